@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(wavesmith VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+# The build tree has the shape of an install, so the host finds its files the same way in both.
+set(WAVESMITH_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(WAVESMITH_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/wavesmith)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/wavesmith SYMBOLIC)
+
+include(CTest)
+include(cmake/Dependencies.cmake)
+include(sdk/cmake/WavesmithPlugin.cmake)
+
+# Every part is a folder with its own CMakeLists.txt, so a new plugin needs no edit here.
+file(GLOB parts CONFIGURE_DEPENDS
+  sdk/CMakeLists.txt core/CMakeLists.txt host/CMakeLists.txt plugins/*/*/CMakeLists.txt
+  tests/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  get_filename_component(folder ${part} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,11 @@
+# Everything here comes from the Debian packages that ./dev installs.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS filesystem)
+find_package(tomlplusplus REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+if(BUILD_TESTING)
+  find_package(doctest REQUIRED)
+endif()

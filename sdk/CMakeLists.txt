@@ -1,0 +1,11 @@
+add_library(wavesmith_sdk INTERFACE)
+add_library(wavesmith::sdk ALIAS wavesmith_sdk)
+target_include_directories(wavesmith_sdk INTERFACE include)
+target_link_libraries(wavesmith_sdk INTERFACE fmt::fmt)
+
+if(BUILD_TESTING)
+  add_library(wavesmith_testing STATIC testing/doctest_main.cpp)
+  add_library(wavesmith::testing ALIAS wavesmith_testing)
+  target_link_libraries(wavesmith_testing PUBLIC wavesmith::sdk doctest::doctest)
+  target_compile_options(wavesmith_testing PRIVATE -O0)
+endif()
