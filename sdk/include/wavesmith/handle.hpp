@@ -1,0 +1,84 @@
+// What the C++ wrappers share: a C handle together with its context, and checked calls.
+#pragma once
+
+#include <wavesmith/error.hpp>
+
+#include <compare>
+#include <type_traits>
+#include <vector>
+
+namespace wavesmith {
+
+namespace detail {
+
+[[noreturn]] [[gnu::noinline]] inline void throw_error(ws_context* context) {
+  const std::string message = context->error;
+  context->error = nullptr;
+  throw Error(context->failure, message);
+}
+
+/// Calls one host function, and throws if it fails.
+template <auto Function, class... Args> auto call(ws_context* context, Args... args) {
+  if (context == nullptr)
+    fail("an empty handle was used");
+  if constexpr (std::is_void_v<decltype((context->api->*Function)(context, args...))>) {
+    (context->api->*Function)(context, args...);
+    if (context->error != nullptr)
+      throw_error(context);
+  } else {
+    const auto result = (context->api->*Function)(context, args...);
+    if (context->error != nullptr)
+      throw_error(context);
+    return result;
+  }
+}
+
+/// Copies a list that the host lent.
+template <class Wrapper, class List> std::vector<Wrapper> wrap(ws_context* context, List list) {
+  std::vector<Wrapper> result;
+  result.reserve(list.count);
+  for (size_t i = 0; i < list.count; ++i)
+    result.emplace_back(context, list.items[i]);
+  return result;
+}
+
+template <class Wrapper> auto unwrap(const std::vector<Wrapper>& list) {
+  std::vector<decltype(list[0].raw())> result;
+  result.reserve(list.size());
+  for (const Wrapper& item : list)
+    result.push_back(item.raw());
+  return result;
+}
+
+} // namespace detail
+
+/// Cheap to copy, false when empty, and usable as a key. Keys sort by age, which differs between
+/// a graph and its text: do not let that order decide what a pass builds.
+template <class Raw> class Handle {
+public:
+  Handle() = default;
+  Handle(ws_context* context, Raw raw) : context_(context), raw_(raw) {}
+
+  explicit operator bool() const { return raw_.id != 0; }
+  bool operator==(const Handle& other) const { return raw_.id == other.raw_.id; }
+  auto operator<=>(const Handle& other) const { return raw_.id <=> other.raw_.id; }
+  Raw raw() const { return raw_; }
+  ws_context* context() const { return context_; }
+
+protected:
+  template <auto Function, class... Args> auto call(Args... args) const {
+    return detail::call<Function>(context_, raw_, args...);
+  }
+
+private:
+  ws_context* context_ = nullptr;
+  Raw raw_{};
+};
+
+struct HandleHash {
+  template <class Raw> size_t operator()(const Handle<Raw>& handle) const {
+    return handle.raw().id;
+  }
+};
+
+} // namespace wavesmith
