@@ -1,0 +1,123 @@
+// Loads and stores. Each moves elements between two of a tensor, LDS and a tile.
+#include "addresses.hpp"
+
+#include <wavesmith/numeric.hpp>
+
+namespace wavesmith::interpreter {
+namespace {
+
+ws_scalar scalar_of(ws_type type, uint64_t bits) {
+  if (is_float(type))
+    return {.real = decode(type, bits)};
+  return {.integer = type == WS_I64 ? static_cast<int64_t>(bits)
+                                    : static_cast<int64_t>(decode(type, bits))};
+}
+
+uint64_t bits_of(ws_type type, ws_scalar value) {
+  if (is_float(type))
+    return encode(type, value.real);
+  return type == WS_I64 ? value.integer : encode(type, static_cast<double>(value.integer));
+}
+
+/// One instruction's worth of an access.
+class Transfer {
+public:
+  Transfer(const Site& site, const Access& access, Mask lanes)
+      : site_(site), access_(access), type_(access.tile.type), lanes_(lanes) {
+    if (access.tensor)
+      tensor_ = locate_in_tensor(site, access, *access.tensor, lanes);
+    if (access.lds)
+      lds_ = locate_in_lds(site, access, *access.lds, lanes);
+  }
+
+  void run() {
+    for (int64_t element = 0; element < access_.width; ++element) {
+      if (access_.tensor && access_.lds)
+        check(site_.lds.send(lds_, from_tensor(element)), "writes");
+      else if (access_.tensor && access_.stores)
+        to_tensor(element, from_tile(element, tensor_.active));
+      else if (access_.tensor)
+        to_tile(element, tensor_.active, from_tensor(element));
+      else if (access_.stores)
+        check(site_.lds.write(lds_, from_tile(element, lds_.active)), "writes");
+      else
+        to_tile(element, lds_.active, from_lds());
+      for (int64_t& index : lds_.elements)
+        ++index;
+    }
+  }
+
+private:
+  Bits from_tensor(int64_t element) const {
+    Bits bits;
+    for_each_lane(tensor_.active, [&](int lane) {
+      bits.lanes[lane] = read_bits(type_, tensor_.pointers[lane], tensor_.indices[lane] + element);
+    });
+    return bits;
+  }
+
+  void to_tensor(int64_t element, const Bits& bits) const {
+    for_each_lane(tensor_.active, [&](int lane) {
+      write_bits(type_, tensor_.pointers[lane], tensor_.indices[lane] + element, bits.lanes[lane]);
+    });
+  }
+
+  Bits from_lds() const {
+    Bits bits;
+    check(site_.lds.read(lds_, bits), "reads");
+    return bits;
+  }
+
+  /// LDS may hold undefined values, as registers may. A tensor may not.
+  Bits from_tile(int64_t element, Mask active) const {
+    Lanes<ws_scalar> buffer{};
+    Values values = site_.read(access_.tile, element, lanes_, buffer);
+    Bits bits{.undefined = access_.lds ? std::exchange(values.taint.undefined, 0) : 0};
+    site_.use(values.taint, active, "the stored value");
+    for_each_lane(active, [&](int lane) { bits.lanes[lane] = bits_of(type_, values[lane]); });
+    return bits;
+  }
+
+  /// A masked lane gets the value whose bits are all zero.
+  void to_tile(int64_t element, Mask active, const Bits& bits) const {
+    Lanes<ws_scalar> values;
+    values.fill(scalar_of(type_, 0));
+    for_each_lane(active, [&](int lane) { values[lane] = scalar_of(type_, bits.lanes[lane]); });
+    site_.write(access_.tile, element, lanes_, {values.data(), 1, {.undefined = bits.undefined}});
+  }
+
+  void check(Race race, const char* verb) const {
+    if (race != nullptr)
+      site_.report(finding::lds_race, "it {} elements of %{} that {}", verb,
+                   site_.program.buffers[lds_.buffer].coordinate.name(), race);
+  }
+
+  const Site& site_;
+  const Access& access_;
+  ws_type type_;
+  Mask lanes_;
+  TensorStrip tensor_;
+  LdsStrip lds_{};
+};
+
+} // namespace
+
+void execute(const Site& site, const Access& access) {
+  int64_t covered = 0;
+  site.for_each_strip([&](Mask lanes) {
+    if (access.width > 1) {
+      // The elements that the last instruction moved along with its first need none of their own.
+      const auto ahead =
+          static_cast<uint64_t>(covered) - 1 - site.evaluate(access.tile.position).integer();
+      if (covered > 0 && ahead < static_cast<uint64_t>(access.width))
+        return;
+      const auto first = site.element(access.tile, access.width);
+      if (!first)
+        return;
+      covered = *first + access.width;
+    }
+    Transfer(site, access, lanes).run();
+  });
+}
+
+} // namespace wavesmith::interpreter

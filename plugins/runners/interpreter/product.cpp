@@ -1,0 +1,198 @@
+// Multiply and TensorContraction. Both gather their operands into dense matrices.
+#include "site.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+namespace wavesmith::interpreter {
+namespace {
+
+/// A multiply-add costs far less than an element of any other operation.
+constexpr double work_per_term = 1.0 / 16;
+
+struct Matrix {
+  Tile& tile;
+  ws_type type;
+  int64_t start;
+  const std::vector<int64_t>& offsets;
+
+  ws_scalar& operator[](size_t entry) const { return tile.values[start + offsets[entry]]; }
+  Taint taint(size_t entry) const { return tile.taint_at(start + offsets[entry], bit(0)); }
+  bool is_tainted() const {
+    Mask any = 0;
+    for (const int64_t offset : offsets) {
+      const auto index = static_cast<uint64_t>(start + offset);
+      any |= tile.taints[index / strip_size].any() >> index % strip_size;
+    }
+    return (any & 1) != 0;
+  }
+};
+
+/// Sums of integers wrap around, so they are kept unsigned.
+template <class Number> std::vector<Number> gather(const Matrix& matrix) {
+  std::vector<Number> numbers(matrix.offsets.size());
+  for (size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = is_float(matrix.type) ? static_cast<Number>(matrix[i].real)
+                                       : static_cast<Number>(matrix[i].integer);
+  return numbers;
+}
+
+template <class Number, class Round>
+void multiply_add(const MatrixLayout& shape, const std::array<Matrix, 3>& operands,
+                  const Round& round) {
+  const Matrix& result = operands[0];
+  std::vector<Number> d = gather<Number>(result);
+  const std::vector<Number> a = gather<Number>(operands[1]);
+  const std::vector<Number> b = gather<Number>(operands[2]);
+  const int64_t columns = shape.n;
+  for (int64_t m = 0; m < shape.m; ++m)
+    for (int64_t k = 0; k < shape.k; ++k) {
+      Number* __restrict sums = &d[m * columns];
+      const Number* __restrict row = &b[k * columns];
+      const Number factor = a[m * shape.k + k];
+      for (int64_t n = 0; n < columns; ++n)
+        sums[n] = round(sums[n] + factor * row[n]);
+    }
+  for (size_t i = 0; i < d.size(); ++i) {
+    if constexpr (std::is_integral_v<Number>)
+      result[i] = {.integer = static_cast<std::make_signed_t<Number>>(d[i])};
+    else
+      result[i] = {.real = d[i]};
+  }
+}
+
+/// A tainted entry of `a` spoils a row of the result, and one of `b` a column.
+void spread_taint(const MatrixLayout& shape, const std::array<Matrix, 3>& operands) {
+  const auto& [d, a, b] = operands;
+  if (!a.is_tainted() && !b.is_tainted())
+    return;
+  std::vector<Taint> rows(shape.m);
+  std::vector<Taint> columns(shape.n);
+  for (size_t i = 0; i < a.offsets.size(); ++i)
+    rows[i / shape.k] = rows[i / shape.k] | a.taint(i);
+  for (size_t i = 0; i < b.offsets.size(); ++i)
+    columns[i % shape.n] = columns[i % shape.n] | b.taint(i);
+  for (size_t i = 0; i < d.offsets.size(); ++i)
+    d.tile.set_taint(d.start + d.offsets[i], d.taint(i) | rows[i / shape.n] | columns[i % shape.n],
+                     0);
+}
+
+void accumulate(const Site& site, const Product& product, const MatrixLayout& layout,
+                const std::array<int64_t, 3>& starts) {
+  const auto matrix = [&](size_t i) {
+    const Place& place = product.operands[i];
+    return Matrix{i == 0 ? site.frame.tile_to_write(place.tile) : site.frame.tile(place.tile),
+                  place.type, starts[i], layout.offsets[i]};
+  };
+  const std::array operands{matrix(0), matrix(1), matrix(2)};
+  const ws_type type = operands[0].type;
+  if (!is_float(type) && (is_float(operands[1].type) || is_float(operands[2].type)))
+    fail("an integer accumulator cannot sum floats, in {}", site.step.op.text());
+  spread_taint(layout, operands);
+  switch (type) {
+  case WS_F32: return multiply_add<float>(layout, operands, std::identity{});
+  case WS_F64: return multiply_add<double>(layout, operands, std::identity{});
+  case WS_I32: return multiply_add<uint32_t>(layout, operands, std::identity{});
+  case WS_I64: return multiply_add<uint64_t>(layout, operands, std::identity{});
+  default:
+    if (!is_float(type))
+      fail("{} cannot be an accumulator, in {}", type_name(type), site.step.op.text());
+    multiply_add<double>(layout, operands, [&](double sum) { return round_to(type, sum); });
+  }
+}
+
+void multiply(const Site& site, const Product& product, const MatrixLayout& layout) {
+  site.for_each_strip([&](Mask) {
+    std::array<int64_t, 3> starts{};
+    for (size_t i = 0; i < starts.size(); ++i) {
+      const auto first =
+          site.element(product.operands[i], std::ssize(layout.offsets[i]) / site.program.wave_size);
+      if (!first)
+        return;
+      starts[i] = *first * strip_size;
+    }
+    site.machine.spend(site.step.op, work_per_term * layout.m * layout.n * layout.k);
+    accumulate(site, product, layout, starts);
+  });
+}
+
+/// Several axes taken as one: how far each of its points lies from the first, in d, a and b.
+using Points = std::vector<std::array<int64_t, 3>>;
+
+void extend(Points& points, int64_t size, const std::array<int64_t, 3>& strides) {
+  Points product;
+  product.reserve(points.size() * size);
+  for (const auto& [d, a, b] : points)
+    for (int64_t i = 0; i < size; ++i)
+      product.push_back({d + i * strides[0], a + i * strides[1], b + i * strides[2]});
+  points = std::move(product);
+}
+
+std::vector<int64_t> offsets_in(size_t operand, const Points& rows, const Points& columns) {
+  std::vector<int64_t> offsets;
+  offsets.reserve(rows.size() * columns.size());
+  for (const auto& row : rows)
+    for (const auto& column : columns)
+      offsets.push_back(row[operand] + column[operand]);
+  return offsets;
+}
+
+/// The three operands' positions when the open axis `unit` is 1 and the others are 0.
+std::array<int64_t, 3> positions(const Site& site, const Product& product, size_t unit = SIZE_MAX) {
+  for (size_t i = 0; i < site.step.open.size(); ++i)
+    site.frame.set(site.step.open[i].input, {.integer = i == unit ? 1 : 0});
+  std::array<int64_t, 3> result{};
+  for (size_t i = 0; i < result.size(); ++i)
+    result[i] =
+        site.uniform(product.operands[i].position, bit(0), "the place in the tile").value_or(0);
+  return result;
+}
+
+/// Each axis is a batch, row, column or summed one, by which operands move along it.
+void contract(const Site& site, const Product& product) {
+  const std::vector<int64_t> sizes = site.open_sizes();
+  double terms = 1;
+  for (const int64_t size : sizes)
+    terms *= static_cast<double>(size);
+  if (terms == 0)
+    return;
+  site.machine.spend(site.step.op, terms * work_per_term);
+
+  const std::array<int64_t, 3> starts = positions(site, product);
+  std::vector<std::array<int64_t, 3>> strides(sizes.size());
+  for (size_t axis = 0; axis < sizes.size(); ++axis)
+    std::ranges::transform(positions(site, product, axis), starts, strides[axis].begin(),
+                           std::minus{});
+  for (size_t i = 0; i < starts.size(); ++i) {
+    auto first = static_cast<double>(starts[i]);
+    double last = first;
+    for (size_t axis = 0; axis < sizes.size(); ++axis)
+      (strides[axis][i] < 0 ? first : last) += (sizes[axis] - 1.0) * strides[axis][i];
+    if (first < 0)
+      return site.report(finding::out_of_bounds, "it touches element {} of a tile", first);
+    site.grow(product.operands[i], last + 1);
+  }
+
+  Points batch(1), rows(1), columns(1), depth(1);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const auto [d, a, b] = strides[axis];
+    extend(d == 0 ? depth : b == 0 ? rows : a == 0 ? columns : batch, sizes[axis], strides[axis]);
+  }
+  const MatrixLayout layout{
+      std::ssize(rows),
+      std::ssize(columns),
+      std::ssize(depth),
+      {offsets_in(0, rows, columns), offsets_in(1, rows, depth), offsets_in(2, depth, columns)}};
+  for (const auto& [d, a, b] : batch)
+    accumulate(site, product, layout, {starts[0] + d, starts[1] + a, starts[2] + b});
+}
+
+} // namespace
+
+void execute(const Site& site, const Product& product) {
+  if (product.layout)
+    multiply(site, product, *product.layout);
+  else
+    contract(site, product);
+}
+
+} // namespace wavesmith::interpreter

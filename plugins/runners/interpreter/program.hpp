@@ -1,0 +1,151 @@
+// One kernel, translated so that running it makes no call to the host.
+#pragma once
+
+#include "formulas.hpp"
+
+#include <memory>
+#include <variant>
+
+namespace wavesmith::interpreter {
+
+/// One dimension that an operation covers.
+struct OpenDim {
+  NodeId input;
+  Formula size;
+};
+
+/// An operation's place in a MacroTile, WaveTile or Variable.
+struct Place {
+  int32_t tile = -1;
+  ws_type type = WS_I64;
+  Formula position;
+  std::optional<ws_facts> promise; ///< of a Variable that holds an integer
+};
+
+inline bool keeps(const ws_facts& promise, int64_t value) {
+  return value >= promise.min && value <= promise.max &&
+         (promise.multiple_of <= 1 || value % promise.multiple_of == 0);
+}
+
+struct Assignment {
+  Place result;
+  Formula value;
+};
+
+/// What lowering puts in place of an index or a position.
+struct LoweredAddress {
+  Formula base;
+  Formula offset;
+  Formula immediate;
+  Formula destination;
+  std::optional<Formula> valid;
+  std::optional<Formula> limit;
+};
+
+struct TensorAxis {
+  Formula index;
+  Formula size;
+  Formula stride;
+  bool inside;
+};
+
+struct TensorSide {
+  std::string name;
+  std::vector<std::string> parameters; ///< those that its `base` mentions
+  Formula base;
+  std::vector<TensorAxis> axes;
+  int64_t whole = 1;
+  int64_t max_stride = INT64_MAX;
+};
+
+struct LdsBuffer {
+  Coord coordinate;
+  int bits;
+  int64_t slots;
+  int64_t slot_bytes;
+  std::optional<int64_t> address; ///< as the graph gives it
+  int64_t start = 0;              ///< where the interpreter keeps it
+};
+
+struct LdsSide {
+  size_t buffer;
+  Formula slot;
+  Formula position;
+};
+
+/// A direct load has both a tensor and an LDS side, and uses `tile` only to step by `width`.
+struct Access {
+  bool stores = false; ///< from the tile
+  int64_t width = 1;
+  Place tile;
+  std::optional<TensorSide> tensor;
+  std::optional<LdsSide> lds;
+  std::optional<LoweredAddress> lowered;
+};
+
+struct Await {
+  size_t buffer;
+  std::optional<Formula> slot;
+};
+
+/// d[m][n] += a[m][k] * b[k][n]. For each of d, a and b, row by row: where its entries lie,
+/// counting from the operand's place in its tile.
+struct MatrixLayout {
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+  std::array<std::vector<int64_t>, 3> offsets;
+};
+
+/// A Multiply, or without a layout a TensorContraction.
+struct Product {
+  std::array<Place, 3> operands; ///< the accumulator, a and b
+  std::shared_ptr<const MatrixLayout> layout;
+};
+
+struct Loop {
+  NodeId counter;
+  Formula begin;
+  Formula end;
+  Formula size;
+};
+
+struct Branch {
+  Formula condition;
+};
+
+struct Barrier {};
+
+/// Anything else only runs its body, if it has one.
+using Action =
+    std::variant<std::monostate, Assignment, Access, Await, Product, Loop, Branch, Barrier>;
+
+struct Step {
+  Op op;
+  size_t number = 0;   ///< within the kernel
+  bool shared = false; ///< runs once per workgroup, with its last open dimension along the strip
+  std::vector<OpenDim> open;
+  Action action;
+  std::array<std::vector<Step>, 2> regions; ///< by ws_branch
+  std::vector<size_t> predecessors;         ///< in its own region
+  std::vector<size_t> successors;
+};
+
+struct Program {
+  Op kernel;
+  int64_t waves = 1;
+  int64_t wave_size = 1;
+  bool synchronised = false;
+  std::vector<Formula> grid;
+  std::vector<std::pair<Coord, Formula>> arguments; ///< with their values
+  std::vector<std::pair<Coord, Formula>> hardware;  ///< the indices in use, with their sizes
+  std::vector<Step> body;
+  size_t step_count = 0;
+  Formulas formulas;
+  std::vector<LdsBuffer> buffers;
+  int64_t lds_bytes = 0;
+};
+
+Program translate(Graph graph, Op kernel);
+
+} // namespace wavesmith::interpreter

@@ -1,0 +1,201 @@
+#include "workgroup.hpp"
+
+#include <algorithm>
+
+namespace wavesmith::interpreter {
+namespace {
+
+constexpr double work_per_instruction = 16;
+
+} // namespace
+
+Workgroup::Workgroup(Machine& machine, const Program& program)
+    : machine_(machine), program_(program), lds_(program) {
+  waves_.reserve(program.waves);
+  for (int number = 0; number < program.waves; ++number)
+    turns_.push_back(&waves_.emplace_back(Wave{number, Frame(program.formulas, shared_)}));
+  for (const auto& [coordinate, input] : program.formulas.inputs()) {
+    if (coordinate.is("Workgroup"))
+      grid_inputs_.emplace_back(input, coordinate.get("axis").integer_or(0));
+    for (Wave& wave : waves_) {
+      if (coordinate.is("Parameter"))
+        wave.frame.set(input, machine.parameter(coordinate));
+      else
+        wave.frame.set(input, {.integer = coordinate.is("Wavefront") ? wave.number : 0});
+    }
+  }
+}
+
+void Workgroup::run(const std::array<int64_t, 3>& position) {
+  position_ = position;
+  start();
+  do {
+    // Each wave runs as far as it can before the next one starts, which sets them furthest apart.
+    for (Wave* wave : turns_)
+      while (runs_alone(*wave))
+        advance(*wave);
+  } while (run_together() || release_barrier());
+  check_agreement();
+}
+
+void Workgroup::start() {
+  machine_.spend(program_.kernel, program_.lds_bytes / 16.0 +
+                                      work_per_instruction * (program_.step_count + strip_size));
+  code_ = lay_out(program_.body, machine_.random());
+  std::ranges::shuffle(turns_, machine_.random());
+  lds_.forget();
+  for (Wave& wave : waves_) {
+    wave.frame.forget();
+    wave.next = 0;
+    wave.takes_part = false;
+    wave.steps.assign(program_.step_count, {});
+    for (const auto& [input, axis] : grid_inputs_)
+      wave.frame.set(input, {.integer = position_.at(axis)});
+  }
+}
+
+bool Workgroup::waits_at_barrier(const Wave& wave) const {
+  return program_.synchronised && !has_ended(wave) &&
+         std::holds_alternative<Barrier>(code_[wave.next].step->action);
+}
+
+bool Workgroup::runs_alone(const Wave& wave) const {
+  return program_.synchronised && !has_ended(wave) && !waits_at_barrier(wave) &&
+         !code_[wave.next].step->shared;
+}
+
+/// Runs one instruction in the waves that are furthest behind, so those that a Conditional has
+/// parted meet again after it. Returns false if no wave can run.
+bool Workgroup::run_together() {
+  size_t next = code_.size();
+  for (const Wave& wave : waves_)
+    if (!waits_at_barrier(wave))
+      next = std::min(next, wave.next);
+  if (next == code_.size())
+    return false;
+  bool done = false;
+  for (Wave& wave : waves_) {
+    if (code_[next].step->shared && wave.next == next) {
+      if (std::exchange(done, true))
+        ++wave.next;
+      else
+        advance(wave);
+    }
+  }
+  for (Wave* wave : turns_)
+    if (wave->next == next)
+      advance(*wave);
+  return true;
+}
+
+/// Every wave that has not ended waits at some barrier. Returns false if there is none.
+bool Workgroup::release_barrier() {
+  const auto waiting = std::ranges::find_if(waves_, [&](Wave& wave) { return !has_ended(wave); });
+  if (waiting == waves_.end())
+    return false;
+  for (Wave& wave : waves_)
+    if (has_ended(wave) && std::exchange(wave.takes_part, false))
+      site(*waiting, *code_[waiting->next].step)
+          .report(finding::barrier, "wave {} ended without reaching this barrier", wave.number);
+  for (Wave& wave : waves_)
+    if (!has_ended(wave)) {
+      wave.takes_part = true;
+      ++wave.next;
+    }
+  lds_.pass_barrier();
+  std::ranges::shuffle(turns_, machine_.random());
+  return true;
+}
+
+/// Waves that ran a step equally often must have seen the same values in it.
+void Workgroup::check_agreement() {
+  for (const Instruction& instruction : code_) {
+    const Step& step = *instruction.step;
+    const StepState* first = nullptr;
+    for (Wave& wave : waves_) {
+      const StepState& state = wave.steps[step.number];
+      if (first == nullptr || first->runs == 0)
+        first = &state;
+      if (state.runs == first->runs && state.agreed != first->agreed)
+        site(wave, step)
+            .report(finding::broken_promise, "{} not the same across the workgroup",
+                    std::holds_alternative<Loop>(step.action) ? "its bounds are" : "its value is");
+    }
+  }
+}
+
+Site Workgroup::site(Wave& wave, const Step& step) {
+  return {machine_,    program_,   step, position_,
+          wave.number, wave.frame, lds_, wave.steps[step.number].agreed};
+}
+
+void Workgroup::advance(Wave& wave) {
+  const Instruction& instruction = code_[wave.next];
+  const Step& step = *instruction.step;
+  StepState& state = wave.steps[step.number];
+  machine_.spend(step.op, work_per_instruction);
+  bool jumps = false;
+  switch (instruction.kind) {
+  case Instruction::run:
+    ++state.runs;
+    perform(wave, step);
+    break;
+  case Instruction::enter_loop:
+    ++state.runs;
+    jumps = !enter_loop(wave, step);
+    break;
+  case Instruction::repeat_loop:
+    jumps = ++state.counter < state.end;
+    wave.frame.set(std::get<Loop>(step.action).counter, {.integer = state.counter});
+    break;
+  case Instruction::branch: {
+    const Site here = site(wave, step);
+    const Formula& condition = std::get<Branch>(step.action).condition;
+    jumps = here.uniform(condition, here.wave_lanes(), "the condition").value_or(0) == 0;
+    break;
+  }
+  case Instruction::jump: jumps = true;
+  }
+  wave.next = jumps ? instruction.target : wave.next + 1;
+}
+
+void Workgroup::perform(Wave& wave, const Step& step) {
+  const Site here = site(wave, step);
+  if (const auto* assignment = std::get_if<Assignment>(&step.action)) {
+    here.for_each_strip([&](Mask lanes) {
+      here.write(assignment->result, 0, lanes, here.evaluate(assignment->value));
+    });
+  } else if (const auto* access = std::get_if<Access>(&step.action)) {
+    wave.takes_part = wave.takes_part || access->lds;
+    execute(here, *access);
+  } else if (const auto* product = std::get_if<Product>(&step.action)) {
+    execute(here, *product);
+  } else if (const auto* await = std::get_if<Await>(&step.action)) {
+    lds_.land(wave.number, await->buffer,
+              await->slot ? here.uniform(*await->slot, here.wave_lanes(), "the slot")
+                          : std::nullopt);
+  }
+}
+
+/// Returns whether there is a first iteration.
+bool Workgroup::enter_loop(Wave& wave, const Step& step) {
+  const Site here = site(wave, step);
+  const Loop& loop = std::get<Loop>(step.action);
+  const auto begin = here.uniform(loop.begin, here.wave_lanes(), "a bound");
+  const auto end = here.uniform(loop.end, here.wave_lanes(), "a bound");
+  here.agree(begin.value_or(0));
+  here.agree(end.value_or(0));
+  if (!begin || !end || *begin >= *end)
+    return false;
+  machine_.require(step.op, (static_cast<double>(*end) - *begin) * work_per_instruction);
+  if (const int64_t size = here.evaluate(loop.size).integer(); *begin < 0 || *end > size)
+    here.report(finding::broken_promise, "it counts from {} to {}, but its counter has size {}",
+                *begin, *end, size);
+  StepState& state = wave.steps[step.number];
+  state.counter = *begin;
+  state.end = *end;
+  wave.frame.set(loop.counter, {.integer = *begin});
+  return true;
+}
+
+} // namespace wavesmith::interpreter
