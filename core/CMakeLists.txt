@@ -1,0 +1,27 @@
+add_library(wavesmith_core STATIC
+  abi/api.cpp
+  expr/facts.cpp
+  expr/linear.cpp
+  expr/pool.cpp
+  expr/rewrite.cpp
+  expr/simplify.cpp
+  graph/control.cpp
+  graph/coordinates.cpp
+  graph/digraph.cpp
+  graph/effects.cpp
+  graph/kinds.cpp
+  graph/values.cpp
+  text/parse_expr.cpp
+  text/parse_graph.cpp
+  text/print_expr.cpp
+  text/print_graph.cpp
+  text/scanner.cpp
+  verify/check_coordinate.cpp
+  verify/check_operation.cpp
+  verify/verify.cpp)
+target_include_directories(wavesmith_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(wavesmith_core PUBLIC wavesmith::sdk PRIVATE Boost::headers)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pipeline/CMakeLists.txt)
+  add_subdirectory(pipeline)
+endif()

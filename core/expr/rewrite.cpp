@@ -1,0 +1,191 @@
+// References to coordinates: making them, finding them, and replacing them.
+#include "core/expr/expr.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace wavesmith::core {
+
+namespace {
+
+/// Builds a node again on the results of `change`.
+template <class Change> ws_expr map_operands(Store& store, ws_expr expr, const Change& change) {
+  const ws_expr_node& node = store.exprs[expr].node;
+  if (node.arity == 0)
+    return expr;
+  std::array<ws_expr, 3> operands{};
+  for (size_t i = 0; i < node.arity; ++i)
+    operands[i] = change(node.operands[i]);
+  return node.opcode == WS_CONVERT ? build_convert(store, node.type, operands[0])
+                                   : build(store, node.opcode, {operands.data(), node.arity});
+}
+
+class Replacer {
+public:
+  Replacer(Store& store, std::span<const ws_expr> from, std::span<const ws_expr> to)
+      : store_(store) {
+    if (from.size() != to.size())
+      fail("a substitution needs as many new expressions as old ones");
+    for (size_t i = 0; i < from.size(); ++i) {
+      const ExprData& old = store.exprs[from[i]];
+      if (old.node.type != store.exprs[to[i]].node.type)
+        fail("a substitution cannot change a type");
+      leaves_ |= old.leaves == 0 ? UINT64_MAX : old.leaves;
+      done_.emplace(from[i].id, to[i]);
+    }
+  }
+
+  ws_expr operator()(ws_expr expr) const {
+    ExprData& data = store_.exprs[expr];
+    const bool untouched = (data.leaves & leaves_) == 0 && leaves_ != UINT64_MAX;
+    if (untouched && (data.node.arity == 0 || data.settled_in == store_.coordinates.epoch()))
+      return expr;
+    if (const auto known = done_.find(expr.id); known != done_.end())
+      return known->second;
+    const ws_expr result = map_operands(store_, expr, *this);
+    if (untouched && result.id == expr.id)
+      data.settled_in = store_.coordinates.epoch();
+    else if (data.node.arity != 0)
+      done_.emplace(expr.id, result);
+    return result;
+  }
+
+private:
+  Store& store_;
+  uint64_t leaves_ = 0;
+  mutable std::unordered_map<uint64_t, ws_expr> done_;
+};
+
+ws_expr size_of(Store& store, ws_coord dimension) {
+  return store.attribute(dimension, "size").expr().raw();
+}
+
+ws_expr tiled(Store& store, const EdgeData& edge) {
+  ws_expr index = edge.inputs[0];
+  for (const ws_expr inner : std::span(edge.inputs).subspan(1)) {
+    const ws_coord dimension = store.exprs[inner].node.coordinate;
+    if (dimension.id == 0)
+      fail("the inner inputs of a Tile edge must be dimensions");
+    index = build(store, WS_ADD, {build(store, WS_MUL, {index, size_of(store, dimension)}), inner});
+  }
+  return index;
+}
+
+ws_expr unflattened(Store& store, const EdgeData& edge, ws_coord output) {
+  ws_expr index = edge.inputs[0];
+  for (size_t i = edge.outputs.size() - 1; i > 0; --i) {
+    const ws_expr size = size_of(store, edge.outputs[i]);
+    if (edge.outputs[i].id == output.id)
+      return build(store, WS_MOD, {index, size});
+    index = build(store, WS_DIV, {index, size});
+  }
+  const int64_t last = std::max<int64_t>(facts(store, size_of(store, output)).max - 1, 0);
+  return build(store, WS_WITHIN, {index, store.exprs.integer(0), store.exprs.integer(last)});
+}
+
+ws_expr apply_layout(Store& store, ws_coord tile, ws_expr expr) {
+  auto& cache = store.laid_out;
+  if (cache.epoch != store.coordinates.epoch())
+    cache = {.epoch = store.coordinates.epoch()};
+  ws_expr& result = cache.result[{expr.id, tile.id}];
+  if (result.id == 0) {
+    std::vector<ws_expr> layout;
+    for (const Expr entry : store.attribute(tile, "layout").exprs())
+      layout.push_back(follow_edges(store, entry.raw()));
+    result = substitute(store, expr, detail::unwrap(store.attribute(tile, "axes").exprs()), layout);
+  }
+  return result;
+}
+
+ws_expr apply_bindings(Store& store, Value at, ws_expr expr) {
+  std::vector<ws_expr> from;
+  std::vector<ws_expr> to;
+  for (const auto& [name, value] : at.entries()) {
+    const ws_coord dimension = store.coordinates.find(std::string(name));
+    if (dimension.id == 0)
+      fail("`at` binds {}, which is not a coordinate", name);
+    from.push_back(reference(store, dimension));
+    to.push_back(follow_edges(store, value.expr().raw()));
+  }
+  return substitute(store, expr, from, to);
+}
+
+} // namespace
+
+ws_expr reference(Store& store, ws_coord coordinate) {
+  CoordData& data = store.coordinates[coordinate];
+  if (data.reference.id == 0) {
+    ws_type type = WS_I64;
+    if (data.is("Argument"))
+      type = store.attribute(coordinate, "value").expr().type();
+    else if (!data.kind->is_dimension)
+      type = store.attribute(coordinate, "type").type();
+    data.reference = store.exprs.reference(coordinate, type, data.spelling);
+    data.in_use = true;
+  }
+  return data.reference;
+}
+
+std::vector<ws_coord> references(Store& store, ws_expr expr) {
+  std::vector<ws_coord> found;
+  const uint64_t visit = store.exprs.new_visit();
+  const auto collect = [&](const auto& self, ws_expr node) -> void {
+    ExprData& data = store.exprs[node];
+    if (data.leaves == 0 || std::exchange(data.visited_in, visit) == visit)
+      return;
+    if (data.node.opcode == WS_REFERENCE)
+      found.push_back(data.node.coordinate);
+    for (const ws_expr operand : data.operands())
+      self(self, operand);
+  };
+  collect(collect, expr);
+  return found;
+}
+
+ws_expr substitute(Store& store, ws_expr expr, std::span<const ws_expr> from,
+                   std::span<const ws_expr> to) {
+  return Replacer(store, from, to)(expr);
+}
+
+ws_expr definition_of(Store& store, ws_coord coordinate) {
+  const CoordData& data = store.coordinates[coordinate];
+  if (data.definition.id == 0 || !data.kind->is_dimension)
+    return {};
+  const EdgeData& edge = store.coordinates[data.definition];
+  if (edge.is("Tile"))
+    return tiled(store, edge);
+  return edge.is("Flatten") ? unflattened(store, edge, coordinate) : edge.inputs[0];
+}
+
+ws_expr follow_edges(Store& store, ws_expr expr) {
+  ExprData& data = store.exprs[expr];
+  if (data.followed_in == store.coordinates.epoch())
+    return data.followed;
+  if (data.node.opcode != WS_REFERENCE) {
+    data.followed = map_operands(store, expr, [&](ws_expr x) { return follow_edges(store, x); });
+  } else if (const ws_expr definition = definition_of(store, data.node.coordinate);
+             definition.id != 0) {
+    data.followed = follow_edges(store, definition);
+  } else {
+    const bool is_zero =
+        store.coordinates[data.node.coordinate].kind->is_dimension && facts(store, expr).max == 0;
+    data.followed = is_zero ? store.exprs.integer(0) : expr;
+  }
+  data.followed_in = store.coordinates.epoch();
+  return data.followed;
+}
+
+ws_expr resolve(Store& store, ws_op op, ws_expr expr) {
+  expr = follow_edges(store, expr);
+  if (op.id == 0)
+    return expr;
+  const ws_coord tile = store.control[op].connection("tile");
+  if (store.exprs[expr].leaves == 0)
+    return expr;
+  if (tile.id != 0 && store.attribute(tile, "layout"))
+    expr = apply_layout(store, tile, expr);
+  const Value at = store.attribute(op, "at");
+  return at ? apply_bindings(store, at, expr) : expr;
+}
+
+} // namespace wavesmith::core

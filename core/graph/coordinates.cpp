@@ -1,0 +1,125 @@
+#include "core/graph/coordinates.hpp"
+
+namespace wavesmith::core {
+
+std::string CoordinateGraph::free_name(std::string_view wanted) {
+  if (!is_plain_name(wanted))
+    fail("\"{}\" cannot name a coordinate", wanted);
+  std::string name(wanted);
+  if (!by_spelling_.contains("%" + name))
+    return name;
+  // The lowest free suffix depends on the graph alone, so a graph and its text grow alike.
+  const std::string stem = name.substr(0, name.find('.'));
+  int& suffix = last_suffix_[stem];
+  do
+    name = fmt::format("{}.{}", stem, ++suffix);
+  while (by_spelling_.contains("%" + name));
+  return name;
+}
+
+ws_coord CoordinateGraph::create(std::string_view kind, std::string_view name) {
+  CoordData data{.kind = &coord_kind(kind)};
+  if (data.is("Parameter")) {
+    data.name = data.spelling = values_.intern(name);
+    if (by_spelling_.contains(data.name))
+      fail("there is already a parameter named {}", name);
+  } else {
+    data.spelling = values_.intern("%" + free_name(name));
+    data.name = data.spelling + 1;
+  }
+  data.vertex = graph_.add_vertex();
+  data.in_use = data.is("LDS"); // by every barrier
+  const ws_coord coordinate = coordinates_.add(data);
+  by_spelling_.emplace(data.spelling, coordinate);
+  touch(coordinate);
+  return coordinate;
+}
+
+void CoordinateGraph::erase(ws_coord coordinate) {
+  const CoordData& data = coordinates_[coordinate];
+  for (const ws_edge edge : uses(coordinate))
+    fail("{} cannot be erased while a {} edge reads it", data.spelling, edges_[edge].kind);
+  if (data.definition.id != 0)
+    erase(data.definition);
+  touch(coordinate);
+  by_spelling_.erase(data.spelling);
+  last_suffix_.clear();
+  coordinates_.erase(coordinate);
+}
+
+void CoordinateGraph::set(ws_coord coordinate, std::string_view key, ws_value value) {
+  CoordData& data = coordinates_[coordinate];
+  const ws_value old = data.attributes.get(key);
+  if (key == "type" && old.id != 0 && (value.id == 0 || !values_.equal(old, value)))
+    fail("the type of {} cannot change; make a new coordinate", data.spelling);
+  if (data.attributes.set(values_, key, value))
+    touch(coordinate);
+}
+
+ws_coord CoordinateGraph::find(const std::string& spelling) const {
+  const auto found = by_spelling_.find(spelling);
+  return found == by_spelling_.end() ? ws_coord{} : found->second;
+}
+
+std::vector<ws_coord> CoordinateGraph::list(const char* kind) {
+  const CoordKind* wanted = kind == nullptr ? nullptr : &coord_kind(kind);
+  std::vector<ws_coord> result;
+  for (size_t i = 0; i < coordinates_.size(); ++i) {
+    const ws_coord coordinate = coordinates_.handle(i);
+    if (coordinates_.contains(coordinate) &&
+        (wanted == nullptr || coordinates_[coordinate].kind == wanted))
+      result.push_back(coordinate);
+  }
+  return result;
+}
+
+ws_edge CoordinateGraph::create_edge(EdgeData edge, std::span<const ws_coord> sources) {
+  if (edge.outputs.empty() || edge.inputs.empty())
+    fail("a {} edge needs inputs and outputs", edge.kind);
+  for (const ws_coord output : edge.outputs) {
+    const CoordData& data = coordinates_[output];
+    if (data.definition.id != 0)
+      fail("{} is already the output of an edge", data.spelling);
+    for (const ws_coord source : sources)
+      if (graph_.reaches(data.vertex, coordinates_[source].vertex))
+        fail("{} would be defined through itself", data.spelling);
+  }
+  edge.vertex = graph_.add_vertex();
+  const ws_edge handle = edges_.add(edge);
+  edge_at_.emplace(edge.vertex, handle);
+  for (const ws_coord source : sources)
+    graph_.add_arc(coordinates_[source].vertex, edge.vertex);
+  for (const ws_coord output : edge.outputs) {
+    graph_.add_arc(edge.vertex, coordinates_[output].vertex);
+    coordinates_[output].definition = handle;
+    touch(output);
+  }
+  return handle;
+}
+
+void CoordinateGraph::erase(ws_edge edge) {
+  const EdgeData& data = edges_[edge];
+  for (const ws_coord output : data.outputs) {
+    coordinates_[output].definition = {};
+    touch(output);
+  }
+  graph_.isolate(data.vertex);
+  edge_at_.erase(data.vertex);
+  edges_.erase(edge);
+}
+
+std::vector<ws_edge> CoordinateGraph::uses(ws_coord coordinate) {
+  std::vector<ws_edge> result;
+  for (const Digraph::Vertex vertex : graph_.successors(coordinates_[coordinate].vertex))
+    result.push_back(edge_at_.at(vertex));
+  return result;
+}
+
+void CoordinateGraph::touch(ws_coord coordinate) {
+  CoordData& data = coordinates_[coordinate];
+  data.changed_at = ++revision_;
+  if (data.in_use)
+    ++epoch_;
+}
+
+} // namespace wavesmith::core

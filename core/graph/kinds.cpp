@@ -1,0 +1,119 @@
+#include "core/graph/kinds.hpp"
+
+#include <wavesmith/error.hpp>
+
+namespace wavesmith::core {
+
+namespace {
+
+using enum Shape;
+using Kinds = std::vector<std::string_view>;
+using Rules = std::vector<AttributeRule>;
+
+constexpr bool required = true;
+
+Role reads(const char* name, Kinds kinds) { return {name, std::move(kinds), true, false}; }
+Role writes(const char* name, Kinds kinds) { return {name, std::move(kinds), false, true}; }
+Role updates(const char* name, Kinds kinds) { return {name, std::move(kinds), true, true}; }
+Role names(const char* name, Kinds kinds) { return {name, std::move(kinds), false, false}; }
+
+std::vector<OpKind> make_op_kinds() {
+  const Kinds tiles{"MacroTile", "WaveTile"};
+  const Kinds wave{"WaveTile"};
+  const Kinds macro{"MacroTile"};
+  const Kinds tensor{"Tensor"};
+  const Kinds lds{"LDS"};
+  const Rules access{{"index", Indices},     {"position", Index}, {"slot", Index},
+                     {"inside", Flags},      {"whole", Positive}, {"max_stride", Integer},
+                     {"width", Positive},    {"base", Index},     {"offset", Index},
+                     {"immediate", Integer}, {"limit", Positive}, {"valid", Condition},
+                     {"destination", Index}};
+  return {
+      {"Root", {}, {}, 1},
+      {"Kernel", {}, {{"waves", Positive, required}, {"grid", Indices, required}}, 1},
+      {"ForLoop",
+       {names("counter", {"ForLoop", "Unroll"})},
+       {{"begin", Index, required},
+        {"end", Index, required},
+        {"unroll", Positive},
+        {"parallel", Bool}},
+       1},
+      {"Conditional", {}, {{"condition", Condition, required}}, 2},
+      {"Assign",
+       {writes("result", {"MacroTile", "WaveTile", "Variable"})},
+       {{"value", Expr, required}}},
+      {"LoadTiled", {writes("tile", tiles), reads("tensor", tensor)}, access},
+      {"StoreTiled", {reads("tile", tiles), writes("tensor", tensor)}, access},
+      {"LoadLDSTile", {writes("tile", wave), reads("lds", lds)}, access},
+      {"StoreLDSTile", {reads("tile", wave), writes("lds", lds)}, access},
+      {"LoadTileDirect2LDS",
+       {names("tile", wave), reads("tensor", tensor), writes("lds", lds)},
+       access},
+      {"Await", {writes("lds", lds)}, {{"slot", Index}}},
+      {"TensorContraction", {updates("accumulator", macro), reads("a", macro), reads("b", macro)}},
+      {"Multiply",
+       {updates("accumulator", wave), reads("a", wave), reads("b", wave)},
+       {{"instruction", String, required}}},
+      {"Barrier"},
+      {"SetPriority", {}, {{"level", Integer, required}}},
+      {"NOP"},
+  };
+}
+
+std::vector<CoordKind> make_coord_kinds() {
+  const AttributeRule type{"type", Type, required};
+  const AttributeRule size{"size", Index, required};
+  const AttributeRule min{"min", Integer};
+  const AttributeRule max{"max", Integer};
+  const AttributeRule multiple{"multiple_of", Positive};
+  return {
+      {"Parameter", {type, min, max, multiple}},
+      {"Argument", {{"type", String, required}, {"value", Expr, required}}},
+      {"Workgroup", {size, {"axis", Integer}}, true},
+      {"Wavefront", {{"size", Positive, required}}, true},
+      {"Lane", {{"size", Positive, required}}, true},
+      {"ForLoop", {size}, true},
+      {"Unroll", {{"size", Positive, required}}, true},
+      {"Dimension", {size}, true},
+      {"Tensor",
+       {type,
+        {"base", Index, required},
+        {"sizes", Indices, required},
+        {"strides", Indices, required}}},
+      {"LDS", {type, {"size", Positive, required}, {"slots", Positive}, {"address", Integer}}},
+      {"MacroTile", {type, {"axes", Indices, required}}},
+      {"WaveTile", {type, {"dims", Indices, required}, {"axes", Indices}, {"layout", Indices}}},
+      {"Variable", {type, {"time", String, required}, min, max, multiple}},
+  };
+}
+
+} // namespace
+
+const Role* OpKind::role(std::string_view wanted) const {
+  for (const Role& candidate : roles)
+    if (candidate.name == wanted)
+      return &candidate;
+  return nullptr;
+}
+
+const std::vector<OpKind>& builtin_op_kinds() {
+  static const std::vector<OpKind> kinds = make_op_kinds();
+  return kinds;
+}
+
+const CoordKind& coord_kind(std::string_view name) {
+  static const std::vector<CoordKind> kinds = make_coord_kinds();
+  for (const CoordKind& kind : kinds)
+    if (kind.name == name)
+      return kind;
+  fail("{} is not a kind of coordinate", name);
+}
+
+const char* edge_kind(std::string_view name) {
+  for (const char* kind : {"Tile", "Flatten", "PassThrough", "Map", "Duplicate", "View"})
+    if (kind == name)
+      return kind;
+  fail("{} is not a kind of edge", name);
+}
+
+} // namespace wavesmith::core

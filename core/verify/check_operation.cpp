@@ -1,0 +1,270 @@
+#include "core/graph/effects.hpp"
+#include "core/verify/checks.hpp"
+
+#include <wavesmith/target.hpp>
+#include <wavesmith/tiles.hpp>
+
+#include <fmt/format.h>
+
+namespace wavesmith::core {
+
+namespace {
+
+bool contains(const std::vector<Coord>& list, Coord item) {
+  return std::ranges::find(list, item) != list.end();
+}
+
+/// What a tile is an array over.
+std::vector<Coord> extent_of(Coord storage) {
+  return coordinates_of(storage.get(storage.is("MacroTile") ? "axes" : "dims"));
+}
+
+class OperationCheck {
+public:
+  explicit OperationCheck(Op op)
+      : op_(op), store_(store_of(op.context())), data_(store_.control[op.raw()]) {}
+
+  void run() {
+    check_attributes(store_, data_.attributes, data_.kind->attributes);
+    check_connections();
+    if (data_.is("Root") || data_.is("Kernel") != op_.parent().is("Root"))
+      fail("kernels stand at the top level, and everything else inside them");
+    check_bindings();
+
+    if (data_.is("Kernel"))
+      check_kernel();
+    else if (data_.is("ForLoop"))
+      check_loop();
+    else if (data_.is("Conditional"))
+      check_index("condition", WS_WAVE);
+    else if (data_.is("Assign"))
+      check_assign();
+    else if (data_.is("TensorContraction"))
+      check_contraction();
+    else if (data_.is("Multiply"))
+      check_multiply();
+    else if (is_access(op_))
+      check_access();
+    else if (data_.is("SetPriority"))
+      check_range("level", 3);
+    if (const Coord lds = op_.connection("lds"); lds && op_.get("slot")) {
+      check_index("slot", WS_WAVE);
+      check_range("slot", lds.get("slots").integer_or(1) - 1);
+    }
+  }
+
+private:
+  void check_connections() {
+    for (size_t i = 0; i < data_.connections.size(); ++i) {
+      const Role& role = data_.kind->roles[i];
+      const Coord coordinate(&store_, data_.connections[i]);
+      if (!coordinate)
+        fail("`{}` is not connected", role.name);
+      if (role.kinds.empty() && !coordinate.is_storage())
+        fail("`{}` must be storage, but is a {}", role.name, coordinate.kind());
+      if (!role.kinds.empty() && std::ranges::count(role.kinds, coordinate.kind()) == 0)
+        fail("`{}` must be a {}, but is a {}", role.name, fmt::join(role.kinds, " or "),
+             coordinate.kind());
+    }
+  }
+
+  void check_bindings() {
+    for (const auto& [name, value] : op_.get("at").entries()) {
+      const Coord dimension = Graph(&store_).find(std::string(name));
+      if (!dimension || !store_.coordinates[dimension.raw()].kind->is_dimension ||
+          dimension.definition())
+        fail("`at` binds root dimensions, and {} is not one", name);
+      if (value.expr().type() != WS_I64)
+        fail("`at` must bind {} to an index", name);
+    }
+  }
+
+  /// The dimensions that the operation covers may appear in its expressions.
+  void cover(Coord tile) {
+    for (const Coord dimension : extent_of(tile)) {
+      covered_.push_back(dimension);
+      const Value bound = op_.get("at")[store_.coordinates[dimension.raw()].spelling];
+      if (!bound)
+        continue;
+      const ws_facts value = bound.expr().facts();
+      if (value.max < 0 || value.min >= dimension.size().facts().max)
+        fail("`at` puts %{} outside its size", dimension.name());
+      check_scope(follow_edges(bound.expr()), false);
+    }
+  }
+
+  void check_scope(Expr resolved, bool may_read_tiles) {
+    for (const Coord used : references(resolved)) {
+      const CoordData& data = store_.coordinates[used.raw()];
+      if (data.is("Tensor") || data.is("LDS"))
+        fail("%{} is memory, which only loads can read", used.name());
+      if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
+        fail("only the value of an Assign can read the tile %{}", used.name());
+      if (data.is("Wavefront") && used.static_size() != kernel().get("waves").integer())
+        fail("the size of %{} must be the kernel's number of waves", used.name());
+      if ((data.is("Dimension") || data.is("ForLoop") || data.is("Unroll")) &&
+          !contains(covered_, used) && !is_counted(op_, used))
+        fail("%{} has no value here: no loop counts it, `at` does not bind it, and it is not a "
+             "dimension of the tile",
+             used.name());
+    }
+  }
+
+  Op kernel() const {
+    Op outer = op_;
+    while (!outer.is("Kernel"))
+      outer = outer.parent();
+    return outer;
+  }
+
+  void check_index(const char* key, ws_time latest) {
+    for (const Expr expr : exprs_of(key)) {
+      const Expr resolved = op_.resolve(expr);
+      check_scope(resolved, false);
+      if (resolved.time() > latest)
+        fail("`{}` must be known per {}, but varies per {}", key, time_names.at(latest),
+             time_names.at(resolved.time()));
+    }
+  }
+
+  std::vector<Expr> exprs_of(const char* key) const {
+    const Value value = op_.get(key);
+    return !value || value.kind() == WS_VALUE_LIST ? value.exprs() : std::vector{value.expr()};
+  }
+
+  void check_range(const char* key, int64_t max) const {
+    if (const ws_facts facts = op_.resolve(key).facts(); facts.max < 0 || facts.min > max)
+      fail("`{}` must lie between 0 and {}", key, max);
+  }
+
+  void require(const char* key) const {
+    if (!op_.get(key))
+      fail("`{}` is missing", key);
+  }
+
+  void check_kernel() {
+    if (const size_t axes = op_.get("grid").items().size(); axes < 1 || axes > 3)
+      fail("`grid` has one to three sizes");
+    check_index("grid", WS_LAUNCH);
+    check_range("waves", Target(Graph(&store_))["max_waves"].integer());
+    for (const Coord argument : coordinates_of(op_.get("arguments")))
+      if (!argument.is("Argument"))
+        fail("`arguments` lists %{}, which is not an Argument", argument.name());
+  }
+
+  void check_loop() {
+    check_index("begin", WS_WORKGROUP);
+    check_index("end", WS_WORKGROUP);
+    if (is_counted(op_, op_.connection("counter")))
+      fail("a loop around this one has the same counter");
+  }
+
+  void check_assign() {
+    const Coord result = op_.connection("result");
+    cover(result);
+    const Expr value = op_.resolve("value");
+    if (value.type() != result.type())
+      fail("the value is {}, but the result holds {}", type_name(value.type()),
+           type_name(result.type()));
+    if (value.time() > Expr(result).time())
+      fail("the value varies per {}, but the result is one per {}", time_names.at(value.time()),
+           time_names.at(Expr(result).time()));
+    check_scope(value, true);
+    for (const Coord operand : references(value))
+      if (operand.is("WaveTile") || operand.is("MacroTile"))
+        check_operand(result, operand);
+  }
+
+  void check_operand(Coord result, Coord operand) {
+    if (operand.is("MacroTile") != result.is("MacroTile"))
+      fail("a MacroTile cannot meet registers of single lanes in one Assign");
+    for (const Coord dimension : open_dims(op_, extent_of(operand)))
+      if (!contains(covered_, dimension) && !dimension.size().is(1))
+        fail("%{} runs over %{}, which the result lacks", operand.name(), dimension.name());
+    cover(operand);
+  }
+
+  void check_contraction() {
+    const std::vector<Coord> a = extent_of(op_.connection("a"));
+    const std::vector<Coord> b = extent_of(op_.connection("b"));
+    for (const Coord axis : extent_of(op_.connection("accumulator")))
+      if (!contains(a, axis) && !contains(b, axis))
+        fail("neither operand runs over %{}", axis.name());
+  }
+
+  void check_multiply() {
+    const MatrixInstruction instruction =
+        Target(Graph(&store_)).matrix_instruction(op_.get("instruction").string());
+    for (const auto& [role, layout] :
+         {std::pair{"a", instruction.a}, {"b", instruction.b}, {"accumulator", instruction.d}}) {
+      const Coord tile = op_.connection(role);
+      cover(tile);
+      if (tile.type() != layout.type())
+        fail("`{}` must hold {}, but holds {}", role, type_name(layout.type()),
+             type_name(tile.type()));
+      const std::vector<Coord> dims = operand_dims(tile, layout.elements());
+      if (open_dims(op_, dims) != dims)
+        fail("the dimensions that make up one operand of %{} cannot be fixed", tile.name());
+    }
+  }
+
+  void check_access() {
+    const Coord tile = op_.connection("tile");
+    cover(tile);
+    for (const char* role : {"tensor", "lds"})
+      if (const Coord memory = op_.connection(role); memory && memory.type() != tile.type())
+        fail("the tile holds {}, but %{} holds {}", type_name(tile.type()), memory.name(),
+             type_name(memory.type()));
+    if (tile.is("WaveTile"))
+      check_width(tile);
+    if (op_.get("offset")) {
+      check_lowered(tile);
+      return;
+    }
+    if (op_.connection("lds")) {
+      require("position");
+      check_index("position", WS_LANE);
+    }
+    if (const Coord tensor = op_.connection("tensor")) {
+      require("index");
+      check_index("index", WS_LANE);
+      const size_t rank = tensor.get("sizes").items().size();
+      for (const char* key : {"index", "inside"})
+        if (op_.get(key) && op_.get(key).items().size() != rank)
+          fail("`{}` must have {} entries, one for each axis of %{}", key, rank, tensor.name());
+    }
+  }
+
+  void check_width(Coord tile) const {
+    const int64_t width = op_.get("width").integer_or(1);
+    if (width > 1 && element_count(dims_of(tile)) % width != 0)
+      fail("`width` must divide the {} elements of the tile", element_count(dims_of(tile)));
+    for (const ws_effect& effect : effects(store_, op_.raw()))
+      if (effect.storage.id == tile.raw().id && effect.first % width != 0)
+        fail("the first element must be a multiple of `width`");
+  }
+
+  void check_lowered(Coord tile) {
+    if (!tile.is("WaveTile") || !open_dims(op_, dims_of(tile)).empty())
+      fail("a lowered access is one instruction, so `at` must fix all the dims of a WaveTile");
+    if (op_.connection("tensor"))
+      require("base");
+    if (data_.is("LoadTileDirect2LDS"))
+      require("destination");
+    check_index("base", WS_WAVE);
+    check_index("destination", WS_WAVE);
+    check_index("offset", WS_LANE);
+    check_index("valid", WS_LANE);
+  }
+
+  Op op_;
+  Store& store_;
+  const OpData& data_;
+  std::vector<Coord> covered_;
+};
+
+} // namespace
+
+void check_operation(Op op) { OperationCheck(op).run(); }
+
+} // namespace wavesmith::core
