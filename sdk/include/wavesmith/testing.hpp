@@ -52,6 +52,7 @@ struct Outcome {
 Outcome run_wavesmith(const std::string& arguments);
 Outcome run_shell(const std::string& command);
 std::string quote(std::string_view word);
+std::string executable_path();
 
 /// A shipped file, such as "kernels/gemm_f16.toml" or "targets/gfx942.toml".
 std::string config_path(std::string_view relative);
@@ -96,6 +97,8 @@ public:
 
   Graph graph() const;
   std::string text() const;
+  /// Runs the verifier, after edits that the test itself made.
+  void verify() const;
 
   /// Checks the contract of a pass or an emitter, runs it and verifies the graph. `options` is
   /// TOML. Returns whether the graph changed.

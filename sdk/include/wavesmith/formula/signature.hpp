@@ -34,6 +34,11 @@ template <class Items> auto* find_named(Items& items, std::string_view name) {
   return found == items.end() ? nullptr : &*found;
 }
 
+/// Where the item of that name stands. It must be there.
+template <class Items> size_t position_of(const Items& items, std::string_view name) {
+  return find_named(items, name) - items.data();
+}
+
 template <class Items> std::vector<std::string> names_of(const Items& items) {
   std::vector<std::string> names;
   names.reserve(items.size());
@@ -109,7 +114,7 @@ private:
 
   /// Sizes, scalars and tensors share one namespace, since launch expressions mention them all.
   void claim(const Node& node, const std::string& name) const {
-    if (has({"true", "false", "inf", "nan", "workspace"}, name))
+    if (has({"true", "false", "workspace"}, name))
       refuse_at(node, fmt::format("the name '{}' is reserved", name));
     const char* owner = find_named(sizes, name) != nullptr     ? "an index"
                         : find_named(scalars, name) != nullptr ? "a scalar"

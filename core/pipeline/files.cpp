@@ -1,0 +1,62 @@
+#include "core/pipeline/files.hpp"
+
+#include <wavesmith/suggest.hpp>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+namespace wavesmith::core {
+
+namespace fs = std::filesystem;
+
+std::string read_file(const fs::path& file) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> stream(std::fopen(file.c_str(), "rb"), std::fclose);
+  std::string bytes;
+  std::array<char, 16384> block{};
+  while (stream && std::feof(stream.get()) == 0 && std::ferror(stream.get()) == 0)
+    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), stream.get()));
+  if (!stream || std::ferror(stream.get()) != 0)
+    refuse("cannot read {}: {}", file.string(), std::strerror(errno));
+  return bytes;
+}
+
+std::vector<std::string> list_files(const fs::path& folder, std::string_view extension) {
+  std::vector<std::string> names;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable))
+    if (entry.path().extension() == extension)
+      names.push_back(entry.path().stem());
+  std::ranges::sort(names);
+  return names;
+}
+
+bool is_path(std::string_view name) {
+  return name.find('/') != std::string_view::npos || name.ends_with(".toml");
+}
+
+fs::path path_in(const Setting& setting) {
+  return setting.line == 0 ? fs::path(setting.string())
+                           : fs::path(setting.origin).parent_path() / setting.string();
+}
+
+Installation::Installation(fs::path root)
+    : root_(std::move(root)), defaults_(read_toml(configs() / "defaults.toml")) {}
+
+fs::path Installation::find(const std::string& kind, const Setting& name) const {
+  std::error_code unreadable;
+  if (is_path(name.string())) {
+    if (!fs::exists(path_in(name), unreadable))
+      name.refuse("there is no {} file {}", kind, path_in(name).string());
+    return path_in(name);
+  }
+  const fs::path folder = configs() / (kind + "s");
+  fs::path file = folder / (name.text + ".toml");
+  if (!fs::exists(file, unreadable))
+    name.refuse("unknown {} '{}'{}", kind, name.text,
+                suggest(name.text, list_files(folder, ".toml")));
+  return file;
+}
+
+} // namespace wavesmith::core

@@ -1,0 +1,169 @@
+#include "core/pipeline/loader.hpp"
+
+#include <wavesmith/suggest.hpp>
+
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+
+#include <cstdlib>
+#include <sstream>
+
+namespace wavesmith::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* entry_symbol = "wavesmith_plugin";
+
+Data typed_value(const ws_option& option, const Setting& setting) {
+  switch (option.type) {
+  case WS_OPTION_BOOL: return setting.boolean();
+  case WS_OPTION_INTEGER: return setting.integer(INT64_MIN, INT64_MAX);
+  case WS_OPTION_REAL:
+    if (setting.kind == WS_VALUE_INTEGER)
+      return static_cast<double>(setting.scalar.integer);
+    if (setting.kind != WS_VALUE_REAL)
+      setting.refuse("'{}' takes a number", setting.key);
+    return setting.scalar.real;
+  case WS_OPTION_STRING: return setting.line == 0 ? setting.text : setting.string();
+  default:
+    if (setting.kind != WS_VALUE_LIST ||
+        std::ranges::count(setting.items, ws_value_kind{WS_VALUE_INTEGER}, &Setting::kind) !=
+            std::ssize(setting.items))
+      setting.refuse("'{}' takes a list of whole numbers, such as [2, 2]", setting.key);
+    return setting.data();
+  }
+}
+
+void require_field(const void* field, std::string_view name) {
+  if (field == nullptr)
+    refuse("its descriptor's '{}' is null", name);
+}
+
+void check_options(const ws_plugin& descriptor) {
+  if (descriptor.option_count != 0)
+    require_field(descriptor.options, "options");
+  for (uint32_t i = 0; i < descriptor.option_count; ++i) {
+    const ws_option& option = descriptor.options[i];
+    require_field(option.name, fmt::format("options[{}].name", i));
+    require_field(option.default_value, fmt::format("options[{}].default_value", i));
+    require_field(option.help, fmt::format("options[{}].help", i));
+    if (option.type >= option_type_names.size())
+      refuse("its option '{}' has the unknown type {}", option.name, option.type);
+    typed_value(option, parse_value(option.name, option.default_value, "a default is wrong"));
+  }
+}
+
+/// Reads no field before it knows that the descriptor has it.
+void check_descriptor(const ws_plugin& descriptor, const std::string& name) {
+  if (descriptor.abi_version != WS_ABI_VERSION)
+    refuse("it was built for ABI version {}, but this wavesmith has version {}",
+           descriptor.abi_version, WS_ABI_VERSION);
+  if (descriptor.struct_size < WS_PLUGIN_SIZE)
+    refuse("its descriptor's 'struct_size' is {}; set it to WS_PLUGIN_SIZE",
+           descriptor.struct_size);
+  require_field(descriptor.name, "name");
+  require_field(descriptor.version, "version");
+  require_field(descriptor.summary, "summary");
+  if (descriptor.name != name)
+    refuse("it calls itself '{0}', so its file must be {0}.so", descriptor.name);
+  if (descriptor.role >= role_names.size())
+    refuse("it has the unknown role {}", descriptor.role);
+  if (descriptor.role >= WS_CODE_RUNNER)
+    require_field(reinterpret_cast<const void*>(descriptor.run), "run");
+  else
+    require_field(reinterpret_cast<const void*>(descriptor.apply), "apply");
+  check_options(descriptor);
+}
+
+Plugin load(const fs::path& file, const std::string& name) {
+  const InsidePlugin inside(name.c_str());
+  std::error_code failed;
+  const auto library =
+      std::make_shared<boost::dll::shared_library>(file, failed, boost::dll::load_mode::rtld_now);
+  if (failed) {
+    const char* cause = dlerror();
+    std::string_view reason = cause != nullptr ? cause : "it is not a shared object";
+    if (reason.starts_with(file.string() + ": "))
+      reason.remove_prefix(file.string().size() + 2);
+    refuse("it cannot be loaded ({})", reason);
+  }
+  if (!library->has(entry_symbol))
+    refuse("it does not export the symbol '{}'", entry_symbol);
+  const auto& descriptor = library->get<const ws_plugin>(entry_symbol);
+  check_descriptor(descriptor, name);
+  return {descriptor, file, library};
+}
+
+} // namespace
+
+Fields Plugin::options(const std::vector<Setting>& given) const {
+  const std::span declared(descriptor.options, descriptor.option_count);
+  Fields values;
+  std::vector<std::string> known;
+  for (const ws_option& option : declared) {
+    known.emplace_back(option.name);
+    values.emplace_back(option.name,
+                        typed_value(option, parse_value(option.name, option.default_value, file)));
+  }
+  for (const Setting& setting : given) {
+    const size_t index = std::ranges::find(known, setting.key) - known.begin();
+    if (index == known.size())
+      setting.refuse("{} has no option '{}'{}", descriptor.name, setting.key,
+                     suggest(setting.key, known));
+    values[index].second = typed_value(declared[index], setting);
+  }
+  return values;
+}
+
+Loader::Loader(const Installation& installation, const std::vector<Setting>& folders) {
+  for (const Setting& folder : folders) {
+    std::error_code unreadable;
+    if (!fs::is_directory(path_in(folder), unreadable))
+      folder.refuse("there is no plugin folder {}", path_in(folder).string());
+    search_path_.push_back(fs::absolute(path_in(folder)));
+  }
+  const char* variable = std::getenv("WAVESMITH_PLUGIN_PATH");
+  std::istringstream entries(variable != nullptr ? variable : "");
+  for (std::string entry; std::getline(entries, entry, ':');)
+    if (!entry.empty()) // Unlike in PATH, this does not mean the current folder.
+      search_path_.push_back(fs::absolute(entry));
+  search_path_.push_back(installation.plugins());
+}
+
+const Plugin& Loader::get(const std::string& name, const std::string& place) {
+  if (const auto found = loaded_.find(name); found != loaded_.end())
+    return found->second;
+  if (name.find('/') != std::string::npos)
+    refuse("{}: give a plugin by its name, and its folder with plugin_path or --plugin-path",
+           place);
+  std::string searched;
+  for (const fs::path& folder : search_path_) {
+    const fs::path file = folder / (name + ".so");
+    searched += (searched.empty() ? "" : ", ") + folder.string();
+    // A dangling link is reported, so that it never lets a later folder win in silence.
+    if (std::error_code unreadable; !fs::exists(fs::symlink_status(file, unreadable)))
+      continue;
+    try {
+      return loaded_.emplace(name, load(file, name)).first->second;
+    } catch (const Error& error) {
+      refuse("{}: {} is not a usable plugin: {}", place, file.string(), error.what());
+    }
+  }
+  refuse("{0}: unknown plugin '{1}' (no {1}.so in {2}){3}", place, name, searched,
+         suggest(name, names()));
+}
+
+std::vector<std::string> Loader::names() const {
+  std::vector<std::string> result;
+  for (const fs::path& folder : search_path_)
+    for (const std::string& name : list_files(folder, ".so"))
+      result.push_back(name);
+  std::ranges::sort(result);
+  result.erase(std::ranges::unique(result).begin(), result.end());
+  return result;
+}
+
+fs::path executable_root() { return boost::dll::program_location().parent_path().parent_path(); }
+
+} // namespace wavesmith::core

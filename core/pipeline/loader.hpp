@@ -1,0 +1,58 @@
+// Finds plugins on the search path, loads them and checks what they say about themselves.
+#pragma once
+
+#include "core/pipeline/files.hpp"
+
+#include <wavesmith/c/plugin.h>
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+namespace wavesmith::core {
+
+struct Plugin {
+  ws_plugin descriptor;
+  std::filesystem::path file;
+  std::shared_ptr<void> library;
+
+  /// Every option, in the order declared: the last setting given for it, or else its default.
+  Fields options(const std::vector<Setting>& given) const;
+};
+
+/// Indexed by ws_role and by ws_option_type.
+inline constexpr std::array<std::string_view, 5> role_names{"frontend", "pass", "emitter",
+                                                            "code runner", "graph runner"};
+inline constexpr std::array<std::string_view, 5> option_type_names{"bool", "integer", "real",
+                                                                   "string", "integers"};
+
+class Loader {
+public:
+  /// Searches `folders`, then WAVESMITH_PLUGIN_PATH, then the shipped plugins.
+  Loader(const Installation& installation, const std::vector<Setting>& folders);
+
+  /// Loads it on first use. `place` says who asks, for messages.
+  const Plugin& get(const std::string& name, const std::string& place);
+  /// Of every plugin file on the search path. This loads none.
+  std::vector<std::string> names() const;
+
+private:
+  std::vector<std::filesystem::path> search_path_;
+  std::map<std::string, Plugin> loaded_;
+};
+
+/// Marks the time during which a plugin's code runs, so that a crash can be laid at its door.
+class InsidePlugin {
+public:
+  explicit InsidePlugin(const char* name) { current = name; }
+  InsidePlugin(const InsidePlugin&) = delete;
+  InsidePlugin& operator=(const InsidePlugin&) = delete;
+  ~InsidePlugin() { current = nullptr; }
+
+  static inline std::atomic<const char*> current;
+};
+
+/// The root of the installation that the running executable belongs to.
+std::filesystem::path executable_root();
+
+} // namespace wavesmith::core

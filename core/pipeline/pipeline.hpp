@@ -1,0 +1,39 @@
+// A pipeline as its files and flags describe it, before any plugin is loaded.
+#pragma once
+
+#include "core/pipeline/files.hpp"
+
+namespace wavesmith::core {
+
+struct Plugin;
+
+/// One use of a plugin.
+struct Step {
+  std::string name;
+  std::string place;              ///< what put it into the pipeline
+  std::string label = name;       ///< "Name", and "Name#2" for a repeat
+  std::string skipped_at;         ///< what skips it; empty if nothing does
+  std::vector<Setting> settings;  ///< later ones win
+  const Plugin* plugin = nullptr; ///< once it is planned
+  Fields options;                 ///< once it is planned: all of them, checked
+
+  /// "Name" stands for every use, and "Name#1" for the first alone.
+  bool matches(std::string_view reference) const {
+    return reference == name || reference == label || reference == label + "#1";
+  }
+};
+
+struct Pipeline {
+  std::vector<Step> steps; ///< the frontend, then the passes, skipped ones too
+  std::vector<Setting> plugin_path;
+  std::vector<std::filesystem::path> files; ///< all that it was read from
+
+  /// The position of the first step that `reference` names, or a refusal.
+  size_t find(const Setting& reference) const;
+  void skip(const Setting& reference);
+};
+
+/// `name` is a shipped name or a path.
+Pipeline read_pipeline(const Installation& installation, const Setting& name);
+
+} // namespace wavesmith::core

@@ -1,0 +1,136 @@
+#include "core/pipeline/plan.hpp"
+
+#include "core/pipeline/contract.hpp"
+
+namespace wavesmith::core {
+namespace {
+
+/// Keeps the options that the pipeline gives a pass, if it has that pass.
+Step named_step(const Pipeline& pipeline, const std::string& reference) {
+  const std::string place = "--pass " + reference;
+  const auto found = std::ranges::find_if(
+      pipeline.steps, [&](const Step& step) { return step.matches(reference); });
+  if (found == pipeline.steps.end())
+    return {reference, place};
+  return {.name = found->name, .place = place, .label = found->label, .settings = found->settings};
+}
+
+std::vector<Step> remaining_passes(const Session& session, const Pipeline& pipeline,
+                                   const Request& request) {
+  const std::optional<Setting> after = session.header("after");
+  const size_t done = after ? pipeline.find(*after) : 0;
+  size_t last = pipeline.steps.size() - 1;
+  if (!request.until.empty()) {
+    const Setting until = word_setting(request.until, "--until " + request.until);
+    last = pipeline.find(until);
+    if (last < done)
+      until.refuse("the graph is already past that pass, at {}", pipeline.steps[done].label);
+  }
+  std::vector<Step> steps;
+  for (size_t i = done + 1; i <= last; ++i) {
+    const Step& step = pipeline.steps[i];
+    if (step.skipped_at.empty())
+      steps.push_back(step);
+  }
+  return steps;
+}
+
+/// Emitters are large, so the target's own is recognised without loading it.
+bool is_emitter(const Step& step, const Session& session, Loader& loader) {
+  const Setting* usual = session.target().find("emitter");
+  return (usual != nullptr && usual->text == step.name) ||
+         loader.get(step.name, step.place).descriptor.role == WS_EMITTER;
+}
+
+Step target_emitter(const Session& session, const Pipeline& pipeline) {
+  const Setting* name = session.target().find("emitter");
+  if (name == nullptr)
+    session.target().refuse("neither the pipeline nor this target names an emitter");
+  Step step = named_step(pipeline, name->text);
+  step.place = name->place();
+  return step;
+}
+
+/// Ends the steps with an emitter if the request wants one, and without one if not.
+void settle_emitter(std::vector<Step>& steps, const Session& session, const Pipeline& pipeline,
+                    const Request& request, Loader& loader) {
+  const bool has_emitter = !steps.empty() && is_emitter(steps.back(), session, loader);
+  if (has_emitter && !request.emit && !request.passes)
+    steps.pop_back();
+  if (has_emitter || !request.emit)
+    return;
+  const Step& last = pipeline.steps.back();
+  if (!last.skipped_at.empty() && is_emitter(last, session, loader))
+    refuse("{}: {} is the emitter, and cannot be skipped", last.skipped_at, last.label);
+  steps.push_back(target_emitter(session, pipeline));
+}
+
+} // namespace
+
+void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles) {
+  step.plugin = &loader.get(step.name, step.place);
+  const ws_role role = step.plugin->descriptor.role;
+  if (std::ranges::find(roles, role) == roles.end())
+    refuse("{}: {} has the role '{}', but this place needs the role '{}'", step.place, step.name,
+           role_names.at(role), role_names.at(*roles.begin()));
+  step.options = step.plugin->options(step.settings);
+}
+
+void apply_settings(const std::vector<std::string>& settings, const std::vector<Step*>& steps,
+                    const Pipeline& pipeline) {
+  for (const std::string& text : settings) {
+    const std::string place = "--set " + text;
+    const size_t equals = text.find('=');
+    const size_t dot = text.find('.');
+    if (equals == std::string::npos || dot > equals)
+      refuse("{}: write it as PASS.OPTION=VALUE", place);
+    const std::string reference = text.substr(0, dot);
+    bool used = false;
+    for (Step* step : steps) {
+      if (!step->matches(reference))
+        continue;
+      step->settings.push_back(
+          parse_value(text.substr(dot + 1, equals - dot - 1), text.substr(equals + 1), place));
+      step->options = step->plugin->options(step->settings);
+      used = true;
+    }
+    if (used)
+      continue;
+    const Step& idle = pipeline.steps[pipeline.find(word_setting(reference, place))];
+    refuse("{}: {} will not run{}", place, idle.label,
+           idle.skipped_at.empty() ? "" : ", because of " + idle.skipped_at);
+  }
+}
+
+std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request& request,
+                       Loader& loader, const std::vector<Step*>& runners) {
+  for (const std::string& reference : request.skips)
+    pipeline.skip(word_setting(reference, "--skip " + reference));
+  std::vector<Step> steps;
+  if (request.passes)
+    for (const std::string& reference : *request.passes)
+      steps.push_back(named_step(pipeline, reference));
+  else
+    steps = remaining_passes(session, pipeline, request);
+  settle_emitter(steps, session, pipeline, request, loader);
+
+  for (Step& step : steps)
+    prepare(step, loader, {request.emit && &step == &steps.back() ? WS_EMITTER : WS_PASS});
+  if (!session.is_graph_text() && !session.header("after")) {
+    steps.insert(steps.begin(), pipeline.steps[0]);
+    prepare(steps[0], loader, {WS_FRONTEND});
+  }
+  // A typo in a file is an error even while its pass is skipped.
+  for (const Step& step : pipeline.steps)
+    if (!step.skipped_at.empty() && !step.settings.empty())
+      loader.get(step.name, step.place).options(step.settings);
+
+  std::vector<Step*> running = runners;
+  for (Step& step : steps)
+    running.push_back(&step);
+  apply_settings(request.settings, running, pipeline);
+  check_contracts(steps, properties_of(session.graph()), pipeline, loader);
+  return steps;
+}
+
+} // namespace wavesmith::core

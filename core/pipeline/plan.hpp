@@ -1,0 +1,29 @@
+// Decides which steps of a pipeline run, loads them, and checks them before any does.
+#pragma once
+
+#include "core/pipeline/session.hpp"
+
+namespace wavesmith::core {
+
+/// What a command's flags ask for, on top of the pipeline's files.
+struct Request {
+  std::vector<std::string> settings; ///< PASS.OPTION=VALUE
+  std::vector<std::string> skips;
+  std::optional<std::vector<std::string>> passes; ///< these, in place of the pipeline's
+  std::string until;
+  bool emit = false; ///< whether the steps end with an emitter
+};
+
+/// Loads a step's plugin, which must have one of the roles, and settles its options.
+void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles);
+
+/// The steps that take the session's graph on from where it stands. `runners` are loaded steps
+/// that the command uses besides; the request may set their options too.
+std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request& request,
+                       Loader& loader, const std::vector<Step*>& runners = {});
+
+/// Gives each PASS.OPTION=VALUE to the steps that it names. One that names none is refused.
+void apply_settings(const std::vector<std::string>& settings, const std::vector<Step*>& steps,
+                    const Pipeline& pipeline);
+
+} // namespace wavesmith::core

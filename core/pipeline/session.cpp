@@ -1,0 +1,167 @@
+#include "core/pipeline/session.hpp"
+
+#include "core/pipeline/contract.hpp"
+#include "core/pipeline/plan.hpp"
+#include "core/pipeline/target_file.hpp"
+#include "core/text/text.hpp"
+#include "core/verify/verify.hpp"
+
+#include <chrono>
+#include <sstream>
+
+namespace wavesmith::core {
+namespace {
+
+template <class Action> double seconds_of(const Action& action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// The file and line of the key at fault, or of the nearest table around it.
+std::string place_of(const formula::KeyError& error, const Setting& source) {
+  const Setting* setting = &source;
+  std::istringstream path(error.key());
+  for (std::string key; std::getline(path, key, '.');)
+    if (setting->kind == WS_VALUE_TABLE && setting->find(key) != nullptr)
+      setting = setting->find(key);
+  // TOML drops a line break that opens a string, so count back from the string's end.
+  const size_t breaks = std::ranges::count(setting->text, '\n');
+  if (breaks == 0 || setting->last_line < setting->line + breaks)
+    return setting->place();
+  return fmt::format("{}:{}", setting->origin, setting->last_line - breaks + error.line());
+}
+
+} // namespace
+
+void check_kernel_name(const Setting& name) {
+  const std::string& text = name.string();
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  if (text.empty() || text.size() > 200 || (text[0] >= '0' && text[0] <= '9') ||
+      !std::ranges::all_of(text, is_plain))
+    name.refuse("the name '{}' must be a C identifier of at most 200 letters, digits and '_'",
+                text);
+}
+
+void Session::open(std::string_view text, const std::string& file) {
+  source_.origin = file;
+  is_graph_text_ = core::is_graph_text(text);
+  if (is_graph_text_)
+    parse_graph(graph(), text, file);
+  else
+    read_kernel_file(text);
+  const Value properties = graph().root().get("properties");
+  const auto is_word = [](Value item) { return item.kind() == WS_VALUE_STRING; };
+  if (properties &&
+      (properties.kind() != WS_VALUE_LIST || !std::ranges::all_of(properties.items(), is_word)))
+    source_.refuse("'properties' takes a list of strings");
+}
+
+void Session::read_kernel_file(std::string_view text) {
+  source_ = parse_toml(text, source_.origin);
+  source_.allow_only({"name", "compute", "types", "assume", "launch"});
+  check_kernel_name(source_.at("name"));
+  for (const char* key : {"name", "compute", "types"})
+    graph().root().set(key, source_.at(key).data());
+  if (const Setting* assume = source_.find("assume"))
+    graph().root().set("assume", assume->data());
+  signature();
+}
+
+void Session::set_target(const Installation& installation, const Setting& name) {
+  target_ = read_toml(installation.find("target", name));
+  check_target(target_, graph());
+  context_.exchange().target = graph().value(target_.data());
+  graph().root().set("target", name.text);
+  if (!is_graph_text_)
+    return;
+  try {
+    verify(graph());
+  } catch (const Error& error) {
+    const bool placed = std::string_view(error.what()).starts_with(source_.origin);
+    refuse("{}{}", placed ? "" : source_.origin + ": ", error.what());
+  }
+}
+
+std::optional<Setting> Session::header(const char* key) const {
+  const Value value = graph().root().get(key);
+  if (!value)
+    return std::nullopt;
+  if (value.kind() != WS_VALUE_STRING)
+    source_.refuse("'{}' takes a string in quotes", key);
+  return word_setting(std::string(value.string()), fmt::format("{}, in '{}'", source_.origin, key));
+}
+
+formula::Signature Session::signature() const {
+  try {
+    return formula::Signature(graph().root().attributes());
+  } catch (const formula::KeyError& error) {
+    refuse("{}: {}", place_of(error, source_), error.what());
+  }
+}
+
+Answer Session::call(const Step& step, const std::function<void(ws_context*)>& function) {
+  Exchange& exchange = context_.exchange();
+  exchange = {.target = exchange.target, .options = graph().value(step.options)};
+  ws_context* context = graph().context();
+  const uint64_t revision = context_.revision();
+  Answer answer;
+  answer.seconds = seconds_of([&] {
+    const InsidePlugin inside(step.label.c_str());
+    function(context);
+  });
+  answer.changed = context_.revision() != revision;
+  if (on_remark)
+    for (const std::string& remark : exchange.remarks)
+      on_remark(step.label, remark);
+  if (context->error != nullptr) {
+    const std::string message = std::exchange(context->error, nullptr);
+    if (context->failure != WS_REFUSED)
+      fail("{} failed: {}", step.label, message);
+    if (step.plugin->descriptor.role == WS_FRONTEND)
+      source_.at("compute").refuse("{}", message);
+    refuse("{}: {}", step.label, message);
+  }
+  answer.exchange = exchange;
+  return answer;
+}
+
+Answer Session::apply(const Step& step) {
+  const ws_plugin& plugin = step.plugin->descriptor;
+  const Properties before = properties_of(graph());
+  Answer answer = call(step, plugin.apply);
+  if (plugin.role != WS_EMITTER) {
+    graph().root().set("properties", properties_after(*step.plugin, before));
+    graph().root().set("after", step.label);
+  }
+  try {
+    answer.verify_seconds = seconds_of([&] { verify(graph()); });
+  } catch (const Error& error) {
+    fail("{} left a broken graph: {}", step.label, error.what());
+  }
+  return answer;
+}
+
+Answer Session::run(const Step& runner, const ws_run& run) {
+  return call(runner, [&](ws_context* context) { runner.plugin->descriptor.run(context, &run); });
+}
+
+std::string Session::assemble(Loader& loader, const std::string& text, const std::string& file) {
+  const Setting* name = target_.find("emitter");
+  if (name == nullptr)
+    target_.refuse("this target names no 'emitter', so {} cannot be assembled", file);
+  Step emitter{name->string(), name->place()};
+  prepare(emitter, loader, {WS_EMITTER});
+  const auto function = emitter.plugin->descriptor.assemble;
+  if (function == nullptr)
+    name->refuse("{} cannot assemble {}", emitter.name, file);
+  const Answer answer =
+      call(emitter, [&](ws_context* context) { function(context, text.c_str(), file.c_str()); });
+  if (answer.exchange.files.empty())
+    fail("{} gave no code for {}", emitter.name, file);
+  return answer.exchange.files[0].second;
+}
+
+} // namespace wavesmith::core

@@ -1,0 +1,61 @@
+// One graph and its target, on their way through plugins.
+#pragma once
+
+#include "core/abi/context.hpp"
+#include "core/pipeline/loader.hpp"
+#include "core/pipeline/pipeline.hpp"
+
+#include <wavesmith/formula/signature.hpp>
+
+#include <functional>
+
+namespace wavesmith::core {
+
+/// What a plugin gave back, apart from its edits.
+struct Answer {
+  bool changed = false;
+  double seconds = 0;
+  double verify_seconds = 0;
+  Exchange exchange;
+};
+
+class Session {
+public:
+  /// Reads graph text, or a kernel file into the header. `file` is for messages.
+  void open(std::string_view text, const std::string& file);
+  /// `name` is a shipped name or a path. Graph text is verified here, since that needs a target.
+  void set_target(const Installation& installation, const Setting& name);
+
+  Graph graph() const { return context_.graph(); }
+  bool is_graph_text() const { return is_graph_text_; }
+  /// The kernel file. Of graph text, it knows only the file's name.
+  const Setting& source() const { return source_; }
+  const Setting& target() const { return target_; }
+  /// A string in the header, with the place that it came from.
+  std::optional<Setting> header(const char* key) const;
+  /// The header's formula. A refusal names the file and the line.
+  formula::Signature signature() const;
+
+  /// Runs a planned frontend, pass or emitter, records it in the header and verifies the graph.
+  Answer apply(const Step& step);
+  Answer run(const Step& runner, const ws_run& run);
+  /// The code that the target's emitter makes of assembly text.
+  std::string assemble(Loader& loader, const std::string& text, const std::string& file);
+
+  /// Hears each remark, even of a plugin that then fails.
+  std::function<void(const std::string& plugin, const std::string& remark)> on_remark;
+
+private:
+  Answer call(const Step& step, const std::function<void(ws_context*)>& function);
+  void read_kernel_file(std::string_view text);
+
+  Context context_;
+  bool is_graph_text_ = false;
+  Setting source_;
+  Setting target_;
+};
+
+/// Refuses a kernel name that could not name files and symbols.
+void check_kernel_name(const Setting& name);
+
+} // namespace wavesmith::core

@@ -1,0 +1,73 @@
+#include "host/check/compare.hpp"
+
+#include "host/reference/parallel.hpp"
+#include "host/reference/with_type.hpp"
+
+#include <cmath>
+
+namespace wavesmith::host {
+namespace {
+
+std::vector<int64_t> index_of(int64_t position, const std::vector<int64_t>& sizes) {
+  std::vector<int64_t> index(sizes.size());
+  for (size_t i = sizes.size(); i-- > 0; position /= sizes[i])
+    index[i] = position % sizes[i];
+  return index;
+}
+
+[[gnu::noinline]] void judge_difference(const Layout& output, int64_t position, double got,
+                                        double value, double error, Comparison& result) {
+  const ws_type type = output.tensor.type;
+  const double nearest = round_to(type, value);
+  if (std::isinf(error) || (std::isnan(got) && std::isnan(nearest)))
+    return;
+  if (std::isfinite(got - nearest))
+    result.max_error = std::max(result.max_error, std::fabs(got - nearest));
+  if (round_to(type, value - error) <= got && got <= round_to(type, value + error))
+    return;
+  if (result.mismatches++ == 0)
+    result.first = {output.tensor.name, index_of(position, output.sizes), got, nearest};
+}
+
+} // namespace
+
+void Comparison::add(const Comparison& later) {
+  elements += later.elements;
+  mismatches += later.mismatches;
+  exact += later.exact;
+  undecided += later.undecided;
+  max_error = std::max(max_error, later.max_error);
+  if (!first)
+    first = later.first;
+}
+
+Comparison compare(const Layout& output, const unsigned char* start, const Array& expected) {
+  const int64_t length = output.row_length();
+  const int64_t grain = elements_per_task / length + 1;
+  const double* values = expected.own_values();
+  std::vector<Comparison> parts(output.row_count() / grain + 1);
+  parallel_for(output.row_count(), grain, [&](int64_t begin, int64_t end) {
+    Comparison part{.elements = (end - begin) * length};
+    with_type(output.tensor.type, [&](auto type) {
+      for (int64_t row = begin; row < end; ++row) {
+        const unsigned char* bytes = start + output.bytes(output.row_start(row));
+        for (int64_t i = 0; i < length; ++i) {
+          const int64_t position = row * length + i;
+          const double got = read_element(type, bytes, i);
+          const double error = expected.errors[position];
+          part.exact += error == 0 ? 1 : 0;
+          part.undecided += std::isinf(error) ? 1 : 0;
+          if (got != round_to(type, values[position]))
+            judge_difference(output, position, got, values[position], error, part);
+        }
+      }
+    });
+    parts[begin / grain] = part;
+  });
+  Comparison whole;
+  for (const Comparison& part : parts)
+    whole.add(part);
+  return whole;
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,128 @@
+#include "host/check/contents.hpp"
+
+#include "host/reference/parallel.hpp"
+#include "host/reference/with_type.hpp"
+
+#include <cmath>
+
+namespace wavesmith::host {
+namespace {
+
+/// SplitMix64, which can jump to any position: the numbers do not depend on how work is split.
+class Stream {
+public:
+  Stream(const Problem& problem, Numbers numbers, uint64_t owner)
+      : key_(mix(mix(problem.seed) + 2 * owner + (numbers == Numbers::Whole ? 1 : 0))) {}
+
+  /// In [0, 1).
+  double at(uint64_t position) const {
+    const uint64_t bits = mix(key_ + position * 0x9e3779b97f4a7c15);
+    return static_cast<double>(static_cast<int64_t>(bits >> 11)) * 0x1p-53;
+  }
+
+private:
+  static uint64_t mix(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+  }
+
+  uint64_t key_;
+};
+
+struct Range {
+  double low;
+  double high;
+  bool whole; ///< whether it holds only whole numbers, both ends included
+
+  double pick(double fraction) const {
+    return low + (whole ? static_cast<int>(fraction * (high - low + 1)) : fraction * (high - low));
+  }
+};
+
+/// Long sums get smaller terms, so that an f16 result still shows an error of one.
+double whole_amplitude(const Problem& problem) {
+  double longest = 0;
+  for (const formula::Statement& statement : problem.signature.statements) {
+    formula::walk(statement.value, [&](const formula::Node& node) {
+      double terms = 1;
+      for (const std::string& index : node.summed)
+        terms *= problem.sizes[formula::position_of(problem.signature.sizes, index)];
+      longest = std::max(longest, terms);
+    });
+  }
+  return longest <= 2048 ? 3 : 1;
+}
+
+Range range_of(ws_type type, Numbers numbers, const Problem& problem) {
+  if (type == WS_E8M0)
+    return numbers == Numbers::Whole ? Range{1, 2, true} : Range{0.25, 2, false};
+  if (numbers == Numbers::Whole)
+    return {-whole_amplitude(problem), whole_amplitude(problem), true};
+  switch (type) {
+  case WS_I8: return {INT8_MIN, INT8_MAX, true};
+  case WS_I32: return {-1000, 1000, true};
+  case WS_E2M1: return {-6, 6, false};
+  default: return {-1, 1, false};
+  }
+}
+
+template <class Source>
+void write_rows(const Layout& layout, unsigned char* start, bool rows_apart, const Source& source) {
+  const int64_t length = layout.row_length();
+  const int64_t grain = rows_apart ? elements_per_task / length : layout.row_count();
+  parallel_for(layout.row_count(), grain, [&](int64_t begin, int64_t end) {
+    with_type(layout.tensor.type, [&](auto type) {
+      for (int64_t row = begin; row < end; ++row) {
+        unsigned char* bytes = start + layout.bytes(layout.row_start(row));
+        for (int64_t i = 0; i < length; ++i)
+          write_element(type, bytes, i, source(row * length + i));
+      }
+    });
+  });
+}
+
+void check_file_survived(const Layout& layout, const NpyArray& file, const unsigned char* start) {
+  const ws_type type = layout.tensor.type;
+  const int64_t length = layout.row_length();
+  for (int64_t i = 0; i < std::ssize(file.values); ++i)
+    if (read_bits(type, start, layout.row_start(i / length) + i % length) !=
+        encode(type, file.values[i]))
+      refuse("{}: with these strides the rows of {} overlap, but the file's values differ there",
+             layout.input_file, layout.tensor.name);
+}
+
+} // namespace
+
+std::vector<double> draw_scalars(const Problem& problem, Numbers numbers) {
+  // Neighbours differ in size, so that swapping two scalars always shows.
+  const Stream stream(problem, numbers, problem.tensors.size());
+  std::vector<double> values;
+  for (size_t i = 0; i < problem.scalars.size(); ++i) {
+    const ws_type type = problem.signature.scalars[i].type;
+    const bool whole = numbers == Numbers::Whole || !is_float(type) || bit_size(type) <= 8;
+    const double size = whole ? 2 + i % 2 : (i % 2 == 0 ? 1.25 : 0.375) + stream.at(2 * i) / 2;
+    const bool negative = type != WS_E8M0 && stream.at(2 * i + 1) < 0.5;
+    values.push_back(problem.scalars[i].value_or(round_to(type, negative ? -size : size)));
+  }
+  return values;
+}
+
+void write_contents(const Problem& problem, size_t tensor, Numbers numbers, unsigned char* start) {
+  const Layout& layout = problem.tensors[tensor];
+  const bool apart = layout.is_nested();
+  if (layout.fill) {
+    write_rows(layout, start, apart, [value = *layout.fill](int64_t) { return value; });
+  } else if (layout.input && numbers == Numbers::Real) {
+    const NpyArray& file = *layout.input;
+    write_rows(layout, start, apart, [&](int64_t i) { return file.values[i]; });
+    if (!apart)
+      check_file_survived(layout, file, start);
+  } else if (!layout.tensor.is_output) {
+    const Stream stream(problem, numbers, tensor);
+    const Range range = range_of(layout.tensor.type, numbers, problem);
+    write_rows(layout, start, apart, [=](int64_t i) { return range.pick(stream.at(i)); });
+  }
+}
+
+} // namespace wavesmith::host

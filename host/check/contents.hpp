@@ -1,0 +1,19 @@
+// The numbers that a kernel is checked on.
+#pragma once
+
+#include "host/check/problem.hpp"
+
+namespace wavesmith::host {
+
+enum class Numbers {
+  Whole, ///< small whole numbers, in place of input files too
+  Real
+};
+
+/// In the signature's order. Those that no flag fixes are neither 0 nor 1.
+std::vector<double> draw_scalars(const Problem& problem, Numbers numbers);
+
+/// Writes the elements of one tensor. An output keeps its poison unless it has a fill.
+void write_contents(const Problem& problem, size_t tensor, Numbers numbers, unsigned char* start);
+
+} // namespace wavesmith::host

@@ -1,0 +1,128 @@
+#include "host/check/trial.hpp"
+
+#include "host/launch/call.hpp"
+#include "host/reference/reference.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+#include <cstring>
+
+namespace wavesmith::host {
+namespace {
+
+void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
+  for (const Layout& layout : problem.tensors)
+    if (layout.is_null && !layout.is_empty() &&
+        (layout.tensor.is_output || formula_reads(problem.signature, scalars, layout.tensor.name)))
+      refuse("--null {0}: {0} is not empty, and {1}", layout.tensor.name,
+             layout.tensor.is_output ? "it is an output"
+                                     : "no scalar that is zero keeps the formula from reading it");
+}
+
+/// Rows that overlap repeat their numbers, which makes them no more random than a fill.
+bool is_random(const Layout& layout, Numbers numbers) {
+  const bool given = layout.fill || (layout.input && numbers == Numbers::Real);
+  return layout.tensor.is_output || !layout.has_memory() || (!given && layout.is_nested());
+}
+
+NpyArray values_of(const Layout& layout, const TensorMemory* memory) {
+  NpyArray array{layout.sizes};
+  for (int64_t row = 0; row < layout.row_count(); ++row)
+    for (int64_t i = 0, start = layout.row_start(row); i < layout.row_length(); ++i)
+      array.values.push_back(read_element(layout.tensor.type, memory->start(), start + i));
+  return array;
+}
+
+} // namespace
+
+Trial::Trial(const Problem& problem, Numbers numbers)
+    : problem_(problem), numbers_(numbers), scalars_(draw_scalars(problem, numbers)) {
+  check_nulls(problem, scalars_);
+  ReferenceInputs inputs{problem.sizes, scalars_, {}, {numbers == Numbers::Whole, true}};
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    const Layout& layout = problem.tensors[i];
+    inputs.tensors.push_back({nullptr, layout.strides});
+    inputs.regime.random = inputs.regime.random && is_random(layout, numbers);
+    if (!layout.has_memory() || layout.home != i)
+      continue;
+    TensorMemory& memory = memories_.try_emplace(i, layout, problem.signature.align).first->second;
+    write_contents(problem, i, numbers, memory.start());
+    memory.save();
+    inputs.tensors.back().data = memory.start();
+  }
+  expected_ = evaluate_formula(problem.signature, inputs);
+}
+
+TensorMemory* Trial::memory_of(size_t tensor) {
+  const auto found = memories_.find(problem_.tensors[tensor].home);
+  return found == memories_.end() ? nullptr : &found->second;
+}
+
+Parameters Trial::known_parameters() const {
+  const formula::Signature& signature = problem_.signature;
+  Parameters parameters{{workspace_name, {.integer = 0}}};
+  for (size_t i = 0; i < signature.sizes.size(); ++i)
+    parameters[signature.sizes[i].name] = {.integer = problem_.sizes[i]};
+  for (size_t i = 0; i < signature.scalars.size(); ++i)
+    parameters[signature.scalars[i].name] =
+        convert_scalar(signature.scalars[i].type, WS_F64, {.real = scalars_[i]});
+  for (const Layout& layout : problem_.tensors) {
+    parameters[layout.tensor.name] = {.integer = 0};
+    for (size_t axis = 0; axis < layout.strides.size(); ++axis)
+      parameters[stride_name(layout.tensor, axis)] = {.integer = layout.strides[axis]};
+  }
+  return parameters;
+}
+
+core::Answer Trial::launch(const Program& program) {
+  const Parameters parameters = known_parameters();
+  Call call(program.launcher, parameters);
+  for (size_t i = 0; i < problem_.tensors.size(); ++i) {
+    const Layout& layout = problem_.tensors[i];
+    const std::string& name = layout.tensor.name;
+    if (layout.is_null && !layout.is_empty() && program.launcher.reads(name, parameters))
+      refuse("--null {0}: this kernel reads {0} all the same; it has no 'read_if' that spares it",
+             name);
+    const TensorMemory* memory = memory_of(i);
+    if (memory == nullptr)
+      continue;
+    TensorPlace place{name, layout.tensor.is_output, memory->allocation(), memory->offset(),
+                      static_cast<uint64_t>(layout.bytes(layout.row_length()))};
+    for (size_t axis = 0; axis < layout.outer_rank(); ++axis) {
+      place.outer_sizes.push_back(layout.sizes[axis]);
+      place.outer_strides.push_back(layout.bytes(layout.strides[axis]));
+    }
+    call.add(place);
+  }
+  const Pages workspace(static_cast<double>(program.launcher.workspace_bytes(parameters)),
+                        Pages::Use::Dense);
+  if (const uint64_t bytes = workspace.bytes(); bytes != 0) {
+    std::memset(workspace.data(), 0xff, bytes);
+    call.add({workspace_name, true, {workspace.data(), bytes}, 0, bytes});
+  }
+  const uint32_t seed = 2 * problem_.seed + (numbers_ == Numbers::Whole ? 0 : 1);
+  return call.run(program.session, program.runner, program.code, seed);
+}
+
+TrialResult Trial::run(const Program& program) {
+  TrialResult result{.scalars = scalars_, .answer = launch(program)};
+  for (size_t i = 0; i < problem_.tensors.size(); ++i) {
+    const Layout& layout = problem_.tensors[i];
+    TensorMemory* memory = memory_of(i);
+    if (!layout.output_file.empty() && numbers_ == Numbers::Real)
+      result.files.emplace_back(layout.output_file,
+                                npy_bytes(values_of(layout, memory), layout.tensor.type));
+    if (!layout.tensor.is_output || memory == nullptr)
+      continue;
+    result.comparison.add(compare(layout, memory->start(), expected_.at(layout.tensor.name)));
+    memory->restore_rows(layout);
+  }
+  for (auto& [home, memory] : memories_)
+    if (const std::optional<int64_t> byte = memory.restore())
+      result.stray_writes.push_back(
+          fmt::format("byte {} from the start of {} changed, and it belongs to no output", *byte,
+                      problem_.tensors[home].tensor.name));
+  return result;
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,49 @@
+// One set of inputs with the results that the formula expects, ready to be run again and again.
+#pragma once
+
+#include "core/pipeline/session.hpp"
+#include "host/check/compare.hpp"
+#include "host/check/contents.hpp"
+#include "host/check/tensor_memory.hpp"
+#include "host/launch/launcher.hpp"
+
+namespace wavesmith::host {
+
+/// What to run, and with what.
+struct Program {
+  core::Session& session;
+  const core::Step& runner;
+  const Launcher& launcher;
+  std::string_view code; ///< empty for a runner of graphs
+};
+
+struct TrialResult {
+  std::vector<double> scalars;
+  Comparison comparison;
+  std::vector<std::string> stray_writes; ///< one message for each tensor whose memory had one
+  core::Answer answer;
+  std::vector<std::pair<std::string, std::string>> files; ///< paths and bytes, for --output
+};
+
+class Trial {
+public:
+  /// `problem` must outlive it.
+  Trial(const Problem& problem, Numbers numbers);
+
+  /// Leaves the memory as it found it.
+  TrialResult run(const Program& program);
+
+private:
+  /// Null for a tensor that has no memory.
+  TensorMemory* memory_of(size_t tensor);
+  Parameters known_parameters() const;
+  core::Answer launch(const Program& program);
+
+  const Problem& problem_;
+  Numbers numbers_;
+  std::vector<double> scalars_;
+  std::map<size_t, TensorMemory> memories_; ///< by the tensor that is at home there
+  std::map<std::string, Array> expected_;
+};
+
+} // namespace wavesmith::host

@@ -1,0 +1,17 @@
+// The commands. Each returns its exit status, or throws.
+#pragma once
+
+#include "host/flags.hpp"
+
+namespace wavesmith::host {
+
+int compile_command(const Flags& flags);
+int run_command(const Flags& flags);
+int opt_command(const Flags& flags);
+int plugins_command(const Flags& flags);
+
+/// Runs a command, and turns whatever it throws into a message and an exit status.
+int guarded(int (*command)(const Flags&), const Flags& flags);
+int report_usage_error(const std::string& message, bool json);
+
+} // namespace wavesmith::host

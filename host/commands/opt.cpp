@@ -1,0 +1,29 @@
+// wavesmith opt: runs passes and prints the graph.
+#include "core/text/text.hpp"
+#include "host/commands/commands.hpp"
+#include "host/job.hpp"
+#include "host/output_files.hpp"
+
+namespace wavesmith::host {
+
+int opt_command(const Flags& flags) {
+  Job job(flags, Job::Input::Source);
+  job.plan(false);
+  if (flags.print_pipeline)
+    return job.print_pipeline();
+  job.run_passes();
+
+  Report& report = job.report();
+  report.graph = core::print_graph(job.session().graph());
+  if (!flags.output.empty()) {
+    write_files({{flags.output, report.graph}}, job.inputs());
+    report.files.push_back(flags.output);
+  }
+  if (flags.json)
+    print_json_report(report);
+  else if (flags.output.empty())
+    fmt::print("{}", report.graph);
+  return 0;
+}
+
+} // namespace wavesmith::host

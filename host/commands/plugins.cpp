@@ -1,0 +1,89 @@
+// wavesmith plugins: lists the plugins on the search path, or describes one.
+#include "core/pipeline/contract.hpp"
+#include "host/commands/commands.hpp"
+#include "host/job.hpp"
+
+namespace wavesmith::host {
+namespace {
+
+std::array<std::pair<const char*, const char*>, 4> contract_of(const ws_plugin& plugin) {
+  return {{{"needs", plugin.needs},
+           {"excludes", plugin.excludes},
+           {"establishes", plugin.establishes},
+           {"invalidates", plugin.invalidates}}};
+}
+
+Fields fields_of(const core::Plugin& plugin) {
+  const ws_plugin& about = plugin.descriptor;
+  const Fields defaults = plugin.options({});
+  std::vector<Fields> options;
+  options.reserve(about.option_count);
+  for (const ws_option& option : std::span(about.options, about.option_count))
+    options.push_back({{"name", option.name},
+                       {"type", core::option_type_names.at(option.type)},
+                       {"default", defaults[options.size()].second},
+                       {"help", option.help}});
+  Fields fields{{"name", about.name},           {"version", about.version},
+                {"summary", about.summary},     {"role", core::role_names.at(about.role)},
+                {"file", plugin.file.string()}, {"options", options}};
+  for (const auto& [key, properties] : contract_of(about))
+    fields.emplace_back(key, core::split_properties(properties));
+  return fields;
+}
+
+void describe(const core::Plugin& plugin) {
+  const ws_plugin& about = plugin.descriptor;
+  fmt::print("{} {} ({}): {}\n\n{:<13}{}\n", about.name, about.version,
+             core::role_names.at(about.role), about.summary, "file", plugin.file.string());
+  for (const auto& [key, properties] : contract_of(about))
+    fmt::print("{:<13}{}\n", key, properties != nullptr ? properties : "-");
+  for (const ws_option& option : std::span(about.options, about.option_count))
+    fmt::print("\n{} = {}  ({})\n    {}\n", option.name, option.default_value,
+               core::option_type_names.at(option.type), option.help);
+}
+
+/// A file that is no usable plugin is reported, and does not hide the others.
+int list(core::Loader& loader, Graph graph, bool json) {
+  std::vector<Fields> plugins;
+  std::vector<std::string> errors;
+  for (const std::string& name : loader.names()) {
+    try {
+      const core::Plugin& plugin = loader.get(name, "plugins");
+      plugins.push_back(fields_of(plugin));
+      if (!json)
+        fmt::print("{:<26}{:<14}{}\n", name, core::role_names.at(plugin.descriptor.role),
+                   plugin.descriptor.summary);
+    } catch (const Error& error) {
+      fmt::print(stderr, "wavesmith: {}\n", errors.emplace_back(error.what()));
+    }
+  }
+  Fields result{{"ok", errors.empty()}, {"plugins", plugins}};
+  if (!errors.empty())
+    result.emplace_back("error", Fields{{"kind", "refused"}, {"message", errors[0]}});
+  if (json)
+    print_json(graph.value(result));
+  return errors.empty() ? 0 : static_cast<int>(WS_REFUSED);
+}
+
+} // namespace
+
+int plugins_command(const Flags& flags) {
+  const core::Installation installation(core::executable_root());
+  const core::Pipeline pipeline =
+      flags.pipeline.empty() ? core::Pipeline() : read_pipeline(installation, flags);
+  core::Loader loader(installation, plugin_folders(flags, pipeline));
+  const core::Context context;
+  if (flags.file.empty())
+    return list(loader, context.graph(), flags.json);
+
+  const core::Plugin& plugin = loader.get(flags.file, "plugins " + flags.file);
+  Fields fields = fields_of(plugin);
+  fields.emplace(fields.begin(), "ok", true);
+  if (flags.json)
+    print_json(context.graph().value(fields));
+  else
+    describe(plugin);
+  return 0;
+}
+
+} // namespace wavesmith::host

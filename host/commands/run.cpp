@@ -1,0 +1,86 @@
+// wavesmith run: compiles if needed, runs, and compares the result with the formula.
+#include "host/commands/commands.hpp"
+#include "host/job.hpp"
+#include "host/output_files.hpp"
+
+namespace wavesmith::host {
+namespace {
+
+int check_and_report(Job& job, const Flags& flags, Problem problem, const Program& program) {
+  for (const Layout& layout : problem.tensors)
+    if (layout.input)
+      job.inputs().emplace_back(layout.input_file);
+  Checker checker(std::move(problem));
+  Report& report = job.report();
+  const TrialResult& real =
+      report.run.emplace(program.runner.name, checker.problem(), checker.check(program))
+          .verdict.real;
+  write_files(real.files, job.inputs());
+  for (const auto& [path, bytes] : real.files)
+    report.files.push_back(path);
+  report.add(real.answer);
+  return print_report(report, flags.json);
+}
+
+void refuse_pipeline_flags(const Flags& flags, const core::Step& runner) {
+  std::vector<std::string> idle = flags.pipeline_flags;
+  for (const std::string& setting : flags.settings)
+    if (!setting.starts_with(runner.name + "."))
+      idle.push_back("--set " + setting);
+  if (!idle.empty())
+    refuse("{}: {} has a [launch] table, so no pipeline runs; run the kernel file without it",
+           idle[0], flags.file);
+  if (runner.plugin->descriptor.role != WS_CODE_RUNNER)
+    refuse("{}: {} runs graphs, but {} has a [launch] table, which names code", runner.place,
+           runner.name, flags.file);
+}
+
+std::string read_code(Job& job, const core::Setting& code) {
+  const std::filesystem::path path = job.inputs().emplace_back(core::path_in(code));
+  std::string bytes;
+  try {
+    bytes = core::read_file(path);
+  } catch (const Error& error) {
+    code.refuse("{}", error.what());
+  }
+  const bool is_assembly = formula::has({".s", ".S", ".asm"}, path.extension().string());
+  return is_assembly ? job.session().assemble(job.loader(), bytes, path) : bytes;
+}
+
+int run_compiled(Job& job, const Flags& flags, core::Step runner) {
+  refuse_pipeline_flags(flags, runner);
+  core::apply_settings(flags.settings, {&runner}, {});
+  const formula::Signature signature = job.session().signature();
+  const Launcher launcher(*job.launch_table(), signature);
+  const core::Setting& code_file = job.launch_table()->at("code");
+  Problem problem = make_problem(signature, flags.data);
+  const std::string code = read_code(job, code_file);
+  job.report().set_code(code);
+  runner.label += fmt::format(" (running {})", core::path_in(code_file).string());
+  return check_and_report(job, flags, std::move(problem), {job.session(), runner, launcher, code});
+}
+
+} // namespace
+
+int run_command(const Flags& flags) {
+  Job job(flags, Job::Input::SourceOrCompiled);
+  core::Step runner = job.runner();
+  if (job.launch_table() != nullptr)
+    return run_compiled(job, flags, runner);
+
+  const bool runs_code = runner.plugin->descriptor.role == WS_CODE_RUNNER;
+  job.plan(runs_code, &runner);
+  if (flags.print_pipeline)
+    return job.print_pipeline();
+  Problem problem = make_problem(job.session().signature(), flags.data);
+  if (runs_code) {
+    const CompiledKernel kernel = job.compile();
+    return check_and_report(job, flags, std::move(problem),
+                            {job.session(), runner, kernel.launcher, kernel.code()});
+  }
+  job.run_passes();
+  const Launcher launcher = graph_launcher(job.session(), problem.signature);
+  return check_and_report(job, flags, std::move(problem), {job.session(), runner, launcher});
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,51 @@
+// What the command line says, before any of it is checked.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wavesmith::host {
+
+/// The sizes, layouts and contents of one run.
+struct DataFlags {
+  std::vector<std::string> sizes;
+  std::vector<std::string> scalars;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> strides;
+  std::vector<std::string> offsets;
+  std::vector<std::string> fills;
+  std::vector<std::string> nulls;
+  std::vector<std::string> aliases;
+  uint32_t seed = 0;
+};
+
+struct Flags {
+  std::string file; ///< for `plugins`, the plugin's name
+  std::string output;
+  std::string name;
+  std::string target;
+  std::string runner;
+  std::vector<std::string> plugin_path;
+  bool json = false;
+
+  std::string pipeline;
+  std::vector<std::string> settings;
+  std::vector<std::string> skips;
+  std::vector<std::string> passes;
+  bool no_passes = false;
+  std::string until;
+  std::vector<std::string> for_sizes;
+  std::vector<std::string> dump_after;
+  bool time_passes = false;
+  bool check_each = false;
+  bool print_pipeline = false;
+  bool remarks = false;
+  /// The flags given that mean something only if a pipeline runs, apart from --set.
+  std::vector<std::string> pipeline_flags;
+
+  DataFlags data;
+};
+
+} // namespace wavesmith::host

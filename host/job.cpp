@@ -1,0 +1,249 @@
+#include "host/job.hpp"
+
+#include "core/text/text.hpp"
+#include "host/assignments.hpp"
+
+#include <fmt/format.h>
+
+namespace wavesmith::host {
+namespace {
+
+core::Setting flag_or(const std::string& flag, const std::string& value,
+                      const core::Setting& fallback) {
+  return value.empty() ? fallback : core::word_setting(value, flag + " " + value);
+}
+
+/// The check of --check-each, on the user's own sizes and layouts as far as the flags give them.
+class StepChecker {
+public:
+  StepChecker(core::Session& session, const core::Step& interpreter, DataFlags flags)
+      : session_(session), interpreter_(interpreter),
+        checker_(problem_for(session.signature(), std::move(flags))) {}
+
+  /// `culprit` is the last to have touched the graph.
+  void check(const std::string& culprit, std::string_view deed) {
+    const Launcher launcher = graph_launcher(session_, checker_.problem().signature);
+    std::vector<std::string> faults;
+    try {
+      faults = checker_.check({session_, interpreter_, launcher}).faults();
+    } catch (const Error& error) {
+      throw Error(error.failure(), fmt::format("after {}: {}", culprit, error.what()));
+    }
+    if (!faults.empty())
+      throw WrongPass(culprit,
+                      fmt::format("{} {} (--size {}):\n  {}", culprit, deed,
+                                  sizes_text(checker_.problem()), fmt::join(faults, "\n  ")));
+  }
+
+private:
+  static Problem problem_for(const formula::Signature& signature, DataFlags flags) {
+    if (flags.inputs.empty()) {
+      const std::vector<std::string> samples = sample_sizes(signature);
+      flags.sizes.insert(flags.sizes.begin(), samples.begin(), samples.end());
+    }
+    // A tensor may be null only once some pass has removed its loads.
+    flags.nulls.clear();
+    flags.outputs.clear();
+    return make_problem(signature, flags);
+  }
+
+  core::Session& session_;
+  const core::Step& interpreter_;
+  Checker checker_;
+};
+
+void print_timings(const std::vector<StepRecord>& records) {
+  StepRecord total{.label = "total"};
+  const auto print = [](const StepRecord& record) {
+    fmt::print(stderr, "{:<28}{:>9.3f} ms{:>9.3f} ms\n", record.label, record.seconds * 1e3,
+               record.verify_seconds * 1e3);
+  };
+  fmt::print(stderr, "{:<28}{:>12}{:>12}\n", "", "running", "verifying");
+  for (const StepRecord& record : records) {
+    print(record);
+    total.seconds += record.seconds;
+    total.verify_seconds += record.verify_seconds;
+  }
+  print(total);
+}
+
+StepRecord record_of(const core::Step& step, Graph graph) {
+  return {step.name, step.label, step.plugin->descriptor.role, graph.value(step.options)};
+}
+
+} // namespace
+
+core::Pipeline read_pipeline(const core::Installation& installation, const Flags& flags) {
+  return core::read_pipeline(
+      installation, flag_or("--pipeline", flags.pipeline, installation.default_for("pipeline")));
+}
+
+std::vector<core::Setting> plugin_folders(const Flags& flags, const core::Pipeline& pipeline) {
+  std::vector<core::Setting> folders;
+  folders.reserve(flags.plugin_path.size());
+  for (const std::string& folder : flags.plugin_path)
+    folders.push_back(core::word_setting(folder, "--plugin-path " + folder));
+  folders.insert(folders.end(), pipeline.plugin_path.begin(), pipeline.plugin_path.end());
+  return folders;
+}
+
+Job::Job(const Flags& flags, Input input)
+    : flags_(flags), installation_(core::executable_root()), loader_(open(input)) {}
+
+core::Loader Job::open(Input input) {
+  session_.open(core::read_file(flags_.file), flags_.file);
+  if (input == Input::SourceOrCompiled)
+    launch_table_ = session_.source().find("launch");
+  const core::Setting target = target_name();
+  session_.set_target(installation_, target);
+  set_header();
+  if (flags_.remarks)
+    session_.on_remark = [](const std::string& plugin, const std::string& remark) {
+      fmt::print(stderr, "{}: {}\n", plugin, remark);
+    };
+  if (launch_table_ == nullptr)
+    pipeline_ = read_pipeline(installation_, flags_);
+  inputs_ = pipeline_.files;
+  inputs_.insert(inputs_.end(), {flags_.file, session_.target().origin});
+  report_.target = session_.target().at("name").text;
+  return {installation_, plugin_folders(flags_, pipeline_)};
+}
+
+core::Setting Job::target_name() const {
+  const std::optional<core::Setting> own =
+      launch_table_ != nullptr ? launch_table_->at("target") : session_.header("target");
+  core::Setting wanted =
+      flag_or("--target", flags_.target, own.value_or(installation_.default_for("target")));
+  if (own && !flags_.target.empty() &&
+      !std::filesystem::equivalent(installation_.find("target", wanted),
+                                   installation_.find("target", *own)))
+    wanted.refuse("{} was made for the target {}", flags_.file, own->text);
+  return wanted;
+}
+
+void Job::set_header() {
+  const Op root = session_.graph().root();
+  if (!flags_.name.empty()) {
+    core::check_kernel_name(core::word_setting(flags_.name, "--name"));
+    root.set("name", flags_.name);
+  }
+  if (const std::optional<core::Setting> name = session_.header("name"))
+    report_.name = name->text;
+  if (flags_.for_sizes.empty())
+    return;
+  Fields sizes;
+  for (const Assignment& given : parse_assignments(
+           "--for-size", flags_.for_sizes, formula::names_of(session_.signature().sizes), "index"))
+    sizes.emplace_back(given.name, given.integer(INT32_MAX));
+  root.set("for_size", sizes);
+}
+
+core::Step Job::runner() {
+  const core::Setting* usual = session_.target().find("runner");
+  const core::Setting name =
+      flag_or("--runner", flags_.runner,
+              usual != nullptr ? *usual : installation_.default_for("interpreter"));
+  core::Step step{name.text, name.place()};
+  core::prepare(step, loader_, {WS_CODE_RUNNER, WS_GRAPH_RUNNER});
+  return step;
+}
+
+void Job::plan(bool emit, core::Step* runner) {
+  core::Request request{flags_.settings, flags_.skips, std::nullopt, flags_.until, emit};
+  if (flags_.no_passes || !flags_.passes.empty())
+    request.passes = flags_.passes;
+  std::vector<core::Step*> runners;
+  if (runner != nullptr)
+    runners.push_back(runner);
+  if (flags_.check_each) {
+    interpreter_ = {installation_.default_for("interpreter").string(), "--check-each"};
+    core::prepare(interpreter_, loader_, {WS_GRAPH_RUNNER});
+    runners.push_back(&interpreter_);
+  }
+  steps_ = core::plan(session_, pipeline_, request, loader_, runners);
+  for (const std::string& reference : flags_.dump_after) {
+    const auto is_named = [&](const core::Step& step) { return step.matches(reference); };
+    if (reference != "all" && std::ranges::none_of(steps_, is_named))
+      refuse("--dump-after {0}: no pass '{0}' will run{1}", reference,
+             suggest(reference, formula::names_of(steps_)));
+  }
+  for (const core::Step& step : steps_)
+    report_.steps.push_back(record_of(step, session_.graph()));
+}
+
+int Job::print_pipeline() {
+  if (flags_.json)
+    return print_report(report_, true);
+  const Graph graph = session_.graph();
+  const auto quoted = [&](const Data& data) { return core::toml_text(graph.value(data)); };
+  std::vector<std::string> folders;
+  for (const core::Setting& folder : plugin_folders(flags_, pipeline_))
+    folders.push_back(std::filesystem::absolute(core::path_in(folder)));
+  if (!folders.empty())
+    fmt::print("plugin_path = {}\n", quoted(folders));
+  // Skips change the numbers of repeats, so they are counted afresh.
+  std::map<std::string, int> uses;
+  for (const StepRecord& step : report_.steps) {
+    if (step.role == WS_FRONTEND)
+      fmt::print("frontend = {}\n", quoted(step.name));
+    else
+      fmt::print("\n[[pass]]\nname = {}\n", quoted(step.name));
+    const int use = ++uses[step.name];
+    const bool repeats = std::ranges::count(steps_, step.name, &core::Step::name) > 1;
+    if (!step.options.entries().empty())
+      fmt::print("[options.{}]\n", repeats ? quoted(fmt::format("{}#{}", step.name, use))
+                                           : core::toml_key(step.name));
+    for (const auto& [key, value] : step.options.entries())
+      fmt::print("{} = {}\n", core::toml_key(key), core::toml_text(value));
+  }
+  return 0;
+}
+
+void Job::dump(const core::Step& step, bool changed) const {
+  const std::vector<std::string>& wanted = flags_.dump_after;
+  if (std::ranges::any_of(wanted, [&](const std::string& name) { return step.matches(name); }) ||
+      (changed && formula::has(wanted, "all")))
+    fmt::print(stderr, "{}\n", core::print_graph(session_.graph()));
+  else if (formula::has(wanted, "all"))
+    fmt::print(stderr, "# unchanged after {}\n\n", step.label);
+}
+
+void Job::run_passes() {
+  std::optional<StepChecker> checker;
+  if (flags_.check_each)
+    checker.emplace(session_, interpreter_, flags_.data);
+  if (checker && session_.is_graph_text())
+    checker->check(flags_.file, "is wrong before any pass runs");
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const core::Step& step = steps_[i];
+    last_answer_ = session_.apply(step);
+    StepRecord& record = report_.steps[i];
+    record.changed = last_answer_.changed;
+    record.seconds = last_answer_.seconds;
+    record.verify_seconds = last_answer_.verify_seconds;
+    report_.add(last_answer_);
+    dump(step, record.changed);
+    // A new property can change what the same graph means.
+    const bool may_differ = record.changed || step.plugin->descriptor.establishes != nullptr ||
+                            step.plugin->descriptor.invalidates != nullptr;
+    if (checker && may_differ && record.role != WS_EMITTER)
+      checker->check(step.label, "is the first pass that changes the result");
+  }
+  if (flags_.time_passes)
+    print_timings(report_.steps);
+}
+
+CompiledKernel Job::compile() {
+  const formula::Signature signature = session_.signature();
+  const std::optional<core::Setting> name = session_.header("name");
+  if (!name)
+    session_.source().refuse("the graph's header has no 'name'");
+  core::check_kernel_name(*name);
+  run_passes();
+  CompiledKernel kernel =
+      package_kernel(session_, signature, steps_.back().name, last_answer_.exchange);
+  report_.set_code(kernel.code());
+  return kernel;
+}
+
+} // namespace wavesmith::host

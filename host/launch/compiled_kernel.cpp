@@ -1,0 +1,93 @@
+#include "host/launch/compiled_kernel.hpp"
+
+namespace wavesmith::host {
+namespace {
+
+using core::toml_text;
+
+std::string line(std::string_view key, Value value) {
+  return value ? fmt::format("{} = {}\n", key, toml_text(value)) : "";
+}
+
+std::string section(std::string_view name, Value table) {
+  std::string text = table ? fmt::format("\n[{}]\n", name) : "";
+  for (const auto& [key, value] : table.entries())
+    text += line(key, value);
+  return text;
+}
+
+/// A [launch] table knows parameters alone, so dimensions are replaced by their definitions.
+Value over_parameters(Value value) { return value ? map_exprs(value, follow_edges) : value; }
+
+std::string header_lines(Op root) {
+  return line("read_if", over_parameters(root.get("read_if"))) +
+         line("workspace_bytes", over_parameters(root.get("workspace_bytes")));
+}
+
+/// Expressions are always strings, even those that are plain numbers.
+Value quoted(Value expression) {
+  return Graph(expression.context())
+      .value(expression.kind() == WS_VALUE_STRING ? std::string(expression.string())
+                                                  : follow_edges(expression.expr()).text());
+}
+
+std::string launch_lines(Value launch) {
+  const Graph graph(launch.context());
+  std::vector<Value> grid = launch["grid"].items();
+  std::ranges::transform(grid, grid.begin(), quoted);
+  std::string text = line("symbol", launch["symbol"]) + line("workgroup", launch["workgroup"]) +
+                     line("grid", graph.value(grid)) +
+                     line("dynamic_lds", over_parameters(launch["dynamic_lds"])) +
+                     "arguments = [\n";
+  for (const Value argument : launch["arguments"].items())
+    text += fmt::format("  {},\n",
+                        toml_text(graph.value(Fields{{"offset", argument["offset"].integer()},
+                                                     {"type", argument["type"].string()},
+                                                     {"value", quoted(argument["value"])}})));
+  return text + "]\n";
+}
+
+std::string kernel_file_text(const core::Session& session, const std::string& code_file,
+                             const std::vector<Value>& launches) {
+  const Graph graph = session.graph();
+  const Op root = graph.root();
+  // A target's path must lead to it from wherever the kernel is saved.
+  const std::string target = core::is_path(root.get("target").string())
+                                 ? std::filesystem::canonical(session.target().origin).string()
+                                 : std::string(root.get("target").string());
+  std::string text = line("name", root.get("name")) + line("compute", root.get("compute")) +
+                     section("types", root.get("types")) + section("assume", root.get("assume")) +
+                     "\n[launch]\n" + line("target", graph.value(target)) +
+                     line("code", graph.value(code_file)) + header_lines(root);
+  for (size_t i = 0; i < launches.size(); ++i)
+    text += (i == 0 ? "" : "\n[[launch.then]]\n") + launch_lines(launches[i]);
+  return text;
+}
+
+} // namespace
+
+CompiledKernel package_kernel(const core::Session& session, const formula::Signature& signature,
+                              const std::string& emitter, const core::Exchange& emitted) {
+  const std::string name(session.graph().root().get("name").string());
+  if (emitted.files.empty() || emitted.launches.empty())
+    fail("{} emitted no {}", emitter, emitted.files.empty() ? "file" : "launch");
+  std::vector<std::pair<std::string, std::string>> files;
+  for (const auto& [suffix, bytes] : emitted.files) {
+    if (suffix.find('/') != std::string::npos || suffix == ".toml")
+      fail("{} emitted a file with the suffix '{}', which it may not use", emitter, suffix);
+    files.emplace_back(name + suffix, bytes);
+  }
+  try {
+    files.emplace_back(name + ".toml", kernel_file_text(session, files[0].first, emitted.launches));
+    const core::Setting file = core::parse_toml(files.back().second, files.back().first);
+    return {std::move(files), Launcher(file.at("launch"), signature)};
+  } catch (const Error& error) {
+    fail("{} described a launch that cannot be made: {}", emitter, error.what());
+  }
+}
+
+Launcher graph_launcher(const core::Session& session, const formula::Signature& signature) {
+  return {core::parse_toml(header_lines(session.graph().root()), "the graph's header"), signature};
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,201 @@
+#include "host/launch/launcher.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+namespace wavesmith::host {
+
+struct Launcher::ArgumentType {
+  std::string_view name;
+  ws_type stored_as;
+  int64_t min = 0;
+  int64_t max = 0;
+
+  int64_t bytes() const { return bit_size(stored_as) / 8; }
+};
+
+namespace {
+
+using core::Setting;
+
+constexpr int64_t max_argument_offset = 1 << 16;
+
+ws_scalar evaluate(Expr expr, const Parameters& parameters) {
+  const ws_expr_node& node = expr.node();
+  if (node.opcode == WS_LITERAL)
+    return node.literal;
+  if (node.opcode == WS_REFERENCE)
+    return parameters.at(coordinate_of(expr).name());
+  std::array<ws_scalar, 3> operands{};
+  for (size_t i = 0; i < node.arity; ++i)
+    operands.at(i) = evaluate(expr.operand(i), parameters);
+  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+}
+
+const std::vector<Setting>& dimensions(const Setting& setting) {
+  if (setting.list().empty() || setting.items.size() > 3)
+    setting.refuse("'{}' takes one to three sizes", setting.key);
+  return setting.items;
+}
+
+} // namespace
+
+std::string stride_name(const formula::Tensor& tensor, size_t axis) {
+  return fmt::format("stride({}, {})", tensor.name, tensor.indices[axis].name);
+}
+
+ws_launch PackedLaunch::view() const {
+  return {symbol.c_str(),
+          {grid[0], grid[1], grid[2]},
+          {workgroup[0], workgroup[1], workgroup[2]},
+          dynamic_lds,
+          static_cast<uint32_t>(arguments.size()),
+          arguments.data()};
+}
+
+Launcher::Launcher(const Setting& table, const formula::Signature& signature)
+    : addresses_(formula::names_of(signature.tensors)) {
+  const auto declare = [&](const std::string& name, ws_type type) {
+    context_.graph().add_coordinate("Parameter", name, {{"type", type_name(type)}});
+  };
+  addresses_.emplace_back(workspace_name);
+  for (const std::string& name : addresses_)
+    declare(name, WS_I64);
+  for (const formula::Size& size : signature.sizes)
+    declare(size.name, WS_I64);
+  for (const formula::Scalar& scalar : signature.scalars)
+    declare(scalar.name, scalar.type);
+  for (const formula::Tensor& tensor : signature.tensors)
+    for (size_t axis = 0; axis < tensor.indices.size(); ++axis)
+      declare(stride_name(tensor, axis), WS_I64);
+
+  std::vector<std::string> keys{"symbol", "workgroup", "grid", "dynamic_lds", "arguments"};
+  for (const Setting& further : table.list_at("then"))
+    further.allow_only(keys);
+  keys.insert(keys.end(), {"target", "code", "read_if", "workspace_bytes", "then"});
+  table.allow_only(keys);
+  if (table.find("code") != nullptr)
+    launches_.push_back(read_launch(table));
+  for (const Setting& further : table.list_at("then"))
+    launches_.push_back(read_launch(further));
+
+  if (const Setting* conditions = table.find("read_if"))
+    conditions->allow_only(formula::names_of(signature.tensors));
+  for (const Setting& condition : table.table_at("read_if"))
+    if (read_if_.emplace(condition.key, read_without_addresses(condition))
+            .first->second.expr.type() != WS_BOOL)
+      condition.refuse("read_if takes a condition, such as \"beta != 0\"");
+  if (const Setting* bytes = table.find("workspace_bytes")) {
+    read_integer(*bytes);
+    workspace_bytes_ = read_without_addresses(*bytes);
+  }
+}
+
+Launcher::Written Launcher::read_expression(const Setting& setting) const {
+  if (setting.kind == WS_VALUE_LIST || setting.kind == WS_VALUE_TABLE)
+    setting.refuse("'{}' takes a number, or an expression in quotes", setting.key);
+  if (setting.kind != WS_VALUE_STRING)
+    return {context_.graph().value(setting.data()).expr(), setting};
+  try {
+    return {context_.graph().parse(setting.text), setting};
+  } catch (const Error& error) {
+    setting.refuse("in '{}': {}", setting.key, error.what());
+  }
+}
+
+Launcher::Written Launcher::read_integer(const Setting& setting) const {
+  Written written = read_expression(setting);
+  if (is_float(written.expr.type()))
+    setting.refuse("a whole number is needed here, but {} is {}", written.expr.text(),
+                   type_name(written.expr.type()));
+  return written;
+}
+
+Launcher::Written Launcher::read_without_addresses(const Setting& setting) const {
+  Written written = read_expression(setting);
+  for (const Coord parameter : references(written.expr))
+    if (formula::has(addresses_, parameter.name()))
+      setting.refuse("'{}' cannot depend on the address {}", setting.key, parameter.name());
+  return written;
+}
+
+Launcher::Argument Launcher::read_argument(const Setting& entry,
+                                           const std::vector<Argument>& earlier) const {
+  static constexpr std::array<ArgumentType, 6> types{{{"ptr", WS_I64, INT64_MIN, INT64_MAX},
+                                                      {"i32", WS_I32, INT32_MIN, INT32_MAX},
+                                                      {"u32", WS_I32, 0, UINT32_MAX},
+                                                      {"i64", WS_I64, INT64_MIN, INT64_MAX},
+                                                      {"f32", WS_F32},
+                                                      {"f64", WS_F64}}};
+  entry.allow_only({"offset", "type", "value"});
+  const Setting& name = entry.at("type");
+  const ArgumentType* type = formula::find_named(types, name.string());
+  if (type == nullptr)
+    name.refuse("unknown argument type '{}'{}", name.text,
+                suggest(name.text, formula::names_of(types)));
+  const int64_t offset = entry.at("offset").integer(0, max_argument_offset);
+  if (offset % type->bytes() != 0)
+    entry.refuse("the offset of a {} must be a multiple of {}", type->name, type->bytes());
+  for (const Argument& other : earlier)
+    if (offset < other.offset + other.type->bytes() && other.offset < offset + type->bytes())
+      entry.refuse("this argument overlaps the one at offset {}", other.offset);
+  const Setting& value = entry.at("value");
+  return {offset, type, is_float(type->stored_as) ? read_expression(value) : read_integer(value)};
+}
+
+Launcher::Launch Launcher::read_launch(const Setting& table) const {
+  Launch launch{.symbol = table.at("symbol").string()};
+  for (const Setting& size : dimensions(table.at("grid")))
+    launch.grid.push_back(read_integer(size));
+  size_t axis = 0;
+  for (const Setting& size : dimensions(table.at("workgroup")))
+    launch.workgroup.at(axis++) = size.integer(1, UINT16_MAX);
+  if (const Setting* bytes = table.find("dynamic_lds"))
+    launch.dynamic_lds = read_integer(*bytes);
+  for (const Setting& entry : table.at("arguments").list())
+    launch.arguments.push_back(read_argument(entry, launch.arguments));
+  return launch;
+}
+
+int64_t Launcher::Written::integer(const Parameters& parameters, int64_t min, int64_t max,
+                                   std::string_view what) const {
+  const int64_t value = evaluate(expr, parameters).integer;
+  if (value < min || value > max)
+    source.refuse("{} is {} here, but {} goes from {} to {}", expr.text(), value, what, min, max);
+  return value;
+}
+
+bool Launcher::reads(const std::string& tensor, const Parameters& parameters) const {
+  const auto condition = read_if_.find(tensor);
+  return condition == read_if_.end() || evaluate(condition->second.expr, parameters).integer != 0;
+}
+
+int64_t Launcher::workspace_bytes(const Parameters& parameters) const {
+  return workspace_bytes_ ? workspace_bytes_->integer(parameters, 0, INT64_MAX, "a size") : 0;
+}
+
+std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
+  std::vector<PackedLaunch> result;
+  for (const Launch& launch : launches_) {
+    PackedLaunch packed{launch.symbol, {1, 1, 1}, launch.workgroup, 0};
+    for (size_t axis = 0; axis < launch.grid.size(); ++axis)
+      packed.grid.at(axis) = launch.grid[axis].integer(parameters, 0, UINT32_MAX, "a grid's size");
+    if (launch.dynamic_lds)
+      packed.dynamic_lds = launch.dynamic_lds->integer(parameters, 0, UINT32_MAX, "dynamic_lds");
+    for (const auto& [offset, type, value] : launch.arguments) {
+      packed.arguments.resize(std::max<size_t>(packed.arguments.size(), offset + type->bytes()));
+      char* place = packed.arguments.data() + offset;
+      if (is_float(type->stored_as))
+        write_element(
+            type->stored_as, place, 0,
+            convert_scalar(WS_F64, value.expr.type(), evaluate(value.expr, parameters)).real);
+      else
+        write_bits(type->stored_as, place, 0,
+                   value.integer(parameters, type->min, type->max,
+                                 fmt::format("an argument of type {}", type->name)));
+    }
+    result.push_back(std::move(packed));
+  }
+  return result;
+}
+
+} // namespace wavesmith::host

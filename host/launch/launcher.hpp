@@ -1,0 +1,77 @@
+// A [launch] table: how to call a compiled kernel.
+#pragma once
+
+#include "core/abi/context.hpp"
+#include "core/pipeline/setting.hpp"
+
+#include <wavesmith/c/runner.h>
+#include <wavesmith/formula/signature.hpp>
+
+#include <map>
+
+namespace wavesmith::host {
+
+/// The values of sizes, scalars, addresses and strides, by the names that expressions use.
+using Parameters = std::map<std::string, ws_scalar, std::less<>>;
+
+inline constexpr const char* workspace_name = "workspace";
+std::string stride_name(const formula::Tensor& tensor, size_t axis);
+
+/// One launch, with its arguments as the kernel will see them.
+struct PackedLaunch {
+  std::string symbol;
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> workgroup;
+  uint32_t dynamic_lds;
+  std::string arguments;
+
+  ws_launch view() const;
+};
+
+class Launcher {
+public:
+  /// Checks the whole table. One without `code` describes a graph, and has no launches.
+  Launcher(const core::Setting& table, const formula::Signature& signature);
+
+  // These two are asked before any address is known.
+  bool reads(const std::string& tensor, const Parameters& parameters) const;
+  int64_t workspace_bytes(const Parameters& parameters) const;
+  /// Refuses a value that does not fit its place.
+  std::vector<PackedLaunch> pack(const Parameters& parameters) const;
+
+private:
+  struct Written {
+    Expr expr;
+    core::Setting source;
+
+    int64_t integer(const Parameters& parameters, int64_t min, int64_t max,
+                    std::string_view what) const;
+  };
+  struct ArgumentType;
+  struct Argument {
+    int64_t offset;
+    const ArgumentType* type;
+    Written value;
+  };
+  struct Launch {
+    std::string symbol;
+    std::vector<Written> grid;
+    std::array<uint32_t, 3> workgroup{1, 1, 1};
+    std::optional<Written> dynamic_lds;
+    std::vector<Argument> arguments;
+  };
+
+  Written read_expression(const core::Setting& setting) const;
+  Written read_integer(const core::Setting& setting) const;
+  Written read_without_addresses(const core::Setting& setting) const;
+  Argument read_argument(const core::Setting& entry, const std::vector<Argument>& earlier) const;
+  Launch read_launch(const core::Setting& table) const;
+
+  core::Context context_;
+  std::vector<std::string> addresses_;
+  std::vector<Launch> launches_;
+  std::map<std::string, Written> read_if_;
+  std::optional<Written> workspace_bytes_;
+};
+
+} // namespace wavesmith::host

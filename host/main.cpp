@@ -1,0 +1,137 @@
+// The command line. No other file needs CLI11.
+#include "host/commands/commands.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace wavesmith::host {
+namespace {
+
+constexpr const char* pipeline_group = "Pipeline";
+
+/// The last value wins.
+template <class Field>
+CLI::Option* add_value(CLI::App& app, const char* flag, const char* shape, Field& field,
+                       const char* help) {
+  return app.add_option(flag, field, help)->type_name(shape)->take_last();
+}
+
+/// Each use takes one word, so that the file's name may follow it.
+CLI::Option* add_list(CLI::App& app, const char* flag, const char* shape,
+                      std::vector<std::string>& field, const char* help) {
+  return app.add_option(flag, field, help)->type_name(shape)->allow_extra_args(false);
+}
+
+void add_common_flags(CLI::App& app, Flags& flags) {
+  add_list(app, "--plugin-path", "DIR", flags.plugin_path, "Look for plugins here first");
+  add_value(app, "--pipeline", "NAME|FILE", flags.pipeline, "Use another pipeline")
+      ->group(pipeline_group);
+  app.add_flag("--json", flags.json, "Print one JSON object");
+}
+
+void add_pipeline_flags(CLI::App& app, Flags& flags) {
+  add_common_flags(app, flags);
+  app.add_option("file", flags.file, "A kernel file, or graph text")->required()->type_name("");
+  add_value(app, "--target", "NAME|FILE", flags.target, "The machine to compile for");
+  add_list(app, "--set", "PASS.OPTION=VALUE", flags.settings, "Set a plugin's option");
+  app.add_flag("--remarks", flags.remarks, "Print what plugins did, or why they did not");
+
+  app.option_defaults()->group(pipeline_group);
+  CLI::Option* skip = add_list(app, "--skip", "PASS", flags.skips, "Leave a pass out");
+  CLI::Option* until = add_value(app, "--until", "PASS", flags.until, "Stop after this pass");
+  CLI::Option* pass = add_list(app, "--pass", "PASS", flags.passes, "Run just these, in order")
+                          ->excludes(skip, until);
+  app.add_flag("--no-passes", flags.no_passes, "Take the graph as it stands")
+      ->excludes(skip, until, pass);
+  add_list(app, "--for-size", "m=16,...", flags.for_sizes, "Guide the default tiling");
+  add_list(app, "--dump-after", "PASS|all", flags.dump_after, "Print the graph after a pass");
+  app.add_flag("--time-passes", flags.time_passes, "Print how long each pass takes");
+  app.add_flag("--check-each", flags.check_each, "Name the first pass that changes the result");
+  app.add_flag("--print-pipeline", flags.print_pipeline, "Print what would run, and stop");
+  app.option_defaults()->group("Options");
+}
+
+void add_size_flags(CLI::App& app, DataFlags& flags) {
+  add_list(app, "--size", "m=300,...", flags.sizes, "The size of each index");
+  add_list(app, "--arg", "alpha=1.5,...", flags.scalars, "Scalars; the others are seeded");
+  add_value(app, "--seed", "N", flags.seed, "Chooses the random numbers (default 0)");
+}
+
+void add_run_flags(CLI::App& app, Flags& flags) {
+  add_value(app, "--runner", "NAME", flags.runner, "The plugin that runs it");
+  DataFlags& data = flags.data;
+  app.option_defaults()->group("Data");
+  add_size_flags(app, data);
+  add_list(app, "--input", "A=a.npy", data.inputs, "Read a tensor; the others are random");
+  add_list(app, "--output", "D=d.npy", data.outputs, "Save an output");
+  add_list(app, "--stride", "X=4096,64", data.strides, "Outer strides in elements");
+  add_list(app, "--offset", "A=1", data.offsets,
+           "Start that many elements past an aligned address");
+  add_list(app, "--fill", "C=nan", data.fills, "Give every element one value");
+  add_list(app, "--null", "C", data.nulls, "Pass a null pointer");
+  add_list(app, "--alias", "D=C", data.aliases, "Write an output over an input");
+}
+
+/// Commands that run nothing take sizes only to check with.
+void add_check_flags(CLI::App& app, Flags& flags) {
+  app.option_defaults()->group("Data for --check-each");
+  add_size_flags(app, flags.data);
+  for (const char* flag : {"--size", "--arg", "--seed"})
+    app.get_option(flag)->needs("--check-each");
+}
+
+int run_main(int argc, char** argv) {
+  Flags flags;
+  CLI::App app("Compiles formulas to GPU kernels, and checks them.", "wavesmith");
+  app.set_version_flag("--version", "wavesmith " WAVESMITH_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+
+  CLI::App& compile = *app.add_subcommand("compile", "Run the pipeline and write the kernel");
+  add_value(compile, "-o,--output", "DIR", flags.output, "Where the files go");
+  add_value(compile, "--name", "NAME", flags.name, "Rename the files and symbols");
+  add_pipeline_flags(compile, flags);
+  add_check_flags(compile, flags);
+
+  CLI::App& run = *app.add_subcommand("run", "Run a kernel and compare it with its formula");
+  add_pipeline_flags(run, flags);
+  add_run_flags(run, flags);
+
+  CLI::App& opt = *app.add_subcommand("opt", "Run passes and print the graph");
+  add_value(opt, "-o,--output", "FILE", flags.output, "Write the graph here");
+  add_pipeline_flags(opt, flags);
+  add_check_flags(opt, flags);
+
+  CLI::App& plugins = *app.add_subcommand("plugins", "List the plugins, or describe one");
+  plugins.add_option("name", flags.file, "A plugin")->type_name("");
+  add_common_flags(plugins, flags);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+    return report_usage_error(error.what() + std::string("; see --help"), json);
+  }
+  for (const CLI::Option* option : run.get_options())
+    if (option->get_group() == pipeline_group && !option->empty())
+      flags.pipeline_flags.push_back(option->get_name());
+  for (const auto& [parser, command] :
+       {std::pair{&compile, &compile_command}, std::pair{&run, &run_command},
+        std::pair{&opt, &opt_command}, std::pair{&plugins, &plugins_command}})
+    if (parser->parsed())
+      return guarded(command, flags);
+  return report_usage_error("name a command: compile, run, opt or plugins; see --help", false);
+}
+
+} // namespace
+} // namespace wavesmith::host
+
+int main(int argc, char** argv) {
+  try {
+    return wavesmith::host::run_main(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "wavesmith: %s\n", error.what());
+    return 2;
+  }
+}

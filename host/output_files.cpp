@@ -1,0 +1,88 @@
+#include "host/output_files.hpp"
+
+#include <wavesmith/error.hpp>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+namespace wavesmith::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Files and folders made so far. They go again, newest first, unless the work is kept.
+class Draft {
+public:
+  Draft() = default;
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    std::error_code ignored;
+    for (auto path = made_.rbegin(); path != made_.rend(); ++path)
+      fs::remove(*path, ignored);
+  }
+
+  /// Writes the bytes beside `path` under another name, and returns that.
+  fs::path stage(const fs::path& path, const std::string& bytes) {
+    make_folder(path.parent_path());
+    made_.push_back(path.parent_path() / fmt::format(".wavesmith-{}-{}", getpid(), made_.size()));
+    std::ofstream stream(made_.back(), std::ios::binary);
+    stream << bytes;
+    stream.close();
+    if (!stream)
+      refuse("cannot write {}: {}", path.string(), std::strerror(errno));
+    return made_.back();
+  }
+  void keep() { made_.clear(); }
+
+private:
+  void make_folder(const fs::path& folder) {
+    if (fs::exists(folder))
+      return;
+    make_folder(folder.parent_path());
+    fs::create_directory(folder);
+    made_.push_back(folder);
+  }
+
+  std::vector<fs::path> made_;
+};
+
+void check_replaceable(const std::string& path, const std::vector<fs::path>& inputs) {
+  if (!fs::exists(path))
+    return;
+  if (!fs::is_regular_file(path))
+    refuse("cannot write {}: it exists, and is not a plain file", path);
+  for (const fs::path& input : inputs)
+    if (std::error_code unreadable; fs::equivalent(path, input, unreadable))
+      refuse("writing {} would overwrite the input {}; choose another place or name", path,
+             input.string());
+}
+
+} // namespace
+
+void write_files(const OutputFiles& files, const std::vector<fs::path>& inputs) {
+  try {
+    std::vector<fs::path> places;
+    for (const auto& [path, bytes] : files) {
+      check_replaceable(path, inputs);
+      places.push_back(fs::weakly_canonical(fs::absolute(path)));
+      if (std::ranges::count(places, places.back()) > 1)
+        refuse("two outputs would both be written to {}", path);
+    }
+    Draft draft;
+    std::vector<fs::path> staged;
+    staged.reserve(files.size());
+    for (size_t i = 0; i < files.size(); ++i)
+      staged.push_back(draft.stage(places[i], files[i].second));
+    for (size_t i = 0; i < files.size(); ++i)
+      fs::rename(staged[i], places[i]);
+    draft.keep();
+  } catch (const fs::filesystem_error& error) {
+    refuse("cannot write {}: {}", error.path1().string(), error.code().message());
+  }
+}
+
+} // namespace wavesmith::host

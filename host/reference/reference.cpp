@@ -1,0 +1,139 @@
+#include "host/reference/reference.hpp"
+
+#include "host/reference/parallel.hpp"
+#include "host/reference/sum.hpp"
+
+namespace wavesmith::host {
+namespace {
+
+using formula::Kind;
+using formula::Node;
+using formula::position_of;
+using formula::Signature;
+
+bool is_zeroed(const Node& node, const Signature& signature, const std::vector<double>& scalars) {
+  return std::ranges::any_of(formula::zero_guards(node), [&](const std::string& name) {
+    return scalars[position_of(signature.scalars, name)] == 0;
+  });
+}
+
+/// Whether the value of `node` depends on `name`, a tensor or the result of a statement.
+bool depends(const Node& node, std::string_view name, const Signature& signature,
+             const std::vector<double>& scalars) {
+  return !is_zeroed(node, signature, scalars) &&
+         (node.name == name || std::ranges::any_of(node.operands, [&](const Node& operand) {
+            return depends(operand, name, signature, scalars);
+          }));
+}
+
+class Evaluator {
+public:
+  Evaluator(const Signature& signature, const ReferenceInputs& inputs)
+      : signature_(signature), inputs_(inputs) {}
+
+  std::map<std::string, Array> run() {
+    for (const formula::Statement& statement : signature_.statements)
+      if (formula::find_named(signature_.tensors, statement.target.name) != nullptr ||
+          formula_reads(signature_, inputs_.scalars, statement.target.name))
+        results_[statement.target.name] = evaluate(statement);
+    return std::move(results_);
+  }
+
+private:
+  Array evaluate(const formula::Statement& statement) const {
+    const Space space = space_of(formula::free_indices(statement.target));
+    Array result = Array::make(static_cast<double>(space.count()));
+    result.axes = space.axes(1);
+    if (space.count() == 0)
+      return result;
+    const Term term = term_of(statement.value);
+    parallel_for(space.count(), elements_per_task, [&](int64_t begin, int64_t end) {
+      Cursor cursor(inputs_.sizes.size());
+      space.sweep(term, begin, end, cursor, inputs_.regime, [&](int64_t first, const Chunk& chunk) {
+        std::copy_n(chunk.value.begin(), chunk.count, result.own_values() + first);
+        std::copy_n(chunk.error.begin(), chunk.count, result.own_errors() + first);
+      });
+    });
+    return result;
+  }
+
+  Space space_of(const std::vector<std::string>& names) const {
+    std::vector<size_t> indices;
+    indices.reserve(names.size());
+    for (const std::string& name : names)
+      indices.push_back(position_of(signature_.sizes, name));
+    return {indices, inputs_.sizes};
+  }
+
+  /// Converting f64 or i32 to f32 rounds once, just as multiplying by one does.
+  static Term converted(Term term, ws_type from, ws_type to) {
+    if (to == WS_F32 && (from == WS_F64 || from == WS_I32))
+      return {.kind = Kind::Multiply, .type = to, .operands = {std::move(term), {.literal = 1}}};
+    return term;
+  }
+
+  Term access(const Node& node) const {
+    Term term{.kind = Kind::Access, .type = node.type};
+    if (const formula::Statement* earlier = signature_.definition(node.name)) {
+      term.array = results_.at(node.name);
+      return converted(term, earlier->value.type, node.type);
+    }
+    const size_t position = position_of(signature_.tensors, node.name);
+    const InputView& view = inputs_.tensors[position];
+    term.array = {.type = signature_.tensors[position].type, .values = view.data};
+    for (size_t i = 0; i < node.indices.size(); ++i)
+      term.array.axes.push_back({position_of(signature_.sizes, node.indices[i].name),
+                                 node.indices[i].divisor, view.strides[i]});
+    return converted(term, term.array.type, node.type);
+  }
+
+  Term term_of(const Node& node) const {
+    if (is_zeroed(node, signature_, inputs_.scalars))
+      return {.type = node.type};
+    if (node.kind == Kind::Access)
+      return access(node);
+    if (node.kind == Kind::Literal)
+      return converted({.type = node.type, .literal = node.literal}, WS_F64, node.type);
+    if (node.kind == Kind::Scalar) {
+      const size_t position = position_of(signature_.scalars, node.name);
+      return converted({.type = node.type, .literal = inputs_.scalars[position]},
+                       signature_.scalars[position].type, node.type);
+    }
+    Term term{.kind = node.kind, .type = node.type};
+    for (const Node& operand : node.operands)
+      term.operands.push_back(converted(term_of(operand), operand.type, node.type));
+    if (node.kind == Kind::Sum)
+      return sum_over(term.operands[0], space_of(node.summed), inputs_.sizes, inputs_.regime);
+    return term;
+  }
+
+  const Signature& signature_;
+  const ReferenceInputs& inputs_;
+  std::map<std::string, Array> results_;
+};
+
+} // namespace
+
+std::map<std::string, Array> evaluate_formula(const Signature& signature,
+                                              const ReferenceInputs& inputs) {
+  return Evaluator(signature, inputs).run();
+}
+
+bool formula_reads(const Signature& signature, const std::vector<double>& scalars,
+                   std::string_view tensor) {
+  // Going backwards, `needed` holds the statements whose results reach an output.
+  std::vector<const Node*> needed;
+  const auto is_read = [&](std::string_view name) {
+    return std::ranges::any_of(
+        needed, [&](const Node* value) { return depends(*value, name, signature, scalars); });
+  };
+  for (size_t i = signature.statements.size(); i-- > 0;) {
+    const formula::Statement& statement = signature.statements[i];
+    if (formula::find_named(signature.tensors, statement.target.name) != nullptr ||
+        is_read(statement.target.name))
+      needed.push_back(&statement.value);
+  }
+  return is_read(tensor);
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,33 @@
+// What a formula gives, worked out from its text alone: no graph and no pass has a say.
+#pragma once
+
+#include "host/reference/term.hpp"
+
+#include <wavesmith/formula/signature.hpp>
+
+#include <map>
+
+namespace wavesmith::host {
+
+struct InputView {
+  const void* data;
+  std::vector<int64_t> strides; ///< one for each index, in elements
+};
+
+/// Each list is in the signature's order.
+struct ReferenceInputs {
+  std::vector<int64_t> sizes;
+  std::vector<double> scalars;
+  std::vector<InputView> tensors; ///< those of outputs are not looked at
+  Regime regime;
+};
+
+/// Each statement's result by its name, with its elements in row-major order.
+std::map<std::string, Array> evaluate_formula(const formula::Signature& signature,
+                                              const ReferenceInputs& inputs);
+
+/// Whether the formula needs a tensor's values, once the zero rule has had its say.
+bool formula_reads(const formula::Signature& signature, const std::vector<double>& scalars,
+                   std::string_view tensor);
+
+} // namespace wavesmith::host

@@ -1,0 +1,221 @@
+#include "host/reference/sum.hpp"
+
+#include "host/reference/panel_product.hpp"
+#include "host/reference/parallel.hpp"
+
+#include <cmath>
+#include <optional>
+
+namespace wavesmith::host {
+namespace {
+
+using formula::Kind;
+
+/// What every way of summing needs to know.
+struct Summation {
+  ws_type type;
+  const Space& summed;
+  const std::vector<int64_t>& sizes;
+  Regime regime;
+  SumBound bound{type, summed.count(), regime};
+
+  /// The indices that are not summed and that pass the test.
+  template <class Test> Space free_space(const Test& test) const {
+    std::vector<size_t> indices;
+    for (size_t index = 0; index < sizes.size(); ++index)
+      if (std::ranges::count(summed.indices(), index) == 0 && test(index))
+        indices.push_back(index);
+    return {indices, sizes};
+  }
+  Space free_space_of(const Term& term) const {
+    return free_space([&](size_t index) { return term.uses(index); });
+  }
+};
+
+Array sum_directly(const Term& term, const Summation& sum) {
+  const Space space = sum.free_space_of(term);
+  Array result = Array::make(static_cast<double>(space.count()));
+  result.axes = space.axes(1);
+  const int64_t grain = elements_per_task / (sum.summed.count() + 1);
+  parallel_for(space.count(), grain, [&](int64_t begin, int64_t end) {
+    Cursor cursor(sum.sizes.size());
+    for (int64_t point = begin; point < end; ++point) {
+      double total = 0;
+      double magnitude = 0;
+      double carried = 0;
+      bool whole = sum.regime.whole;
+      space.move_to(point, cursor);
+      sum.summed.sweep(term, 0, sum.summed.count(), cursor, sum.regime,
+                       [&](int64_t, const Chunk& chunk) {
+                         for (int64_t i = 0; i < chunk.count; ++i) {
+                           total += chunk.value[i];
+                           magnitude += std::fabs(chunk.value[i]);
+                           carried += chunk.error[i];
+                         }
+                         whole = whole && is_whole(chunk);
+                         if (sum.type == WS_I32)
+                           total = std::fmod(total, 0x1p32);
+                       });
+      sum.bound.finish(total, result.own_errors()[point], magnitude, carried, whole);
+      result.own_values()[point] = total;
+    }
+  });
+  return result;
+}
+
+/// The lengths of one line's values and errors, which bound its products by Cauchy-Schwarz.
+struct Line {
+  double norm = 0;
+  double error_norm = 0;
+  bool whole = true;
+};
+
+/// One side of a matrix product, for every batch, in panels that are padded with zeros.
+struct Packed {
+  int64_t count;
+  int64_t padded_count;
+  Pages panels;
+  std::vector<Line> lines;
+};
+
+Packed pack(const Term& term, const Space& batches, const Space& space, int64_t panel_lines,
+            const Summation& sum) {
+  const int64_t depth = sum.summed.count();
+  const int64_t padded = (space.count() + panel_lines - 1) / panel_lines * panel_lines;
+  const double bytes = static_cast<double>(batches.count()) * padded * depth * sizeof(double);
+  Packed packed{space.count(), padded, Pages(bytes, Pages::Use::Dense),
+                std::vector<Line>(batches.count() * padded)};
+  const int64_t grain = (elements_per_task / (depth * panel_lines) + 1) * panel_lines;
+  parallel_for(std::ssize(packed.lines), grain, [&](int64_t begin, int64_t end) {
+    Cursor cursor(sum.sizes.size());
+    for (int64_t number = begin; number < end; ++number) {
+      if (number % padded >= space.count())
+        continue;
+      batches.move_to(number / padded, cursor);
+      space.move_to(number % padded, cursor);
+      const int64_t lane = number % panel_lines;
+      double* start = packed.panels.data<double>() + (number - lane) * depth + lane;
+      Line line;
+      sum.summed.sweep(term, 0, depth, cursor, sum.regime, [&](int64_t first, const Chunk& chunk) {
+        for (int64_t i = 0; i < chunk.count; ++i) {
+          start[(first + i) * panel_lines] = chunk.value[i];
+          line.norm += chunk.value[i] * chunk.value[i];
+          line.error_norm += chunk.error[i] * chunk.error[i];
+        }
+        line.whole = line.whole && sum.regime.whole && is_whole(chunk);
+      });
+      packed.lines[number] = {std::sqrt(line.norm), std::sqrt(line.error_norm), line.whole};
+    }
+  });
+  return packed;
+}
+
+/// Fills the result's rows [first, last), which lie in one batch. Rows count through all batches.
+void multiply_rows(const Packed& rows, const Packed& columns, int64_t first, int64_t last,
+                   const Summation& sum, const Array& result) {
+  // A column panel this deep stays in the first-level cache.
+  constexpr int64_t depth_block = 192;
+  const int64_t depth = sum.summed.count();
+  const int64_t stride = columns.padded_count;
+  const int64_t first_column = first / rows.padded_count * stride;
+  for (int64_t k = 0; k < depth; k += depth_block)
+    for (int64_t column = 0; column < stride; column += column_panel_lines)
+      for (int64_t row = first; row < last; row += row_panel_lines)
+        multiply_panels(rows.panels.data<double>() + row * depth + k * row_panel_lines,
+                        columns.panels.data<double>() + (first_column + column) * depth +
+                            k * column_panel_lines,
+                        std::min(depth_block, depth - k),
+                        result.own_values() + row * stride + column, stride);
+  for (int64_t row = first; row < last; ++row) {
+    const Line& a = rows.lines[row];
+    for (int64_t column = 0; column < columns.count; ++column) {
+      const Line& b = columns.lines[first_column + column];
+      const double errors = a.error_norm + b.error_norm;
+      const double carried = errors == 0 || std::isinf(errors)
+                                 ? errors
+                                 : a.error_norm * (b.norm + b.error_norm) + a.norm * b.error_norm;
+      sum.bound.finish(result.own_values()[row * stride + column],
+                       result.own_errors()[row * stride + column], a.norm * b.norm, carried,
+                       a.whole && b.whole);
+    }
+  }
+}
+
+/// The sum of `a * b` as a batch of matrix products, unless it is too thin to gain from that.
+std::optional<Array> sum_as_matrices(const Term& a, const Term& b, const Summation& sum) {
+  constexpr int64_t thinnest = 4;
+  constexpr int64_t row_block = 8 * row_panel_lines;
+  const Space batches = sum.free_space([&](size_t i) { return a.uses(i) && b.uses(i); });
+  const Space row_space = sum.free_space([&](size_t i) { return a.uses(i) && !b.uses(i); });
+  const Space column_space = sum.free_space([&](size_t i) { return !a.uses(i) && b.uses(i); });
+  // Products of wider integers could pass the 53 bits that f64 holds.
+  const bool exact = is_float(sum.type) || (a.array.type == WS_I8 && b.array.type == WS_I8);
+  if (!exact || std::min(row_space.count(), column_space.count()) < thinnest ||
+      sum.summed.count() == 0)
+    return std::nullopt;
+
+  const Packed rows = pack(a, batches, row_space, row_panel_lines, sum);
+  const Packed columns = pack(b, batches, column_space, column_panel_lines, sum);
+  Array result = Array::make(static_cast<double>(rows.lines.size()) * columns.padded_count);
+  for (const auto& axes : {batches.axes(rows.padded_count * columns.padded_count),
+                           row_space.axes(columns.padded_count), column_space.axes(1)})
+    result.axes.insert(result.axes.end(), axes.begin(), axes.end());
+  const int64_t blocks = (rows.padded_count + row_block - 1) / row_block;
+  parallel_for(batches.count() * blocks, 1, [&](int64_t task, int64_t) {
+    const int64_t start = task / blocks * rows.padded_count;
+    const int64_t first = task % blocks * row_block;
+    multiply_rows(rows, columns, start + first,
+                  start + std::min(first + row_block, rows.padded_count), sum, result);
+  });
+  return result;
+}
+
+void collect_factors(const Term& term, ws_type type, std::vector<const Term*>& factors) {
+  if (term.kind != Kind::Multiply || term.type != type)
+    return factors.push_back(&term);
+  for (const Term& operand : term.operands)
+    collect_factors(operand, type, factors);
+}
+
+void multiply_into(std::optional<Term>& product, const Term& factor, ws_type type) {
+  product =
+      product ? Term{.kind = Kind::Multiply, .type = type, .operands = {*product, factor}} : factor;
+}
+
+} // namespace
+
+Term sum_over(const Term& operand, const Space& summed, const std::vector<int64_t>& sizes,
+              Regime regime) {
+  const Summation sum{operand.type, summed, sizes, regime};
+  std::vector<const Term*> factors;
+  collect_factors(operand, sum.type, factors);
+  std::ranges::stable_sort(factors, std::greater(), [&](const Term* factor) {
+    return sum.free_space_of(*factor).indices().size();
+  });
+
+  // The first side takes the widest factor, and all that add no index to it.
+  std::optional<Term> outside;
+  std::optional<Term> inside;
+  std::array<std::optional<Term>, 2> sides;
+  for (const Term* factor : factors) {
+    if (std::ranges::none_of(summed.indices(), [&](size_t i) { return factor->uses(i); })) {
+      multiply_into(outside, *factor, sum.type);
+      continue;
+    }
+    const bool widens =
+        sides[0] && std::ranges::any_of(sum.free_space_of(*factor).indices(),
+                                        [&](size_t i) { return !sides[0]->uses(i); });
+    multiply_into(sides[widens ? 1 : 0], *factor, sum.type);
+    multiply_into(inside, *factor, sum.type);
+  }
+
+  std::optional<Array> result;
+  if (sides[0] && sides[1])
+    result = sum_as_matrices(*sides[0], *sides[1], sum);
+  if (!result)
+    result = sum_directly(inside.value_or(Term{.literal = 1}), sum);
+  multiply_into(outside, {.kind = Kind::Access, .type = sum.type, .array = *result}, sum.type);
+  return outside.value_or(Term{});
+}
+
+} // namespace wavesmith::host

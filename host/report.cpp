@@ -1,0 +1,98 @@
+#include "host/report.hpp"
+
+#include <fmt/format.h>
+#include <nettle/sha2.h>
+
+namespace wavesmith::host {
+namespace {
+
+void print_line(std::string_view title, std::string_view text) {
+  fmt::print("{:<20} {}\n", title, text);
+}
+
+/// Tables read as "key value, key value".
+std::string plain_text(Value value) {
+  if (value.kind() == WS_VALUE_STRING)
+    return std::string(value.string());
+  if (value.kind() != WS_VALUE_TABLE)
+    return core::toml_text(value);
+  std::vector<std::string> entries;
+  for (const auto& [key, item] : value.entries())
+    entries.push_back(fmt::format("{} {}", key, plain_text(item)));
+  return fmt::format("{}", fmt::join(entries, ", "));
+}
+
+void print_part(std::string_view title, Value value) {
+  const bool is_nested = value.kind() == WS_VALUE_TABLE && !value.entries().empty() &&
+                         value.entries()[0].second.kind() == WS_VALUE_TABLE;
+  if (!is_nested)
+    return print_line(title, plain_text(value));
+  for (const auto& [key, item] : value.entries())
+    print_line(std::exchange(title, ""), fmt::format("{}: {}", key, plain_text(item)));
+}
+
+std::string summary_of(const Comparison& comparison) {
+  std::string text = fmt::format("{} of {} elements right",
+                                 comparison.elements - comparison.mismatches - comparison.undecided,
+                                 comparison.elements);
+  if (comparison.undecided != 0)
+    text += fmt::format(", {} not decided by the inputs", comparison.undecided);
+  return text + (comparison.exact == comparison.elements && comparison.mismatches == 0
+                     ? ", exactly"
+                     : fmt::format(", largest error {:.3g}", comparison.max_error));
+}
+
+void print_check(const RunRecord& run) {
+  const Verdict& verdict = run.verdict;
+  std::string scalars;
+  for (size_t i = 0; i < verdict.real.scalars.size(); ++i)
+    scalars += fmt::format("{}{}={:.9g}", i == 0 ? " with " : ",",
+                           run.problem.signature.scalars[i].name, verdict.real.scalars[i]);
+  print_line("whole numbers", summary_of(verdict.whole.comparison));
+  print_line("reals", summary_of(verdict.real.comparison) + scalars);
+  print_line("result", verdict.ok() ? "right, with no findings" : "WRONG");
+  for (const std::string& fault : verdict.faults())
+    fmt::print("  {}\n", fault);
+}
+
+void print_for_people(const Report& report) {
+  print_line("kernel", fmt::format("{} for {}", report.name, report.target));
+  if (report.run)
+    print_line("run",
+               fmt::format("{} in the {}", sizes_text(report.run->problem), report.run->runner));
+  for (const auto& [key, value] : report.parts)
+    if (key != "findings")
+      print_part(key, value);
+  for (const std::string& file : report.files)
+    print_line(&file == report.files.data() ? "wrote" : "", file);
+  if (report.run)
+    print_check(*report.run);
+}
+
+} // namespace
+
+void Report::add(const core::Answer& answer) {
+  for (const auto& part : answer.exchange.report) {
+    std::erase_if(parts, [&](const auto& earlier) { return earlier.first == part.first; });
+    parts.push_back(part);
+  }
+}
+
+void Report::set_code(std::string_view code) {
+  sha256_ctx state{};
+  std::array<uint8_t, SHA256_DIGEST_SIZE> digest{};
+  sha256_init(&state);
+  sha256_update(&state, code.size(), reinterpret_cast<const uint8_t*>(code.data()));
+  sha256_digest(&state, digest.size(), digest.data());
+  code_sha256 = fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+int print_report(const Report& report, bool json) {
+  if (json)
+    print_json_report(report);
+  else
+    print_for_people(report);
+  return report.run && !report.run->verdict.ok() ? 1 : 0;
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,45 @@
+// What a command has to say, for people or as JSON.
+#pragma once
+
+#include "host/check/checker.hpp"
+
+namespace wavesmith::host {
+
+struct StepRecord {
+  std::string name;
+  std::string label;
+  ws_role role;
+  Value options;
+  bool changed = false;
+  double seconds = 0;
+  double verify_seconds = 0;
+};
+
+struct RunRecord {
+  std::string runner;
+  const Problem& problem;
+  Verdict verdict;
+};
+
+struct Report {
+  std::string name;
+  std::string target;
+  std::vector<StepRecord> steps;
+  std::string code_sha256;
+  std::vector<std::pair<std::string, Value>> parts; ///< from plugins; the last to report a key wins
+  std::optional<RunRecord> run;
+  std::vector<std::string> files;
+  std::string graph;
+
+  void add(const core::Answer& answer);
+  void set_code(std::string_view code);
+};
+
+/// Prints to standard output, and returns the exit status that goes with it.
+int print_report(const Report& report, bool json);
+
+void print_json_report(const Report& report);
+void print_json(Value value);
+void print_json_error(std::string_view kind, std::string_view message, std::string_view pass = "");
+
+} // namespace wavesmith::host
