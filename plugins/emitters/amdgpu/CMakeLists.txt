@@ -1,0 +1,26 @@
+# LLD's own CMake targets would bring in the shared libLLVM, which takes longer to load than a
+# kernel takes to emit. So name its archives, and link only the parts of LLVM that are used.
+find_library(LLD_ELF liblldELF.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+find_library(LLD_COMMON liblldCommon.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
+
+wavesmith_add_plugin(EmitAMDGPU
+  SOURCES
+    EmitAMDGPU.cpp
+    machine/processor.cpp
+    select/accesses.cpp select/builder.cpp select/division.cpp select/float_values.cpp
+    select/floats.cpp select/integer_values.cpp select/integers.cpp select/interface.cpp
+    select/select.cpp select/survey.cpp select/tiles.cpp select/values.cpp
+    allocate/allocate.cpp allocate/liveness.cpp allocate/tuples.cpp
+    waits/waits.cpp
+    hazards/hazards.cpp
+    encode/assemble.cpp encode/encode.cpp encode/frame.cpp
+    link/link.cpp link/without_lto.cpp
+  TESTS
+    tests/accesses_test.cpp tests/control_test.cpp tests/expressions_test.cpp tests/harness.cpp
+    tests/hazards_test.cpp tests/output_test.cpp
+  LIBRARIES
+    Boost::headers ${LLD_ELF} ${LLD_COMMON} LLVMAMDGPUAsmParser LLVMAMDGPUDesc LLVMDebugInfoDWARF
+    LLVMObject LLVMOption LLVMTransformUtils)
+target_include_directories(EmitAMDGPU SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# LLVM leaves exit handlers behind, so the plugin is never unloaded.
+target_link_options(EmitAMDGPU PRIVATE LINKER:--as-needed LINKER:-z,nodelete)

@@ -1,0 +1,119 @@
+#include "frame.hpp"
+
+#include <fmt/format.h>
+
+namespace amdgpu {
+namespace {
+
+std::string as_ascii_directive(std::string_view bytes) {
+  std::string text = "\t.ascii \"";
+  text.reserve(bytes.size() * 4 + 16);
+  for (const unsigned char byte : bytes)
+    text += {'\\', static_cast<char>('0' + (byte >> 6)), static_cast<char>('0' + (byte >> 3 & 7)),
+             static_cast<char>('0' + (byte & 7))};
+  return text + "\"\n";
+}
+
+/// A YAML string. Without the tag, LLVM reads a name such as "n" as a bool.
+std::string as_yaml(std::string_view name) {
+  std::string text = "!str \"";
+  for (const unsigned char letter : name) {
+    const bool plain = letter >= ' ' && letter <= '~' &&
+                       std::string_view("\"\\;#/").find(static_cast<char>(letter)) == text.npos;
+    text += plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\x{:02x}", letter);
+  }
+  return text + '"';
+}
+
+std::string function(const CompiledKernel& kernel, CodeAs form) {
+  return fmt::format(R"(
+	.globl {0}
+	.protected {0}
+	.type {0},@function
+	.p2align 8
+{0}:
+{1}	.size {0}, . - {0}
+)",
+                     kernel.interface.symbol,
+                     form == CodeAs::text ? kernel.code.text
+                                          : as_ascii_directive(kernel.code.bytes));
+}
+
+/// Selection relies on this start state: the arguments' address in s[0:1], the workgroup's numbers
+/// from s2, and the lane's number within the workgroup in v0.
+std::string descriptor(const CompiledKernel& kernel) {
+  const Interface& interface = kernel.interface;
+  return fmt::format(R"(	.p2align 6
+	.amdhsa_kernel {}
+		.amdhsa_group_segment_fixed_size {}
+		.amdhsa_private_segment_fixed_size 0
+		.amdhsa_kernarg_size {}
+		.amdhsa_user_sgpr_kernarg_segment_ptr 1
+		.amdhsa_system_sgpr_workgroup_id_x 1
+		.amdhsa_system_sgpr_workgroup_id_y {:d}
+		.amdhsa_system_sgpr_workgroup_id_z {:d}
+		.amdhsa_next_free_vgpr {}
+		.amdhsa_next_free_sgpr {}
+		.amdhsa_accum_offset {}
+		.amdhsa_float_denorm_mode_32 3
+		.amdhsa_float_denorm_mode_16_64 3
+	.end_amdhsa_kernel
+)",
+                     interface.symbol, interface.lds_bytes, interface.argument_bytes(),
+                     interface.grid_axes > 1, interface.grid_axes > 2, kernel.usage.per_lane(),
+                     kernel.usage.scalar, kernel.usage.accumulator_offset());
+}
+
+std::string metadata(const CompiledKernel& kernel) {
+  const Interface& interface = kernel.interface;
+  std::string text = fmt::format(
+      R"(  - .name: {0}
+    .symbol: {1}
+    .kernarg_segment_size: {2}
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: {3}
+    .private_segment_fixed_size: 0
+    .uses_dynamic_stack: false
+    .wavefront_size: 64
+    .max_flat_workgroup_size: {4}
+    .reqd_workgroup_size: [{4}, 1, 1]
+    .sgpr_count: {5}
+    .vgpr_count: {6}
+    .agpr_count: {7}
+    .sgpr_spill_count: 0
+    .vgpr_spill_count: 0
+    .args:{8}
+)",
+      as_yaml(interface.symbol), as_yaml(interface.symbol + ".kd"), interface.argument_bytes(),
+      interface.lds_bytes, interface.lanes(), kernel.usage.all_scalar(), kernel.usage.per_lane(),
+      kernel.usage.accumulator, interface.arguments.empty() ? " []" : "");
+  for (const Argument& argument : interface.arguments)
+    text +=
+        fmt::format("      - {{ .name: {}, .offset: {}, .size: {}, .value_kind: {} }}\n",
+                    as_yaml(argument.name), argument.offset, argument.bytes,
+                    argument.type == "ptr" ? "global_buffer, .address_space: global" : "by_value");
+  return text;
+}
+
+} // namespace
+
+std::string write_assembly(const Processor& processor, const std::vector<CompiledKernel>& kernels,
+                           CodeAs form) {
+  const std::string target = fmt::format("amdgcn-amd-amdhsa--{}", processor.name);
+  std::string text =
+      fmt::format("\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5\n\t.text\n", target);
+  for (const CompiledKernel& kernel : kernels)
+    text += function(kernel, form);
+  text += "\n\t; The instruction cache reads ahead, so the code ends in s_nop.\n"
+          "\t.fill 256, 4, 0xbf800000\n\n\t.rodata\n";
+  for (const CompiledKernel& kernel : kernels)
+    text += descriptor(kernel);
+  text += fmt::format("\n\t.amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.target: {}\n"
+                      "amdhsa.kernels:\n",
+                      target);
+  for (const CompiledKernel& kernel : kernels)
+    text += metadata(kernel);
+  return text + "...\n\t.end_amdgpu_metadata\n";
+}
+
+} // namespace amdgpu

@@ -1,0 +1,175 @@
+// Each rule gives the wait states that must lie between two instructions. Every instruction is one
+// wait state, and `s_nop n` is n + 1. Rules for what selection never emits (DPP, SDWA, packed
+// arithmetic, EXEC written by the VALU) are left out.
+#include "hazards.hpp"
+
+namespace amdgpu {
+namespace {
+
+constexpr int valu_to_matrix = 2;
+constexpr int scalar_result_to_vmem = 5;
+constexpr int vcc_to_div_fmas = 4;
+constexpr int m0_to_direct_load = 1;
+// How far the rules reach: those that start at a matrix instruction, and the others.
+constexpr int matrix_reach = 20;
+constexpr int other_reach = 5;
+
+bool reads(const Instruction& instruction, Operand registers) {
+  bool found = false;
+  instruction.for_each_read([&](Operand source) { found = found || source.overlaps(registers); });
+  return found;
+}
+
+bool writes(const Instruction& instruction, Operand registers) {
+  return std::ranges::any_of(instruction.results(),
+                             [&](Operand result) { return result.overlaps(registers); });
+}
+
+int after_matrix(const Instruction& first, const Instruction& second) {
+  const Operand result = first.operands[0];
+  const int passes = first.matrix->passes;
+  const MatrixHazards& beyond = first.matrix->beyond_passes;
+  if (second.format() == Format::matrix) {
+    if (result.overlaps(second.operands[1]) || result.overlaps(second.operands[2]))
+      return passes + beyond.reads;
+    const bool chained = result == second.operands[3] && first.matrix == second.matrix;
+    return !chained && result.overlaps(second.operands[3]) ? passes + beyond.accumulates : 0;
+  }
+  int states = writes(second, result) ? passes + beyond.overwrites : 0;
+  if (reads(second, result))
+    states = std::max(states, passes + (second.is_valu() ? beyond.reads : beyond.stores));
+  return states;
+}
+
+int wait_states_in(const Instruction& instruction) {
+  return instruction.opcode == s_nop ? instruction.operands[0].value + 1 : 1;
+}
+
+void pad(Block& block, int states) {
+  constexpr int longest_nop = 16;
+  for (; states > 0; states -= longest_nop)
+    block.push_back({s_nop, {constant(std::min(states, longest_nop) - 1)}});
+}
+
+/// After a page fault a whole run of memory instructions is replayed, so none in it may overwrite
+/// what one reads, and no store may follow a load.
+bool breaks_replay(std::span<const Instruction> before, const Instruction& next) {
+  if (next.format() != Format::vmem && next.format() != Format::smem)
+    return false;
+  for (size_t i = before.size(); i-- > 0 && before[i].format() == next.format();) {
+    for (const Operand loaded : before[i].results())
+      if (next.results().empty() || reads(next, loaded))
+        return true;
+    for (const Operand loaded : next.results())
+      if (reads(before[i], loaded))
+        return true;
+  }
+  return false;
+}
+
+class Resolver {
+public:
+  Resolver(Program& program, const Hazards& hazards)
+      : program_(program), hazards_(hazards), predecessors_(program.blocks.size()) {
+    for (size_t block = 0; block < program.blocks.size(); ++block)
+      program.for_each_successor(block, [&](size_t next) { predecessors_[next].push_back(block); });
+  }
+
+  void resolve(size_t block) {
+    if (!predecessors_[block].empty() && predecessors_[block].back() >= block)
+      pad_before_loop(block);
+    Block padded;
+    padded.reserve(program_.blocks[block].size());
+    for (const Instruction& instruction : program_.blocks[block]) {
+      pad(padded, shortfall(instruction, block, padded, {}));
+      padded.push_back(instruction);
+    }
+    program_.blocks[block] = std::move(padded);
+  }
+
+private:
+  /// What lies between two instructions.
+  struct Gap {
+    int states = 0;
+    bool has_f64_matrix = false;
+  };
+
+  /// What only the first iteration needs is paid once, in the block that falls into the loop.
+  void pad_before_loop(size_t header) {
+    Block& before = program_.blocks[header - 1];
+    const Block& body = program_.blocks[header];
+    for (int i = 0; i < std::min<int>(matrix_reach, static_cast<int>(body.size())); ++i)
+      pad(before, shortfall(body[i], header - 1, before, {i}));
+  }
+
+  /// The wait states that `next` lacks on the worst path, if `before` starts `block`.
+  int shortfall(const Instruction& next, size_t block, std::span<const Instruction> before,
+                Gap gap) const {
+    if (next.format() == Format::salu || next.format() == Format::control)
+      return 0;
+    int worst = gap.states == 0 && breaks_replay(before, next) ? 1 : 0;
+    for (size_t i = before.size(); i-- > 0 && gap.states < matrix_reach;) {
+      const Instruction& earlier = before[i];
+      if (earlier.format() == Format::matrix) {
+        worst = std::max(worst, after_matrix(earlier, next) - gap.states);
+        gap.has_f64_matrix = gap.has_f64_matrix || earlier.matrix->is_f64;
+      } else if (gap.states < other_reach) {
+        worst = std::max(worst, after_other(earlier, next, gap) - gap.states);
+      }
+      gap.states += wait_states_in(earlier);
+    }
+    if (gap.states < matrix_reach)
+      for (const size_t previous : predecessors_[block])
+        worst = std::max(worst, shortfall(next, previous, program_.blocks[previous], gap));
+    return worst;
+  }
+
+  int after_other(const Instruction& first, const Instruction& second, Gap gap) const {
+    if (first.has(stores_first) || first.has(stores_second)) {
+      const Operand data = first.operands[first.has(stores_first) ? 0 : 1];
+      const bool overwrites = !second.is_vector_memory() && writes(second, data);
+      return data.count > 2 && overwrites ? hazards_.wide_store_to_overwrite : 0;
+    }
+    if (!first.is_valu())
+      return second.has(fills_lds) && writes(first, m0) ? m0_to_direct_load : 0;
+    int states = 0;
+    for (const Operand result : first.results())
+      if (reads(second, result))
+        states =
+            std::max(states, result.file == File::scalar ? after_scalar_result(second)
+                                                         : after_vector_result(first, second, gap));
+    return states;
+  }
+
+  int after_scalar_result(const Instruction& reader) const {
+    if (reader.format() == Format::vmem)
+      return scalar_result_to_vmem;
+    if (reader.has(reads_vcc))
+      return vcc_to_div_fmas;
+    return reader.is_valu() ? hazards_.scalar_result_to_valu : 0;
+  }
+
+  int after_vector_result(const Instruction& writer, const Instruction& reader, Gap gap) const {
+    if (reader.format() == Format::matrix)
+      return valu_to_matrix;
+    if (reader.is_vector_memory())
+      return gap.has_f64_matrix ? hazards_.valu_across_f64_matrix_to_memory : 0;
+    const bool forwarded = writer.has(transcendental) && !reader.has(transcendental);
+    return std::max(forwarded ? hazards_.transcendental_to_valu : 0,
+                    reader.opcode == v_readfirstlane_b32 ? hazards_.valu_to_readfirstlane : 0);
+  }
+
+  Program& program_;
+  const Hazards& hazards_;
+  std::vector<std::vector<size_t>> predecessors_; ///< in rising order
+};
+
+} // namespace
+
+void resolve_hazards(Program& program, const Processor& processor) {
+  Resolver resolver(program, processor.hazards);
+  for (size_t block = 0; block < program.blocks.size(); ++block)
+    resolver.resolve(block);
+}
+
+} // namespace amdgpu

@@ -1,0 +1,92 @@
+// The wait states are those of LLVM 22's hazard recogniser, or of AMD's CDNA4 instruction set guide
+// where that asks for more. An instruction always accumulates in place, so the shorter wait before
+// its input C may be overwritten never decides.
+#include "processor.hpp"
+
+#include <wavesmith/error.hpp>
+
+#include <array>
+
+namespace amdgpu {
+namespace {
+
+constexpr MatrixHazards cdna2{0, 3, 3, 3};
+constexpr MatrixHazards cdna3{1, 3, 3, 3};
+constexpr MatrixHazards cdna4{2, 4, 4, 4};
+constexpr MatrixHazards single{0, 2, 2, 2};
+constexpr MatrixHazards double_fast{1, 3, 10, 3};
+constexpr MatrixHazards double_slow{1, 3, 2, 3};
+
+constexpr auto gfx90a_forms = std::to_array<MatrixForm>({
+    {"v_mfma_f32_16x16x16f16", "F32_16X16X16F16", 8, cdna2},
+    {"v_mfma_f32_32x32x8f16", "F32_32X32X8F16", 16, cdna2},
+    {"v_mfma_f32_16x16x16bf16_1k", "F32_16X16X16BF16_1K", 8, cdna2},
+    {"v_mfma_f32_32x32x8bf16_1k", "F32_32X32X8BF16_1K", 16, cdna2},
+    {"v_mfma_i32_16x16x16i8", "I32_16X16X16I8", 8, cdna2},
+    {"v_mfma_i32_32x32x8i8", "I32_32X32X8I8", 16, cdna2},
+    {"v_mfma_f32_16x16x4f32", "F32_16X16X4F32", 8, cdna2},
+    {"v_mfma_f32_32x32x2f32", "F32_32X32X2F32", 16, cdna2},
+    {"v_mfma_f64_16x16x4f64", "F64_16X16X4F64", 8, double_fast, true},
+});
+
+/// What gfx942 and gfx950 share, followed by the forms of one of them.
+template <size_t Count>
+constexpr auto since_gfx942(MatrixHazards narrow, const MatrixForm (&own)[Count]) {
+  const auto shared = std::to_array<MatrixForm>({
+      {"v_mfma_f32_16x16x16_f16", "F32_16X16X16F16", 4, narrow},
+      {"v_mfma_f32_32x32x8_f16", "F32_32X32X8F16", 8, narrow},
+      {"v_mfma_f32_16x16x16_bf16", "F32_16X16X16BF16_1K", 4, narrow},
+      {"v_mfma_f32_32x32x8_bf16", "F32_32X32X8BF16_1K", 8, narrow},
+      {"v_mfma_i32_16x16x32_i8", "I32_16X16X32I8", 4, narrow},
+      {"v_mfma_i32_32x32x16_i8", "I32_32X32X16I8", 8, narrow},
+      {"v_mfma_f32_16x16x32_fp8_fp8", "F32_16X16X32_FP8_FP8", 4, narrow},
+      {"v_mfma_f32_16x16x32_fp8_bf8", "F32_16X16X32_FP8_BF8", 4, narrow},
+      {"v_mfma_f32_16x16x32_bf8_fp8", "F32_16X16X32_BF8_FP8", 4, narrow},
+      {"v_mfma_f32_16x16x32_bf8_bf8", "F32_16X16X32_BF8_BF8", 4, narrow},
+      {"v_mfma_f32_32x32x16_fp8_fp8", "F32_32X32X16_FP8_FP8", 8, narrow},
+      {"v_mfma_f32_32x32x16_fp8_bf8", "F32_32X32X16_FP8_BF8", 8, narrow},
+      {"v_mfma_f32_32x32x16_bf8_fp8", "F32_32X32X16_BF8_FP8", 8, narrow},
+      {"v_mfma_f32_32x32x16_bf8_bf8", "F32_32X32X16_BF8_BF8", 8, narrow},
+      {"v_mfma_f32_16x16x4_f32", "F32_16X16X4F32", 8, single},
+      {"v_mfma_f32_32x32x2_f32", "F32_32X32X2F32", 16, single},
+  });
+  std::array<MatrixForm, std::tuple_size_v<decltype(shared)> + Count> forms{};
+  std::copy(own, own + Count, std::copy(shared.begin(), shared.end(), forms.begin()));
+  return forms;
+}
+
+constexpr auto gfx942_forms =
+    since_gfx942(cdna3, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 8, double_fast, true}});
+
+constexpr auto gfx950_forms =
+    since_gfx942(cdna4, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 16, double_slow, true},
+                         {"v_mfma_f32_16x16x32_f16", "F32_16X16X32_F16", 4, cdna4},
+                         {"v_mfma_f32_32x32x16_f16", "F32_32X32X16_F16", 8, cdna4},
+                         {"v_mfma_f32_16x16x32_bf16", "F32_16X16X32_BF16", 4, cdna4},
+                         {"v_mfma_f32_32x32x16_bf16", "F32_32X32X16_BF16", 8, cdna4},
+                         {"v_mfma_i32_16x16x64_i8", "I32_16X16X64_I8", 4, cdna4},
+                         {"v_mfma_i32_32x32x32_i8", "I32_32X32X32_I8", 8, cdna4}});
+
+constexpr auto processors = std::to_array<Processor>({
+    {"gfx90a", "gfx90a", false, {0, 0, 0, 1, 2}, gfx90a_forms},
+    {"gfx942", "gfx940", true, {2, 1, 1, 2, 0}, gfx942_forms},
+    {"gfx950", "gfx940", true, {2, 1, 1, 2, 0}, gfx950_forms},
+});
+
+} // namespace
+
+const MatrixForm& Processor::matrix_form(std::string_view mnemonic) const {
+  for (const MatrixForm& form : matrix_forms)
+    if (form.mnemonic == mnemonic)
+      return form;
+  wavesmith::refuse("the matrix instruction {} is not supported on {}", mnemonic, name);
+}
+
+const Processor& find_processor(std::string_view name) {
+  for (const Processor& processor : processors)
+    if (processor.name == name)
+      return processor;
+  wavesmith::refuse("the target {} is not supported: use gfx90a, gfx942 or gfx950", name);
+}
+
+} // namespace amdgpu

@@ -1,0 +1,47 @@
+// What differs between the processors, beyond what their target files say.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace amdgpu {
+
+/// The wait states that must lie between a matrix instruction and a later one that...
+struct MatrixHazards {
+  int accumulates; ///< is a matrix instruction, and adds to a part of its result
+  int reads;       ///< reads its result otherwise
+  int stores;      ///< is a memory instruction, and reads its result
+  int overwrites;  ///< is no matrix instruction, and overwrites its result
+};
+
+struct MatrixForm {
+  std::string_view mnemonic;
+  std::string_view llvm_name; ///< less the suffixes for processor and register file
+  int passes;                 ///< of four cycles each
+  MatrixHazards beyond_passes;
+  bool is_f64 = false;
+};
+
+/// The wait states that must lie between other pairs, where the second uses a register of the
+/// first. Those that no processor changes stand in hazards.cpp.
+struct Hazards {
+  int scalar_result_to_valu;
+  int valu_to_readfirstlane;
+  int transcendental_to_valu;
+  int wide_store_to_overwrite;
+  int valu_across_f64_matrix_to_memory;
+};
+
+struct Processor {
+  std::string_view name;
+  std::string_view matrix_suffix;
+  bool has_lshl_add_u64;
+  Hazards hazards;
+  std::span<const MatrixForm> matrix_forms;
+
+  const MatrixForm& matrix_form(std::string_view mnemonic) const;
+};
+
+const Processor& find_processor(std::string_view name);
+
+} // namespace amdgpu

@@ -1,0 +1,229 @@
+#include "accesses.hpp"
+
+#include <wavesmith/target.hpp>
+#include <wavesmith/tiles.hpp>
+
+#include <utility>
+
+namespace amdgpu {
+
+using namespace wavesmith;
+
+namespace {
+
+// The assembler would cut a larger offset short without a word.
+constexpr int64_t largest_buffer_offset = 4095;
+constexpr int64_t largest_global_offset = 4095;
+constexpr int64_t largest_lds_offset = 65535;
+constexpr int64_t raw_buffer_format = 0x00020000;
+
+/// Moves the immediate into another part of the address.
+void absorb(int64_t& immediate, Expr& part) { part = part + std::exchange(immediate, 0); }
+
+} // namespace
+
+Accesses::Access Accesses::describe(Op op) {
+  const auto attribute = [&](std::string_view key) { return survey_.resolved(op, key); };
+  if (!attribute("offset"))
+    refuse("{} is above instruction level: it has no address; AssignIndexExpressions gives it one",
+           op.text());
+  const auto or_zero = [&](Expr expr) { return expr ? expr : Graph(op.context()).integer(0); };
+  const Coord tile = op.connection("tile");
+  const int64_t width = op.get("width").integer_or(1);
+  const int64_t bytes = bytes_of(tile.type(), width);
+  if (bytes < 1 || bytes > 16 || (bytes > 2 && bytes % 4 != 0))
+    refuse("{} moves {} bytes, but an instruction moves 1, 2, 4, 8, 12 or 16", op.text(), bytes);
+  const std::optional<int64_t> immediate = or_zero(attribute("immediate")).constant();
+  if (!immediate)
+    fail("the immediate of {} is not a constant", op.text());
+  if (attribute("limit") && attribute("limit").time() == WS_LANE)
+    fail("the limit of {} differs between lanes", op.text());
+  const Expr valid = attribute("valid");
+  return {op,
+          op.is("StoreTiled") || op.is("StoreLDSTile"),
+          static_cast<int>(bytes),
+          op.is("LoadTileDirect2LDS") ? TilePart{} : tiles_.part(op, tile, {}, width),
+          or_zero(attribute("base")),
+          attribute("offset"),
+          *immediate,
+          valid && valid.is(1) ? Expr() : valid,
+          attribute("limit")};
+}
+
+void Accesses::emit(Op op) {
+  const Access access = describe(op);
+  if (is_lds_access(op))
+    emit_lds(access);
+  else if (op.is("LoadTileDirect2LDS"))
+    emit_direct(access);
+  else if (access.limit)
+    emit_buffer(access);
+  else
+    emit_global(access);
+}
+
+void Accesses::finish(const Access& access, Instruction instruction, int data_index) {
+  const Operand mask = access.valid ? values_.mask(access.valid) : Operand();
+  Operand data = access.is_store ? tiles_.read(access.part) : tiles_.destination(access.part);
+  if (data.is_scalar())
+    data = builder_.in_vector(data);
+  instruction.operands[data_index] = data;
+  instruction.masked = access.valid && !access.is_store;
+  if (instruction.masked)
+    builder_.copy(data, constant(0));
+  // A workgroup is made of whole waves, so EXEC is all ones everywhere else.
+  if (access.valid)
+    builder_.emit({s_mov_b64, {exec, mask}});
+  builder_.emit(instruction);
+  if (access.valid)
+    builder_.emit({s_mov_b64, {exec, constant(-1)}});
+  if (!access.is_store)
+    tiles_.write(access.part, data);
+}
+
+void Accesses::emit_lds(Access access) {
+  if (access.limit)
+    access.valid = less(access.offset, access.limit);
+  if (access.offset.constant())
+    access.immediate += std::exchange(access.offset, access.offset.like(0)).constant().value_or(0);
+  // The hardware's sum does not wrap, so a negative offset cannot rely on the immediate.
+  if (access.immediate < 0 || access.immediate > largest_lds_offset || Range(access.offset).min < 0)
+    absorb(access.immediate, access.offset);
+  const Operand address = values_.vector_word(access.offset);
+  const Operand immediate = constant(access.immediate);
+  Instruction instruction =
+      access.is_store ? Instruction(sized(ds_write_b8, access.bytes), {address, {}, immediate})
+                      : Instruction(sized(ds_read_u8, access.bytes), {{}, address, immediate});
+  instruction.slots = survey_.slots_of(access.op);
+  finish(access, instruction, access.is_store ? 1 : 0);
+}
+
+void Accesses::emit_global(Access access) {
+  if (std::abs(access.immediate) > largest_global_offset)
+    absorb(access.immediate, access.base);
+  const Operand immediate = constant(access.immediate);
+  const int bytes = access.bytes;
+  const Wide base = values_.wide(access.base);
+  if (Range(access.offset).fits_unsigned()) {
+    const Operand start = builder_.pair_in(File::scalar, base);
+    const Operand offset = values_.vector_word(access.offset);
+    if (access.is_store)
+      finish(access, {sized(global_store_byte_saddr, bytes), {offset, {}, start, immediate}}, 1);
+    else
+      finish(access, {sized(global_load_ubyte_saddr, bytes), {{}, start, offset, immediate}}, 0);
+    return;
+  }
+  const Operand address =
+      builder_.pair_in(File::vector, Integers(builder_).add(values_.wide(access.offset), base));
+  if (access.is_store)
+    finish(access, {sized(global_store_byte, bytes), {address, {}, immediate}}, 1);
+  else
+    finish(access, {sized(global_load_ubyte, bytes), {{}, address, immediate}}, 0);
+}
+
+/// The hardware adds the immediate in 32 bits before it checks the range, so a masked lane's offset
+/// must not be able to wrap around.
+void Accesses::fit_buffer_immediate(Access& access) {
+  const int64_t largest = std::min<int64_t>(Range(access.offset).max, UINT32_MAX);
+  if (access.immediate < 0 || access.immediate > largest_buffer_offset ||
+      largest + access.immediate > UINT32_MAX)
+    absorb(access.immediate, access.base);
+}
+
+/// The scalar offset stays 0, because published accounts differ on whether the range check sees it.
+void Accesses::emit_buffer(Access access) {
+  fit_buffer_immediate(access);
+  const Operand resource = descriptor(access);
+  const Opcode family = access.is_store ? buffer_store_byte_offen : buffer_load_ubyte_offen;
+  finish(
+      access,
+      {sized(family, access.bytes),
+       {{}, values_.vector_word(access.offset), resource, constant(0), constant(access.immediate)}},
+      0);
+}
+
+void Accesses::emit_direct(Access access) {
+  const Op op = access.op;
+  const Expr destination = survey_.resolved(op, "destination");
+  if (!access.limit || access.valid)
+    refuse("{} needs a `limit`, and takes no `valid`", op.text());
+  const Target target{Graph(op.context())};
+  const std::vector<int64_t> widths = target["global"]["direct_to_lds_bytes"].integers();
+  if ((access.bytes != 4 && access.bytes != 16) || std::ranges::count(widths, access.bytes) == 0)
+    refuse("{} moves {} bytes, which {} cannot load directly into LDS", op.text(), access.bytes,
+           target.name());
+  // The immediate moves the LDS address too, so M0 is that much lower, and must not go below 0.
+  fit_buffer_immediate(access);
+  if (Range(destination).min < access.immediate)
+    absorb(access.immediate, access.base);
+  set_m0(values_.word(destination - access.immediate));
+  const Operand resource = descriptor(access);
+  builder_
+      .emit(
+          {access.bytes == 4 ? buffer_load_dword_lds_offen : buffer_load_dwordx4_lds_offen,
+           {values_.vector_word(access.offset), resource, constant(0), constant(access.immediate)}})
+      .slots = survey_.slots_of(op);
+}
+
+/// A sum that was just computed is computed again, straight into M0; the first is usually pruned.
+void Accesses::set_m0(Operand value) {
+  const Block& block = builder_.program().blocks.back();
+  if (block.empty() || block.back().opcode != s_add_u32 || block.back().operands[0] != value) {
+    builder_.copy(m0, value);
+    return;
+  }
+  builder_.emit({s_add_u32, {m0, block.back().operands[1], block.back().operands[2]}});
+}
+
+/// Whether it is a constant, or a scalar register that the innermost loop leaves alone.
+bool Accesses::is_fixed_in_loop(Expr expr) {
+  if (const Coord leaf = coordinate_of(expr))
+    return (leaf.is("Argument") || leaf.is("Variable")) &&
+           !survey_.assigned_in(loops_.back().op).contains(leaf) &&
+           !builder_.is_temporary(values_.word(expr));
+  return expr.constant().has_value();
+}
+
+Operand Accesses::descriptor(const Access& access) {
+  const Expr limit =
+      Range(access.limit).max > UINT32_MAX ? minimum(access.limit, UINT32_MAX) : access.limit;
+  const Key key{Key::descriptor, access.base.raw().id, limit.raw().id};
+  if (const std::optional<Wide> known = builder_.cache().find(key))
+    return known->low;
+  const Expr size = Range(limit).min < 0 ? maximum(limit, 0) : limit;
+
+  Operand registers;
+  const bool keeps_size = !loops_.empty() && is_fixed_in_loop(size);
+  if (loops_.empty()) {
+    registers = builder_.fresh(File::scalar, 4);
+    builder_.copy(registers.slice(3), constant(raw_buffer_format));
+  } else {
+    Loop& loop = loops_.back();
+    const auto [place, is_new] =
+        loop.descriptors.try_emplace({access.op.connection("tensor"), keeps_size ? size : Expr()});
+    Descriptor& kept = place->second;
+    if (is_new) {
+      kept.registers = builder_.fresh(File::scalar, 4);
+      const Operand records = keeps_size ? values_.word(size) : constant(0);
+      Block& before = builder_.program().blocks[loop.before];
+      before.push_back({s_mov_b32, {kept.registers.slice(2), records}});
+      before.push_back({s_mov_b32, {kept.registers.slice(3), constant(raw_buffer_format)}});
+    } else {
+      builder_.cache().forget_if([&](const Key& other) { return other == kept.contents; });
+    }
+    kept.contents = key;
+    registers = kept.registers;
+  }
+
+  // An address has 48 bits. The 16 above it would be read as a stride.
+  Wide base = values_.wide(access.base);
+  if (Range(access.base).min < 0)
+    base.high = Integers(builder_).logic(Logic::both, base.high, constant(0xffff));
+  builder_.copy(registers.slice(0, 2), base);
+  if (!keeps_size)
+    builder_.copy(registers.slice(2), values_.word(size));
+  builder_.cache().insert(key, {registers});
+  return registers;
+}
+
+} // namespace amdgpu

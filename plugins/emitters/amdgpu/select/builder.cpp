@@ -1,0 +1,188 @@
+#include "builder.hpp"
+
+#include <utility>
+
+namespace amdgpu {
+namespace {
+
+bool is_small_integer(int64_t value) { return value >= -16 && value <= 64; }
+
+/// A constant that the operand field cannot hold.
+bool is_literal(Operand operand) {
+  if (!operand.is_constant() || is_small_integer(operand.value))
+    return false;
+  const auto size = std::bit_cast<float>(operand.value & INT32_MAX);
+  return size != 0.5F && size != 1 && size != 2 && size != 4;
+}
+
+} // namespace
+
+Builder::Builder(const Processor& processor, int cache_capacity)
+    : processor_(processor), cache_(cache_capacity) {
+  start_block();
+}
+
+Operand Builder::fresh(File file, int count, int holder) {
+  const Operand result{file, static_cast<uint8_t>(count), 0, program_.register_count()};
+  for (int i = 0; i < count; ++i)
+    program_.virtuals.push_back({file, i % 2 == 0 && i + 1 < count, holder});
+  return result;
+}
+
+int Builder::add_holder(Holder holder) {
+  program_.holders.push_back(std::move(holder));
+  return static_cast<int>(program_.holders.size()) - 1;
+}
+
+bool Builder::is_temporary(Operand operand) const {
+  return !operand.is_constant() && operand.value >= first_virtual &&
+         program_.about(operand.value).holder == 0;
+}
+
+size_t Builder::start_block() {
+  program_.blocks.emplace_back();
+  return current_block();
+}
+
+size_t Builder::branch(Opcode opcode, size_t target) {
+  emit({opcode, {constant(static_cast<int64_t>(target))}});
+  return start_block() - 1;
+}
+
+void Builder::land(size_t branching_block) {
+  const size_t target = start_block();
+  program_.blocks[branching_block].back().operands[0] = constant(static_cast<int64_t>(target));
+}
+
+Instruction& Builder::emit(const Instruction& instruction) {
+  return program_.blocks.back().emplace_back(instruction);
+}
+
+Operand Builder::salu(Opcode opcode, std::initializer_list<Operand> sources, int width) {
+  Instruction instruction(opcode, {});
+  if (opcode_table[opcode].results > 0)
+    instruction.operands[instruction.size++] = fresh(File::scalar, width);
+  bool has_literal = false;
+  for (const Operand source : sources) {
+    const bool is_second = is_literal(source) && std::exchange(has_literal, true);
+    instruction.operands[instruction.size++] = is_second ? literal_in_register(source) : source;
+  }
+  return emit(instruction).operands[0];
+}
+
+Operand Builder::valu(Opcode opcode, std::initializer_list<Operand> sources, int width) {
+  const Operand result = fresh(File::vector, width);
+  emit_vector(opcode, {result}, sources);
+  return result;
+}
+
+Operand Builder::compare(Opcode opcode, Operand a, Operand b) {
+  const Operand result = fresh(File::scalar, 2);
+  emit_vector(opcode, {result}, {a, b});
+  return result;
+}
+
+Operand Builder::valu_with_carry(Opcode opcode, Operand carry,
+                                 std::initializer_list<Operand> sources, int width) {
+  const Operand result = fresh(File::vector, width);
+  emit_vector(opcode, {result, carry}, sources);
+  return result;
+}
+
+void Builder::emit_vector(Opcode opcode, std::initializer_list<Operand> results,
+                          std::initializer_list<Operand> sources) {
+  Instruction instruction(opcode, results);
+  const std::span placed(instruction.operands.data() + results.size(), sources.size());
+  for (const Operand source : sources)
+    instruction.operands[instruction.size++] =
+        source.file == File::accumulator ? in_vector(source) : source;
+  if (instruction.has(commutes) && placed[1].file != File::vector)
+    std::swap(placed[0], placed[1]);
+  if (!is_short(opcode, placed))
+    share_scalar_bus(placed);
+  emit(instruction);
+}
+
+/// The long encoding takes no literal, and at most one scalar register. A mask, which cannot move,
+/// is always the last source.
+void Builder::share_scalar_bus(std::span<Operand> sources) {
+  std::optional<Operand> on_bus;
+  const auto claim = [&](Operand& source) {
+    if (!on_bus)
+      on_bus = source.slice(0, source.count);
+    else if (*on_bus != source.slice(0, source.count))
+      source = in_vector(source);
+  };
+  for (size_t i = sources.size(); i-- > 0;)
+    if (sources[i].file == File::scalar)
+      claim(sources[i]);
+  for (Operand& source : sources)
+    if (is_literal(source)) {
+      source = on_bus ? in_vector(source) : literal_in_register(source);
+      if (source.file == File::scalar)
+        claim(source);
+    }
+}
+
+Operand Builder::literal_in_register(Operand literal) {
+  const Key key{Key::literal, static_cast<uint32_t>(literal.value)};
+  const std::optional<Wide> known = cache_.find(key);
+  Operand result = known ? known->low : in_file(File::scalar, constant(literal.value));
+  if (!known)
+    cache_.insert(key, {result});
+  result.modifiers = literal.modifiers;
+  return result;
+}
+
+void Builder::copy(Operand to, Operand from) {
+  for (int i = 0; i < to.count; ++i) {
+    const Operand word = from.is_constant() ? constant(from.value) : from.slice(i);
+    if (to.file == File::vector)
+      emit({word.file == File::accumulator ? v_accvgpr_read_b32 : v_mov_b32, {to.slice(i), word}});
+    else if (to.file == File::scalar && word.is_scalar())
+      emit({s_mov_b32, {to.slice(i), word}});
+    else if (to.file == File::scalar)
+      emit({v_readfirstlane_b32, {to.slice(i), in_vector(word)}});
+    else if (word.file == File::accumulator)
+      emit({v_accvgpr_mov_b32, {to.slice(i), word}});
+    else
+      emit({v_accvgpr_write_b32,
+            {to.slice(i), is_literal(word) ? literal_in_register(word) : word}});
+  }
+}
+
+void Builder::copy(Operand pair, Wide from) {
+  copy(pair.slice(0), from.low);
+  copy(pair.slice(1), from.high);
+}
+
+Operand Builder::in_file(File file, Operand operand) {
+  if (operand.file == file)
+    return operand;
+  Operand result = fresh(file, operand.count);
+  copy(result, operand);
+  result.modifiers = operand.modifiers;
+  return result;
+}
+
+Operand Builder::in_scalar(Operand operand) {
+  return operand.is_scalar() ? operand : in_file(File::scalar, operand);
+}
+
+Operand Builder::pair(Wide value) {
+  if (value.is_constant() && is_small_integer(static_cast<int64_t>(value.bits())))
+    return {File::constant, 2, 0, value.low.value};
+  return pair_in(value.is_scalar() ? File::scalar : File::vector, value);
+}
+
+Operand Builder::pair_in(File file, Wide value) {
+  const auto [low, high] = value;
+  if (low.file == file && high == low.slice(1) && low.value >= first_virtual &&
+      program_.about(low.value).starts_pair)
+    return low.slice(0, 2);
+  const Operand result = fresh(file, 2);
+  copy(result, value);
+  return result;
+}
+
+} // namespace amdgpu

@@ -1,0 +1,62 @@
+// Appends instructions on virtual registers, and moves operands to where each can take them.
+#pragma once
+
+#include "../machine/processor.hpp"
+#include "cache.hpp"
+
+namespace amdgpu {
+
+class Builder {
+public:
+  Builder(const Processor& processor, int cache_capacity);
+
+  const Processor& processor() const { return processor_; }
+  Program& program() { return program_; }
+  ValueCache& cache() { return cache_; }
+
+  /// New registers. Holder 0 is for temporary values, which are written only once.
+  Operand fresh(File file, int count = 1, int holder = 0);
+  int add_holder(Holder holder);
+  bool is_temporary(Operand operand) const;
+
+  size_t current_block() const { return program_.blocks.size() - 1; }
+  size_t start_block();
+  /// Ends the block with a branch, and gives the block's number for land().
+  size_t branch(Opcode opcode, size_t target = 0);
+  /// Starts a block, and makes it the target of a branch.
+  void land(size_t branching_block);
+
+  /// As it stands: the caller answers for the operands.
+  Instruction& emit(const Instruction& instruction);
+  /// These give the result, of `width` registers, if there is one.
+  Operand salu(Opcode opcode, std::initializer_list<Operand> sources, int width = 1);
+  Operand valu(Opcode opcode, std::initializer_list<Operand> sources, int width = 1);
+  /// Gives a mask, with one bit for each lane.
+  Operand compare(Opcode opcode, Operand a, Operand b);
+  /// For the instructions that give a mask besides their result.
+  Operand valu_with_carry(Opcode opcode, Operand carry, std::initializer_list<Operand> sources,
+                          int width = 1);
+
+  /// A copy from a vector to a scalar register takes the first lane's value.
+  void copy(Operand to, Operand from);
+  void copy(Operand pair, Wide from);
+  Operand in_file(File file, Operand operand);
+  Operand in_vector(Operand operand) { return in_file(File::vector, operand); }
+  /// Constants stay as they are.
+  Operand in_scalar(Operand operand);
+  /// One operand for both halves: an inline constant, or neighbouring registers.
+  Operand pair(Wide value);
+  Operand pair_in(File file, Wide value);
+
+private:
+  void emit_vector(Opcode opcode, std::initializer_list<Operand> results,
+                   std::initializer_list<Operand> sources);
+  void share_scalar_bus(std::span<Operand> sources);
+  Operand literal_in_register(Operand literal);
+
+  const Processor& processor_;
+  Program program_;
+  ValueCache cache_;
+};
+
+} // namespace amdgpu

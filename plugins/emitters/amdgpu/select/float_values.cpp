@@ -1,0 +1,135 @@
+// Floating-point expressions, and conversions. No product is fused with a sum, so that results
+// agree with the interpreter's to the bit.
+#include "values.hpp"
+
+namespace amdgpu {
+
+using namespace wavesmith;
+
+Operand Values::number(Expr expr) {
+  return expr.type() == WS_F64 ? builder_.pair(wide(expr)) : word(expr);
+}
+
+Operand Values::float_value(Expr expr) {
+  const ws_opcode opcode = expr.opcode();
+  if (opcode == WS_CONVERT)
+    return convert_to_float(expr);
+  const bool is_double = expr.type() == WS_F64;
+  if ((!is_double && expr.type() != WS_F32) || (is_double && opcode >= WS_SQRT && opcode <= WS_ERF))
+    unsupported(expr);
+  if (opcode == WS_SCALE)
+    return scale(expr.operand(0), expr.operand(1));
+
+  const Operand a = number(expr.operand(0));
+  const Operand b = expr.node().arity > 1 ? number(expr.operand(1)) : a;
+  const auto apply = [&](Opcode single, Opcode twice) {
+    return builder_.valu(is_double ? twice : single, {a, b}, a.count);
+  };
+  const auto change_sign = [&](Logic how, int32_t bits) {
+    if (!is_double)
+      return integers_.logic(how, a, constant(bits));
+    const Wide value = wide(expr.operand(0));
+    const Wide changed{value.low, integers_.logic(how, value.high, constant(bits))};
+    return builder_.pair_in(changed.is_scalar() ? File::scalar : File::vector, changed);
+  };
+  switch (opcode) {
+  case WS_NEG: return change_sign(Logic::differ, INT32_MIN);
+  case WS_ABS: return change_sign(Logic::both, INT32_MAX);
+  case WS_SQRT: return floats_.sqrt(a);
+  case WS_EXP: return floats_.exp(a);
+  case WS_TANH: return floats_.tanh(a);
+  case WS_ERF: return floats_.erf(a);
+  case WS_ADD: return apply(v_add_f32, v_add_f64);
+  case WS_SUB:
+    return is_double ? builder_.valu(v_add_f64, {a, b.negated()}, 2)
+                     : builder_.valu(v_sub_f32, {a, b});
+  case WS_MUL: return apply(v_mul_f32, v_mul_f64);
+  case WS_DIV: return floats_.divide(a, b);
+  case WS_MIN: return apply(v_min_f32, v_min_f64);
+  case WS_MAX: return apply(v_max_f32, v_max_f64);
+  default: unsupported(expr);
+  }
+}
+
+/// v_mul_legacy_f32 would not do: it also gives 0 where the factor is NaN and the value is 0.
+Operand Values::scale(Expr factor, Expr value) {
+  const auto test = [&] {
+    return Wide{integers_.mask(compare_floats(Relation::not_equal, factor, factor.like(0)))};
+  };
+  const Condition is_nonzero = Condition::of_mask(remembered(Key::nonzero, factor, test).low);
+  if (factor.type() == WS_F32)
+    return integers_.select(is_nonzero, builder_.valu(v_mul_f32, {word(factor), word(value)}),
+                            constant(0));
+  const Operand product = builder_.valu(v_mul_f64, {number(factor), number(value)}, 2);
+  return builder_.pair(integers_.select(is_nonzero, halves(product), wide_constant(0)));
+}
+
+Condition Values::compare_floats(Relation relation, Expr a, Expr b) {
+  const bool is_double = a.type() == WS_F64;
+  const Operand x = is_double ? number(a) : as_f32(a, false);
+  const Operand y = is_double ? number(b) : as_f32(b, false);
+  const Opcode family = is_double ? v_cmp_lt_f64 : v_cmp_lt_f32;
+  return Condition::of_mask(builder_.compare(nth(family, static_cast<int>(relation)), x, y));
+}
+
+Operand Values::convert_to_float(Expr expr) {
+  const Expr from = expr.operand(0);
+  switch (expr.type()) {
+  case WS_F64: return as_f64(from);
+  case WS_F32: return as_f32(from, false);
+  case WS_F16: return builder_.valu(v_cvt_f16_f32, {as_f32(from, true)});
+  case WS_BF16: return floats_.to_bf16(as_f32(from, true));
+  default: unsupported(expr);
+  }
+}
+
+Operand Values::as_f32(Expr expr, bool is_rounded_again) {
+  const ws_type type = expr.type();
+  if (type == WS_F32)
+    return word(expr);
+  if (type == WS_F16)
+    return builder_.valu(v_cvt_f32_f16, {builder_.in_vector(word(expr))});
+  if (type == WS_BF16)
+    return integers_.shift(Shift::left, word(expr), constant(16));
+  if (type > WS_BF16)
+    unsupported(expr);
+  if (type != WS_F64) {
+    const Range range(expr);
+    const bool is_exact = range.min >= -(1 << 24) && range.max <= 1 << 24;
+    if (is_exact || (range.fits_word() && !is_rounded_again))
+      return builder_.valu(range.min < 0 ? v_cvt_f32_i32 : v_cvt_f32_u32, {word(expr)});
+  }
+  return is_rounded_again ? floats_.to_f32_sticky(as_f64(expr))
+                          : builder_.valu(v_cvt_f32_f64, {as_f64(expr)});
+}
+
+Operand Values::as_f64(Expr expr) {
+  if (expr.type() == WS_F64)
+    return builder_.in_vector(number(expr));
+  if (is_float(expr.type()))
+    return builder_.valu(v_cvt_f64_f32, {as_f32(expr, false)}, 2);
+  if (!Range(expr).fits_word())
+    return floats_.from_i64(wide(expr));
+  return builder_.valu(Range(expr).min < 0 ? v_cvt_f64_i32 : v_cvt_f64_u32, {word(expr)}, 2);
+}
+
+/// To i32 or i8, which saturate. So do the instructions that convert floats.
+Operand Values::convert_to_narrow_integer(Expr expr) {
+  const Expr from = expr.operand(0);
+  const int64_t most = expr.type() == WS_I8 ? INT8_MAX : INT32_MAX;
+  if (!is_float(from.type())) {
+    const Expr index = convert(WS_I64, from);
+    const bool fits = Range(from).min >= -most - 1 && Range(from).max <= most;
+    return word(fits ? from : minimum(maximum(index, -most - 1), most));
+  }
+  const Operand whole =
+      from.type() == WS_F64
+          ? builder_.valu(v_cvt_i32_f64, {builder_.valu(v_rndne_f64, {number(from)}, 2)})
+          : builder_.valu(v_cvt_i32_f32, {builder_.valu(v_rndne_f32, {as_f32(from, false)})});
+  if (expr.type() == WS_I32)
+    return whole;
+  return integers_.minimum(integers_.maximum(whole, constant(INT8_MIN), Sign::is_signed),
+                           constant(INT8_MAX), Sign::is_signed);
+}
+
+} // namespace amdgpu

@@ -1,0 +1,279 @@
+#include "select.hpp"
+
+#include "accesses.hpp"
+
+#include <wavesmith/target.hpp>
+#include <wavesmith/tiles.hpp>
+
+#include <utility>
+
+namespace amdgpu {
+namespace {
+
+using namespace wavesmith;
+
+// The start state that encode/frame.cpp asks for.
+constexpr Operand first_workgroup_id{File::scalar, 1, 0, 2};
+constexpr Operand lane_in_workgroup{File::vector, 1, 0, first_vector};
+
+class Selector {
+public:
+  Selector(Survey& survey, const Interface& interface, const Processor& processor,
+           Strategy strategy)
+      : survey_(survey), interface_(interface), strategy_(strategy),
+        graph_(survey.kernel().context()), builder_(processor, strategy.frugal ? 8 : 32),
+        integers_(builder_), tiles_(builder_, survey, strategy), values_(builder_, survey, tiles_),
+        accesses_(builder_, survey, tiles_, values_) {}
+
+  Program run() {
+    bind_arguments();
+    bind_hardware_indices();
+    emit_region(survey_.kernel().body());
+    builder_.emit({s_endpgm, {}});
+    builder_.program().lds_slots = survey_.lds_slot_count();
+    return std::move(builder_.program());
+  }
+
+private:
+  void bind_arguments() {
+    const int words = interface_.argument_bytes() / 4;
+    const Operand all = builder_.fresh(File::scalar, words, builder_.add_holder({"arguments", ""}));
+    for (int done = 0; done < words;) {
+      const auto count = static_cast<int>(std::bit_floor<unsigned>(std::min(words - done, 16)));
+      load_arguments(builder_, all.slice(done, count), 4 * done);
+      done += count;
+    }
+    const std::vector<Coord> arguments = arguments_of(survey_.kernel());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Argument& passed = interface_.arguments[i];
+      values_.bind(arguments[i],
+                   {all.slice(passed.offset / 4, passed.bytes / 4), passed.type == "i32",
+                    strategy_.frugal ? std::optional(passed.offset) : std::nullopt});
+    }
+  }
+
+  void bind_hardware_indices() {
+    Operand lane = lane_in_workgroup;
+    Operand wave = constant(0);
+    if (interface_.waves > 1) {
+      const Operand first = builder_.in_scalar(lane_in_workgroup);
+      lane = integers_.logic(Logic::both, lane_in_workgroup, constant(63));
+      wave = integers_.shift(Shift::right, first, constant(6));
+    }
+    for (const Coord index : graph_.coordinates("Lane"))
+      values_.bind(index, {lane});
+    for (const Coord index : graph_.coordinates("Wavefront"))
+      values_.bind(index, {wave});
+    for (const Coord index : graph_.coordinates("Workgroup")) {
+      const auto axis = static_cast<int>(index.get("axis").integer_or(0));
+      values_.bind(index,
+                   {axis < interface_.grid_axes ? first_workgroup_id.slice(axis) : constant(0)});
+    }
+  }
+
+  void emit_region(const Region& region) {
+    for (const Op op : region.ops())
+      emit(op);
+  }
+
+  void emit(Op op) {
+    values_.move_to(op);
+    const std::string_view kind = op.kind();
+    if (kind == "Multiply")
+      emit_multiply(op);
+    else if (is_access(op))
+      accesses_.emit(op);
+    else if (kind == "Assign")
+      emit_assign(op);
+    else if (kind == "ForLoop")
+      emit_loop(op);
+    else if (kind == "Conditional")
+      emit_conditional(op);
+    else if (kind == "Barrier")
+      builder_.emit({s_barrier, {}});
+    else if (kind == "Await")
+      builder_.emit({await, {}}).slots = survey_.slots_of(op);
+    else if (kind == "SetPriority")
+      builder_.emit({s_setprio, {constant(std::clamp<int64_t>(op.get("level").integer(), 0, 3))}});
+    else if (kind == "TensorContraction")
+      refuse("{} is above instruction level", op.text());
+    else if (kind != "NOP")
+      emit_region(op.body());
+  }
+
+  /// The value in as many words as `registers` has. It may read them.
+  void assign(Operand registers, Expr value) {
+    if (registers.count == 1) {
+      builder_.copy(registers, values_.word(value));
+      return;
+    }
+    const Wide wide = values_.wide(value);
+    const Operand both = builder_.fresh(registers.file, 2);
+    builder_.copy(both, wide);
+    builder_.copy(registers, both);
+  }
+
+  void emit_assign(Op op) {
+    const Coord result = op.connection("result");
+    const Expr value = survey_.resolved(op, "value");
+    if (result.is("Variable")) {
+      assign(values_.registers_of(result), value);
+      values_.forget({result});
+      return;
+    }
+    if (!result.is("WaveTile"))
+      refuse("{} is above instruction level: %{} is a {}, not a WaveTile", op.text(), result.name(),
+             result.kind());
+
+    const std::vector<Coord> open = open_dims(op, dims_of(result));
+    const bool reads_dims = std::ranges::any_of(
+        references(value), [&](Coord leaf) { return std::ranges::count(open, leaf) > 0; });
+    Element element;
+    for (const Coord dim : open)
+      element.emplace_back(dim, 0);
+    for (int64_t position = 0, count = element_count(open); position < count; ++position) {
+      values_.move_to(op, element);
+      assign_element(tiles_.part(op, result, element, 1),
+                     reads_dims ? substitute(value, as_substitution(element_at(open, position)))
+                                : value);
+      for (size_t i = open.size(); i-- > 0 && ++element[i].second == open[i].static_size();)
+        element[i].second = 0;
+    }
+  }
+
+  void assign_element(TilePart part, Expr value) {
+    tiles_.write(part, part.bytes == 8 ? builder_.pair_in(File::vector, values_.wide(value))
+                                       : values_.word(value));
+    tiles_.pack_if_whole(part);
+  }
+
+  /// One operand of a matrix instruction: the tile's last dims, from their start.
+  TilePart matrix_operand(Op op, const char* role, const OperandLayout& layout) {
+    const Coord tile = op.connection(role);
+    const auto [place, is_new] = operand_starts_.try_emplace({tile, layout.elements()});
+    if (is_new && tile.is("WaveTile"))
+      for (const Coord dim : operand_dims(tile, layout.elements()))
+        place->second.emplace_back(dim, 0);
+    return tiles_.part(op, tile, place->second, layout.elements());
+  }
+
+  void emit_multiply(Op op) {
+    const std::string_view mnemonic = op.get("instruction").string();
+    auto known = matrix_instructions_.find(mnemonic);
+    if (known == matrix_instructions_.end())
+      known = matrix_instructions_
+                  .try_emplace(mnemonic, Target(graph_).matrix_instruction(mnemonic),
+                               &builder_.processor().matrix_form(mnemonic))
+                  .first;
+    const auto& [shape, form] = known->second;
+    const auto input = [&](const char* role, const OperandLayout& layout) {
+      const Operand registers = tiles_.read(matrix_operand(op, role, layout));
+      return registers.is_scalar() ? builder_.in_vector(registers) : registers;
+    };
+    const Operand a = input("a", shape.a);
+    const Operand b = input("b", shape.b);
+    const TilePart part = matrix_operand(op, "accumulator", shape.d);
+    const Operand sum = tiles_.read(part);
+    builder_.emit({v_mfma, {sum, a, b, sum}}).matrix = form;
+    tiles_.write(part, sum);
+  }
+
+  /// Gives the block for Builder::land().
+  size_t branch_unless(Expr condition) {
+    integers_.set_scc(values_.condition(condition));
+    return builder_.branch(s_cbranch_scc0);
+  }
+
+  void emit_arm(const Region& region) {
+    builder_.cache().in_branch([&] {
+      emit_region(region);
+      tiles_.pack_all();
+    });
+  }
+
+  void emit_conditional(Op op) {
+    const Expr condition = survey_.resolved(op, "condition");
+    if (condition.constant()) {
+      emit_region(op.body(condition.is(0) ? WS_ELSE : WS_BODY));
+      return;
+    }
+    tiles_.pack_all();
+    size_t skip = branch_unless(condition);
+    emit_arm(op.body());
+    if (!op.body(WS_ELSE).ops().empty()) {
+      const size_t past_else = builder_.branch(s_branch);
+      builder_.land(std::exchange(skip, past_else));
+      emit_arm(op.body(WS_ELSE));
+    }
+    builder_.land(skip);
+  }
+
+  void emit_loop(Op op) {
+    const Expr begin = survey_.resolved(op, "begin");
+    const Expr end = survey_.resolved(op, "end");
+    const Expr enters = less(begin, end);
+    if (enters.is(0))
+      return;
+    tiles_.pack_all();
+    const bool may_skip = !enters.is(1);
+    const size_t skip = may_skip ? branch_unless(enters) : 0;
+    builder_.cache().in_loop([&] { emit_iterations(op, begin, end); });
+    if (may_skip)
+      builder_.land(skip);
+  }
+
+  /// For a loop that runs at least once, so that 0 <= begin < end.
+  void emit_iterations(Op op, Expr begin, Expr end) {
+    const Coord counter = op.connection("counter");
+    const bool is_wide = !Range(counter).fits_unsigned() || Range(counter).max == UINT32_MAX;
+    const int holder = builder_.add_holder(holder_of(counter));
+    const Operand index = builder_.fresh(File::scalar, is_wide ? 2 : 1, holder);
+    const auto widened = [&](Operand registers) {
+      return is_wide ? halves(registers) : Wide{registers};
+    };
+    assign(index, begin);
+    // The bounds are read once, whatever the body does to their variables.
+    Wide stop = is_wide ? values_.wide(end) : Wide{values_.word(end)};
+    if (!stop.is_constant()) {
+      const Operand kept = builder_.fresh(File::scalar, index.count, holder);
+      assign(kept, end);
+      stop = widened(kept);
+    }
+
+    values_.forget(survey_.assigned_in(op));
+    values_.bind(counter, {index});
+    accesses_.enter_loop(op, builder_.current_block());
+    const size_t header = builder_.start_block();
+    emit_region(op.body());
+    tiles_.pack_all();
+    if (is_wide)
+      builder_.copy(index, integers_.add(halves(index), wide_constant(1)));
+    else
+      builder_.emit({s_add_u32, {index, index, constant(1)}});
+    integers_.set_scc(integers_.compare(Relation::less, widened(index), stop));
+    builder_.branch(s_cbranch_scc1, header);
+    accesses_.leave_loop();
+    values_.unbind(counter);
+  }
+
+  Survey& survey_;
+  const Interface& interface_;
+  Strategy strategy_;
+  Graph graph_;
+  Builder builder_;
+  Integers integers_;
+  Tiles tiles_;
+  Values values_;
+  Accesses accesses_;
+  std::map<std::string_view, std::pair<MatrixInstruction, const MatrixForm*>> matrix_instructions_;
+  std::map<std::pair<Coord, int64_t>, Element> operand_starts_;
+};
+
+} // namespace
+
+Program select_instructions(Survey& survey, const Interface& interface, const Processor& processor,
+                            Strategy strategy) {
+  return Selector(survey, interface, processor, strategy).run();
+}
+
+} // namespace amdgpu

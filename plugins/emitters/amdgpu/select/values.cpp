@@ -1,0 +1,225 @@
+// Leaves, bools, and the choice of width. Arithmetic is in integer_values.cpp and float_values.cpp.
+#include "values.hpp"
+
+#include <wavesmith/numeric.hpp>
+
+namespace amdgpu {
+
+using namespace wavesmith;
+
+namespace {
+
+Wide literal_bits(Expr literal) {
+  const ws_expr_node& node = literal.node();
+  return wide_constant(is_float(node.type) ? encode(node.type, node.literal.real)
+                                           : static_cast<uint64_t>(node.literal.integer));
+}
+
+bool is_comparison(ws_opcode opcode) { return opcode >= WS_LT && opcode <= WS_NE; }
+
+} // namespace
+
+Range::Range(Expr expr) {
+  const ws_facts facts = expr.facts();
+  const int bits = bit_size(expr.type());
+  const int64_t most = bits == 1 ? 1 : INT64_MAX >> (64 - bits);
+  const int64_t least = bits == 1 ? 0 : -most - 1;
+  const bool wraps = facts.min < least || facts.max > most;
+  min = wraps ? least : facts.min;
+  max = wraps ? most : facts.max;
+}
+
+void load_arguments(Builder& builder, Operand registers, int offset) {
+  constexpr Operand address{File::scalar, 2, 0, 0};
+  const Opcode opcode = nth(s_load_dword_imm, std::countr_zero(registers.count));
+  builder.emit({opcode, {registers, address, constant(offset)}});
+}
+
+void Values::move_to(Op op, const Element& element) {
+  op_ = op;
+  element_ = element;
+  current_.clear();
+}
+
+void Values::unsupported(Expr expr) const {
+  refuse("{} is not supported in {}: {}", expr.text(),
+         type_name(expr.node().arity == 0 || expr.type() > expr.operand(0).type()
+                       ? expr.type()
+                       : expr.operand(0).type()),
+         op_.text());
+}
+
+Leaf Values::allocate(Coord variable) {
+  const Expr value = variable;
+  const bool is_integer = !is_float(value.type());
+  const bool is_wide = is_integer ? !Range(value).fits_word() : value.type() == WS_F64;
+  const File file = value.time() == WS_LANE ? File::vector : File::scalar;
+  return {builder_.fresh(file, is_wide ? 2 : 1, builder_.add_holder(holder_of(variable))),
+          is_integer && Range(value).min < 0};
+}
+
+void Values::forget(const std::set<Coord>& variables) {
+  builder_.cache().forget_if([&](const Key& key) {
+    return key.form != Key::literal &&
+           (survey_.reads_any(key.first, variables) || survey_.reads_any(key.second, variables));
+  });
+}
+
+Operand Values::reload_argument(Coord argument, int count, int offset) {
+  const auto load = [&] {
+    const Operand loaded = builder_.fresh(File::scalar, count);
+    load_arguments(builder_, loaded, offset);
+    return Wide{loaded};
+  };
+  return remembered(Key::word, argument, load).low;
+}
+
+Operand Values::read_element(Coord tile) {
+  const auto read = [&] {
+    const Operand bits = tiles_.read(tiles_.part(op_, tile, element_, 1));
+    if (tile.type() == WS_I8)
+      return Wide{builder_.valu(v_bfe_i32, {bits, constant(0), constant(8)})};
+    return Wide{bits.file == File::accumulator ? builder_.in_vector(bits) : bits};
+  };
+  return remembered({Key::word, Expr(tile).raw().id}, false, read).low;
+}
+
+Leaf Values::read_leaf(Coord coordinate) {
+  if (const auto bound = leaves_.find(coordinate); bound != leaves_.end()) {
+    Leaf leaf = bound->second;
+    if (leaf.argument_offset)
+      leaf.registers = reload_argument(coordinate, leaf.registers.count, *leaf.argument_offset);
+    return leaf;
+  }
+  if (coordinate.is("Variable"))
+    return leaves_[coordinate] = allocate(coordinate);
+  if (coordinate.is_register())
+    return {read_element(coordinate), true};
+  if (coordinate.is("Parameter") || coordinate.is("Argument"))
+    refuse("{} reads {}, which is not among its Kernel's arguments", op_.text(), coordinate.name());
+  if (coordinate.get("size") && coordinate.size().is(1))
+    return {constant(0)};
+  refuse("{} is above instruction level: nothing fixes %{}", op_.text(), coordinate.name());
+}
+
+Wide Values::extend(Operand word, bool may_be_negative) {
+  return {word, may_be_negative ? integers_.sign_of(word) : constant(0)};
+}
+
+Operand Values::word(Expr expr) {
+  const ws_opcode opcode = expr.opcode();
+  if (opcode == WS_LITERAL)
+    return literal_bits(expr).low;
+  if (opcode == WS_REFERENCE)
+    return read_leaf(coordinate_of(expr)).registers.slice(0);
+  if (opcode == WS_WITHIN)
+    return word(expr.operand(0));
+  return remembered(Key::word, expr,
+                    [&]() -> Wide {
+                      if (opcode == WS_SELECT)
+                        return select(expr, false);
+                      if (expr.type() == WS_BOOL)
+                        return {integers_.select(condition(expr), constant(1), constant(0))};
+                      return {is_float(expr.type()) ? float_value(expr) : integer_word(expr)};
+                    })
+      .low;
+}
+
+Operand Values::vector_word(Expr expr) {
+  if (expr.time() == WS_LANE)
+    return builder_.in_vector(word(expr));
+  return remembered(Key::in_vector, expr, [&] { return Wide{builder_.in_vector(word(expr))}; }).low;
+}
+
+Wide Values::wide(Expr expr) {
+  if (expr.opcode() == WS_LITERAL)
+    return literal_bits(expr);
+  const bool is_integer = !is_float(expr.type());
+  if (is_integer && Range(expr).fits_word())
+    return extend(word(expr), Range(expr).min < 0);
+  if (expr.opcode() == WS_REFERENCE) {
+    const Leaf leaf = read_leaf(coordinate_of(expr));
+    return leaf.registers.count == 2 ? halves(leaf.registers)
+                                     : extend(leaf.registers, leaf.is_signed);
+  }
+  if (expr.opcode() == WS_WITHIN)
+    return wide(expr.operand(0));
+  return remembered(Key::wide, expr, [&] {
+    if (expr.opcode() == WS_SELECT)
+      return select(expr, true);
+    return is_integer ? integer_wide(expr) : halves(float_value(expr));
+  });
+}
+
+Wide Values::select(Expr expr, bool is_wide) {
+  const Condition chosen = condition(expr.operand(0));
+  const auto value = [&](size_t i) {
+    return is_wide ? wide(expr.operand(i)) : Wide{word(expr.operand(i))};
+  };
+  const Wide yes = value(1);
+  const Wide no = value(2);
+  if (yes.is_scalar() && no.is_scalar())
+    return integers_.select(chosen, yes, no);
+  return integers_.select(Condition::of_mask(mask(expr.operand(0))), yes, no);
+}
+
+Condition Values::condition(Expr expr) {
+  const ws_opcode opcode = expr.opcode();
+  const bool is_uniform = expr.time() < WS_LANE;
+  // Comparing again costs no more than testing a mask, and holds no registers.
+  if (is_uniform && (opcode == WS_REFERENCE || opcode == WS_LITERAL ||
+                     (is_comparison(opcode) && !is_float(expr.operand(0).type())))) {
+    Condition direct = compute_condition(expr);
+    direct.is_uniform = true;
+    return direct;
+  }
+  return Condition::of_mask(mask(expr), is_uniform);
+}
+
+Operand Values::mask(Expr expr) {
+  return remembered(Key::mask, expr, [&] { return Wide{integers_.mask(compute_condition(expr))}; })
+      .low;
+}
+
+Condition Values::compute_condition(Expr expr) {
+  const ws_opcode opcode = expr.opcode();
+  const auto combine = [&](Opcode how, Operand a, Operand b) {
+    return Condition::of_mask(builder_.salu(how, {a, b}, 2));
+  };
+  const auto compare = [&](Relation relation, Expr a, Expr b) {
+    return is_float(a.type()) ? compare_floats(relation, a, b) : compare_integers(relation, a, b);
+  };
+  if (is_comparison(opcode))
+    return compare(static_cast<Relation>(opcode - WS_LT), expr.operand(0), expr.operand(1));
+  switch (opcode) {
+  case WS_NOT: return combine(s_xor_b64, mask(expr.operand(0)), constant(-1));
+  case WS_AND:
+  case WS_OR:
+  case WS_XOR: {
+    const Operand first = mask(expr.operand(0));
+    return combine(nth(s_and_b64, static_cast<int>(opcode - WS_AND)), first, mask(expr.operand(1)));
+  }
+  case WS_CONVERT: return compare(Relation::not_equal, expr.operand(0), expr.operand(0).like(0));
+  case WS_LITERAL:
+  case WS_REFERENCE:
+  case WS_SELECT:
+  case WS_WITHIN: return integers_.compare(Relation::not_equal, word(expr), constant(0));
+  default: unsupported(expr);
+  }
+}
+
+Condition Values::compare_integers(Relation relation, Expr a, Expr b) {
+  const Range left(a);
+  const Range right(b);
+  const Sign sign = left.min >= 0 && right.min >= 0 ? Sign::is_unsigned : Sign::is_signed;
+  const bool is_narrow = sign == Sign::is_signed ? left.fits_signed() && right.fits_signed()
+                                                 : left.fits_unsigned() && right.fits_unsigned();
+  if (is_narrow) {
+    const auto [x, y] = words(a, b);
+    return integers_.compare(relation, x, y, sign);
+  }
+  const auto [x, y] = wides(a, b);
+  return integers_.compare(relation, x, y, sign);
+}
+
+} // namespace amdgpu

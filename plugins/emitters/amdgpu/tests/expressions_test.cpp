@@ -1,0 +1,308 @@
+// Every opcode, in both units and both widths, against what the SDK says that it computes.
+#include "harness.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+using namespace harness;
+
+namespace {
+
+using Texts = std::vector<std::string>;
+
+/// Expressions over %a and %b, and the values to try for both.
+struct Trial {
+  ws_type operand;
+  std::vector<ws_scalar> values;
+  std::string bounds; ///< further attributes of the two variables
+  ws_type result;
+  Texts expressions;
+};
+
+bool overflows(ws_opcode opcode, __int128 a, __int128 b) {
+  __int128 exact = 0;
+  if (opcode == WS_ADD || opcode == WS_SUB)
+    exact = opcode == WS_ADD ? a + b : a - b;
+  if (opcode == WS_MUL || opcode == WS_SCALE || opcode == WS_SHL)
+    exact = a * (opcode == WS_SHL ? __int128{1} << (b & 63) : b);
+  return exact < INT64_MIN || exact > INT64_MAX;
+}
+
+/// Nothing where an index overflows, which a graph promises not to let happen.
+std::optional<ws_scalar> evaluate(Expr expr, ws_scalar a, ws_scalar b) {
+  const ws_expr_node& node = expr.node();
+  if (node.opcode == WS_LITERAL)
+    return node.literal;
+  if (node.opcode == WS_REFERENCE)
+    return coordinate_of(expr).name() == "a" ? a : b;
+  std::array<ws_scalar, 3> operands{};
+  for (size_t i = 0; i < node.arity; ++i) {
+    const std::optional<ws_scalar> operand = evaluate(expr.operand(i), a, b);
+    if (!operand)
+      return std::nullopt;
+    operands.at(i) = *operand;
+  }
+  if (node.type == WS_I64 && overflows(node.opcode, operands[0].integer, operands[1].integer))
+    return std::nullopt;
+  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+}
+
+Kernel kernel_for(const Trial& trial, std::string_view time_a, std::string_view time_b) {
+  const std::string_view passed = is_float(trial.operand) ? "f64" : "i64";
+  Kernel kernel{.arguments = ", %p, %q"};
+  for (const auto& [given, variable, time] : {std::tuple("p", "a", time_a), {"q", "b", time_b}}) {
+    kernel.coordinates +=
+        fmt::format(R"(
+      {0} = Parameter(type: "{1}")
+      %{0} = Argument(type: "{1}", value: {0})
+      %{2} = Variable(type: "{3}", time: "{4}"{5}))",
+                    given, passed, variable, type_name(trial.operand), time, trial.bounds);
+    kernel.body += fmt::format("Assign(result: %{}, value: {}(%{}))\n", variable,
+                               type_name(trial.operand), given);
+  }
+  kernel.coordinates +=
+      fmt::format("\n%out = WaveTile(type: \"{}\", dims: [])", type_name(trial.result));
+  for (size_t i = 0; i < trial.expressions.size(); ++i)
+    kernel.body += fmt::format(
+        "Assign(result: %out, value: {})\n"
+        "StoreTiled(tile: %out, tensor: %y_{}, base: %Y, offset: {}, valid: %lane == 9)\n",
+        trial.expressions[i], type_name(trial.result), 8 * i);
+  return kernel;
+}
+
+/// A text that is equal for equal values. All NaNs are one, and so are both zeros.
+std::string spelled(ws_type type, ws_scalar value) {
+  if (!is_float(type))
+    return std::to_string(value.integer);
+  return std::isnan(value.real) ? "nan" : fmt::format("{}", value.real + 0.0);
+}
+
+ws_scalar stored_value(ws_type type, uint64_t bits) {
+  if (type == WS_I64)
+    return {.integer = static_cast<int64_t>(bits)};
+  const double value = decode(type, bits);
+  return is_float(type) ? ws_scalar{.real = value}
+                        : ws_scalar{.integer = static_cast<int64_t>(value)};
+}
+
+void check_kernel(const Trial& trial, const Kernel& kernel) {
+  const size_t count = trial.expressions.size();
+  std::vector<Launch> launches;
+  for (const ws_scalar a : trial.values)
+    for (const ws_scalar b : trial.values)
+      launches.push_back({{"p", std::bit_cast<uint64_t>(a)},
+                          {"q", std::bit_cast<uint64_t>(b)},
+                          {"Y", 8 * count * launches.size()}});
+  const auto output = Emitted(kernel).run<uint64_t>({}, count * launches.size(), launches);
+
+  const TestGraph names(kernel.text(), kernel.target);
+  for (size_t i = 0; i < count; ++i) {
+    const Expr expr = names.graph().parse(trial.expressions[i]);
+    std::string wrong;
+    for (size_t run = 0; run < launches.size() && wrong.empty(); ++run) {
+      const auto a = std::bit_cast<ws_scalar>(launches[run]["p"]);
+      const auto b = std::bit_cast<ws_scalar>(launches[run]["q"]);
+      const std::string got =
+          spelled(trial.result, stored_value(trial.result, output[run * count + i]));
+      if (const auto wanted = evaluate(expr, a, b); wanted && spelled(trial.result, *wanted) != got)
+        wrong = fmt::format("{} is {}, not {}, for a = {} and b = {}", trial.expressions[i],
+                            spelled(trial.result, *wanted), got, spelled(trial.operand, a),
+                            spelled(trial.operand, b));
+    }
+    CHECK_MESSAGE(wrong.empty(), wrong);
+  }
+}
+
+void check(const Trial& trial) {
+  for (const auto& times : {std::pair("wave", "wave"), {"lane", "lane"}, {"wave", "lane"}}) {
+    INFO(std::string(type_name(trial.operand)), trial.bounds, ", a per ", std::string(times.first),
+         ", b per ", std::string(times.second));
+    check_kernel(trial, kernel_for(trial, times.first, times.second));
+  }
+}
+
+std::vector<ws_scalar> integers(int64_t least, int64_t most) {
+  std::vector<ws_scalar> values;
+  for (const int64_t value : std::initializer_list<int64_t>{least,
+                                                            -0x100000001,
+                                                            -0x7fffffff,
+                                                            -129,
+                                                            -7,
+                                                            -1,
+                                                            0,
+                                                            1,
+                                                            3,
+                                                            7,
+                                                            31,
+                                                            33,
+                                                            1000,
+                                                            0x1010001,
+                                                            0x7fffffff,
+                                                            0x80000000,
+                                                            0xfffffffb,
+                                                            0x100000000,
+                                                            0x123456789abcd,
+                                                            most - 1,
+                                                            most})
+    if (value >= least && value <= most)
+      values.push_back({.integer = value});
+  return values;
+}
+
+std::vector<ws_scalar> reals(ws_type type) {
+  std::vector<ws_scalar> values;
+  // Ties and near ties of f16, bf16 and the integers, their limits, and denormals.
+  for (const double value : {0.0,
+                             -0.0,
+                             1.0,
+                             -2.5,
+                             3.5,
+                             0.1,
+                             127.5,
+                             -128.5,
+                             1 + 0x1p-11,
+                             1 + 0x3p-11,
+                             1 + 0x1p-8,
+                             1 + 0x1p-8 + 0x1p-40,
+                             1 + 0x1p-11 + 0x1p-40,
+                             65520.0,
+                             0x3p-25,
+                             1e-40,
+                             0x1p31,
+                             -5e12,
+                             1e19,
+                             3.4e38,
+                             double{INFINITY},
+                             -double{INFINITY},
+                             double{NAN}})
+    values.push_back({.real = round_to(type, value)});
+  return values;
+}
+
+const Texts integer_arithmetic{"%a + %b",
+                               "%a - %b",
+                               "%a * %b",
+                               "%a / %b",
+                               "%a % %b",
+                               "ceil_div(%a, %b)",
+                               "-%a",
+                               "abs(%a)",
+                               "min(%a, %b)",
+                               "max(%a, %b)",
+                               "%a & %b",
+                               "%a | %b",
+                               "%a ^ %b",
+                               "scale(%a, %b)",
+                               "%a << (%b & 31)",
+                               "%a >> (%b & 31)",
+                               "%a << (%b & 63)",
+                               "%a >> (%b & 63)",
+                               "%a << 5",
+                               "%a >> 5",
+                               "%a * 8 + %b",
+                               "%a * 64 + %b",
+                               "%a * 100 + %b",
+                               "%a * %b + %a",
+                               "%a * -3",
+                               "%b + 1000",
+                               "1000 - %b",
+                               "%a / 8",
+                               "%a % 8",
+                               "%a / 3",
+                               "%a % 3",
+                               "%a / 7",
+                               "%b / 641",
+                               "%a % 1000",
+                               "%a / -7",
+                               "%a % -8",
+                               "1000 / %b",
+                               "ceil_div(%a, 64)",
+                               "ceil_div(%a, 96)",
+                               "select(%a < %b, %a, 1000)",
+                               "select(%a <= %b, 2000, 1000)",
+                               "select(%a == %b || %a > 7, %b, %a)",
+                               "select(%a != %b && !(%b >= 3), %b, -1)"};
+
+Trial index_trial(int64_t least, int64_t most) {
+  Trial trial{WS_I64, integers(least, most), fmt::format(", min: {}, max: {}", least, most), WS_I64,
+              integer_arithmetic};
+  for (const char* more :
+       {"bit_width(%a)", "%a << 33", "%a >> 33", "%a / 10000000000", "%a % 4294967296",
+        "(%a * %b + 5) & 65535", "mul_high(%a & 4294967295, %b & 4294967295)", "i64(i32(%a))",
+        "i64(i8(%b))", "i64((%a < 3) ^ (%b < 3))", "i64(select(%a < 3, %b < 3, %b > 7))",
+        "(%a & 255) + (%b & 63) + (%a & 7)", "within(%a & 15, 0, 15) * %b"})
+    trial.expressions.emplace_back(more);
+  return trial;
+}
+
+} // namespace
+
+TEST_CASE("index arithmetic is exact in every range") {
+  check(index_trial(0, 0xffffff));
+  check(index_trial(0, UINT32_MAX));
+  check(index_trial(INT32_MIN, INT32_MAX));
+  check(index_trial(1, INT64_MAX));
+  check(index_trial(-INT64_MAX, INT64_MAX));
+}
+
+TEST_CASE("i32 arithmetic wraps") {
+  check({WS_I32, integers(INT32_MIN, INT32_MAX), "", WS_I32, integer_arithmetic});
+}
+
+TEST_CASE("float arithmetic is correctly rounded, and scale obeys the zero rule") {
+  for (const ws_type type : {WS_F32, WS_F64})
+    check({type,
+           reals(type),
+           "",
+           type,
+           {"%a + %b", "%a - %b", "%a * %b", "%a / %b", "1.5 / %b", "%a * 0.3 + %b", "%a - 0.3",
+            "-%a", "abs(%b)", "min(%a, %b)", "max(%a, %b)", "scale(%a, %b)", "scale(%b, %a) + %a",
+            "select(%a < %b, %a, 7)", "select(%a <= %b, 0.3, %b)", "select(%a == %b, %a, 7)",
+            "select(%a != %b, %b, 7)"}});
+}
+
+TEST_CASE("conversions round to nearest even, once, and integers saturate") {
+  const std::array types{WS_I64, WS_I32, WS_I8, WS_F64, WS_F32, WS_F16, WS_BF16};
+  for (const ws_type from : types) {
+    const int64_t most = INT64_MAX >> (64 - bit_size(from));
+    Trial trial{from,
+                is_float(from) ? reals(from) : integers(-most, most),
+                "",
+                WS_F64,
+                {"f64(i64(bool(%a)))", "f64(select(bool(%a), %a, %b))"}};
+    for (const ws_type to : types)
+      trial.expressions.push_back(fmt::format("f64({}(%a))", type_name(to)));
+    check(trial);
+  }
+}
+
+TEST_CASE("sqrt, exp, tanh and erf are within 2 ulp in the emulator") {
+  std::vector<float> input{0, INFINITY, -INFINITY, NAN, 88.7F, 88.8F, -103.9F, -87.4F, 0.625F, 1};
+  for (uint32_t bits = 1; bits < 0xff800000; bits += 0x80001)
+    input.push_back(std::bit_cast<float>(bits));
+  for (int i = 0; input.size() < 16384; ++i)
+    input.push_back(static_cast<float>(i - 4000) / 797);
+
+  for (const auto& [name, opcode] :
+       {std::pair("sqrt", WS_SQRT), {"exp", WS_EXP}, {"tanh", WS_TANH}, {"erf", WS_ERF}}) {
+    const Kernel kernel{.coordinates = R"(%t = WaveTile(type: "f32", dims: []))",
+                        .body = fmt::format(R"(
+          LoadTiled(tile: %t, tensor: %x_f32, base: %X + %group * 256, offset: %lane * 4)
+          Assign(result: %t, value: {}(%t))
+          StoreTiled(tile: %t, tensor: %y_f32, base: %Y + %group * 256, offset: %lane * 4))",
+                                            name),
+                        .groups = 256};
+    const std::vector<float> output = Emitted(kernel).run<float>(input, input.size());
+    double worst = 0;
+    for (size_t i = 0; i < input.size(); ++i) {
+      const double exact = apply_real(opcode, input[i], 0);
+      const auto nearest = static_cast<float>(exact);
+      const double ulp =
+          std::max(std::ldexp(1.0, std::max(std::ilogb(nearest), -200) - 23), 0x1p-149);
+      if (!std::isfinite(nearest))
+        REQUIRE(spelled(WS_F32, {.real = output[i]}) == spelled(WS_F32, {.real = nearest}));
+      else if (const double error = std::abs(output[i] - exact) / ulp; !(error <= worst))
+        worst = std::isnan(error) ? INFINITY : error;
+    }
+    CHECK_MESSAGE(worst <= 2, std::string(name));
+  }
+}

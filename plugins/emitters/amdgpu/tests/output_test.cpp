@@ -1,0 +1,121 @@
+// The files and launches that come out, refusals, and the assembler.
+#include "harness.hpp"
+
+using namespace harness;
+
+namespace {
+
+const Kernel fill{R"(%e = Dimension(size: 4)
+                     %t = WaveTile(type: "i32", dims: [%e]))",
+                  R"(Assign(result: %t, value: i32(%lane + 1))
+                     StoreTiled(tile: %t, tensor: %y_i32, base: %Y, offset: %lane * 4, at: {%e: 0}))"};
+
+Kernel with(const std::string& coordinates, const std::string& body) {
+  return {fill.coordinates + "\n" + coordinates, fill.body + "\n" + body};
+}
+
+std::string emit_error(const std::string& text) {
+  return error_of([&] { TestGraph(text).apply("EmitAMDGPU"); });
+}
+
+/// The message for the sample's assembly with one more line, and that line's number.
+std::pair<std::string, size_t> assemble_error(const std::string& line) {
+  const std::string text = replaced(Emitted(fill).assembly(), "\ts_endpgm", line + "\n\ts_endpgm");
+  const std::string before = text.substr(0, text.find(line));
+  return {error_of([&] { TestGraph().assemble(text); }), std::ranges::count(before, '\n') + 1};
+}
+
+} // namespace
+
+TEST_CASE("the same graph gives the same bytes") {
+  CHECK((Emitted(fill).code() == Emitted(fill).code()));
+}
+
+TEST_CASE("arguments are packed without gaps, and the metadata names them") {
+  TestGraph test(fill.text());
+  test.apply("EmitAMDGPU");
+  REQUIRE(test.launches().size() == 1);
+  const Value launch = test.launches()[0];
+  CHECK(launch["symbol"].string() == "sample");
+  CHECK(launch["workgroup"].integers() == std::vector<int64_t>{64, 1, 1});
+  std::vector<std::string> arguments;
+  for (const Value argument : launch["arguments"].items())
+    arguments.push_back(fmt::format("{} {} {}", argument["offset"].integer(),
+                                    argument["type"].string(), argument["value"].expr().text()));
+  CHECK(arguments == std::vector<std::string>{"0 ptr X", "8 ptr Y", "16 u32 n"});
+  // In MessagePack: the key, then a string of one letter. YAML would take a bare n for false.
+  CHECK(contains(test.file(".hsaco"), "\xa5.name\xa1n"));
+  CHECK(contains(test.file(".hsaco"), "global_buffer"));
+}
+
+TEST_CASE("several kernels share one code object, and each grid axis reaches its Workgroup") {
+  std::string text = with(R"(%row = Workgroup(size: 2, axis: 1)
+                             %layer = Workgroup(size: 3, axis: 2))",
+                          "")
+                         .text();
+  text.insert(text.rfind('}'), R"(Kernel(waves: 1, grid: [1, 2, 3], arguments: [%Y]) {
+      Assign(result: %t, value: i32(100 + %layer * 10 + %row))
+      StoreTiled(tile: %t, tensor: %y_i32, base: %Y + %layer * 8 + %row * 4, offset: 0,
+                 valid: %lane == 0, at: {%e: 0})
+    }
+  )");
+  Emitted emitted(text, "gfx942");
+  CHECK_CONTAINS(emitted.assembly(), "sample_2:");
+  std::vector<int32_t> output = emitted.run<int32_t>({}, 64);
+  output.resize(7);
+  CHECK(output == std::vector{100, 101, 110, 111, 120, 121, 7});
+}
+
+TEST_CASE("a name never becomes code") {
+  const auto named = [](const std::string& name) { return replaced(fill.text(), "sample", name); };
+  CHECK_CONTAINS(emit_error(named("a: s_trap 2")), "cannot be a symbol");
+  for (const char* name : {"s0", "vcc", "true", "s_endpgm"})
+    CHECK(Emitted(named(name), "gfx942").run<int32_t>({}, 64)[1] == 2);
+}
+
+TEST_CASE("what is above instruction level or unsupported is refused by name") {
+  CHECK_CONTAINS(refusal(with("", "LoadTiled(tile: %t, tensor: %x_i32, index: [%e])")),
+                 "is above instruction level: it has no address");
+  CHECK_CONTAINS(refusal(with(R"(%m = MacroTile(type: "f32", axes: [%e]))",
+                              "Assign(result: %m, value: f32(0))")),
+                 "%m is a MacroTile");
+  CHECK_CONTAINS(refusal(with("%i = ForLoop(size: 4)", R"(ForLoop(counter: %i, begin: 0, end: 4) {
+                                  Assign(result: %t, value: i32(0), at: {%e: %i})
+                                })")),
+                 "it does not fix %i");
+  CHECK_CONTAINS(refusal(with("", "Assign(result: %t, value: i32(n))")),
+                 "reads n, which is not among its Kernel's arguments");
+  CHECK_CONTAINS(refusal(with("", "Assign(result: %t, value: i32(exp(f64(%lane))))")),
+                 "exp(f64(%lane)) is not supported in f64");
+  CHECK_CONTAINS(refusal(with(R"(%d = WaveTile(type: "f64", dims: [%e]))",
+                              "LoadTiled(tile: %d, tensor: %x_f64, base: %X, offset: 0, width: 4, "
+                              "at: {%e: 0})")),
+                 "moves 32 bytes");
+}
+
+TEST_CASE("running out of LDS names what holds it") {
+  const std::string message =
+      refusal(with(R"(%big = LDS(type: "i32", size: 9000, slots: 2, address: 0, sized_by: "A.b"))",
+                   "StoreLDSTile(tile: %t, lds: %big, offset: 0, at: {%e: 0})"));
+  CHECK_CONTAINS(message, "out of LDS");
+  CHECK_CONTAINS(message, "(72000 in %big); lower A.b");
+}
+
+TEST_CASE("the assembler names the line of an error, and lets no number be cut short") {
+  for (const auto& [line, cause] :
+       {std::pair("v_frobnicate v0", "invalid instruction"),
+        {"s_branch nowhere", "undefined label"},
+        {"s_nop 16", "the count of s_nop is at most 15"},
+        {"buffer_load_dword v0, v0, s[0:3], 0 offen offset:4096", "the offset of a buffer"}}) {
+    const auto [message, number] = assemble_error(line);
+    CHECK_CONTAINS(message, fmt::format(".s:{}: {}", number, cause));
+  }
+}
+
+TEST_CASE("assembly saved with CRLF gives the same bytes") {
+  const Emitted emitted(fill);
+  std::string text;
+  for (const char letter : emitted.assembly())
+    text += letter == '\n' ? "\r\n" : std::string(1, letter);
+  CHECK((TestGraph().assemble(text) == emitted.code()));
+}

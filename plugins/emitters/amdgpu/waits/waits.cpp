@@ -1,0 +1,184 @@
+// Vector memory operations complete in order, and so do LDS operations. So for each place that one
+// is still to write, it is enough to know how many of its kind have followed: its age. Where paths
+// meet, the smaller age holds. Scalar loads complete in any order, and can only be drained.
+#include "waits.hpp"
+
+#include <bitset>
+
+namespace amdgpu {
+namespace {
+
+// The places are the real registers, then one that every LDS operation touches, then the slots.
+constexpr int any_lds = first_virtual;
+constexpr int first_slot = any_lds + 1;
+
+// A counter's largest value means "do not wait".
+constexpr uint8_t vm_idle = 63;
+constexpr uint8_t lgkm_idle = 15;
+
+using Ages = std::vector<uint8_t>;
+
+class Counter {
+public:
+  Counter(const Ages& ages, int idle) : stamps_(ages.size()), idle_(idle), issued_(idle) {
+    for (size_t place = 0; place < ages.size(); ++place)
+      stamps_[place] = idle - ages[place];
+  }
+
+  /// The count to wait for before these places are touched.
+  int count_for(int first, int count) const {
+    int newest = 0;
+    for (int place = first; place < first + count; ++place)
+      newest = std::max(newest, stamps_[place]);
+    return newest > done_ ? std::min(issued_ - newest, idle_ - 1) : idle_;
+  }
+
+  void wait(int count) {
+    if (count != idle_)
+      done_ = std::max(done_, issued_ - count);
+  }
+  void issue() { ++issued_; }
+  /// Notes that the operation just issued touches these places.
+  void touch(int first, int count) { std::fill_n(stamps_.begin() + first, count, issued_); }
+
+  /// Returns whether that changed `ages`.
+  bool merge_into(Ages& ages) const {
+    bool changed = false;
+    for (size_t place = 0; place < ages.size(); ++place) {
+      const int age = count_for(static_cast<int>(place), 1);
+      changed = changed || age < ages[place];
+      ages[place] = std::min<int>(age, ages[place]);
+    }
+    return changed;
+  }
+
+private:
+  std::vector<int> stamps_;
+  int idle_;
+  int issued_;
+  int done_ = 0;
+};
+
+struct Pending {
+  Ages vm;
+  Ages lgkm;
+};
+
+/// Follows the counters through one block.
+class Scoreboard {
+public:
+  explicit Scoreboard(const Pending& start)
+      : vm_(start.vm, vm_idle), lgkm_(start.lgkm, lgkm_idle) {}
+
+  Block with_waits(const Block& block) {
+    Block result;
+    result.reserve(block.size() + block.size() / 4);
+    for (const Instruction& instruction : block) {
+      wait(counts_before(instruction), result);
+      if (instruction.opcode != await)
+        result.push_back(instruction);
+      issue(instruction);
+    }
+    // A scalar load left in flight would turn every counted LDS wait after it into a drain.
+    if (scalar_loads_.any() && result.back().opcode != s_endpgm)
+      wait({.lgkm = 0}, result);
+    return result;
+  }
+
+  bool merge_into(Pending& next) const {
+    const bool changed = vm_.merge_into(next.vm);
+    return lgkm_.merge_into(next.lgkm) || changed;
+  }
+
+private:
+  struct Counts {
+    int vm = vm_idle;
+    int lgkm = lgkm_idle;
+  };
+
+  Counts counts_before(const Instruction& instruction) const {
+    Counts counts;
+    const auto need = [&](Operand operand) {
+      if (operand.file == File::scalar) {
+        for (int i = operand.value; i < operand.end(); ++i)
+          counts.lgkm = scalar_loads_[i] ? 0 : counts.lgkm;
+        return;
+      }
+      counts.vm = std::min(counts.vm, vm_.count_for(operand.value, operand.count));
+      counts.lgkm = std::min(counts.lgkm, lgkm_.count_for(operand.value, operand.count));
+    };
+    instruction.for_each_read(need);
+    instruction.for_each_write(need);
+
+    const auto [slot, slots] = instruction.slots;
+    if (instruction.opcode == await)
+      counts.vm = vm_.count_for(first_slot + slot, slots);
+    if (instruction.opcode == s_barrier)
+      counts.lgkm = lgkm_.count_for(any_lds, 1);
+    // A direct load could overtake this wave's own reads and writes of the slot.
+    if (instruction.has(fills_lds))
+      counts.lgkm = std::min(counts.lgkm, lgkm_.count_for(first_slot + slot, slots));
+    if ((counts.lgkm != lgkm_idle || instruction.has(branches)) && scalar_loads_.any())
+      counts.lgkm = 0;
+    return counts;
+  }
+
+  void wait(Counts counts, Block& block) {
+    if (counts.vm == vm_idle && counts.lgkm == lgkm_idle)
+      return;
+    vm_.wait(counts.vm);
+    lgkm_.wait(counts.lgkm);
+    if (counts.lgkm == 0)
+      scalar_loads_.reset();
+    constexpr int no_export_wait = 7 << 4;
+    const int bits = (counts.vm & 15) | no_export_wait | counts.lgkm << 8 | counts.vm >> 4 << 14;
+    block.push_back({s_waitcnt, {constant(bits)}});
+  }
+
+  void issue(const Instruction& instruction) {
+    if (instruction.format() == Format::smem)
+      for (int i = instruction.operands[0].value; i < instruction.operands[0].end(); ++i)
+        scalar_loads_.set(i);
+    if (!instruction.is_vector_memory())
+      return;
+    Counter& counter = instruction.format() == Format::ds ? lgkm_ : vm_;
+    counter.issue();
+    counter.touch(any_lds, 1);
+    counter.touch(first_slot + instruction.slots.first, instruction.slots.count);
+    for (const Operand result : instruction.results())
+      counter.touch(result.value, result.count);
+  }
+
+  Counter vm_;
+  Counter lgkm_;
+  std::bitset<first_vector> scalar_loads_;
+};
+
+} // namespace
+
+void insert_waits(Program& program) {
+  const size_t places = first_slot + program.lds_slots;
+  const size_t count = program.blocks.size();
+  std::vector<Pending> starts(count, {Ages(places, vm_idle), Ages(places, lgkm_idle)});
+  std::vector<Block> results(count);
+  std::vector<bool> stale(count, true);
+  // Going back to the earliest stale block settles each loop before what follows it.
+  for (size_t block = 0; block < count;) {
+    size_t resume = block + 1;
+    if (stale[block]) {
+      stale[block] = false;
+      Scoreboard scoreboard(starts[block]);
+      results[block] = scoreboard.with_waits(program.blocks[block]);
+      program.for_each_successor(block, [&](size_t next) {
+        if (scoreboard.merge_into(starts[next])) {
+          stale[next] = true;
+          resume = std::min(resume, next);
+        }
+      });
+    }
+    block = resume;
+  }
+  program.blocks = std::move(results);
+}
+
+} // namespace amdgpu
