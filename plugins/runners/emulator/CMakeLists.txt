@@ -1,0 +1,16 @@
+wavesmith_add_plugin(emulator
+  SOURCES
+    emulator.cpp plugin.cpp
+    load/code_object.cpp load/program.cpp load/syntax.cpp
+    machine/dispatch.cpp machine/global_memory.cpp machine/registers.cpp machine/wave.cpp
+    checks/bank_conflicts.cpp checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
+    isa/addressing.cpp isa/control.cpp isa/conversions.cpp isa/cross_lane.cpp isa/ds.cpp
+    isa/float_ops.cpp isa/floats.cpp isa/integer_ops.cpp isa/matrix.cpp isa/matrix_product.cpp
+    isa/memory.cpp isa/scalar_alu.cpp isa/spaces.cpp isa/transfer.cpp isa/vector_alu.cpp
+    isa/vector_ops.cpp isa/vector_plan.cpp
+  LIBRARIES Threads::Threads LLVMAMDGPUDisassembler LLVMMCDisassembler LLVMObject)
+target_include_directories(emulator PRIVATE .)
+target_include_directories(emulator SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+set_source_files_properties(isa/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+# LLVM leaves exit handlers behind, so the plugin is never unloaded.
+target_link_options(emulator PRIVATE LINKER:--as-needed LINKER:-z,nodelete)

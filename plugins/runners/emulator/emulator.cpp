@@ -1,0 +1,140 @@
+#include "emulator.hpp"
+
+#include "machine/wave.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace emulator {
+namespace {
+
+// Runs a grid on several threads. Where workgroups disagree, the first in the grid speaks, so the
+// outcome does not depend on which thread ran which.
+class GridRun {
+public:
+  GridRun(const Dispatch& dispatch, const Options& options, Report& report)
+      : dispatch_(dispatch), options_(options), report_(report), end_(dispatch.workgroup_count()) {}
+
+  void run() {
+    const u64 wanted =
+        options_.threads != 0 ? options_.threads : std::thread::hardware_concurrency();
+    {
+      std::vector<std::jthread> helpers;
+      for (u64 i = 1; i < std::min(wanted, dispatch_.workgroup_count()); ++i)
+        helpers.emplace_back([this] { work(); });
+      work();
+    }
+    if (failure_)
+      std::rethrow_exception(failure_);
+    report_findings();
+  }
+
+private:
+  struct Sighting {
+    std::pair<u64, size_t> order; // the workgroup, then the order in which it found them
+    Finding finding;
+  };
+
+  void work() {
+    u64 position = 0;
+    try {
+      Workgroup group(dispatch_, report_.counts.traffic.size());
+      while ((position = next_++) < end_)
+        run_workgroup(group, position);
+      add_counts(group.counts);
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      if (position < end_) {
+        end_ = position;
+        failure_ = std::current_exception();
+      }
+    }
+  }
+
+  void run_workgroup(Workgroup& group, u64 position) {
+    try {
+      group.run(position, options_.instruction_limit);
+    } catch (const Refusal& refusal) {
+      if (group.findings.empty())
+        throw;
+      const Finding& first = group.findings.front(); // often the cause
+      refuse("{}; before that, `{}` at {:#x}: {}", refusal.what(), first.instruction, first.offset,
+             first.message);
+    }
+    for (size_t i = 0; i < group.findings.size(); ++i) {
+      const Sighting sighting{{position, i}, group.findings[i]};
+      const u64 key = Workgroup::finding_key(sighting.finding.kind, sighting.finding.offset);
+      const std::scoped_lock lock(mutex_);
+      Sighting& kept = sightings_.try_emplace(key, sighting).first->second;
+      if (sighting.order < kept.order)
+        kept = sighting;
+    }
+  }
+
+  void add_counts(const Counts& counts) {
+    const std::scoped_lock lock(mutex_);
+    Counts& total = report_.counts;
+    for (size_t i = 0; i < counts.traffic.size(); ++i) {
+      total.traffic[i].read_bytes += counts.traffic[i].read_bytes;
+      total.traffic[i].written_bytes += counts.traffic[i].written_bytes;
+    }
+    for (size_t i = 0; i < counts.executed.size(); ++i)
+      total.executed[i] += counts.executed[i];
+    total.lds_conflict_cycles += counts.lds_conflict_cycles;
+  }
+
+  void report_findings() {
+    for (const Finding& earlier : report_.findings) // from another launch of the same kernel
+      sightings_.erase(Workgroup::finding_key(earlier.kind, earlier.offset));
+    std::map<std::pair<u64, size_t>, Finding> ordered;
+    for (const auto& [key, sighting] : sightings_)
+      ordered.emplace(sighting.order, sighting.finding);
+    for (const auto& [order, finding] : ordered)
+      report_.findings.push_back(finding);
+  }
+
+  const Dispatch& dispatch_;
+  const Options& options_;
+  Report& report_;
+  std::atomic<u64> next_ = 0;
+  std::atomic<u64> end_; // falls to the first workgroup that fails
+  std::mutex mutex_;
+  std::exception_ptr failure_;
+  std::map<u64, Sighting> sightings_;
+};
+
+void add_resources(const Dispatch& dispatch, Resources& most) {
+  const Resources& own = dispatch.kernel.resources;
+  most = {std::max(most.vgpr, own.vgpr), std::max(most.agpr, own.agpr),
+          std::max(most.sgpr, own.sgpr), std::max(most.lds_bytes, u32(dispatch.lds_bytes)),
+          std::max(most.scratch_bytes, own.scratch_bytes)};
+}
+
+} // namespace
+
+Report emulate(const ws_run& run, const Bind& bind, const Options& options) {
+  CodeObject object =
+      load_code_object({static_cast<const u8*>(run.code), run.code_bytes}, image_base);
+  if (object.processor != options.target)
+    refuse("the code object is for {}, but the target is {}", object.processor, options.target);
+  const Program program(object);
+
+  std::vector<u64> addresses(run.allocation_count);
+  for (size_t i = 0; i < addresses.size(); ++i)
+    addresses[i] = reinterpret_cast<u64>(run.allocations[i].data);
+  const ws_binding& binding = bind(addresses);
+
+  Report report;
+  report.counts.traffic.resize(run.tensor_count);
+  for (const ws_launch& launch : std::span(binding.launches, binding.launch_count)) {
+    const Dispatch dispatch(object, program, run, launch);
+    add_resources(dispatch, report.resources);
+    GridRun(dispatch, options, report).run();
+  }
+  return report;
+}
+
+} // namespace emulator

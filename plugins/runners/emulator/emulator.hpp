@@ -1,0 +1,80 @@
+// Runs AMDGPU code objects on the CPU and checks them as they run. See docs/emulator.md.
+#pragma once
+
+#include "common.hpp"
+
+#include <wavesmith/c/runner.h>
+
+#include <functional>
+
+namespace emulator {
+
+enum class Kind { wait, hazard, lds_race, out_of_bounds, uninitialised, barrier, ambiguous };
+inline constexpr std::array kind_names{"wait",          "hazard",  "lds_race", "out_of_bounds",
+                                       "uninitialised", "barrier", "ambiguous"};
+
+enum class Class {
+  matrix,
+  valu,
+  salu,
+  ds_read,
+  ds_write,
+  vmem_load,
+  lds_direct,
+  vmem_store,
+  scratch,
+  smem,
+  waitcnt,
+  nop,
+  barrier,
+  other
+};
+inline constexpr std::array class_names{
+    "matrix",     "valu",    "salu", "ds_read", "ds_write", "vmem_load", "lds_direct",
+    "vmem_store", "scratch", "smem", "waitcnt", "nop",      "barrier",   "other"};
+
+struct Finding {
+  Kind kind;
+  std::string message;
+  std::string instruction;
+  u64 offset; // the instruction's address in the code object, as llvm-objdump shows it
+};
+
+struct Resources {
+  u32 vgpr = 0;
+  u32 agpr = 0;
+  u32 sgpr = 0;
+  u32 lds_bytes = 0;
+  u32 scratch_bytes = 0;
+};
+
+struct Traffic {
+  u64 read_bytes = 0;
+  u64 written_bytes = 0;
+};
+
+struct Counts {
+  std::vector<Traffic> traffic; // in the order of ws_run.tensors
+  std::array<u64, class_names.size()> executed{};
+  u64 lds_conflict_cycles = 0;
+};
+
+struct Report {
+  std::vector<Finding> findings;
+  Resources resources; // the largest of any launch
+  Counts counts;
+};
+
+struct Options {
+  std::string target;
+  u32 threads;           // 0 for one per core
+  u64 instruction_limit; // for each workgroup
+};
+
+// Gives the launches that follow from the allocations' addresses.
+using Bind = std::function<const ws_binding&(const std::vector<u64>& addresses)>;
+
+// Throws Refusal.
+Report emulate(const ws_run& run, const Bind& bind, const Options& options);
+
+} // namespace emulator

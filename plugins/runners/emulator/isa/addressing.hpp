@@ -1,0 +1,42 @@
+// How buffer, global, flat and scratch instructions form their addresses.
+#pragma once
+
+#include "isa/spaces.hpp"
+
+namespace emulator {
+
+// Where each lane of one access goes. LDS and scratch addresses are offsets.
+struct Destinations {
+  Addresses addresses;
+  LaneMask global = 0;
+  LaneMask lds = 0;
+  LaneMask scratch = 0;
+  LaneMask clipped = 0; // buffer accesses of which only the first dwords are in range
+  PerLane<u8> in_range; // how many, for those lanes
+};
+
+struct Addressing {
+  enum class Mode { buffer, global, flat, scratch };
+  Mode mode = Mode::global;
+  Operand vector; // any of the three may be off
+  Operand scalar;
+  Operand descriptor;
+  i64 immediate = 0;
+  bool has_index = false;
+  bool has_offset = false;
+
+  Destinations resolve(const Wave& wave, u32 bytes, bool all_or_nothing) const;
+};
+
+struct BufferDescriptor {
+  BufferDescriptor(const Registers& registers, u32 first);
+
+  u64 base;
+  u32 stride;
+  bool swizzled;
+  u64 records;
+  bool bound;
+  bool adds_lane;
+};
+
+} // namespace emulator

@@ -1,0 +1,193 @@
+// The MFMA instructions: their names, operands and shadows.
+#include "isa/families.hpp"
+#include "isa/matrix_product.hpp"
+#include "machine/wave.hpp"
+
+#include <charconv>
+
+namespace emulator {
+namespace {
+
+constexpr u32 max_result_registers = 16;
+
+MatrixFactor small_float(const FloatFormat& format) {
+  MatrixFactor factor{Element::small_float, format.bits()};
+  for (u32 code = 0; code < 1U << factor.bits; ++code)
+    factor.decoded[code] = decode(format, code);
+  return factor;
+}
+
+MatrixFactor factor_named(std::string_view type, Target target) {
+  const bool ocp = target == Target::gfx950;
+  if (type == "f16" || type == "bf16")
+    return {type == "f16" ? Element::f16 : Element::bf16, 16};
+  if (type == "f32" || type == "xf32")
+    return {type == "f32" ? Element::f32 : Element::xf32, 32};
+  if (type == "f64")
+    return {Element::f64, 64};
+  if (type == "i8")
+    return {Element::i8, 8};
+  if (type == "fp8")
+    return small_float(ocp ? e4m3_format : e4m3fnuz_format);
+  if (type == "bf8")
+    return small_float(ocp ? e5m2_format : e5m2fnuz_format);
+  refuse("it runs only the dense matrix instructions with a single block");
+}
+
+MatrixFactor factor_numbered(size_t number) {
+  constexpr std::array formats{e4m3_format, e5m2_format, e2m3_format, e3m2_format, e2m1_format};
+  if (number >= formats.size())
+    refuse("there is no matrix format {}", number);
+  MatrixFactor factor = small_float(formats[number]);
+  factor.two_runs = factor.bits == 8;
+  return factor;
+}
+
+u32 take_number(std::string_view& text) {
+  u32 number = 0;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr -
+                     text.data());
+  take_prefix(text, "x");
+  return number;
+}
+
+// `name` is what follows the result type, such as 16x16x32_fp8_bf8 or 32x32x8bf16_1k.
+MatrixShape parse_shape(std::string_view name, const Decoding& decoding) {
+  const Syntax& syntax = decoding.syntax;
+  MatrixShape shape{.size = take_number(name)};
+  take_number(name);
+  shape.depth = take_number(name);
+  take_prefix(name, "_");
+  take_suffix(name, "_1k");
+  if (name == "f8f6f4") {
+    shape.a = factor_numbered(syntax.number("cbsz"));
+    shape.b = factor_numbered(syntax.number("blgp"));
+    return shape;
+  }
+  if (syntax.has("cbsz") || syntax.has("abid") || syntax.has("blgp"))
+    refuse("it does not know the broadcast modifiers cbsz, abid and blgp");
+  shape.a = factor_named(name.substr(0, name.find('_')), decoding.target);
+  shape.b = factor_named(name.substr(name.find('_') + 1), decoding.target);
+  const u32 negated = syntax.flags("neg");
+  shape.a.negated = bit(negated, 0);
+  shape.b.negated = bit(negated, 1);
+  shape.negate_c = bit(negated, 2);
+  shape.flushes = decoding.target == Target::gfx90a && shape.a.bits == 16;
+  return shape;
+}
+
+u32 passes(const MatrixShape& shape, u32 factor_registers, Target target) {
+  const u32 size_factor = shape.size / 16;
+  if (shape.a.element == Element::f64)
+    return target == Target::gfx950 ? 16 : 8;
+  const bool slow_f8 = factor_registers == 8;
+  const bool slow = target == Target::gfx90a || shape.a.element == Element::f32 || slow_f8;
+  return (slow ? 8 : 4) * size_factor;
+}
+
+MatrixKind kind_of(Element element) {
+  if (element == Element::f64)
+    return MatrixKind::f64;
+  return element == Element::f32 ? MatrixKind::f32 : MatrixKind::xdl;
+}
+
+struct Plan {
+  MatrixShape shape;
+  Operand d;
+  Operand a;
+  Operand b;
+  Operand c;
+  std::array<Operand, 2> scales;
+  std::array<u32, 2> scale_shifts{};
+
+  Row scale_codes(const Registers& registers, size_t side) const {
+    const Operand& scale = scales[side];
+    Row codes;
+    if (scale.is_vector())
+      codes = registers.row(scale.first);
+    else
+      codes.fill(registers.scalar(scale).value);
+    // A constant is a float, of which only the exponent counts.
+    for (u32& code : codes)
+      code = field(code, scale.is_register() ? scale_shifts[side] : 23, 8);
+    return codes;
+  }
+
+  // The rows of A, or the columns of B, that hold anything uninitialised.
+  u64 undefined_lines(const Registers& registers, const Operand& factor, size_t side) const {
+    LaneMask lanes = registers.undefined(factor) | registers.undefined(scales[side]);
+    for (u32 width = 32; width >= shape.size; width /= 2)
+      lanes = (lanes | lanes >> width) & low_bits(width);
+    return lanes;
+  }
+
+  void write(Registers& registers, const Row* results) const {
+    const u64 rows = undefined_lines(registers, a, 0);
+    const u64 columns = undefined_lines(registers, b, 1);
+    const bool tracked = (rows | columns | registers.undefined(c)) != 0;
+    for (u32 i = 0; i < d.count; ++i) {
+      if (!tracked) {
+        registers.write(d.first + i, results[i], all_lanes);
+        continue;
+      }
+      const LaneMask from_c = c.is_vector() ? registers.undefined(c.first + i) : 0;
+      Row shadow;
+      for (u32 lane = 0; lane < lane_count; ++lane)
+        shadow[lane] = -u32(bit(from_c, lane) || bit(rows, shape.result_row(i, lane)) ||
+                            bit(columns, lane % shape.size));
+      registers.write(d.first + i, results[i], shadow, all_lanes);
+    }
+  }
+
+  void operator()(Wave& wave) const {
+    Registers& registers = wave.registers;
+    alignas(64) std::array<Row, max_result_registers> results;
+    std::array<Row, 2> codes;
+    if (shape.scaled)
+      codes = {scale_codes(registers, 0), scale_codes(registers, 1)};
+    if (!c.is_vector()) {
+      const bool wide = shape.a.element == Element::f64;
+      const u64 constant = c.constant(Number::real, wide ? 64 : 32);
+      for (u32 i = 0; i < d.count; ++i)
+        results[i].fill(constant >> (wide ? i % 2 * 32 : 0));
+    }
+    multiply(shape, {&registers.row(a.first), &registers.row(b.first),
+                     c.is_vector() ? &registers.row(c.first) : results.data(), results.data(),
+                     codes.data()});
+    write(registers, results.data());
+  }
+};
+
+} // namespace
+
+bool bind_matrix(const Decoding& decoding) {
+  std::string_view name = decoding.syntax.mnemonic;
+  if (!take_prefix(name, "v_mfma_"))
+    return false;
+  const bool scaled = take_prefix(name, "scale_");
+  Plan plan{parse_shape(name.substr(name.find('_') + 1), decoding), decoding.write(0),
+            decoding.read(1), decoding.read(2), decoding.read(3, Role::accumulator)};
+  MatrixShape& shape = plan.shape;
+  if (shape.size < 16 || plan.d.count != shape.result_registers())
+    refuse("it runs only the dense matrix instructions with a single block");
+  const auto fits = [&](const Operand& operand, const MatrixFactor& factor) {
+    return operand.is_vector() &&
+           operand.count * 32 * lane_count >= shape.size * shape.depth * factor.bits;
+  };
+  if (!fits(plan.a, shape.a) || !fits(plan.b, shape.b) || plan.c.is_scalar())
+    refuse("its operands do not fit its formats");
+  shape.scaled = scaled;
+  for (size_t side = 0; scaled && side < 2; ++side) {
+    plan.scales[side] = decoding.read(4 + side);
+    plan.scale_shifts[side] = 8 * field(decoding.syntax.flags("op_sel"), side, 1) +
+                              16 * field(decoding.syntax.flags("op_sel_hi"), side, 1);
+  }
+  Instruction& instruction = decoding.instruction;
+  instruction.unit = Unit::matrix;
+  instruction.traits.matrix = kind_of(shape.a.element);
+  instruction.traits.passes = passes(shape, std::max(plan.a.count, plan.b.count), decoding.target);
+  instruction.execute = plan;
+  return true;
+}
+
+} // namespace emulator

@@ -1,0 +1,49 @@
+// The arithmetic of the dense single-block matrix instructions.
+#pragma once
+
+#include "isa/floats.hpp"
+
+namespace emulator {
+
+enum class Element { f16, bf16, xf32, f32, f64, i8, small_float };
+
+struct MatrixFactor {
+  Element element = Element::f32;
+  u32 bits = 32;
+  std::array<float, 256> decoded{}; // every code of a small float
+  bool two_runs = false;            // a lane holds 16 values of k from each half of the depth
+  bool negated = false;
+};
+
+// D (size x size) = A (size x depth) * B (depth x size) + C
+struct MatrixShape {
+  u32 size = 16;
+  u32 depth = 4;
+  MatrixFactor a;
+  MatrixFactor b;
+  bool negate_c = false;
+  bool flushes = false; // denormals count as zero
+  bool scaled = false;
+
+  u32 result_registers() const {
+    return size * size / lane_count * (a.element == Element::f64 ? 2 : 1);
+  }
+  // The row of D that a lane of one of its registers holds. The column is lane % size.
+  u32 result_row(u32 number, u32 lane) const {
+    if (a.element == Element::f64)
+      return number / 2 * 4 + lane / 16;
+    return number / 4 * 8 + lane / size * 4 + number % 4;
+  }
+};
+
+struct MatrixOperands {
+  const Row* a;
+  const Row* b;
+  const Row* c;
+  Row* d;
+  const Row* scales; // the e8m0 codes for A and for B, if the shape is scaled
+};
+
+void multiply(const MatrixShape& shape, const MatrixOperands& operands);
+
+} // namespace emulator

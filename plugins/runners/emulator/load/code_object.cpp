@@ -1,0 +1,197 @@
+#include "load/code_object.hpp"
+
+#include <llvm/BinaryFormat/MsgPackDocument.h>
+#include <llvm/Object/ELF.h>
+
+#include <cstring>
+
+namespace emulator {
+namespace {
+
+using Elf = llvm::object::ELF64LEFile;
+using Node = llvm::msgpack::DocNode;
+namespace elf = llvm::ELF;
+
+constexpr u64 max_image_bytes = u64{64} << 20;
+
+void check(llvm::Error error) {
+  if (error)
+    refuse("the code object is damaged: {}", llvm::toString(std::move(error)));
+}
+
+template <class T> T checked(llvm::Expected<T> value) {
+  check(value.takeError());
+  return std::move(*value);
+}
+
+u8* image_bytes(CodeObject& object, u64 address, u64 bytes, std::string_view what) {
+  if (address > object.image.size() || bytes > object.image.size() - address)
+    refuse("the code object is damaged: {} lies outside its segments", what);
+  return object.image.data() + address;
+}
+
+void read_header(const Elf& file, CodeObject& object) {
+  const auto& header = file.getHeader();
+  if (!header.checkMagic() || header.getFileClass() != elf::ELFCLASS64 ||
+      header.e_machine != elf::EM_AMDGPU)
+    refuse("the code is not an AMDGPU code object");
+  if (header.e_type != elf::ET_DYN)
+    refuse("the code object is not linked; link it with `ld.lld -shared`");
+  const u32 machine = header.e_flags & elf::EF_AMDGPU_MACH;
+  if (machine == elf::EF_AMDGPU_MACH_AMDGCN_GFX90A)
+    std::tie(object.processor, object.target) = std::pair("gfx90a", Target::gfx90a);
+  else if (machine == elf::EF_AMDGPU_MACH_AMDGCN_GFX942)
+    std::tie(object.processor, object.target) = std::pair("gfx942", Target::gfx942);
+  else if (machine == elf::EF_AMDGPU_MACH_AMDGCN_GFX950)
+    std::tie(object.processor, object.target) = std::pair("gfx950", Target::gfx950);
+  else
+    refuse("the emulator runs gfx90a, gfx942 and gfx950; this code object is for machine {:#x}",
+           machine);
+  object.sram_ecc =
+      (header.e_flags & elf::EF_AMDGPU_FEATURE_SRAMECC_V4) != elf::EF_AMDGPU_FEATURE_SRAMECC_OFF_V4;
+}
+
+void map_segments(const Elf& file, CodeObject& object) {
+  for (const auto& segment : checked(file.program_headers())) {
+    if (segment.p_type != elf::PT_LOAD)
+      continue;
+    const auto contents = checked(file.getSegmentContents(segment));
+    const u64 address = segment.p_vaddr;
+    const u64 bytes = std::max<u64>(segment.p_memsz, contents.size());
+    if (address > max_image_bytes || bytes > max_image_bytes - address)
+      refuse("the code object's segments span more than {} MiB", max_image_bytes >> 20);
+    object.image.resize(std::max<u64>(object.image.size(), address + bytes));
+    std::copy(contents.begin(), contents.end(), object.image.data() + address);
+    if ((segment.p_flags & elf::PF_X) != 0)
+      object.code.push_back({address, contents.size()});
+  }
+}
+
+void relocate(const Elf& file, const Elf::Elf_Shdr& section, u64 base, CodeObject& object) {
+  for (const auto& relocation : checked(file.relas(section))) {
+    u64 value = base + relocation.r_addend;
+    const u32 type = relocation.getType(false);
+    if (type == elf::R_AMDGPU_ABS64) {
+      const auto* symbols = checked(file.getSection(section.sh_link));
+      const auto* symbol = checked(file.getRelocationSymbol(relocation, symbols));
+      if (symbol == nullptr || symbol->isUndefined())
+        refuse("the code object refers to a symbol that it does not define");
+      value += symbol->st_value;
+    } else if (type != elf::R_AMDGPU_RELATIVE64) {
+      refuse("the emulator does not know relocation type {}", type);
+    }
+    std::memcpy(image_bytes(object, relocation.r_offset, 8, "a relocation"), &value, 8);
+  }
+}
+
+void find_kernels(const Elf& file, const Elf::Elf_Shdr& section, CodeObject& object) {
+  const llvm::StringRef names = checked(file.getStringTableForSymtab(section));
+  for (const auto& symbol : checked(file.symbols(&section))) {
+    std::string_view name = checked(symbol.getName(names));
+    if (!take_suffix(name, ".kd"))
+      continue;
+    Kernel kernel{.name = std::string(name), .address = symbol.st_value};
+    Descriptor& descriptor = kernel.descriptor;
+    std::memcpy(&descriptor,
+                image_bytes(object, kernel.address, sizeof descriptor, "a kernel descriptor"),
+                sizeof descriptor);
+    kernel.resources = {descriptor.vector_registers(), descriptor.agprs(),
+                        descriptor.scalar_registers(), descriptor.lds_bytes,
+                        descriptor.scratch_bytes};
+    object.kernels.push_back(std::move(kernel));
+  }
+}
+
+bool is(Node node, llvm::msgpack::Type type) { return !node.isEmpty() && node.getKind() == type; }
+
+Node member(Node map, const char* key) {
+  return is(map, llvm::msgpack::Type::Map) ? map.getMap()[key] : Node();
+}
+
+u32 number(Node node, u32 fallback) {
+  if (is(node, llvm::msgpack::Type::Int))
+    return node.getInt();
+  return is(node, llvm::msgpack::Type::UInt) ? node.getUInt() : fallback;
+}
+
+std::string_view text(Node node) {
+  return is(node, llvm::msgpack::Type::String) ? node.getString() : "";
+}
+
+std::vector<Node> items(Node node) {
+  if (!is(node, llvm::msgpack::Type::Array))
+    return {};
+  return {node.getArray().begin(), node.getArray().end()};
+}
+
+void describe(Kernel& kernel, Node entry) {
+  Resources& resources = kernel.resources;
+  resources.vgpr = number(member(entry, ".vgpr_count"), resources.vgpr);
+  resources.agpr = number(member(entry, ".agpr_count"), resources.agpr);
+  resources.sgpr = number(member(entry, ".sgpr_count"), resources.sgpr);
+  kernel.max_workgroup_size =
+      number(member(entry, ".max_flat_workgroup_size"), kernel.max_workgroup_size);
+  for (const Node size : items(member(entry, ".reqd_workgroup_size")))
+    kernel.required_workgroup.push_back(number(size, 0));
+  for (const Node argument : items(member(entry, ".args"))) {
+    std::string_view kind = text(member(argument, ".value_kind"));
+    if (take_prefix(kind, "hidden_"))
+      kernel.hidden_arguments.push_back({std::string(kind), number(member(argument, ".offset"), 0),
+                                         number(member(argument, ".size"), 0)});
+  }
+}
+
+void read_metadata(llvm::StringRef packed, CodeObject& object) {
+  llvm::msgpack::Document document;
+  if (!document.readFromBlob(packed, false))
+    refuse("the code object is damaged: its metadata cannot be read");
+  for (const Node entry : items(member(document.getRoot(), "amdhsa.kernels")))
+    for (Kernel& kernel : object.kernels)
+      if (text(member(entry, ".symbol")) == kernel.name + ".kd")
+        describe(kernel, entry);
+}
+
+void read_notes(const Elf& file, const Elf::Elf_Shdr& section, CodeObject& object) {
+  llvm::Error error = llvm::Error::success();
+  llvm::StringRef metadata;
+  for (const auto note : file.notes(section, error))
+    if (note.getType() == elf::NT_AMDGPU_METADATA)
+      metadata = note.getDescAsStringRef(4);
+  check(std::move(error));
+  if (!metadata.empty())
+    read_metadata(metadata, object);
+}
+
+} // namespace
+
+const Kernel& CodeObject::kernel(std::string_view name) const {
+  std::string names;
+  for (const Kernel& kernel : kernels) {
+    if (kernel.name == name)
+      return kernel;
+    names += (names.empty() ? "" : ", ") + kernel.name;
+  }
+  refuse("the code object has no kernel '{}'; it has {}", name, names.empty() ? "none" : names);
+}
+
+CodeObject load_code_object(std::span<const u8> bytes, u64 base) {
+  // A copy, because the ELF reader needs its input aligned.
+  const std::vector<char> aligned(bytes.begin(), bytes.end());
+  const Elf file = checked(Elf::create({aligned.data(), aligned.size()}));
+  CodeObject object{};
+  read_header(file, object);
+  map_segments(file, object);
+  const auto sections = checked(file.sections());
+  for (const auto& section : sections) {
+    if (section.sh_type == elf::SHT_DYNSYM)
+      find_kernels(file, section, object);
+    if (section.sh_type == elf::SHT_RELA && (section.sh_flags & elf::SHF_ALLOC) != 0)
+      relocate(file, section, base, object);
+  }
+  for (const auto& section : sections)
+    if (section.sh_type == elf::SHT_NOTE)
+      read_notes(file, section, object);
+  return object;
+}
+
+} // namespace emulator

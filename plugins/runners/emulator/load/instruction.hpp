@@ -1,0 +1,84 @@
+// A decoded instruction: what it does, and everything that checks need to know without running it.
+#pragma once
+
+#include "emulator.hpp"
+#include "load/syntax.hpp"
+
+#include <functional>
+
+namespace emulator {
+
+struct Wave;
+
+// Where an instruction issues.
+enum class Unit { scalar, scalar_memory, vector, matrix, lds, vector_memory };
+
+// How a memory instruction completes. The first two keep their issue order. The others finish in
+// any order, so only a wait for zero covers them.
+enum class Queue { vmem, ds, unordered_vm, unordered_lgkm, none };
+constexpr size_t queue_count = 4;
+
+enum class Role { plain, accumulator, lane_select, store_data };
+
+struct Use {
+  u32 first;
+  u32 count;
+  Role role;
+};
+
+enum class MatrixKind { none, xdl, f32, f64 };
+
+// The properties on which wait states depend.
+struct Traits {
+  MatrixKind matrix = MatrixKind::none;
+  u32 passes = 0; // of four cycles each, on the matrix unit
+  bool dpp = false;
+  bool transcendental = false;
+  bool late_result = false; // writes part of a register, or packed f32
+  bool dot = false;
+  bool single_lane = false; // v_readlane, v_readfirstlane and v_writelane
+  bool swaps_lanes = false;
+  bool div_fmas = false;
+  bool to_lds = false;
+  bool scalar_offset = false; // a buffer access whose soffset is a register
+  bool reads_hardware_register = false;
+  bool writes_hardware_register = false;
+};
+
+struct Instruction {
+  u64 offset = 0;
+  u32 bytes = 4;
+  u64 encoding = 0;
+  std::string text;
+  Class counted_as = Class::other;
+  Unit unit = Unit::scalar;
+  Queue queue = Queue::none;
+  u32 wait_states = 1;
+  Traits traits;
+  std::vector<Use> reads; // EXEC only where it is an operand
+  std::vector<Use> writes;
+  u32 vgprs = 0; // how many of each file a wave must own to run it
+  u32 agprs = 0;
+  u32 sgprs = 0;
+  std::function<void(Wave&)> execute;
+
+  std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find(' ')); }
+
+  const Operand& read(const Operand& operand, Role role = Role::plain) {
+    if (operand.is_register())
+      reads.push_back({operand.first, operand.count, role});
+    return operand;
+  }
+
+  const Operand& write(const Operand& operand) {
+    if (!operand.is_register())
+      refuse("its destination is not a register");
+    writes.push_back({operand.first, operand.count, Role::plain});
+    return operand;
+  }
+
+  // How messages about another instruction refer to this one.
+  std::string describe() const { return fmt::format("`{}` at {:#x}", text, offset); }
+};
+
+} // namespace emulator

@@ -1,0 +1,149 @@
+#include "load/program.hpp"
+
+#include "isa/families.hpp"
+
+#include <llvm-c/Disassembler.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <mutex>
+
+extern "C" {
+// NOLINTBEGIN(readability-identifier-naming): llvm-c/Target.h would declare every target's.
+void LLVMInitializeAMDGPUTargetInfo();
+void LLVMInitializeAMDGPUTargetMC();
+void LLVMInitializeAMDGPUDisassembler();
+// NOLINTEND(readability-identifier-naming)
+}
+
+namespace emulator {
+namespace {
+
+using Disassembler = std::unique_ptr<void, decltype(&LLVMDisasmDispose)>;
+
+Disassembler make_disassembler(const std::string& processor) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUDisassembler();
+  });
+  return {LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", processor.c_str(), nullptr, 0, nullptr, nullptr),
+          LLVMDisasmDispose};
+}
+
+Instruction disassemble(const Disassembler& disassembler, std::span<const u8> code, u64 offset) {
+  std::array<u8, 20> window{};
+  const size_t available = std::min(code.size(), window.size());
+  std::copy_n(code.begin(), available, window.begin());
+  std::array<char, 512> printed{};
+  const size_t bytes = LLVMDisasmInstruction(disassembler.get(), window.data(), available, offset,
+                                             printed.data(), printed.size());
+  Instruction instruction{.offset = offset, .bytes = std::max<u32>(bytes, 4)};
+  std::memcpy(&instruction.encoding, window.data(), std::min(instruction.bytes, 8U));
+  std::string_view text = printed.data();
+  take_prefix(text, "\t");
+  take_suffix(text, " ");
+  instruction.text = bytes != 0 ? text : fmt::format(".long {:#010x}", instruction.encoding);
+  return instruction;
+}
+
+Class classify(std::string_view text) {
+  const auto starts = [&](auto... prefixes) { return (text.starts_with(prefixes) || ...); };
+  if (starts("v_"))
+    return starts("v_mfma_", "v_smfmac_") ? Class::matrix : Class::valu;
+  if (starts("ds_read"))
+    return Class::ds_read;
+  if (starts("ds_write"))
+    return Class::ds_write;
+  if (starts("buffer_load", "global_load", "flat_load"))
+    return contains(text, "lds") ? Class::lds_direct : Class::vmem_load;
+  if (starts("buffer_store", "global_store", "flat_store", "buffer_atomic", "global_atomic",
+             "flat_atomic"))
+    return Class::vmem_store;
+  if (starts("scratch_"))
+    return Class::scratch;
+  if (starts("s_waitcnt"))
+    return Class::waitcnt;
+  if (starts("s_nop"))
+    return Class::nop;
+  if (starts("s_barrier"))
+    return Class::barrier;
+  if (starts("s_load", "s_buffer_load"))
+    return Class::smem;
+  return starts("s_") ? Class::salu : Class::other;
+}
+
+void count_registers(const std::vector<Use>& uses, Instruction& instruction) {
+  for (const Use& use : uses) {
+    const u32 end = use.first % reg::first_agpr + use.count;
+    if (use.first < reg::first_agpr)
+      instruction.vgprs = std::max(instruction.vgprs, end);
+    else if (use.first < reg::first_sgpr)
+      instruction.agprs = std::max(instruction.agprs, end);
+    else if (use.first < reg::flat_scratch)
+      instruction.sgprs = std::max(instruction.sgprs, end);
+  }
+}
+
+void bind(const Syntax& syntax, const CodeObject& object, Instruction& instruction) {
+  constexpr std::array families{bind_control, bind_scalar_memory, bind_scalar_alu,
+                                bind_matrix,  bind_cross_lane,    bind_vector_alu,
+                                bind_ds,      bind_vector_memory};
+  Decoding decoding{syntax, object.target, object.sram_ecc, instruction};
+  if (std::ranges::none_of(families, [&](auto family) { return family(decoding); }))
+    refuse("it does not know {}", syntax.mnemonic);
+  count_registers(instruction.reads, instruction);
+  count_registers(instruction.writes, instruction);
+}
+
+// Code that never runs may hold anything, so a refusal waits until a wave gets there.
+void bind_or_defer(const CodeObject& object, Instruction& instruction) {
+  instruction.counted_as = classify(instruction.text);
+  try {
+    bind(parse_instruction(instruction.text, instruction.encoding), object, instruction);
+  } catch (const Refusal& refusal) {
+    instruction.reads.clear();
+    instruction.writes.clear();
+    instruction.execute = [what = instruction.describe(), refusal](Wave&) {
+      refuse("the emulator cannot run {}: {}", what, refusal.what());
+    };
+  }
+}
+
+} // namespace
+
+Program::Program(const CodeObject& object) : object_(object), starts_(object.image.size() / 4) {
+  const Disassembler disassembler = make_disassembler(object.processor);
+  for (const Extent& extent : object.code) {
+    const u64 end = extent.first + extent.bytes;
+    for (u64 offset = round_up(extent.first, 4); offset + 4 <= end;) {
+      const auto code = std::span(object.image).subspan(offset, end - offset);
+      Instruction& instruction =
+          instructions_.emplace_back(disassemble(disassembler, code, offset));
+      bind_or_defer(object, instruction);
+      starts_[offset / 4] = instructions_.size();
+      offset += instruction.bytes;
+    }
+  }
+}
+
+Instruction Program::indexed(const Instruction& instruction, u32 mode, u32 index) const {
+  Syntax syntax = parse_instruction(instruction.text, instruction.encoding);
+  // The mode's bits are the three sources, then the destinations.
+  const size_t destinations = instruction.writes.size();
+  for (size_t i = 0; i < syntax.operands.size(); ++i) {
+    Operand& operand = syntax.operands[i];
+    if (!operand.is_vector() || !bit(mode, i < destinations ? 3 : i - destinations))
+      continue;
+    if (operand.first % reg::first_agpr + operand.count + index > reg::first_agpr)
+      refuse("{} is indexed by {}, past the last register", instruction.describe(), index);
+    operand.first += index;
+  }
+  Instruction copy{instruction.offset, instruction.bytes, instruction.encoding, instruction.text};
+  bind(syntax, object_, copy);
+  return copy;
+}
+
+} // namespace emulator

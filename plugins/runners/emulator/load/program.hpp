@@ -1,0 +1,29 @@
+// All the code of a code object, decoded once.
+#pragma once
+
+#include "load/code_object.hpp"
+#include "load/instruction.hpp"
+
+namespace emulator {
+
+class Program {
+public:
+  explicit Program(const CodeObject& object);
+
+  // Null if no instruction starts there.
+  const Instruction* at(u64 offset) const {
+    const bool inside = offset % 4 == 0 && offset / 4 < starts_.size();
+    return inside && starts_[offset / 4] != 0 ? &instructions_[starts_[offset / 4] - 1] : nullptr;
+  }
+
+  // A copy that adds `index` to the vector registers of the operands that `mode` selects, as
+  // s_set_gpr_idx_on asks.
+  Instruction indexed(const Instruction& instruction, u32 mode, u32 index) const;
+
+private:
+  const CodeObject& object_;
+  std::vector<Instruction> instructions_;
+  std::vector<u32> starts_; // for each dword, 1 + the index of the instruction that starts there
+};
+
+} // namespace emulator

@@ -1,0 +1,189 @@
+#include "machine/dispatch.hpp"
+
+#include "machine/wave.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace emulator {
+namespace {
+
+constexpr u64 dynamic_stack_bytes = 16 << 10;
+constexpr u64 max_scratch_bytes = 128 << 10;
+constexpr u64 max_kernarg_bytes = 1 << 20;
+// Firmware that preloads arguments skips the code which loads them on older firmware.
+constexpr u64 preload_prologue_bytes = 256;
+
+void put(std::span<u8> bytes, size_t offset, size_t size, u64 value) {
+  std::memcpy(&bytes[offset], &value, std::min(size, sizeof value));
+}
+
+// The MODE register: rounding and denormals, DX10_CLAMP, IEEE and FP16_OVFL.
+u32 initial_mode(u32 rsrc1) {
+  return field(rsrc1, 12, 8) | field(rsrc1, 21, 1) << 8 | field(rsrc1, 23, 1) << 9 |
+         field(rsrc1, 26, 1) << 23;
+}
+
+} // namespace
+
+Dispatch::Dispatch(CodeObject& object, const Program& program, const ws_run& run,
+                   const ws_launch& launch)
+    : target(object.target), program(program), kernel(object.kernel(launch.symbol)),
+      grid(std::to_array(launch.grid)), shape(std::to_array(launch.workgroup)),
+      lds_bytes(u64{kernel.descriptor.lds_bytes} + launch.dynamic_lds),
+      scratch_bytes(kernel.descriptor.scratch_bytes +
+                    (kernel.descriptor.dynamic_stack() ? dynamic_stack_bytes : 0)),
+      memory(run) {
+  check_limits();
+  fill_kernarg(launch);
+  fill_packet();
+  memory.add_constants("the kernel arguments", kernarg_base, kernarg_);
+  memory.add_constants("the dispatch packet", packet_base, packet_);
+  memory.add_constants("the code object", image_base, object.image);
+}
+
+void Dispatch::check_limits() const {
+  const std::string& name = kernel.name;
+  const u32 most = std::min(kernel.max_workgroup_size, 1024U);
+  if (std::ranges::max(shape) > most || workgroup_size() > most || workgroup_size() == 0)
+    refuse("{} takes workgroups of 1 to {} work-items, not {}x{}x{}", name, most, shape[0],
+           shape[1], shape[2]);
+  const auto& required = kernel.required_workgroup;
+  if (required.size() == 3 && !std::ranges::equal(required, shape))
+    refuse("{} requires workgroups of {}x{}x{}, not {}x{}x{}", name, required[0], required[1],
+           required[2], shape[0], shape[1], shape[2]);
+  if (double(grid[0]) * grid[1] * grid[2] > 0x1p32)
+    refuse("a grid of {}x{}x{} is more than 2^32 workgroups", grid[0], grid[1], grid[2]);
+  const u64 lds_limit = (target == Target::gfx950 ? 160 : 64) << 10;
+  if (lds_bytes > lds_limit)
+    refuse("{} needs {} bytes of LDS, and a compute unit has {}", name, lds_bytes, lds_limit);
+  const u32 registers = kernel.descriptor.vector_registers();
+  if ((wave_count() + 3) / 4 * registers > 512)
+    refuse("{} waves of {} with {} vector registers each do not fit on one compute unit",
+           wave_count(), name, registers);
+  if (scratch_bytes > max_scratch_bytes)
+    refuse("{} needs {} bytes of scratch for each lane; the limit is {}", name, scratch_bytes,
+           max_scratch_bytes);
+  if (kernel.descriptor.kernarg_bytes > max_kernarg_bytes)
+    refuse("{} has more than {} bytes of arguments", name, max_kernarg_bytes);
+}
+
+u32 Dispatch::dimensions() const {
+  u32 count = 3;
+  while (count > 1 && grid[count - 1] == 1 && shape[count - 1] == 1)
+    --count;
+  return count;
+}
+
+// Offsets, remainders and the runtime's service buffers are all zero.
+u64 Dispatch::hidden_argument(std::string_view kind) const {
+  const size_t axis = kind.empty() ? 0 : std::clamp(kind.back(), 'x', 'z') - 'x';
+  if (kind.starts_with("block_count_"))
+    return grid[axis];
+  if (kind.starts_with("group_size_"))
+    return shape[axis];
+  if (kind == "grid_dims")
+    return dimensions();
+  if (kind == "dynamic_lds_size")
+    return lds_bytes - kernel.descriptor.lds_bytes;
+  if (kind == "shared_base")
+    return shared_aperture;
+  return kind == "private_base" ? private_aperture : 0;
+}
+
+void Dispatch::fill_kernarg(const ws_launch& launch) {
+  // Compilers widen the last scalar load past the end of the arguments.
+  kernarg_.resize(round_up(std::max(kernel.descriptor.kernarg_bytes, launch.argument_bytes), 64));
+  kernarg_shadow_.resize(kernarg_.size(), 0xff);
+  std::copy_n(static_cast<const u8*>(launch.arguments), launch.argument_bytes, kernarg_.begin());
+  std::fill_n(kernarg_shadow_.begin(), launch.argument_bytes, 0);
+  for (const auto& [kind, offset, bytes] : kernel.hidden_arguments) {
+    if (bytes == 0 || u64{offset} + bytes > kernarg_.size())
+      refuse("hidden_{} of {} lies outside its arguments", kind, kernel.name);
+    put(kernarg_, offset, bytes, hidden_argument(kind));
+    put(kernarg_shadow_, offset, bytes, 0);
+  }
+}
+
+void Dispatch::fill_packet() {
+  constexpr u32 kernel_dispatch_header = 2;
+  put(packet_, 0, 2, kernel_dispatch_header);
+  put(packet_, 2, 2, dimensions());
+  for (size_t axis = 0; axis < 3; ++axis) {
+    put(packet_, 4 + 2 * axis, 2, shape[axis]);
+    put(packet_, 12 + 4 * axis, 4, u64{grid[axis]} * shape[axis]);
+  }
+  put(packet_, 24, 4, scratch_bytes);
+  put(packet_, 28, 4, lds_bytes);
+  put(packet_, 32, 8, image_base + kernel.address);
+  put(packet_, 40, 8, kernarg_base);
+}
+
+u32 Dispatch::kernarg_shadow(u64 address) const {
+  u32 shadow = 0;
+  if (address - kernarg_base < kernarg_shadow_.size())
+    std::memcpy(&shadow, &kernarg_shadow_[address - kernarg_base], sizeof shadow);
+  return shadow;
+}
+
+void Dispatch::set_user_registers(Wave& wave) const {
+  const Descriptor& descriptor = kernel.descriptor;
+  u32 next = reg::first_sgpr;
+  const auto provide = [&](u32 property, u32 count, u64 value) {
+    if (!bit(descriptor.properties, property))
+      return;
+    wave.registers.set_scalar(next, count, {value});
+    next += count;
+  };
+  // The scratch buffer's descriptor: swizzled, unlimited, and adding the lane to the index.
+  provide(0, 2, scratch_base | u64{1} << 63);
+  provide(0, 2, 0x00e2'0000'ffff'ffff);
+  provide(1, 2, packet_base);
+  provide(2, 2, 0); // the queue
+  provide(3, 2, kernarg_base);
+  provide(4, 2, 0); // the dispatch's number
+  provide(5, 2, scratch_base);
+  provide(6, 1, scratch_bytes);
+  const u32 end = reg::first_sgpr + field(descriptor.rsrc2, 1, 5);
+  for (u32 i = 0; i < descriptor.preloaded_dwords() && next < end; ++i, ++next) {
+    const size_t offset = 4 * size_t{field(descriptor.preload, 7, 9) + i};
+    if (offset >= kernarg_.size())
+      continue;
+    u32 value = 0;
+    std::memcpy(&value, &kernarg_[offset], sizeof value);
+    wave.registers.set_scalar(next, 1, {value, kernarg_shadow(kernarg_base + offset)});
+  }
+}
+
+void Dispatch::start(Wave& wave, const Index3& workgroup) const {
+  const Descriptor& descriptor = kernel.descriptor;
+  Registers& registers = wave.registers;
+  registers.reset();
+  set_user_registers(wave);
+  u32 next = reg::first_sgpr + field(descriptor.rsrc2, 1, 5);
+  for (u32 axis = 0; axis < 3; ++axis)
+    if (bit(descriptor.rsrc2, 7 + axis))
+      registers.set_scalar(next++, 1, {workgroup[axis]});
+  if (bit(descriptor.rsrc2, 10))
+    registers.set_scalar(next++, 1, {u32(wave.index == 0) << 31 | wave_count()});
+  if (bit(descriptor.rsrc2, 0) && target == Target::gfx90a)
+    registers.set_scalar(next, 1, {0}); // the wave's offset into scratch
+
+  const u32 first_item = wave.index * lane_count;
+  const LaneMask lanes = low_bits(workgroup_size() - first_item);
+  const u32 id_bits = 10 * (std::min(field(descriptor.rsrc2, 11, 2), 2U) + 1);
+  Row ids{};
+  for (const u32 lane : Lanes(lanes)) {
+    const u32 item = first_item + lane;
+    const u32 row = item / shape[0];
+    ids[lane] = field(item % shape[0] | row % shape[1] << 10 | row / shape[1] << 20, 0, id_bits);
+  }
+  registers.write(0, ids, lanes);
+  registers.set_scalar(reg::exec, 2, {lanes});
+  wave.mode = initial_mode(descriptor.rsrc1);
+  wave.scratch.reset(scratch_bytes * lane_count);
+  wave.pc = kernel.address + descriptor.entry_distance +
+            (descriptor.preloaded_dwords() != 0 ? preload_prologue_bytes : 0);
+}
+
+} // namespace emulator

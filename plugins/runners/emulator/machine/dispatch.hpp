@@ -1,0 +1,48 @@
+// One launch, as the runtime and the command processor prepare it.
+#pragma once
+
+#include "load/program.hpp"
+#include "machine/global_memory.hpp"
+
+namespace emulator {
+
+using Index3 = std::array<u32, 3>;
+
+class Dispatch {
+public:
+  Dispatch(CodeObject& object, const Program& program, const ws_run& run, const ws_launch& launch);
+  Dispatch(const Dispatch&) = delete;
+  Dispatch& operator=(const Dispatch&) = delete;
+
+  u64 workgroup_count() const { return u64{grid[0]} * grid[1] * grid[2]; }
+  u32 workgroup_size() const { return shape[0] * shape[1] * shape[2]; }
+  u32 wave_count() const { return (workgroup_size() + lane_count - 1) / lane_count; }
+
+  // Gives a wave the registers that it starts with.
+  void start(Wave& wave, const Index3& workgroup) const;
+  // The bits of a dword at this address that belong to no argument which the launch supplies.
+  u32 kernarg_shadow(u64 address) const;
+
+  const Target target;
+  const Program& program;
+  const Kernel& kernel;
+  const Index3 grid;
+  const Index3 shape;
+  const u64 lds_bytes;
+  const u64 scratch_bytes; // for each lane
+  GlobalMemory memory;
+
+private:
+  void check_limits() const;
+  void fill_kernarg(const ws_launch& launch);
+  void fill_packet();
+  u64 hidden_argument(std::string_view kind) const;
+  u32 dimensions() const;
+  void set_user_registers(Wave& wave) const;
+
+  std::vector<u8> kernarg_;
+  std::vector<u8> kernarg_shadow_;
+  std::array<u8, 64> packet_{};
+};
+
+} // namespace emulator

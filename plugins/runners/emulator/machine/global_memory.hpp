@@ -1,0 +1,52 @@
+// The memory that a launch may touch. No access reaches the host's memory except through `find`.
+#pragma once
+
+#include "emulator.hpp"
+
+#include <span>
+
+namespace emulator {
+
+// Where kernels see what the runtime provides. These lie above every host address.
+constexpr u64 image_base = 0x8100'0000'0000;
+constexpr u64 kernarg_base = 0x8200'0000'0000;
+constexpr u64 packet_base = 0x8300'0000'0000;
+constexpr u64 scratch_base = 0x8400'0000'0000;
+
+struct Region {
+  struct Dimension {
+    u64 size;
+    u64 stride;
+  };
+
+  std::string name;
+  u64 base;
+  u64 bytes;
+  u8* data;
+  int tensor = -1;
+  bool writable = false;
+  u64 row_bytes = 0;
+  std::vector<Dimension> outer; // by falling stride
+
+  bool holds(u64 address, u32 size) const {
+    return size <= bytes && address - base <= bytes - size;
+  }
+  bool accepts_write(u64 address, u32 size) const;
+  u8* at(u64 address) const { return data + (address - base); }
+};
+
+class GlobalMemory {
+public:
+  explicit GlobalMemory(const ws_run& run);
+  void add_constants(std::string name, u64 base, std::span<u8> bytes);
+
+  // Null if the access is out of bounds.
+  const Region* find(u64 address, u32 bytes, bool write) const;
+  // Says where an access lands, and why it may not write there.
+  std::string describe(u64 address, u32 bytes) const;
+
+private:
+  std::vector<Region> regions_; // inputs first: reading an aliased output counts as its input
+};
+
+} // namespace emulator

@@ -1,0 +1,55 @@
+#include "machine/registers.hpp"
+
+namespace emulator {
+
+void Registers::reset() {
+  for (u32 number = 0; number < reg::first_sgpr; ++number) {
+    if (untouched_[number])
+      continue;
+    rows_[number].fill(garbage);
+    shadows_[number].fill(~0U);
+    undefined_[number] = all_lanes;
+  }
+  untouched_.set();
+  words_.fill({garbage, ~0U});
+  words_[reg::scc - reg::first_sgpr] = {0, 1};
+  words_.back() = {};
+}
+
+Row Registers::shadow(u32 number) const {
+  Row shadow{};
+  for (const u32 lane : Lanes(undefined_[number]))
+    shadow[lane] = shadows_[number][lane];
+  return shadow;
+}
+
+LaneMask Registers::undefined(const Operand& operand) const {
+  LaneMask lanes = 0;
+  for (u32 number = operand.first; number < operand.first + operand.count; ++number) {
+    if (number < reg::first_sgpr)
+      lanes |= undefined_[number];
+    else if (scalar(number).shadow != 0)
+      return all_lanes;
+  }
+  return lanes;
+}
+
+void Registers::write(u32 number, const Row& values, LaneMask lanes) {
+  untouched_[number] = false;
+  undefined_[number] &= ~lanes;
+  if (lanes == all_lanes)
+    rows_[number] = values;
+  else
+    for (const u32 lane : Lanes(lanes))
+      rows_[number][lane] = values[lane];
+}
+
+void Registers::write(u32 number, const Row& values, const Row& shadow, LaneMask lanes) {
+  write(number, values, lanes);
+  for (const u32 lane : Lanes(lanes)) {
+    shadows_[number][lane] = shadow[lane];
+    undefined_[number] |= LaneMask{shadow[lane] != 0} << lane;
+  }
+}
+
+} // namespace emulator

@@ -1,0 +1,144 @@
+#include "machine/wave.hpp"
+
+#include <algorithm>
+
+namespace emulator {
+namespace {
+
+void check_allocation(const Wave& wave, const Instruction& instruction) {
+  const Descriptor& descriptor = wave.group.dispatch.kernel.descriptor;
+  const auto check = [&](u32 used, u32 owned, char file) {
+    if (used > owned)
+      wave.report(Kind::out_of_bounds,
+                  "uses {}{}, but the kernel descriptor allocates {} such registers", file,
+                  used - 1, owned);
+  };
+  check(instruction.vgprs, descriptor.vgprs(), 'v');
+  check(instruction.agprs, descriptor.agprs(), 'a');
+  check(instruction.sgprs, descriptor.scalar_registers(), 's');
+}
+
+// EXEC decides what runs, so uninitialised bits there count as a branch on them.
+void check_exec(Wave& wave) {
+  const Scalar exec = wave.registers.scalar(reg::exec, 2);
+  if (exec.shadow == 0)
+    return;
+  wave.report(Kind::uninitialised, "sets lane {} of EXEC from an uninitialised value",
+              *Lanes(exec.shadow));
+  wave.registers.set_scalar(reg::exec, 2, {exec.value});
+}
+
+void issue(Wave& wave, const Instruction& instruction) {
+  check_allocation(wave, instruction);
+  wave.waits.check(wave, instruction);
+  wave.hazards.check(wave, instruction);
+  if (instruction.queue != Queue::none)
+    wave.waits.issue(instruction.queue, instruction);
+  instruction.execute(wave);
+  check_exec(wave);
+}
+
+void step(Wave& wave) {
+  const Program& program = wave.group.dispatch.program;
+  const Instruction* instruction = program.at(wave.pc);
+  if (instruction == nullptr)
+    refuse("there is no instruction at {:#x}, where {} leads", wave.pc,
+           wave.current != nullptr ? wave.current->describe() : "the kernel descriptor");
+  wave.current = instruction;
+  wave.pc += instruction->bytes;
+  ++wave.group.counts.executed[size_t(instruction->counted_as)];
+  if (wave.indexing && instruction->unit == Unit::vector) {
+    const Scalar m0 = wave.registers.scalar(reg::m0);
+    if (field(m0.shadow, 0, 8) != 0)
+      wave.report(Kind::uninitialised, "its register index in m0 is uninitialised");
+    issue(wave, program.indexed(*instruction, field(m0.value, 12, 4), field(m0.value, 0, 8)));
+  } else {
+    issue(wave, *instruction);
+  }
+}
+
+void restart(Wave& wave) {
+  wave.current = nullptr;
+  wave.status = Status::running;
+  wave.indexing = false;
+  wave.took_part = false;
+  wave.waits = {};
+  wave.hazards = {};
+  wave.group.dispatch.start(wave, wave.group.id);
+}
+
+// The hardware lets a barrier go once the missing waves have ended. That is intended when they
+// leave before doing anything; otherwise their barriers have paired up with the wrong ones.
+void check_arrivals(const Workgroup& group, const Wave& waiting) {
+  for (const auto& wave : group.waves)
+    if (wave->status == Status::ended && wave->took_part) {
+      waiting.report(Kind::barrier, "wave {} ended at {:#x} without reaching this barrier",
+                     wave->index, wave->current->offset);
+      wave->took_part = false;
+    }
+}
+
+// Returns false when every wave has ended.
+bool release_barrier(Workgroup& group) {
+  const auto waiting = std::ranges::find(group.waves, Status::at_barrier, &Wave::status);
+  if (waiting == group.waves.end())
+    return false;
+  check_arrivals(group, **waiting);
+  group.races.pass_barrier(group);
+  for (const auto& wave : group.waves)
+    if (wave->status == Status::at_barrier)
+      wave->status = Status::running;
+  return true;
+}
+
+} // namespace
+
+void Wave::require_defined(const Operand& operand, LaneMask lanes, std::string_view use) const {
+  for (u32 number = operand.first; number < operand.first + operand.count; ++number) {
+    const LaneMask undefined = registers.undefined(Operand::of_registers(number, 1)) & lanes;
+    if (undefined != 0)
+      report(Kind::uninitialised, "{} is uninitialised{} and is used as {}", reg::name(number),
+             operand.is_vector() ? fmt::format(" in lane {}", *Lanes(undefined)) : "", use);
+  }
+}
+
+Workgroup::Workgroup(const Dispatch& dispatch, size_t tensor_count) : dispatch(dispatch) {
+  counts.traffic.resize(tensor_count);
+  for (u32 index = 0; index < dispatch.wave_count(); ++index)
+    waves.push_back(std::make_unique<Wave>(*this, index));
+}
+
+void Workgroup::add_finding(Kind kind, const Instruction& instruction, u32 wave,
+                            std::string_view message) {
+  if (seen.insert(finding_key(kind, instruction.offset)).second)
+    findings.push_back({kind,
+                        fmt::format("{} (wave {} of workgroup {},{},{} of {})", message, wave,
+                                    id[0], id[1], id[2], dispatch.kernel.name),
+                        instruction.text, instruction.offset});
+}
+
+void Workgroup::run(u64 position, u64 instruction_limit) {
+  const Index3& grid = dispatch.grid;
+  id = {u32(position % grid[0]), u32(position / grid[0] % grid[1]),
+        u32(position / grid[0] / grid[1])};
+  findings.clear();
+  seen.clear();
+  lds.reset(dispatch.lds_bytes);
+  races.reset(dispatch.lds_bytes, waves.size());
+  for (const auto& wave : waves)
+    restart(*wave);
+  u64 executed = 0;
+  do {
+    for (const auto& wave : waves)
+      while (wave->status == Status::running) {
+        step(*wave);
+        if (++executed > instruction_limit)
+          refuse("{} seems endless: workgroup {},{},{} passed the emulator's instruction_limit of "
+                 "{} with wave {} at {}",
+                 dispatch.kernel.name, id[0], id[1], id[2], instruction_limit, wave->index,
+                 wave->current->describe());
+      }
+  } while (release_barrier(*this));
+}
+
+} // namespace emulator

@@ -1,0 +1,69 @@
+// The state of one wave, and of the workgroup around it.
+#pragma once
+
+#include "checks/hazards.hpp"
+#include "checks/lds_races.hpp"
+#include "checks/waits.hpp"
+#include "machine/dispatch.hpp"
+#include "machine/payload.hpp"
+#include "machine/registers.hpp"
+
+#include <memory>
+#include <unordered_set>
+
+namespace emulator {
+
+// Reused for every workgroup that a thread runs.
+struct Workgroup {
+  Workgroup(const Dispatch& dispatch, size_t tensor_count);
+
+  // Runs the workgroup with this position in the grid, adding to `counts`.
+  void run(u64 position, u64 instruction_limit);
+
+  bool reported(Kind kind, const Instruction& instruction) const {
+    return seen.contains(finding_key(kind, instruction.offset));
+  }
+  void add_finding(Kind kind, const Instruction& instruction, u32 wave, std::string_view message);
+  static u64 finding_key(Kind kind, u64 offset) { return offset * kind_names.size() + u64(kind); }
+
+  const Dispatch& dispatch;
+  Index3 id{};
+  std::vector<std::unique_ptr<Wave>> waves;
+  ShadowedMemory lds;
+  LdsRaces races;
+  Counts counts;
+  std::vector<Finding> findings; // of the latest run
+  std::unordered_set<u64> seen;
+};
+
+enum class Status { running, at_barrier, ended };
+
+struct Wave {
+  Wave(Workgroup& group, u32 index) : group(group), index(index) {}
+
+  // Reports the current instruction, unless that has been done.
+  template <class... Args>
+  void report(Kind kind, fmt::format_string<Args...> format, Args&&... args) const {
+    if (!reported(kind))
+      group.add_finding(kind, *current, index, fmt::format(format, std::forward<Args>(args)...));
+  }
+  bool reported(Kind kind) const { return group.reported(kind, *current); }
+
+  // Reports an operand that is uninitialised in one of these lanes.
+  void require_defined(const Operand& operand, LaneMask lanes, std::string_view use) const;
+
+  Workgroup& group;
+  const u32 index;
+  Registers registers;
+  ShadowedMemory scratch; // one lane after another
+  u64 pc = 0;             // of the next instruction, as an offset into the image
+  const Instruction* current = nullptr;
+  Status status = Status::running;
+  u32 mode = 0;
+  bool indexing = false;  // s_set_gpr_idx_on is in force
+  bool took_part = false; // has used LDS, met a barrier or stored a result
+  Waits waits;
+  Hazards hazards;
+};
+
+} // namespace emulator
