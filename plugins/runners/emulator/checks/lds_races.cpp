@@ -10,7 +10,7 @@ namespace {
 // More than the wait counters can hold, so the oldest of these has finished.
 constexpr size_t max_in_flight = 256;
 
-constexpr std::array verbs{"reads", "writes", "updates"};
+constexpr std::array verbs{"reads", "writes", "updates", "may still be reading"};
 
 // The wave sets of four bytes fit in one word, and are tested and marked together.
 template <u32 Bytes> struct Words {
@@ -137,8 +137,10 @@ void LdsRaces::check_overwrite(const Wave& wave, const Record& record, const Pay
 }
 
 void LdsRaces::check_other_waves(const Wave& wave, const Record& record, const Payload* written) {
-  for (const Access access : {Access::read, Access::write, Access::atomic}) {
-    if (access == record.access)
+  for (const Access access :
+       {Access::read, Access::write, Access::atomic, Access::read_before_barrier}) {
+    if (access == record.access ||
+        (access == Access::read_before_barrier && !record.instruction->traits.to_lds))
       continue;
     if (const LaneMask lanes = lanes_meeting(record, access, WaveSet(~(1U << record.wave))))
       report_other_waves(wave, record, access, lanes);
@@ -193,9 +195,12 @@ void LdsRaces::pass_barrier(const Workgroup& group) {
     std::erase_if(records, [&](const Record& record) {
       return wave->status == Status::ended || !wave->waits.in_flight(record.ticket);
     });
-    for (const Record& record : records)
+    for (Record record : records) {
+      if (record.access == Access::read)
+        record.access = Access::read_before_barrier;
       if (mark(record))
         history_.push_back(record);
+    }
   }
 }
 
