@@ -1,11 +1,10 @@
 find_library(NETTLE_LIBRARY nettle REQUIRED)
 
-# The loops over every element of every tensor.
-add_library(wavesmith_reference OBJECT
-  check/compare.cpp
-  check/contents.cpp
+add_library(wavesmith_reference STATIC
   reference/bounds.cpp
+  reference/pages.cpp
   reference/panel_product.cpp
+  reference/reference.cpp
   reference/sum.cpp
   reference/term.cpp)
 target_link_libraries(wavesmith_reference PUBLIC wavesmith_pipeline Threads::Threads)
@@ -15,6 +14,8 @@ set_source_files_properties(reference/panel_product.cpp PROPERTIES
 add_executable(wavesmith
   assignments.cpp
   check/checker.cpp
+  check/compare.cpp
+  check/contents.cpp
   check/npy.cpp
   check/problem.cpp
   check/tensor_memory.cpp
@@ -32,13 +33,18 @@ add_executable(wavesmith
   launch/launcher.cpp
   main.cpp
   output_files.cpp
-  reference/pages.cpp
-  reference/reference.cpp
   report.cpp)
 target_link_libraries(wavesmith PRIVATE
   wavesmith_reference CLI11::CLI11 nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS WAVESMITH_VERSION="${PROJECT_VERSION}")
-# The rest runs once per command; optimising it further would only slow the build.
+# Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
+set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp PROPERTIES
+  COMPILE_OPTIONS -O2)
 set_target_properties(wavesmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
+
+if(BUILD_TESTING)
+  wavesmith_add_test(reference_test reference/reference_test.cpp)
+  target_link_libraries(reference_test PRIVATE wavesmith_reference)
+endif()

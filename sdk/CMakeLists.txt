@@ -16,4 +16,7 @@ if(BUILD_TESTING)
     COMPILE_OPTIONS -fvisibility=default)
   set_target_properties(wavesmith_testing PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+  wavesmith_add_test(formula_test tests/formula_test.cpp)
+  wavesmith_add_test(numeric_test tests/numeric_test.cpp)
 endif()

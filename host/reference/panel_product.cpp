@@ -59,17 +59,23 @@ template <class Vector, int64_t Rows>
 }
 #endif
 
+void with_any(const double* rows, const double* columns, int64_t depth, double* result,
+              int64_t stride) {
+  multiply_blocks<Vector2, 4>(rows, columns, depth, result, stride);
+}
+
 } // namespace
 
-void multiply_panels(const double* rows, const double* columns, int64_t depth, double* result,
-                     int64_t stride) {
+std::vector<PanelProduct> panel_products() {
+  std::vector<PanelProduct> products;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f"))
-    return with_avx512(rows, columns, depth, result, stride);
+    products.push_back(with_avx512);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return with_avx2(rows, columns, depth, result, stride);
+    products.push_back(with_avx2);
 #endif
-  multiply_blocks<Vector2, 4>(rows, columns, depth, result, stride);
+  products.push_back(with_any);
+  return products;
 }
 
 } // namespace wavesmith::host

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace wavesmith::host {
 
@@ -11,7 +12,10 @@ inline constexpr int64_t column_panel_lines = 16;
 
 /// Adds to a block of `result`, whose rows are `stride` apart, each row line's product with each
 /// column line over `depth` elements.
-void multiply_panels(const double* rows, const double* columns, int64_t depth, double* result,
-                     int64_t stride);
+using PanelProduct = void (*)(const double* rows, const double* columns, int64_t depth,
+                              double* result, int64_t stride);
+
+/// All that this processor can run, the fastest first.
+std::vector<PanelProduct> panel_products();
 
 } // namespace wavesmith::host

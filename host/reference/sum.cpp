@@ -115,6 +115,7 @@ void multiply_rows(const Packed& rows, const Packed& columns, int64_t first, int
                    const Summation& sum, const Array& result) {
   // A column panel this deep stays in the first-level cache.
   constexpr int64_t depth_block = 192;
+  static const PanelProduct multiply_panels = panel_products().front();
   const int64_t depth = sum.summed.count();
   const int64_t stride = columns.padded_count;
   const int64_t first_column = first / rows.padded_count * stride;

@@ -1,0 +1,219 @@
+// Holds the reference to plain loops, and its error bounds to arithmetic done in f32.
+#include "host/reference/reference.hpp"
+
+#include "host/reference/panel_product.hpp"
+
+#include <wavesmith/numeric.hpp>
+#include <wavesmith/testing.hpp>
+
+#include <cmath>
+#include <random>
+
+using namespace wavesmith;
+using namespace wavesmith::host;
+
+namespace {
+
+using Numbers = std::vector<double>;
+constexpr Regime whole{.whole = true, .random = true};
+constexpr Regime random_reals{.whole = false, .random = true};
+
+Numbers draw(size_t count, bool whole_numbers = true) {
+  static std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
+  Numbers values(count);
+  for (double& value : values)
+    value = whole_numbers ? std::uniform_int_distribution(-3, 3)(generator)
+                          : round_to(WS_F16, std::uniform_real_distribution(-1.0, 1.0)(generator));
+  return values;
+}
+
+struct Input {
+  std::string name;
+  Numbers values; ///< dense; a scalar has one
+  ws_type type = WS_F32;
+};
+
+struct Result {
+  Numbers values;
+  Numbers errors;
+};
+
+/// The formula's output Y. `sizes` come in the order in which the indices appear.
+Result evaluate(const std::string& compute, const std::vector<int64_t>& sizes,
+                const std::vector<Input>& given, Regime regime = whole) {
+  static const testing::TestGraph test;
+  Fields types{{"Y", "f32"}};
+  for (const Input& input : given)
+    types.emplace_back(input.name, type_name(input.type));
+  const formula::Signature signature(
+      test.graph().value(Fields{{"compute", compute}, {"types", types}}));
+  ReferenceInputs inputs{.sizes = sizes, .regime = regime};
+  for (const formula::Scalar& scalar : signature.scalars)
+    inputs.scalars.push_back(formula::find_named(given, scalar.name)->values.at(0));
+  std::vector<Numbers> memories;
+  int64_t count = 1;
+  for (const formula::Tensor& tensor : signature.tensors) {
+    std::vector<int64_t> strides(tensor.indices.size());
+    count = 1;
+    for (size_t i = strides.size(); i-- > 0;) {
+      const formula::Index& index = tensor.indices[i];
+      strides[i] = count;
+      count *=
+          (sizes.at(position_of(signature.sizes, index.name)) + index.divisor - 1) / index.divisor;
+    }
+    Numbers& memory = memories.emplace_back(count);
+    for (int64_t i = 0; !tensor.is_output && i < count; ++i)
+      write_element(tensor.type, memory.data(), i,
+                    formula::find_named(given, tensor.name)->values.at(i));
+    inputs.tensors.push_back({memory.data(), strides});
+  }
+  const Array y = evaluate_formula(signature, inputs).at("Y");
+  return {{y.own_values(), y.own_values() + count}, {y.errors, y.errors + count}};
+}
+
+/// For each i below `count`, the sum of `term(i, k)` over k below `depth`.
+Numbers sums(int count, int depth, const std::function<double(int, int)>& term) {
+  Numbers result(count);
+  for (int i = 0; i < count; ++i)
+    for (int k = 0; k < depth; ++k)
+      result[i] += term(i, k);
+  return result;
+}
+
+void check_exact(const Result& result, const Numbers& expected) {
+  CHECK(result.values == expected);
+  CHECK(result.errors == Numbers(expected.size()));
+}
+
+/// How many of the values lie outside the bound.
+int outside(const Result& result, const std::function<double(int)>& value) {
+  int count = 0;
+  for (int i = 0; i < std::ssize(result.values); ++i)
+    count += std::fabs(value(i) - result.values[i]) <= result.errors[i] ? 0 : 1;
+  return count;
+}
+
+} // namespace
+
+TEST_CASE("Every panel product that this processor can run agrees with a plain loop") {
+  constexpr int depth = 5;
+  const Numbers rows = draw(depth * row_panel_lines);
+  const Numbers columns = draw(depth * column_panel_lines);
+  const Numbers expected = sums(8 * 16, depth, [&](int i, int k) {
+    return rows[k * 8 + i / 16] * columns[k * 16 + i % 16] + (k == 0 ? 1 : 0);
+  });
+  for (const PanelProduct product : panel_products()) {
+    Numbers result(expected.size(), 1);
+    product(rows.data(), columns.data(), depth, result.data(), 16);
+    CHECK(result == expected);
+  }
+}
+
+TEST_CASE("A matrix product is exact on whole numbers: ragged, thin, or with nothing to sum") {
+  for (const std::array<int, 3> size : {std::array{70, 37, 403}, {3, 50, 300}, {9, 9, 0}}) {
+    const int n = size[1];
+    const int k = size[2];
+    const Numbers a = draw(size[0] * k);
+    const Numbers b = draw(k * n);
+    check_exact(evaluate("Y[m,n] = sum(A[m,k] * s * B[k,n])", {size[0], n, k},
+                         {{"A", a, WS_F16}, {"B", b, WS_BF16}, {"s", {-2}}}),
+                sums(size[0] * n, k,
+                     [&](int i, int j) { return -2 * a[i / n * k + j] * b[j * n + i % n]; }));
+  }
+}
+
+TEST_CASE("Batches, block scales, and a transposed result") {
+  const Numbers a = draw(3 * 5 * 70);
+  const Numbers b = draw(3 * 6 * 70);
+  const Numbers s = draw(6 * 3);
+  check_exact(evaluate("Y[n,b,m] = sum(A[b,m,k] * S[n,k/32] * B[b,n,k])", {6, 3, 5, 70},
+                       {{"A", a, WS_E2M1}, {"B", b, WS_E4M3}, {"S", s}}),
+              sums(6 * 3 * 5, 70, [&](int i, int k) {
+                const int n = i / 15;
+                return a[i % 15 * 70 + k] * s[n * 3 + k / 32] * b[(i / 5 % 3 * 6 + n) * 70 + k];
+              }));
+}
+
+TEST_CASE("Sums of anything, over several indices, and inside one another") {
+  const Numbers x = draw(4 * 5 * 6);
+  const Numbers v = draw(6);
+  check_exact(evaluate("Y[m] = sum(abs(X[m,j,k] - V[k]))", {4, 5, 6}, {{"X", x}, {"V", v}}),
+              sums(4, 30, [&](int m, int k) { return std::fabs(x[m * 30 + k] - v[k % 6]); }));
+  const Numbers inner = sums(24, 5, [&](int i, int j) { return x[i / 6 * 30 + j * 6 + i % 6]; });
+  check_exact(evaluate("T[m] = sum(relu(sum(X[m,j,k])) * V[k])\nY[m] = T[m] + T[m]", {4, 5, 6},
+                       {{"X", x}, {"V", v}}),
+              sums(4, 6, [&](int m, int k) { return 2 * std::fmax(inner[m * 6 + k], 0) * v[k]; }));
+}
+
+TEST_CASE("Integers wrap, and their division rounds down") {
+  const Input big{"X", {2000000000, 2000000000, -7}, WS_I32};
+  check_exact(evaluate("Y[] = sum(X[k])", {3}, {big}), {4000000000 - 7 - 0x1p32});
+  check_exact(evaluate("Y[i] = X[i] * 2 / 4", {3}, {big}), {-73741824, -73741824, -4});
+}
+
+TEST_CASE("A scalar that is zero silences its product, and a literal zero does not") {
+  const std::vector<Input> inputs{{"X", {NAN, INFINITY}}, {"a", {-0.0}}};
+  check_exact(evaluate("Y[i] = X[i] * -a * X[i] + 1", {2}, inputs), {1, 1});
+  check_exact(evaluate("Y[] = sum(X[i] * a)", {2}, inputs), {0});
+  CHECK(std::isnan(evaluate("Y[i] = X[i] * 0 + a", {2}, inputs).values[1]));
+}
+
+TEST_CASE("The bound on a sum admits f32 in any order, but not f16 or a lost term") {
+  constexpr int size = 8;
+  constexpr int depth = 1000;
+  const Numbers a = draw(size * depth, false);
+  const Numbers b = draw(size * depth, false);
+  const Result result = evaluate("Y[m,n] = sum(A[m,k] * B[n,k])", {size, size, depth},
+                                 {{"A", a}, {"B", b}}, random_reals);
+  const auto summed = [&](ws_type type, int first, int step) {
+    return outside(result, [&](int i) {
+      double total = 0;
+      for (int k = first; k >= 0 && k < depth; k += step)
+        total = round_to(type, total + a[i / size * depth + k] * b[i % size * depth + k]);
+      return total;
+    });
+  };
+  CHECK(summed(WS_F32, 0, 1) == 0);
+  CHECK(summed(WS_F32, depth - 1, -1) == 0);
+  CHECK(summed(WS_F16, 0, 1) > size * size / 2);
+  CHECK(summed(WS_F32, 1, 1) > size * size / 2);
+}
+
+TEST_CASE("Inputs that are not random get the worst-case bound, as their errors pile up") {
+  constexpr int depth = 200000;
+  float total = 0;
+  for (int k = 0; k < depth; ++k)
+    total += 0.1F;
+  const auto misses = [&](Regime regime) {
+    return outside(evaluate("Y[] = sum(X[k])", {depth}, {{"X", Numbers(depth, 0.1)}}, regime),
+                   [&](int) { return total; });
+  };
+  CHECK(misses({.whole = false, .random = false}) == 0);
+  CHECK(misses(random_reals) == 1);
+}
+
+TEST_CASE("Each function admits its f32 form, but not one that is off by 1 in 10000") {
+  const Numbers x = draw(300, false);
+  using Function = float (*)(float);
+  for (const auto& entry : std::vector<std::pair<std::string, Function>>{
+           {"gelu(T[i])", [](float t) { return t / 2 * (1 + std::erf(t / std::sqrt(2.0F))); }},
+           {"silu(T[i])", [](float t) { return t / (1 + std::exp(-t)); }},
+           {"sigmoid(T[i])", [](float t) { return 1 / (1 + std::exp(-t)); }},
+           {"tanh(T[i])", [](float t) { return 1 - 2 / (1 + std::exp(2 * t)); }},
+           {"exp(T[i])", [](float t) { return std::exp2(t * 1.442695F); }},
+           {"sqrt(abs(T[i]))", [](float t) { return std::sqrt(std::fabs(t)); }},
+           {"min(3 / T[i], 50) - 1", [](float t) { return std::fmin(3 * (1 / t), 50.0F) - 1; }}}) {
+    CAPTURE(entry.first);
+    const Result result =
+        evaluate("T[i] = 2.7 * X[i]\nY[i] = " + entry.first, {300}, {{"X", x}}, random_reals);
+    const auto in_f32 = [&](int i) { return entry.second(2.7F * static_cast<float>(x[i])); };
+    CHECK(outside(result, in_f32) == 0);
+    CHECK(outside(result, [&](int i) { return in_f32(i) * 1.0001; }) > 250);
+  }
+}
+
+TEST_CASE("f32 overflows where f64 does not, and a zero divisor decides nothing") {
+  CHECK(evaluate("Y[] = X[] * X[]", {}, {{"X", {1e30}}}).values[0] == INFINITY);
+  CHECK(evaluate("Y[] = X[] * X[]", {}, {{"X", {0x1p100}, WS_F64}}).values[0] == 0x1p200);
+  CHECK(evaluate("Y[] = tanh(1 / X[])", {}, {{"X", {0}}}).errors[0] == INFINITY);
+}

@@ -1,0 +1,43 @@
+if(NOT BUILD_TESTING)
+  return()
+endif()
+
+wavesmith_add_test(cli_test
+  files_test.cpp pipelines_test.cpp plugins_test.cpp run_test.cpp support.cpp test_support_test.cpp)
+set(test_plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+set(broken_plugins ${CMAKE_CURRENT_BINARY_DIR}/broken)
+target_compile_definitions(cli_test PRIVATE
+  TEST_PLUGINS="${test_plugins}" BROKEN_PLUGINS="${broken_plugins}")
+add_dependencies(cli_test wavesmith interpreter Formula)
+
+set(WAVESMITH_PLUGIN_DIR ${test_plugins})
+foreach(mock MockEmitter MockRunner)
+  wavesmith_add_plugin(${mock} SOURCES plugins/${mock}.cpp)
+  target_compile_options(${mock} PRIVATE -O0)
+  add_dependencies(cli_test ${mock})
+endforeach()
+
+# These also hold the ABI's headers to pedantic C99.
+function(add_probe name)
+  wavesmith_add_plugin(${name} SOURCES plugins/probe.c)
+  set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  target_compile_options(${name} PRIVATE -pedantic-errors)
+  target_compile_definitions(${name} PRIVATE PROBE_NAME="${name}" ${ARGN})
+  add_dependencies(cli_test ${name})
+endfunction()
+
+add_probe(Probe)
+add_probe(WrongSign PROBE_ACT="negate")
+add_probe(Giver [[PROBE_FIELDS=.apply=probe,.establishes="given"]])
+add_probe(Needer [[PROBE_FIELDS=.apply=probe,.needs="given"]])
+add_probe(Spoiler [[PROBE_FIELDS=.apply=probe,.invalidates="given"]])
+add_probe(Early [[PROBE_FIELDS=.apply=probe,.excludes="given"]])
+
+set(WAVESMITH_PLUGIN_DIR ${broken_plugins})
+add_probe(NoSymbol wavesmith_plugin=another_symbol)
+add_probe(NewerAbi PROBE_ABI=2)
+add_probe(ShortDescriptor PROBE_SIZE=8)
+add_probe(NullSummary PROBE_SUMMARY=NULL)
+add_probe(NullApply PROBE_FIELDS=.apply=NULL)
+add_probe(NullHelp PROBE_HELP=NULL)
+add_probe(WrongDefault PROBE_COUNT="many")
