@@ -17,10 +17,13 @@ wavesmith_add_plugin(EmitAMDGPU
     link/link.cpp link/without_lto.cpp
   TESTS
     tests/accesses_test.cpp tests/control_test.cpp tests/expressions_test.cpp tests/harness.cpp
-    tests/hazards_test.cpp tests/output_test.cpp
+    tests/hazards_test.cpp tests/output_test.cpp tests/random_test.cpp
   LIBRARIES
     Boost::headers ${LLD_ELF} ${LLD_COMMON} LLVMAMDGPUAsmParser LLVMAMDGPUDesc LLVMDebugInfoDWARF
     LLVMObject LLVMOption LLVMTransformUtils)
+if(BUILD_TESTING)
+  add_dependencies(EmitAMDGPU_test emulator interpreter)
+endif()
 target_include_directories(EmitAMDGPU SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # LLVM leaves exit handlers behind, so the plugin is never unloaded.
 target_link_options(EmitAMDGPU PRIVATE LINKER:--as-needed LINKER:-z,nodelete)

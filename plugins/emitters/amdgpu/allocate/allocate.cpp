@@ -6,6 +6,7 @@
 
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <set>
 
 namespace amdgpu {
@@ -46,40 +47,24 @@ class Allocator {
 public:
   explicit Allocator(Program& program)
       : program_(program), ranges_(prune_and_find_ranges(program)),
-        tuples_(form_tuples(program, ranges_)), places_(ranges_.size()) {
-    // Wide tuples go first and in order of time, so that they pack tightly. Single registers then
-    // fill the gaps, the longest lived first.
-    const auto rank = [&](const Tuple& tuple) {
-      const LiveRange& range = ranges_[tuple.first];
-      const int length = range.back().to - range.front().from;
-      return std::pair(-tuple.count, tuple.count > 1 ? range.front().from : -length);
-    };
-    std::ranges::stable_sort(tuples_, {}, rank);
-  }
+        tuples_(form_tuples(program, ranges_)), places_(ranges_.size()) {}
 
-  /// How many registers of the file it took, unless `limit` is too few.
+  /// How many registers of the file it took, unless `limit` is too few. No one order suits all
+  /// programs, so it tries another while too many registers go to waste.
   std::optional<int> place_all(File file, int limit) {
-    std::vector<Timeline> timelines(limit);
-    int used = 0;
-    for (int i = 0; i < limit; ++i) {
-      timelines[i].take(ranges_[first_register(file) + i]);
-      used = ranges_[first_register(file) + i].empty() ? used : i + 1;
-    }
-    for (const Tuple& tuple : tuples_) {
-      if (program_.about(tuple.first).file != file)
-        continue;
-      int place = 0;
-      while (place + tuple.count <= limit && !fits(tuple, &timelines[place]))
-        place += tuple.alignment;
-      if (place + tuple.count > limit)
-        return std::nullopt;
-      for (int i = 0; i < tuple.count; ++i) {
-        timelines[place + i].take(ranges_[tuple.first + i]);
-        places_[tuple.first + i] = first_register(file) + place + i;
+    constexpr int allocation_unit = 8;
+    const int least = peak(file).registers;
+    std::optional<int> best;
+    for (const Order order : {Order::longest, Order::last_to_end, Order::first_to_start}) {
+      if (limit < least || (best && (file == File::scalar || *best < least + allocation_unit)))
+        break;
+      std::vector<int> places = places_;
+      if (const auto used = place(sorted(file, order), file, best ? *best - 1 : limit, places)) {
+        best = used;
+        places_ = std::move(places);
       }
-      used = std::max(used, place + tuple.count);
     }
-    return used;
+    return best;
   }
 
   void rewrite() {
@@ -92,6 +77,22 @@ public:
 
   /// How many registers of the file each holder has when the most are live.
   std::vector<int> held_at_peak(File file) const {
+    const int time = peak(file).time;
+    std::vector<int> held(program_.holders.size());
+    for_each_segment(file, [&](int holder, Segment segment) {
+      held[holder] += segment.from <= time && time < segment.to ? 1 : 0;
+    });
+    return held;
+  }
+
+private:
+  enum class Order { longest, last_to_end, first_to_start };
+  struct Peak {
+    int time;
+    int registers;
+  };
+
+  Peak peak(File file) const {
     std::vector<int> live(1);
     for_each_segment(file, [&](int, Segment segment) {
       live.resize(std::max<size_t>(live.size(), segment.to + 1));
@@ -99,15 +100,53 @@ public:
       --live[segment.to];
     });
     std::partial_sum(live.begin(), live.end(), live.begin());
-    const auto peak = std::ranges::max_element(live) - live.begin();
-    std::vector<int> held(program_.holders.size());
-    for_each_segment(file, [&](int holder, Segment segment) {
-      held[holder] += segment.from <= peak && peak < segment.to ? 1 : 0;
-    });
-    return held;
+    const auto most = std::ranges::max_element(live);
+    return {static_cast<int>(most - live.begin()), *most};
   }
 
-private:
+  /// Wide tuples go first and in order of time, so that they pack tightly. Single registers then
+  /// fill the gaps, in the given order.
+  std::vector<Tuple> sorted(File file, Order order) const {
+    std::vector<std::pair<int, Tuple>> ranked;
+    for (const Tuple& tuple : tuples_) {
+      if (program_.about(tuple.first).file != file)
+        continue;
+      const int from = ranges_[tuple.first].front().from;
+      const int to = ranges_[tuple.first].back().to;
+      const bool by_start = tuple.count > 1 || order == Order::first_to_start;
+      ranked.emplace_back(by_start ? from : (order == Order::longest ? from - to : -to), tuple);
+    }
+    std::ranges::sort(ranked, {}, [](const auto& item) {
+      return std::tuple(-item.second.count, item.first, item.second.first);
+    });
+    const auto tuples = std::views::values(ranked);
+    return {tuples.begin(), tuples.end()};
+  }
+
+  /// Gives each tuple the lowest registers that are free whenever it needs them.
+  std::optional<int> place(const std::vector<Tuple>& tuples, File file, int limit,
+                           std::vector<int>& places) const {
+    std::vector<Timeline> timelines(limit);
+    int used = 0;
+    for (int i = 0; i < limit; ++i) {
+      timelines[i].take(ranges_[first_register(file) + i]);
+      used = ranges_[first_register(file) + i].empty() ? used : i + 1;
+    }
+    for (const Tuple& tuple : tuples) {
+      int start = 0;
+      while (start + tuple.count <= limit && !fits(tuple, &timelines[start]))
+        start += tuple.alignment;
+      if (start + tuple.count > limit)
+        return std::nullopt;
+      for (int i = 0; i < tuple.count; ++i) {
+        timelines[start + i].take(ranges_[tuple.first + i]);
+        places[tuple.first + i] = first_register(file) + start + i;
+      }
+      used = std::max(used, start + tuple.count);
+    }
+    return used;
+  }
+
   bool fits(const Tuple& tuple, const Timeline* timelines) const {
     for (int i = 0; i < tuple.count; ++i)
       if (!timelines[i].is_free(ranges_[tuple.first + i]))

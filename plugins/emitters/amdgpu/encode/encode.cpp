@@ -41,13 +41,18 @@ public:
   llvm::MCInst translate(const Instruction& instruction) {
     llvm::MCInst result;
     result.setOpcode(opcode(instruction));
-    const auto slots = tables_.instructions->get(result.getOpcode()).operands();
+    const llvm::MCInstrDesc& description = tables_.instructions->get(result.getOpcode());
+    const auto slots = description.operands();
     size_t next = 0;
     for (size_t i = 0; i < slots.size(); ++i) {
       const Operand operand = next < instruction.size ? instruction.operands[next] : constant(0);
       // In a vector instruction, a plain number before a source holds that source's modifiers.
       if (instruction.is_valu() && slots[i].RegClass < 0) {
         result.addOperand(llvm::MCOperand::createImm(operand.modifiers));
+        continue;
+      }
+      if (description.getOperandConstraint(i, llvm::MCOI::TIED_TO) == 0) {
+        result.addOperand(result.getOperand(0));
         continue;
       }
       result.addOperand(operand.is_constant() ? llvm::MCOperand::createImm(operand.value)
@@ -117,7 +122,7 @@ private:
   }
 
   llvm::MCRegister special_register(Operand operand) {
-    const std::string_view name = operand == m0 ? "M0" : (operand == vcc ? "VCC" : "EXEC");
+    const std::string_view name = operand == m0 ? "M0_gfxpre11" : (operand == vcc ? "VCC" : "EXEC");
     llvm::MCRegister& known = special_[operand.value];
     for (unsigned i = 1; !known && i < tables_.registers->getNumRegs(); ++i)
       if (tables_.registers->getName(i) == name)

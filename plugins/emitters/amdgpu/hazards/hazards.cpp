@@ -154,8 +154,9 @@ private:
       return valu_to_matrix;
     if (reader.is_vector_memory())
       return gap.has_f64_matrix ? hazards_.valu_across_f64_matrix_to_memory : 0;
-    const bool forwarded = writer.has(transcendental) && !reader.has(transcendental);
-    return std::max(forwarded ? hazards_.transcendental_to_valu : 0,
+    const bool forwarded =
+        writer.has(writes_half) || (writer.has(transcendental) && !reader.has(transcendental));
+    return std::max(forwarded ? hazards_.forwarded_to_valu : 0,
                     reader.opcode == v_readfirstlane_b32 ? hazards_.valu_to_readfirstlane : 0);
   }
 

@@ -20,6 +20,7 @@ enum Trait : uint16_t {
   stores_first = 1 << 6,  ///< a store whose data is its first operand
   stores_second = 1 << 7, ///< or its second
   fills_lds = 1 << 8,     ///< a load that writes LDS at M0
+  writes_half = 1 << 9,   ///< leaves the other half of its result as it was
 };
 
 enum Opcode : uint16_t {

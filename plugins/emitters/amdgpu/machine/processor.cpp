@@ -5,8 +5,6 @@
 
 #include <wavesmith/error.hpp>
 
-#include <array>
-
 namespace amdgpu {
 namespace {
 
@@ -68,9 +66,9 @@ constexpr auto gfx950_forms =
                          {"v_mfma_i32_32x32x32_i8", "I32_32X32X32_I8", 8, cdna4}});
 
 constexpr auto processors = std::to_array<Processor>({
-    {"gfx90a", "gfx90a", false, {0, 0, 0, 1, 2}, gfx90a_forms},
-    {"gfx942", "gfx940", true, {2, 1, 1, 2, 0}, gfx942_forms},
-    {"gfx950", "gfx940", true, {2, 1, 1, 2, 0}, gfx950_forms},
+    {"gfx90a", "gfx90a", false, {}, {0, 0, 0, 1, 2}, gfx90a_forms},
+    {"gfx942", "gfx940", true, {"e4m3fnuz", "e5m2fnuz"}, {2, 1, 1, 2, 0}, gfx942_forms},
+    {"gfx950", "gfx940", true, {"e4m3", "e5m2"}, {2, 1, 1, 2, 0}, gfx950_forms},
 });
 
 } // namespace

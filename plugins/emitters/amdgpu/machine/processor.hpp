@@ -1,6 +1,7 @@
 // What differs between the processors, beyond what their target files say.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -27,7 +28,7 @@ struct MatrixForm {
 struct Hazards {
   int scalar_result_to_valu;
   int valu_to_readfirstlane;
-  int transcendental_to_valu;
+  int forwarded_to_valu; ///< from a transcendental, or an instruction that writes half a register
   int wide_store_to_overwrite;
   int valu_across_f64_matrix_to_memory;
 };
@@ -36,6 +37,7 @@ struct Processor {
   std::string_view name;
   std::string_view matrix_suffix;
   bool has_lshl_add_u64;
+  std::array<std::string_view, 2> fp8_types; ///< what the instructions call fp8 and bf8
   Hazards hazards;
   std::span<const MatrixForm> matrix_forms;
 

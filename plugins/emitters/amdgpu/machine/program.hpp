@@ -90,7 +90,7 @@ struct Instruction {
     for (const Operand source : sources())
       if (!source.is_constant())
         visit(source);
-    if (masked)
+    if (masked || has(writes_half))
       visit(operands[0]);
     if (has(reads_scc))
       visit(scc);

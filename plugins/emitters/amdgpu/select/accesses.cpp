@@ -27,25 +27,19 @@ Accesses::Access Accesses::describe(Op op) {
   if (!attribute("offset"))
     refuse("{} is above instruction level: it has no address; AssignIndexExpressions gives it one",
            op.text());
-  const auto or_zero = [&](Expr expr) { return expr ? expr : Graph(op.context()).integer(0); };
   const Coord tile = op.connection("tile");
   const int64_t width = op.get("width").integer_or(1);
   const int64_t bytes = bytes_of(tile.type(), width);
   if (bytes < 1 || bytes > 16 || (bytes > 2 && bytes % 4 != 0))
     refuse("{} moves {} bytes, but an instruction moves 1, 2, 4, 8, 12 or 16", op.text(), bytes);
-  const std::optional<int64_t> immediate = or_zero(attribute("immediate")).constant();
-  if (!immediate)
-    fail("the immediate of {} is not a constant", op.text());
-  if (attribute("limit") && attribute("limit").time() == WS_LANE)
-    fail("the limit of {} differs between lanes", op.text());
   const Expr valid = attribute("valid");
   return {op,
           op.is("StoreTiled") || op.is("StoreLDSTile"),
           static_cast<int>(bytes),
           op.is("LoadTileDirect2LDS") ? TilePart{} : tiles_.part(op, tile, {}, width),
-          or_zero(attribute("base")),
+          attribute("base"),
           attribute("offset"),
-          *immediate,
+          op.get("immediate").integer_or(0),
           valid && valid.is(1) ? Expr() : valid,
           attribute("limit")};
 }
@@ -63,7 +57,6 @@ void Accesses::emit(Op op) {
 }
 
 void Accesses::finish(const Access& access, Instruction instruction, int data_index) {
-  const Operand mask = access.valid ? values_.mask(access.valid) : Operand();
   Operand data = access.is_store ? tiles_.read(access.part) : tiles_.destination(access.part);
   if (data.is_scalar())
     data = builder_.in_vector(data);
@@ -73,7 +66,7 @@ void Accesses::finish(const Access& access, Instruction instruction, int data_in
     builder_.copy(data, constant(0));
   // A workgroup is made of whole waves, so EXEC is all ones everywhere else.
   if (access.valid)
-    builder_.emit({s_mov_b64, {exec, mask}});
+    builder_.set_special(exec, values_.mask(access.valid));
   builder_.emit(instruction);
   if (access.valid)
     builder_.emit({s_mov_b64, {exec, constant(-1)}});
@@ -103,9 +96,8 @@ void Accesses::emit_global(Access access) {
     absorb(access.immediate, access.base);
   const Operand immediate = constant(access.immediate);
   const int bytes = access.bytes;
-  const Wide base = values_.wide(access.base);
   if (Range(access.offset).fits_unsigned()) {
-    const Operand start = builder_.pair_in(File::scalar, base);
+    const Operand start = values_.address(access.base);
     const Operand offset = values_.vector_word(access.offset);
     if (access.is_store)
       finish(access, {sized(global_store_byte_saddr, bytes), {offset, {}, start, immediate}}, 1);
@@ -113,8 +105,7 @@ void Accesses::emit_global(Access access) {
       finish(access, {sized(global_load_ubyte_saddr, bytes), {{}, start, offset, immediate}}, 0);
     return;
   }
-  const Operand address =
-      builder_.pair_in(File::vector, Integers(builder_).add(values_.wide(access.offset), base));
+  const Operand address = values_.address(access.base, access.offset);
   if (access.is_store)
     finish(access, {sized(global_store_byte, bytes), {address, {}, immediate}}, 1);
   else
@@ -156,7 +147,7 @@ void Accesses::emit_direct(Access access) {
   fit_buffer_immediate(access);
   if (Range(destination).min < access.immediate)
     absorb(access.immediate, access.base);
-  set_m0(values_.word(destination - access.immediate));
+  builder_.set_special(m0, values_.word(destination - access.immediate));
   const Operand resource = descriptor(access);
   builder_
       .emit(
@@ -165,63 +156,37 @@ void Accesses::emit_direct(Access access) {
       .slots = survey_.slots_of(op);
 }
 
-/// A sum that was just computed is computed again, straight into M0; the first is usually pruned.
-void Accesses::set_m0(Operand value) {
-  const Block& block = builder_.program().blocks.back();
-  if (block.empty() || block.back().opcode != s_add_u32 || block.back().operands[0] != value) {
-    builder_.copy(m0, value);
-    return;
-  }
-  builder_.emit({s_add_u32, {m0, block.back().operands[1], block.back().operands[2]}});
-}
-
-/// Whether it is a constant, or a scalar register that the innermost loop leaves alone.
-bool Accesses::is_fixed_in_loop(Expr expr) {
-  if (const Coord leaf = coordinate_of(expr))
-    return (leaf.is("Argument") || leaf.is("Variable")) &&
-           !survey_.assigned_in(loops_.back().op).contains(leaf) &&
-           !builder_.is_temporary(values_.word(expr));
-  return expr.constant().has_value();
-}
-
 Operand Accesses::descriptor(const Access& access) {
-  const Expr limit =
-      Range(access.limit).max > UINT32_MAX ? minimum(access.limit, UINT32_MAX) : access.limit;
-  const Key key{Key::descriptor, access.base.raw().id, limit.raw().id};
+  const Key key{Key::descriptor, access.base.raw().id, access.limit.raw().id};
   if (const std::optional<Wide> known = builder_.cache().find(key))
     return known->low;
-  const Expr size = Range(limit).min < 0 ? maximum(limit, 0) : limit;
 
-  Operand registers;
-  const bool keeps_size = !loops_.empty() && is_fixed_in_loop(size);
-  if (loops_.empty()) {
-    registers = builder_.fresh(File::scalar, 4);
-    builder_.copy(registers.slice(3), constant(raw_buffer_format));
-  } else {
-    Loop& loop = loops_.back();
-    const auto [place, is_new] =
-        loop.descriptors.try_emplace({access.op.connection("tensor"), keeps_size ? size : Expr()});
-    Descriptor& kept = place->second;
-    if (is_new) {
-      kept.registers = builder_.fresh(File::scalar, 4);
-      const Operand records = keeps_size ? values_.word(size) : constant(0);
-      Block& before = builder_.program().blocks[loop.before];
-      before.push_back({s_mov_b32, {kept.registers.slice(2), records}});
-      before.push_back({s_mov_b32, {kept.registers.slice(3), constant(raw_buffer_format)}});
-    } else {
-      builder_.cache().forget_if([&](const Key& other) { return other == kept.contents; });
-    }
-    kept.contents = key;
-    registers = kept.registers;
-  }
-
+  const auto start_in = [&](size_t block) {
+    const Operand registers = builder_.fresh(File::scalar, 4);
+    const int64_t size = std::min<int64_t>(Range(access.limit).max, UINT32_MAX);
+    Block& code = builder_.program().blocks[block];
+    code.push_back({s_mov_b32, {registers.slice(2), constant(size)}});
+    code.push_back({s_mov_b32, {registers.slice(3), constant(raw_buffer_format)}});
+    return registers;
+  };
   // An address has 48 bits. The 16 above it would be read as a stride.
   Wide base = values_.wide(access.base);
   if (Range(access.base).min < 0)
     base.high = Integers(builder_).logic(Logic::both, base.high, constant(0xffff));
+
+  Operand registers;
+  if (loops_.empty()) {
+    registers = start_in(builder_.current_block());
+  } else {
+    Loop& loop = loops_.back();
+    const auto [place, is_new] =
+        loop.descriptors.try_emplace({access.op.connection("tensor"), access.limit});
+    Descriptor& kept = place->second;
+    registers = is_new ? start_in(loop.before) : kept.registers;
+    builder_.cache().forget_if([&](const Key& other) { return !is_new && other == kept.contents; });
+    kept = {registers, key};
+  }
   builder_.copy(registers.slice(0, 2), base);
-  if (!keeps_size)
-    builder_.copy(registers.slice(2), values_.word(size));
   builder_.cache().insert(key, {registers});
   return registers;
 }

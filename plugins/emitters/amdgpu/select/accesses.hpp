@@ -13,7 +13,7 @@ public:
   void emit(Op op);
 
   /// `before` is the block that falls into the loop, and ends in no branch.
-  void enter_loop(Op loop, size_t before) { loops_.push_back({loop, before, {}}); }
+  void enter_loop(size_t before) { loops_.push_back({before, {}}); }
   void leave_loop() { loops_.pop_back(); }
 
 private:
@@ -35,9 +35,8 @@ private:
     Key contents;
   };
   struct Loop {
-    Op op;
     size_t before;
-    std::map<std::pair<Coord, Expr>, Descriptor> descriptors; ///< by tensor and unchanging limit
+    std::map<std::pair<Coord, Expr>, Descriptor> descriptors; ///< by tensor and limit
   };
 
   Access describe(Op op);
@@ -50,8 +49,6 @@ private:
 
   void fit_buffer_immediate(Access& access);
   Operand descriptor(const Access& access);
-  bool is_fixed_in_loop(Expr expr);
-  void set_m0(Operand value);
 
   Builder& builder_;
   Survey& survey_;

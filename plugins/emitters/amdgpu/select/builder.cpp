@@ -65,7 +65,8 @@ Operand Builder::salu(Opcode opcode, std::initializer_list<Operand> sources, int
   bool has_literal = false;
   for (const Operand source : sources) {
     const bool is_second = is_literal(source) && std::exchange(has_literal, true);
-    instruction.operands[instruction.size++] = is_second ? literal_in_register(source) : source;
+    instruction.operands[instruction.size++] =
+        is_second ? literal_in(File::scalar, source) : source;
   }
   return emit(instruction).operands[0];
 }
@@ -118,16 +119,16 @@ void Builder::share_scalar_bus(std::span<Operand> sources) {
       claim(sources[i]);
   for (Operand& source : sources)
     if (is_literal(source)) {
-      source = on_bus ? in_vector(source) : literal_in_register(source);
+      source = literal_in(on_bus ? File::vector : File::scalar, source);
       if (source.file == File::scalar)
         claim(source);
     }
 }
 
-Operand Builder::literal_in_register(Operand literal) {
-  const Key key{Key::literal, static_cast<uint32_t>(literal.value)};
+Operand Builder::literal_in(File file, Operand literal) {
+  const Key key{Key::literal, static_cast<uint32_t>(literal.value), static_cast<uint64_t>(file)};
   const std::optional<Wide> known = cache_.find(key);
-  Operand result = known ? known->low : in_file(File::scalar, constant(literal.value));
+  Operand result = known ? known->low : in_file(file, constant(literal.value));
   if (!known)
     cache_.insert(key, {result});
   result.modifiers = literal.modifiers;
@@ -147,13 +148,25 @@ void Builder::copy(Operand to, Operand from) {
       emit({v_accvgpr_mov_b32, {to.slice(i), word}});
     else
       emit({v_accvgpr_write_b32,
-            {to.slice(i), is_literal(word) ? literal_in_register(word) : word}});
+            {to.slice(i), is_literal(word) ? literal_in(File::scalar, word) : word}});
   }
 }
 
 void Builder::copy(Operand pair, Wide from) {
   copy(pair.slice(0), from.low);
   copy(pair.slice(1), from.high);
+}
+
+/// What was just computed is computed again, in the right place. The first is usually pruned.
+void Builder::set_special(Operand to, Operand from) {
+  Instruction setting(to.count == 2 ? s_mov_b64 : s_mov_b32, {to, in_scalar(from)});
+  const Block& block = program_.blocks.back();
+  if (!block.empty() && (block.back().opcode == s_add_u32 || block.back().opcode == s_and_b64) &&
+      block.back().operands[0] == from && is_temporary(from)) {
+    setting = block.back();
+    setting.operands[0] = to;
+  }
+  emit(setting);
 }
 
 Operand Builder::in_file(File file, Operand operand) {

@@ -40,6 +40,8 @@ public:
   /// A copy from a vector to a scalar register takes the first lane's value.
   void copy(Operand to, Operand from);
   void copy(Operand pair, Wide from);
+  /// Sets M0 or EXEC.
+  void set_special(Operand to, Operand from);
   Operand in_file(File file, Operand operand);
   Operand in_vector(Operand operand) { return in_file(File::vector, operand); }
   /// Constants stay as they are.
@@ -52,7 +54,7 @@ private:
   void emit_vector(Opcode opcode, std::initializer_list<Operand> results,
                    std::initializer_list<Operand> sources);
   void share_scalar_bus(std::span<Operand> sources);
-  Operand literal_in_register(Operand literal);
+  Operand literal_in(File file, Operand literal);
 
   const Processor& processor_;
   Program program_;

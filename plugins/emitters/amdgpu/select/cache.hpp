@@ -27,11 +27,21 @@ inline Wide halves(Operand pair) { return {pair.slice(0), pair.slice(1)}; }
 
 /// What was made of one or two expressions, given by their ids.
 struct Key {
-  enum Form : uint8_t { literal, word, in_vector, wide, mask, nonzero, quotient, descriptor };
+  enum Form : uint8_t {
+    literal,
+    word,
+    in_vector,
+    wide,
+    mask,
+    nonzero,
+    quotient,
+    address,
+    descriptor
+  };
 
   Form form;
-  uint64_t first; ///< for a literal, its bits
-  uint64_t second = 0;
+  uint64_t first;      ///< for a literal, its bits
+  uint64_t second = 0; ///< and its register file
   auto operator<=>(const Key&) const = default;
 };
 

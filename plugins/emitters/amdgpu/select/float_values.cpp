@@ -2,6 +2,10 @@
 // agree with the interpreter's to the bit.
 #include "values.hpp"
 
+#include <wavesmith/numeric.hpp>
+
+#include <cfloat>
+
 namespace amdgpu {
 
 using namespace wavesmith;
@@ -72,6 +76,17 @@ Condition Values::compare_floats(Relation relation, Expr a, Expr b) {
   return Condition::of_mask(builder_.compare(nth(family, static_cast<int>(relation)), x, y));
 }
 
+int Values::fp8_kind(Expr expr) const {
+  const Processor& processor = builder_.processor();
+  const auto& [fp8, bf8] = processor.fp8_types;
+  const std::string_view name = type_name(expr.type());
+  if (name != fp8 && name != bf8)
+    refuse("{} cannot convert to or from {}{}: {}", processor.name, name,
+           fp8.empty() ? "" : fmt::format("; its 8-bit floats are {} and {}", fp8, bf8),
+           op_.text());
+  return name == fp8 ? 0 : 1;
+}
+
 Operand Values::convert_to_float(Expr expr) {
   const Expr from = expr.operand(0);
   switch (expr.type()) {
@@ -79,7 +94,11 @@ Operand Values::convert_to_float(Expr expr) {
   case WS_F32: return as_f32(from, false);
   case WS_F16: return builder_.valu(v_cvt_f16_f32, {as_f32(from, true)});
   case WS_BF16: return floats_.to_bf16(as_f32(from, true));
-  default: unsupported(expr);
+  default: {
+    const int kind = fp8_kind(expr);
+    const auto most = static_cast<float>(round_to(expr.type(), FLT_MAX));
+    return floats_.to_fp8(as_f32(from, true), kind, most);
+  }
   }
 }
 
@@ -91,8 +110,10 @@ Operand Values::as_f32(Expr expr, bool is_rounded_again) {
     return builder_.valu(v_cvt_f32_f16, {builder_.in_vector(word(expr))});
   if (type == WS_BF16)
     return integers_.shift(Shift::left, word(expr), constant(16));
-  if (type > WS_BF16)
-    unsupported(expr);
+  if (type > WS_BF16) {
+    const Opcode widen = nth(v_cvt_f32_fp8, fp8_kind(expr));
+    return builder_.valu(widen, {builder_.in_vector(word(expr))});
+  }
   if (type != WS_F64) {
     const Range range(expr);
     const bool is_exact = range.min >= -(1 << 24) && range.max <= 1 << 24;

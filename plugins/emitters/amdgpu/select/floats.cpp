@@ -13,6 +13,13 @@ Operand Floats::where(Operand mask, Operand yes, Operand no) {
   return builder_.valu(v_cndmask_b32, {no, yes, mask});
 }
 
+/// NaN stays NaN.
+Operand Floats::clamp(Operand x, float least, float most) {
+  const Operand is_number = builder_.compare(v_cmp_eq_f32, x, x);
+  const Operand raised = builder_.valu(v_max_f32, {real(least), x});
+  return where(is_number, builder_.valu(v_min_f32, {real(most), raised}), x);
+}
+
 Operand Floats::with_sign(Operand magnitude, Operand of) {
   return builder_.valu(v_bfi_b32, {constant(INT32_MAX), magnitude, of});
 }
@@ -62,17 +69,15 @@ Operand Floats::sqrt(Operand x) {
 Operand Floats::exp(Operand x) {
   constexpr float log2e = std::numbers::log2e_v<float>;
   constexpr auto log2e_rest = static_cast<float>(std::numbers::log2e - log2e);
-  const Operand is_number = builder_.compare(v_cmp_eq_f32, x, x);
   // Beyond these bounds the result is 0 or infinite.
-  const Operand bounded =
-      builder_.valu(v_min_f32, {real(90), builder_.valu(v_max_f32, {real(-105), x})});
+  const Operand bounded = clamp(x, -105, 90);
   const Operand whole =
       builder_.valu(v_rndne_f32, {builder_.valu(v_mul_f32, {real(log2e), bounded})});
   const Operand fraction =
       fma(bounded, real(log2e_rest), fma(bounded, real(log2e), whole.negated()));
   const Operand power = builder_.valu(v_exp_f32, {fraction});
   const Operand exponent = builder_.valu(v_cvt_i32_f32, {whole});
-  return where(is_number, builder_.valu(v_ldexp_f32, {power, exponent}), x);
+  return builder_.valu(v_ldexp_f32, {power, exponent});
 }
 
 /// Near 0, x + x^3 * p(x^2). Further out, 1 - 2 / (e^(2|x|) + 1).
@@ -114,6 +119,14 @@ Operand Floats::to_bf16(Operand x) {
   const Operand rounded = builder_.valu(v_add3_u32, {x, odd, constant(0x7fff)});
   // All ones is a NaN; rounding one could carry into its sign.
   return integers_.shift(Shift::right, where(is_number, rounded, constant(-1)), constant(16));
+}
+
+/// The instruction does not saturate by itself.
+Operand Floats::to_fp8(Operand x, int kind, float most) {
+  const Operand bounded = clamp(x, -most, most);
+  const Operand result = builder_.in_vector(constant(0));
+  builder_.emit({nth(v_cvt_pk_fp8_f32, kind), {result, bounded, bounded}});
+  return result;
 }
 
 Operand Floats::to_f32_sticky(Operand pair) {

@@ -242,7 +242,7 @@ private:
 
     values_.forget(survey_.assigned_in(op));
     values_.bind(counter, {index});
-    accesses_.enter_loop(op, builder_.current_block());
+    accesses_.enter_loop(builder_.current_block());
     const size_t header = builder_.start_block();
     emit_region(op.body());
     tiles_.pack_all();

@@ -10,9 +10,9 @@ namespace {
 using namespace wavesmith;
 
 bool is_evaluated(std::string_view key) {
-  constexpr std::array<std::string_view, 11> keys{"value", "begin",       "end",       "condition",
-                                                  "base",  "offset",      "immediate", "valid",
-                                                  "limit", "destination", "slot"};
+  constexpr std::array<std::string_view, 10> keys{"value",       "begin",  "end",   "condition",
+                                                  "base",        "offset", "valid", "limit",
+                                                  "destination", "slot"};
   return std::ranges::find(keys, key) != keys.end();
 }
 

@@ -151,6 +151,17 @@ Wide Values::wide(Expr expr) {
   });
 }
 
+Operand Values::address(Expr base, Expr offset) {
+  const auto compute = [&] {
+    if (!offset)
+      return Wide{builder_.pair_in(File::scalar, wide(base))};
+    const Wide lanes = wide(offset);
+    return Wide{builder_.pair_in(File::vector, integers_.add(lanes, halves(address(base))))};
+  };
+  const bool is_shared = survey_.is_shared(base) && (!offset || survey_.is_shared(offset));
+  return remembered({Key::address, base.raw().id, offset.raw().id}, is_shared, compute).low;
+}
+
 Wide Values::select(Expr expr, bool is_wide) {
   const Condition chosen = condition(expr.operand(0));
   const auto value = [&](size_t i) {

@@ -42,6 +42,8 @@ public:
   Operand vector_word(Expr expr);
   /// Any integer in 64 bits, or an f64.
   Wide wide(Expr expr);
+  /// A base in a pair of scalar registers, or with an offset added in a pair of vector registers.
+  Operand address(Expr base, Expr offset = {});
   Condition condition(Expr expr);
   Operand mask(Expr expr);
 
@@ -109,6 +111,7 @@ private:
   Operand float_value(Expr expr);
   Operand scale(Expr factor, Expr value);
   Condition compare_floats(Relation relation, Expr a, Expr b);
+  int fp8_kind(Expr expr) const;
   Operand convert_to_float(Expr expr);
   Operand as_f32(Expr expr, bool is_rounded_again);
   Operand as_f64(Expr expr);

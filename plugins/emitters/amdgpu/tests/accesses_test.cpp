@@ -51,7 +51,7 @@ TEST_CASE("every width moves the right bytes, in each way of addressing") {
 
 TEST_CASE("masked lanes load zero and store nothing") {
   for (const auto& [load, store] :
-       {std::pair("valid: %lane < %n", "valid: %lane < 5"), {"limit: %n * 4", "limit: 20"}}) {
+       {std::pair("valid: %lane < %n", "valid: %lane < 5"), {"limit: 12", "limit: 20"}}) {
     Emitted emitted(Kernel{pair_of_tiles, fmt::format(R"(
         Assign(result: %a, value: i32(9))
         LoadTiled(tile: %a, tensor: %x_i32, base: %X, offset: %lane * 4, {})

@@ -120,107 +120,48 @@ void check(const Trial& trial) {
   }
 }
 
+// clang-format off
+constexpr auto some_integers = std::to_array<int64_t>({
+    -0x100000001, -0x7fffffff, -129, -7, -1, 0, 1, 3, 7, 31, 33, 1000, 0x1010001, 0x7fffffff,
+    0x80000000, 0xfffffffb, 0x100000000, 0x123456789abcd});
+
+/// Ties and near ties of the narrow types, their limits, and denormals.
+constexpr auto some_reals = std::to_array<double>({
+    0.0, -0.0, 1, -2.5, 3.5, 0.1, 127.5, -128.5, 1.0625, 1.125 + 0x1p-40, 1 + 0x1p-8,
+    1 + 0x1p-8 + 0x1p-40, 1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-40, 1 + 0x3p-11, 65520, 0x3p-11, 0x3p-25,
+    1e-40, 0x1p31, -5e12, 1e19, 3.4e38, INFINITY, -INFINITY, NAN});
+
+const Texts integer_arithmetic{
+    "%a + %b", "%a - %b", "%a * %b", "%a / %b", "%a % %b", "ceil_div(%a, %b)", "-%a", "abs(%a)",
+    "min(%a, %b)", "max(%a, %b)", "%a & %b", "%a | %b", "%a ^ %b", "scale(%a, %b)",
+    "%a << (%b & 31)", "%a >> (%b & 31)", "%a << (%b & 63)", "%a >> (%b & 63)", "%a << 5",
+    "%a >> 5", "%a * 8 + %b", "%a * 64 + %b", "%a * 100 + %b", "%a * %b + %a", "%a * -3",
+    "%b + 1000", "1000 - %b", "%a / 8", "%a % 8", "%a / 3", "%a % 3", "%a / 7", "%b / 641",
+    "%a % 1000", "%a / -7", "%a % -8", "1000 / %b", "ceil_div(%a, 64)", "ceil_div(%a, 96)",
+    "select(%a < %b, %a, 1000)", "select(%a <= %b, %b * 0 + 2000, 1000)",
+    "select(%a == %b || %a > 7, %b, %a)", "select(%a != %b && !(%b >= 3), %b, -1)"};
+
+const Texts float_arithmetic{
+    "%a + %b", "%a - %b", "%a * %b", "%a / %b", "1.5 / %b", "%a * 0.3 + %b", "%a - 0.3", "-%a",
+    "abs(%b)", "min(%a, %b)", "max(%a, %b)", "scale(%a, %b)", "scale(%b, %a) + %a",
+    "select(%a < %b, %a, 7)", "select(%a <= %b, 0.3, %b)", "select(%a == %b, %a, 7)",
+    "select(%a != %b, %b, 7)"};
+// clang-format on
+
 std::vector<ws_scalar> integers(int64_t least, int64_t most) {
-  std::vector<ws_scalar> values;
-  for (const int64_t value : std::initializer_list<int64_t>{least,
-                                                            -0x100000001,
-                                                            -0x7fffffff,
-                                                            -129,
-                                                            -7,
-                                                            -1,
-                                                            0,
-                                                            1,
-                                                            3,
-                                                            7,
-                                                            31,
-                                                            33,
-                                                            1000,
-                                                            0x1010001,
-                                                            0x7fffffff,
-                                                            0x80000000,
-                                                            0xfffffffb,
-                                                            0x100000000,
-                                                            0x123456789abcd,
-                                                            most - 1,
-                                                            most})
-    if (value >= least && value <= most)
+  std::vector<ws_scalar> values{{.integer = least}, {.integer = most - 1}, {.integer = most}};
+  for (const int64_t value : some_integers)
+    if (value > least && value < most)
       values.push_back({.integer = value});
   return values;
 }
 
 std::vector<ws_scalar> reals(ws_type type) {
-  std::vector<ws_scalar> values;
-  // Ties and near ties of f16, bf16 and the integers, their limits, and denormals.
-  for (const double value : {0.0,
-                             -0.0,
-                             1.0,
-                             -2.5,
-                             3.5,
-                             0.1,
-                             127.5,
-                             -128.5,
-                             1 + 0x1p-11,
-                             1 + 0x3p-11,
-                             1 + 0x1p-8,
-                             1 + 0x1p-8 + 0x1p-40,
-                             1 + 0x1p-11 + 0x1p-40,
-                             65520.0,
-                             0x3p-25,
-                             1e-40,
-                             0x1p31,
-                             -5e12,
-                             1e19,
-                             3.4e38,
-                             double{INFINITY},
-                             -double{INFINITY},
-                             double{NAN}})
-    values.push_back({.real = round_to(type, value)});
+  std::vector<ws_scalar> values(some_reals.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i].real = round_to(type, some_reals[i]);
   return values;
 }
-
-const Texts integer_arithmetic{"%a + %b",
-                               "%a - %b",
-                               "%a * %b",
-                               "%a / %b",
-                               "%a % %b",
-                               "ceil_div(%a, %b)",
-                               "-%a",
-                               "abs(%a)",
-                               "min(%a, %b)",
-                               "max(%a, %b)",
-                               "%a & %b",
-                               "%a | %b",
-                               "%a ^ %b",
-                               "scale(%a, %b)",
-                               "%a << (%b & 31)",
-                               "%a >> (%b & 31)",
-                               "%a << (%b & 63)",
-                               "%a >> (%b & 63)",
-                               "%a << 5",
-                               "%a >> 5",
-                               "%a * 8 + %b",
-                               "%a * 64 + %b",
-                               "%a * 100 + %b",
-                               "%a * %b + %a",
-                               "%a * -3",
-                               "%b + 1000",
-                               "1000 - %b",
-                               "%a / 8",
-                               "%a % 8",
-                               "%a / 3",
-                               "%a % 3",
-                               "%a / 7",
-                               "%b / 641",
-                               "%a % 1000",
-                               "%a / -7",
-                               "%a % -8",
-                               "1000 / %b",
-                               "ceil_div(%a, 64)",
-                               "ceil_div(%a, 96)",
-                               "select(%a < %b, %a, 1000)",
-                               "select(%a <= %b, 2000, 1000)",
-                               "select(%a == %b || %a > 7, %b, %a)",
-                               "select(%a != %b && !(%b >= 3), %b, -1)"};
 
 Trial index_trial(int64_t least, int64_t most) {
   Trial trial{WS_I64, integers(least, most), fmt::format(", min: {}, max: {}", least, most), WS_I64,
@@ -250,18 +191,12 @@ TEST_CASE("i32 arithmetic wraps") {
 
 TEST_CASE("float arithmetic is correctly rounded, and scale obeys the zero rule") {
   for (const ws_type type : {WS_F32, WS_F64})
-    check({type,
-           reals(type),
-           "",
-           type,
-           {"%a + %b", "%a - %b", "%a * %b", "%a / %b", "1.5 / %b", "%a * 0.3 + %b", "%a - 0.3",
-            "-%a", "abs(%b)", "min(%a, %b)", "max(%a, %b)", "scale(%a, %b)", "scale(%b, %a) + %a",
-            "select(%a < %b, %a, 7)", "select(%a <= %b, 0.3, %b)", "select(%a == %b, %a, 7)",
-            "select(%a != %b, %b, 7)"}});
+    check({type, reals(type), "", type, float_arithmetic});
 }
 
 TEST_CASE("conversions round to nearest even, once, and integers saturate") {
-  const std::array types{WS_I64, WS_I32, WS_I8, WS_F64, WS_F32, WS_F16, WS_BF16};
+  const std::array types{WS_I64, WS_I32,  WS_I8,       WS_F64,     WS_F32,
+                         WS_F16, WS_BF16, WS_E4M3FNUZ, WS_E5M2FNUZ};
   for (const ws_type from : types) {
     const int64_t most = INT64_MAX >> (64 - bit_size(from));
     Trial trial{from,

@@ -1,5 +1,6 @@
 #include "harness.hpp"
 
+#include <bit>
 #include <deque>
 #include <sstream>
 
@@ -12,6 +13,7 @@ struct Binder {
   const std::vector<Launch>& settings;
   std::deque<std::string> arguments;
   std::vector<ws_launch> launches;
+  std::array<ws_parameter, 3> parameters;
   ws_binding binding;
 
   void add(Value kernel, const Launch& parameters) {
@@ -38,9 +40,13 @@ struct Binder {
       parameters["Y"] += addresses[1];
       for (const Value kernel : self.kernels)
         self.add(kernel, parameters);
+      const auto given = [&](const char* name) {
+        return ws_parameter{name, std::bit_cast<ws_scalar>(parameters[name])};
+      };
+      self.parameters = {given("X"), given("Y"), given("n")};
     }
     self.binding = {sizeof(ws_binding), static_cast<uint32_t>(self.launches.size()),
-                    self.launches.data()};
+                    self.launches.data(), 3, self.parameters.data()};
     return &self.binding;
   }
 };
@@ -90,7 +96,8 @@ Emitted::Emitted(const std::string& text, const std::string& target) : test_(tex
   for (const auto& [name, value] : test_.report("resources").entries())
     resources_[std::string(name)] = value.integer();
   // Every kernel of the suite doubles as a test of the printed assembly.
-  CHECK_MESSAGE((test_.assemble(assembly_) == code_), "the assembly gives other bytes");
+  CHECK_MESSAGE((test_.assemble(assembly_) == code_), "the assembly gives other bytes:\n",
+                assembly_);
 }
 
 std::vector<std::string> Emitted::instructions() const {
@@ -110,13 +117,13 @@ std::vector<std::string> Emitted::loop() const {
 }
 
 void Emitted::run_bytes(ws_allocation input, ws_allocation output,
-                        const std::vector<Launch>& launches) {
+                        const std::vector<Launch>& launches, const std::string& runner) {
   const std::array allocations{input, output};
   const std::array tensors{ws_tensor{"X", 0, 0, 0, input.bytes},
                            ws_tensor{"Y", 1, 1, 0, output.bytes}};
   Binder binder{launches_, launches};
-  test_.run("emulator", {sizeof(ws_run), 0, code_.data(), code_.size(), 2, 2, allocations.data(),
-                         tensors.data(), Binder::bind, &binder});
+  test_.run(runner, {sizeof(ws_run), 0, code_.data(), code_.size(), 2, 2, allocations.data(),
+                     tensors.data(), Binder::bind, &binder});
   REQUIRE(test_.report("findings"));
   for (const Value finding : test_.report("findings").items())
     FAIL(std::string(finding["message"].string()), "\n", assembly_);

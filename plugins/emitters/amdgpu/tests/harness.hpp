@@ -43,19 +43,22 @@ public:
   std::vector<std::string> loop() const;
 
   /// Runs it once for each launch, requires that there is no finding, and gives the output.
+  /// The interpreter runs the graph instead, and takes only one launch.
   template <class Out, class In = Out>
   std::vector<Out> run(const std::vector<In>& input, size_t outputs,
-                       const std::vector<Launch>& launches = {{}}) {
+                       const std::vector<Launch>& launches = {{}},
+                       const std::string& runner = "emulator") {
     std::vector<In> copy = input;
     copy.resize(std::max<size_t>(copy.size(), 1));
     std::vector<Out> output(outputs);
     run_bytes({copy.data(), copy.size() * sizeof(In)}, {output.data(), outputs * sizeof(Out)},
-              launches);
+              launches, runner);
     return output;
   }
 
 private:
-  void run_bytes(ws_allocation input, ws_allocation output, const std::vector<Launch>& launches);
+  void run_bytes(ws_allocation input, ws_allocation output, const std::vector<Launch>& launches,
+                 const std::string& runner);
 
   TestGraph test_;
   std::string assembly_;

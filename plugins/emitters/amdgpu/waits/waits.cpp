@@ -59,6 +59,32 @@ private:
   int done_ = 0;
 };
 
+using Registers = std::bitset<first_virtual>;
+
+/// The registers whose values may still be read, at the start of each block.
+std::vector<Registers> live_at_starts(const Program& program) {
+  std::vector<Registers> read_first(program.blocks.size());
+  std::vector<Registers> written = read_first;
+  for (size_t block = 0; block < written.size(); ++block)
+    for (const Instruction& instruction : program.blocks[block]) {
+      instruction.for_each_read([&](Operand source) {
+        for (int i = source.value; i < source.end(); ++i)
+          read_first[block][i] = read_first[block][i] || !written[block][i];
+      });
+      for (const Operand result : instruction.results())
+        for (int i = result.value; i < result.end(); ++i)
+          written[block].set(i);
+    }
+  std::vector<Registers> live = read_first;
+  for (std::vector<Registers> before; before != live;) {
+    before = live;
+    for (size_t block = live.size(); block-- > 0;)
+      program.for_each_successor(block,
+                                 [&](size_t next) { live[block] |= live[next] & ~written[block]; });
+  }
+  return live;
+}
+
 struct Pending {
   Ages vm;
   Ages lgkm;
@@ -70,9 +96,10 @@ public:
   explicit Scoreboard(const Pending& start)
       : vm_(start.vm, vm_idle), lgkm_(start.lgkm, lgkm_idle) {}
 
-  Block with_waits(const Block& block) {
+  Block with_waits(const Block& block, const Registers& live) {
     Block result;
     result.reserve(block.size() + block.size() / 4);
+    wait(counts_for_unwanted(live), result);
     for (const Instruction& instruction : block) {
       wait(counts_before(instruction), result);
       if (instruction.opcode != await)
@@ -95,6 +122,17 @@ private:
     int vm = vm_idle;
     int lgkm = lgkm_idle;
   };
+
+  /// A path that skips a load's reader, as when a prefetching loop does not run, ends the load
+  /// here. Otherwise every later path would wait wherever its registers are reused.
+  Counts counts_for_unwanted(const Registers& live) const {
+    Counts counts;
+    for (int i = first_vector; i < first_virtual; ++i)
+      if (!live[i])
+        counts = {std::min(counts.vm, vm_.count_for(i, 1)),
+                  std::min(counts.lgkm, lgkm_.count_for(i, 1))};
+    return counts;
+  }
 
   Counts counts_before(const Instruction& instruction) const {
     Counts counts;
@@ -160,6 +198,7 @@ void insert_waits(Program& program) {
   const size_t places = first_slot + program.lds_slots;
   const size_t count = program.blocks.size();
   std::vector<Pending> starts(count, {Ages(places, vm_idle), Ages(places, lgkm_idle)});
+  const std::vector<Registers> live = live_at_starts(program);
   std::vector<Block> results(count);
   std::vector<bool> stale(count, true);
   // Going back to the earliest stale block settles each loop before what follows it.
@@ -168,7 +207,7 @@ void insert_waits(Program& program) {
     if (stale[block]) {
       stale[block] = false;
       Scoreboard scoreboard(starts[block]);
-      results[block] = scoreboard.with_waits(program.blocks[block]);
+      results[block] = scoreboard.with_waits(program.blocks[block], live[block]);
       program.for_each_successor(block, [&](size_t next) {
         if (scoreboard.merge_into(starts[next])) {
           stale[next] = true;
