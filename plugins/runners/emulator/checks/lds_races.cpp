@@ -10,7 +10,7 @@ namespace {
 // More than the wait counters can hold, so the oldest of these has finished.
 constexpr size_t max_in_flight = 256;
 
-constexpr std::array verbs{"reads", "writes", "updates", "may still be reading"};
+constexpr std::array verbs{"reads", "writes", "updates"};
 
 // The wave sets of four bytes fit in one word, and are tested and marked together.
 template <u32 Bytes> struct Words {
@@ -18,12 +18,12 @@ template <u32 Bytes> struct Words {
   static constexpr u32 size = 2 * std::min(Bytes, 4U);
   static constexpr u64 spread = 0x0001'0001'0001'0001 & low_bits(8 * size);
 
-  static u64 get(const u16* sets, u32 index) {
+  static u64 get(const u16* sets, size_t index) {
     u64 word = 0;
     std::memcpy(&word, sets + 4 * index, size);
     return word;
   }
-  static void set(u16* sets, u32 index, u64 word) { std::memcpy(sets + 4 * index, &word, size); }
+  static void set(u16* sets, size_t index, u64 word) { std::memcpy(sets + 4 * index, &word, size); }
 };
 
 } // namespace
@@ -60,20 +60,23 @@ void LdsRaces::clear() {
 bool LdsRaces::mark(const Record& record) {
   used_[size_t(record.access)] = true;
   WaveSet* users = users_[size_t(record.access)].data();
-  u64 added = 0;
+  bool added = false;
   with_size(record.bytes, [&](auto size) {
     using W = Words<size>;
     const u64 own = W::spread << record.wave;
+    u64 before = own;
     for (const u32 lane : Lanes(record.lanes)) {
       WaveSet* sets = users + record.addresses[lane];
-      for (u32 i = 0; i < W::count; ++i) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < W::count; ++i) {
         const u64 word = W::get(sets, i);
-        added |= own & ~word;
+        before &= word;
         W::set(sets, i, word | own);
       }
     }
+    added = before != own;
   });
-  return added != 0;
+  return added;
 }
 
 LaneMask LdsRaces::lanes_meeting(const Record& record, Access access, WaveSet waves) const {
@@ -85,7 +88,9 @@ LaneMask LdsRaces::lanes_meeting(const Record& record, Access access, WaveSet wa
     using W = Words<size>;
     for (const u32 lane : Lanes(record.lanes)) {
       u64 sets = 0;
-      for (u32 i = 0; i < W::count; ++i)
+
+#pragma GCC unroll 4
+      for (size_t i = 0; i < W::count; ++i)
         sets |= W::get(users + record.addresses[lane], i);
       met |= LaneMask{(sets & W::spread * waves) != 0} << lane;
     }
@@ -106,8 +111,8 @@ void LdsRaces::report_other_waves(const Wave& wave, const Record& record, Access
       const auto report = [&](const Record& own, const Record& rival) {
         wave.group.add_finding(
             Kind::lds_race, *own.instruction, own.wave,
-            fmt::format("{} LDS at byte {}, which wave {} {} with {}; the earlier access needs an "
-                        "s_waitcnt and then a barrier before the later",
+            fmt::format("{} LDS at byte {}, which wave {} {} with {}; a barrier must come between "
+                        "them, and a write must be waited for before it",
                         verbs[size_t(own.access)], record.addresses[lane], rival.wave,
                         verbs[size_t(rival.access)], rival.instruction->describe()));
       };
@@ -137,10 +142,8 @@ void LdsRaces::check_overwrite(const Wave& wave, const Record& record, const Pay
 }
 
 void LdsRaces::check_other_waves(const Wave& wave, const Record& record, const Payload* written) {
-  for (const Access access :
-       {Access::read, Access::write, Access::atomic, Access::read_before_barrier}) {
-    if (access == record.access ||
-        (access == Access::read_before_barrier && !record.instruction->traits.to_lds))
+  for (const Access access : {Access::read, Access::write, Access::atomic}) {
+    if (access == record.access)
       continue;
     if (const LaneMask lanes = lanes_meeting(record, access, WaveSet(~(1U << record.wave))))
       report_other_waves(wave, record, access, lanes);
@@ -193,14 +196,12 @@ void LdsRaces::pass_barrier(const Workgroup& group) {
   for (const auto& wave : group.waves) {
     std::deque<Record>& records = in_flight_[wave->index];
     std::erase_if(records, [&](const Record& record) {
-      return wave->status == Status::ended || !wave->waits.in_flight(record.ticket);
+      return record.access == Access::read || wave->status == Status::ended ||
+             !wave->waits.in_flight(record.ticket);
     });
-    for (Record record : records) {
-      if (record.access == Access::read)
-        record.access = Access::read_before_barrier;
+    for (const Record& record : records)
       if (mark(record))
         history_.push_back(record);
-    }
   }
 }
 

@@ -1,11 +1,9 @@
 // Finds LDS accesses that nothing orders.
 //
-// A barrier orders an access only if its wave had waited for it by then. Every access since the
-// last barrier, and every older one that was still in flight there, therefore competes with the
-// other waves' new accesses, whichever ran first here.
-//
-// There is one exception, on which Triton's ping-pong loops rely: a DS read that was issued before
-// a barrier stays ahead of DS writes after it. It still competes with loads to LDS.
+// A barrier orders a write only if its wave had waited for it by then. Every access since the last
+// barrier, and every older write that was still in flight there, therefore competes with the other
+// waves' new accesses, whichever ran first here. A read needs no wait: Triton's ping-pong loops
+// leave reads in flight at the barrier after which their buffer is refilled.
 #pragma once
 
 #include "checks/waits.hpp"
@@ -17,7 +15,7 @@ namespace emulator {
 
 struct Workgroup;
 
-enum class Access { read, write, atomic, read_before_barrier };
+enum class Access { read, write, atomic };
 
 class LdsRaces {
 public:
@@ -51,8 +49,8 @@ private:
   void report_other_waves(const Wave& wave, const Record& record, Access access, LaneMask lanes);
   void clear();
 
-  std::array<std::vector<WaveSet>, 4> users_; // for each kind of access and each byte
-  std::array<bool, 4> used_{};
+  std::array<std::vector<WaveSet>, 3> users_; // for each kind of access and each byte
+  std::array<bool, 3> used_{};
   std::vector<bool> changed_;                 // bytes written with two different values
   std::vector<Record> history_;               // the accesses behind `users_`
   std::vector<std::deque<Record>> in_flight_; // for each wave

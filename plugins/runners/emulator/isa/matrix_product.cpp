@@ -56,26 +56,27 @@ void unpack(const MatrixShape& shape, const MatrixFactor& factor, const Row* row
                  [&](u32 e, u32 lane) { return std::bit_cast<float>(rows[e][lane] & kept); });
   }
   if (shape.flushes)
-    for (u32 i = 0; i < shape.depth * Size; ++i)
+    for (size_t i = 0; i < shape.depth * Size; ++i)
       out[i] = flushed(out[i], factor.element == Element::f16 ? 0x1p-14F : 0x1p-126F);
 }
 
-// Works on one register of D at a time: its 64 lanes are independent sums.
+// Works on one register of D at a time. Its lanes are four runs of 16 columns, each a vector.
 template <u32 Size, class T, class Add>
 void accumulate(const MatrixShape& shape, const Factor<T>& a, const Factor<T>& b, u32 number,
                 PerLane<T>& result, const Add& add) {
-  constexpr u32 groups = lane_count / Size;
-  std::array<u32, groups> rows;
-  for (u32 g = 0; g < groups; ++g)
-    rows[g] = shape.result_row(number, g * Size);
-  PerLane<T> sums = result;
-  for (u32 k = 0; k < shape.depth; ++k)
+  constexpr size_t run = 16;
+  std::array<size_t, lane_count / run> rows;
+  for (size_t r = 0; r < rows.size(); ++r)
+    rows[r] = shape.result_row(number, r * run / Size * Size);
+  alignas(64) PerLane<T> sums = result;
+  for (size_t k = 0; k < shape.depth; ++k)
 #pragma GCC unroll 4
-    for (u32 g = 0; g < groups; ++g) {
-      const T left = a[k * Size + rows[g]];
-#pragma omp simd
-      for (u32 j = 0; j < Size; ++j)
-        sums[g * Size + j] = add(left, b[k * Size + j], sums[g * Size + j]);
+    for (size_t r = 0; r < rows.size(); ++r) {
+      const T left = a[k * Size + rows[r]];
+      const T* right = &b[k * Size + r * run % Size];
+#pragma GCC unroll 4
+      for (size_t j = 0; j < run; ++j)
+        sums[r * run + j] = add(left, right[j], sums[r * run + j]);
     }
   result = sums;
 }
@@ -113,8 +114,8 @@ template <u32 Size> void multiply_scaled(const MatrixShape& shape, const MatrixO
     PerLane<double> scales;
     for (u32 lane = 0; lane < lane_count; ++lane)
       scales[lane] = decode_scale(operands.scales[side][lane]);
-    for (u32 k = 0; k < shape.depth; ++k)
-      for (u32 i = 0; i < Size; ++i)
+    for (size_t k = 0; k < shape.depth; ++k)
+      for (size_t i = 0; i < Size; ++i)
         factors[side][k * Size + i] *= scales[k / 32 * Size + i];
   }
   for (u32 number = 0; number < shape.result_registers(); ++number) {
