@@ -7,8 +7,6 @@
 namespace wavesmith::interpreter {
 namespace {
 
-constexpr int64_t max_lane_elements = 1 << 16;
-
 Coord behind_views(Coord storage) {
   const Edge edge = storage.definition();
   return edge && edge.kind() == "View" ? behind_views(coordinate_of(edge.inputs().at(0))) : storage;
@@ -19,12 +17,7 @@ TileShape shape_of(Coord storage) {
     return {.coordinate = storage, .shared = true, .elements = 0};
   if (storage.is("Variable"))
     return {.coordinate = storage, .time = Expr(storage).time()};
-  int64_t elements = 1;
-  for (const Coord dim : dims_of(storage))
-    if (__builtin_mul_overflow(elements, dim.static_size(), &elements) ||
-        elements > max_lane_elements)
-      refuse("%{} has more than {} elements in each lane", storage.name(), max_lane_elements);
-  return {.coordinate = storage, .elements = elements};
+  return {.coordinate = storage, .elements = element_count(dims_of(storage))};
 }
 
 [[noreturn]] void fail_unbound(const Scope& scope, Coord coordinate) {

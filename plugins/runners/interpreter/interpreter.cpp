@@ -36,10 +36,8 @@ void check_launch(Machine& machine, const Program& program, Workgroup& workgroup
     if (!fits(type, value))
       broken(fmt::format("%{} is {}, which is no {}", argument.name(), value, type));
   }
-  for (const auto& [index, formula] : program.hardware) {
-    const int64_t count = index.is("Lane")        ? program.wave_size
-                          : index.is("Wavefront") ? program.waves
-                                                  : grid.at(index.get("axis").integer_or(0));
+  for (const auto& [index, formula] : program.workgroups) {
+    const int64_t count = grid.at(index.get("axis").integer_or(0));
     if (const int64_t size = workgroup.evaluate(formula).integer(); size < count)
       broken(fmt::format("%{} has size {}, but takes {} values", index.name(), size, count));
   }

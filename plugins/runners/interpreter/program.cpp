@@ -77,8 +77,8 @@ public:
     }
     for (size_t i = 0; i < program_.formulas.inputs().size(); ++i) {
       const Coord index = program_.formulas.inputs()[i].first;
-      if (index.is("Workgroup") || index.is("Wavefront") || index.is("Lane"))
-        program_.hardware.emplace_back(index, formula(index.size()));
+      if (index.is("Workgroup"))
+        program_.workgroups.emplace_back(index, formula(index.size()));
     }
   }
 
@@ -89,6 +89,8 @@ private:
     step.shared = scope_.shared;
     for (const Coord dim : scope_.open)
       step.open.push_back({program_.formulas.input(dim, dim == scope_.strip), formula(dim.size())});
+    if (op.descendants().empty())
+      return step;
     step.regions[WS_BODY] = region(op.body());
     if (op.is("Conditional"))
       step.regions[WS_ELSE] = region(op.body(WS_ELSE));
@@ -154,13 +156,10 @@ private:
     Access access{.stores = op.is("StoreTiled") || op.is("StoreLDSTile"),
                   .width = scope_.shared ? 1 : op.get("width").integer_or(1),
                   .tile = place(tile)};
-    if (op.get("base") || op.get("offset") || op.get("immediate"))
+    if (op.get("offset"))
       access.lowered = {attribute("base"),           attribute("offset"),
                         attribute("immediate"),      attribute("destination"),
                         optional_attribute("valid"), optional_attribute("limit")};
-    for (const char* role : {"tensor", "lds"})
-      if (const Coord memory = op.connection(role); memory && memory.type() != tile.type())
-        fail("%{} and %{} differ in type in {}", memory.name(), tile.name(), op.text());
     if (is_global_access(op))
       access.tensor = tensor_side(op, access.lowered.has_value());
     if (const Coord lds = op.connection("lds"))

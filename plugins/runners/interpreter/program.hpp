@@ -137,8 +137,8 @@ struct Program {
   int64_t wave_size = 1;
   bool synchronised = false;
   std::vector<Formula> grid;
-  std::vector<std::pair<Coord, Formula>> arguments; ///< with their values
-  std::vector<std::pair<Coord, Formula>> hardware;  ///< the indices in use, with their sizes
+  std::vector<std::pair<Coord, Formula>> arguments;  ///< with their values
+  std::vector<std::pair<Coord, Formula>> workgroups; ///< the indices in use, with their sizes
   std::vector<Step> body;
   size_t step_count = 0;
   Formulas formulas;
