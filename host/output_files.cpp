@@ -21,8 +21,8 @@ public:
   Draft& operator=(const Draft&) = delete;
   ~Draft() {
     std::error_code ignored;
-    for (auto path = made_.rbegin(); path != made_.rend(); ++path)
-      fs::remove(*path, ignored);
+    for (; !made_.empty(); made_.pop_back())
+      fs::remove(made_.back(), ignored);
   }
 
   /// Writes the bytes beside `path` under another name, and returns that.

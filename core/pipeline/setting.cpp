@@ -5,10 +5,9 @@
 namespace wavesmith::core {
 namespace {
 
-const Setting& as(const Setting& setting, ws_value_kind kind, std::string_view expected) {
+void require(const Setting& setting, ws_value_kind kind, std::string_view expected) {
   if (setting.kind != kind)
     setting.refuse("'{}' takes {}", setting.key, expected);
-  return setting;
 }
 
 const std::vector<Setting> no_items;
@@ -16,26 +15,31 @@ const std::vector<Setting> no_items;
 } // namespace
 
 bool Setting::boolean() const {
-  return as(*this, WS_VALUE_BOOL, "true or false").scalar.integer != 0;
+  require(*this, WS_VALUE_BOOL, "true or false");
+  return scalar.integer != 0;
 }
 
 int64_t Setting::integer(int64_t min, int64_t max) const {
-  const int64_t value = as(*this, WS_VALUE_INTEGER, "a whole number").scalar.integer;
+  require(*this, WS_VALUE_INTEGER, "a whole number");
+  const int64_t value = scalar.integer;
   if (value < min || value > max)
     refuse("'{}' takes a number from {} to {}, not {}", key, min, max, value);
   return value;
 }
 
 const std::string& Setting::string() const {
-  return as(*this, WS_VALUE_STRING, "a string in quotes").text;
+  require(*this, WS_VALUE_STRING, "a string in quotes");
+  return text;
 }
 
 const std::vector<Setting>& Setting::list() const {
-  return as(*this, WS_VALUE_LIST, "a list in square brackets").items;
+  require(*this, WS_VALUE_LIST, "a list in square brackets");
+  return items;
 }
 
 const std::vector<Setting>& Setting::table() const {
-  return as(*this, WS_VALUE_TABLE, "a table").items;
+  require(*this, WS_VALUE_TABLE, "a table");
+  return items;
 }
 
 const Setting* Setting::find(std::string_view wanted) const {

@@ -149,8 +149,9 @@ Launcher::Launch Launcher::read_launch(const Setting& table) const {
   size_t axis = 0;
   for (const Setting& size : dimensions(table.at("workgroup")))
     launch.workgroup.at(axis++) = size.integer(1, UINT16_MAX);
-  if (const Setting* bytes = table.find("dynamic_lds"))
-    launch.dynamic_lds = read_integer(*bytes);
+  const Setting* bytes = table.find("dynamic_lds");
+  launch.dynamic_lds =
+      bytes != nullptr ? read_integer(*bytes) : Written{context_.graph().integer(0)};
   for (const Setting& entry : table.at("arguments").list())
     launch.arguments.push_back(read_argument(entry, launch.arguments));
   return launch;
@@ -179,8 +180,7 @@ std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
     PackedLaunch packed{launch.symbol, {1, 1, 1}, launch.workgroup, 0};
     for (size_t axis = 0; axis < launch.grid.size(); ++axis)
       packed.grid.at(axis) = launch.grid[axis].integer(parameters, 0, UINT32_MAX, "a grid's size");
-    if (launch.dynamic_lds)
-      packed.dynamic_lds = launch.dynamic_lds->integer(parameters, 0, UINT32_MAX, "dynamic_lds");
+    packed.dynamic_lds = launch.dynamic_lds.integer(parameters, 0, UINT32_MAX, "dynamic_lds");
     for (const auto& [offset, type, value] : launch.arguments) {
       packed.arguments.resize(std::max<size_t>(packed.arguments.size(), offset + type->bytes()));
       char* place = packed.arguments.data() + offset;

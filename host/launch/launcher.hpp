@@ -57,7 +57,7 @@ private:
     std::string symbol;
     std::vector<Written> grid;
     std::array<uint32_t, 3> workgroup{1, 1, 1};
-    std::optional<Written> dynamic_lds;
+    Written dynamic_lds;
     std::vector<Argument> arguments;
   };
 

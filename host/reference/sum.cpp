@@ -194,25 +194,25 @@ Term sum_over(const Term& operand, const Space& summed, const std::vector<int64_
     return sum.free_space_of(*factor).indices().size();
   });
 
-  // The first side takes the widest factor, and all that add no index to it.
+  // The rows take the widest factor, and all that add no index to it.
   std::optional<Term> outside;
   std::optional<Term> inside;
-  std::array<std::optional<Term>, 2> sides;
+  std::optional<Term> rows;
+  std::optional<Term> columns;
   for (const Term* factor : factors) {
     if (std::ranges::none_of(summed.indices(), [&](size_t i) { return factor->uses(i); })) {
       multiply_into(outside, *factor, sum.type);
       continue;
     }
-    const bool widens =
-        sides[0] && std::ranges::any_of(sum.free_space_of(*factor).indices(),
-                                        [&](size_t i) { return !sides[0]->uses(i); });
-    multiply_into(sides[widens ? 1 : 0], *factor, sum.type);
+    const auto is_new = [&](size_t i) { return rows && !rows->uses(i); };
+    const bool widens = std::ranges::any_of(sum.free_space_of(*factor).indices(), is_new);
+    multiply_into(widens ? columns : rows, *factor, sum.type);
     multiply_into(inside, *factor, sum.type);
   }
 
   std::optional<Array> result;
-  if (sides[0] && sides[1])
-    result = sum_as_matrices(*sides[0], *sides[1], sum);
+  if (rows && columns)
+    result = sum_as_matrices(*rows, *columns, sum);
   if (!result)
     result = sum_directly(inside.value_or(Term{.literal = 1}), sum);
   multiply_into(outside, {.kind = Kind::Access, .type = sum.type, .array = *result}, sum.type);

@@ -133,14 +133,13 @@ private:
 
 /// Checks that a command ended with status 0, and shows its output if not.
 #define CHECK_RIGHT(...)                                                                           \
-  do {                                                                                             \
-    const ::wavesmith::testing::Outcome checked_outcome = (__VA_ARGS__);                           \
-    CHECK_MESSAGE(checked_outcome.status == 0, checked_outcome.out, checked_outcome.err);          \
-  } while (false)
+  [](const ::wavesmith::testing::Outcome& checked) {                                               \
+    CHECK_MESSAGE(checked.status == 0, checked.out, checked.err);                                  \
+  }(__VA_ARGS__)
 
-/// Checks that a text holds another, and shows it if not.
+/// Checks that a text holds another, and shows both if not.
 #define CHECK_CONTAINS(text, part)                                                                 \
-  do {                                                                                             \
-    const std::string checked_text(text);                                                          \
-    CHECK_MESSAGE(::wavesmith::testing::contains(checked_text, part), checked_text);               \
-  } while (false)
+  [](std::string_view whole, std::string_view wanted) {                                            \
+    CHECK_MESSAGE(::wavesmith::testing::contains(whole, wanted), std::string(whole),               \
+                  "\nlacks: ", std::string(wanted));                                               \
+  }(text, part)

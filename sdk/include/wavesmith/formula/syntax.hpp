@@ -99,6 +99,7 @@ inline bool has(const std::vector<std::string>& names, std::string_view name) {
 /// The indices that a node's value depends on, in order of appearance.
 inline std::vector<std::string> free_indices(const Node& node) {
   std::vector<std::string> result;
+  result.reserve(node.indices.size());
   for (const Index& index : node.indices)
     result.push_back(index.name);
   for (const Node& operand : node.operands)
