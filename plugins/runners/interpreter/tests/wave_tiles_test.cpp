@@ -50,9 +50,7 @@ global = { max_access_bytes = 16, max_immediate = 4095, unaligned_access = false
 name = "mma"
 shape = [16, 8, 8]
 a = { type = "f16", row = "lane / 4 + element / 2 * 8", column = "lane % 4 * 2 + element % 2" }
-b = { type = "f16", row = "(lane % 4 * 2 + element) ^ (lane / 4)",
-                           column = "lane / 4"
-}
+b = { type = "f16", row = "(lane % 4 * 2 + element) ^ lane / 4", column = "lane / 4" }
 d = { type = "f32", row = "lane % 16", column = "element * 2 + lane / 16" }
 )";
 
