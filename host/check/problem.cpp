@@ -68,10 +68,13 @@ void read_contents(Problem& problem, const DataFlags& flags) {
 
 /// Calls `visit(layout, index, size in the file)` for each axis of each input file.
 template <class Visit> void for_file_axes(const Problem& problem, const Visit& visit) {
-  for (const Layout& layout : problem.tensors)
-    if (const std::optional<NpyArray>& file = layout.input)
-      for (size_t i = 0; i < file->shape.size(); ++i)
-        visit(layout, layout.tensor.indices[i], file->shape[i]);
+  for (const Layout& layout : problem.tensors) {
+    if (!layout.input)
+      continue;
+    const std::vector<int64_t>& shape = layout.input->shape;
+    for (size_t i = 0; i < shape.size(); ++i)
+      visit(layout, layout.tensor.indices[i], shape[i]);
+  }
 }
 
 void read_sizes(Problem& problem, const DataFlags& flags) {
