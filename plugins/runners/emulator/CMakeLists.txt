@@ -8,9 +8,16 @@ wavesmith_add_plugin(emulator
     isa/float_ops.cpp isa/floats.cpp isa/integer_ops.cpp isa/matrix.cpp isa/matrix_product.cpp
     isa/memory.cpp isa/scalar_alu.cpp isa/spaces.cpp isa/transfer.cpp isa/vector_alu.cpp
     isa/vector_ops.cpp isa/vector_plan.cpp
+  TESTS
+    test/compiled_test.cpp test/findings_test.cpp test/harness.cpp test/instruction_test.cpp
+    test/launch_test.cpp test/matrix_test.cpp test/memory_test.cpp
   LIBRARIES Threads::Threads LLVMAMDGPUDisassembler LLVMMCDisassembler LLVMObject)
 target_include_directories(emulator PRIVATE .)
 target_include_directories(emulator SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-set_source_files_properties(isa/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(isa/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 # LLVM leaves exit handlers behind, so the plugin is never unloaded.
 target_link_options(emulator PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
+
+if(BUILD_TESTING)
+  target_compile_definitions(emulator_test PRIVATE LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
+endif()

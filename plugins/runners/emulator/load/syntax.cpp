@@ -88,6 +88,7 @@ Operand parse_operand(std::string_view text) {
   operand.sign_extended = unwrap(text, "sext(", ")");
   operand.negate = unwrap(text, "neg(", ")") || (!is_number() && take_prefix(text, "-"));
   operand.absolute = unwrap(text, "|", "|");
+  unwrap(text, "lit(", ")"); // a literal that could have been an inline constant
   if (is_number())
     parse_number(text, operand);
   else if (parse_registers(text, operand))

@@ -1,0 +1,169 @@
+#include "harness.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace harness {
+namespace {
+
+namespace testing = wavesmith::testing;
+
+constexpr size_t guard_words = 256;
+
+void run_tool(const std::string& tool, const std::string& arguments) {
+  const auto outcome =
+      testing::run_shell(testing::quote(LLVM_TOOLS_DIR "/" + tool) + " " + arguments);
+  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+}
+
+// The emulator reads nothing of a target but its name.
+testing::TestGraph graph_for(const std::string& target) {
+  const testing::TemporaryFolder folder;
+  const std::string text = replaced(testing::read_file(testing::config_path("targets/gfx942.toml")),
+                                    "name = \"gfx942\"", "name = \"" + target + "\"");
+  return testing::TestGraph("", folder.write(target + ".toml", text));
+}
+
+void add_figures(const std::string& name, wavesmith::Value value, Result& result) {
+  if (value.kind() != WS_VALUE_TABLE) {
+    result.figures[name] = value.integer();
+    return;
+  }
+  for (const auto& [key, item] : value.entries())
+    add_figures(fmt::format("{}.{}", name, key), item, result);
+}
+
+Result read_report(const testing::TestGraph& graph) {
+  Result result;
+  for (const wavesmith::Value finding : graph.report("findings").items())
+    result.findings.push_back(
+        {std::string(finding["kind"].string()), std::string(finding["instruction"].string()),
+         std::string(finding["message"].string()), finding["offset"].integer()});
+  for (const char* key : {"resources", "traffic", "executed", "lds_conflict_cycles"})
+    add_figures(key, graph.report(key), result);
+  return result;
+}
+
+struct Binder {
+  const Launch& launch;
+  Words arguments;
+  ws_launch described;
+  ws_binding binding;
+
+  static const ws_binding* bind(const ws_run* run, const u64* addresses) {
+    Binder& self = *static_cast<Binder*>(run->host_data);
+    const Launch& launch = self.launch;
+    for (const u64 address : {addresses[0], addresses[1] + 4 * guard_words})
+      self.arguments.insert(self.arguments.end(), {u32(address), u32(address >> 32)});
+    self.arguments.insert(self.arguments.end(), launch.extra.begin(), launch.extra.end());
+    self.described = {.symbol = launch.symbol.c_str(),
+                      .dynamic_lds = launch.lds_bytes,
+                      .argument_bytes = u32(4 * self.arguments.size()),
+                      .arguments = self.arguments.data()};
+    std::ranges::copy(launch.grid, self.described.grid);
+    std::ranges::copy(launch.workgroup, self.described.workgroup);
+    self.binding = {sizeof(ws_binding), 1, &self.described};
+    return &self.binding;
+  }
+};
+
+} // namespace
+
+std::string assemble(const Assembly& assembly) {
+  const testing::TemporaryFolder folder;
+  const std::string source =
+      folder.write("test.s", fmt::format(R"(
+    .text
+    .globl test
+    .p2align 8
+    .type test,@function
+  test:
+    s_load_dwordx4 s[4:7], s[0:1], 0
+    v_lshlrev_b32 v1, 2, v0
+    s_waitcnt lgkmcnt(0)
+    {}
+    s_endpgm
+    .rodata
+    .p2align 6
+    .amdhsa_kernel test
+      .amdhsa_user_sgpr_kernarg_segment_ptr 1
+      .amdhsa_next_free_vgpr 192
+      .amdhsa_accum_offset 128
+      .amdhsa_next_free_sgpr 40
+      .amdhsa_private_segment_fixed_size 64
+      {}
+    .end_amdhsa_kernel
+  )",
+                                         assembly.body, assembly.directives));
+  const std::string object = testing::quote(folder.path("test.o"));
+  run_tool("llvm-mc", fmt::format("-triple=amdgcn-amd-amdhsa -mcpu={} -filetype=obj {} -o {}",
+                                  assembly.target, testing::quote(source), object));
+  run_tool("ld.lld", fmt::format("-shared {} -o {}", object, testing::quote(folder.path("code"))));
+  return folder.read("code");
+}
+
+std::string compile(const std::string& file, const std::string& target, const std::string& flags) {
+  const testing::TemporaryFolder folder;
+  run_tool("clang",
+           fmt::format("-x hip -std=c++20 --offload-device-only --no-gpu-bundle-output "
+                       "-nogpulib -nogpuinc -ffp-contract=off --offload-arch={} {} {} -o {}",
+                       target, flags, testing::quote(WAVESMITH_TEST_DIR "/test/" + file),
+                       testing::quote(folder.path("code"))));
+  return folder.read("code");
+}
+
+std::string Result::summary() const {
+  std::string text;
+  for (const Finding& finding : findings)
+    text += fmt::format("{}{}: {}", text.empty() ? "" : "\n", finding.kind, finding.instruction);
+  return text;
+}
+
+Result run_code(const std::string& code, const std::string& target, const Launch& launch) {
+  Words input = launch.input;
+  Words output(launch.output_words + 2 * guard_words, untouched);
+  const std::array<ws_allocation, 2> allocations{
+      {{input.data(), 4 * input.size()}, {output.data(), 4 * output.size()}}};
+  const u64 row = launch.output_row_words != 0 ? launch.output_row_words : launch.output_words;
+  const u64 rows = (launch.output_words + row) / (2 * row);
+  const u64 stride = 8 * row;
+  const std::array<ws_tensor, 2> tensors{
+      {{"in", 0, 0, 0, 4 * input.size()},
+       {"out", 1, 1, 4 * guard_words, 4 * row, 1, &rows, &stride}}};
+  Binder binder{launch};
+  const ws_run run{
+      sizeof(ws_run), 0,      code.data(), code.size(), 2, 2, allocations.data(), tensors.data(),
+      Binder::bind,   &binder};
+  testing::TestGraph graph = graph_for(target);
+  graph.run("emulator", run, launch.options);
+
+  Result result = read_report(graph);
+  result.output.assign(output.begin() + guard_words, output.end() - guard_words);
+  output.erase(output.begin() + guard_words, output.end() - guard_words);
+  CHECK(output == Words(2 * guard_words, untouched));
+  CHECK(input == launch.input);
+  return result;
+}
+
+Result run(const Assembly& assembly, const Launch& launch) {
+  return run_code(assemble(assembly), assembly.target, launch);
+}
+
+void check_result_lanes(Assembly assembly, const Words& input,
+                        const std::function<u32(u32)>& expected) {
+  INFO(assembly.body);
+  assembly.body += "\n s_waitcnt 0\n global_store_dword v1, v5, s[6:7]";
+  const Result result = run(assembly, {.input = input, .output_words = 64});
+  Words wanted = counting(64);
+  std::ranges::transform(wanted, wanted.begin(), expected);
+  CHECK(result.summary() == "");
+  CHECK(result.output == wanted);
+}
+
+Words counting(u32 count, u32 first) {
+  Words words(count);
+  std::iota(words.begin(), words.end(), first);
+  return words;
+}
+
+} // namespace harness

@@ -1,0 +1,73 @@
+// Builds small kernels and runs them through the emulator plugin.
+#pragma once
+
+#include <wavesmith/testing.hpp>
+
+#include <array>
+#include <map>
+#include <vector>
+
+namespace harness {
+
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using Words = std::vector<u32>;
+using wavesmith::testing::replaced;
+
+// An assembly kernel. Its body starts with the input's address in s[4:5], the output's in s[6:7],
+// the workgroup id in s2, the work-item id in v0 and four times that in v1. It owns v0 to v127,
+// a0 to a63 and 64 bytes of scratch.
+struct Assembly {
+  std::string body;
+  std::string target = "gfx942";
+  std::string directives = ".amdhsa_float_denorm_mode_32 3";
+};
+
+std::string assemble(const Assembly& assembly);
+// Compiles a HIP source file of this folder.
+std::string compile(const std::string& file, const std::string& target, const std::string& flags);
+
+// The kernel's arguments are the addresses of the tensors `in` and `out`, then `extra`.
+struct Launch {
+  Words input = Words(256);
+  u32 output_words = 256;
+  std::array<u32, 3> workgroup{64, 1, 1};
+  std::array<u32, 3> grid{1, 1, 1};
+  u32 lds_bytes = 4096;
+  u32 output_row_words = 0; // if set, a gap of the same size follows each row
+  Words extra;
+  std::string symbol = "test";
+  std::string options;
+};
+
+struct Finding {
+  std::string kind;
+  std::string instruction;
+  std::string message;
+  int64_t offset;
+  bool operator==(const Finding&) const = default;
+};
+
+struct Result {
+  Words output;
+  std::vector<Finding> findings;
+  std::map<std::string, int64_t> figures; // such as "executed.valu" and "traffic.in.read_bytes"
+
+  // One "kind: instruction" line for each finding.
+  std::string summary() const;
+};
+
+constexpr u32 untouched = 0xdeadbeef; // the output's contents before the run
+
+// Also checks that the memory around the output is left alone.
+Result run_code(const std::string& code, const std::string& target, const Launch& launch);
+Result run(const Assembly& assembly, const Launch& launch = {});
+
+// Runs one wave, and checks that it leaves expected(lane) in v5 with no finding.
+void check_result_lanes(Assembly assembly, const Words& input,
+                        const std::function<u32(u32)>& expected);
+
+// first, first + 1, ...
+Words counting(u32 count, u32 first = 0);
+
+} // namespace harness
