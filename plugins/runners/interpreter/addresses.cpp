@@ -92,9 +92,9 @@ Addresses indexed_addresses(const Site& site, const Access& access, const Tensor
                             Mask lanes) {
   std::vector<Axis> axes;
   axes.reserve(side.axes.size());
-  for (size_t i = 0; i < side.axes.size(); ++i) {
-    const Axis& axis = axes.emplace_back(evaluate_axis(site, side.axes[i]));
-    if (!side.axes[i].inside)
+  for (const TensorAxis& formulas : side.axes) {
+    const Axis& axis = axes.emplace_back(evaluate_axis(site, formulas));
+    if (!formulas.inside)
       lanes &= axis.in_range | axis.taint.any();
   }
   Lanes<uint64_t> elements{};

@@ -71,15 +71,12 @@ public:
       program_.grid.push_back(formula(size));
     for (const Expr argument : program_.kernel.get("arguments").exprs())
       formula(argument);
-    for (size_t i = 0; i < program_.formulas.arguments().size(); ++i) {
-      const Coord argument = program_.formulas.arguments()[i];
-      program_.arguments.emplace_back(argument, formula(argument));
-    }
-    for (size_t i = 0; i < program_.formulas.inputs().size(); ++i) {
-      const Coord index = program_.formulas.inputs()[i].first;
+    // These go over copies, since translating can add to both lists.
+    for (const auto& [index, node] : std::vector(program_.formulas.inputs()))
       if (index.is("Workgroup"))
         program_.workgroups.emplace_back(index, formula(index.size()));
-    }
+    for (const Coord argument : std::vector(program_.formulas.arguments()))
+      program_.arguments.emplace_back(argument, formula(argument));
   }
 
 private:

@@ -63,8 +63,12 @@ struct Site {
       visit(along_last    ? first_lanes(sizes.back() - index.back())
             : step.shared ? bit(0)
                           : wave_lanes());
-      for (size_t i = index.size(); i-- > 0 && (index[i] += stride(i)) >= sizes[i];)
+      for (size_t i = index.size(); i-- > 0;) {
+        index[i] += stride(i);
+        if (index[i] < sizes[i])
+          break;
         index[i] = 0;
+      }
     }
   }
   std::vector<int64_t> open_sizes() const;

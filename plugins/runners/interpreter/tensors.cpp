@@ -42,10 +42,13 @@ uint64_t Tensor::left_in_row(uint64_t offset, size_t axis) const {
   if (axis == axes_.size())
     return offset < row_bytes_ ? row_bytes_ - offset : 0;
   const auto [size, stride, inner_span] = axes_[axis];
-  for (uint64_t index = std::min(size - 1, offset / stride) + 1;
-       index-- > 0 && offset - index * stride < inner_span;)
-    if (const uint64_t left = left_in_row(offset - index * stride, axis + 1))
+  for (uint64_t index = std::min(size - 1, offset / stride) + 1; index-- > 0;) {
+    const uint64_t rest = offset - index * stride;
+    if (rest >= inner_span)
+      break;
+    if (const uint64_t left = left_in_row(rest, axis + 1))
       return left;
+  }
   return 0;
 }
 
