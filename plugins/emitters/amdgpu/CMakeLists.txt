@@ -22,7 +22,7 @@ wavesmith_add_plugin(EmitAMDGPU
     Boost::headers ${LLD_ELF} ${LLD_COMMON} LLVMAMDGPUAsmParser LLVMAMDGPUDesc LLVMDebugInfoDWARF
     LLVMObject LLVMOption LLVMTransformUtils)
 if(BUILD_TESTING)
-  add_dependencies(EmitAMDGPU_test emulator interpreter)
+  add_dependencies(EmitAMDGPU_test emulator interpreter wavesmith)
 endif()
 target_include_directories(EmitAMDGPU SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # LLVM leaves exit handlers behind, so the plugin is never unloaded.

@@ -215,7 +215,8 @@ std::variant<Usage, Shortage> allocate_registers(Program& program, const Budget&
   if (shortage)
     return *shortage;
   allocator.rewrite();
-  return usage;
+  // The hardware fills these at the start, whether or not they are read.
+  return Usage{std::max(usage.scalar, 5), std::max(usage.vector, 1), usage.accumulator};
 }
 
 } // namespace amdgpu

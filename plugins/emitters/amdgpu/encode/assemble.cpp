@@ -64,8 +64,10 @@ struct FirstError {
 std::string Encoder::assemble(std::string_view text, std::string_view file) const {
   const Tables& mc = *tables_;
   FirstError error{file};
+  llvm::StringRef source = text;
+  source.consume_front("\xef\xbb\xbf"); // a byte-order mark
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, file), {});
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, file), {});
   sources.setDiagHandler([](const llvm::SMDiagnostic& diagnostic,
                             void* first) { static_cast<FirstError*>(first)->note(diagnostic); },
                          &error);

@@ -11,7 +11,6 @@ namespace {
 using namespace wavesmith;
 
 constexpr int accumulator_file = 256;
-constexpr int64_t largest_tile_bytes = 1 << 16;
 
 int64_t index_value(Expr index, const Element& element, Op op) {
   if (const auto known = index.constant())
@@ -50,10 +49,6 @@ const Tiles::Shape& Tiles::shape_of(Coord tile) {
 }
 
 int Tiles::allocate(Coord tile) {
-  const Holder holder = holder_of(tile);
-  if (bytes_in(tile) > largest_tile_bytes)
-    refuse("out of vector registers: {} alone needs {}{}{}", holder.name, bytes_in(tile) / 4,
-           holder.sized_by.empty() ? "" : "; lower ", holder.sized_by);
   Storage storage{.bytes = static_cast<int>(bytes_in(tile))};
   const int count = (storage.bytes + 3) / 4;
   int apart = 0;
@@ -62,7 +57,7 @@ int Tiles::allocate(Coord tile) {
   if (strategy_.accumulators == Accumulators::first)
     accumulators_taken_ += apart;
 
-  const int number = builder_.add_holder(holder);
+  const int number = builder_.add_holder(holder_of(tile));
   const Operand first = builder_.fresh(File::accumulator, apart, number);
   const Operand rest = builder_.fresh(File::vector, count - apart, number);
   for (int i = 0; i < count; ++i)

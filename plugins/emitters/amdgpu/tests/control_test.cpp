@@ -159,9 +159,8 @@ TEST_CASE("a plugin's own operation is emitted as its body") {
   const Kernel kernel = storing("", R"(SetPriority(level: 2)
                                        NOP()
                                        Double(result: %v) { Assign(result: %v, value: %lane * 2) })");
-  Emitted emitted(replaced(kernel.text(), "coordinates {",
-                           "kind Double(reads: [], writes: [\"result\"])\ncoordinates {"),
-                  kernel.target);
+  const std::string declared = "kind Double(reads: [], writes: [\"result\"])\ncoordinates {";
+  Emitted emitted(TestGraph(replaced(kernel.text(), "coordinates {", declared)));
   CHECK(lane_5(emitted, 0) == 10);
   CHECK_CONTAINS(emitted.assembly(), "s_setprio 2");
 }

@@ -16,6 +16,7 @@ struct Trial {
   std::string bounds; ///< further attributes of the two variables
   ws_type result;
   Texts expressions;
+  std::string target = "gfx942";
 };
 
 bool overflows(ws_opcode opcode, __int128 a, __int128 b) {
@@ -48,7 +49,7 @@ std::optional<ws_scalar> evaluate(Expr expr, ws_scalar a, ws_scalar b) {
 
 Kernel kernel_for(const Trial& trial, std::string_view time_a, std::string_view time_b) {
   const std::string_view passed = is_float(trial.operand) ? "f64" : "i64";
-  Kernel kernel{.arguments = ", %p, %q"};
+  Kernel kernel{.arguments = ", %p, %q", .target = trial.target};
   for (const auto& [given, variable, time] : {std::tuple("p", "a", time_a), {"q", "b", time_b}}) {
     kernel.coordinates +=
         fmt::format(R"(
@@ -94,7 +95,7 @@ void check_kernel(const Trial& trial, const Kernel& kernel) {
                           {"Y", 8 * count * launches.size()}});
   const auto output = Emitted(kernel).run<uint64_t>({}, count * launches.size(), launches);
 
-  const TestGraph names(kernel.text(), kernel.target);
+  const TestGraph names = kernel.load();
   for (size_t i = 0; i < count; ++i) {
     const Expr expr = names.graph().parse(trial.expressions[i]);
     std::string wrong;
@@ -183,6 +184,16 @@ TEST_CASE("index arithmetic is exact in every range") {
   check(index_trial(INT32_MIN, INT32_MAX));
   check(index_trial(1, INT64_MAX));
   check(index_trial(-INT64_MAX, INT64_MAX));
+}
+
+TEST_CASE("gfx90a adds 64-bit numbers with a carry instead") {
+  Trial trial = index_trial(-INT64_MAX, INT64_MAX);
+  trial.target = "gfx90a";
+  check(trial);
+}
+
+TEST_CASE("gfx950 converts the other family of 8-bit floats") {
+  check({WS_F32, reals(WS_F32), "", WS_F32, {"f32(e4m3(%a))", "f32(e5m2(%b))"}, "gfx950"});
 }
 
 TEST_CASE("i32 arithmetic wraps") {

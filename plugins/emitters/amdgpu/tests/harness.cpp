@@ -88,7 +88,15 @@ control {{
                      fmt::arg("groups", groups));
 }
 
-Emitted::Emitted(const std::string& text, const std::string& target) : test_(text, target) {
+TestGraph Kernel::load() const {
+  std::string file =
+      replaced(read_file(config_path("targets/gfx942.toml")), "\"gfx942\"", '"' + target + '"');
+  if (!matrix.empty())
+    file.replace(file.find("[[matrix]]"), std::string::npos, matrix);
+  return TestGraph(text(), TemporaryFolder().write("target.toml", file));
+}
+
+Emitted::Emitted(TestGraph test) : test_(std::move(test)) {
   test_.apply("EmitAMDGPU");
   assembly_ = test_.file(".s");
   code_ = test_.file(".hsaco");
@@ -143,7 +151,7 @@ std::string repeat(int count, std::string_view pattern, int step) {
 }
 
 std::string refusal(const Kernel& kernel) {
-  return error_of([&] { TestGraph(kernel.text(), kernel.target).apply("EmitAMDGPU"); });
+  return error_of([&] { kernel.load().apply("EmitAMDGPU"); });
 }
 
 } // namespace harness

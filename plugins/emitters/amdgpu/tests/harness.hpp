@@ -21,10 +21,12 @@ struct Kernel {
   std::string body;
   int waves = 1;
   int groups = 1;
-  std::string arguments; ///< further ones: ", %a, %b"
-  std::string target = "gfx942";
+  std::string arguments;         ///< further ones: ", %a, %b"
+  std::string target = "gfx942"; ///< another name gets the rest of gfx942's file
+  std::string matrix;            ///< TOML that replaces that file's matrix instructions
 
   std::string text() const;
+  TestGraph load() const;
 };
 
 /// The bits of each parameter other than X and Y. "Y" is added to the output's address.
@@ -32,8 +34,8 @@ using Launch = std::map<std::string, uint64_t>;
 
 class Emitted {
 public:
-  explicit Emitted(const Kernel& kernel) : Emitted(kernel.text(), kernel.target) {}
-  Emitted(const std::string& text, const std::string& target);
+  explicit Emitted(const Kernel& kernel) : Emitted(kernel.load()) {}
+  explicit Emitted(TestGraph test);
 
   const std::string& assembly() const { return assembly_; }
   const std::string& code() const { return code_; }

@@ -17,13 +17,10 @@ struct Matrix {
 
 const Matrix narrow{"gfx942", "v_mfma_f32_16x16x16_f16", "f16", "f32", 16, 16, 7};
 
-/// A target with this one instruction. The emitter never reads the layouts.
-std::string target_file(const TemporaryFolder& folder, const Matrix& matrix) {
-  std::string text = replaced(read_file(config_path("targets/gfx942.toml")), "name = \"gfx942\"",
-                              fmt::format("name = \"{}\"", matrix.target));
-  text.erase(text.find("[[matrix]]"));
-  text += fmt::format("[[matrix]]\nname = \"{0}\"\nshape = [{1}, {1}, {2}]\n", matrix.mnemonic,
-                      matrix.size, matrix.depth);
+/// The emitter never reads the layouts.
+std::string as_toml(const Matrix& matrix) {
+  std::string text = fmt::format("[[matrix]]\nname = \"{0}\"\nshape = [{1}, {1}, {2}]\n",
+                                 matrix.mnemonic, matrix.size, matrix.depth);
   const auto operand = [&](char name, std::string_view type, int length) {
     const std::string across = fmt::format("lane % {}", matrix.size);
     const std::string along =
@@ -34,7 +31,7 @@ std::string target_file(const TemporaryFolder& folder, const Matrix& matrix) {
   operand('a', matrix.input, matrix.depth);
   operand('b', matrix.input, matrix.depth);
   operand('d', matrix.output, matrix.size);
-  return folder.write("target.toml", text);
+  return text;
 }
 
 /// `body` may use MULTIPLY and STORE, of %acc. The operand %a is loaded first.
@@ -78,7 +75,6 @@ int states_between(const std::vector<std::string>& lines, std::string_view first
 } // namespace
 
 TEST_CASE("a matrix instruction's result is read as soon as each processor allows") {
-  const TemporaryFolder folder;
   for (const Matrix& matrix :
        std::vector<Matrix>{narrow,
                            {"gfx942", "v_mfma_f32_32x32x8_f16", "f16", "f32", 32, 8, 11},
@@ -98,7 +94,8 @@ TEST_CASE("a matrix instruction's result is read as soon as each processor allow
     INFO(matrix.target, " ", matrix.mnemonic);
     Kernel kernel = multiplying(matrix, "MULTIPLY\nAssign(result: %acc, value: %acc + 3)\nSTORE");
     kernel.target = matrix.target;
-    const Emitted emitted(kernel.text(), target_file(folder, matrix));
+    kernel.matrix = as_toml(matrix);
+    const Emitted emitted(kernel);
     CHECK(states_between(emitted.instructions(), matrix.mnemonic + " ", "v_add_") ==
           matrix.to_valu);
   }
@@ -133,14 +130,11 @@ TEST_CASE("a branch that skips work does not skip its wait states") {
 }
 
 TEST_CASE("a comparison's mask needs two wait states on gfx942, and none on gfx90a") {
-  const TemporaryFolder folder;
   for (const auto& [target, states] : {std::pair("gfx942", 2), {"gfx90a", 0}}) {
-    Matrix matrix = narrow;
-    matrix.target = target;
     Kernel kernel =
-        multiplying(matrix, "Assign(result: %acc, value: select(%lane < %n, f32(1), 2))\nSTORE");
+        multiplying(narrow, "Assign(result: %acc, value: select(%lane < %n, f32(1), 2))\nSTORE");
     kernel.target = target;
-    const Emitted emitted(kernel.text(), target_file(folder, matrix));
+    const Emitted emitted(kernel);
     CHECK(states_between(emitted.instructions(), "v_cmp", "v_cndmask") == states);
   }
 }

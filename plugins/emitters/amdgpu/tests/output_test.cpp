@@ -59,18 +59,51 @@ TEST_CASE("several kernels share one code object, and each grid axis reaches its
                  valid: %lane == 0, at: {%e: 0})
     }
   )");
-  Emitted emitted(text, "gfx942");
+  Emitted emitted{TestGraph(text)};
   CHECK_CONTAINS(emitted.assembly(), "sample_2:");
   std::vector<int32_t> output = emitted.run<int32_t>({}, 64);
   output.resize(7);
   CHECK(output == std::vector{100, 101, 110, 111, 120, 121, 7});
 }
 
+TEST_CASE("the host launches the code as the emitter describes it") {
+  const Kernel kernel{
+      R"(alpha = Parameter(type: "f32")
+                         %alpha = Argument(type: "f32", value: alpha)
+                         %block = Workgroup(size: ceil_div(n, 128))
+                         %t = WaveTile(type: "f32", dims: [])
+                         %i = Dimension(size: n)
+                         %i <- Tile(%block, %wave, %lane))",
+      R"(LoadTiled(tile: %t, tensor: %x_f32, base: %X, offset: %i * 4, valid: %i < %n)
+                         Assign(result: %t, value: scale(%alpha, %t))
+                         StoreTiled(tile: %t, tensor: %y_f32, base: %Y, offset: %i * 4, valid: %i < %n))",
+      2, 1, ", %alpha"};
+  const std::string text = replaced(kernel.text(), "target:", R"(compute: "Y[n] = alpha * X[n]"
+                                    types: {X: "f32", Y: "f32", alpha: "f32"}
+                                    target:)");
+  const TestGraph test(replaced(text, "grid: [1]", "grid: [ceil_div(n, 128)]"));
+  CHECK_RIGHT(test.execute("EmitAMDGPU", "--size n=1000"));
+}
+
+TEST_CASE("a kernel with no arguments and no work still loads") {
+  Emitted emitted(TestGraph(replaced(Kernel().text(), "[%n, %X, %Y]", "[]")));
+  CHECK(emitted.instructions() == std::vector<std::string>{"s_endpgm"});
+  CHECK(emitted.run<int32_t>({}, 1) == std::vector{0});
+}
+
+TEST_CASE("a branch that cannot reach is refused") {
+  const std::string work =
+      repeat(9000, "Assign(result: %t, value: %t * %t + %t * 3, at: {{%e: 0}})");
+  CHECK_CONTAINS(refusal(with("", "Conditional(condition: %n > 0) {\n" + work + "}\n" +
+                                      fill.body.substr(fill.body.find("Store")))),
+                 "a branch reaches only 128 KiB");
+}
+
 TEST_CASE("a name never becomes code") {
   const auto named = [](const std::string& name) { return replaced(fill.text(), "sample", name); };
   CHECK_CONTAINS(emit_error(named("a: s_trap 2")), "cannot be a symbol");
   for (const char* name : {"s0", "vcc", "true", "s_endpgm"})
-    CHECK(Emitted(named(name), "gfx942").run<int32_t>({}, 64)[1] == 2);
+    CHECK(Emitted(TestGraph(named(name))).run<int32_t>({}, 64)[1] == 2);
 }
 
 TEST_CASE("what is above instruction level or unsupported is refused by name") {
@@ -115,9 +148,9 @@ TEST_CASE("the assembler names the line of an error, and lets no number be cut s
   }
 }
 
-TEST_CASE("assembly saved with CRLF gives the same bytes") {
+TEST_CASE("assembly saved with CRLF and a byte-order mark gives the same bytes") {
   const Emitted emitted(fill);
-  std::string text;
+  std::string text = "\xef\xbb\xbf";
   for (const char letter : emitted.assembly())
     text += letter == '\n' ? "\r\n" : std::string(1, letter);
   CHECK((TestGraph().assemble(text) == emitted.code()));

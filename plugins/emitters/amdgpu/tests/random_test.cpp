@@ -172,7 +172,8 @@ TEST_CASE("random kernels agree with the interpreter") {
     input[i] = std::array<uint16_t, 3>{0, 0x3c00, 0x4000}[i * i / 7 % 3];
 
   for (int seed = 0; seed < (asked != nullptr ? std::stoi(asked) : 100); ++seed) {
-    const Kernel kernel = Author(seed).kernel();
+    Kernel kernel = Author(seed).kernel();
+    kernel.target = seed % 4 == 3 ? "gfx950" : "gfx942";
     INFO("seed ", seed, "\n", kernel.body);
     Emitted emitted(kernel);
     const auto output = [&](const char* runner) {
