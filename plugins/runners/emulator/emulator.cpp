@@ -134,6 +134,10 @@ Report emulate(const ws_run& run, const Bind& bind, const Options& options) {
     add_resources(dispatch, report.resources);
     GridRun(dispatch, options, report).run();
   }
+  // A race or a missing wait often leads to these two kinds, so the likely cause goes first.
+  std::ranges::stable_partition(report.findings, [](const Finding& finding) {
+    return finding.kind != Kind::uninitialised && finding.kind != Kind::out_of_bounds;
+  });
   return report;
 }
 

@@ -23,7 +23,7 @@ u32 result_latency(Target target, const Traits& first) {
     return first.passes + 3;
   if (first.matrix == MatrixKind::f32)
     return first.passes + 2;
-  return first.passes + (target == Target::gfx950 ? 4 : 3);
+  return first.passes + (target == Target::gfx950 && first.passes != 2 ? 4 : 3);
 }
 
 u32 overlapping_accumulator(Target target, const Traits& first, const Traits& second) {
@@ -43,7 +43,9 @@ u32 read_of_matrix_result(Target target, const Instruction& first, const Instruc
   if (second.unit == Unit::matrix && use.role == Role::accumulator) {
     const Use& result = first.writes.front();
     const bool exact = result.first == use.first && result.count == use.count;
-    return exact ? 0 : overlapping_accumulator(target, first.traits, second.traits);
+    if (exact)
+      return first.traits.passes == 2 && target != Target::gfx90a ? 2 : 0;
+    return overlapping_accumulator(target, first.traits, second.traits);
   }
   if (first.traits.matrix == MatrixKind::f64)
     return is_memory(second) ? 18 : first.traits.passes + 3;

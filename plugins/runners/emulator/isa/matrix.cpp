@@ -4,11 +4,12 @@
 #include "machine/wave.hpp"
 
 #include <charconv>
+#include <utility>
 
 namespace emulator {
 namespace {
 
-constexpr u32 max_result_registers = 16;
+constexpr u32 max_result_registers = 32;
 
 MatrixFactor small_float(const FloatFormat& format) {
   MatrixFactor factor{Element::small_float, format.bits()};
@@ -31,7 +32,7 @@ MatrixFactor factor_named(std::string_view type, Target target) {
     return small_float(ocp ? e4m3_format : e4m3fnuz_format);
   if (type == "bf8")
     return small_float(ocp ? e5m2_format : e5m2fnuz_format);
-  refuse("it runs only the dense matrix instructions with a single block");
+  refuse("it does not know the matrix type {}", type);
 }
 
 MatrixFactor factor_numbered(size_t number) {
@@ -58,16 +59,26 @@ MatrixShape parse_shape(std::string_view name, const Decoding& decoding) {
   take_number(name);
   shape.depth = take_number(name);
   take_prefix(name, "_");
+  if (take_number(name) != 0) // the number of blocks, which gfx90a's names leave out
+    take_prefix(name, "b_");
   take_suffix(name, "_1k");
   if (name == "f8f6f4") {
     shape.a = factor_numbered(syntax.number("cbsz"));
     shape.b = factor_numbered(syntax.number("blgp"));
     return shape;
   }
-  if (syntax.has("cbsz") || syntax.has("abid") || syntax.has("blgp"))
-    refuse("it does not know the broadcast modifiers cbsz, abid and blgp");
+
   shape.a = factor_named(name.substr(0, name.find('_')), decoding.target);
   shape.b = factor_named(name.substr(name.find('_') + 1), decoding.target);
+  if (shape.a.element == Element::f64 && shape.size == 4)
+    refuse("it does not know the f64 matrix instruction with four blocks");
+  shape.blocks = syntax.operand(0).count / std::max(shape.result_registers(), 1U);
+  if (shape.size == 4)
+    shape.blocks = 16;
+  shape.sharing = syntax.number("cbsz");
+  shape.shared = syntax.number("abid");
+  if (shape.blocks >> shape.sharing == 0)
+    refuse("cbsz asks for more blocks than it has");
   const u32 negated = syntax.flags("neg");
   shape.a.negated = bit(negated, 0);
   shape.b.negated = bit(negated, 1);
@@ -77,6 +88,8 @@ MatrixShape parse_shape(std::string_view name, const Decoding& decoding) {
 }
 
 u32 passes(const MatrixShape& shape, u32 factor_registers, Target target) {
+  if (shape.blocks > 1)
+    return shape.size / 2;
   const u32 size_factor = shape.size / 16;
   if (shape.a.element == Element::f64)
     return target == Target::gfx950 ? 16 : 8;
@@ -99,6 +112,16 @@ struct Plan {
   Operand c;
   std::array<Operand, 2> scales;
   std::array<u32, 2> scale_shifts{};
+  u32 b_pattern = 0; // blgp
+
+  // The lane of B's registers that stands in for this one.
+  u32 b_lane(u32 lane) const {
+    if (b_pattern >= 4)
+      return lane % 16 + 16 * (b_pattern - 4);
+    if (b_pattern == 3)
+      return (lane + 16) % lane_count;
+    return b_pattern == 0 ? lane : lane % 32 + 32 * (b_pattern - 1);
+  }
 
   Row scale_codes(const Registers& registers, size_t side) const {
     const Operand& scale = scales[side];
@@ -116,7 +139,12 @@ struct Plan {
   // The rows of A, or the columns of B, that hold anything uninitialised.
   u64 undefined_lines(const Registers& registers, const Operand& factor, size_t side) const {
     LaneMask lanes = registers.undefined(factor) | registers.undefined(scales[side]);
-    for (u32 width = 32; width >= shape.size; width /= 2)
+    if (side == 1 && lanes != 0) {
+      const LaneMask stored = std::exchange(lanes, 0);
+      for (u32 lane = 0; lane < lane_count; ++lane)
+        lanes |= LaneMask{bit(stored, b_lane(lane))} << lane;
+    }
+    for (u32 width = 32; width >= shape.size * shape.blocks; width /= 2)
       lanes = (lanes | lanes >> width) & low_bits(width);
     return lanes;
   }
@@ -132,9 +160,12 @@ struct Plan {
       }
       const LaneMask from_c = c.is_vector() ? registers.undefined(c.first + i) : 0;
       Row shadow;
-      for (u32 lane = 0; lane < lane_count; ++lane)
-        shadow[lane] = -u32(bit(from_c, lane) || bit(rows, shape.result_row(i, lane)) ||
-                            bit(columns, lane % shape.size));
+      for (u32 lane = 0; lane < lane_count; ++lane) {
+        const auto [row, column] = shape.blocks > 1
+                                       ? shape.block_lanes(i, lane)
+                                       : std::pair(shape.result_row(i, lane), lane % shape.size);
+        shadow[lane] = -u32(bit(from_c, lane) || bit(rows, row) || bit(columns, column));
+      }
       registers.write(d.first + i, results[i], shadow, all_lanes);
     }
   }
@@ -151,9 +182,14 @@ struct Plan {
       for (u32 i = 0; i < d.count; ++i)
         results[i].fill(constant >> (wide ? i % 2 * 32 : 0));
     }
-    multiply(shape, {&registers.row(a.first), &registers.row(b.first),
-                     c.is_vector() ? &registers.row(c.first) : results.data(), results.data(),
-                     codes.data()});
+    std::array<Row, 8> permuted;
+    for (u32 i = 0; b_pattern != 0 && i < b.count; ++i)
+      for (u32 lane = 0; lane < lane_count; ++lane)
+        permuted[i][lane] = registers.row(b.first + i)[b_lane(lane)];
+    multiply(shape,
+             {&registers.row(a.first), b_pattern != 0 ? permuted.data() : &registers.row(b.first),
+              c.is_vector() ? &registers.row(c.first) : results.data(), results.data(),
+              codes.data()});
     write(registers, results.data());
   }
 };
@@ -168,15 +204,15 @@ bool bind_matrix(const Decoding& decoding) {
   Plan plan{parse_shape(name.substr(name.find('_') + 1), decoding), decoding.write(0),
             decoding.read(1), decoding.read(2), decoding.read(3, Role::accumulator)};
   MatrixShape& shape = plan.shape;
-  if (shape.size < 16 || plan.d.count != shape.result_registers())
-    refuse("it runs only the dense matrix instructions with a single block");
+
   const auto fits = [&](const Operand& operand, const MatrixFactor& factor) {
     return operand.is_vector() &&
-           operand.count * 32 * lane_count >= shape.size * shape.depth * factor.bits;
+           operand.count * 32 * lane_count >= shape.blocks * shape.size * shape.depth * factor.bits;
   };
   if (!fits(plan.a, shape.a) || !fits(plan.b, shape.b) || plan.c.is_scalar())
     refuse("its operands do not fit its formats");
   shape.scaled = scaled;
+  plan.b_pattern = name.ends_with("f8f6f4") ? 0 : decoding.syntax.number("blgp");
   for (size_t side = 0; scaled && side < 2; ++side) {
     plan.scales[side] = decoding.read(4 + side);
     plan.scale_shifts[side] = 8 * field(decoding.syntax.flags("op_sel"), side, 1) +

@@ -62,6 +62,7 @@ void unpack(const MatrixShape& shape, const MatrixFactor& factor, const Row* row
 
 // Works on one register of D at a time. Its lanes are four runs of 16 columns, each a vector.
 template <u32 Size, class T, class Add>
+  requires(Size < lane_count)
 void accumulate(const MatrixShape& shape, const Factor<T>& a, const Factor<T>& b, u32 number,
                 PerLane<T>& result, const Add& add) {
   constexpr size_t run = 16;
@@ -81,6 +82,18 @@ void accumulate(const MatrixShape& shape, const Factor<T>& a, const Factor<T>& b
   result = sums;
 }
 
+// Several blocks are unpacked side by side, as if they were one factor 64 wide.
+template <u32 Size, class T, class Add>
+  requires(Size == lane_count)
+void accumulate(const MatrixShape& shape, const Factor<T>& a, const Factor<T>& b, u32 number,
+                PerLane<T>& result, const Add& add) {
+  for (u32 lane = 0; lane < lane_count; ++lane) {
+    const auto [left, right] = shape.block_lanes(number, lane);
+    for (size_t k = 0; k < shape.depth; ++k)
+      result[lane] = add(a[k * Size + left], b[k * Size + right], result[lane]);
+  }
+}
+
 constexpr auto plain = [](auto a, auto b, auto sum) { return sum + a * b; };
 constexpr auto fused = [](auto a, auto b, auto sum) { return std::fma(a, b, sum); };
 
@@ -97,9 +110,12 @@ template <u32 Size> void multiply_floats(const MatrixShape& shape, const MatrixO
     } else {
       PerLane<float> products{};
       accumulate<Size>(shape, a, b, number, products, plain);
-      const float least = shape.flushes ? 0x1p-126F : 0;
-      for (u32 lane = 0; lane < lane_count; ++lane)
-        result[lane] = flushed(flushed(result[lane], least) + products[lane], least);
+      if (shape.flushes)
+        for (u32 lane = 0; lane < lane_count; ++lane)
+          result[lane] = flushed(flushed(result[lane], 0x1p-126F) + products[lane], 0x1p-126F);
+      else
+        for (u32 lane = 0; lane < lane_count; ++lane)
+          result[lane] += products[lane];
     }
     operands.d[number] = std::bit_cast<Row>(result);
   }
@@ -197,6 +213,8 @@ multiply_avx512(const MatrixShape& shape, const MatrixOperands& operands) {
 } // namespace
 
 void multiply(const MatrixShape& shape, const MatrixOperands& operands) {
+  if (shape.blocks > 1)
+    return multiply_sized<lane_count>(shape, operands);
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq"))

@@ -1,4 +1,4 @@
-// The arithmetic of the dense single-block matrix instructions.
+// The arithmetic of the dense matrix instructions.
 #pragma once
 
 #include "isa/floats.hpp"
@@ -15,10 +15,13 @@ struct MatrixFactor {
   bool negated = false;
 };
 
-// D (size x size) = A (size x depth) * B (depth x size) + C
+// D (size x size) = A (size x depth) * B (depth x size) + C, in each of `blocks` blocks
 struct MatrixShape {
   u32 size = 16;
   u32 depth = 4;
+  u32 blocks = 1;
+  u32 sharing = 0; // each 2^sharing blocks use the A of their member number `shared`
+  u32 shared = 0;
   MatrixFactor a;
   MatrixFactor b;
   bool negate_c = false;
@@ -26,13 +29,21 @@ struct MatrixShape {
   bool scaled = false;
 
   u32 result_registers() const {
-    return size * size / lane_count * (a.element == Element::f64 ? 2 : 1);
+    return blocks * size * size / lane_count * (a.element == Element::f64 ? 2 : 1);
   }
   // The row of D that a lane of one of its registers holds. The column is lane % size.
   u32 result_row(u32 number, u32 lane) const {
     if (a.element == Element::f64)
       return number / 2 * 4 + lane / 16;
     return number / 4 * 8 + lane / size * 4 + number % 4;
+  }
+  // With several blocks, one lane of A and one of B hold all that an element of D needs.
+  std::pair<u32, u32> block_lanes(u32 number, u32 lane) const {
+    const u32 per_block = size * size / lane_count;
+    const u32 block = size == 4 ? lane / 4 : number / per_block;
+    const u32 row = size == 4 ? number : result_row(number % per_block, lane);
+    const u32 a_block = (block >> sharing << sharing | field(shared, 0, sharing)) % blocks;
+    return {a_block * size + row, block * size + lane % size};
   }
 };
 

@@ -53,11 +53,14 @@ const std::map<std::string_view, decltype(Atomic::apply)> atomics{
     {"max_f64", extreme<double, true>},
 };
 
-Row column(const PerLane<Chunk>& chunks, u32 index) {
-  Row row;
-  for (u32 lane = 0; lane < lane_count; ++lane)
-    row[lane] = chunks[lane][index];
-  return row;
+// All four at once, because that loop vectorises.
+std::array<Row, 4> columns(const PerLane<Chunk>& chunks) {
+  std::array<Row, 4> rows;
+  for (size_t lane = 0; lane < lane_count; ++lane)
+#pragma GCC unroll 4
+    for (size_t i = 0; i < rows.size(); ++i)
+      rows[i][lane] = chunks[lane][i];
+  return rows;
 }
 
 // Extends a byte or a short, and puts it in its part of the register.
@@ -90,10 +93,13 @@ std::optional<Format> parse_format(std::string_view name, bool sram_ecc) {
 
 void collect(const Registers& registers, u32 first, const Format& format, Payload& payload) {
   const u32 mask = low_bits(8 * format.bytes);
+  std::array<Row, 4> rows{};
+  std::copy_n(&registers.row(first), format.dwords(), rows.begin());
+  const u32 shift = format.shift;
+  for (size_t lane = 0; lane < lane_count; ++lane)
+    payload.values[lane] = {rows[0][lane] >> shift & mask, rows[1][lane], rows[2][lane],
+                            rows[3][lane]};
   for (u32 i = 0; i < format.dwords(); ++i) {
-    const Row& row = registers.row(first + i);
-    for (u32 lane = 0; lane < lane_count; ++lane)
-      payload.values[lane][i] = row[lane] >> format.shift & mask;
     for (const u32 lane : Lanes(registers.undefined(first + i))) {
       payload.shadows[lane][i] = registers.shadow(first + i, lane) >> format.shift & mask;
       payload.undefined |= LaneMask{payload.shadows[lane][i] != 0} << lane;
@@ -103,15 +109,16 @@ void collect(const Registers& registers, u32 first, const Format& format, Payloa
 
 void deliver(Registers& registers, u32 first, const Format& format, LaneMask lanes,
              const Payload& payload) {
+  std::array<Row, 4> rows = columns(payload.values);
   for (u32 i = 0; i < format.dwords(); ++i) {
-    Row values = column(payload.values, i);
+    Row& values = rows[i];
     if (format.bytes < 4)
       widen(format, registers.row(first), values);
     if (payload.undefined == 0 && !format.half) {
       registers.write(first + i, values, lanes);
       continue;
     }
-    Row shadow = column(payload.shadows, i);
+    Row shadow = columns(payload.shadows)[i];
     if (format.bytes < 4)
       widen(format, registers.shadow(first), shadow);
     registers.write(first + i, values, shadow, lanes);

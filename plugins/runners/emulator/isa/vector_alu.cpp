@@ -40,6 +40,7 @@ public:
       plan_.steps = {packed_half(step, 0), packed_half(step, 1)};
     else
       plan_.steps = {with_selections(step)};
+    plan_.fills_destination = !packed_ && !syntax_.sdwa && plan_.rest == Rest::zero;
     set_float_modifiers();
     set_traits();
     return plan_;

@@ -17,9 +17,13 @@ template <class Function> void transform(Values& values, const Function& functio
     value = function(value);
 }
 
-void read_vector(const Registers& registers, u32 first, u32 count, Plane plane, Values& values) {
+void read_vector(const Registers& registers, u32 first, u32 count, Plane plane,
+                 Values& __restrict values) {
   for (u32 i = 0; i < count; ++i) {
-    const Row row = plane == Plane::value ? registers.row(first + i) : registers.shadow(first + i);
+    Row shadow;
+    if (plane == Plane::shadow)
+      shadow = registers.shadow(first + i);
+    const Row& row = plane == Plane::value ? registers.row(first + i) : shadow;
     if (i == 0)
       for (u32 lane = 0; lane < lane_count; ++lane)
         values[lane] = row[lane];
@@ -68,6 +72,13 @@ public:
   void run() {
     const bool tracked = (undefined_lanes() & exec_) != 0;
     Results results;
+    if (!tracked && plan_.fills_destination) {
+      Sources sources;
+      fetch(plan_.steps.front(), Plane::value, sources);
+      op_.function(sources, results);
+      finish(results.values);
+      return write(results, nullptr);
+    }
     Results shadows;
     start(Plane::value, results);
     if (tracked)
@@ -89,8 +100,10 @@ private:
   LaneMask undefined_lanes() const {
     const Registers& registers = wave_.registers;
     LaneMask lanes = plan_.rest == Rest::kept ? registers.undefined(plan_.destination) : 0;
-    for (const Source& source : plan_.steps.front().sources)
-      lanes |= registers.undefined(Operand::of_registers(source.first, source.count));
+    for (const Step& step : plan_.steps)
+      for (const Source& source : step.sources)
+        if (source.count != 0)
+          lanes |= registers.undefined(Operand::of_registers(source.first, source.count));
     return lanes;
   }
 

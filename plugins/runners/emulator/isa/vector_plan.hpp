@@ -51,6 +51,7 @@ struct VectorPlan {
   Operand destination; // either may be off
   Operand flag;
   Rest rest = Rest::zero;
+  bool fills_destination = false; // the result is written as it is
   bool sets_exec = false;
   bool clamp = false;
   double factor = 1;

@@ -217,3 +217,25 @@ TEST_CASE("gfx90a flushes f16 denormals, and gfx942 keeps them") {
   CHECK(run({body, "gfx90a"}).output[0] == 0);
   CHECK(run({body, "gfx942"}).output[0] == std::bit_cast<u32>(4 * 0x1p-24F));
 }
+
+TEST_CASE("instructions with several blocks, and their broadcasts") {
+  // Lane l holds l in A and l + 64 in B, so a product shows which two lanes met.
+  const auto check = [](const std::string& instruction, u32 result, const auto& a, const auto& b) {
+    check_result_lanes(
+        {fmt::format("v_cvt_f32_u32 v2, v0\n v_add_f32 v3, 64.0, v2\n s_nop 1\n {}\n s_nop 15\n"
+                     "s_nop 7\n v_accvgpr_read_b32 v5, a{}\n v_cvt_u32_f32 v5, v5",
+                     instruction, result)},
+        {0}, [&](u32 lane) { return a(lane) * (b(lane) + 64); });
+  };
+  const std::string small = "v_mfma_f32_4x4x1_16b_f32 a[0:3], v2, v3, 0";
+  const auto own = [](u32 l) { return l; };
+  check(small, 1, [](u32 l) { return l / 4 * 4 + 1; }, own);
+  check(small + " cbsz:4 abid:2", 3, [](u32) { return 11; }, own);
+  check(small + " blgp:2", 0, [](u32 l) { return l / 4 * 4; }, [](u32 l) { return l | 32; });
+  check(
+      "v_mfma_f32_16x16x1_4b_f32 a[0:15], v2, v3, 0", 9, [](u32 l) { return 33 + l / 16 * 4; },
+      [](u32 l) { return 32 + l % 16; });
+  check(
+      "v_mfma_f32_32x32x1_2b_f32 a[0:31], v2, v3, 0", 21, [](u32 l) { return 41 + l / 32 * 4; },
+      [](u32 l) { return 32 + l % 32; });
+}
