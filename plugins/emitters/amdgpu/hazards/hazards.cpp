@@ -56,12 +56,13 @@ void pad(Block& block, int states) {
 bool breaks_replay(std::span<const Instruction> before, const Instruction& next) {
   if (next.format() != Format::vmem && next.format() != Format::smem)
     return false;
-  for (size_t i = before.size(); i-- > 0 && before[i].format() == next.format();) {
-    for (const Operand loaded : before[i].results())
+  for (auto earlier = before.rbegin();
+       earlier != before.rend() && earlier->format() == next.format(); ++earlier) {
+    for (const Operand loaded : earlier->results())
       if (next.results().empty() || reads(next, loaded))
         return true;
     for (const Operand loaded : next.results())
-      if (reads(before[i], loaded))
+      if (reads(*earlier, loaded))
         return true;
   }
   return false;

@@ -5,6 +5,7 @@
 #include <wavesmith/target.hpp>
 #include <wavesmith/tiles.hpp>
 
+#include <ranges>
 #include <utility>
 
 namespace amdgpu {
@@ -15,6 +16,15 @@ using namespace wavesmith;
 // The start state that encode/frame.cpp asks for.
 constexpr Operand first_workgroup_id{File::scalar, 1, 0, 2};
 constexpr Operand lane_in_workgroup{File::vector, 1, 0, first_vector};
+
+/// To the next element, the last dimension varying fastest.
+void advance(Element& element) {
+  for (auto& [dimension, value] : std::views::reverse(element)) {
+    if (++value < dimension.static_size())
+      return;
+    value = 0;
+  }
+}
 
 class Selector {
 public:
@@ -136,8 +146,7 @@ private:
       assign_element(tiles_.part(op, result, element, 1),
                      reads_dims ? substitute(value, as_substitution(element_at(open, position)))
                                 : value);
-      for (size_t i = open.size(); i-- > 0 && ++element[i].second == open[i].static_size();)
-        element[i].second = 0;
+      advance(element);
     }
   }
 

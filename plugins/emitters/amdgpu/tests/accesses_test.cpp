@@ -70,8 +70,8 @@ TEST_CASE("an immediate that the instruction cannot hold, or that could wrap, jo
         "base: %X + 8184, offset: select(%lane < 64 - %n, %lane * 4, 4294967292), immediate: 8, "
         "limit: 512"}) {
     Emitted emitted(
-        Kernel{pair_of_tiles,
-               start + fmt::format("LoadTiled(tile: %sum, tensor: %x_i32, {})", address) + finish});
+        Kernel{pair_of_tiles, fmt::format("{}LoadTiled(tile: %sum, tensor: %x_i32, {}){}", start,
+                                          address, finish)});
     const auto output = emitted.run<int32_t>(counting<int32_t>(2112, 0), 64, {{{"n", 1}}});
     CHECK(output[1] == 2049);
     CHECK(output[63] == (contains(address, "select") ? 0 : 2111));
