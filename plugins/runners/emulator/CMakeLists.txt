@@ -11,7 +11,8 @@ wavesmith_add_plugin(emulator
   TESTS
     test/compiled_test.cpp test/findings_test.cpp test/harness.cpp test/instruction_test.cpp
     test/launch_test.cpp test/matrix_test.cpp test/memory_test.cpp
-  LIBRARIES Threads::Threads LLVMAMDGPUDisassembler LLVMMCDisassembler LLVMObject)
+  LIBRARIES
+    Threads::Threads nlohmann_json::nlohmann_json LLVMAMDGPUDisassembler LLVMMCDisassembler LLVMObject)
 target_include_directories(emulator PRIVATE .)
 target_include_directories(emulator SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_source_files_properties(isa/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -19,7 +19,7 @@ void Waits::check(const Wave& wave, const Instruction& instruction) {
     for (u32 number = use.first; number < use.first + use.count; ++number) {
       // Two loads in one ordered queue land in order, so the later may share a destination.
       const Ticket ticket = loads_[number].ticket;
-      if (in_flight(ticket) && !(ticket.queue == instruction.queue && is_ordered(ticket.queue)))
+      if (in_flight(ticket) && (ticket.queue != instruction.queue || !is_ordered(ticket.queue)))
         report(wave, number, "overwrites");
     }
 }

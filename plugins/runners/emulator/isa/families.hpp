@@ -12,10 +12,10 @@ struct Decoding {
   bool sram_ecc;
   Instruction& instruction;
 
-  const Operand& read(size_t index, Role role = Role::plain) const {
+  Operand read(size_t index, Role role = Role::plain) const {
     return instruction.read(syntax.operand(index), role);
   }
-  const Operand& write(size_t index) const { return instruction.write(syntax.operand(index)); }
+  Operand write(size_t index) const { return instruction.write(syntax.operand(index)); }
 };
 
 bool bind_control(const Decoding& decoding);

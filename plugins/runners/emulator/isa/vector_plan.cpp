@@ -115,10 +115,10 @@ private:
                            : !bit(wave_.mode, 6 + direction);
   }
 
-  void shuffle(Values& values) const {
+  void shuffle(const LaneShuffle& shuffle, Values& values) const {
     const Values original = values;
     for (u32 lane = 0; lane < lane_count; ++lane)
-      values[lane] = bit(shuffled_, lane) ? original[plan_.shuffle->from[lane]] : 0;
+      values[lane] = bit(shuffled_, lane) ? original[shuffle.from[lane]] : 0;
   }
 
   void fetch(const Step& step, Plane plane, Sources& sources) const {
@@ -127,7 +127,7 @@ private:
       Values& values = sources[i];
       read_source(wave_, source, plane, values);
       if (i == 0 && plan_.shuffle)
-        shuffle(values);
+        shuffle(*plan_.shuffle, values);
       if (source.sign_extended)
         transform(values, [&](u64 x) { return u32(sign_extend(x >> source.shift, source.bits)); });
       else if (source.bits < 32 || source.count * 32 > source.bits || source.shift != 0)

@@ -1,7 +1,7 @@
 #include "load/code_object.hpp"
 
-#include <llvm/BinaryFormat/MsgPackDocument.h>
 #include <llvm/Object/ELF.h>
+#include <nlohmann/json.hpp>
 
 #include <cstring>
 
@@ -9,7 +9,7 @@ namespace emulator {
 namespace {
 
 using Elf = llvm::object::ELF64LEFile;
-using Node = llvm::msgpack::DocNode;
+using Json = nlohmann::json;
 namespace elf = llvm::ELF;
 
 constexpr u64 max_image_bytes = u64{64} << 20;
@@ -102,53 +102,32 @@ void find_kernels(const Elf& file, const Elf::Elf_Shdr& section, CodeObject& obj
   }
 }
 
-bool is(Node node, llvm::msgpack::Type type) { return !node.isEmpty() && node.getKind() == type; }
-
-Node member(Node map, const char* key) {
-  return is(map, llvm::msgpack::Type::Map) ? map.getMap()[key] : Node();
-}
-
-u32 number(Node node, u32 fallback) {
-  if (is(node, llvm::msgpack::Type::Int))
-    return node.getInt();
-  return is(node, llvm::msgpack::Type::UInt) ? node.getUInt() : fallback;
-}
-
-std::string_view text(Node node) {
-  return is(node, llvm::msgpack::Type::String) ? node.getString() : "";
-}
-
-std::vector<Node> items(Node node) {
-  if (!is(node, llvm::msgpack::Type::Array))
-    return {};
-  return {node.getArray().begin(), node.getArray().end()};
-}
-
-void describe(Kernel& kernel, Node entry) {
+void describe(Kernel& kernel, const Json& entry) {
   Resources& resources = kernel.resources;
-  resources.vgpr = number(member(entry, ".vgpr_count"), resources.vgpr);
-  resources.agpr = number(member(entry, ".agpr_count"), resources.agpr);
-  resources.sgpr = number(member(entry, ".sgpr_count"), resources.sgpr);
-  kernel.max_workgroup_size =
-      number(member(entry, ".max_flat_workgroup_size"), kernel.max_workgroup_size);
-  for (const Node size : items(member(entry, ".reqd_workgroup_size")))
-    kernel.required_workgroup.push_back(number(size, 0));
-  for (const Node argument : items(member(entry, ".args"))) {
-    std::string_view kind = text(member(argument, ".value_kind"));
+  resources.vgpr = entry.value(".vgpr_count", resources.vgpr);
+  resources.agpr = entry.value(".agpr_count", resources.agpr);
+  resources.sgpr = entry.value(".sgpr_count", resources.sgpr);
+  kernel.max_workgroup_size = entry.value(".max_flat_workgroup_size", kernel.max_workgroup_size);
+  kernel.required_workgroup = entry.value(".reqd_workgroup_size", std::vector<u32>());
+  for (const Json& argument : entry.value(".args", Json::array())) {
+    std::string_view kind = argument.at(".value_kind").get_ref<const std::string&>();
     if (take_prefix(kind, "hidden_"))
-      kernel.hidden_arguments.push_back({std::string(kind), number(member(argument, ".offset"), 0),
-                                         number(member(argument, ".size"), 0)});
+      kernel.hidden_arguments.push_back(
+          {std::string(kind), argument.at(".offset"), argument.at(".size")});
   }
 }
 
+// LLVM's own MessagePack document aborts on some damaged input.
 void read_metadata(llvm::StringRef packed, CodeObject& object) {
-  llvm::msgpack::Document document;
-  if (!document.readFromBlob(packed, false))
-    refuse("the code object is damaged: its metadata cannot be read");
-  for (const Node entry : items(member(document.getRoot(), "amdhsa.kernels")))
-    for (Kernel& kernel : object.kernels)
-      if (text(member(entry, ".symbol")) == kernel.name + ".kd")
-        describe(kernel, entry);
+  try {
+    const Json metadata = Json::from_msgpack(packed.begin(), packed.end());
+    for (const Json& entry : metadata.at("amdhsa.kernels"))
+      for (Kernel& kernel : object.kernels)
+        if (entry.at(".symbol") == kernel.name + ".kd")
+          describe(kernel, entry);
+  } catch (const Json::exception& error) {
+    refuse("the code object is damaged: its metadata cannot be read: {}", error.what());
+  }
 }
 
 void read_notes(const Elf& file, const Elf::Elf_Shdr& section, CodeObject& object) {

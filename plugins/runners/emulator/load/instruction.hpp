@@ -64,13 +64,13 @@ struct Instruction {
 
   std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find(' ')); }
 
-  const Operand& read(const Operand& operand, Role role = Role::plain) {
+  Operand read(const Operand& operand, Role role = Role::plain) {
     if (operand.is_register())
       reads.push_back({operand.first, operand.count, role});
     return operand;
   }
 
-  const Operand& write(const Operand& operand) {
+  Operand write(const Operand& operand) {
     if (!operand.is_register())
       refuse("its destination is not a register");
     writes.push_back({operand.first, operand.count, Role::plain});

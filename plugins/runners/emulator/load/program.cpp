@@ -33,15 +33,28 @@ Disassembler make_disassembler(const std::string& processor) {
           LLVMDisasmDispose};
 }
 
+// LLVM 22 crashes when it prints an SDWA instruction whose selectors hold reserved values.
+bool has_reserved_selector(u64 encoding) {
+  if (bit(encoding, 31) || field(encoding, 0, 9) != 0xf9)
+    return false;
+  const bool compares = field(encoding, 25, 6) == 0x3e;
+  return field(encoding, 48, 3) == 7 || field(encoding, 56, 3) == 7 ||
+         (!compares && (field(encoding, 40, 3) == 7 || field(encoding, 43, 2) == 3));
+}
+
 Instruction disassemble(const Disassembler& disassembler, std::span<const u8> code, u64 offset) {
   std::array<u8, 20> window{};
   const size_t available = std::min(code.size(), window.size());
   std::copy_n(code.begin(), available, window.begin());
+  u64 head = 0;
+  std::memcpy(&head, window.data(), sizeof head);
   std::array<char, 512> printed{};
-  const size_t bytes = LLVMDisasmInstruction(disassembler.get(), window.data(), available, offset,
-                                             printed.data(), printed.size());
+  const size_t bytes = has_reserved_selector(head)
+                           ? 0
+                           : LLVMDisasmInstruction(disassembler.get(), window.data(), available,
+                                                   offset, printed.data(), printed.size());
   Instruction instruction{.offset = offset, .bytes = std::max<u32>(bytes, 4)};
-  std::memcpy(&instruction.encoding, window.data(), std::min(instruction.bytes, 8U));
+  instruction.encoding = head & low_bits(8 * instruction.bytes);
   std::string_view text = printed.data();
   take_prefix(text, "\t");
   take_suffix(text, " ");

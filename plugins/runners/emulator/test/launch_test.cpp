@@ -48,6 +48,7 @@ TEST_CASE("an unknown instruction is refused by name, and only if it runs") {
   CHECK_CONTAINS(refusal({unknown}), "cannot run `" + unknown + "`");
   CHECK(refusal({"s_branch past\n" + unknown + "\n.long 0xffffffff\n past:"}) == "no error");
   CHECK_CONTAINS(refusal({".long 0xffffffff"}), ".long 0xffffffff");
+  CHECK_CONTAINS(refusal({".long 0x7eb216f9, 0x00070659"}), ".long 0x7eb216f9"); // SDWA selector 7
   CHECK_CONTAINS(refusal({"v_mfma_f64_4x4x4_4b_f64 v[4:5], v[0:1], v[0:1], 0"}), "four blocks");
   CHECK_CONTAINS(refusal({"v_add_f32 v2, v0, v0", "gfx942", ".amdhsa_float_round_mode_32 3"}),
                  "nearest even");

@@ -17,7 +17,7 @@ using f16 = _Float16;
 struct Out {
   u64* next;
 
-  template <class T> void operator()(T value) { *next++ = u64(value); }
+  template <class T> void operator()(T value) { *next++ = u64(+value); }
   void operator()(double value) {
     *next++ = __builtin_isnan(value) ? 1 : __builtin_bit_cast(u64, value);
   }
