@@ -22,6 +22,4 @@ add_library(wavesmith_core STATIC
 target_include_directories(wavesmith_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(wavesmith_core PUBLIC wavesmith::sdk PRIVATE Boost::headers)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/pipeline/CMakeLists.txt)
-  add_subdirectory(pipeline)
-endif()
+add_subdirectory(pipeline)

@@ -48,8 +48,8 @@ inline Expr make_expr(ws_opcode opcode, std::span<const Expr> operands) {
   for (size_t i = 0; i < operands.size(); ++i)
     raw.at(i) = operands[i].raw();
   ws_context* context = operands.front().context();
-  return {context,
-          detail::call<&ws_api::expr_apply>(context, opcode, ws_exprs{raw.data(), operands.size()})};
+  return {context, detail::call<&ws_api::expr_apply>(context, opcode,
+                                                     ws_exprs{raw.data(), operands.size()})};
 }
 
 inline Expr make_expr(ws_opcode opcode, std::initializer_list<Expr> operands) {
@@ -110,9 +110,9 @@ inline Expr substitute(Expr expr, const Substitution& replacements) {
     from.push_back(old_value.raw());
     to.push_back(new_value.raw());
   }
-  return {expr.context(), detail::call<&ws_api::expr_substitute>(
-                              expr.context(), expr.raw(), ws_exprs{from.data(), from.size()},
-                              ws_exprs{to.data(), to.size()})};
+  return {expr.context(), detail::call<&ws_api::expr_substitute>(expr.context(), expr.raw(),
+                                                                 ws_exprs{from.data(), from.size()},
+                                                                 ws_exprs{to.data(), to.size()})};
 }
 
 /// The terms whose sum is an i64 expression.

@@ -50,8 +50,9 @@ public:
                 const std::vector<Expr>& inputs) const {
     const auto raw_outputs = detail::unwrap(outputs);
     const auto raw_inputs = detail::unwrap(inputs);
-    return {context_, call<&ws_api::edge_create>(kind, ws_coords{raw_outputs.data(), outputs.size()},
-                                                 ws_exprs{raw_inputs.data(), inputs.size()})};
+    return {context_,
+            call<&ws_api::edge_create>(kind, ws_coords{raw_outputs.data(), outputs.size()},
+                                       ws_exprs{raw_inputs.data(), inputs.size()})};
   }
 
   Value value(const Data& data) const { return data.make(context_); }
@@ -82,8 +83,7 @@ public:
 
 private:
   template <auto Function, class... Args>
-  auto call(Args... args) const
-      -> decltype((std::declval<ws_api>().*Function)(nullptr, args...)) {
+  auto call(Args... args) const -> decltype((std::declval<ws_api>().*Function)(nullptr, args...)) {
     return detail::call<Function>(context_, args...);
   }
 

@@ -98,7 +98,25 @@ inline bool is_lds_access(Op op) { return op.is("LoadLDSTile") || op.is("StoreLD
 
 inline bool is_access(Op op) { return is_global_access(op) || is_lds_access(op); }
 
+/// Whether a global access is promised never to pass the tensor's size along an axis.
+inline bool is_inside(Op access, size_t axis) {
+  const std::vector<Value> flags = access.get("inside").items();
+  return axis < flags.size() && flags[axis].boolean();
+}
+
+inline void set_inside(Op access, size_t axis) {
+  std::vector<bool> flags(access.get("index").items().size());
+  for (size_t i = 0; i < flags.size(); ++i)
+    flags[i] = i == axis || is_inside(access, i);
+  access.set("inside", flags);
+}
+
 /// The size in bytes of `count` elements.
 inline int64_t bytes_of(ws_type type, int64_t count) { return count * bit_size(type) / 8; }
+
+/// Of all the slots of an LDS buffer.
+inline int64_t lds_bytes(Coord lds) {
+  return bytes_of(lds.type(), lds.get("size").integer() * lds.get("slots").integer_or(1));
+}
 
 } // namespace wavesmith

@@ -8,17 +8,39 @@
 /* Handles are opaque, and an id of 0 means "none". Using one that was erased, or that belongs to
  * another graph, is an error. Equal ids mean the same thing; for expressions the reverse holds
  * too. */
-typedef struct ws_op { uint64_t id; } ws_op;
-typedef struct ws_coord { uint64_t id; } ws_coord;
-typedef struct ws_edge { uint64_t id; } ws_edge;
-typedef struct ws_expr { uint64_t id; } ws_expr;
-typedef struct ws_value { uint64_t id; } ws_value;
+typedef struct ws_op {
+  uint64_t id;
+} ws_op;
+typedef struct ws_coord {
+  uint64_t id;
+} ws_coord;
+typedef struct ws_edge {
+  uint64_t id;
+} ws_edge;
+typedef struct ws_expr {
+  uint64_t id;
+} ws_expr;
+typedef struct ws_value {
+  uint64_t id;
+} ws_value;
 
 /* Lists that the host returns are lent until the next call on the same context. */
-typedef struct ws_ops { const ws_op* items; size_t count; } ws_ops;
-typedef struct ws_coords { const ws_coord* items; size_t count; } ws_coords;
-typedef struct ws_edges { const ws_edge* items; size_t count; } ws_edges;
-typedef struct ws_exprs { const ws_expr* items; size_t count; } ws_exprs;
+typedef struct ws_ops {
+  const ws_op* items;
+  size_t count;
+} ws_ops;
+typedef struct ws_coords {
+  const ws_coord* items;
+  size_t count;
+} ws_coords;
+typedef struct ws_edges {
+  const ws_edge* items;
+  size_t count;
+} ws_edges;
+typedef struct ws_exprs {
+  const ws_expr* items;
+  size_t count;
+} ws_exprs;
 
 /* Enumerations cross the boundary as uint32_t, and only grow. */
 typedef uint32_t ws_type;
@@ -146,7 +168,10 @@ typedef struct ws_effect {
   int64_t count;
   uint32_t writes; /* else it reads */
 } ws_effect;
-typedef struct ws_effects { const ws_effect* items; size_t count; } ws_effects;
+typedef struct ws_effects {
+  const ws_effect* items;
+  size_t count;
+} ws_effects;
 
 /* `later` must follow `earlier` of `distance` iterations ago, because both use `storage`. */
 typedef struct ws_dependence {
@@ -157,6 +182,9 @@ typedef struct ws_dependence {
   uint32_t later_writes;
   uint32_t distance;
 } ws_dependence;
-typedef struct ws_dependences { const ws_dependence* items; size_t count; } ws_dependences;
+typedef struct ws_dependences {
+  const ws_dependence* items;
+  size_t count;
+} ws_dependences;
 
 #endif

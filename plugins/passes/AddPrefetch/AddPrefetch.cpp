@@ -1,0 +1,172 @@
+// A software pipeliner. Given a stage for each operation of a loop's body, it makes the prologue,
+// the steady state and the drain, for any number of steps.
+#include "schedule.hpp"
+
+#include <wavesmith/loops.hpp>
+#include <wavesmith/plugin.hpp>
+
+#include <numeric>
+
+using namespace wavesmith;
+using prefetch::Schedule;
+
+namespace {
+
+constexpr std::array<ws_option, 2> options{{
+    {"depth", WS_OPTION_INTEGER, "1", "how many steps ahead global loads are issued"},
+    {"lds_buffers", WS_OPTION_INTEGER, "1",
+     "copies of each LDS buffer; with 2, one is filled while the other is read"},
+}};
+
+class Pipeliner {
+public:
+  Pipeliner(Graph graph, Op loop, Schedule schedule)
+      : graph_(graph), loop_(loop), schedule_(std::move(schedule)),
+        counter_(loop.connection("counter")), begin_(loop.resolve("begin")),
+        end_(loop.resolve("end")), unroll_(loop.get("unroll").integer_or(1)),
+        fresh_(private_registers(loop)) {}
+
+  void run() {
+    resolve_bounds(loop_);
+    keep_storage_between_stages();
+    for (const auto& [storage, copies] : schedule_.copies)
+      rotate(storage, copies);
+    if (unroll_ > 1)
+      loop_.set("unroll", unroll_);
+
+    // The steady state takes whole rounds of the rotation, so that each copy's place is constant.
+    const Expr steady_steps = maximum(end_ - begin_ - schedule_.last_stage, 0) / unroll_ * unroll_;
+    const Region outside = wrap({loop_}, "Conditional", {{"condition", less(begin_, end_)}}).body();
+    std::vector<Op> ops = prologue(outside);
+    ops.push_back(steady_state(outside).set("end", begin_ + steady_steps));
+    ops.push_back(drain(outside).set("begin", begin_ + steady_steps));
+    replace(loop_, ops);
+  }
+
+private:
+  /// How many steps ahead of the loop's counter an operation works.
+  int64_t lead(Op op) const { return schedule_.last_stage - schedule_.stage.at(op); }
+
+  void keep_storage_between_stages() {
+    std::map<Coord, int64_t> first_lead;
+    for (const Op op : schedule_.order) {
+      op.unset("stage");
+      for (const Effect& effect : op.effects())
+        if (first_lead.emplace(effect.storage, lead(op)).first->second != lead(op))
+          fresh_.erase(effect.storage);
+    }
+  }
+
+  /// Makes successive steps use the copies of `storage` in turn.
+  void rotate(Coord storage, int64_t copies) {
+    unroll_ = std::lcm(unroll_, copies);
+    const Expr turn = (counter_ - begin_) % copies;
+    Coord copy;
+    if (storage.is("LDS")) {
+      storage.set("slots", copies);
+    } else {
+      copy = graph_.add_dimension(storage.name() + "_copy", copies, "Unroll");
+      std::vector<Coord> dims = dims_of(storage);
+      dims.insert(dims.begin(), copy);
+      storage.set("dims", dims);
+    }
+    for (const Op op : loop_.descendants()) {
+      if (!is_in(storage_of(op), storage))
+        continue;
+      if (copy)
+        reindex(op, {{copy, turn}});
+      else
+        op.set("slot", turn);
+    }
+  }
+
+  /// Appends a copy of `op` for one step, which is skipped if that step does not exist.
+  void add_guarded(Cloner& cloner, Op op, Expr step, bool surely_exists, const Region& region,
+                   std::vector<Op>& ops) {
+    const Bindings at = step == counter_ ? Bindings{} : Bindings{{counter_, step}};
+    const Op copy = cloner.clone(op, region, at);
+    if (surely_exists) {
+      ops.push_back(copy);
+      return;
+    }
+    const Expr exists = less(step, end_);
+    if (!ops.empty() && ops.back() == last_guard_ &&
+        last_guard_.get("condition").expr() == exists) {
+      insert_after(last_guard_.body().ops().back(), copy);
+      return;
+    }
+    last_guard_ = wrap({copy}, "Conditional", {{"condition", exists}});
+    ops.push_back(last_guard_);
+  }
+
+  std::vector<Op> prologue(const Region& region) {
+    std::vector<Op> ops;
+    for (int64_t time = 0; time < schedule_.last_stage; ++time) {
+      Cloner cloner = Cloner::with_fresh(fresh_);
+      for (const Op op : schedule_.order)
+        if (const int64_t step = time - schedule_.stage.at(op); step >= 0)
+          add_guarded(cloner, op, begin_ + step, step == 0, region, ops);
+    }
+    return ops;
+  }
+
+  Op steady_state(const Region& region) {
+    const Op loop = copy_of(loop_, region);
+    Cloner cloner = Cloner::with_fresh({});
+    std::vector<Op> ops;
+    for (const Op op : schedule_.order)
+      add_guarded(cloner, op, counter_ + lead(op), true, loop.body(), ops);
+    chain(ops);
+    return loop;
+  }
+
+  Op drain(const Region& region) {
+    const Op loop = copy_of(loop_, region);
+    const int64_t most_steps = schedule_.last_stage + unroll_ - 1;
+    Cloner cloner = Cloner::with_fresh(fresh_);
+    std::vector<Op> ops;
+    for (const Op op : schedule_.order)
+      if (lead(op) < most_steps)
+        add_guarded(cloner, op, counter_ + lead(op), lead(op) == 0, loop.body(), ops);
+    chain(ops);
+    return loop;
+  }
+
+  Graph graph_;
+  Op loop_;
+  Schedule schedule_;
+  Coord counter_;
+  Expr begin_;
+  Expr end_;
+  int64_t unroll_;
+  std::set<Coord> fresh_; ///< registers that live within one stage of one step
+  Op last_guard_;
+};
+
+/// Takes the outermost loops that can be pipelined.
+void pipeline_loops_in(Graph graph, const Region& region) {
+  for (const Op op : region.ops()) {
+    if (is_stepping_loop(op)) {
+      Schedule schedule = prefetch::plan(graph, op);
+      if (!schedule.obstacle.empty()) {
+        graph.remark("the loop over %{} is not pipelined: {}", op.connection("counter").name(),
+                     schedule.obstacle);
+      } else if (schedule.last_stage > 0) {
+        Pipeliner(graph, op, std::move(schedule)).run();
+        continue;
+      }
+    }
+    for (const Region& inner : regions_of(op))
+      pipeline_loops_in(graph, inner);
+  }
+}
+
+void add_prefetch(Graph graph) { pipeline_loops_in(graph, graph.root().body()); }
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "AddPrefetch", .version = "1.0",
+                 .summary = "Pipelines loops, so that loads are issued steps before their use",
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options),
+                 .excludes = "prefetched loops_unrolled synchronised lds_allocated addressed",
+                 .establishes = "prefetched", .apply = entry<add_prefetch>)

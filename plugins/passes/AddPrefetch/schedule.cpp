@@ -1,0 +1,169 @@
+#include "schedule.hpp"
+
+#include <wavesmith/staging.hpp>
+#include <wavesmith/target.hpp>
+
+namespace wavesmith::prefetch {
+
+namespace {
+
+constexpr int64_t max_stage = 8;
+
+int64_t bounded_option(Graph graph, const char* name, int64_t least) {
+  const int64_t value = graph.option(name).integer();
+  if (value < least || value > max_stage / 2)
+    refuse("AddPrefetch.{} = {} must lie between {} and {}", name, value, least, max_stage / 2);
+  return value;
+}
+
+class Planner {
+public:
+  Planner(Graph graph, Op loop)
+      : graph_(graph), loop_(loop), private_(private_storage(loop)),
+        depth_(bounded_option(graph, "depth", 1)),
+        lds_buffers_(bounded_option(graph, "lds_buffers", 1)) {
+    schedule_.order = loop.body().ops();
+  }
+
+  Schedule run() {
+    if (std::ranges::any_of(schedule_.order, [](Op op) { return bool(op.get("stage")); }))
+      take_given_stages();
+    else
+      put_loads_ahead();
+    for (const Op op : schedule_.order)
+      schedule_.stage.emplace(op, schedule_.last_stage);
+    reuse_staging_registers();
+
+    std::vector<Coord> written;
+    for (const Op op : loop_.descendants())
+      for (const Coord storage : storage_of(op))
+        if (writes(loop_, storage))
+          add_once(written, origin_of(storage, "View"));
+    for (const Coord storage : written)
+      count_copies(storage);
+    if (!loop_.descendants("Barrier").empty())
+      schedule_.obstacle = "it already holds a barrier";
+    return schedule_;
+  }
+
+private:
+  void take_given_stages() {
+    for (const Op op : schedule_.order) {
+      if (!op.get("stage"))
+        continue;
+      const int64_t stage = op.get("stage").integer();
+      if (stage < 0 || stage > max_stage)
+        refuse("a stage lies between 0 and {}, in {}", max_stage, op.text());
+      schedule_.stage.emplace(op, stage);
+      schedule_.last_stage = std::max(schedule_.last_stage, stage);
+    }
+  }
+
+  void put_loads_ahead() {
+    for (const Op load : of_kind(schedule_.order, "LoadTiled")) {
+      if (!can_run_ahead(load))
+        continue;
+      schedule_.stage.emplace(load, 0);
+      schedule_.last_stage = std::max(schedule_.last_stage, depth_);
+      const StagedLoad staged = follow_load(load);
+      for (const Op store : staged.stores) {
+        if (store.parent() != loop_ || !private_.contains(store.connection("lds")))
+          continue;
+        // A direct load writes LDS as it is issued, so its buffer is taken from then on.
+        const bool is_direct = goes_direct(staged);
+        schedule_.stage.emplace(store, is_direct ? 0 : depth_);
+        if (!is_direct)
+          schedule_.last_stage = depth_ + lds_buffers_ - 1;
+      }
+    }
+  }
+
+  bool can_run_ahead(Op load) const {
+    const Coord tile = load.connection("tile");
+    const auto is_steady = [&](Coord storage) {
+      return storage == tile || !writes(loop_, storage);
+    };
+    return tile.is("WaveTile") && private_.contains(tile) &&
+           std::ranges::all_of(storage_of(load), is_steady);
+  }
+
+  bool goes_direct(const StagedLoad& staged) {
+    const Coord tile = staged.load.connection("tile");
+    if (!tile.get("direct").boolean_or(false) || !staged.other_readers.empty())
+      return false;
+    if (lds_in_use_ == 0)
+      for (const Coord lds : graph_.coordinates("LDS"))
+        lds_in_use_ += lds_bytes(lds);
+    const int64_t more = lds_bytes(staged.stores.front().connection("lds")) * depth_;
+    if (const int64_t room = Target(graph_)["lds"]["bytes"].integer(); lds_in_use_ + more > room) {
+      graph_.remark("%{} goes through registers: loading it directly and ahead would take {} bytes "
+                    "of LDS, and there are {}",
+                    tile.name(), lds_in_use_ + more, room);
+      return false;
+    }
+    lds_in_use_ += more;
+    return true;
+  }
+
+  /// A load that waits for the last step's LDS stores can fill the registers that they free.
+  void reuse_staging_registers() {
+    std::vector<Op>& order = schedule_.order;
+    std::vector<Op> loads;
+    std::vector<Op> stores;
+    for (const Op load : of_kind(order, "LoadTiled")) {
+      const StagedLoad staged = follow_load(load);
+      const auto is_later = [&](Op store) {
+        return store.parent() == loop_ && schedule_.stage.at(store) > schedule_.stage.at(load);
+      };
+      if (staged.stores.empty() || !staged.other_readers.empty() || !can_run_ahead(load) ||
+          !std::ranges::all_of(staged.stores, is_later))
+        continue;
+      loads.push_back(load);
+      stores.insert(stores.end(), staged.stores.begin(), staged.stores.end());
+    }
+    std::erase_if(order, [&](Op op) { return is_in(loads, op); });
+    const auto last_store =
+        std::find_if(order.rbegin(), order.rend(), [&](Op op) { return is_in(stores, op); });
+    order.insert(last_store.base(), loads.begin(), loads.end());
+  }
+
+  void count_copies(Coord storage) {
+    std::vector<Op> users = schedule_.order;
+    std::erase_if(users, [&](Op op) { return !reads(op, storage) && !writes(op, storage); });
+    const auto stage = [&](Op op) { return schedule_.stage.at(op); };
+    const auto writer = std::ranges::find_if(users, [&](Op op) { return writes(op, storage); });
+    if (std::ranges::all_of(users, [&](Op op) { return stage(op) == stage(*writer); }))
+      return;
+
+    int64_t copies = 1;
+    for (auto user = users.begin(); user != users.end(); ++user) {
+      const int64_t lag = stage(*user) - stage(*writer);
+      if (lag < 0 || (lag > 0 && writes(*user, storage)) || !private_.contains(storage))
+        block("%{} carries values from a later stage or step to an earlier stage", storage);
+      copies = std::max(copies, lag + (user > writer ? 1 : 0));
+    }
+    if (copies == 1)
+      return;
+    if (!storage.is("LDS") && (!storage.is("WaveTile") || find_edge(storage, "View")))
+      block("%{} would need several copies, which only LDS and plain WaveTiles can have", storage);
+    schedule_.copies.emplace_back(storage, copies);
+  }
+
+  void block(fmt::format_string<std::string> reason, Coord storage) {
+    schedule_.obstacle = fmt::format(reason, storage.name());
+  }
+
+  Graph graph_;
+  Op loop_;
+  std::set<Coord> private_;
+  int64_t depth_;
+  int64_t lds_buffers_;
+  int64_t lds_in_use_ = 0;
+  Schedule schedule_;
+};
+
+} // namespace
+
+Schedule plan(Graph graph, Op loop) { return Planner(graph, loop).run(); }
+
+} // namespace wavesmith::prefetch

@@ -1,0 +1,180 @@
+// Walks the coordinate graph for every access, and splits its address into what the hardware adds
+// up: a uniform base, an offset for each lane, and an immediate. Afterwards every expression of
+// every operation is written in roots.
+#include <wavesmith/plugin.hpp>
+#include <wavesmith/target.hpp>
+#include <wavesmith/variables.hpp>
+
+#include <unordered_map>
+
+using namespace wavesmith;
+
+namespace {
+
+/// An index, as a sum of three.
+struct Parts {
+  explicit Parts(Expr index) : uniform(index.like(0)), per_lane(uniform) {
+    for (const Expr term : terms_of(index)) {
+      if (const auto value = term.constant())
+        constant += *value;
+      else if (term.time() <= WS_WORKGROUP)
+        uniform = uniform + term;
+      else
+        per_lane = per_lane + term;
+    }
+  }
+
+  Expr uniform;
+  Expr per_lane;
+  int64_t constant = 0;
+};
+
+class Addresser {
+public:
+  Addresser(Graph graph, Op kernel) : graph_(graph), target_(graph), kernel_(kernel) {}
+
+  void run() {
+    const std::vector<Op> ops = kernel_.descendants();
+    if (!ops.empty())
+      keep_workgroup_indices(ops.front());
+    for (const Op op : ops) {
+      if (is_access(op) && !op.get("offset"))
+        lower_access(op);
+      else
+        resolve_attributes(op);
+      drop_spent_bindings(op);
+    }
+  }
+
+private:
+  /// A workgroup's place in the grid takes divisions, so it is worked out once.
+  void keep_workgroup_indices(Op first) {
+    set_order(kernel_.body(), kernel_.body().ops());
+    for (const Coord dimension : graph_.coordinates("Dimension")) {
+      const Expr index = follow_edges(dimension);
+      const auto is_fixed = [](Coord root) { return root.is("Workgroup") || root.is("Parameter"); };
+      if (index.time() == WS_WORKGROUP && index.opcode() != WS_REFERENCE &&
+          std::ranges::all_of(references(index), is_fixed))
+        kept_.emplace_back(index, compute_before(first, dimension.name() + "_index", index));
+    }
+  }
+
+  Expr resolved(Op op, Expr expr) {
+    const Expr in_roots = op.resolve(expr);
+    const auto [known, is_new] = with_kept_.emplace(in_roots, in_roots);
+    if (is_new)
+      known->second = substitute(in_roots, kept_);
+    return known->second;
+  }
+
+  void resolve_attributes(Op op) {
+    for (const auto& [key, value] : op.attributes().entries())
+      if (key != "at")
+        op.set(std::string(key).c_str(), map_exprs(value, [&](Expr e) { return resolved(op, e); }));
+  }
+
+  /// Only the bindings that choose registers still have work to do.
+  static void drop_spent_bindings(Op op) {
+    std::vector<Coord> dims;
+    for (const Coord storage : storage_of(op))
+      for (const Coord dim : dims_of(storage))
+        dims.push_back(dim);
+    Bindings bindings = bindings_of(op);
+    if (std::erase_if(bindings, [&](const auto& bound) { return !is_in(dims, bound.first); }) != 0)
+      set_bindings(op, bindings);
+  }
+
+  void lower_access(Op op) {
+    if (op.get("slot"))
+      op.set("slot", resolved(op, op.get("slot").expr()));
+    if (is_lds_access(op)) {
+      set_offset(op, lds_address(op), target_["lds"]);
+    } else {
+      lower_global(op);
+      if (op.connection("lds"))
+        op.set("destination", first_lane(lds_address(op)));
+    }
+    for (const char* spent : {"index", "position", "inside", "whole", "max_stride"})
+      op.unset(spent);
+  }
+
+  Expr first_lane(Expr address) const {
+    Substitution lanes;
+    for (const Coord lane : of_kind(references(address), "Lane"))
+      lanes.emplace_back(lane, graph_.integer(0));
+    return substitute(address, lanes);
+  }
+
+  Expr lds_address(Op op) {
+    const Coord lds = op.connection("lds");
+    const Expr slot = op.get("slot") ? op.get("slot").expr() : graph_.integer(0);
+    const Expr element = slot * lds.get("size").integer() + resolved(op, op.get("position").expr());
+    return element * bytes_of(lds.type(), 1) + lds.get("address").integer();
+  }
+
+  /// Moves as much of the constant as fits into the immediate. Returns the offset.
+  static Expr set_offset(Op op, Expr sum, Value memory) {
+    const int64_t constant = terms_of(sum).back().constant().value_or(0);
+    const int64_t immediate =
+        constant < 0 ? 0 : constant % (memory["max_immediate"].integer_or(0) + 1);
+    const Expr offset = sum - immediate;
+    op.set("offset", offset).set("immediate", immediate);
+    return offset;
+  }
+
+  void lower_global(Op op) {
+    const Coord tensor = op.connection("tensor");
+    const int64_t bytes = bytes_of(tensor.type(), 1);
+    const std::vector<Expr> index = op.get("index").exprs();
+    const std::vector<Expr> sizes = tensor.get("sizes").exprs();
+    const std::vector<Expr> strides = tensor.get("strides").exprs();
+    Expr base = tensor.get("base").expr();
+    Expr sum = graph_.integer(0);
+    Expr valid = graph_.boolean(true);
+    for (size_t axis = 0; axis < index.size(); ++axis) {
+      const Expr position = resolved(op, index[axis]);
+      const Parts& parts = parts_.try_emplace(position, position).first->second;
+      const Value bound = op.get("max_stride");
+      const Expr stride = bound ? within(strides[axis], 0, bound.integer()) : strides[axis];
+      base = base + parts.uniform * stride * bytes;
+      sum = sum + (parts.per_lane * stride + parts.constant * stride) * bytes;
+      if (is_inside(op, axis))
+        continue;
+      // Written so that the accesses of a tile share the right side, and differ in the constant.
+      valid = valid & less(parts.constant, sizes[axis] - parts.uniform - parts.per_lane) &
+              less_equal(0, position);
+    }
+    op.set("base", base);
+    mask(op, set_offset(op, sum, target_["global"]), valid);
+  }
+
+  /// Where the hardware checks the range of an offset, a mask costs nothing once it is folded in.
+  void mask(Op op, Expr offset, Expr valid) const {
+    const Value limit = target_["global"]["offset_limit"];
+    const int64_t reach = op.get("immediate").integer() +
+                          bytes_of(op.connection("tile").type(), op.get("width").integer_or(1));
+    if (limit && offset.facts().min >= 0 && offset.facts().max <= limit.integer() - reach)
+      op.set("offset", select(valid, offset, limit.expr())).set("limit", limit);
+    else if (!valid.is(1))
+      op.set("valid", valid);
+  }
+
+  Graph graph_;
+  Target target_;
+  Op kernel_;
+  Substitution kept_;
+  std::unordered_map<Expr, Expr, HandleHash> with_kept_;
+  std::unordered_map<Expr, Parts, HandleHash> parts_;
+};
+
+void assign_index_expressions(Graph graph) {
+  for (const Op kernel : graph.ops("Kernel"))
+    Addresser(graph, kernel).run();
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "AssignIndexExpressions", .version = "1.0",
+                 .summary = "Gives every access its base, offset, immediate and mask",
+                 .role = WS_PASS, .needs = "single_accesses lds_allocated", .excludes = "addressed",
+                 .establishes = "addressed", .apply = entry<assign_index_expressions>)

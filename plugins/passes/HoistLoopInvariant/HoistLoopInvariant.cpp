@@ -1,0 +1,119 @@
+// Computes before a loop whatever part of its expressions is the same in every iteration.
+#include <wavesmith/plugin.hpp>
+#include <wavesmith/variables.hpp>
+
+#include <unordered_map>
+
+using namespace wavesmith;
+
+namespace {
+
+/// Values that an earlier loop of the same region has left in registers.
+using Hoisted = std::map<Expr, Coord>;
+
+class Hoister {
+public:
+  Hoister(Op loop, Hoisted& earlier) : loop_(loop), earlier_(earlier) {
+    for (const Effect& effect : loop.effects())
+      if (effect.writes)
+        written_.insert(effect.storage);
+  }
+
+  void run() {
+    for (const Op op : loop_.descendants())
+      rewrite_exprs(op, [&](Expr expr) { return rewritten(expr); });
+  }
+
+private:
+  bool is_invariant(Expr expr) const {
+    return std::ranges::all_of(references(expr), [&](Coord root) {
+      if (root.is("Variable"))
+        return !written_.contains(root);
+      return root.is("Parameter") || root.is("Argument") || root.is("Workgroup") ||
+             root.is("Wavefront") || root.is("Lane") || is_counted(loop_, root);
+    });
+  }
+
+  Expr rewritten(Expr expr) {
+    if (const auto known = done_.find(expr); known != done_.end())
+      return known->second;
+    const Expr result = rewrite(expr);
+    done_.emplace(expr, result);
+    return result;
+  }
+
+  Expr rewrite(Expr expr) {
+    const ws_opcode opcode = expr.opcode();
+    if (opcode == WS_LITERAL || opcode == WS_REFERENCE ||
+        (opcode == WS_WITHIN && expr.operand(0).opcode() == WS_REFERENCE))
+      return expr;
+    // Masks are cheap to compute and scalar registers are few, so only their operands move.
+    if (expr.type() != WS_BOOL && is_invariant(expr))
+      return hoist(expr);
+    if (expr.type() == WS_I64 && (opcode == WS_ADD || opcode == WS_SUB))
+      return rewrite_sum(expr);
+    std::vector<Expr> operands = expr.operands();
+    for (Expr& operand : operands)
+      operand = rewritten(operand);
+    return rebuild(expr, operands);
+  }
+
+  /// The invariant terms move together, wherever they stand in the sum.
+  Expr rewrite_sum(Expr sum) {
+    Expr fixed = sum.like(0);
+    Expr varying = fixed;
+    for (const Expr term : terms_of(sum)) {
+      if (is_invariant(term) && !term.constant())
+        fixed = fixed + term;
+      else
+        varying = varying + rewritten(term);
+    }
+    return rewritten(fixed) + varying;
+  }
+
+  Expr hoist(Expr value) {
+    if (const auto known = earlier_.find(value); known != earlier_.end())
+      return known->second;
+    const Coord variable = compute_before(loop_, "invariant", value);
+    if (is_assigned_once(value))
+      earlier_.emplace(value, variable);
+    return variable;
+  }
+
+  /// Then nothing between two loops of the region can change the value.
+  bool is_assigned_once(Expr value) const {
+    for (const Coord variable : of_kind(references(value), "Variable"))
+      for (const Op sibling : loop_.region().ops())
+        if (order(loop_, sibling) != WS_AFTER && writes(sibling, variable))
+          return false;
+    return true;
+  }
+
+  Op loop_;
+  Hoisted& earlier_;
+  std::set<Coord> written_;
+  std::unordered_map<Expr, Expr, HandleHash> done_;
+};
+
+void hoist_in(const Region& region) {
+  Hoisted hoisted;
+  Op last_loop;
+  for (const Op op : region.ops()) {
+    if (op.is("ForLoop")) {
+      if (last_loop && order(last_loop, op) != WS_BEFORE)
+        hoisted.clear();
+      Hoister(op, hoisted).run();
+      last_loop = op;
+    }
+    for (const Region& inner : regions_of(op))
+      hoist_in(inner);
+  }
+}
+
+void hoist_loop_invariants(Graph graph) { hoist_in(graph.root().body()); }
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "HoistLoopInvariant", .version = "1.0",
+                 .summary = "Moves what is the same in every iteration out of loops",
+                 .role = WS_PASS, .needs = "addressed", .apply = entry<hoist_loop_invariants>)

@@ -1,0 +1,60 @@
+// Replaces each access and each Multiply of a whole tile by a chain of single instructions.
+#include <wavesmith/clone.hpp>
+#include <wavesmith/plugin.hpp>
+#include <wavesmith/target.hpp>
+
+using namespace wavesmith;
+
+namespace {
+
+/// The dims that a Multiply repeats over. Those that the accumulator lacks come first, so that
+/// neighbouring instructions do not wait for each other's results.
+std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
+  const MatrixInstruction instruction =
+      Target(graph).matrix_instruction(multiply.get("instruction").string());
+  std::vector<Coord> dims;
+  for (const auto& [role, layout] :
+       {std::pair{"accumulator", instruction.d}, {"a", instruction.a}, {"b", instruction.b}}) {
+    const Coord tile = multiply.connection(role);
+    const std::vector<Coord> operand = operand_dims(tile, layout.elements());
+    for (const Coord dim : dims_of(tile))
+      if (!is_in(operand, dim))
+        add_once(dims, dim);
+  }
+  const std::vector<Coord> results = dims_of(multiply.connection("accumulator"));
+  std::ranges::stable_partition(dims, [&](Coord dim) { return !is_in(results, dim); });
+  return dims;
+}
+
+void unroll(Op op, const std::vector<Coord>& all_dims) {
+  const std::vector<Coord> dims = open_dims(op, all_dims);
+  if (dims.empty())
+    return;
+  const Bindings fixed = bindings_of(op);
+  const int64_t count = element_count(dims);
+  const int64_t width = op.get("width").integer_or(1);
+  for (int64_t position = 0; position < count; position += width) {
+    Bindings bindings = element_at(dims, position);
+    bindings.insert(bindings.begin(), fixed.begin(), fixed.end());
+    const Op copy = copy_of(op, op.region());
+    set_bindings(copy, bindings);
+    insert_before(op, copy);
+  }
+  purge(op);
+}
+
+void unroll_tiles(Graph graph) {
+  for (const Op op : graph.ops()) {
+    if (op.is("Multiply"))
+      unroll(op, repeated_dims(graph, op));
+    else if (is_access(op))
+      unroll(op, dims_of(op.connection("tile")));
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "UnrollTiles", .version = "1.0",
+                 .summary = "Makes each access and each Multiply a single instruction",
+                 .role = WS_PASS, .needs = "distributed loops_unrolled synchronised",
+                 .establishes = "single_accesses", .apply = entry<unroll_tiles>)

@@ -1,0 +1,184 @@
+// Finding things in a graph: what stands around an operation, what it uses, and what comes first.
+#pragma once
+
+#include <wavesmith/tiles.hpp>
+
+#include <map>
+#include <set>
+
+namespace wavesmith {
+
+template <class Item> bool is_in(const std::vector<Item>& items, const Item& item) {
+  return std::ranges::find(items, item) != items.end();
+}
+
+template <class Item> void add_once(std::vector<Item>& items, const Item& item) {
+  if (!is_in(items, item))
+    items.push_back(item);
+}
+
+inline bool mentions(Expr expr, Coord coordinate) { return is_in(references(expr), coordinate); }
+
+/// The coordinates or operations of one kind.
+template <class Node> std::vector<Node> of_kind(std::vector<Node> nodes, std::string_view kind) {
+  std::erase_if(nodes, [&](Node node) { return !node.is(kind); });
+  return nodes;
+}
+
+/// The storage that an Assign reads, from left to right.
+inline std::vector<Coord> operands_of(Op assign) {
+  std::vector<Coord> operands = references(assign.get("value").expr());
+  std::erase_if(operands, [](Coord operand) { return !operand.is_storage(); });
+  return operands;
+}
+
+/// The innermost operation of a kind around `op`, in its body or its else. Empty if there is none.
+inline Op enclosing(Op op, std::string_view kind) {
+  Op outer = op.parent();
+  while (outer && !outer.is(kind))
+    outer = outer.parent();
+  return outer;
+}
+
+/// The operation directly inside `owner` that is or contains `op`.
+inline Op top_in(Op owner, Op op) {
+  Op top = op;
+  while (top && top.parent() != owner)
+    top = top.parent();
+  if (!top)
+    fail("{} is not inside {}", op.text(), owner.text());
+  return top;
+}
+
+/// The counter of the innermost loop around `op` that `index` depends on. Empty if there is none.
+inline Coord loop_coordinate(Op op, Expr index) {
+  const std::vector<Coord> roots = references(follow_edges(index));
+  for (Op loop = enclosing(op, "ForLoop"); loop; loop = enclosing(loop, "ForLoop"))
+    if (is_in(roots, loop.connection("counter")))
+      return loop.connection("counter");
+  return {};
+}
+
+/// The edge of a kind that defines a coordinate or, failing that, reads it. Empty if there is none.
+inline Edge find_edge(Coord coordinate, std::string_view kind) {
+  if (const Edge edge = coordinate.definition(); edge && edge.kind() == kind)
+    return edge;
+  for (const Edge edge : coordinate.uses())
+    if (edge.kind() == kind)
+      return edge;
+  return {};
+}
+
+/// Follows Duplicate or View edges back to where they start.
+inline Coord origin_of(Coord storage, std::string_view edge_kind) {
+  while (storage.definition() && storage.definition().kind() == edge_kind)
+    storage = coordinate_of(storage.definition().inputs().at(0));
+  return storage;
+}
+
+/// Operations in the order in which they run. Fails unless every two of them are ordered.
+inline std::vector<Op> in_total_order(const std::vector<Op>& ops) {
+  std::vector<Op> sorted;
+  for (const Op op : ops)
+    sorted.insert(std::ranges::partition_point(
+                      sorted, [&](Op other) { return order(other, op) == WS_BEFORE; }),
+                  op);
+  for (size_t i = 1; i < sorted.size(); ++i)
+    if (order(sorted[i - 1], sorted[i]) != WS_BEFORE)
+      fail("these operations are not ordered: {} and {}", sorted[i - 1].text(), sorted[i].text());
+  if (sorted.empty())
+    fail("there is no first or last of no operations");
+  return sorted;
+}
+
+inline Op first_of(const std::vector<Op>& ops) { return in_total_order(ops).front(); }
+inline Op last_of(const std::vector<Op>& ops) { return in_total_order(ops).back(); }
+
+/// The regions of an operation that are not empty.
+inline std::vector<Region> regions_of(Op op) {
+  std::vector<Region> regions;
+  if (!op.descendants().empty())
+    regions.push_back(op.body());
+  if (op.is("Conditional"))
+    regions.push_back(op.body(WS_ELSE));
+  std::erase_if(regions, [](const Region& region) { return region.ops().empty(); });
+  return regions;
+}
+
+/// Every region of the graph that is not empty, each before those inside it.
+inline std::vector<Region> all_regions(Graph graph) {
+  std::vector<Region> all;
+  for (const Op op : graph.ops())
+    for (const Region& region : regions_of(op))
+      all.push_back(region);
+  return all;
+}
+
+/// `op` and all that it contains, in program order.
+inline std::vector<Op> with_descendants(Op op) {
+  std::vector<Op> all = op.descendants();
+  all.insert(all.begin(), op);
+  return all;
+}
+
+inline std::vector<Op> with_descendants(const std::vector<Op>& ops) {
+  std::vector<Op> all;
+  for (const Op op : ops)
+    for (const Op inner : with_descendants(op))
+      all.push_back(inner);
+  return all;
+}
+
+/// The storage that `op` itself is connected to or mentions.
+inline std::vector<Coord> storage_of(Op op) {
+  std::vector<Coord> found;
+  for (const auto& [role, coordinate] : op.connections())
+    add_once(found, coordinate);
+  visit_exprs(op.attributes(), [&](Expr expr) {
+    for (const Coord coordinate : references(expr))
+      add_once(found, coordinate);
+  });
+  std::erase_if(found, [](Coord coordinate) { return !coordinate.is_storage(); });
+  return found;
+}
+
+inline bool has_effect(Op op, Coord storage, bool writes) {
+  const Coord registers = origin_of(storage, "View");
+  return std::ranges::any_of(op.effects(), [&](const Effect& effect) {
+    return effect.storage == registers && effect.writes == writes;
+  });
+}
+
+// These two include all that `op` contains.
+inline bool reads(Op op, Coord storage) { return has_effect(op, storage, false); }
+inline bool writes(Op op, Coord storage) { return has_effect(op, storage, true); }
+
+/// The operations that name each piece of storage, in program order. A View counts as its origin.
+inline std::map<Coord, std::vector<Op>> users_by_storage(Graph graph) {
+  std::map<Coord, std::vector<Op>> users;
+  for (const Op op : graph.ops())
+    for (const Coord storage : storage_of(op))
+      users[origin_of(storage, "View")].push_back(op);
+  return users;
+}
+
+/// The storage whose contents never leave one iteration of `loop`: only the loop uses it, and a
+/// write of all of it comes before every other use. An LDS store counts as filling its buffer.
+inline std::set<Coord> private_storage(Op loop) {
+  std::set<Coord> found;
+  for (const auto& [storage, users] : users_by_storage(Graph(loop.context()))) {
+    const Op first = users.front();
+    if (storage.is("Tensor") || order(loop, first) != WS_CONTAINS || reads(first, storage) ||
+        first.get("slot") || open_dims(first, dims_of(storage)) != dims_of(storage))
+      continue;
+    const bool is_dominant = std::ranges::all_of(users, [&](Op user) {
+      return order(first.parent(), user) == WS_CONTAINS &&
+             top_in(first.parent(), user).region() == first.region();
+    });
+    if (is_dominant)
+      found.insert(storage);
+  }
+  return found;
+}
+
+} // namespace wavesmith

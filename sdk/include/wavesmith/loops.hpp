@@ -1,0 +1,79 @@
+// A loop and its tail: the rolled, fully general copy that finishes what the loop leaves.
+#pragma once
+
+#include <wavesmith/clone.hpp>
+
+namespace wavesmith {
+
+/// Whether `op` is, or stands in, a loop that passes should leave small and general.
+inline bool is_in_tail(Op op) {
+  for (; op; op = op.parent())
+    if (op.get("tail").boolean_or(false))
+      return true;
+  return false;
+}
+
+/// Whether a loop's bounds would be the same if they were read again later.
+inline bool has_steady_bounds(Op loop) {
+  return std::ranges::none_of(storage_of(loop), [&](Coord bound) { return writes(loop, bound); });
+}
+
+/// Whether UnrollLoops will leave nothing of a loop but copies of its body.
+inline bool is_unrolled_whole(Op loop) {
+  const std::optional<int64_t> steps = (loop.resolve("end") - loop.resolve("begin")).constant();
+  return steps &&
+         (loop.connection("counter").is("Unroll") || *steps <= loop.get("unroll").integer_or(0));
+}
+
+/// Whether a loop is one that does a kernel's work step by step, and so is worth tuning.
+inline bool is_stepping_loop(Op op) {
+  return op.is("ForLoop") && !is_unrolled_whole(op) && !op.get("parallel").boolean_or(false) &&
+         !is_in_tail(op) && has_steady_bounds(op);
+}
+
+/// Whether the loop's counter chooses among the elements of a tile, so that it must be unrolled.
+inline bool picks_registers(Op loop) {
+  for (const Op op : loop.descendants())
+    for (const Coord storage : storage_of(op))
+      if (storage.is("WaveTile") && mentions(position_in(op, storage), loop.connection("counter")))
+        return true;
+  return false;
+}
+
+/// Private registers only: a second LDS buffer would cost room that sharing does not.
+inline std::set<Coord> private_registers(Op loop) {
+  std::set<Coord> registers = private_storage(loop);
+  std::erase_if(registers, [](Coord storage) { return !storage.is_register(); });
+  return registers;
+}
+
+/// Rewrites the bounds of a loop in terms of roots, so that they can be set and compared as such.
+inline void resolve_bounds(Op loop) {
+  const Expr begin = loop.resolve("begin");
+  const Expr end = loop.resolve("end");
+  loop.set("begin", begin).set("end", end).unset("at");
+}
+
+/// Ends `loop` at `split`, which lies within its resolved bounds, and leaves the rest to its tail.
+/// The tail is made on first use, as a copy of the loop as it stands.
+inline void leave_to_tail(Op loop, Expr split) {
+  resolve_bounds(loop);
+  const std::vector<Op> next = loop.successors();
+  const auto known = std::ranges::find_if(next, [&](Op op) {
+    return op.get("tail").boolean_or(false) &&
+           op.connection("counter") == loop.connection("counter") &&
+           op.resolve("begin") == loop.get("end").expr();
+  });
+  Op tail = known == next.end() ? Op() : *known;
+  if (!tail) {
+    tail = Cloner::with_fresh(private_registers(loop)).clone(loop, loop.region()).set("tail", true);
+    insert_after(loop, tail);
+    for (const Op inner : tail.descendants("ForLoop"))
+      if (!picks_registers(inner))
+        inner.unset("unroll");
+  }
+  loop.set("end", split);
+  tail.set("begin", split);
+}
+
+} // namespace wavesmith
