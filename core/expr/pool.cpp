@@ -41,7 +41,8 @@ bool same_node(const ws_expr_node& a, const ws_expr_node& b) {
 ws_expr ExprPool::literal(ws_type type, ws_scalar value) {
   check_type(type);
   ExprData data{.node = {.opcode = WS_LITERAL, .type = type}};
-  data.node.literal = convert_scalar(type, is_float(type) ? WS_F64 : WS_I64, value);
+  data.node.literal =
+      type == WS_I64 ? value : convert_scalar(type, is_float(type) ? WS_F64 : WS_I64, value);
   boost::hash_combine(data.hash, type);
   boost::hash_combine(data.hash, data.node.literal.integer);
   return intern(data);
@@ -93,11 +94,28 @@ ws_expr ExprPool::combine(ws_opcode opcode, ws_type type, std::span<const ws_exp
   return intern(data);
 }
 
+/// The bucket that holds the node, or the empty one where it belongs.
+ExprPool::Bucket& ExprPool::bucket_for(const ExprData& data) {
+  for (size_t probe = data.hash;; ++probe) {
+    Bucket& bucket = buckets_[probe & (buckets_.size() - 1)];
+    if (bucket.expr.id == 0 ||
+        (bucket.hash == data.hash && same_node(table_[bucket.expr].node, data.node)))
+      return bucket;
+  }
+}
+
 ws_expr ExprPool::intern(const ExprData& data) {
-  for (auto [known, end] = by_hash_.equal_range(data.hash); known != end; ++known)
-    if (same_node(table_[known->second].node, data.node))
-      return known->second;
-  return by_hash_.emplace(data.hash, table_.add(data))->second;
+  if (table_.size() * 2 >= buckets_.size()) {
+    buckets_.assign(buckets_.size() * 4, {});
+    for (size_t i = 0; i < table_.size(); ++i) {
+      const ExprData& known = table_[table_.handle(i)];
+      bucket_for(known) = {known.hash, table_.handle(i)};
+    }
+  }
+  Bucket& bucket = bucket_for(data);
+  if (bucket.expr.id == 0)
+    bucket = {data.hash, table_.add(data)};
+  return bucket.expr;
 }
 
 } // namespace wavesmith::core

@@ -4,7 +4,6 @@
 #include "core/graph/table.hpp"
 
 #include <span>
-#include <unordered_map>
 
 namespace wavesmith::core {
 
@@ -43,11 +42,18 @@ public:
   uint64_t new_visit() { return ++visits_; }
 
 private:
+  struct Bucket {
+    uint64_t hash = 0;
+    ws_expr expr{};
+  };
+
+  Bucket& bucket_for(const ExprData& data);
   ws_expr combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands);
   ws_expr intern(const ExprData& data);
 
   Table<ws_expr, ExprData> table_{"expression"};
-  std::unordered_multimap<uint64_t, ws_expr> by_hash_;
+  /// Open addressing over a power of two of buckets, at most half full.
+  std::vector<Bucket> buckets_ = std::vector<Bucket>(1024);
   uint64_t visits_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include "core/graph/kinds.hpp"
 #include "core/graph/values.hpp"
 
-#include <array>
+#include <deque>
 #include <set>
 
 namespace wavesmith::core {

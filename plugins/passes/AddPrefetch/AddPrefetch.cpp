@@ -39,7 +39,8 @@ public:
     const Region outside = wrap({loop_}, "Conditional", {{"condition", less(begin_, end_)}}).body();
     std::vector<Op> ops = prologue(outside);
     ops.push_back(steady_state(outside).set("end", begin_ + steady_steps));
-    ops.push_back(drain(outside).set("begin", begin_ + steady_steps));
+    for (const Op op : drain(outside, begin_ + steady_steps))
+      ops.push_back(op);
     replace(loop_, ops);
   }
 
@@ -120,16 +121,18 @@ private:
     return loop;
   }
 
-  Op drain(const Region& region) {
-    const Op loop = copy_of(loop_, region);
+  /// The last steps, in which the early stages run out of work. A single one needs no loop.
+  std::vector<Op> drain(const Region& region, Expr first_step) {
     const int64_t most_steps = schedule_.last_stage + unroll_ - 1;
+    const Op loop = most_steps > 1 ? copy_of(loop_, region).set("begin", first_step) : Op();
+    const Expr step = loop ? Expr(counter_) : first_step;
     Cloner cloner = Cloner::with_fresh(fresh_);
     std::vector<Op> ops;
     for (const Op op : schedule_.order)
       if (lead(op) < most_steps)
-        add_guarded(cloner, op, counter_ + lead(op), lead(op) == 0, loop.body(), ops);
+        add_guarded(cloner, op, step + lead(op), lead(op) == 0, loop ? loop.body() : region, ops);
     chain(ops);
-    return loop;
+    return loop ? std::vector{loop} : ops;
   }
 
   Graph graph_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wavesmith/clone.hpp>
+#include <wavesmith/target.hpp>
 
 namespace wavesmith {
 
@@ -54,6 +55,51 @@ inline void resolve_bounds(Op loop) {
   loop.set("begin", begin).set("end", end).unset("at");
 }
 
+/// Makes a Multiply that repeats over a dim of just its two operands do so in a rolled loop, with
+/// all that stands beside it. The operands must be private to that code.
+inline void roll_up(Op multiply) {
+  const Graph graph(multiply.context());
+  const Coord a = multiply.connection("a");
+  const Coord b = multiply.connection("b");
+  const std::vector<Op> ops = multiply.region().ops();
+  const auto fills_operand = [&](Op op) {
+    return op == multiply || (op.is("LoadTiled") && is_in({a, b}, op.connection("tile")));
+  };
+  if (!std::ranges::all_of(ops, fills_operand))
+    return;
+  const std::vector<Coord> operand = operand_dims(
+      a, Target(graph).matrix_instruction(multiply.get("instruction").string()).a.elements());
+  for (const Coord dim : open_dims(multiply, dims_of(a))) {
+    if (is_in(operand, dim) || !is_in(dims_of(b), dim) ||
+        is_in(dims_of(multiply.connection("accumulator")), dim))
+      continue;
+    const Coord counter = graph.add_dimension(dim.name(), dim.size(), "ForLoop");
+    for (const Coord tile : {a, b}) {
+      std::vector<Coord> dims = dims_of(tile);
+      std::erase(dims, dim);
+      tile.set("dims", dims);
+    }
+    for (const Op op : ops)
+      reindex(op, {{dim, counter}});
+    wrap_in_loop(ops, counter);
+  }
+}
+
+/// A copy of a loop that is as small as it can be made.
+inline Op make_tail(Op loop) {
+  const Op tail =
+      Cloner::with_fresh(private_registers(loop)).clone(loop, loop.region()).set("tail", true);
+  insert_after(loop, tail);
+  for (const Op inner : tail.descendants("ForLoop"))
+    if (!picks_registers(inner))
+      inner.unset("unroll");
+  const std::set<Coord> own = private_registers(tail);
+  for (const Op multiply : tail.descendants("Multiply"))
+    if (own.contains(multiply.connection("a")) && own.contains(multiply.connection("b")))
+      roll_up(multiply);
+  return tail;
+}
+
 /// Ends `loop` at `split`, which lies within its resolved bounds, and leaves the rest to its tail.
 /// The tail is made on first use, as a copy of the loop as it stands.
 inline void leave_to_tail(Op loop, Expr split) {
@@ -64,14 +110,7 @@ inline void leave_to_tail(Op loop, Expr split) {
            op.connection("counter") == loop.connection("counter") &&
            op.resolve("begin") == loop.get("end").expr();
   });
-  Op tail = known == next.end() ? Op() : *known;
-  if (!tail) {
-    tail = Cloner::with_fresh(private_registers(loop)).clone(loop, loop.region()).set("tail", true);
-    insert_after(loop, tail);
-    for (const Op inner : tail.descendants("ForLoop"))
-      if (!picks_registers(inner))
-        inner.unset("unroll");
-  }
+  const Op tail = known == next.end() ? make_tail(loop) : *known;
   loop.set("end", split);
   tail.set("begin", split);
 }

@@ -50,30 +50,31 @@ public:
 
   std::vector<MatrixInstruction> matrix_instructions() const {
     std::vector<MatrixInstruction> result;
-    for (const Value item : data_["matrix"].items()) {
-      const std::vector<int64_t> shape = item["shape"].integers();
-      const int64_t m = shape.at(0);
-      const int64_t n = shape.at(1);
-      const int64_t k = shape.at(2);
-      result.push_back({item["name"].string(),
-                        m,
-                        n,
-                        k,
-                        {item["a"], m * k / wave_size()},
-                        {item["b"], k * n / wave_size()},
-                        {item["d"], m * n / wave_size()}});
-    }
+    for (const Value item : data_["matrix"].items())
+      result.push_back(read_instruction(item));
     return result;
   }
 
   MatrixInstruction matrix_instruction(std::string_view wanted) const {
-    for (const MatrixInstruction& instruction : matrix_instructions())
-      if (instruction.name == wanted)
-        return instruction;
+    for (const Value item : data_["matrix"].items())
+      if (item["name"].string() == wanted)
+        return read_instruction(item);
     refuse("{} has no matrix instruction named {}", name(), wanted);
   }
 
 private:
+  MatrixInstruction read_instruction(Value item) const {
+    const std::vector<int64_t> shape = item["shape"].integers();
+    const int64_t m = shape.at(0);
+    const int64_t n = shape.at(1);
+    const int64_t k = shape.at(2);
+    const auto operand = [&, lanes = wave_size()](const char* key, int64_t elements) {
+      return OperandLayout(item[key], elements / lanes);
+    };
+    return {item["name"].string(), m, n, k, operand("a", m * k), operand("b", k * n),
+            operand("d", m * n)};
+  }
+
   Value data_;
 };
 
