@@ -1,0 +1,158 @@
+// The shipped GEMMs, from the kernel file to the emulator.
+#include "support.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+using namespace wavesmith::testing;
+
+namespace {
+
+using Lines = std::vector<std::string>;
+
+std::vector<std::string> tilings() {
+  std::vector<std::string> all;
+  for (const char* tile : {"64,64,32", "128,128,64", "256,128,64"})
+    for (const char* instruction : {"16,16,16", "32,32,8"})
+      all.push_back(
+          fmt::format("--set 'ChooseTiling.tile=[{}]' --set 'ChooseTiling.instruction=[{}]'", tile,
+                      instruction));
+  return all;
+}
+
+size_t count(const Lines& lines, std::string_view part) {
+  return std::ranges::count_if(lines,
+                               [&](const std::string& line) { return contains(line, part); });
+}
+
+size_t first(const Lines& lines, std::string_view part) {
+  return std::ranges::find_if(lines,
+                              [&](const std::string& line) { return contains(line, part); }) -
+         lines.begin();
+}
+
+/// The single-block loop of an assembly file that holds the most matrix instructions.
+Lines main_loop(const std::string& assembly) {
+  Lines best;
+  Lines block;
+  std::string label;
+  std::istringstream stream(assembly);
+  for (std::string line; std::getline(stream, line);) {
+    if (line.starts_with(".L")) {
+      label = line.substr(0, line.find(':'));
+      block.clear();
+      continue;
+    }
+    block.push_back(line);
+    if (contains(line, "s_cbranch") && line.ends_with(label) &&
+        count(block, "v_mfma") > count(best, "v_mfma"))
+      best = block;
+  }
+  return best;
+}
+
+} // namespace
+
+TEST_CASE("both kernels are right at ragged sizes and strides, however they are tiled") {
+  for (const std::string pipeline : {"default", "minimal"})
+    for (const std::string& tiling : tilings()) {
+      const std::string flags = fmt::format("--pipeline {} {} ", pipeline, tiling);
+      check_run(shipped_kernel("gemm_f16"),
+                flags + "--size m=259,n=131,k=203 --stride A=205 --stride D=133 --offset B=1");
+      check_run(shipped_kernel("gemm_f16_aligned"),
+                flags + "--size m=272,n=144,k=192 --stride B=200 --stride C=160");
+    }
+}
+
+TEST_CASE("the main loop loads wide and a step ahead, reads LDS wide, and counts its waits") {
+  for (const std::string kernel : {"gemm_f16", "gemm_f16_aligned"})
+    for (const std::string& tiling : tilings()) {
+      INFO(kernel, " ", tiling);
+      const TemporaryFolder out;
+      const Outcome compiled = run_wavesmith(fmt::format(
+          "compile {} {} --json -o {}", shipped_kernel(kernel), tiling, quote(out.path())));
+      REQUIRE(compiled.status == 0);
+      CHECK(compiled.json().integer("/resources/scratch_bytes") == 0);
+
+      const Lines loop = main_loop(out.read(kernel + ".s"));
+      const size_t loads = count(loop, "buffer_load_dwordx4");
+      REQUIRE(loads > 0);
+      CHECK(count(loop, "_load_") == loads);
+      CHECK(count(loop, "ds_write_b128") == loads);
+      CHECK(count(loop, "ds_read_b128") > 0);
+      CHECK(count(loop, "ds_read") == count(loop, "ds_read_b128"));
+      CHECK(count(loop, "\tv_") == count(loop, "v_mfma"));
+      // The loads stay in flight through all the multiplies, and the next step waits for one at a
+      // time.
+      const Lines after_loads(loop.begin() + first(loop, "buffer_load"), loop.end());
+      CHECK(count(after_loads, "v_mfma") == count(loop, "v_mfma"));
+      CHECK(count(after_loads, "vmcnt") == 0);
+      CHECK(count(loop, fmt::format("vmcnt({})", loads - 1)) == 1);
+    }
+}
+
+TEST_CASE("each input is read once for each tile that needs it, with no bank conflict") {
+  const Json report =
+      run_wavesmith("run " + shipped_kernel("gemm_f16") + " --size m=256,n=384,k=320 --json")
+          .json();
+  CHECK(report.boolean("/ok"));
+  CHECK(report.integer("/traffic/A/read_bytes") == 256 * 320 * 2 * 3);
+  CHECK(report.integer("/traffic/B/read_bytes") == 384 * 320 * 2 * 2);
+  CHECK(report.integer("/traffic/D/written_bytes") == 256 * 384 * 2);
+  CHECK(report.integer("/lds_conflict_cycles") == 0);
+}
+
+TEST_CASE("edges, empty problems, the zero rule and huge strides") {
+  for (const char* arguments : {
+           "--size m=1,n=1,k=1",
+           "--size m=3,n=1,k=5",
+           "--size m=0,n=64,k=64",
+           "--size m=70,n=70,k=0 --arg beta=2",
+           "--size m=2,n=2,k=70001",
+           "--size m=70,n=70,k=70 --arg beta=0 --fill C=nan",
+           "--size m=70,n=70,k=70 --arg alpha=0 --fill A=inf",
+           "--size m=200,n=200,k=70 --alias D=C",
+           "--size m=40,n=40,k=200 --stride A=0 --stride B=3",
+           "--size m=257,n=3,k=16 --stride D=536870912",
+           "--size m=200,n=16,k=128 --stride A=16777216",
+           "--size m=130,n=136,k=192 --stride B=2097152 --stride D=2097152",
+       })
+    check_run(shipped_kernel("gemm_f16"), arguments);
+}
+
+TEST_CASE("every pipelining is right for every short trip count") {
+  for (const char* option : {"depth=1", "depth=2", "lds_buffers=2"})
+    for (int steps = 1; steps <= 6; ++steps)
+      check_run(shipped_kernel("gemm_f16_aligned"),
+                fmt::format("--size m=80,n=48,k={} --set AddPrefetch.{} "
+                            "--set 'ChooseTiling.tile=[64,64,64]'",
+                            steps * 64, option));
+}
+
+TEST_CASE("each optimisation can be skipped") {
+  for (const char* pass :
+       {"ConnectWorkgroups", "AddTailLoop", "VersionAccesses", "AddLDS", "SwizzleLDS",
+        "AddPrefetch", "Simplify", "VectorizeAccesses", "HoistLoopInvariant"})
+    check_run(shipped_kernel("gemm_f16"), fmt::format("--size m=140,n=133,k=200 --skip {}", pass));
+}
+
+TEST_CASE("the graph is right after every pass") {
+  check_run(shipped_kernel("gemm_f16"), "--size m=140,n=133,k=200 --check-each");
+}
+
+TEST_CASE("going through graph text at any stage gives the same code") {
+  const TemporaryFolder folder;
+  const auto code_of = [&](const std::string& file) {
+    return run_wavesmith(fmt::format("compile {} --json -o {}", file, quote(folder.path("out"))))
+        .json()
+        .string("/code_sha256");
+  };
+  const std::string direct = code_of(shipped_kernel("gemm_f16"));
+  for (const char* pass : {"LowerTile", "AddLDS", "AddPrefetch", "UnrollTiles", "LowerArguments"}) {
+    INFO(pass);
+    const Outcome text = run_wavesmith("opt " + shipped_kernel("gemm_f16") + " --until " + pass);
+    CHECK(code_of(quote(folder.write("stage.graph", text.out))) == direct);
+  }
+}
