@@ -1,0 +1,52 @@
+#include "../test_support.hpp"
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+TEST_CASE("each operand of the main loop goes through a buffer of one tile") {
+  TestGraph test = after("VersionAccesses", gemm(), "[32, 64, 32]");
+  CHECK(test.apply("AddLDS"));
+  CHECK(outline(first(test, "ForLoop")) == "LoadTiled StoreLDSTile LoadTiled StoreLDSTile "
+                                           "ForLoop{LoadLDSTile LoadLDSTile Multiply}");
+  CHECK(test.graph().coordinates("LDS").size() == 2);
+  CHECK(test.graph().find("%A_lds").get("size").integer() == 32 * 32);
+  CHECK(test.graph().find("%B_lds").get("size").integer() == 64 * 32);
+  // The 256 lanes load each element once.
+  CHECK(element_count(dims_of(test.graph().find("%B_stage"))) * 256 == 64 * 32);
+  CHECK_RIGHT(test.interpret("--size m=37,n=70,k=75"));
+  CHECK_FALSE(test.apply("AddLDS"));
+}
+
+TEST_CASE("lanes load along the axis that is contiguous in memory") {
+  const TestGraph test =
+      after("AddLDS", from_formula("D[m,n] = sum(A[k,m] * B[n,k])", "A='f16', B='f16', D='f16'"));
+  for (const char* tensor : {"A", "B"}) {
+    const Op load = accesses_to(first(test, "ForLoop"), tensor).at(0);
+    const Coord element = dims_of(load.connection("tile")).back();
+    CHECK(mentions(load.resolve(load.get("index").exprs().back()), element));
+  }
+  CHECK_RIGHT(test.interpret("--size m=40,n=45,k=53"));
+}
+
+TEST_CASE("direct marks the tiles, and sizes their vectors for a direct load") {
+  TestGraph test = after("VersionAccesses", gemm(), "[64, 64, 32]");
+  test.apply("AddLDS", "direct = true");
+  const Coord staged = test.graph().find("%A_stage");
+  CHECK(staged.get("direct").boolean());
+  CHECK(dims_of(staged).back().static_size() == 2);
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
+TEST_CASE("a tile with fewer elements than lanes is not staged") {
+  TestGraph test = gemm();
+  test.apply_until("VersionAccesses",
+                   {"ChooseTiling.tile=[16, 128, 16]", "ChooseTiling.waves=[1, 8]"});
+  CHECK(test.apply("AddLDS"));
+  CHECK_CONTAINS(test.remarks().at(0), "A is not staged: 512 lanes");
+  CHECK(test.graph().coordinates("LDS").size() == 1);
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
+TEST_CASE("loads that feed no matrix instruction are left alone") {
+  CHECK_FALSE(copy_kernel(each_step(load_x + store_x)).apply("AddLDS"));
+}

@@ -1,0 +1,74 @@
+#include "../test_support.hpp"
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+namespace {
+
+int64_t chosen(const TestGraph& test, const std::string& dimension, const char* key) {
+  return test.graph().find(dimension).get(key).integer_or(0);
+}
+
+std::string refusal_of(const std::string& options) {
+  return refusal(gemm(), "ChooseTiling", options);
+}
+
+} // namespace
+
+TEST_CASE("the options are recorded, and the operations stay as they are") {
+  TestGraph test = gemm();
+  const std::string before = outline(test);
+  CHECK(test.apply("ChooseTiling", "tile=[32, 128, 8]\nwaves=[1, 2]\ninstruction=[32, 32, 8]"));
+  CHECK(chosen(test, "%m", "tile") == 32);
+  CHECK(chosen(test, "%n", "tile") == 128);
+  CHECK(chosen(test, "%k", "tile") == 8);
+  CHECK(chosen(test, "%m", "waves") == 1);
+  CHECK(chosen(test, "%n", "waves") == 2);
+  CHECK(first(test, "Kernel").get("waves").integer() == 2);
+  CHECK_CONTAINS(first(test, "TensorContraction").get("instruction").string(), "32x32x8");
+  CHECK(outline(test) == before);
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
+TEST_CASE("a side of one instruction gets one wave") {
+  const TestGraph test = after("ChooseTiling", gemm(), "[16, 64, 16]");
+  CHECK(chosen(test, "%m", "waves") == 1);
+  CHECK(chosen(test, "%n", "waves") == 2);
+}
+
+TEST_CASE("a batch index is not tiled") {
+  TestGraph test = from_formula("D[b,m,n] = sum(A[b,m,k] * B[b,k,n])", "A='f16', B='f16', D='f16'");
+  test.apply("ChooseTiling");
+  CHECK(chosen(test, "%b", "tile") == 0);
+  CHECK(chosen(test, "%m", "tile") > 1);
+}
+
+TEST_CASE("without a sum, the lanes share the tile evenly") {
+  TestGraph test = elementwise();
+  test.apply("ChooseTiling", "waves=[3, 1]");
+  const int64_t elements = chosen(test, "%m", "tile") * chosen(test, "%n", "tile");
+  CHECK(elements > 0);
+  CHECK(elements % 192 == 0);
+}
+
+TEST_CASE("options that cannot work are refused by name") {
+  CHECK_CONTAINS(refusal_of("tile=[64, 64]"), "ChooseTiling.tile = [64, 64] must be 3 numbers");
+  CHECK_CONTAINS(refusal_of("waves=[0, 1]"), "ChooseTiling.waves = [0, 1] must be 2 numbers");
+  CHECK_CONTAINS(refusal_of("tile=[64, 64, 24]"), "must be a multiple of [32, 32, 16]");
+  CHECK_CONTAINS(refusal_of("waves=[8, 4]"), "makes 32 waves");
+  CHECK_CONTAINS(refusal_of("tile=[512, 512, 16]"), "needs 1024 registers");
+  CHECK_CONTAINS(refusal_of("instruction=[8, 8, 8]"), "it has [16, 16, 16]");
+  CHECK_CONTAINS(refusal(elementwise(), "ChooseTiling", "tile=[3, 50]"), "each of the 256 lanes");
+  CHECK_CONTAINS(
+      refusal(from_formula("Y[n] = X[n]", "X='f32', Y='f32'"), "ChooseTiling", "tile=[2, 256]"),
+      "the output has one");
+}
+
+TEST_CASE("sums that no matrix instruction can do are refused") {
+  CHECK_CONTAINS(refusal(from_formula("D[m,n] = sum(A[m,k] * B[n,k])", "A='f16', B='f64', D='f64'"),
+                         "ChooseTiling"),
+                 "no matrix instruction for f16 times f64");
+  CHECK_CONTAINS(refusal(from_formula("D[m] = sum(A[m,k] * B[k])", "A='f16', B='f16', D='f16'"),
+                         "ChooseTiling"),
+                 "each tensor in the sum needs an index");
+}

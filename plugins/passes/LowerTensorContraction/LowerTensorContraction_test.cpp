@@ -1,0 +1,55 @@
+#include "../test_support.hpp"
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+TEST_CASE("each instruction and each shape of waves gives the right product") {
+  for (const std::string options :
+       {"waves=[2, 2]", "waves=[1, 4]", "waves=[1, 1]", "waves=[2, 1]\ninstruction=[32, 32, 8]"}) {
+    CAPTURE(options);
+    TestGraph test = gemm();
+    test.apply("ChooseTiling", "tile=[64, 64, 48]\n" + options);
+    test.apply("LowerTile");
+    CHECK(test.apply("LowerTensorContraction"));
+    CHECK(count(test, "TensorContraction") == 0);
+    CHECK(test.graph().coordinates("MacroTile").empty());
+    // No lane holds a result that another has too.
+    const int64_t lanes = first(test, "Kernel").get("waves").integer() * 64;
+    const Coord sum = first(test, "Multiply").connection("accumulator");
+    CHECK(element_count(dims_of(sum)) * lanes == 64 * 64);
+    CHECK_RIGHT(test.interpret("--size m=70,n=45,k=53"));
+  }
+}
+
+TEST_CASE("a lane's neighbouring results are neighbours in the output") {
+  const TestGraph test = after("LowerTensorContraction", gemm());
+  const Op store = first(test, "StoreTiled");
+  const Coord element = dims_of(store.connection("tile")).back();
+  const Expr column = store.resolve(store.get("index").exprs().back());
+  CHECK(element.static_size() == 4);
+  CHECK_FALSE(mentions(column - element, element));
+}
+
+TEST_CASE("the output is finished row by row, and what all rows share comes first") {
+  const TestGraph test = after("LowerTensorContraction",
+                               from_formula("D[m,n] = sum(A[k,m] * B[k,n]) + C[m,n] + S[n]",
+                                            "A='f16', B='f16', C='f16', S='f32', D='f32'"),
+                               "[64, 32, 16]");
+  const Op kernel = first(test, "Kernel");
+  const Op rows = first(test, "StoreTiled").parent();
+  CHECK(rows.resolve("end").is(2));
+  CHECK(accesses_to(rows, "C").size() == 1);
+  CHECK(order(accesses_to(kernel, "S").at(0), rows) == WS_BEFORE);
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
+TEST_CASE("a kernel without a contraction is left alone") {
+  CHECK_FALSE(after("LowerTile", elementwise(), "[]").apply("LowerTensorContraction"));
+}
+
+TEST_CASE("a tile must have rows and columns") {
+  TestGraph test = after("ChooseTiling", gemm());
+  test.graph().find("%m").set("tile", 1);
+  test.apply("LowerTile");
+  CHECK_CONTAINS(refusal(std::move(test), "LowerTensorContraction"), "must have rows and columns");
+}
