@@ -4,9 +4,14 @@
 
 #include <wavesmith/arithmetic.hpp>
 
+#include <unordered_map>
+
 namespace wavesmith::core {
 
 namespace {
+
+/// A flat sum is read in a loop, but makes a tree as high as it is long, and walks recurse on that.
+constexpr int max_height = 2000;
 
 struct Operator {
   std::string_view spelling;
@@ -33,25 +38,26 @@ public:
   ExprParser(Graph graph, Scanner& scanner, Value names)
       : graph_(graph), scanner_(scanner), names_(names) {}
 
-  Expr expression(int lowest_precedence = 1) { return continued(unary(), lowest_precedence); }
-
-private:
-  Expr continued(Expr left, int lowest_precedence) {
-    static const std::vector<Operator> operators = make_operators();
-    const auto next = std::ranges::find_if(
-        operators, [&](const Operator& candidate) { return scanner_.sees(candidate.spelling); });
-    if (next == operators.end() || next->precedence < lowest_precedence)
-      return left;
-    const size_t position = scanner_.position();
-    scanner_.expect(next->spelling);
-    return scanner_.nested([&] {
+  Expr expression(int lowest_precedence = 1) {
+    Expr left = unary();
+    while (const Operator* next = next_operator(lowest_precedence)) {
+      const size_t position = scanner_.position();
+      scanner_.expect(next->spelling);
       const Expr right = expression(next->precedence + 1);
       if (next->precedence <= logical_and_precedence && left.type() != WS_BOOL)
         scanner_.error_at(position, fmt::format("{} takes bools", next->spelling));
-      const Expr both = next->swapped ? apply(position, next->opcode, {right, left})
-                                      : apply(position, next->opcode, {left, right});
-      return continued(both, lowest_precedence);
-    });
+      left = next->swapped ? apply(position, next->opcode, {right, left})
+                           : apply(position, next->opcode, {left, right});
+    }
+    return left;
+  }
+
+private:
+  const Operator* next_operator(int lowest_precedence) const {
+    static const std::vector<Operator> operators = make_operators();
+    const auto next = std::ranges::find_if(
+        operators, [&](const Operator& candidate) { return scanner_.sees(candidate.spelling); });
+    return next == operators.end() || next->precedence < lowest_precedence ? nullptr : &*next;
   }
 
   Expr unary() {
@@ -61,10 +67,16 @@ private:
         return apply(position, WS_NOT, {unary()});
       if (!scanner_.accept("-"))
         return primary();
-      const Expr operand = unary();
+      const Expr operand = scanner_.sees_number() ? number(true) : unary();
       const Expr negated = apply(position, WS_NEG, {operand});
       return operand.opcode() == WS_LITERAL ? make_expr(WS_NEG, {operand}) : negated;
     });
+  }
+
+  Expr number(bool after_minus) {
+    bool is_real = false;
+    const ws_scalar value = scanner_.number(is_real, after_minus);
+    return graph_.literal(is_real ? WS_F64 : WS_I64, value);
   }
 
   Expr primary() {
@@ -73,11 +85,8 @@ private:
       scanner_.expect(")");
       return inner;
     }
-    if (scanner_.sees_number()) {
-      bool is_real = false;
-      const ws_scalar value = scanner_.number(is_real);
-      return graph_.literal(is_real ? WS_F64 : WS_I64, value);
-    }
+    if (scanner_.sees_number())
+      return number(false);
     if (!scanner_.sees_name() && !scanner_.sees("%"))
       scanner_.unexpected("an expression");
     const size_t position = scanner_.position();
@@ -95,7 +104,7 @@ private:
 
   Expr call(size_t position, const std::string& name) {
     if (const auto type = find_type(name))
-      return conversion(*type);
+      return conversion(position, *type);
     const auto function = std::ranges::find(opcode_table, name, &OpcodeInfo::spelling);
     if (function == opcode_table.end())
       scanner_.error_at(position, fmt::format("{} is not a function", name));
@@ -104,12 +113,12 @@ private:
     return apply(position, function - opcode_table.begin(), operands);
   }
 
-  Expr conversion(ws_type type) {
+  Expr conversion(size_t position, ws_type type) {
     const Expr operand = scanner_.sees("\"") ? special_real() : expression();
     scanner_.expect(")");
     if (operand.opcode() == WS_LITERAL)
       return convert(type, operand);
-    return {graph_.context(), store_of(graph_).exprs.convert(type, operand.raw())};
+    return measured(position, store_of(graph_).exprs.convert(type, operand.raw()));
   }
 
   /// In quotes, since "inf" and "nan" may name parameters.
@@ -128,9 +137,20 @@ private:
       adapt(a, b.type());
       adapt(b, a.type());
     }
-    return scanner_.blame(position, [&] {
-      return Expr(graph_.context(), store_of(graph_).exprs.apply(opcode, detail::unwrap(operands)));
-    });
+    const auto build = [&] {
+      return store_of(graph_).exprs.apply(opcode, detail::unwrap(operands));
+    };
+    return measured(position, scanner_.blame(position, build));
+  }
+
+  Expr measured(size_t position, ws_expr node) {
+    int height = 0;
+    for (const ws_expr operand : store_of(graph_).exprs[node].operands())
+      height = std::max(height, heights_[operand.id] + 1);
+    if (height > max_height)
+      scanner_.error_at(position, fmt::format("this chains more than {} operations", max_height));
+    heights_[node.id] = height;
+    return {graph_.context(), node};
   }
 
   /// A bare number takes the other operand's type, unless a real would have to become an integer.
@@ -143,6 +163,7 @@ private:
   Graph graph_;
   Scanner& scanner_;
   Value names_;
+  std::unordered_map<uint64_t, int> heights_;
 };
 
 } // namespace

@@ -19,8 +19,8 @@ public:
 
   void parse() {
     version();
-    while (!scanner_.accept_word("coordinates"))
-      header_line();
+    while (header_line()) {
+    }
     scanner_.expect("{");
     while (!scanner_.accept("}"))
       coordinate_or_edge();
@@ -52,9 +52,13 @@ private:
     return number.integer;
   }
 
-  void header_line() {
+  /// False once the header has ended. Before a colon, any name is a key.
+  bool header_line() {
     const size_t position = scanner_.position();
-    if (scanner_.accept_word("kind")) {
+    const std::string key = scanner_.name();
+    if (key == "coordinates" && !scanner_.sees(":"))
+      return false;
+    if (key == "kind" && !scanner_.sees(":")) {
       const std::string name = scanner_.name();
       scanner_.expect("(");
       const Value roles = graph_.value(fields(")"));
@@ -62,13 +66,13 @@ private:
         detail::call<&ws_api::kind_declare>(graph_.context(), name.c_str(), roles["reads"].raw(),
                                             roles["writes"].raw());
       });
-      return;
+      return true;
     }
-    const std::string key = scanner_.name();
     scanner_.expect(":");
     if (graph_.root().get(key.c_str()))
       scanner_.error_at(position, key + " is given twice");
     graph_.root().set(key.c_str(), value());
+    return true;
   }
 
   Value value() {

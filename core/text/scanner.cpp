@@ -9,7 +9,9 @@ namespace wavesmith::core {
 
 Scanner::Scanner(std::string_view text, std::string_view file) : text_(text), file_(file) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  advance(sees(byte_order_mark) ? byte_order_mark.size() : 0);
+  if (sees(byte_order_mark))
+    text_.remove_prefix(byte_order_mark.size());
+  advance(0);
 }
 
 void Scanner::advance(size_t count) {
@@ -92,7 +94,7 @@ std::string Scanner::string() {
   return result;
 }
 
-ws_scalar Scanner::number(bool& is_real) {
+ws_scalar Scanner::number(bool& is_real, bool after_minus) {
   const char* first = text_.data() + position_;
   const char* last = text_.data() + text_.size();
   const bool is_hex = sees("0x");
@@ -102,9 +104,8 @@ ws_scalar Scanner::number(bool& is_real) {
   const auto as_real = std::from_chars(first, last, real);
   is_real = as_real.ptr > as_whole.ptr;
   const auto [end, status] = is_real ? as_real : as_whole;
-  // One past the largest i64 is let through, since a minus sign may stand before it.
   if (status != std::errc() || (end != last && is_name_character(*end)) ||
-      (!is_real && whole > uint64_t{1} << 63))
+      (!is_real && whole > uint64_t{INT64_MAX} + (after_minus ? 1 : 0)))
     error_at(position_, fmt::format("{} is not a number that fits 64 bits", word()));
   advance(end - first);
   return is_real ? ws_scalar{.real = real} : ws_scalar{.integer = static_cast<int64_t>(whole)};

@@ -28,8 +28,8 @@ public:
   /// "%tile", "m" or "stride(A, m)", in the spelling that the graph uses.
   std::string coordinate_name();
   std::string string();
-  /// Sets `is_real` if it has a point or an exponent.
-  ws_scalar number(bool& is_real);
+  /// Sets `is_real` if it has a point or an exponent. 2^63 fits only after a minus sign.
+  ws_scalar number(bool& is_real, bool after_minus = false);
 
   /// Reads items, with commas between them, up to a closing bracket.
   template <class Read> void list(std::string_view close, const Read& read) {

@@ -106,6 +106,8 @@ void check_coordinate(Coord coordinate) {
 
   if (data.kind->is_dimension)
     check_known_at_launch(coordinate, "size");
+  if (data.kind->is_dimension && coordinate.size().facts().max < 0)
+    fail("`size` cannot be negative");
   if (data.is("Lane") && coordinate.static_size() != Target(Graph(&store)).wave_size())
     fail("its size must be the target's wave size, {}", Target(Graph(&store)).wave_size());
   if (const int64_t axis = data.is("Workgroup") ? coordinate.get("axis").integer_or(0) : 0;

@@ -81,11 +81,14 @@ private:
 
   /// The dimensions that the operation covers may appear in its expressions.
   void cover(Coord tile) {
+    if (tile.is("MacroTile"))
+      macro_tile_ = tile;
     for (const Coord dimension : extent_of(tile)) {
-      covered_.push_back(dimension);
       const Value bound = op_.get("at")[store_.coordinates[dimension.raw()].spelling];
-      if (!bound)
+      if (!bound) {
+        covered_.push_back(dimension);
         continue;
+      }
       const ws_facts value = bound.expr().facts();
       if (value.max < 0 || value.min >= dimension.size().facts().max)
         fail("`at` puts %{} outside its size", dimension.name());
@@ -100,6 +103,10 @@ private:
         fail("%{} is memory, which only loads can read", used.name());
       if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
         fail("only the value of an Assign can read the tile %{}", used.name());
+      if (macro_tile_ && (data.is("Lane") || data.is("Wavefront") || data.is("Variable")) &&
+          Expr(used).time() > WS_WORKGROUP)
+        fail("%{} varies per {}, but the workgroup as a whole holds the MacroTile %{}", used.name(),
+             time_names.at(Expr(used).time()), macro_tile_.name());
       if (data.is("Wavefront") && used.static_size() != kernel().get("waves").integer())
         fail("the size of %{} must be the kernel's number of waves", used.name());
       if ((data.is("Dimension") || data.is("ForLoop") || data.is("Unroll")) &&
@@ -190,6 +197,11 @@ private:
     for (const Coord axis : extent_of(op_.connection("accumulator")))
       if (!contains(a, axis) && !contains(b, axis))
         fail("neither operand runs over %{}", axis.name());
+    const ws_type sum = op_.connection("accumulator").type();
+    for (const char* role : {"a", "b"})
+      if (const ws_type type = op_.connection(role).type(); is_float(type) && !is_float(sum))
+        fail("`{}` holds {}, so the accumulator must hold floats, not {}", role, type_name(type),
+             type_name(sum));
   }
 
   void check_multiply() {
@@ -261,6 +273,7 @@ private:
   Store& store_;
   const OpData& data_;
   std::vector<Coord> covered_;
+  Coord macro_tile_; ///< that the operation covers, if any
 };
 
 } // namespace
