@@ -1,0 +1,3 @@
+if(BUILD_TESTING)
+  wavesmith_add_test(core_test expr_test.cpp graph_test.cpp text_test.cpp verify_test.cpp)
+endif()
