@@ -53,9 +53,19 @@ Pending synchronise_inside(Op op, const Pending& before) {
     add_all(after, synchronise(op.body(WS_ELSE), before));
     return after;
   }
-  Pending entering = before;
-  add_all(entering, carried_by(op.body()));
-  Pending after = synchronise(op.body(), entering);
+  const auto synchronise_body = [&] {
+    Pending entering = before;
+    add_all(entering, carried_by(op.body()));
+    return synchronise(op.body(), entering);
+  };
+  const std::vector<Op> given = op.descendants("Barrier");
+  Pending after = synchronise_body();
+  // The first barrier was placed before the last was known, which may already do its work.
+  const std::vector<Op> barriers = of_kind(op.body().ops(), "Barrier");
+  if (barriers.size() > 1 && !is_in(given, barriers.front())) {
+    purge(barriers.front());
+    after = synchronise_body();
+  }
   add_all(after, before); // the loop may not run at all
   return after;
 }
