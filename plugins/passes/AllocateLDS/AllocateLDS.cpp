@@ -28,19 +28,30 @@ namespace {
 void allocate_lds(Graph graph) {
   const Target target(graph);
   const int64_t alignment = target["lds"]["max_access_bytes"].integer();
-  for (const Op kernel : graph.ops("Kernel")) {
-    std::vector<Coord> buffers;
-    for (const Op op : kernel.descendants())
-      if (const Coord lds = op.connection("lds"))
-        add_once(buffers, lds);
-    int64_t size = 0;
-    for (const Coord lds : buffers) {
-      lds.set("address", size);
-      size += ceil_div(lds_bytes(lds), alignment) * alignment;
+  std::vector<Coord> buffers;
+  std::map<Op, std::vector<Coord>> buffers_of;
+  std::map<Coord, std::set<Op>> kernels_of;
+  for (const Op op : graph.ops())
+    if (const Coord lds = op.connection("lds")) {
+      const Op kernel = enclosing(op, "Kernel");
+      add_once(buffers, lds);
+      add_once(buffers_of[kernel], lds);
+      kernels_of[lds].insert(kernel);
     }
-    if (size > target["lds"]["bytes"].integer())
-      refuse_size(target, buffers, size);
+
+  // A buffer has one address, which must be free in every kernel that uses it.
+  std::map<Op, int64_t> size;
+  for (const Coord lds : buffers) {
+    int64_t address = 0;
+    for (const Op kernel : kernels_of[lds])
+      address = std::max(address, size[kernel]);
+    lds.set("address", address);
+    for (const Op kernel : kernels_of[lds])
+      size[kernel] = address + ceil_div(lds_bytes(lds), alignment) * alignment;
   }
+  for (const Op kernel : graph.ops("Kernel"))
+    if (size[kernel] > target["lds"]["bytes"].integer())
+      refuse_size(target, buffers_of[kernel], size[kernel]);
 }
 
 } // namespace
