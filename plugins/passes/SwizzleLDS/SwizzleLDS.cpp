@@ -19,7 +19,7 @@ Coord shared_position(const std::vector<Op>& users) {
   return positions.size() == 1 ? *positions.begin() : Coord();
 }
 
-void swizzle(Graph graph, Coord lds, Coord position) {
+void swizzle(Graph graph, Coord lds, Coord position, const std::vector<Op>& users) {
   const Edge edge = position.definition();
   if (!edge || edge.kind() != "Tile" || edge.inputs().size() != 2)
     return;
@@ -40,16 +40,20 @@ void swizzle(Graph graph, Coord lds, Coord position) {
   }
   // Rows that share a line of banks already differ, so they share a pattern.
   const Expr pattern = row / (per_line / period) % period;
-  edge.erase();
-  graph.add_edge("Map", {position},
+  // The plain position stays as it is, because a tensor or another buffer may use it too.
+  const Coord swizzled = graph.add_dimension(lds.name() + "_swizzled", position.size());
+  graph.add_edge("Map", {swizzled},
                  {row * columns + ((column / vector) ^ pattern) * vector + column % vector});
+  for (const Op op : users)
+    if (is_access(op))
+      op.set("position", swizzled);
 }
 
 void swizzle_lds(Graph graph) {
   auto users = users_by_storage(graph);
   for (const Coord lds : graph.coordinates("LDS"))
     if (const Coord position = shared_position(users[lds]))
-      swizzle(graph, lds, position);
+      swizzle(graph, lds, position, users[lds]);
 }
 
 } // namespace
