@@ -1,4 +1,5 @@
 // Gives each load and store the largest `width` that its addresses and masks provably allow.
+#include <wavesmith/find.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/vectors.hpp>
 
@@ -10,11 +11,15 @@ int64_t widest(const Target& target, Op access) {
   const bool is_global = is_global_access(access);
   const Value memory = target[is_global ? "global" : "lds"];
   const bool must_be_aligned = !memory["unaligned_access"].boolean_or(false);
-  int64_t width =
-      memory["max_access_bytes"].integer() * 8 / bit_size(access.connection("tile").type());
+  const ws_type type = access.connection("tile").type();
+  int64_t width = memory["max_access_bytes"].integer() * 8 / bit_size(type);
   for (; width > 1; width /= 2) {
     const Vectors vectors(access, width);
-    if (is_global ? vectors.suit_tensor(must_be_aligned) : vectors.suit_lds())
+    if (access.is("LoadTileDirect2LDS") &&
+        !is_in(memory["direct_to_lds_bytes"].integers(), bytes_of(type, width)))
+      continue;
+    if ((!is_global || vectors.suit_tensor(must_be_aligned)) &&
+        (!access.connection("lds") || vectors.suit_lds()))
       break;
   }
   return width;
