@@ -165,9 +165,12 @@ ws_expr Linear::quotient(int64_t divisor) const {
 
 ws_expr Linear::remainder(int64_t divisor) const {
   Linear rest = split(divisor).low;
+  std::erase_if(rest.terms_, [&](const Term& term) {
+    return product_of(core::facts(*store_, term.atom), exactly(term.factor)).multiple_of %
+               divisor ==
+           0;
+  });
   const ws_facts range = rest.facts();
-  if (range.multiple_of % divisor == 0)
-    return store_->exprs.integer(0);
   if (floor_div(range.min, divisor) == floor_div(range.max, divisor))
     return rest.add_constant(times(floor_div(range.min, divisor), -divisor)).expr();
   if (const int64_t unit = rest.digit_unit(divisor); unit > 1) {

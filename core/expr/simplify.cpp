@@ -82,6 +82,11 @@ private:
   }
 
   ws_expr compare() {
+    // How a condition comes back after being passed as a number.
+    if (const ws_expr_node& left = node(a_);
+        node_.opcode == WS_NE && equals(b_, 0) && left.opcode == WS_SELECT &&
+        equals(left.operands[1], 1) && equals(left.operands[2], 0))
+      return left.operands[0];
     const ws_facts gap = difference();
     const bool at_min = apply_integer(node_.opcode, gap.min, 0) != 0;
     const bool at_max = apply_integer(node_.opcode, gap.max, 0) != 0;
@@ -108,10 +113,7 @@ private:
     case WS_MIN:
     case WS_MAX: return extreme();
     case WS_OR:
-    case WS_XOR:
-      if (equals(a_, 0))
-        return b_;
-      return equals(b_, 0) ? a_ : expr_;
+    case WS_XOR: return bits();
     case WS_WITHIN: {
       const ws_facts known = facts(store_, a_);
       const bool implied =
@@ -120,6 +122,19 @@ private:
     }
     default: return expr_;
     }
+  }
+
+  ws_expr bits() {
+    for (const auto& [x, y] : {std::pair{a_, b_}, {b_, a_}}) {
+      if (equals(y, 0))
+        return x;
+      // Applying a swizzle twice undoes it.
+      const ws_expr_node& inner = node(x);
+      for (size_t i = 0; node_.opcode == WS_XOR && inner.opcode == WS_XOR && i < 2; ++i)
+        if (inner.operands[i].id == y.id)
+          return inner.operands[1 - i];
+    }
+    return expr_;
   }
 
   ws_expr extreme() {

@@ -62,6 +62,9 @@ private:
   void rotate(Coord storage, int64_t copies) {
     unroll_ = std::lcm(unroll_, copies);
     const Expr turn = (counter_ - begin_) % copies;
+    if (const Value option = storage.get("sized_by"))
+      storage.set("sized_by", fmt::format("{} or AddPrefetch.{}", option.string(),
+                                          storage.is("LDS") ? "lds_buffers" : "depth"));
     Coord copy;
     if (storage.is("LDS")) {
       storage.set("slots", copies);

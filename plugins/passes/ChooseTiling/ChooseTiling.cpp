@@ -26,7 +26,7 @@ constexpr std::array<ws_option, 3> options{{
 std::string show(const Sizes& sizes) { return fmt::format("[{}]", fmt::join(sizes, ", ")); }
 
 Sizes sizes_option(Graph graph, const char* name, size_t count, const Sizes& fallback) {
-  const Sizes given = graph.option(name).integers();
+  Sizes given = graph.option(name).integers();
   if (given.empty())
     return fallback;
   if (given.size() != count || std::ranges::min(given) < 1 || std::ranges::max(given) > max_edge)

@@ -64,9 +64,10 @@ void lower_tiles(Graph graph) {
     const std::vector<Op> stores = kernel.descendants("StoreTiled");
     if (stores.empty() || !stores[0].connection("tile").is("MacroTile"))
       continue;
-    const std::vector<Coord> axes = axes_of(stores[0].connection("tile"));
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)
-      split(graph, *axis, kernel.body().ops()).set("parallel", true);
+    std::vector<Coord> innermost_first = axes_of(stores[0].connection("tile"));
+    std::ranges::reverse(innermost_first);
+    for (const Coord axis : innermost_first)
+      split(graph, axis, kernel.body().ops()).set("parallel", true);
   }
 }
 

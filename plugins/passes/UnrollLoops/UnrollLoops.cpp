@@ -20,6 +20,7 @@ std::vector<std::vector<Op>> copy_body(Op loop, const Region& region, Expr first
   check_size(loop, copies);
   const std::set<Coord> fresh = private_registers(loop);
   std::vector<std::vector<Op>> bodies;
+  bodies.reserve(std::max<int64_t>(copies, 0));
   for (int64_t copy = 0; copy < copies; ++copy)
     bodies.push_back(
         Cloner::with_fresh(copy == 0 ? std::set<Coord>() : fresh)
@@ -64,18 +65,19 @@ void unroll_by(Graph graph, Op loop, int64_t factor) {
 }
 
 void unroll_loops(Graph graph) {
-  const std::vector<Op> loops = graph.ops("ForLoop");
+  std::vector<Op> loops = graph.ops("ForLoop");
   // Inner loops come later in program order, and must go first.
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    const int64_t factor = loop->get("unroll").integer_or(1);
-    if (!is_unrolled_whole(*loop) && factor == 1)
+  std::ranges::reverse(loops);
+  for (const Op loop : loops) {
+    const int64_t factor = loop.get("unroll").integer_or(1);
+    if (!is_unrolled_whole(loop) && factor == 1)
       continue;
-    if (!has_steady_bounds(*loop))
-      refuse("a loop that changes its own bounds cannot be unrolled: {}", loop->text());
-    if (is_unrolled_whole(*loop))
-      unroll_whole(*loop);
-    else if (!loop->body().ops().empty())
-      unroll_by(graph, *loop, factor);
+    if (!has_steady_bounds(loop))
+      refuse("a loop that changes its own bounds cannot be unrolled: {}", loop.text());
+    if (is_unrolled_whole(loop))
+      unroll_whole(loop);
+    else if (!loop.body().ops().empty())
+      unroll_by(graph, loop, factor);
   }
 }
 
