@@ -107,7 +107,11 @@ void ControlGraph::set(ws_op op, std::string_view key, ws_value value) {
   OpData& data = ops_[op];
   if (data.kind->role(key) != nullptr)
     fail("{} is a connection of {}, not an attribute", key, data.kind->name);
-  if (data.attributes.set(values_, key, value))
+  if (!data.attributes.set(values_, key, value))
+    return;
+  if (key == "waves")
+    touch_with_contents(op);
+  else
     touch(op);
 }
 
@@ -220,7 +224,7 @@ void ControlGraph::touch(ws_op op) {
     ops_[op].inside_changed_at = revision_;
 }
 
-/// For changes to which loops stand around the contents.
+/// For changes to which loops stand around the contents, or how many waves run them.
 void ControlGraph::touch_with_contents(ws_op op) {
   for (const RegionData& region : ops_[op].regions)
     for (const Digraph::Vertex member : region.members)

@@ -112,6 +112,10 @@ TEST_CASE("the verifier sees what an edit breaks elsewhere") {
   std::string cause = "%i has no value here";
   SUBCASE("moving out of a loop") { test.op("use").move_to(test.kernel().body()); }
   SUBCASE("another counter") { test.op("loop").connect("counter", test.coord("%j")); }
+  SUBCASE("another number of waves") {
+    test.kernel().set("waves", 4);
+    cause = "the kernel's number of waves";
+  }
   SUBCASE("an erased coordinate") {
     test.coord("%u").erase();
     cause = "an erased coordinate";

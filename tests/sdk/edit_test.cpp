@@ -72,8 +72,8 @@ TEST_CASE("connections move under their roles") {
   CHECK(test.op("LoadLDSTile").connections().empty());
 }
 
-TEST_CASE("a coordinate is replaced in connections, expressions and edges") {
-  const SmallGraph test(R"(
+TEST_CASE("a coordinate is replaced in connections, expressions, bindings and edges") {
+  const SmallGraph test(R"(Assign(id: "bound", result: %v, value: %x, at: {%j: 2})
     ForLoop(counter: %j, begin: 0, end: 4) { Assign(id: "direct", result: %v, value: %j) })",
                         "%x = Dimension(size: 8) %x <- Map(%j * 2)");
   const Coord fresh = test.graph().add_dimension("fresh", 4, "ForLoop");
@@ -81,7 +81,7 @@ TEST_CASE("a coordinate is replaced in connections, expressions and edges") {
   test.verify();
   CHECK(test.op("ForLoop").connection("counter") == fresh);
   CHECK(test.op("direct").get("value").expr() == Expr(fresh));
-  CHECK(follow_edges(test.coord("%x")) == fresh * 2);
+  CHECK(test.op("bound").resolve("value").is(4));
 }
 
 TEST_CASE("a clone has the regions and the order of its original") {

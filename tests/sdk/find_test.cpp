@@ -104,6 +104,7 @@ TEST_CASE("storage is private to a loop only if each iteration first writes all 
   CHECK_FALSE(is_private(loop(store("x") + load("a"))));
   CHECK_FALSE(is_private(loop(load("a")) + store("x")));
   CHECK_FALSE(is_private(loop(load("a", "at: {%e: 0}") + store("x"))));
+  CHECK_FALSE(is_private(loop("Assign(result: %view, value: alpha, at: {%j: 0})" + store("x"))));
   CHECK_FALSE(is_private(loop("Conditional(condition: %i < 1) {" + load("a") + "}" + store("x"))));
 }
 

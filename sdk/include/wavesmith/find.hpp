@@ -168,8 +168,11 @@ inline std::set<Coord> private_storage(Op loop) {
   std::set<Coord> found;
   for (const auto& [storage, users] : users_by_storage(Graph(loop.context()))) {
     const Op first = users.front();
+    const auto is_partly_covered = [&](Coord tile) {
+      return origin_of(tile, "View") == storage && open_dims(first, dims_of(tile)) != dims_of(tile);
+    };
     if (storage.is("Tensor") || order(loop, first) != WS_CONTAINS || reads(first, storage) ||
-        first.get("slot") || open_dims(first, dims_of(storage)) != dims_of(storage))
+        first.get("slot") || std::ranges::any_of(storage_of(first), is_partly_covered))
       continue;
     const bool is_dominant = std::ranges::all_of(users, [&](Op user) {
       return order(first.parent(), user) == WS_CONTAINS &&

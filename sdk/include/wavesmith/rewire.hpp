@@ -166,8 +166,13 @@ inline void replace_coordinate(Coord old, Coord fresh) {
   const auto renamed = [&](Expr expr) {
     return mentions(expr, old) ? substitute(expr, {{old, fresh}}) : expr;
   };
-  for (const Op op : graph.ops())
+  for (const Op op : graph.ops()) {
     rename_in(op, {{old, fresh}});
+    Bindings bindings = bindings_of(op);
+    for (auto& [dimension, value] : bindings)
+      dimension = dimension == old ? fresh : dimension;
+    set_bindings(op, bindings);
+  }
   for (const Coord coordinate : graph.coordinates())
     for (const auto& [key, value] : coordinate.attributes().entries())
       coordinate.set(std::string(key).c_str(), map_exprs(value, renamed));
