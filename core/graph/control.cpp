@@ -90,6 +90,7 @@ void ControlGraph::move(ws_op op, ws_region region) {
 
 void ControlGraph::enter(ws_op op, ws_region region) {
   ops_[op].region = region;
+  ops_[op].position = SIZE_MAX;
   (*this)[region].members.insert(vertex(op));
   reorder(region);
   touch_with_contents(op);
@@ -140,7 +141,11 @@ void ControlGraph::unlink(ws_op earlier, ws_op later) {
 const std::vector<ws_op>& ControlGraph::sorted(ws_region region) {
   RegionData& data = (*this)[region];
   if (!data.is_sorted) {
-    data.sorted = handles(graph_.sorted({data.members.begin(), data.members.end()}));
+    // Dropping an edge moves nothing, so a graph and its text, whose ages differ, stay alike.
+    std::vector<Digraph::Vertex> members(data.members.begin(), data.members.end());
+    std::ranges::stable_sort(members, {},
+                             [&](size_t at) { return ops_[ops_.handle(at)].position; });
+    data.sorted = handles(graph_.sorted(members));
     if (data.sorted.size() != data.members.size())
       fail("the Sequence edges inside a {} form a cycle", ops_[region.owner].kind->name);
     for (size_t i = 0; i < data.sorted.size(); ++i)

@@ -11,7 +11,9 @@ namespace wavesmith::core {
 namespace {
 
 struct VertexData {
-  mutable size_t waiting_for = 0; ///< scratch for sorted()
+  // Scratch for sorted().
+  mutable size_t waiting_for = 0;
+  mutable size_t rank = 0;
 };
 
 template <class Range> std::vector<Digraph::Vertex> ascending(Range range) {
@@ -74,19 +76,21 @@ bool Digraph::reaches(Vertex from, Vertex to) const {
 
 std::vector<Digraph::Vertex> Digraph::sorted(const std::vector<Vertex>& vertices) const {
   const auto& list = graph_->list;
-  std::priority_queue<Vertex, std::vector<Vertex>, std::greater<>> ready;
-  for (const Vertex vertex : vertices) {
-    list[vertex].waiting_for = boost::in_degree(vertex, list);
-    if (list[vertex].waiting_for == 0)
-      ready.push(vertex);
+  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
+  for (size_t rank = 0; rank < vertices.size(); ++rank) {
+    const VertexData& data = list[vertices[rank]];
+    data.rank = rank;
+    data.waiting_for = boost::in_degree(vertices[rank], list);
+    if (data.waiting_for == 0)
+      ready.push(rank);
   }
   std::vector<Vertex> order;
   while (!ready.empty()) {
-    order.push_back(ready.top());
+    order.push_back(vertices[ready.top()]);
     ready.pop();
     for (const Vertex next : boost::make_iterator_range(adjacent_vertices(order.back(), list)))
       if (--list[next].waiting_for == 0)
-        ready.push(next);
+        ready.push(list[next].rank);
   }
   return order;
 }

@@ -26,7 +26,7 @@ public:
   std::vector<Vertex> successors(Vertex vertex) const;
   bool reaches(Vertex from, Vertex to) const;
 
-  /// A topological order of vertices that have arcs only among themselves, lowest first where the
+  /// A topological order of vertices that have arcs only among themselves, as given where the
   /// arcs leave a choice. Vertices on or behind a cycle are left out.
   std::vector<Vertex> sorted(const std::vector<Vertex>& vertices) const;
 

@@ -19,12 +19,13 @@ public:
 
   void parse() {
     version();
-    while (header_line()) {
+    while (header_line("coordinates")) {
     }
     scanner_.expect("{");
     while (!scanner_.accept("}"))
       coordinate_or_edge();
-    scanner_.expect_word("control");
+    while (header_line("control")) {
+    }
     region(graph_.root().body());
     if (!scanner_.at_end())
       scanner_.unexpected("the end of the text");
@@ -53,10 +54,10 @@ private:
   }
 
   /// False once the header has ended. Before a colon, any name is a key.
-  bool header_line() {
+  bool header_line(std::string_view next_section) {
     const size_t position = scanner_.position();
     const std::string key = scanner_.name();
-    if (key == "coordinates" && !scanner_.sees(":"))
+    if (key == next_section && !scanner_.sees(":"))
       return false;
     if (key == "kind" && !scanner_.sees(":")) {
       const std::string name = scanner_.name();

@@ -41,8 +41,7 @@ public:
 
   std::string print() {
     text_ = "wavesmith graph 1\n";
-    for (const std::string& entry : print_entries(graph_.root().attributes()))
-      text_ += entry + "\n";
+    print_header(false);
     for (const OpKind& kind : store_of(graph_).control.declared_kinds())
       print_kind(kind);
 
@@ -53,12 +52,25 @@ public:
       if (const Edge edge = coordinate.definition(); edge && edge.outputs()[0] == coordinate)
         print_edge(edge);
 
-    text_ += "}\n\ncontrol {\n";
+    text_ += "}\n";
+    print_header(true);
+    text_ += "\ncontrol {\n";
     print_region(graph_.root().body(), "  ");
     return text_ + "}\n";
   }
 
 private:
+  /// Entries that mention coordinates must wait until those are defined.
+  void print_header(bool with_coordinates) {
+    for (const auto& [key, value] : graph_.root().attributes().entries()) {
+      bool mentions_any = false;
+      visit_exprs(value,
+                  [&](Expr expr) { mentions_any = mentions_any || !references(expr).empty(); });
+      if (mentions_any == with_coordinates)
+        text_ += fmt::format("{}: {}\n", key, print_value(value));
+    }
+  }
+
   void print_kind(const OpKind& kind) {
     Texts reads;
     Texts writes;

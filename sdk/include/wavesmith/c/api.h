@@ -84,7 +84,7 @@ typedef struct ws_api {
   const char* (*op_kind)(ws_context*, ws_op);
   const char* (*op_text)(ws_context*, ws_op); /* one line, for messages */
   ws_region (*op_region)(ws_context*, ws_op);
-  /* In program order: an order that the Sequence edges allow, older operations first. */
+  /* In program order: as it was wherever the Sequence edges allow that, new operations last. */
   ws_ops (*region_ops)(ws_context*, ws_region);
   ws_ops (*op_list)(ws_context*, ws_op within, const char* kind); /* at any depth */
   ws_value (*op_get)(ws_context*, ws_op, const char* key);
