@@ -62,17 +62,16 @@ private:
   void rotate(Coord storage, int64_t copies) {
     unroll_ = std::lcm(unroll_, copies);
     const Expr turn = (counter_ - begin_) % copies;
-    if (const Value option = storage.get("sized_by"))
-      storage.set("sized_by", fmt::format("{} or AddPrefetch.{}", option.string(),
-                                          storage.is("LDS") ? "lds_buffers" : "depth"));
     Coord copy;
     if (storage.is("LDS")) {
       storage.set("slots", copies);
+      if (const Value option = storage.get("sized_by"))
+        storage.set("sized_by", fmt::format("{} or AddPrefetch.lds_buffers", option.string()));
     } else {
       copy = graph_.add_dimension(storage.name() + "_copy", copies, "Unroll");
       std::vector<Coord> dims = dims_of(storage);
       dims.insert(dims.begin(), copy);
-      storage.set("dims", dims);
+      storage.set("dims", dims).set("sized_by", "AddPrefetch.depth");
     }
     for (const Op op : loop_.descendants()) {
       if (!is_in(storage_of(op), storage))
@@ -124,18 +123,17 @@ private:
     return loop;
   }
 
-  /// The last steps, in which the early stages run out of work. A single one needs no loop.
+  /// The last few steps, in which the early stages run out of work.
   std::vector<Op> drain(const Region& region, Expr first_step) {
     const int64_t most_steps = schedule_.last_stage + unroll_ - 1;
-    const Op loop = most_steps > 1 ? copy_of(loop_, region).set("begin", first_step) : Op();
-    const Expr step = loop ? Expr(counter_) : first_step;
-    Cloner cloner = Cloner::with_fresh(fresh_);
     std::vector<Op> ops;
-    for (const Op op : schedule_.order)
-      if (lead(op) < most_steps)
-        add_guarded(cloner, op, step + lead(op), lead(op) == 0, loop ? loop.body() : region, ops);
-    chain(ops);
-    return loop ? std::vector{loop} : ops;
+    for (int64_t time = 0; time < most_steps; ++time) {
+      Cloner cloner = Cloner::with_fresh(fresh_);
+      for (const Op op : schedule_.order)
+        if (const int64_t step = time + lead(op); step < most_steps)
+          add_guarded(cloner, op, first_step + step, step == 0, region, ops);
+    }
+    return ops;
   }
 
   Graph graph_;

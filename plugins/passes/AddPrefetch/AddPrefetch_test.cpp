@@ -1,13 +1,17 @@
 #include "../test_support.hpp"
 
+#include <wavesmith/loops.hpp>
+
 using namespace wavesmith;
 using namespace wavesmith::testing;
 
 namespace {
 
-/// The steady state, which stands just before the drain.
+/// The first loop that is not marked for unrolling whole, as those in a prologue are.
 Op steady_loop(const TestGraph& test) {
-  return of_kind(first(test, "Conditional").body().ops(), "ForLoop").at(0);
+  std::vector<Op> loops = test.graph().ops("ForLoop");
+  std::erase_if(loops, is_unrolled_whole);
+  return loops.at(0);
 }
 
 /// How many steps ahead of its loop's counter an operation works.

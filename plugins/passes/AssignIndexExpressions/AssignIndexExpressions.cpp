@@ -11,6 +11,8 @@ using namespace wavesmith;
 
 namespace {
 
+int64_t constant_in(Expr sum) { return terms_of(sum).back().constant().value_or(0); }
+
 /// An index, as a sum of three.
 struct Parts {
   explicit Parts(Expr index) : uniform(index.like(0)), per_lane(uniform) {
@@ -94,7 +96,7 @@ private:
       if (op.connection("lds"))
         op.set("destination", first_lane(lds_address(op)));
     }
-    for (const char* spent : {"index", "position", "inside", "whole", "max_stride"})
+    for (const char* spent : {"index", "position", "inside", "whole", "max_stride", "aligned"})
       op.unset(spent);
   }
 
@@ -114,12 +116,20 @@ private:
 
   /// Moves as much of the constant as fits into the immediate. Returns the offset.
   static Expr set_offset(Op op, Expr sum, Value memory) {
-    const int64_t constant = terms_of(sum).back().constant().value_or(0);
+    const int64_t constant = constant_in(sum);
     const int64_t immediate =
         constant < 0 ? 0 : constant % (memory["max_immediate"].integer_or(0) + 1);
     const Expr offset = sum - immediate;
     op.set("offset", offset).set("immediate", immediate);
     return offset;
+  }
+
+  /// The constant in the index of the tile's first element.
+  int64_t origin(Op op, Expr index) const {
+    Substitution corner;
+    for (const Expr axis : op.connection("tile").get("axes").exprs())
+      corner.emplace_back(axis, graph_.integer(0));
+    return corner.empty() ? 0 : constant_in(op.resolve(substitute(follow_edges(index), corner)));
   }
 
   void lower_global(Op op) {
@@ -136,8 +146,12 @@ private:
       const Parts& parts = parts_.try_emplace(position, position).first->second;
       const Value bound = op.get("max_stride");
       const Expr stride = bound ? within(strides[axis], 0, bound.integer()) : strides[axis];
-      base = base + parts.uniform * stride * bytes;
-      sum = sum + (parts.per_lane * stride + parts.constant * stride) * bytes;
+      // Steps ahead go into the base, so that all steps share their lane offsets, unless they fit
+      // the immediate. A direct load's immediate would move its destination too.
+      const int64_t ahead =
+          stride.constant() && !op.connection("lds") ? 0 : origin(op, index[axis]);
+      base = base + (parts.uniform + ahead) * stride * bytes;
+      sum = sum + (parts.per_lane * stride + (parts.constant - ahead) * stride) * bytes;
       if (is_inside(op, axis))
         continue;
       // Written so that the accesses of a tile share the right side, and differ in the constant.

@@ -47,8 +47,11 @@ private:
     if (opcode == WS_LITERAL || opcode == WS_REFERENCE ||
         (opcode == WS_WITHIN && expr.operand(0).opcode() == WS_REFERENCE))
       return expr;
-    // Masks are cheap to compute and scalar registers are few, so only their operands move.
-    if (expr.type() != WS_BOOL && is_invariant(expr))
+    // Scalar registers are few. So of a mask only the operands move, and uniform values that differ
+    // by a constant share one register.
+    const bool adds_constant =
+        opcode == WS_ADD && expr.time() < WS_LANE && expr.operand(1).constant();
+    if (expr.type() != WS_BOOL && !adds_constant && is_invariant(expr))
       return hoist(expr);
     if (expr.type() == WS_I64 && (opcode == WS_ADD || opcode == WS_SUB))
       return rewrite_sum(expr);

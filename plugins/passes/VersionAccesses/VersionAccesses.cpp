@@ -43,7 +43,7 @@ private:
     int64_t span = 0;
     for (const Coord axis : axes_of(tile))
       span += bytes_of(tile.type(), axis.static_size());
-    // Half of the limit is left for prefetching, which reaches some steps further.
+    // Half of the limit leaves ample room for the rows themselves and for immediates.
     const auto largest =
         static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(limit.integer() / 2 / span)));
     for (const Expr stride : access.connection("tensor").get("strides").exprs())
