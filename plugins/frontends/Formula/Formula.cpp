@@ -37,6 +37,7 @@ public:
     for (const formula::Tensor& tensor : signature_.tensors)
       if (tensor.is_output)
         store(tensor, ops);
+    std::ranges::stable_partition(ops, [](Op op) { return !op.is("StoreTiled"); });
     chain(ops);
   }
 

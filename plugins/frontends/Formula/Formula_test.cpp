@@ -31,7 +31,7 @@ TEST_CASE("what the kernel file assumes becomes facts about the parameters") {
 TEST_CASE("an input is loaded once, and before any output is stored") {
   const TestGraph test = from_formula("T[n] = X[n] * X[n]\nY[n] = T[n] + 1\nZ[n] = T[n] - X[n]",
                                       "X='f32', Y='f32', Z='f32'");
-  CHECK(outline(test) == "LoadTiled Assign StoreTiled Assign StoreTiled");
+  CHECK(outline(test) == "LoadTiled Assign Assign StoreTiled StoreTiled");
   CHECK_RIGHT(test.interpret("--size n=19 --alias Y=X"));
 }
 

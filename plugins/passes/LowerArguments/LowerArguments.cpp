@@ -2,30 +2,25 @@
 #include <wavesmith/arguments.hpp>
 #include <wavesmith/plugin.hpp>
 
-#include <unordered_map>
-
 using namespace wavesmith;
 
 namespace {
 
 void lower_kernel(Op kernel) {
-  std::map<Expr, Coord> by_value;
-  for (const Coord argument : arguments_of(kernel))
-    by_value.emplace(expand_arguments(argument.get("value").expr()), argument);
-
-  std::unordered_map<Expr, Expr, HandleHash> lowered;
+  std::map<Coord, Coord> passed;
+  const auto argument_for = [&](Coord parameter) {
+    Coord& argument = passed[parameter];
+    if (!argument)
+      argument = find_argument(kernel, parameter);
+    if (!argument)
+      argument = add_argument(kernel, parameter);
+    return argument;
+  };
   const auto lower = [&](Expr expr) {
-    const auto [known, is_new] = lowered.emplace(expr, expr);
     Substitution arguments;
-    for (const Coord parameter :
-         is_new ? of_kind(references(expr), "Parameter") : std::vector<Coord>()) {
-      if (!by_value.contains(parameter))
-        by_value.emplace(parameter, add_argument(kernel, parameter));
-      arguments.emplace_back(parameter, by_value.at(parameter));
-    }
-    if (!arguments.empty())
-      known->second = substitute(expr, arguments);
-    return known->second;
+    for (const Coord parameter : of_kind(references(expr), "Parameter"))
+      arguments.emplace_back(parameter, argument_for(parameter));
+    return arguments.empty() ? expr : substitute(expr, arguments);
   };
   for (const Op op : kernel.descendants())
     rewrite_exprs(op, lower);

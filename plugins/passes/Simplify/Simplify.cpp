@@ -30,13 +30,9 @@ bool remove_dead(Graph graph) {
   std::vector<std::pair<Op, Coord>> producers;
   std::set<Coord> needed;
   for (const Op op : graph.ops()) {
-    Coord result;
-    if (op.is("Assign") || op.is("Multiply") || op.is("TensorContraction"))
-      result = op.connection(op.is("Assign") ? "result" : "accumulator");
-    else if (op.is("LoadTiled") || op.is("LoadLDSTile"))
-      result = op.connection("tile");
+    const Coord result = result_of(op);
     if (result)
-      result = producers.emplace_back(op, origin_of(result, "View")).second;
+      producers.emplace_back(op, result);
 
     if (!regions_of(op).empty()) {
       for (const Coord storage : storage_of(op))

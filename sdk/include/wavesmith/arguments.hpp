@@ -30,6 +30,29 @@ inline std::string_view passed_as(Expr value) {
   return facts.min >= 0 && facts.max <= UINT32_MAX ? "u32" : "i64";
 }
 
+/// The 32-bit registers that an argument passed as this type takes.
+inline int64_t registers_for(std::string_view type) {
+  return type == "ptr" || type == "i64" || type == "f64" ? 2 : 1;
+}
+
+/// The launcher computes every argument, even one whose branch is not taken and whose promises
+/// therefore do not hold. So each `within` becomes a clamp, which keeps its range true.
+inline Expr without_promises(Expr value) {
+  std::vector<Expr> operands = value.operands();
+  std::ranges::transform(operands, operands.begin(), without_promises);
+  if (value.opcode() == WS_WITHIN)
+    return minimum(maximum(operands[0], operands[1]), operands[2]);
+  return rebuild(value, operands);
+}
+
+/// The argument of a kernel that stands for a value written in parameters. Empty if there is none.
+inline Coord find_argument(Op kernel, Expr value) {
+  for (const Coord argument : arguments_of(kernel))
+    if (expand_arguments(argument.get("value").expr()) == value)
+      return argument;
+  return {};
+}
+
 /// Appends an argument to a kernel's list. It is named after the parameters in its value.
 inline Coord add_argument(Op kernel, Expr value) {
   std::string name = value.opcode() == WS_REFERENCE ? "arg" : "from";

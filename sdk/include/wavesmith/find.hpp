@@ -142,6 +142,16 @@ inline std::vector<Coord> storage_of(Op op) {
   return found;
 }
 
+/// The registers that `op` writes, if that is all it does. Else empty.
+inline Coord result_of(Op op) {
+  Coord result;
+  if (op.is("Assign") || op.is("Multiply") || op.is("TensorContraction"))
+    result = op.connection(op.is("Assign") ? "result" : "accumulator");
+  else if (op.is("LoadTiled") || op.is("LoadLDSTile"))
+    result = op.connection("tile");
+  return result ? origin_of(result, "View") : result;
+}
+
 inline bool has_effect(Op op, Coord storage, bool writes) {
   const Coord registers = origin_of(storage, "View");
   return std::ranges::any_of(op.effects(), [&](const Effect& effect) {

@@ -146,6 +146,26 @@ template <class Change> void rewrite_exprs(Op op, const Change& change) {
       op.set(std::string(key).c_str(), changed);
 }
 
+/// Passes each node of an expression through `change`, operands first, and each distinct one once.
+/// Only what changes is simplified.
+template <class Change> class BottomUp {
+public:
+  explicit BottomUp(Change change) : change_(std::move(change)) {}
+
+  Expr operator()(Expr expr) const {
+    if (const auto known = done_.find(expr); known != done_.end())
+      return known->second;
+    std::vector<Expr> operands = expr.operands();
+    for (Expr& operand : operands)
+      operand = (*this)(operand);
+    return done_[expr] = change_(operands == expr.operands() ? expr : rebuild(expr, operands));
+  }
+
+private:
+  Change change_;
+  mutable std::map<Expr, Expr> done_;
+};
+
 /// Makes `op` use other coordinates, in its connections and in its expressions.
 inline void rename_in(Op op, const std::map<Coord, Coord>& names) {
   for (const auto& [role, coordinate] : op.connections())

@@ -13,70 +13,58 @@ struct StagedLoad {
 
 namespace detail {
 
-/// Walks forward from a load along every path, until the tile's elements are overwritten.
-class ValueWalk {
-public:
-  explicit ValueWalk(Op load) : result_{load}, value_(written_by(load)) {}
-
-  StagedLoad run() {
-    bool survives = true;
-    for (Op op = result_.load; survives && !op.is("Kernel"); op = op.parent()) {
-      const std::vector<Op> siblings = op.region().ops();
-      survives = through({std::ranges::find(siblings, op) + 1, siblings.end()});
-      if (survives && op.parent().is("ForLoop"))
-        through(siblings); // round the back edge
-    }
-    return result_;
-  }
-
-private:
-  static Effect written_by(Op load) {
-    for (const Effect& effect : load.effects())
-      if (effect.writes)
-        return effect;
-    fail("{} writes nothing", load.text());
-  }
-
-  /// Whether the value may still be there afterwards.
-  bool through(const std::vector<Op>& ops) {
-    return std::ranges::all_of(ops, [&](Op op) { return through(op); });
-  }
-
-  bool through(Op op) {
+/// Whether some path gets through all of `ops`.
+template <class Visit> bool walk_through(const std::vector<Op>& ops, const Visit& visit) {
+  return std::ranges::all_of(ops, [&](Op op) {
     if (op.is("ForLoop")) {
-      through(op.body().ops());
+      walk_through(op.body().ops(), visit);
       return true; // it may not run at all
     }
-    if (op.is("Conditional")) {
-      const bool through_body = through(op.body().ops());
-      return through(op.body(WS_ELSE).ops()) || through_body;
-    }
-    bool survives = true;
-    for (const Effect& effect : op.effects()) {
-      if (!effect.writes && effect.overlaps(value_))
-        add_once(op.is("StoreLDSTile") ? result_.stores : result_.other_readers, op);
-      if (effect.writes && overwrites(op, effect))
-        survives = false;
-    }
-    return survives;
-  }
-
-  /// An effect is only a bound where an index is not constant, so compare the indices themselves.
-  bool overwrites(Op op, const Effect& effect) const {
-    const Coord tile = result_.load.connection("tile");
-    return effect.storage == value_.storage && effect.count >= value_.count &&
-           (open_dims(op, dims_of(tile)) == dims_of(tile) ||
-            position_in(op, tile) == position_in(result_.load, tile));
-  }
-
-  StagedLoad result_;
-  Effect value_;
-};
+    if (!op.is("Conditional"))
+      return visit(op);
+    const bool through_body = walk_through(op.body().ops(), visit);
+    return walk_through(op.body(WS_ELSE).ops(), visit) || through_body;
+  });
+}
 
 } // namespace detail
 
-/// What reads the value of one LoadTiled: in its own iteration, in the next, or after the loop.
-inline StagedLoad follow_load(Op load) { return detail::ValueWalk(load).run(); }
+/// Calls `visit(Op)` along every path onward from `start`, round back edges too. A path ends where
+/// it returns false.
+template <class Visit> void walk_forward(Op start, const Visit& visit) {
+  bool goes_on = true;
+  for (Op op = start; goes_on && !op.is("Kernel"); op = op.parent()) {
+    const std::vector<Op> siblings = op.region().ops();
+    goes_on = detail::walk_through({std::ranges::find(siblings, op) + 1, siblings.end()}, visit);
+    if (goes_on && op.parent().is("ForLoop"))
+      detail::walk_through(siblings, visit);
+  }
+}
+
+/// What goes on to read the elements that an access touches in its tile, until they are replaced:
+/// in its own iteration, in the next, or after the loop.
+inline StagedLoad follow_load(Op load) {
+  const Coord tile = load.connection("tile");
+  const std::vector<Effect> effects = load.effects();
+  const Effect value = *std::ranges::find(effects, origin_of(tile, "View"), &Effect::storage);
+  // An effect is only a bound where an index is not constant, so compare the indices themselves.
+  const auto replaces = [&](Op op, const Effect& effect) {
+    return effect.writes && effect.storage == value.storage && effect.count >= value.count &&
+           (open_dims(op, dims_of(tile)) == dims_of(tile) ||
+            position_in(op, tile) == position_in(load, tile));
+  };
+  StagedLoad staged{load};
+  walk_forward(load, [&](Op op) {
+    bool survives = true;
+    for (const Effect& effect : op.effects()) {
+      if (!effect.writes && effect.overlaps(value))
+        add_once(op.is("StoreLDSTile") ? staged.stores : staged.other_readers, op);
+      survives = survives && !replaces(op, effect);
+    }
+    return survives;
+  });
+  return staged;
+}
 
 /// Every LoadTiled whose value reaches an LDS store, in program order.
 inline std::vector<StagedLoad> staged_loads(Graph graph) {

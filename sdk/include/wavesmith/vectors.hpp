@@ -51,8 +51,11 @@ public:
     const bool masked_alike =
         is_inside(access_, index.size() - 1) ||
         (ends_whole && first(access_.resolve(index.back())).is_multiple_of(width_));
-    const bool aligned = offset.is_multiple_of(width_) &&
-                         tensor.get("base").expr().is_multiple_of(bytes_of(tensor.type(), width_));
+    const int64_t bytes = bytes_of(tensor.type(), width_);
+    const bool aligned =
+        access_.get("aligned").integer_or(1) % bytes == 0
+            ? first(access_.resolve(index.back())).is_multiple_of(width_)
+            : offset.is_multiple_of(width_) && tensor.get("base").expr().is_multiple_of(bytes);
     return masked_alike && (aligned || !must_be_aligned);
   }
 
