@@ -31,11 +31,24 @@ std::vector<Coord> axes_in_memory_order(Op load) {
   return axes;
 }
 
-int64_t widest_bytes(Graph graph) {
-  const Value global = Target(graph)["global"];
-  const std::vector<int64_t> direct = global["direct_to_lds_bytes"].integers();
-  return graph.option("direct").boolean() && !direct.empty() ? std::ranges::max(direct)
-                                                             : global["max_access_bytes"].integer();
+/// Direct loads need aligned rows, so the loop leaves all its steps to the tail if they are not.
+void guard_alignment(Graph graph, Op loop, const std::vector<Op>& loads) {
+  const std::vector<int64_t> widths = Target(graph)["global"]["direct_to_lds_bytes"].integers();
+  if (widths.empty())
+    return;
+  const int64_t bytes = std::ranges::max(widths);
+  Expr aligned = graph.boolean(true);
+  for (const Op load : loads) {
+    const Coord tensor = load.connection("tensor");
+    const std::vector<Expr> strides = tensor.get("strides").exprs();
+    aligned = aligned & equal(tensor.get("base").expr() % bytes, 0);
+    for (const Expr stride : std::span(strides).first(strides.size() - 1))
+      aligned = aligned & equal(stride * bytes_of(tensor.type(), 1) % bytes, 0);
+  }
+  if (!aligned.is(1))
+    leave_to_tail(loop, select(aligned, loop.resolve("end"), loop.resolve("begin")));
+  for (const Op load : loads)
+    load.set("aligned", bytes);
 }
 
 void stage(Graph graph, Op load, Op loop) {
@@ -44,9 +57,9 @@ void stage(Graph graph, Op load, Op loop) {
   const std::string name = load.connection("tensor").name();
   const std::vector<Coord> axes = axes_in_memory_order(load);
   const int64_t threads = kernel.get("waves").integer() * Target(graph).wave_size();
-  const int64_t vector =
-      even_vector(axes[0].static_size(), axes[1].static_size(), threads,
-                  std::max<int64_t>(widest_bytes(graph) * 8 / bit_size(tile.type()), 1));
+  const int64_t widest = Target(graph)["global"]["max_access_bytes"].integer();
+  const int64_t vector = even_vector(axes[0].static_size(), axes[1].static_size(), threads,
+                                     std::max<int64_t>(widest * 8 / bit_size(tile.type()), 1));
   if (vector == 0) {
     graph.remark("{} is not staged: {} lanes cannot share its tile evenly", name, threads);
     return;
@@ -85,11 +98,20 @@ void add_lds(Graph graph) {
   std::set<Coord> operands;
   for (const Op multiply : graph.ops("Multiply"))
     operands.insert({multiply.connection("a"), multiply.connection("b")});
+  std::map<Op, std::vector<Op>> loads_by_loop;
   for (const Op load : graph.ops("LoadTiled")) {
     const Coord tile = load.connection("tile");
     if (!operands.contains(tile) || axes_of(tile).size() != 2 || load.get("at"))
       continue;
     if (const Op loop = step_loop(load); loop && !writes(loop, load.connection("tensor")))
+      loads_by_loop[loop].push_back(load);
+  }
+  for (const Op loop : graph.ops("ForLoop")) {
+    if (!loads_by_loop.contains(loop))
+      continue;
+    if (graph.option("direct").boolean())
+      guard_alignment(graph, loop, loads_by_loop.at(loop));
+    for (const Op load : loads_by_loop.at(loop))
       stage(graph, load, loop);
   }
 }

@@ -28,12 +28,13 @@ TEST_CASE("lanes load along the axis that is contiguous in memory") {
   CHECK_RIGHT(test.interpret("--size m=40,n=45,k=53"));
 }
 
-TEST_CASE("direct marks the tiles, and sizes their vectors for a direct load") {
+TEST_CASE("direct marks the tiles, and leaves unaligned rows to the tail") {
   TestGraph test = after("VersionAccesses", gemm(), "[64, 64, 32]");
   test.apply("AddLDS", "direct = true");
   const Coord staged = test.graph().find("%A_stage");
   CHECK(staged.get("direct").boolean());
-  CHECK(dims_of(staged).back().static_size() == 2);
+  CHECK(first(test, "LoadTiled").get("aligned").integer() == 4);
+  CHECK_CONTAINS(first(test, "ForLoop").get("end").expr().text(), "A % 4 == 0");
   CHECK_RIGHT(test.interpret(ragged));
 }
 
