@@ -1,0 +1,277 @@
+// Specialises a kernel for each run-time scalar being zero. By the zero rule its products vanish,
+// and with them whatever was computed only for them.
+//
+// Cloning everything after each scalar would double the code each time. So only a region's last
+// scalar clones what depends on it; the others leave their product in a tile, and their zero arm
+// just clears that tile.
+#include "folding.hpp"
+
+#include <wavesmith/clone.hpp>
+#include <wavesmith/plugin.hpp>
+
+using namespace wavesmith;
+using namespace wavesmith::folding;
+
+namespace {
+
+bool conflict(Op a, Op b) {
+  for (const Effect& x : a.effects())
+    for (const Effect& y : b.effects())
+      // Two tensors may be the same memory.
+      if (x.conflicts(y) ||
+          ((x.writes || y.writes) && x.storage.is("Tensor") && y.storage.is("Tensor")))
+        return true;
+  return false;
+}
+
+class Specialiser {
+public:
+  Specialiser(Op kernel, Expr scalar)
+      : graph_(kernel.context()), scalar_(scalar), region_(kernel.body()) {
+    const std::set<Op> unused = dead_operations(kernel, {});
+    for (const Op op : dead_operations(kernel, scalar))
+      if (!unused.contains(op))
+        dead_.insert(op);
+    std::vector<Op> involved(dead_.begin(), dead_.end());
+    for (const Op assign : kernel.descendants("Assign"))
+      if (!products_in(assign, scalar).empty() && !dead_.contains(assign))
+        users_.push_back(assign);
+    involved.insert(involved.end(), users_.begin(), users_.end());
+    if (!users_.empty())
+      narrow_region(involved);
+  }
+
+  void run(bool is_last) {
+    if (users_.empty())
+      return;
+    set_order(region_, region_.ops());
+    const bool are_producers_adjacent = sink_producers();
+    record_unread_tensors();
+    if (!is_last && are_producers_adjacent && can_split())
+      split();
+    else
+      clone_dependents();
+  }
+
+private:
+  /// The innermost region that holds all of these, so that no more is cloned than has to be.
+  void narrow_region(const std::vector<Op>& ops) {
+    for (;;) {
+      const Op top = top_in(region_.owner(), ops[0]);
+      if (!std::ranges::all_of(ops, [&](Op op) { return order(top, op) == WS_CONTAINS; }))
+        return;
+      const Region inner = top_in(top, ops[0]).region();
+      if (!std::ranges::all_of(ops, [&](Op op) { return top_in(top, op).region() == inner; }))
+        return;
+      region_ = inner;
+    }
+  }
+
+  bool holds_dead(Op top) const {
+    return std::ranges::any_of(with_descendants(top), [&](Op op) { return dead_.contains(op); });
+  }
+  bool is_all_dead(Op top) const {
+    return std::ranges::all_of(with_descendants(top),
+                               [&](Op op) { return dead_.contains(op) || op.is("ForLoop"); });
+  }
+  Op first_user() const { return top_in(region_.owner(), users_.front()); }
+  Op last_user() const { return top_in(region_.owner(), users_.back()); }
+
+  /// Moves the producers down to the first user, past whatever is unrelated. Returns whether all
+  /// of them got there, and are nothing but producers.
+  bool sink_producers() {
+    const std::vector<Op> ops = region_.ops();
+    Op anchor = first_user();
+    std::vector<Op> passed;
+    bool all_sank = true;
+    for (auto op = std::make_reverse_iterator(std::ranges::find(ops, anchor)); op != ops.rend();
+         ++op) {
+      if (holds_dead(*op) &&
+          std::ranges::none_of(passed, [&](Op other) { return conflict(*op, other); })) {
+        insert_before(anchor, *op);
+        anchor = *op;
+        all_sank = all_sank && is_all_dead(*op);
+      } else {
+        passed.push_back(*op);
+        all_sank = all_sank && !holds_dead(*op);
+      }
+    }
+    return all_sank;
+  }
+
+  /// A tensor that only the vanishing code reads may be null when the scalar is zero.
+  void record_unread_tensors() const {
+    std::map<std::string, Expr> conditions;
+    for (const auto& [name, condition] : graph_.root().get("read_if").entries())
+      conditions.emplace(name, condition.expr());
+    for (const auto& [storage, users] : users_by_storage(graph_)) {
+      if (!storage.is("Tensor") ||
+          !std::ranges::all_of(users, [&](Op op) { return dead_.contains(op); }))
+        continue;
+      Expr& condition = conditions.emplace(storage.name(), graph_.boolean(true)).first->second;
+      condition = condition & not_equal(scalar_, 0);
+    }
+    if (!conditions.empty())
+      graph_.root().set("read_if", Fields(conditions.begin(), conditions.end()));
+  }
+
+  /// The products must be computable once, before their first user.
+  bool can_split() const {
+    const std::vector<Op> ops = region_.ops();
+    const auto first = std::ranges::find(ops, first_user());
+    if (std::any_of(first, ops.end(), [&](Op op) { return holds_dead(op); }))
+      return false;
+    for (const Op user : users_) {
+      if (user.region() != region_ || user.get("at"))
+        return false;
+      for (const Expr product : products_in(user, scalar_))
+        for (const Coord operand : references(product))
+          if (std::any_of(first, std::ranges::find(ops, user),
+                          [&](Op op) { return writes(op, operand); }))
+            return false;
+    }
+    return true;
+  }
+
+  /// Where a product can be kept: in its operand if nothing else needs that, else in a new tile.
+  Coord home_for(Expr product, Op user) const {
+    const Coord operand = coordinate_of(product.operand(1));
+    const auto is_only_for_product = [&](Op op) {
+      return dead_.contains(op) ||
+             (is_in(users_, op) &&
+              !mentions(substitute(op.get("value").expr(), {{product, product.like(0)}}), operand));
+    };
+    if (operand && std::ranges::all_of(users_by_storage(graph_)[operand], is_only_for_product))
+      return operand;
+    const Coord result = user.connection("result");
+    Fields attributes = fields_of(result.attributes());
+    std::erase_if(attributes, [](const auto& field) {
+      return field.first == "type" || field.first == "min" || field.first == "max" ||
+             field.first == "multiple_of";
+    });
+    attributes.emplace(attributes.begin(), "type", type_name(product.type()));
+    return graph_.add_coordinate(std::string(result.kind()).c_str(), "product_tile", attributes);
+  }
+
+  void split() {
+    Substitution homes;
+    for (const Op user : users_)
+      for (const Expr product : products_in(user, scalar_))
+        if (std::ranges::count(homes, product, &Substitution::value_type::first) == 0)
+          homes.emplace_back(product, home_for(product, user));
+
+    std::vector<Op> nonzero = region_.ops();
+    std::erase_if(nonzero, [&](Op op) { return !holds_dead(op); });
+    const Op conditional = add_conditional(first_user());
+    std::vector<Op> zero;
+    for (const auto& [product, home] : homes) {
+      const auto assign = [&, result = coordinate_of(home)](ws_branch arm, Expr value) {
+        return conditional.body(arm).add("Assign", {{"value", value}}).connect("result", result);
+      };
+      zero.push_back(assign(WS_BODY, product.like(0)));
+      nonzero.push_back(assign(WS_ELSE, product));
+    }
+    set_order(conditional.body(), zero);
+    set_order(conditional.body(WS_ELSE), nonzero);
+    for (const Op user : users_)
+      user.set("value", substitute(user.get("value").expr(), homes));
+  }
+
+  Op add_conditional(Op anchor) const {
+    const Op conditional = region_.add("Conditional", {{"condition", equal(scalar_, 0)}});
+    insert_before(anchor, conditional);
+    return conditional;
+  }
+
+  /// From the first producer to the last operation that sees the products, short of any loop.
+  std::vector<Op> dependent_stretch() const {
+    const std::vector<Op> ops = region_.ops();
+    const auto first =
+        std::ranges::find_if(ops, [&](Op op) { return holds_dead(op) || op == first_user(); });
+    auto last = std::ranges::find(ops, last_user());
+    for (auto op = last; op != ops.end(); ++op)
+      last = holds_dead(*op) ? op : last;
+    std::set<Coord> results;
+    for (auto op = std::ranges::find(ops, first_user()); op != ops.end(); ++op) {
+      if (op > last && !regions_of(*op).empty())
+        break;
+      if (op > last && std::ranges::none_of(results, [&](Coord tile) { return reads(*op, tile); }))
+        continue;
+      last = std::max(last, op);
+      for (const Effect& effect : op->effects())
+        if (effect.writes)
+          results.insert(effect.storage);
+    }
+    return {first, last + 1};
+  }
+
+  void clone_dependents() {
+    const std::vector<Op> ops = dependent_stretch();
+    const Op conditional = add_conditional(ops.front());
+    set_order(conditional.body(WS_ELSE), ops);
+    const std::vector<Op> originals = with_descendants(ops);
+    const std::vector<Op> copies =
+        with_descendants(Cloner::with_fresh({}).clone(ops, conditional.body()));
+    // Backwards, so that a loop is looked at once its body has been thinned.
+    for (size_t i = copies.size(); i-- > 0;)
+      if (dead_.contains(originals[i]) ||
+          (copies[i].is("ForLoop") && copies[i].descendants().empty()))
+        purge(copies[i]);
+    carry_constants(conditional.body(), scalar_);
+  }
+
+  Graph graph_;
+  Expr scalar_;
+  Region region_;
+  std::set<Op> dead_;     ///< needed only if the scalar is not zero
+  std::vector<Op> users_; ///< the Assigns with a product, in program order
+};
+
+bool is_tested_already(Op kernel, Expr scalar) {
+  return std::ranges::any_of(kernel.descendants("Conditional"), [&](Op conditional) {
+    return conditional.resolve("condition") == equal(scalar, 0);
+  });
+}
+
+/// Ordered by where the code that each can save begins, so that the last one clones the least.
+std::vector<Expr> scalars_of(Op kernel) {
+  std::vector<Expr> scalars;
+  for (const Op assign : kernel.descendants("Assign"))
+    for (const Expr product : products_in(assign, {}))
+      if (!is_tested_already(kernel, product.operand(0)))
+        add_once(scalars, product.operand(0));
+  const std::vector<Op> ops = kernel.descendants();
+  std::map<Expr, ptrdiff_t> start;
+  for (const Expr scalar : scalars) {
+    const std::set<Op> dead = dead_operations(kernel, scalar);
+    start[scalar] =
+        std::ranges::find_if(ops, [&](Op op) { return dead.contains(op); }) - ops.begin();
+  }
+  std::ranges::stable_sort(scalars, {}, [&](Expr scalar) { return start.at(scalar); });
+  return scalars;
+}
+
+void fold_literals(Op kernel) {
+  const std::set<Op> unused = dead_operations(kernel, {});
+  carry_constants(kernel.body(), {});
+  for (const Op op : dead_operations(kernel, {}))
+    if (!unused.contains(op))
+      purge(op);
+}
+
+void propagate_constants(Graph graph) {
+  for (const Op kernel : graph.ops("Kernel")) {
+    fold_literals(kernel);
+    const std::vector<Expr> scalars = scalars_of(kernel);
+    for (const Expr scalar : scalars) {
+      Specialiser(kernel, scalar).run(scalar == scalars.back());
+      graph.remark("specialised for {} == 0", scalar.text());
+    }
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "ConstantPropagation", .version = "1.0",
+                 .summary = "Skips the work that a scalar of zero makes pointless", .role = WS_PASS,
+                 .excludes = "staged synchronised", .apply = entry<propagate_constants>)

@@ -1,0 +1,88 @@
+#include "folding.hpp"
+
+#include <wavesmith/rewire.hpp>
+
+namespace wavesmith::folding {
+
+namespace {
+
+using Constants = std::map<Coord, Expr>;
+
+bool is_zero(Expr expr) { return expr == expr.like(0); }
+
+void collect_products(Expr expr, Expr scalar, std::vector<Expr>& found) {
+  if (expr.opcode() == WS_SCALE && expr.operand(0).time() == WS_LAUNCH &&
+      expr.operand(1).time() > WS_LAUNCH && (!scalar || expr.operand(0) == scalar)) {
+    add_once(found, expr);
+    if (scalar)
+      return;
+  }
+  for (const Expr operand : expr.operands())
+    collect_products(operand, scalar, found);
+}
+
+/// Results count +0 and -0 as equal, so adding a zero may be dropped.
+Expr folded(Expr value, Expr scalar, const Constants& constants) {
+  return BottomUp([&](Expr node) {
+    const ws_opcode opcode = node.opcode();
+    if (opcode == WS_REFERENCE && constants.contains(coordinate_of(node)))
+      return constants.at(coordinate_of(node));
+    if (opcode == WS_SCALE && node.operand(0) == scalar)
+      return node.like(0);
+    if ((opcode == WS_ADD || opcode == WS_SUB) && is_zero(node.operand(1)))
+      return node.operand(0);
+    return opcode == WS_ADD && is_zero(node.operand(0)) ? node.operand(1) : node;
+  })(substitute(value, {}));
+}
+
+std::vector<Coord> inputs_of(Op op, Expr scalar) {
+  if (op.is("Assign") && scalar)
+    return references(folded(op.get("value").expr(), scalar, {}));
+  return op.is("Assign") ? operands_of(op) : storage_of(op);
+}
+
+void carry(const Region& region, Expr scalar, Constants constants) {
+  for (const Op op : region.ops()) {
+    if (op.is("Assign"))
+      op.set("value", folded(op.get("value").expr(), scalar, constants));
+    std::erase_if(constants, [&](const auto& known) { return writes(op, known.first); });
+    if (op.is("ForLoop") || op.is("Conditional"))
+      for (const Region& inner : regions_of(op))
+        carry(inner, scalar, constants);
+    if (!op.is("Assign") || op.get("value").expr().opcode() != WS_LITERAL)
+      continue;
+    if (const Coord result = op.connection("result");
+        open_dims(op, dims_of(result)) == dims_of(result))
+      constants.emplace(result, op.get("value").expr());
+  }
+}
+
+} // namespace
+
+std::vector<Expr> products_in(Op assign, Expr scalar) {
+  std::vector<Expr> found;
+  collect_products(assign.get("value").expr(), scalar, found);
+  return found;
+}
+
+std::set<Op> dead_operations(Op kernel, Expr scalar) {
+  const std::vector<Op> ops = kernel.descendants();
+  std::set<Op> dead(ops.begin(), ops.end());
+  std::set<Coord> needed;
+  // Each round revives at least one operation, so updates in place cannot keep it going.
+  for (size_t before = 0; before != dead.size();) {
+    before = dead.size();
+    std::erase_if(dead, [&](Op op) {
+      if (result_of(op) && !needed.contains(result_of(op)))
+        return false;
+      for (const Coord input : inputs_of(op, scalar))
+        needed.insert(origin_of(input, "View"));
+      return true;
+    });
+  }
+  return dead;
+}
+
+void carry_constants(const Region& region, Expr scalar) { carry(region, scalar, {}); }
+
+} // namespace wavesmith::folding
