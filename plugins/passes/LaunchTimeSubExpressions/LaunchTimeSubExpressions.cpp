@@ -1,0 +1,215 @@
+// Has the launcher compute, once, what every wave would otherwise work out from the same arguments.
+//
+// It first collects the candidates of the whole kernel, measured against the arguments that were
+// there before, and only then chooses among them. So the order of operations decides nothing.
+#include <wavesmith/arguments.hpp>
+#include <wavesmith/plugin.hpp>
+
+#include <tuple>
+
+using namespace wavesmith;
+
+namespace {
+
+constexpr std::array<ws_option, 3> options{{
+    {"min_complexity", WS_OPTION_INTEGER, "2",
+     "the fewest operations, beyond existing arguments, that are worth a new one"},
+    {"allow_new_arguments", WS_OPTION_BOOL, "true", "if false, only reuse existing arguments"},
+    {"max_scalar_registers", WS_OPTION_INTEGER, "40",
+     "32-bit registers that the arguments may take before hoisting stops"},
+}};
+
+/// A division by anything but a constant is a long sequence, and always leaves the kernel.
+constexpr int64_t division_cost = 1000;
+
+bool is_sum(Expr expr) {
+  return expr.type() == WS_I64 && (expr.opcode() == WS_ADD || expr.opcode() == WS_SUB);
+}
+
+int64_t complexity(Expr expr) {
+  const ws_opcode opcode = expr.opcode();
+  int64_t total = opcode == WS_LITERAL || opcode == WS_REFERENCE || opcode == WS_WITHIN ? 0 : 1;
+  if ((opcode == WS_DIV || opcode == WS_MOD || opcode == WS_CEIL_DIV) && !is_float(expr.type()) &&
+      !expr.operand(1).constant())
+    total = division_cost;
+  for (const Expr operand : expr.operands())
+    total += complexity(operand);
+  return total;
+}
+
+bool can_be_passed(ws_type type) {
+  return type == WS_BOOL || type == WS_I64 || type == WS_I32 || type == WS_F32 || type == WS_F64;
+}
+
+/// What an argument for `expr` would hold. A condition travels as a number.
+Expr definition_for(Expr expr) {
+  const Graph graph(expr.context());
+  return without_promises(expr.type() == WS_BOOL ? select(expr, graph.integer(1), graph.integer(0))
+                                                 : expr);
+}
+
+class Hoister {
+public:
+  Hoister(Graph graph, Op kernel) : graph_(graph), kernel_(kernel) {
+    for (const Coord argument : arguments_of(kernel))
+      remember(argument);
+    for (const Op op : kernel.descendants())
+      visit_exprs(op.attributes(), [&](Expr expr) {
+        if (!expanded_.contains(expr))
+          expanded_.emplace(expr, expand_arguments(expr));
+      });
+  }
+
+  void run() {
+    const bool is_frozen = graph_.has_property("arguments_lowered");
+    if (graph_.option("allow_new_arguments").boolean() && !is_frozen) {
+      add_candidates();
+      add_parameters();
+    }
+    std::map<Expr, Expr> results;
+    for (const auto& [original, expanded] : expanded_) {
+      // Expanding may bring back a parameter that no argument passes any longer.
+      const Expr result = with_arguments(expanded);
+      results.emplace(original,
+                      parameters_in(result) > parameters_in(original) ? original : result);
+    }
+    for (const Op op : kernel_.descendants())
+      rewrite_exprs(op, [&](Expr expr) { return results.at(expr); });
+  }
+
+private:
+  static size_t parameters_in(Expr expr) { return of_kind(references(expr), "Parameter").size(); }
+
+  void remember(Coord argument) {
+    const Expr definition = expand_arguments(argument.get("value").expr());
+    if (arguments_.emplace(definition, argument).second && is_sum(definition))
+      sums_.push_back(definition);
+    reused_.clear();
+  }
+
+  /// The parts of a sum that are known at launch, together, and each of the others.
+  static std::vector<Expr> parts_of(Expr sum) {
+    std::vector<Expr> parts{sum.like(0)};
+    for (const Expr term : terms_of(sum)) {
+      if (term.time() == WS_LAUNCH)
+        parts[0] = parts[0] + term;
+      else
+        parts.push_back(term);
+    }
+    return parts;
+  }
+
+  /// The expression with every part that an argument already holds replaced by that argument.
+  Expr with_arguments(Expr expr) {
+    if (const auto known = reused_.find(expr); known != reused_.end())
+      return known->second;
+    return reused_[expr] = reuse(expr);
+  }
+
+  Expr reuse(Expr expr) {
+    if (expr.time() == WS_LAUNCH)
+      if (const auto known = arguments_.find(definition_for(expr)); known != arguments_.end())
+        return expr.type() == WS_BOOL ? not_equal(known->second, 0) : Expr(known->second);
+    if (is_sum(expr))
+      for (const Expr sum : sums_)
+        if (contains_terms(expr, sum))
+          return arguments_.at(sum) + with_arguments(expr - sum);
+    if (is_sum(expr) && expr.time() > WS_LAUNCH) {
+      Expr total = expr.like(0);
+      for (const Expr part : parts_of(expr))
+        total = total + with_arguments(part);
+      return total;
+    }
+    std::vector<Expr> operands = expr.operands();
+    for (Expr& operand : operands)
+      operand = with_arguments(operand);
+    return rebuild(expr, operands);
+  }
+
+  /// Constants aside, since they merge into one.
+  static bool contains_terms(Expr sum, Expr part) {
+    const std::vector<Expr> terms = terms_of(sum);
+    return std::ranges::all_of(terms_of(part),
+                               [&](Expr term) { return term.constant() || is_in(terms, term); });
+  }
+
+  /// Finds the largest subexpressions that are known at launch.
+  void collect(Expr expr, std::set<Expr>& seen, std::vector<Expr>& found) {
+    if (!seen.insert(expr).second)
+      return;
+    if (expr.time() == WS_LAUNCH && can_be_passed(expr.type())) {
+      const int64_t least = graph_.option("min_complexity").integer();
+      if (complexity(with_arguments(expr)) >= std::clamp<int64_t>(least, 1, division_cost))
+        found.push_back(expr);
+      return;
+    }
+    for (const Expr part : is_sum(expr) ? parts_of(expr) : expr.operands())
+      collect(part, seen, found);
+  }
+
+  /// Counts every parameter as passed, since that is what remains if nothing more is hoisted.
+  int64_t registers_taken() const {
+    std::set<Expr> values;
+    for (const auto& [definition, argument] : arguments_)
+      values.insert(definition);
+    for (const auto& [original, expanded] : expanded_)
+      for (const Coord parameter : of_kind(references(expanded), "Parameter"))
+        values.insert(parameter);
+    int64_t total = 0;
+    for (const Expr value : values)
+      total += registers_for(passed_as(value));
+    return total;
+  }
+
+  void add_candidates() {
+    std::set<Expr> seen;
+    std::vector<Expr> found;
+    for (const auto& [original, expanded] : expanded_)
+      collect(expanded, seen, found);
+    std::set<std::tuple<int64_t, std::string, Expr>> dearest_first;
+    for (const Expr candidate : found)
+      dearest_first.emplace(-complexity(with_arguments(candidate)), candidate.text(),
+                            definition_for(candidate));
+
+    int64_t room = graph_.option("max_scalar_registers").integer() - registers_taken();
+    for (const auto& [negated_cost, text, definition] : dearest_first) {
+      if (arguments_.contains(definition))
+        continue;
+      const int64_t registers = registers_for(passed_as(definition));
+      if (registers > room && -negated_cost < division_cost) {
+        graph_.remark("{} stays in the kernel: the arguments have no scalar register left", text);
+        continue;
+      }
+      room -= registers;
+      remember(add_argument(kernel_, definition));
+    }
+  }
+
+  void add_parameters() {
+    std::set<Coord> used;
+    for (const auto& [original, expanded] : expanded_)
+      for (const Coord parameter : of_kind(references(with_arguments(expanded)), "Parameter"))
+        used.insert(parameter);
+    for (const Coord parameter : graph_.coordinates("Parameter"))
+      if (used.contains(parameter))
+        remember(add_argument(kernel_, parameter));
+  }
+
+  Graph graph_;
+  Op kernel_;
+  std::map<Expr, Expr> expanded_;   ///< each expression of the kernel, in parameters
+  std::map<Expr, Coord> arguments_; ///< by definition
+  std::vector<Expr> sums_;          ///< the definitions that are sums, oldest first
+  std::map<Expr, Expr> reused_;
+};
+
+void hoist_to_launch(Graph graph) {
+  for (const Op kernel : graph.ops("Kernel"))
+    Hoister(graph, kernel).run();
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "LaunchTimeSubExpressions", .version = "1.0",
+                 .summary = "Moves what is known at launch into kernel arguments", .role = WS_PASS,
+                 WAVESMITH_OPTIONS(options), .needs = "addressed", .apply = entry<hoist_to_launch>)
