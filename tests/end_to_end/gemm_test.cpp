@@ -84,7 +84,7 @@ TEST_CASE("the main loop loads wide and a step ahead, reads LDS wide, and counts
       CHECK(count(loop, "ds_read_b128") > 0);
       CHECK(count(loop, "ds_read") == count(loop, "ds_read_b128"));
       CHECK(count(loop, "\tv_") == count(loop, "v_mfma"));
-      // The loads stay in flight through all the multiplies, and the next step waits for one at a
+      // The loads stay in flight to the end of the step, and the next step waits for one at a
       // time.
       const Lines after_loads(loop.begin() + first(loop, "buffer_load"), loop.end());
       CHECK(count(after_loads, "v_mfma") == count(loop, "v_mfma"));
@@ -133,13 +133,20 @@ TEST_CASE("every pipelining is right for every short trip count") {
 
 TEST_CASE("each optimisation can be skipped") {
   for (const char* pass :
-       {"ConnectWorkgroups", "AddTailLoop", "VersionAccesses", "AddLDS", "SwizzleLDS",
-        "AddPrefetch", "Simplify", "VectorizeAccesses", "HoistLoopInvariant"})
-    check_run(shipped_kernel("gemm_f16"), fmt::format("--size m=140,n=133,k=200 --skip {}", pass));
+       {"ConnectWorkgroups", "ConstantPropagation", "AddTailLoop", "VersionAccesses", "AddLDS",
+        "SwizzleLDS", "AddPrefetch", "AddDirect2LDS", "Simplify", "VectorizeAccesses",
+        "FastDivision", "LaunchTimeSubExpressions", "HoistLoopInvariant", "CleanArguments",
+        "RemoveImplicitScheduling", "ScheduleMultiplyAndLDS"})
+    for (const bool direct : {false, pass != std::string_view("AddLDS")})
+      check_run(shipped_kernel("gemm_f16"),
+                fmt::format("--size m=140,n=133,k=200 --skip {} {}", pass,
+                            direct ? "--set AddLDS.direct=true" : ""));
 }
 
 TEST_CASE("the graph is right after every pass") {
-  check_run(shipped_kernel("gemm_f16"), "--size m=140,n=133,k=200 --check-each");
+  for (const char* direct : {"false", "true"})
+    check_run(shipped_kernel("gemm_f16"),
+              fmt::format("--size m=140,n=133,k=200 --check-each --set AddLDS.direct={}", direct));
 }
 
 TEST_CASE("going through graph text at any stage gives the same code") {
