@@ -49,6 +49,8 @@ public:
     record_unread_tensors();
     if (!is_last && are_producers_adjacent && can_split())
       split();
+    else if (would_clone_contraction())
+      guard_producers(region_);
     else
       clone_dependents();
   }
@@ -143,7 +145,9 @@ private:
     };
     if (operand && std::ranges::all_of(users_by_storage(graph_)[operand], is_only_for_product))
       return operand;
-    const Coord result = user.connection("result");
+    // A product of one tile needs only that tile's shape, which may be far smaller.
+    const std::vector<Coord> tiles = of_kind(references(product), user.connection("result").kind());
+    const Coord result = tiles.size() == 1 ? tiles[0] : user.connection("result");
     Fields attributes = fields_of(result.attributes());
     std::erase_if(attributes, [](const auto& field) {
       return field.first == "type" || field.first == "min" || field.first == "max" ||
@@ -178,7 +182,7 @@ private:
   }
 
   Op add_conditional(Op anchor) const {
-    const Op conditional = region_.add("Conditional", {{"condition", equal(scalar_, 0)}});
+    const Op conditional = anchor.region().add("Conditional", {{"condition", equal(scalar_, 0)}});
     insert_before(anchor, conditional);
     return conditional;
   }
@@ -203,6 +207,30 @@ private:
           results.insert(effect.storage);
     }
     return {first, last + 1};
+  }
+
+  bool would_clone_contraction() const {
+    return std::ranges::any_of(with_descendants(dependent_stretch()), [&](Op op) {
+      return (op.is("TensorContraction") || op.is("Multiply")) && !dead_.contains(op);
+    });
+  }
+
+  /// Skips the producers where they stand, and leaves the products to the zero rule.
+  void guard_producers(const Region& region) const {
+    const auto is_producer = [&](Op op) { return holds_dead(op) && is_all_dead(op); };
+    for (const Op op : region.ops())
+      if (holds_dead(op) && !is_producer(op))
+        for (const Region& inner : regions_of(op))
+          guard_producers(inner);
+    for (const std::vector<Op>& ops : runs_of(region, is_producer)) {
+      const std::vector<Op> inside = with_descendants(ops);
+      const Region zero = add_conditional(ops.front()).body();
+      set_order(zero.owner().body(WS_ELSE), ops);
+      for (const auto& [storage, users] : users_by_storage(graph_))
+        if (writes(zero.owner(), storage) &&
+            !std::ranges::all_of(users, [&](Op user) { return is_in(inside, user); }))
+          zero.add("Assign", {{"value", Expr(storage).like(0)}}).connect("result", storage);
+    }
   }
 
   void clone_dependents() {

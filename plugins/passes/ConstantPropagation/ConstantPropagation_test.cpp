@@ -92,6 +92,16 @@ TEST_CASE("nested and shared products are right whichever scalar is zero") {
   }
 }
 
+TEST_CASE("a scalar that is used on both sides of the contraction does not clone it") {
+  const TestGraph test =
+      propagated(from_formula("D[m,n] = a * X[m,n]\nY[m,n] = b * (sum(A[m,k] * B[n,k]) + D[m,n])",
+                              "A='f16', B='f16', X='f32', D='f32', Y='f32', a='f32', b='f32'"),
+                 "[32, 32, 16]");
+  CHECK(count(test, "TensorContraction") == 1);
+  for (const char* zeros : {"a=0 --null X", "b=0 --null A", "a=3"})
+    CHECK_RIGHT(test.interpret(fmt::format("{} --arg {}", ragged, zeros)));
+}
+
 TEST_CASE("no loop is needed around it, and a producer with another user stays") {
   const std::string load = "LoadTiled(tile: %x, tensor: %X, index: [%thread])\n";
   const std::string store = "StoreTiled(tile: %y, tensor: %Y, index: [%thread])\n";

@@ -37,6 +37,8 @@ public:
         lane_(lane_of(graph)) {}
 
   void run() {
+    if (kernel_.descendants("TensorContraction").size() > 1)
+      refuse("a kernel can hold only one TensorContraction");
     const std::vector<Coord> axes = axes_of(contraction_.connection("accumulator"));
     if (axes.size() != 2)
       refuse("a contraction's tile must have rows and columns, in {}", contraction_.text());
