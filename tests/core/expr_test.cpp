@@ -132,6 +132,7 @@ private:
   }
 
   Graph graph_;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must be repeatable
   std::mt19937_64 random_{1};
   std::vector<Sample> pool_;
   size_t leaf_count_ = 0;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
 using namespace wavesmith::testing;
@@ -161,5 +162,32 @@ TEST_CASE("going through graph text at any stage gives the same code") {
     INFO(pass);
     const Outcome text = run_wavesmith("opt " + shipped_kernel("gemm_f16") + " --until " + pass);
     CHECK(code_of(quote(folder.write("stage.graph", text.out))) == direct);
+  }
+}
+
+TEST_CASE("breaking the emitted assembly by hand is caught at the instruction that suffers") {
+  const TemporaryFolder out;
+  CHECK_RIGHT(run_wavesmith("compile " + shipped_kernel("gemm_f16") + " -o " + quote(out.path())));
+  const std::string file =
+      out.write("edited.toml", replaced(out.read("gemm_f16.toml"), "gemm_f16.hsaco", "edited.s"));
+  const auto run_with = [&](const std::string& assembly) {
+    out.write("edited.s", assembly);
+    return run_wavesmith("run " + quote(file) + " --size m=100,n=128,k=256 --json");
+  };
+  const std::string assembly = out.read("gemm_f16.s");
+  CHECK_RIGHT(run_with(assembly));
+
+  for (const auto& [dropped, kind, instruction] :
+       {std::array<std::string, 3>{"s_waitcnt vmcnt(7)", "wait", "ds_write_b128"},
+        {"s_barrier", "lds_race", "ds_"},
+        {"s_nop", "hazard", "v_"}}) {
+    CAPTURE(dropped);
+    std::string edited = assembly;
+    while (contains(edited, "\t" + dropped))
+      edited = replaced(edited, "\t" + dropped, "; " + dropped);
+    const Outcome broken = run_with(edited);
+    CHECK(broken.status == 1);
+    CHECK(broken.json().string("/findings/0/kind") == kind);
+    CHECK_CONTAINS(broken.json().string("/findings/0/instruction"), instruction);
   }
 }

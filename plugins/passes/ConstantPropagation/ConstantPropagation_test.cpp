@@ -141,8 +141,9 @@ TEST_CASE("literals fold, with no branch") {
 }
 
 TEST_CASE("an IEEE multiply, and a product with no tile, are left alone") {
-  for (const char* value : {"s * %x", "scale(s, s) + %x"})
-    CHECK_FALSE(
-        with_scalar(each_step(load_x + "Assign(result: %x, value: " + value + ")\n" + store_x))
-            .apply("ConstantPropagation"));
+  for (const char* value : {"s * %x", "scale(s, s) + %x"}) {
+    const std::string body =
+        fmt::format("{}Assign(result: %x, value: {})\n{}", load_x, value, store_x);
+    CHECK_FALSE(with_scalar(each_step(body)).apply("ConstantPropagation"));
+  }
 }
