@@ -183,8 +183,8 @@ TEST_CASE("breaking the emitted assembly by hand is caught at the instruction th
         {"s_nop", "hazard", "v_"}}) {
     CAPTURE(dropped);
     std::string edited = assembly;
-    while (contains(edited, "\t" + dropped))
-      edited = replaced(edited, "\t" + dropped, "; " + dropped);
+    for (size_t at = 0; (at = edited.find("\t" + dropped, at)) != std::string::npos;)
+      edited[at] = ';';
     const Outcome broken = run_with(edited);
     CHECK(broken.status == 1);
     CHECK(broken.json().string("/findings/0/kind") == kind);
