@@ -139,9 +139,14 @@ private:
   Coord home_for(Expr product, Op user) const {
     const Coord operand = coordinate_of(product.operand(1));
     const auto is_only_for_product = [&](Op op) {
-      return dead_.contains(op) ||
-             (is_in(users_, op) &&
-              !mentions(substitute(op.get("value").expr(), {{product, product.like(0)}}), operand));
+      if (!is_in(users_, op))
+        return dead_.contains(op);
+      // Another product, even one around this one, would see the operand after it has changed.
+      const auto needs_old_value = [&](Expr other) {
+        return other != product && mentions(other, operand);
+      };
+      return std::ranges::none_of(products_in(op, scalar_), needs_old_value) &&
+             !mentions(substitute(op.get("value").expr(), {{product, product.like(0)}}), operand);
     };
     if (operand && std::ranges::all_of(users_by_storage(graph_)[operand], is_only_for_product))
       return operand;

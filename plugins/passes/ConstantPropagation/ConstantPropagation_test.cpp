@@ -92,6 +92,13 @@ TEST_CASE("nested and shared products are right whichever scalar is zero") {
   }
 }
 
+TEST_CASE("a product inside another of the same scalar is not applied twice") {
+  const TestGraph test =
+      propagated(from_formula("D[i,j] = a * X[i,j]\nY[i,j] = a * D[i,j] + b * C[i,j]",
+                              "X='f32', C='f32', D='f32', Y='f32', a='f32', b='f32'"));
+  CHECK_RIGHT(test.interpret("--size i=9,j=70"));
+}
+
 TEST_CASE("a scalar that is used on both sides of the contraction does not clone it") {
   const TestGraph test =
       propagated(from_formula("D[m,n] = a * X[m,n]\nY[m,n] = b * (sum(A[m,k] * B[n,k]) + D[m,n])",
