@@ -179,7 +179,8 @@ ws_expr resolve(Store& store, ws_op op, ws_expr expr) {
   expr = follow_edges(store, expr);
   if (op.id == 0)
     return expr;
-  const ws_coord tile = store.control[op].connection("tile");
+  const OpData& data = store.control[op];
+  const ws_coord tile = data.connection(data.is("Assign") ? "result" : "tile");
   if (store.exprs[expr].leaves == 0)
     return expr;
   if (tile.id != 0 && store.attribute(tile, "layout"))

@@ -15,6 +15,7 @@ constexpr bool required = true;
 Role reads(const char* name, Kinds kinds) { return {name, std::move(kinds), true, false}; }
 Role writes(const char* name, Kinds kinds) { return {name, std::move(kinds), false, true}; }
 Role updates(const char* name, Kinds kinds) { return {name, std::move(kinds), true, true}; }
+Role may_read(const char* name, Kinds kinds) { return {name, std::move(kinds), true, false, true}; }
 Role names(const char* name, Kinds kinds) { return {name, std::move(kinds), false, false}; }
 
 std::vector<OpKind> make_op_kinds() {
@@ -23,11 +24,12 @@ std::vector<OpKind> make_op_kinds() {
   const Kinds macro{"MacroTile"};
   const Kinds tensor{"Tensor"};
   const Kinds lds{"LDS"};
-  const Rules access{{"index", Indices},     {"position", Index}, {"slot", Index},
-                     {"inside", Flags},      {"whole", Positive}, {"max_stride", Integer},
-                     {"width", Positive},    {"base", Index},     {"offset", Index},
-                     {"immediate", Integer}, {"limit", Positive}, {"valid", Condition},
-                     {"destination", Index}};
+  const Rules access{{"index", Indices},     {"position", Index},    {"slot", Index},
+                     {"inside", Flags},      {"whole", Positive},    {"max_stride", Indices},
+                     {"width", Positive},    {"base", Index},        {"offset", Index},
+                     {"immediate", Integer}, {"limit", Positive},    {"valid", Condition},
+                     {"destination", Index}, {"bit", Index},         {"aligned", Positive},
+                     {"overrun", Positive},  {"instruction", String}};
   return {
       {"Root", {}, {}, 1},
       {"Kernel", {}, {{"waves", Positive, required}, {"grid", Indices, required}}, 1},
@@ -52,7 +54,8 @@ std::vector<OpKind> make_op_kinds() {
       {"Await", {writes("lds", lds)}, {{"slot", Index}}},
       {"TensorContraction", {updates("accumulator", macro), reads("a", macro), reads("b", macro)}},
       {"Multiply",
-       {updates("accumulator", wave), reads("a", wave), reads("b", wave)},
+       {updates("accumulator", wave), reads("a", wave), reads("b", wave), may_read("a_scale", wave),
+        may_read("b_scale", wave)},
        {{"instruction", String, required}}},
       {"Barrier"},
       {"SetPriority", {}, {{"level", Integer, required}}},

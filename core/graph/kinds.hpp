@@ -22,6 +22,7 @@ struct Role {
   std::vector<std::string_view> kinds; ///< of the coordinate; empty allows any
   bool reads = false;
   bool writes = false;
+  bool optional = false;
 };
 
 struct OpKind {

@@ -2,6 +2,8 @@
 
 #include <wavesmith/suggest.hpp>
 
+#include <numeric>
+
 namespace wavesmith::core {
 namespace {
 
@@ -21,16 +23,45 @@ void check_counts(const Setting& table, int64_t least, std::initializer_list<con
     table.at(key).integer(least, INT32_MAX);
 }
 
+void check_type(const Setting& type) {
+  if (!find_type(type.string()))
+    type.refuse("unknown type '{}'", type.text);
+}
+
+void check_lane_formulas(const Setting& table, Graph graph,
+                         std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    const Setting& formula = table.at(key);
+    const std::string& text = formula.string();
+    try {
+      graph.parse(text, {{"lane", 0}, {"element", 0}});
+    } catch (const Error& error) {
+      formula.refuse("in '{}': {}", key, error.what());
+    }
+  }
+}
+
+void check_lds(const Setting& lds, Graph graph) {
+  refuse_typos(lds, {"bytes", "banks", "max_access_bytes", "max_immediate", "read_groups",
+                     "exchanging_reads"});
+  check_counts(lds, 1, {"banks", "max_access_bytes"});
+  check_counts(lds, 0, {"bytes", "max_immediate"});
+  for (const Setting& groups : lds.list_at("read_groups")) {
+    check_counts(groups, 1, {"bytes", "banks"});
+    check_lane_formulas(groups, graph, {"group"});
+  }
+  for (const Setting& read : lds.list_at("exchanging_reads")) {
+    read.at("name").string();
+    check_counts(read, 1, {"bits", "width"});
+    check_lane_formulas(read, graph, {"to_lane", "to_element"});
+  }
+}
+
 void check_memories(const Setting& target) {
   const Setting& registers = target.at("registers");
   refuse_typos(registers, {"vector", "accumulator", "scalar", "per_simd", "simds"});
   check_counts(registers, 1, {"vector", "per_simd", "simds"});
   check_counts(registers, 0, {"accumulator", "scalar"});
-
-  const Setting& lds = target.at("lds");
-  refuse_typos(lds, {"bytes", "banks", "max_access_bytes", "max_immediate"});
-  check_counts(lds, 1, {"banks", "max_access_bytes"});
-  check_counts(lds, 0, {"bytes", "max_immediate"});
 
   const Setting& global = target.at("global");
   refuse_typos(global, {"max_access_bytes", "max_immediate", "unaligned_access", "offset_limit",
@@ -44,25 +75,16 @@ void check_memories(const Setting& target) {
     width.integer(1, INT32_MAX);
 }
 
-void check_operand(const Setting& operand, Graph graph) {
-  refuse_typos(operand, {"type", "row", "column"});
-  const Setting& type = operand.at("type");
-  if (!find_type(type.string()))
-    type.refuse("unknown type '{}'", type.text);
-  for (const char* key : {"row", "column"}) {
-    const Setting& position = operand.at(key);
-    const std::string& text = position.string();
-    try {
-      graph.parse(text, {{"lane", 0}, {"element", 0}});
-    } catch (const Error& error) {
-      position.refuse("in the {} of '{}': {}", key, operand.key, error.what());
-    }
+void check_layouts(const Setting& matrix, Graph graph, std::initializer_list<const char*> keys) {
+  for (const char* key : keys) {
+    refuse_typos(matrix.at(key), {"row", "column"});
+    check_lane_formulas(matrix.at(key), graph, {"row", "column"});
   }
 }
 
 void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
-  refuse_typos(matrix, {"name", "shape", "a", "b", "d"});
-  matrix.at("name").string();
+  refuse_typos(matrix, {"shape", "cycles", "a", "b", "d", "forms"});
+  check_counts(matrix, 1, {"cycles"});
   const Setting& shape = matrix.at("shape");
   if (shape.list().size() != 3)
     shape.refuse("'shape' takes three numbers: [m, n, k]");
@@ -71,22 +93,39 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
     if (side(i) * side(i + 1) % wave_size != 0)
       shape.refuse("a {}x{} operand does not spread evenly over {} lanes", side(i), side(i + 1),
                    wave_size);
-  for (const char* key : {"a", "b", "d"})
-    check_operand(matrix.at(key), graph);
+  check_layouts(matrix, graph, {"a", "b", "d"});
+  for (const Setting& form : matrix.at("forms").list()) {
+    form.at("name").string();
+    for (const char* key : {"a", "b", "d"})
+      check_type(form.at(key));
+  }
+  if (const Setting* scales = matrix.find("scales")) {
+    check_type(scales->at("type"));
+    const int64_t block = scales->at("block").integer(1, side(2));
+    if (side(2) % block != 0 || std::gcd(side(0), side(1)) * side(2) / block % wave_size != 0)
+      scales->refuse("blocks of {} do not give each of {} lanes equally many scales", block,
+                     wave_size);
+    check_layouts(matrix, graph, {"a_scale", "b_scale"});
+  }
 }
 
 } // namespace
 
 void check_target(const Setting& target, Graph graph) {
   refuse_typos(target, {"name", "emitter", "runner", "wave_size", "max_waves", "registers", "lds",
-                        "global", "matrix"});
+                        "global", "matrix", "compute_units", "types", "flushed_types"});
   target.at("name").string();
   for (const char* key : {"emitter", "runner"})
     if (const Setting* plugin = target.find(key))
       plugin->string();
   const int64_t wave_size = target.at("wave_size").integer(1, 1024);
   check_counts(target, 1, {"max_waves"});
+  if (const Setting* units = target.find("compute_units"))
+    units->integer(1, INT32_MAX);
+  for (const char* key : {"types", "flushed_types"})
+    std::ranges::for_each(target.list_at(key), check_type);
   check_memories(target);
+  check_lds(target.at("lds"), graph);
   for (const Setting& matrix : target.list_at("matrix"))
     check_matrix(matrix, wave_size, graph);
 }

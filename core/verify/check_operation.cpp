@@ -58,6 +58,8 @@ private:
     for (size_t i = 0; i < data_.connections.size(); ++i) {
       const Role& role = data_.kind->roles[i];
       const Coord coordinate(&store_, data_.connections[i]);
+      if (!coordinate && role.optional)
+        continue;
       if (!coordinate)
         fail("`{}` is not connected", role.name);
       if (role.kinds.empty() && !coordinate.is_storage())
@@ -205,11 +207,13 @@ private:
   }
 
   void check_multiply() {
-    const MatrixInstruction instruction =
-        Target(Graph(&store_)).matrix_instruction(op_.get("instruction").string());
-    for (const auto& [role, layout] :
-         {std::pair{"a", instruction.a}, {"b", instruction.b}, {"accumulator", instruction.d}}) {
+    const MatrixInstruction instruction = Target(Graph(&store_)).instruction_of(op_);
+    if (!instruction.scales && (op_.connection("a_scale") || op_.connection("b_scale")))
+      fail("{} takes no scales", instruction.name);
+    for (const auto& [role, layout] : instruction.roles()) {
       const Coord tile = op_.connection(role);
+      if (!tile)
+        continue;
       cover(tile);
       if (tile.type() != layout.type())
         fail("`{}` must hold {}, but holds {}", role, type_name(layout.type()),
@@ -229,6 +233,8 @@ private:
              type_name(memory.type()));
     if (tile.is("WaveTile"))
       check_width(tile);
+    if (op_.get("instruction"))
+      check_exchange(tile);
     if (op_.get("offset")) {
       check_lowered(tile);
       return;
@@ -241,7 +247,7 @@ private:
       require("index");
       check_index("index", WS_LANE);
       const size_t rank = tensor.get("sizes").items().size();
-      for (const char* key : {"index", "inside"})
+      for (const char* key : {"index", "inside", "max_stride"})
         if (op_.get(key) && op_.get(key).items().size() != rank)
           fail("`{}` must have {} entries, one for each axis of %{}", key, rank, tensor.name());
     }
@@ -256,6 +262,16 @@ private:
         fail("the first element must be a multiple of `width`");
   }
 
+  void check_exchange(Coord tile) const {
+    if (!data_.is("LoadLDSTile"))
+      fail("only a LoadLDSTile can name an `instruction`");
+    const ExchangingRead read =
+        Target(Graph(&store_)).exchanging_read(op_.get("instruction").string());
+    if (read.bits() != bit_size(tile.type()) || read.width() != op_.get("width").integer_or(1))
+      fail("{} needs elements of {} bits and a `width` of {}", read.name(), read.bits(),
+           read.width());
+  }
+
   void check_lowered(Coord tile) {
     if (!tile.is("WaveTile") || !open_dims(op_, dims_of(tile)).empty())
       fail("a lowered access is one instruction, so `at` must fix all the dims of a WaveTile");
@@ -267,6 +283,9 @@ private:
     check_index("destination", WS_WAVE);
     check_index("offset", WS_LANE);
     check_index("valid", WS_LANE);
+    check_index("bit", WS_LANE);
+    if (op_.get("bit") && (bit_size(tile.type()) >= 8 || op_.get("width").integer_or(1) != 1))
+      fail("`bit` is for a single element of less than a byte");
   }
 
   Op op_;

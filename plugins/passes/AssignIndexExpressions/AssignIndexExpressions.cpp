@@ -144,8 +144,8 @@ private:
     for (size_t axis = 0; axis < index.size(); ++axis) {
       const Expr position = resolved(op, index[axis]);
       const Parts& parts = parts_.try_emplace(position, position).first->second;
-      const Value bound = op.get("max_stride");
-      const Expr stride = bound ? within(strides[axis], 0, bound.integer()) : strides[axis];
+      const int64_t bound = op.get("max_stride") ? op.get("max_stride").integers()[axis] : -1;
+      const Expr stride = bound >= 0 ? within(strides[axis], 0, bound) : strides[axis];
       // Steps ahead go into the base, so that all steps share their lane offsets, unless they fit
       // the immediate. A direct load's immediate would move its destination too.
       const int64_t ahead =

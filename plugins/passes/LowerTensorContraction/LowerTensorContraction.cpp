@@ -33,8 +33,7 @@ class Lowering {
 public:
   Lowering(Graph graph, Op contraction)
       : graph_(graph), contraction_(contraction), kernel_(enclosing(contraction, "Kernel")),
-        instruction_(Target(graph).matrix_instruction(contraction.get("instruction").string())),
-        lane_(lane_of(graph)) {}
+        instruction_(Target(graph).instruction_of(contraction)), lane_(lane_of(graph)) {}
 
   void run() {
     if (kernel_.descendants("TensorContraction").size() > 1)

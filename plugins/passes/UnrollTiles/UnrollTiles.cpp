@@ -10,12 +10,12 @@ namespace {
 /// The dims that a Multiply repeats over. Those that the accumulator lacks come first, so that
 /// neighbouring instructions do not wait for each other's results.
 std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
-  const MatrixInstruction instruction =
-      Target(graph).matrix_instruction(multiply.get("instruction").string());
+  const MatrixInstruction instruction = Target(graph).instruction_of(multiply);
   std::vector<Coord> dims;
-  for (const auto& [role, layout] :
-       {std::pair{"accumulator", instruction.d}, {"a", instruction.a}, {"b", instruction.b}}) {
+  for (const auto& [role, layout] : instruction.roles()) {
     const Coord tile = multiply.connection(role);
+    if (!tile)
+      continue;
     const std::vector<Coord> operand = operand_dims(tile, layout.elements());
     for (const Coord dim : dims_of(tile))
       if (!is_in(operand, dim))

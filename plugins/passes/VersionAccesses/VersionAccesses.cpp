@@ -48,7 +48,8 @@ private:
         static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(limit.integer() / 2 / span)));
     for (const Expr stride : access.connection("tensor").get("strides").exprs())
       add_once(conditions_, less_equal(stride, largest));
-    promises_.push_back({access, "max_stride", largest});
+    promises_.push_back(
+        {access, "max_stride", std::vector(access.get("index").items().size(), largest)});
   }
 
   void keep_vectors_whole(Op access) {
@@ -81,7 +82,7 @@ private:
   struct Promise {
     Op access;
     const char* key;
-    int64_t value;
+    Data value;
   };
 
   Graph graph_;

@@ -105,7 +105,8 @@ Addresses indexed_addresses(const Site& site, const Access& access, const Tensor
       site.report(finding::broken_promise, "axis {} is `inside`, but has index {} and size {}", i,
                   axis.index.integer(std::countr_zero(outside)), axis.size.integer());
     lanes &= axis.in_range;
-    if (lanes != 0 && axis.stride.integer() > side.max_stride)
+    const int64_t bound = side.max_stride.empty() ? -1 : side.max_stride[i];
+    if (lanes != 0 && bound >= 0 && axis.stride.integer() > bound)
       site.report(finding::broken_promise, "axis {} has stride {}, above `max_stride`", i,
                   axis.stride.integer());
     for (int lane = 0; lane < strip_size; ++lane)

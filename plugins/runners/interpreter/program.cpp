@@ -172,7 +172,7 @@ private:
       return side;
     side.base = formula(tensor.get("base").expr());
     side.whole = op.get("whole").integer_or(1);
-    side.max_stride = op.get("max_stride").integer_or(INT64_MAX);
+    side.max_stride = op.get("max_stride").integers();
     const std::vector<Expr> index = op.get("index").exprs();
     const std::vector<Expr> sizes = tensor.get("sizes").exprs();
     const std::vector<Expr> strides = tensor.get("strides").exprs();
@@ -212,7 +212,7 @@ private:
   }
 
   Product multiply(Op op) {
-    Product product{.layout = layout(op.get("instruction").string())};
+    Product product{.layout = layout(op)};
     std::array<Substitution, 3> first_element;
     for (size_t i = 0; i < product_roles.size(); ++i) {
       const Coord tile = op.connection(product_roles[i]);
@@ -229,10 +229,11 @@ private:
     return product;
   }
 
-  std::shared_ptr<const MatrixLayout> layout(std::string_view name) {
+  std::shared_ptr<const MatrixLayout> layout(Op multiply) {
+    const std::string_view name = multiply.get("instruction").string();
     std::shared_ptr<const MatrixLayout>& known = layouts_[name];
     if (!known) {
-      const MatrixInstruction it = Target(graph_).matrix_instruction(name);
+      const MatrixInstruction it = Target(graph_).instruction_of(multiply);
       known = std::make_shared<MatrixLayout>(
           MatrixLayout{it.m,
                        it.n,

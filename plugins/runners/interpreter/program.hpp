@@ -55,7 +55,7 @@ struct TensorSide {
   Formula base;
   std::vector<TensorAxis> axes;
   int64_t whole = 1;
-  int64_t max_stride = INT64_MAX;
+  std::vector<int64_t> max_stride; ///< for each axis, if promised
 };
 
 struct LdsBuffer {

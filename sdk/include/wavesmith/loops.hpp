@@ -67,8 +67,8 @@ inline void roll_up(Op multiply) {
   };
   if (!std::ranges::all_of(ops, fills_operand))
     return;
-  const std::vector<Coord> operand = operand_dims(
-      a, Target(graph).matrix_instruction(multiply.get("instruction").string()).a.elements());
+  const std::vector<Coord> operand =
+      operand_dims(a, Target(graph).instruction_of(multiply).a.elements());
   for (const Coord dim : open_dims(multiply, dims_of(a))) {
     if (is_in(operand, dim) || !is_in(dims_of(b), dim) ||
         is_in(dims_of(multiply.connection("accumulator")), dim))

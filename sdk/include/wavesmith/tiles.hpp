@@ -111,7 +111,7 @@ inline void set_inside(Op access, size_t axis) {
   access.set("inside", flags);
 }
 
-/// The size in bytes of `count` elements.
+/// The size in bytes of `count` elements, rounded down.
 inline int64_t bytes_of(ws_type type, int64_t count) { return count * bit_size(type) / 8; }
 
 /// Of all the slots of an LDS buffer.

@@ -171,7 +171,7 @@ private:
     auto known = matrix_instructions_.find(mnemonic);
     if (known == matrix_instructions_.end())
       known = matrix_instructions_
-                  .try_emplace(mnemonic, Target(graph_).matrix_instruction(mnemonic),
+                  .try_emplace(mnemonic, Target(graph_).instruction_of(op),
                                &builder_.processor().matrix_form(mnemonic))
                   .first;
     const auto& [shape, form] = known->second;
