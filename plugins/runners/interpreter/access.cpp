@@ -31,6 +31,8 @@ public:
   }
 
   void run() {
+    if (access_.exchange != nullptr)
+      return exchange();
     for (int64_t element = 0; element < access_.width; ++element) {
       if (access_.tensor && access_.lds)
         check(site_.lds.send(lds_, from_tensor(element)), "writes");
@@ -42,16 +44,41 @@ public:
         check(site_.lds.write(lds_, from_tile(element, lds_.active)), "writes");
       else
         to_tile(element, lds_.active, from_lds());
-      for (int64_t& index : lds_.elements)
-        ++index;
+      step_in_lds();
     }
   }
 
 private:
+  void step_in_lds() {
+    for (int64_t& index : lds_.elements)
+      ++index;
+  }
+
+  void exchange() {
+    std::vector<Bits> received(access_.width);
+    for (int64_t element = 0; element < access_.width; ++element, step_in_lds()) {
+      const Bits fetched = from_lds();
+      for_each_lane(lanes_, [&](int lane) {
+        const int64_t place = (*access_.exchange)[element * strip_size + lane];
+        Bits& bits = received[place / strip_size];
+        bits.lanes[place % strip_size] = fetched.lanes[lane];
+        bits.undefined |= (fetched.undefined >> lane & 1) << place % strip_size;
+      });
+    }
+    for (int64_t element = 0; element < access_.width; ++element)
+      to_tile(element, lanes_, received[element]);
+  }
+
   Bits from_tensor(int64_t element) const {
     Bits bits;
     for_each_lane(tensor_.active, [&](int lane) {
       bits.lanes[lane] = read_bits(type_, tensor_.pointers[lane], tensor_.indices[lane] + element);
+    });
+    const int size = bit_size(type_);
+    for_each_lane(tensor_.workspace != nullptr ? tensor_.active : 0, [&](int lane) {
+      const std::byte* first =
+          tensor_.pointers[lane] + (tensor_.indices[lane] + element) * size / 8;
+      bits.undefined |= Mask{tensor_.workspace->is_undefined(first, (size + 7) / 8)} << lane;
     });
     return bits;
   }
@@ -100,6 +127,27 @@ private:
   LdsStrip lds_{};
 };
 
+/// Before lowering, each element of an exchanging read comes from its own position. The promise is
+/// that those which one lane would fetch lie side by side.
+void read_in_parts(const Site& site, const Access& access, Mask lanes) {
+  std::vector<int64_t> positions(access.width * strip_size);
+  for (int64_t element = 0; element < access.width; ++element) {
+    const Access& part = access.parts[element];
+    const Values position = site.evaluate(part.lds->position);
+    for_each_lane(
+        lanes, [&](int lane) { positions[element * strip_size + lane] = position.integer(lane); });
+    Transfer(site, part, lanes).run();
+  }
+  const Exchange& exchange = *access.exchange;
+  for_each_lane(lanes, [&](int lane) {
+    for (int64_t element = 1; element < access.width; ++element)
+      if (positions[exchange[element * strip_size + lane]] != positions[exchange[lane]] + element)
+        site.report(finding::broken_promise,
+                    "its `instruction` needs lane {} to fetch elements that are not consecutive",
+                    lane);
+  });
+}
+
 } // namespace
 
 void execute(const Site& site, const Access& access) {
@@ -116,7 +164,10 @@ void execute(const Site& site, const Access& access) {
         return;
       covered = *first + access.width;
     }
-    Transfer(site, access, lanes).run();
+    if (access.parts.empty())
+      Transfer(site, access, lanes).run();
+    else
+      read_in_parts(site, access, lanes);
   });
 }
 

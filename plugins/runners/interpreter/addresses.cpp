@@ -38,6 +38,20 @@ Mask below_limit(const Site& site, const Access& access, const Values& offset, i
   return below;
 }
 
+void add_bits(const Site& site, const Access& access, const Values& bits, Addresses& addresses) {
+  addresses.active = site.use(bits.taint, addresses.active, "the address");
+  for_each_lane(addresses.active, [&](int lane) {
+    const int64_t first = bits.integer(lane);
+    if (first >= 0 && first < 8 && first % bit_size(access.tile.type) == 0) {
+      addresses.bits[lane] = first;
+      return;
+    }
+    site.report(finding::broken_promise, "no element starts at the `bit` {} of lane {}", first,
+                lane);
+    addresses.active &= ~bit(lane);
+  });
+}
+
 Addresses lowered_addresses(const Site& site, const Access& access, const LoweredAddress& address,
                             Mask lanes) {
   if (address.valid) {
@@ -55,6 +69,8 @@ Addresses lowered_addresses(const Site& site, const Access& access, const Lowere
   Addresses result{.active = base ? lanes : 0};
   for (int lane = 0; lane < strip_size; ++lane)
     result.bytes[lane] = static_cast<uint64_t>(base.value_or(0)) + immediate + offset.integer(lane);
+  if (address.bit)
+    add_bits(site, access, site.evaluate(*address.bit), result);
   return result;
 }
 
@@ -88,6 +104,18 @@ void check_whole(const Site& site, const Axis& last, int64_t whole, Mask lanes) 
   });
 }
 
+void check_aligned(const Site& site, const Access& access, const std::vector<Axis>& axes,
+                   int64_t base, int64_t aligned) {
+  if (floor_mod(base, aligned) != 0)
+    site.report(finding::broken_promise, "the tensor starts {} bytes past an `aligned` address",
+                floor_mod(base, aligned));
+  for (size_t i = 0; i + 1 < axes.size(); ++i)
+    if (const int64_t stride = axes[i].stride.integer();
+        floor_mod(stride, aligned * 8) * bit_size(access.tile.type) % (aligned * 8) != 0)
+      site.report(finding::broken_promise,
+                  "axis {} has stride {}, which is not `aligned` to {} bytes", i, stride, aligned);
+}
+
 Addresses indexed_addresses(const Site& site, const Access& access, const TensorSide& side,
                             Mask lanes) {
   std::vector<Axis> axes;
@@ -116,6 +144,8 @@ Addresses indexed_addresses(const Site& site, const Access& access, const Tensor
     check_whole(site, axes.back(), side.whole, lanes);
   const Values base = site.evaluate(side.base);
   Addresses result{.active = site.use(base.taint, lanes, "the address")};
+  if (side.aligned != 0 && result.active != 0)
+    check_aligned(site, access, axes, base.integer(), side.aligned);
   for (int lane = 0; lane < strip_size; ++lane) {
     result.bytes[lane] = base.integer(lane);
     result.add_elements(lane, elements[lane], bit_size(access.tile.type));
@@ -134,16 +164,18 @@ std::vector<Tensor*> candidates(const Site& site, const TensorSide& side) {
 
 void report_stray(const Site& site, const Access& access, const TensorSide& side,
                   const std::vector<Tensor*>& tensors, uint64_t address) {
-  const auto found = std::ranges::find(tensors, side.name, &Tensor::name);
+  const auto found = std::ranges::find_if(tensors, [&](const Tensor* tensor) {
+    return tensor->name() == side.name || std::ranges::count(side.parameters, tensor->name()) != 0;
+  });
   const char* verb = access.stores ? "writes" : "reads";
   if (found == tensors.end())
     site.report(finding::out_of_bounds, "it {} %{} where the run has no such tensor", verb,
                 side.name);
   else if (access.stores && !(*found)->is_output())
-    site.report(finding::out_of_bounds, "it writes {}, which is an input", side.name);
+    site.report(finding::out_of_bounds, "it writes {}, which is an input", (*found)->name());
   else
     site.report(finding::out_of_bounds, "it {} {} bytes at byte {} of {}, outside its rows", verb,
-                bytes_spanned(access), (*found)->offset_of(address), side.name);
+                bytes_spanned(access), (*found)->offset_of(address), (*found)->name());
 }
 
 /// In bytes from the start of LDS, as the graph counts them.
@@ -184,6 +216,8 @@ TensorStrip locate_in_tensor(const Site& site, const Access& access, const Tenso
                                              bytes_spanned(access, first_bit), access.stores)) {
         strip.active |= bit(lane);
         strip.pointers[lane] = pointer;
+        if (tensor->is_workspace())
+          strip.workspace = tensor;
         strip.indices[lane] = first_bit == 0 ? 0 : first_bit / bit_size(access.tile.type);
         return;
       }

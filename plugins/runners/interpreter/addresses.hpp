@@ -12,6 +12,7 @@ struct TensorStrip {
   Mask active = 0;
   Lanes<std::byte*> pointers;
   Lanes<uint8_t> indices;
+  Tensor* workspace = nullptr; ///< if any lane goes there
 };
 
 TensorStrip locate_in_tensor(const Site& site, const Access& access, const TensorSide& side,

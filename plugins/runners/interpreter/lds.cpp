@@ -46,8 +46,8 @@ Lds::Lds(const Program& program)
 
 void Lds::forget() {
   std::ranges::fill(cells_, Cell{});
-  for (std::vector<LdsStrip>& strips : in_flight_)
-    strips.clear();
+  for (std::vector<Flight>& flights : in_flight_)
+    flights.clear();
 }
 
 template <class Visit> void Lds::for_each_cell(const LdsStrip& strip, const Visit& visit) {
@@ -102,7 +102,7 @@ Race Lds::write(const LdsStrip& strip, const Bits& bits) {
 Race Lds::send(const LdsStrip& strip, const Bits& bits) {
   if (in_flight_[strip.wave].size() == max_in_flight)
     refuse("a wave has issued {} direct loads that no Await lands", max_in_flight);
-  in_flight_[strip.wave].push_back(strip);
+  in_flight_[strip.wave].push_back({strip, bits.undefined});
   const Mask changes = differing(strip, data_, bits);
   const Mask disagrees = differing(strip, incoming_, bits);
   Race race = nullptr;
@@ -118,16 +118,17 @@ Race Lds::send(const LdsStrip& strip, const Bits& bits) {
 }
 
 void Lds::land(int wave, size_t buffer, std::optional<int64_t> slot) {
-  const auto awaited = [&](const LdsStrip& strip) {
-    return strip.buffer == buffer && strip.slot == slot.value_or(strip.slot);
+  const auto awaited = [&](const Flight& flight) {
+    return flight.strip.buffer == buffer && flight.strip.slot == slot.value_or(flight.strip.slot);
   };
-  for (const LdsStrip& strip : in_flight_[wave]) {
-    if (!awaited(strip))
+  for (const Flight& flight : in_flight_[wave]) {
+    if (!awaited(flight))
       continue;
-    for_each_cell(strip, [&](Cell& cell, int) {
+    const LdsStrip& strip = flight.strip;
+    for_each_cell(strip, [&](Cell& cell, int lane) {
       --cell.in_flight;
       cell.writers.add(wave);
-      cell.defined = true;
+      cell.defined = (flight.undefined & bit(lane)) == 0;
     });
     Bits bits;
     get(strip, incoming_, bits);

@@ -54,6 +54,11 @@ private:
     bool defined = false;
   };
 
+  struct Flight {
+    LdsStrip strip;
+    Mask undefined;
+  };
+
   template <class Visit> void for_each_cell(const LdsStrip& strip, const Visit& visit);
   static Race race_of_write(const Cell& cell, int wave, bool changes);
 
@@ -63,7 +68,7 @@ private:
   std::vector<std::byte> data_;
   std::vector<std::byte> incoming_;
   std::vector<Cell> cells_;
-  std::vector<std::vector<LdsStrip>> in_flight_; ///< by wave
+  std::vector<std::vector<Flight>> in_flight_; ///< by wave
 };
 
 } // namespace wavesmith::interpreter

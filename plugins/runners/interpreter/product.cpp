@@ -36,13 +36,34 @@ template <class Number> std::vector<Number> gather(const Matrix& matrix) {
   return numbers;
 }
 
+/// By Role. A scale may be absent.
+using Operands = std::array<std::optional<Matrix>, role_count>;
+
+template <class Number>
+void apply_scales(const MatrixLayout& shape, const Operands& operands, std::vector<Number>& a,
+                  std::vector<Number>& b) {
+  if (const std::optional<Matrix>& scales = operands[a_scale]) {
+    const std::vector<Number> factors = gather<Number>(*scales);
+    for (size_t first = 0; first < a.size(); first += shape.block)
+      for (int64_t k = 0; k < shape.block; ++k)
+        a[first + k] *= factors[first / shape.block];
+  }
+  if (const std::optional<Matrix>& scales = operands[b_scale]) {
+    const std::vector<Number> factors = gather<Number>(*scales);
+    for (int64_t k = 0; k < shape.k; ++k)
+      for (int64_t n = 0; n < shape.n; ++n)
+        b[k * shape.n + n] *= factors[k / shape.block * shape.n + n];
+  }
+}
+
+/// `round` applies after each term.
 template <class Number, class Round>
-void multiply_add(const MatrixLayout& shape, const std::array<Matrix, 3>& operands,
-                  const Round& round) {
-  const Matrix& result = operands[0];
+void multiply_add(const MatrixLayout& shape, const Operands& operands, const Round& round) {
+  const Matrix& result = *operands[accumulator];
   std::vector<Number> d = gather<Number>(result);
-  const std::vector<Number> a = gather<Number>(operands[1]);
-  const std::vector<Number> b = gather<Number>(operands[2]);
+  std::vector<Number> a = gather<Number>(*operands[a_operand]);
+  std::vector<Number> b = gather<Number>(*operands[b_operand]);
+  apply_scales(shape, operands, a, b);
   const int64_t columns = shape.n;
   for (int64_t m = 0; m < shape.m; ++m)
     for (int64_t k = 0; k < shape.k; ++k) {
@@ -60,34 +81,42 @@ void multiply_add(const MatrixLayout& shape, const std::array<Matrix, 3>& operan
   }
 }
 
-/// A tainted entry of `a` spoils a row of the result, and one of `b` a column.
-void spread_taint(const MatrixLayout& shape, const std::array<Matrix, 3>& operands) {
-  const auto& [d, a, b] = operands;
-  if (!a.is_tainted() && !b.is_tainted())
-    return;
-  std::vector<Taint> rows(shape.m);
-  std::vector<Taint> columns(shape.n);
-  for (size_t i = 0; i < a.offsets.size(); ++i)
-    rows[i / shape.k] = rows[i / shape.k] | a.taint(i);
-  for (size_t i = 0; i < b.offsets.size(); ++i)
-    columns[i % shape.n] = columns[i % shape.n] | b.taint(i);
-  for (size_t i = 0; i < d.offsets.size(); ++i)
-    d.tile.set_taint(d.start + d.offsets[i], d.taint(i) | rows[i / shape.n] | columns[i % shape.n],
-                     0);
+/// A tainted entry of `a` or its scale spoils a row of the result, and one of `b` a column.
+void spread_taint(const MatrixLayout& shape, const Operands& operands) {
+  const Matrix& d = *operands[accumulator];
+  for (const Role role : {a_operand, b_operand, a_scale, b_scale}) {
+    const std::optional<Matrix>& source = operands[role];
+    if (!source || !source->is_tainted())
+      continue;
+    const bool spoils_rows = role == a_operand || role == a_scale;
+    const size_t row_length = source->offsets.size() / shape.m;
+    std::vector<Taint> lines(spoils_rows ? shape.m : shape.n);
+    for (size_t i = 0; i < source->offsets.size(); ++i) {
+      Taint& line = lines[spoils_rows ? i / row_length : i % shape.n];
+      line = line | source->taint(i);
+    }
+    for (size_t i = 0; i < d.offsets.size(); ++i)
+      d.tile.set_taint(d.start + d.offsets[i],
+                       d.taint(i) | lines[spoils_rows ? i / shape.n : i % shape.n], 0);
+  }
 }
 
 void accumulate(const Site& site, const Product& product, const MatrixLayout& layout,
-                const std::array<int64_t, 3>& starts) {
-  const auto matrix = [&](size_t i) {
-    const Place& place = product.operands[i];
-    return Matrix{i == 0 ? site.frame.tile_to_write(place.tile) : site.frame.tile(place.tile),
-                  place.type, starts[i], layout.offsets[i]};
-  };
-  const std::array operands{matrix(0), matrix(1), matrix(2)};
-  const ws_type type = operands[0].type;
-  if (!is_float(type) && (is_float(operands[1].type) || is_float(operands[2].type)))
+                const std::array<int64_t, role_count>& starts) {
+  Operands operands;
+  for (size_t i = 0; i < role_count; ++i)
+    if (const Place& place = product.operands[i]; place.tile >= 0)
+      operands[i].emplace(Matrix{i == accumulator ? site.frame.tile_to_write(place.tile)
+                                                  : site.frame.tile(place.tile),
+                                 place.type, starts[i], layout.offsets[i]});
+  const ws_type type = product.operands[accumulator].type;
+  if (!is_float(type) &&
+      (is_float(product.operands[a_operand].type) || is_float(product.operands[b_operand].type)))
     fail("an integer accumulator cannot sum floats, in {}", site.step.op.text());
   spread_taint(layout, operands);
+  // Scales can take an operand beyond f32, although its products lie within.
+  if (type == WS_F32 && (operands[a_scale] || operands[b_scale]))
+    return multiply_add<double>(layout, operands, [](double sum) { return round_to(WS_F32, sum); });
   switch (type) {
   case WS_F32: return multiply_add<float>(layout, operands, std::identity{});
   case WS_F64: return multiply_add<double>(layout, operands, std::identity{});
@@ -102,8 +131,10 @@ void accumulate(const Site& site, const Product& product, const MatrixLayout& la
 
 void multiply(const Site& site, const Product& product, const MatrixLayout& layout) {
   site.for_each_strip([&](Mask) {
-    std::array<int64_t, 3> starts{};
+    std::array<int64_t, role_count> starts{};
     for (size_t i = 0; i < starts.size(); ++i) {
+      if (product.operands[i].tile < 0)
+        continue;
       const auto first =
           site.element(product.operands[i], std::ssize(layout.offsets[i]) / site.program.wave_size);
       if (!first)

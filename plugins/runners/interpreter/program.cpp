@@ -2,7 +2,6 @@
 
 #include "strip.hpp"
 
-#include <wavesmith/target.hpp>
 #include <wavesmith/tiles.hpp>
 
 namespace wavesmith::interpreter {
@@ -10,23 +9,24 @@ namespace {
 
 constexpr int64_t max_waves = 128;
 constexpr int64_t max_lds_bytes = 1 << 24;
-constexpr std::array<const char*, 3> product_roles{"accumulator", "a", "b"};
+constexpr std::array<const char*, 3> contraction_roles{"accumulator", "a", "b"};
 
-std::vector<int64_t> operand_offsets(Graph graph, const MatrixInstruction& instruction,
-                                     const OperandLayout& operand, int64_t rows, int64_t columns) {
-  std::vector<int64_t> offsets(rows * columns, -1);
-  const int64_t wave_size = Target(graph).wave_size();
-  for (int64_t element = 0; element < operand.elements(); ++element)
-    for (int64_t lane = 0; lane < wave_size; ++lane) {
-      const auto position = operand.position(graph.integer(lane), graph.integer(element));
-      const int64_t row = position[0].constant().value_or(-1);
-      const int64_t column = position[1].constant().value_or(-1);
-      if (row >= 0 && row < rows && column >= 0 && column < columns)
-        offsets[row * columns + column] = element * strip_size + lane;
-    }
-  if (std::ranges::count(offsets, -1) != 0)
-    refuse("the target's layouts for {} do not hold each entry of a matrix once", instruction.name);
-  return offsets;
+/// The expression that an access sees at one element of its tile, whichever `at` names.
+Expr at_element(Op access, Expr expr, Expr element) {
+  const Coord tile = access.connection("tile");
+  const std::vector<Expr> axes = tile.get("axes").exprs();
+  const std::vector<Expr> layout = tile.get("layout").exprs();
+  Substitution held;
+  for (size_t i = 0; i < layout.size(); ++i)
+    held.emplace_back(axes.at(i), layout[i]);
+  const std::vector<Coord> dims = dims_of(tile);
+  Substitution bound;
+  for (const auto& [root, value] : bindings_of(access))
+    if (std::ranges::count(dims, root) == 0)
+      bound.emplace_back(root, follow_edges(value));
+  for (size_t i = dims.size(); i-- > 0; element = element / dims[i].static_size())
+    bound.emplace_back(dims[i], element % dims[i].static_size());
+  return substitute(follow_edges(substitute(follow_edges(expr), held)), bound);
 }
 
 /// Looks through Arguments, which lowering puts in place of parameters.
@@ -156,12 +156,31 @@ private:
     if (op.get("offset"))
       access.lowered = {attribute("base"),           attribute("offset"),
                         attribute("immediate"),      attribute("destination"),
-                        optional_attribute("valid"), optional_attribute("limit")};
+                        optional_attribute("valid"), optional_attribute("limit"),
+                        optional_attribute("bit")};
     if (is_global_access(op))
       access.tensor = tensor_side(op, access.lowered.has_value());
     if (const Coord lds = op.connection("lds"))
       access.lds = {buffer(lds), attribute("slot"), attribute("position")};
+    if (op.get("instruction") && !scope_.shared)
+      add_exchange(op, access);
     return access;
+  }
+
+  void add_exchange(Op op, Access& access) {
+    const std::string_view name = op.get("instruction").string();
+    const auto [entry, is_new] = program_.exchanges.try_emplace(name);
+    if (is_new)
+      entry->second = exchange_of(graph_, Target(graph_).exchanging_read(name));
+    access.exchange = &entry->second;
+    if (access.lowered || !access.lds)
+      return;
+    const Expr first = position_of(op, op.connection("tile"));
+    for (int64_t i = 0; i < access.width; ++i) {
+      const Formula position = resolved(at_element(op, op.get("position").expr(), first + i));
+      access.parts.push_back({.tile = {access.tile.tile, access.tile.type, resolved(first + i)},
+                              .lds = LdsSide{access.lds->buffer, access.lds->slot, position}});
+    }
   }
 
   TensorSide tensor_side(Op op, bool lowered) {
@@ -172,6 +191,7 @@ private:
       return side;
     side.base = formula(tensor.get("base").expr());
     side.whole = op.get("whole").integer_or(1);
+    side.aligned = op.get("aligned").integer_or(0);
     side.max_stride = op.get("max_stride").integers();
     const std::vector<Expr> index = op.get("index").exprs();
     const std::vector<Expr> sizes = tensor.get("sizes").exprs();
@@ -203,52 +223,56 @@ private:
 
   Product contraction(Op op) {
     scope_.shared = true;
-    for (const char* role : product_roles)
+    for (const char* role : contraction_roles)
       add_open(extent_of(op.connection(role)));
     Product product;
-    for (size_t i = 0; i < product_roles.size(); ++i)
-      product.operands[i] = place(op.connection(product_roles[i]));
+    for (size_t i = 0; i < contraction_roles.size(); ++i)
+      product.operands[i] = place(op.connection(contraction_roles[i]));
     return product;
   }
 
   Product multiply(Op op) {
-    Product product{.layout = layout(op)};
-    std::array<Substitution, 3> first_element;
-    for (size_t i = 0; i < product_roles.size(); ++i) {
-      const Coord tile = op.connection(product_roles[i]);
-      const int64_t elements = std::ssize(product.layout->offsets[i]) / program_.wave_size;
+    const MatrixInstruction& instruction = instruction_of(op);
+    const auto roles = instruction.roles();
+    std::array<Substitution, role_count> first_element;
+    for (size_t i = 0; i < roles.size(); ++i) {
+      const Coord tile = op.connection(roles[i].first);
+      if (!tile)
+        continue;
       std::vector<Coord> outer = dims_of(tile);
-      for (const Coord dim : operand_dims(tile, elements)) {
+      for (const Coord dim : operand_dims(tile, roles[i].second.elements())) {
         first_element[i].emplace_back(dim, graph_.integer(0));
         outer.pop_back();
       }
       add_open(outer);
     }
-    for (size_t i = 0; i < product_roles.size(); ++i)
-      product.operands[i] = place(op.connection(product_roles[i]), first_element[i]);
+    Product product{.layout = &program_.layouts.at(form_of(op))};
+    for (size_t i = 0; i < roles.size(); ++i)
+      if (const Coord tile = op.connection(roles[i].first))
+        product.operands[i] = place(tile, first_element[i]);
     return product;
   }
 
-  std::shared_ptr<const MatrixLayout> layout(Op multiply) {
-    const std::string_view name = multiply.get("instruction").string();
-    std::shared_ptr<const MatrixLayout>& known = layouts_[name];
-    if (!known) {
-      const MatrixInstruction it = Target(graph_).instruction_of(multiply);
-      known = std::make_shared<MatrixLayout>(
-          MatrixLayout{it.m,
-                       it.n,
-                       it.k,
-                       {operand_offsets(graph_, it, it.d, it.m, it.n),
-                        operand_offsets(graph_, it, it.a, it.m, it.k),
-                        operand_offsets(graph_, it, it.b, it.k, it.n)}});
+  static Form form_of(Op multiply) {
+    return {multiply.get("instruction").string(), multiply.connection("a").type(),
+            multiply.connection("b").type()};
+  }
+
+  /// Also gives the program its layout.
+  const MatrixInstruction& instruction_of(Op multiply) {
+    const Form form = form_of(multiply);
+    if (!instructions_.contains(form)) {
+      const MatrixInstruction instruction = Target(graph_).instruction_of(multiply);
+      instructions_.emplace(form, instruction);
+      program_.layouts[form] = matrix_layout(graph_, instruction);
     }
-    return known;
+    return instructions_.at(form);
   }
 
   Graph graph_;
   Program& program_;
   Scope scope_;
-  std::map<std::string_view, std::shared_ptr<const MatrixLayout>> layouts_;
+  std::map<Form, MatrixInstruction> instructions_;
 };
 
 /// Buffers with an address lie there, and may overlap. The others come after them.

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "formulas.hpp"
+#include "layouts.hpp"
 
-#include <memory>
 #include <variant>
 
 namespace wavesmith::interpreter {
@@ -40,6 +40,7 @@ struct LoweredAddress {
   Formula destination;
   std::optional<Formula> valid;
   std::optional<Formula> limit;
+  std::optional<Formula> bit;
 };
 
 struct TensorAxis {
@@ -55,6 +56,7 @@ struct TensorSide {
   Formula base;
   std::vector<TensorAxis> axes;
   int64_t whole = 1;
+  int64_t aligned = 0;
   std::vector<int64_t> max_stride; ///< for each axis, if promised
 };
 
@@ -81,6 +83,9 @@ struct Access {
   std::optional<TensorSide> tensor;
   std::optional<LdsSide> lds;
   std::optional<LoweredAddress> lowered;
+  const Exchange* exchange = nullptr;
+  /// Of an exchanging read that is not lowered: one access for each of its `width` elements.
+  std::vector<Access> parts;
 };
 
 struct Await {
@@ -88,19 +93,10 @@ struct Await {
   std::optional<Formula> slot;
 };
 
-/// d[m][n] += a[m][k] * b[k][n]. For each of d, a and b, row by row: where its entries lie,
-/// counting from the operand's place in its tile.
-struct MatrixLayout {
-  int64_t m = 0;
-  int64_t n = 0;
-  int64_t k = 0;
-  std::array<std::vector<int64_t>, 3> offsets;
-};
-
 /// A Multiply, or without a layout a TensorContraction.
 struct Product {
-  std::array<Place, 3> operands; ///< the accumulator, a and b
-  std::shared_ptr<const MatrixLayout> layout;
+  std::array<Place, role_count> operands; ///< an absent scale has no tile
+  const MatrixLayout* layout = nullptr;
 };
 
 struct Loop {
@@ -131,6 +127,9 @@ struct Step {
   std::vector<size_t> successors;
 };
 
+/// A matrix instruction's name, with the types of `a` and `b`.
+using Form = std::tuple<std::string_view, ws_type, ws_type>;
+
 struct Program {
   Op kernel;
   int64_t waves = 1;
@@ -144,6 +143,9 @@ struct Program {
   Formulas formulas;
   std::vector<LdsBuffer> buffers;
   int64_t lds_bytes = 0;
+  // Steps point into these two.
+  std::map<Form, MatrixLayout> layouts;
+  std::map<std::string_view, Exchange> exchanges;
 };
 
 Program translate(Graph graph, Op kernel);

@@ -1,6 +1,7 @@
 #include "tensors.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace wavesmith::interpreter {
 
@@ -16,6 +17,8 @@ Tensor::Tensor(const ws_run& run, const ws_tensor& tensor)
     axes_[i].inner_span = span_;
     span_ += (axes_[i].size - 1) * axes_[i].stride;
   }
+  if (name_ == "workspace")
+    written_.resize(span_);
 }
 
 std::byte* Tensor::reach(uint64_t address, uint64_t bytes, bool writes) {
@@ -29,7 +32,15 @@ std::byte* Tensor::reach(uint64_t address, uint64_t bytes, bool writes) {
     done += left;
   }
   (writes ? written_bytes_ : read_bytes_) += bytes;
+  if (writes && is_workspace())
+    std::fill_n(&written_[offset], bytes, 1);
   return start_ + offset;
+}
+
+bool Tensor::is_undefined(const std::byte* first, size_t bytes) const {
+  const auto offset = static_cast<uint64_t>(offset_of(reinterpret_cast<uint64_t>(first)));
+  return offset < written_.size() &&
+         std::ranges::count(std::span(&written_[offset], bytes), 0) != 0;
 }
 
 Fields Tensor::traffic() const {

@@ -12,11 +12,14 @@ public:
 
   const std::string& name() const { return name_; }
   bool is_output() const { return is_output_; }
+  bool is_workspace() const { return !written_.empty(); }
   int64_t offset_of(uint64_t address) const {
     return static_cast<int64_t>(address - reinterpret_cast<uint64_t>(start_));
   }
   /// The memory at `address`, which counts as traffic. Null if the access is not allowed.
   std::byte* reach(uint64_t address, uint64_t bytes, bool writes);
+  /// Whether those bytes lie in the workspace, and any of them has not been written.
+  bool is_undefined(const std::byte* first, size_t bytes) const;
   Fields traffic() const;
 
 private:
@@ -33,7 +36,8 @@ private:
   std::byte* start_;
   uint64_t row_bytes_;
   uint64_t span_;
-  std::vector<Axis> axes_; ///< the largest stride first
+  std::vector<Axis> axes_;       ///< the largest stride first
+  std::vector<uint8_t> written_; ///< of the workspace: a flag for each byte
   uint64_t read_bytes_ = 0;
   uint64_t written_bytes_ = 0;
 };

@@ -16,35 +16,36 @@ class Memory {
 public:
   explicit Memory(const TestTensor& tensor)
       : tensor_(tensor), columns_(tensor.sizes.empty() ? 1 : tensor.sizes.back()),
-        rows_(tensor.sizes.size() == 2 ? tensor.sizes[0] : 1),
-        row_stride_(bytes_for(columns_ + tensor.padding)),
-        bytes_(2 * margin + rows_ * row_stride_, filler) {
+        rows_(tensor.sizes.size() == 2 ? tensor.sizes[0] : 1), stride_(columns_ + tensor.padding),
+        row_stride_(bytes_for(stride_)), bytes_(2 * margin + rows_ * row_stride_, filler) {
     for (uint64_t i = 0; i < rows_ * columns_; ++i)
-      write_element(tensor.type, row(i / columns_), i % columns_,
+      write_element(tensor.type, start(), position(i),
                     tensor.values.empty() ? untouched : tensor.values.at(i));
   }
 
   ws_allocation allocation() { return {bytes_.data(), bytes_.size()}; }
   ws_tensor description(uint32_t allocation) const {
+    // As the host does, it gives rows that start inside a byte as one.
+    const bool in_rows = stride_ * bit_size(tensor_.type) % 8 == 0;
     return {tensor_.name.c_str(),
             allocation,
             tensor_.values.empty(),
             margin,
-            bytes_for(columns_),
-            1,
+            bytes_for(in_rows ? columns_ : position(rows_ * columns_ - 1) + 1),
+            in_rows ? 1U : 0U,
             &rows_,
             &row_stride_};
   }
   ws_parameter address() {
-    return {tensor_.name.c_str(), {.integer = reinterpret_cast<int64_t>(row(0))}};
+    return {tensor_.name.c_str(), {.integer = reinterpret_cast<int64_t>(start())}};
   }
 
   Numbers take_values() {
-    const Numbers values = tabulate(rows_ * columns_, [&](int i) {
-      return read_element(tensor_.type, row(i / columns_), i % columns_);
-    });
-    for (uint64_t i = 0; i < rows_; ++i)
-      std::fill_n(row(i), bytes_for(columns_), filler);
+    const Numbers values = tabulate(
+        rows_ * columns_, [&](int i) { return read_element(tensor_.type, start(), position(i)); });
+    const uint64_t filler_bits = 0x0101010101010101 * uint64_t{filler};
+    for (uint64_t i = 0; i < rows_ * columns_; ++i)
+      write_bits(tensor_.type, start(), position(i), filler_bits);
     CHECK_MESSAGE(bytes_ == std::string(bytes_.size(), filler), "written around ", tensor_.name);
     return values;
   }
@@ -53,13 +54,15 @@ private:
   static constexpr uint64_t margin = 4096;
   static constexpr char filler = 0x55;
 
-  uint64_t bytes_for(uint64_t count) const { return count * bit_size(tensor_.type) / 8; }
-  char* row(uint64_t index) { return &bytes_[margin + index * row_stride_]; }
+  uint64_t bytes_for(uint64_t count) const { return (count * bit_size(tensor_.type) + 7) / 8; }
+  uint64_t position(uint64_t i) const { return i / columns_ * stride_ + i % columns_; }
+  char* start() { return &bytes_[margin]; }
 
   const TestTensor& tensor_;
   uint64_t columns_;
   uint64_t rows_;
-  uint64_t row_stride_;
+  uint64_t stride_;
+  uint64_t row_stride_; ///< in bytes
   std::string bytes_;
 };
 

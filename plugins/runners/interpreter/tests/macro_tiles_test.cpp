@@ -151,6 +151,31 @@ TEST_CASE("TensorContraction keeps an axis that all three tiles have") {
   CHECK(test.output() == Numbers{15, 78});
 }
 
+TEST_CASE("TensorContraction takes mixed types, several summed axes, and one that `b` lacks") {
+  const Case test{.tensors = {{"A", {2, 6}, count_up(12), WS_I8},
+                              {"S", {2}, {0.5, 4}, WS_E8M0},
+                              {"Y", {2}, {}}},
+                  .coordinates = R"(
+                    %one = Dimension(size: 1)
+                    %m = Dimension(size: 2)
+                    %j = Dimension(size: 2)
+                    %k = Dimension(size: 3)
+                    %row = Tensor(type: "e8m0", base: S, sizes: [1, 2], strides: [0, 1])
+                    %a = MacroTile(type: "i8", axes: [%m, %j, %k])
+                    %s = MacroTile(type: "e8m0", axes: [%one, %k])
+                    %b = MacroTile(type: "f16", axes: [%k, %one])
+                    %y = MacroTile(type: "f32", axes: [%m, %one]))",
+                  .control = R"(
+                    LoadTiled(tile: %a, tensor: %A, index: [%m, %j * 3 + %k])
+                    LoadTiled(tile: %s, tensor: %row, index: [%one, %k / 2])
+                    Assign(result: %b, value: f16(f32(%s) * 2))
+                    Assign(result: %y, value: f32(0))
+                    TensorContraction(accumulator: %y, a: %a, b: %b)
+                    StoreTiled(tile: %y, tensor: %Y, index: [%m]))",
+                  .target = "gfx950"};
+  CHECK(test.output() == Numbers{(0 + 1 + 3 + 4) + (2 + 5) * 8, (6 + 7 + 9 + 10) + (8 + 11) * 8});
+}
+
 TEST_CASE("Sums accumulate in the accumulator's type") {
   const Numbers terms{0x1p24, 1, 1};
   CHECK(whole_product(1, 1, 3, terms, {1, 1, 1}).output() == Numbers{0x1p24});

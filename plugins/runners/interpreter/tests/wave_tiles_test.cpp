@@ -1,8 +1,6 @@
 // Graphs of WaveTiles and Variables, before their accesses are lowered.
 #include "case.hpp"
 
-#include <wavesmith/target.hpp>
-
 #include <set>
 
 using namespace wavesmith;
@@ -38,74 +36,6 @@ Case per_lane(const std::string& coordinates, const std::string& control, int wa
           .parameters = {{"n", {.integer = 5}}}};
 }
 
-constexpr std::string_view narrow_target = R"(
-name = "narrow"
-wave_size = 32
-max_waves = 8
-registers = { vector = 256, accumulator = 0, scalar = 100, per_simd = 1024, simds = 2 }
-lds = { bytes = 65536, banks = 32, max_access_bytes = 16, max_immediate = 65535 }
-global = { max_access_bytes = 16, max_immediate = 4095, unaligned_access = false }
-
-[[matrix]]
-name = "mma"
-shape = [16, 8, 8]
-a = { type = "f16", row = "lane / 4 + element / 2 * 8", column = "lane % 4 * 2 + element % 2" }
-b = { type = "f16", row = "(lane % 4 * 2 + element) ^ lane / 4", column = "lane / 4" }
-d = { type = "f32", row = "lane % 16", column = "element * 2 + lane / 16" }
-)";
-
-/// Y = A * B by two instructions along k, with the tiles laid out as the target says.
-void check_multiply(const std::string& target, size_t number) {
-  const testing::TestGraph empty("", target);
-  const Target data(empty.graph());
-  const MatrixInstruction it = data.matrix_instructions().at(number);
-  const auto layout = [&](const char* operand, const char* key) {
-    std::string text(data["matrix"].items()[number][operand][key].string());
-    for (const std::string name : {"lane", "element"})
-      for (size_t at = 0; (at = text.find(name, at)) != std::string::npos; at += 2)
-        text.replace(at, name.size(), name == "lane" ? "%lane" : fmt::format("%{}_e", operand));
-    return text;
-  };
-  const int depth = 2 * it.k;
-  const Numbers a = tabulate(it.m * depth, [](int i) { return i * 7 % 11 - 5; });
-  const Numbers b = tabulate(depth * it.n, [](int i) { return i * 5 % 13 - 6; });
-  const Case test{.tensors = {{"A", {it.m, depth}, a, WS_F16},
-                              {"B", {depth, it.n}, b, WS_F16},
-                              {"Y", {it.m, it.n}, {}}},
-                  .coordinates = fmt::format(R"(
-        %half = Unroll(size: 2)
-        %a_e = Unroll(size: {})
-        %b_e = Unroll(size: {})
-        %d_e = Unroll(size: {})
-        %a = WaveTile(type: "f16", dims: [%half, %a_e])
-        %b = WaveTile(type: "f16", dims: [%half, %b_e])
-        %d = WaveTile(type: "f32", dims: [%d_e]))",
-                                             it.a.elements(), it.b.elements(), it.d.elements()),
-                  .control = fmt::format(R"(
-        LoadTiled(tile: %a, tensor: %A, index: [{2}, %half * {1} + ({3})])
-        LoadTiled(tile: %b, tensor: %B, index: [%half * {1} + ({4}), {5}])
-        Assign(result: %d, value: f32(0))
-        Multiply(accumulator: %d, a: %a, b: %b, instruction: "{0}")
-        StoreTiled(tile: %d, tensor: %Y, index: [{6}, {7}]))",
-                                         it.name, it.k, layout("a", "row"), layout("a", "column"),
-                                         layout("b", "row"), layout("b", "column"),
-                                         layout("d", "row"), layout("d", "column")),
-                  .target = target,
-                  .wave_size = static_cast<int>(data.wave_size())};
-  const auto product = [&](int first) {
-    return tabulate(it.m * it.n, [&](int i) {
-      double sum = 0;
-      for (int k = first; k < depth; ++k)
-        sum += a[i / it.n * depth + k] * b[k * it.n + i % it.n];
-      return sum;
-    });
-  };
-  CHECK(test.output() == product(0));
-  CHECK(test.with("instruction:", "at: {%half: 1}, instruction:").output() == product(it.k));
-  check_finding(test.with("tensor: %B,", "tensor: %B, at: {%half: 1},"),
-                "uninitialised at StoreTiled", "never written");
-}
-
 } // namespace
 
 TEST_CASE("An access covers a WaveTile's open dims, through its layout") {
@@ -138,11 +68,22 @@ TEST_CASE("A wide access takes its address and its mask from its first element")
 
 TEST_CASE("Promises on accesses are checked") {
   const std::string broken = "broken_promise at LoadTiled";
-  CHECK(copy().with("%X,", "%X, inside: [true], whole: 4, max_stride: 1,").output() ==
-        count_up(256));
+  CHECK(
+      copy().with("%X,", "%X, inside: [true], whole: 4, max_stride: [1], aligned: 16,").output() ==
+      count_up(256));
   check_finding(copy(100).with("%X,", "%X, inside: [true],"), broken, "index 100 and size 100");
   check_finding(copy(101).with("%X,", "%X, whole: 4,"), broken, "cuts a `whole` run of 4");
-  check_finding(copy().with("%X,", "%X, max_stride: 0,"), broken, "stride 1");
+  check_finding(copy().with("%X,", "%X, max_stride: [0],"), broken, "stride 1");
+  Case shifted = copy().with("%X,", "%rest, aligned: 8,");
+  shifted.coordinates += "\n%rest = Tensor(type: \"f32\", base: X + 4, sizes: [255], strides: [1])";
+  check_finding(shifted, broken, "starts 4 bytes past an `aligned` address");
+}
+
+TEST_CASE("A wide load may pass the end of a row, as long as it stays within the tensor") {
+  Case test = copy().with("%X, index: [%i]", "%X, width: 4, overrun: 4, index: [0, %i]");
+  test.tensors[0] = {"X", {2, 5}, count_up(10)};
+  CHECK(test.output() == tabulate(256, [](int i) { return i < 8 ? i : 0; }));
+  check_finding(test.with("[0, %i]", "[1, %i]"), "out_of_bounds at LoadTiled", "at byte 36 of X");
 }
 
 TEST_CASE("`within` matters only in the lanes that use it") {
@@ -166,11 +107,22 @@ TEST_CASE("A View is the same registers, and a Duplicate is not") {
   check_finding(test.with("View", "Duplicate"), "uninitialised at StoreTiled", "never written");
 }
 
-TEST_CASE("Multiply follows the target's layouts") {
-  check_multiply("gfx942", 0);
-  check_multiply("gfx942", 1);
-  const testing::TemporaryFolder folder;
-  check_multiply(folder.write("narrow.toml", narrow_target), 0);
+TEST_CASE("An Assign sees indices through its result's layout, and matches dims by name") {
+  CHECK(copy()
+            .with("StoreTiled", "Assign(result: %x, value: select(%i < n - 6, %x, 0))\nStoreTiled")
+            .output() == tabulate(256, [](int i) { return i < 250 ? i : 0; }));
+  Case test = copy();
+  test.coordinates += R"(
+    %p = Unroll(size: 2)
+    %q = Unroll(size: 2)
+    %only = Unroll(size: 1)
+    %pq = WaveTile(type: "f32", dims: [%p, %only, %q], axes: [%i], layout: [%lane * 4 + %p * 2 + %q])
+    %qp = WaveTile(type: "f32", dims: [%q, %p], axes: [%i], layout: [%lane * 4 + %p * 2 + %q]))";
+  test.control = R"(
+    LoadTiled(tile: %pq, tensor: %X, index: [%i])
+    Assign(result: %qp, value: %pq + f32(%i / 32))
+    StoreTiled(tile: %qp, tensor: %Y, index: [%i]))";
+  CHECK(test.output() == tabulate(256, [](int i) { return i + i / 32; }));
 }
 
 TEST_CASE("A loop reads its bounds once, and what depends on a Variable follows it") {
@@ -264,6 +216,33 @@ TEST_CASE("Kernels run one after another, and keep no registers") {
   CHECK(test.output() == tabulate(256, [](int i) { return 255 - i; }));
   check_finding(test.with("LoadTiled(tile: %x, tensor: %W, index: [%i])", ""),
                 "uninitialised at StoreTiled", "never written");
+}
+
+TEST_CASE("What no kernel wrote to the workspace is undefined, by whichever way it is loaded") {
+  Case test = copy();
+  test.tensors.push_back({"workspace", {256}, {}});
+  test.coordinates += "\n%buffer = LDS(type: \"f32\", size: 256)";
+  const std::string load = "LoadTiled(tile: %x, tensor: %workspace, width: 4, index: [%i])";
+  test.control = R"(
+    Kernel(waves: 1, grid: [1]) {
+      LoadTiled(tile: %x, tensor: %X, index: [%i])
+      StoreTiled(tile: %x, tensor: %workspace, index: [%i + 0])
+    }
+    Kernel(waves: 1, grid: [1]) {
+      )" + load + R"(
+      StoreTiled(tile: %x, tensor: %Y, index: [%i])
+    })";
+  const Case direct = test.with(load, R"(
+      LoadTileDirect2LDS(tile: %x, tensor: %workspace, lds: %buffer, index: [%i], position: %i)
+      Await(lds: %buffer)
+      LoadLDSTile(tile: %x, lds: %buffer, position: %i))");
+  for (const Case& whole : {test, direct}) {
+    CHECK(whole.output() == count_up(256));
+    const Case gap = whole.with("%i + 0", "%i - 1");
+    check_finding(gap, "uninitialised at StoreTiled", "never written");
+    CHECK(gap.with("%Y, index: [%i]", "%Y, index: [%i + 1]").output() ==
+          tabulate(256, [](int i) { return i == 0 ? untouched : i; }));
+  }
 }
 
 TEST_CASE("A workgroup sees nothing of the one before it") {

@@ -1,0 +1,85 @@
+#include "layouts.hpp"
+
+#include "strip.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+#include <functional>
+
+namespace wavesmith::interpreter {
+namespace {
+
+ws_scalar value_in_lane(Expr expr, int64_t lane) {
+  const ws_expr_node& node = expr.node();
+  if (node.opcode == WS_LITERAL)
+    return node.literal;
+  if (node.opcode == WS_REFERENCE)
+    return {.integer = lane};
+  std::array<ws_scalar, 3> operands{};
+  for (size_t i = 0; i < node.arity; ++i)
+    operands.at(i) = value_in_lane({expr.context(), node.operands[i]}, lane);
+  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+}
+
+/// Calls `visit(place, x, y)` with the two numbers that `formulas(lane, element)` gives there.
+template <class Formulas, class Visit>
+void tabulate(Graph graph, int64_t elements, const Formulas& formulas, const Visit& visit) {
+  // Reading a formula is slow, so one reading serves all lanes if the graph has a name for them.
+  const std::vector<Coord> lanes = graph.coordinates("Lane");
+  const int64_t wave_size = Target(graph).wave_size();
+  std::array<Expr, 2> pair;
+  for (int64_t element = 0; element < elements; ++element)
+    for (int64_t lane = 0; lane < wave_size; ++lane) {
+      if (lane == 0 || lanes.empty())
+        pair =
+            formulas(lanes.empty() ? graph.integer(lane) : Expr(lanes[0]), graph.integer(element));
+      visit(element * strip_size + lane, value_in_lane(pair[0], lane).integer,
+            value_in_lane(pair[1], lane).integer);
+    }
+}
+
+} // namespace
+
+MatrixLayout matrix_layout(Graph graph, const MatrixInstruction& instruction) {
+  MatrixLayout layout{instruction.m, instruction.n, instruction.k};
+  const auto place = [&](Role role, const OperandLayout& operand, int64_t rows, int64_t columns) {
+    std::vector<int64_t>& offsets = layout.offsets[role];
+    offsets.assign(rows * columns, -1);
+    tabulate(graph, operand.elements(), std::bind_front(&OperandLayout::position, operand),
+             [&](int64_t offset, int64_t row, int64_t column) {
+               if (row >= 0 && row < rows && column >= 0 && column < columns)
+                 offsets[row * columns + column] = offset;
+             });
+    if (std::ranges::count(offsets, -1) != 0)
+      refuse("the target's layouts for {} do not hold each entry of a matrix once",
+             instruction.name);
+  };
+  place(accumulator, instruction.d, layout.m, layout.n);
+  place(a_operand, instruction.a, layout.m, layout.k);
+  place(b_operand, instruction.b, layout.k, layout.n);
+  if (const std::optional<BlockScales>& scales = instruction.scales) {
+    layout.block = scales->block;
+    place(a_scale, scales->a, layout.m, layout.k / layout.block);
+    place(b_scale, scales->b, layout.k / layout.block, layout.n);
+  }
+  return layout;
+}
+
+Exchange exchange_of(Graph graph, const ExchangingRead& read) {
+  const int64_t wave_size = Target(graph).wave_size();
+  const int64_t width = read.width();
+  Exchange exchange(width * strip_size);
+  std::vector<bool> received(exchange.size());
+  tabulate(graph, width, std::bind_front(&ExchangingRead::destination, read),
+           [&](int64_t place, int64_t lane, int64_t element) {
+             if (lane < 0 || lane >= wave_size || element < 0 || element >= width ||
+                 received[element * strip_size + lane])
+               refuse("the target's formulas for {} do not fill each element of each lane once",
+                      read.name());
+             exchange[place] = element * strip_size + lane;
+             received[exchange[place]] = true;
+           });
+  return exchange;
+}
+
+} // namespace wavesmith::interpreter
