@@ -58,6 +58,11 @@ void add_run(Json& json, const RunRecord& run) {
   json["sizes"] = Json::object();
   for (size_t i = 0; i < signature.sizes.size(); ++i)
     json["sizes"][signature.sizes[i].name] = run.problem.sizes[i];
+  json["launches"] = Json::array();
+  for (const PackedLaunch& launch : run.verdict.real.launches)
+    json["launches"].push_back(
+        {{"symbol", launch.symbol}, {"grid", launch.grid}, {"workgroup", launch.workgroup}});
+  json["workspace_bytes"] = run.verdict.real.workspace_bytes;
   json["check"] = json_of(run.verdict.total());
   json["check"]["whole"] = json_of(run.verdict.whole, signature);
   json["check"]["real"] = json_of(run.verdict.real, signature);

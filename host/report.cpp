@@ -55,11 +55,21 @@ void print_check(const RunRecord& run) {
     fmt::print("  {}\n", fault);
 }
 
+void print_call(const RunRecord& run) {
+  const TrialResult& real = run.verdict.real;
+  print_line("run", fmt::format("{} in the {}", sizes_text(run.problem), run.runner));
+  for (const PackedLaunch& launch : real.launches)
+    print_line(&launch == real.launches.data() ? "launches" : "",
+               fmt::format("{}: {} workgroups of {} threads", launch.symbol,
+                           fmt::join(launch.grid, "x"), fmt::join(launch.workgroup, "x")));
+  if (real.workspace_bytes != 0)
+    print_line("workspace", fmt::format("{} bytes", real.workspace_bytes));
+}
+
 void print_for_people(const Report& report) {
   print_line("kernel", fmt::format("{} for {}", report.name, report.target));
   if (report.run)
-    print_line("run",
-               fmt::format("{} in the {}", sizes_text(report.run->problem), report.run->runner));
+    print_call(*report.run);
   for (const auto& [key, value] : report.parts)
     if (key != "findings")
       print_part(key, value);

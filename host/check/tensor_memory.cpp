@@ -1,5 +1,7 @@
 #include "host/check/tensor_memory.hpp"
 
+#include <wavesmith/numeric.hpp>
+
 #include <cstring>
 
 namespace wavesmith::host {
@@ -56,9 +58,21 @@ void TensorMemory::save() {
 }
 
 void TensorMemory::restore_rows(const Layout& output) {
+  const ws_type type = output.tensor.type;
+  const unsigned char* saved = saved_.data() + offset_;
+  const auto restore_element = [&](int64_t index) {
+    write_bits(type, start(), index, read_bits(type, saved, index));
+  };
   for (int64_t row = 0; row < output.row_count(); ++row) {
-    const uint64_t begin = offset_ + output.bytes(output.row_start(row));
-    std::memcpy(pages_.data() + begin, saved_.data() + begin, output.bytes(output.row_length()));
+    int64_t first = output.row_start(row);
+    int64_t end = first + output.row_length();
+    // The other half of a byte at either end may belong to no row.
+    if (!output.is_whole_bytes(first))
+      restore_element(first++);
+    if (!output.is_whole_bytes(end))
+      restore_element(--end);
+    std::memcpy(start() + output.bytes(first), saved + output.bytes(first),
+                output.bytes(end - first));
   }
 }
 

@@ -5,10 +5,10 @@
 
 #include <wavesmith/arithmetic.hpp>
 
-#include <cstring>
-
 namespace wavesmith::host {
 namespace {
+
+constexpr int64_t workspace_align = 16;
 
 void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
   for (const Layout& layout : problem.tensors)
@@ -31,6 +31,34 @@ NpyArray values_of(const Layout& layout, const TensorMemory* memory) {
     for (int64_t i = 0, start = layout.row_start(row); i < layout.row_length(); ++i)
       array.values.push_back(read_element(layout.tensor.type, memory->start(), start + i));
   return array;
+}
+
+/// Runners count in bytes, so rows that start inside a byte are given as one that spans them all.
+TensorPlace place_of(const Layout& layout, const TensorMemory& memory) {
+  const bool in_rows = layout.rows_start_at_bytes();
+  TensorPlace place{
+      layout.tensor.name, layout.tensor.is_output, memory.allocation(), memory.offset(),
+      static_cast<uint64_t>(layout.bytes(in_rows ? layout.row_length() : layout.span()))};
+  for (size_t axis = 0; in_rows && axis < layout.outer_rank(); ++axis) {
+    place.outer_sizes.push_back(layout.sizes[axis]);
+    place.outer_strides.push_back(layout.bytes(layout.strides[axis]));
+  }
+  return place;
+}
+
+/// Bytes whose poison is NaN as any float, at an address that is no more aligned than promised.
+Layout workspace_layout(int64_t bytes) {
+  require_memory(static_cast<double>(bytes));
+  return {.tensor = {workspace_name, {}, WS_E4M3, true},
+          .sizes = {bytes},
+          .strides = {1},
+          .offset = workspace_align};
+}
+
+void note_stray_write(TensorMemory& memory, std::string_view name, TrialResult& result) {
+  if (const std::optional<int64_t> byte = memory.restore())
+    result.stray_writes.push_back(fmt::format(
+        "byte {} from the start of {} changed, and it belongs to no output", *byte, name));
 }
 
 } // namespace
@@ -74,7 +102,7 @@ Parameters Trial::known_parameters() const {
   return parameters;
 }
 
-core::Answer Trial::launch(const Program& program) {
+void Trial::launch(const Program& program, TrialResult& result) {
   const Parameters parameters = known_parameters();
   Call call(program.launcher, parameters);
   for (size_t i = 0; i < problem_.tensors.size(); ++i) {
@@ -83,29 +111,28 @@ core::Answer Trial::launch(const Program& program) {
     if (layout.is_null && !layout.is_empty() && program.launcher.reads(name, parameters))
       refuse("--null {0}: this kernel reads {0} all the same; it has no 'read_if' that spares it",
              name);
-    const TensorMemory* memory = memory_of(i);
-    if (memory == nullptr)
-      continue;
-    TensorPlace place{name, layout.tensor.is_output, memory->allocation(), memory->offset(),
-                      static_cast<uint64_t>(layout.bytes(layout.row_length()))};
-    for (size_t axis = 0; axis < layout.outer_rank(); ++axis) {
-      place.outer_sizes.push_back(layout.sizes[axis]);
-      place.outer_strides.push_back(layout.bytes(layout.strides[axis]));
-    }
-    call.add(place);
+    if (const TensorMemory* memory = memory_of(i))
+      call.add(place_of(layout, *memory));
   }
-  const Pages workspace(static_cast<double>(program.launcher.workspace_bytes(parameters)),
-                        Pages::Use::Dense);
-  if (const uint64_t bytes = workspace.bytes(); bytes != 0) {
-    std::memset(workspace.data(), 0xff, bytes);
-    call.add({workspace_name, true, {workspace.data(), bytes}, 0, bytes});
+  result.workspace_bytes = program.launcher.workspace_bytes(parameters);
+  const Layout layout = workspace_layout(result.workspace_bytes);
+  std::optional<TensorMemory> workspace;
+  if (layout.has_memory()) {
+    workspace.emplace(layout, workspace_align).save();
+    call.add(place_of(layout, *workspace));
   }
   const uint32_t seed = 2 * problem_.seed + (numbers_ == Numbers::Whole ? 0 : 1);
-  return call.run(program.session, program.runner, program.code, seed);
+  result.answer = call.run(program.session, program.runner, program.code, seed);
+  result.launches = call.launches();
+  if (workspace) {
+    workspace->restore_rows(layout);
+    note_stray_write(*workspace, workspace_name, result);
+  }
 }
 
 TrialResult Trial::run(const Program& program) {
-  TrialResult result{.scalars = scalars_, .answer = launch(program)};
+  TrialResult result{.scalars = scalars_};
+  launch(program, result);
   for (size_t i = 0; i < problem_.tensors.size(); ++i) {
     const Layout& layout = problem_.tensors[i];
     TensorMemory* memory = memory_of(i);
@@ -118,10 +145,7 @@ TrialResult Trial::run(const Program& program) {
     memory->restore_rows(layout);
   }
   for (auto& [home, memory] : memories_)
-    if (const std::optional<int64_t> byte = memory.restore())
-      result.stray_writes.push_back(
-          fmt::format("byte {} from the start of {} changed, and it belongs to no output", *byte,
-                      problem_.tensors[home].tensor.name));
+    note_stray_write(memory, problem_.tensors[home].tensor.name, result);
   return result;
 }
 

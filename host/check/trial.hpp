@@ -22,6 +22,8 @@ struct TrialResult {
   Comparison comparison;
   std::vector<std::string> stray_writes; ///< one message for each tensor whose memory had one
   core::Answer answer;
+  int64_t workspace_bytes = 0;
+  std::vector<PackedLaunch> launches;                     ///< none for a runner of graphs
   std::vector<std::pair<std::string, std::string>> files; ///< paths and bytes, for --output
 };
 
@@ -37,7 +39,7 @@ private:
   /// Null for a tensor that has no memory.
   TensorMemory* memory_of(size_t tensor);
   Parameters known_parameters() const;
-  core::Answer launch(const Program& program);
+  void launch(const Program& program, TrialResult& result);
 
   const Problem& problem_;
   Numbers numbers_;

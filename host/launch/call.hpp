@@ -28,6 +28,8 @@ public:
   void add(TensorPlace place) { places_.push_back(std::move(place)); }
   core::Answer run(core::Session& session, const core::Step& runner, std::string_view code,
                    uint32_t seed);
+  /// As the runner last asked for them.
+  const std::vector<PackedLaunch>& launches() const { return packed_; }
 
 private:
   static const ws_binding* bind(const ws_run* run, const uint64_t* addresses) noexcept;

@@ -41,7 +41,7 @@ TEST_CASE_FIXTURE(Workplace, "A typo in a target file gives its line") {
            {"offset_limit", "ofset_limit", "unknown key 'ofset_limit'"},
            {"banks = 32", "banks = 0", "'banks' takes a number from 1"},
            {"shape = [16, 16, 16]", "shape = [16, 16]", "'shape' takes three numbers"},
-           {"\"lane % 16\"", "\"lame % 16\"", "in the row of 'a'"}}) {
+           {"\"lane % 16\"", "\"lame % 16\"", "in 'row'"}}) {
     write("mock.toml", replaced(clean, typo.from, typo.to));
     const auto line = std::count(clean.begin(), clean.begin() + clean.find(typo.from), '\n') + 1;
     CHECK_CONTAINS(failure(compile + "-o out"),

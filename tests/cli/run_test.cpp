@@ -41,7 +41,7 @@ arguments = [
   int64_t argument_word(const std::string& flags, int offset) const {
     const Outcome outcome = run(scale + "--json " + flags);
     CHECK_RIGHT(outcome);
-    return outcome.json().integer(fmt::format("/launches/0/words/{}", offset / 4));
+    return outcome.json().integer(fmt::format("/given/0/words/{}", offset / 4));
   }
 };
 
@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(Compiled, "Flags decide the strides, offsets, pointers and sca
   CHECK(argument_word("--seed 1", 36) != argument_word("--seed 2", 36));
   const Json alias = run(scale + "--alias Z=X --stride X=9 --offset Z=1 --json").json();
   CHECK(alias.boolean("/ok"));
-  CHECK(alias.integer("/launches/0/words/0") == alias.integer("/launches/0/words/2"));
+  CHECK(alias.integer("/given/0/words/0") == alias.integer("/given/0/words/2"));
   edit("scale.toml", "[launch]", "[assume]\nalign = 16\n[launch]");
   CHECK(argument_word("", 16) == 8);
 }
@@ -120,11 +120,11 @@ arguments = [{ offset = 4, type = "u32", value = "select(workspace != 0, 4294967
 )toml");
   const Json report = run(scale + "--json").json();
   CHECK(report.integer("/row_bytes/workspace") == 60);
-  CHECK(report.string("/launches/1/symbol") == "second");
-  CHECK(report.integer("/launches/1/grid/0") == 3);
-  CHECK(report.integer("/launches/1/grid/2") == 1);
-  CHECK(report.integer("/launches/1/dynamic_lds") == 80);
-  CHECK(report.integer("/launches/1/words/1") == UINT32_MAX);
+  CHECK(report.string("/given/1/symbol") == "second");
+  CHECK(report.integer("/given/1/grid/0") == 3);
+  CHECK(report.integer("/given/1/grid/2") == 1);
+  CHECK(report.integer("/given/1/dynamic_lds") == 80);
+  CHECK(report.integer("/given/1/words/1") == UINT32_MAX);
 }
 
 TEST_CASE_FIXTURE(Compiled, "Assembly goes through the target's emitter") {
@@ -217,4 +217,28 @@ TEST_CASE_FIXTURE(Workplace, "A graph is checked against its formula, at awkward
   edit("gemm.graph", "scale(beta, f32(%c))", "beta * f32(%c)");
   CHECK_RIGHT(run(gemm + "--size m=9,n=9,k=9 --arg beta=0"));
   CHECK(run(gemm + "--size m=9,n=9,k=9 --arg beta=0 --fill C=nan").status == 1);
+}
+
+TEST_CASE_FIXTURE(Workplace, "A graph's kernels pass values on through the workspace") {
+  const std::string command = "run two_kernels.graph --no-passes --runner interpreter --size ";
+  const Outcome outcome = run(command + "i=3,j=5 --check-each --json");
+  CHECK_RIGHT(outcome);
+  CHECK(outcome.json().integer("/workspace_bytes") == 60);
+  CHECK(outcome.json().integer("/traffic/workspace/read_bytes") == 60);
+  CHECK_RIGHT(run(command + "i=0,j=5"));
+  CHECK_RIGHT(run(command + "i=3,j=0"));
+  edit("two_kernels.graph", "min(i, 1)", "0");
+  CHECK_CONTAINS(run(command + "i=3,j=5").out, "uninitialised");
+  edit("two_kernels.graph", "%elements * 4", "56");
+  CHECK_CONTAINS(run(command + "i=3,j=5").out, "at byte 56 of workspace");
+}
+
+TEST_CASE_FIXTURE(Workplace, "A compiled kernel keeps its workspace and its further launches") {
+  REQUIRE(run("compile two_kernels.graph --no-passes --target mock.toml -o out").status == 0);
+  CHECK_CONTAINS(read("out/scale.toml"), "[[launch.then]]");
+  const Outcome outcome = run("run out/scale.toml --size i=3,j=5");
+  CHECK_RIGHT(outcome);
+  CHECK_CONTAINS(outcome.out, "launches             scale: 3x1x1 workgroups of 64x1x1 threads\n"
+                              "                     scale: 3x1x1 workgroups of 64x1x1 threads\n"
+                              "workspace            60 bytes\n");
 }

@@ -2,6 +2,7 @@
 
 Workplace::Workplace() {
   write("gemm.graph", read_file(WAVESMITH_TEST_DIR "/graphs/gemm.graph"));
+  write("two_kernels.graph", read_file(WAVESMITH_TEST_DIR "/graphs/two_kernels.graph"));
   write("scale.toml", R"(name = "scale"
 compute = "Z[i,j] = a * X[i,j]"
 

@@ -7,9 +7,10 @@ using namespace wavesmith;
 using namespace wavesmith::testing;
 
 /// A folder to run commands in, so that messages name files by short paths. It starts with
-///   gemm.graph   an untiled GEMM that the interpreter runs
-///   scale.toml   Z[i,j] = a * X[i,j]
-///   mock.toml    a target whose emitter and runner are the mocks
+///   gemm.graph         an untiled GEMM that the interpreter runs
+///   scale.toml         Z[i,j] = a * X[i,j]
+///   two_kernels.graph  the same, by way of a copy in the workspace
+///   mock.toml          a target whose emitter and runner are the mocks
 class Workplace : public TemporaryFolder {
 public:
   Workplace();

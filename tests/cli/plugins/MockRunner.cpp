@@ -62,7 +62,7 @@ void run(Graph graph, const ws_run* request) {
   Fields row_bytes;
   for (const ws_tensor& tensor : std::span(request->tensors, request->tensor_count))
     row_bytes.emplace_back(tensor.name, tensor.row_bytes);
-  graph.report("launches", launches);
+  graph.report("given", launches);
   graph.report("row_bytes", row_bytes);
   if (fault == "hasty")
     graph.report("findings",
