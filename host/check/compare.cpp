@@ -50,10 +50,10 @@ Comparison compare(const Layout& output, const unsigned char* start, const Array
     Comparison part{.elements = (end - begin) * length};
     with_type(output.tensor.type, [&](auto type) {
       for (int64_t row = begin; row < end; ++row) {
-        const int64_t first = output.row_start(row);
+        const unsigned char* bytes = start + output.bytes(output.row_start(row));
         for (int64_t i = 0; i < length; ++i) {
           const int64_t position = row * length + i;
-          const double got = read_element(type, start, first + i);
+          const double got = read_element(type, bytes, i);
           const double error = expected.errors[position];
           part.exact += error == 0 ? 1 : 0;
           part.undecided += std::isinf(error) ? 1 : 0;

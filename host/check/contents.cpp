@@ -70,15 +70,13 @@ Range range_of(ws_type type, Numbers numbers, const Problem& problem) {
 template <class Source>
 void write_rows(const Layout& layout, unsigned char* start, bool rows_apart, const Source& source) {
   const int64_t length = layout.row_length();
-  // Two threads must not write one byte.
-  const int64_t grain =
-      rows_apart && layout.rows_start_at_bytes() ? elements_per_task / length : layout.row_count();
+  const int64_t grain = rows_apart ? elements_per_task / length : layout.row_count();
   parallel_for(layout.row_count(), grain, [&](int64_t begin, int64_t end) {
     with_type(layout.tensor.type, [&](auto type) {
       for (int64_t row = begin; row < end; ++row) {
-        const int64_t first = layout.row_start(row);
+        unsigned char* bytes = start + layout.bytes(layout.row_start(row));
         for (int64_t i = 0; i < length; ++i)
-          write_element(type, start, first + i, source(row * length + i));
+          write_element(type, bytes, i, source(row * length + i));
       }
     });
   });

@@ -150,16 +150,23 @@ void read_aliases(Problem& problem, const DataFlags& flags) {
   }
 }
 
-void check_aligned(const Problem& problem, const Assignment& given, int64_t elements) {
-  const formula::Signature& signature = problem.signature;
-  const int64_t step = signature.stride_multiple(signature.tensors[given.position].type);
-  if (elements % step != 0)
-    given.refuse("[assume] promises align = {} bytes, so it must be a multiple of {} elements",
-                 signature.align, step);
+/// The number of elements that every stride and offset must be a multiple of.
+int64_t granule(const Layout& layout, int64_t align) {
+  return std::max<int64_t>(align * 8 / bit_size(layout.tensor.type), 1);
 }
 
-void set_least_strides(Layout& layout, int64_t step) {
+void check_aligned(const Problem& problem, const Assignment& given, int64_t elements) {
+  const int64_t align = problem.signature.align;
+  if (const int64_t step = granule(problem.tensors[given.position], align); elements % step != 0)
+    given.refuse("{}, so it must be a multiple of {} elements",
+                 align > 1 ? fmt::format("[assume] promises align = {} bytes", align)
+                           : "rows start at whole bytes",
+                 step);
+}
+
+void set_least_strides(Layout& layout, int64_t align) {
   layout.strides.assign(layout.sizes.size(), 1);
+  const int64_t step = granule(layout, align);
   for (size_t i = layout.outer_rank(); i-- > 0;) {
     // Only an empty tensor can come near the limit, and nothing follows its strides.
     const double extent = static_cast<double>(layout.strides[i + 1]) * layout.sizes[i + 1];
@@ -207,14 +214,9 @@ void place(Problem& problem, const std::vector<Assignment>& assignments, const S
 
 void read_placement(Problem& problem, const DataFlags& flags) {
   for (Layout& layout : problem.tensors)
-    set_least_strides(layout, problem.signature.stride_multiple(layout.tensor.type));
+    set_least_strides(layout, problem.signature.align);
   place(problem, per_tensor(problem, "--offset", flags.offsets),
-        [](Layout& layout, const Assignment& given) {
-          layout.offset = given.integer(max_span);
-          if (!layout.is_whole_bytes(layout.offset))
-            given.refuse("a pointer cannot point into a byte, and two elements of {} share one",
-                         type_name(layout.tensor.type));
-        });
+        [](Layout& layout, const Assignment& given) { layout.offset = given.integer(max_span); });
   place(problem, per_tensor(problem, "--stride", flags.strides),
         [](Layout& layout, const Assignment& given) {
           const std::vector<int64_t> strides = given.integers(max_span);
@@ -235,20 +237,6 @@ bool Layout::is_nested() const {
     if (floor_div(strides[i], sizes[i + 1]) < strides[i + 1])
       return false;
   return true;
-}
-
-bool Layout::rows_start_at_bytes() const {
-  for (size_t i = 0; i < outer_rank(); ++i)
-    if (sizes[i] > 1 && !is_whole_bytes(strides[i]))
-      return false;
-  return true;
-}
-
-int64_t Layout::span() const {
-  int64_t last = 0;
-  for (size_t i = 0; i < sizes.size(); ++i)
-    last += (sizes[i] - 1) * strides[i];
-  return last + 1;
 }
 
 int64_t Layout::row_count() const {

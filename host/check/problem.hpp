@@ -30,11 +30,6 @@ struct Layout {
   int64_t row_count() const;
   /// From the first element, for rows numbered in row-major order.
   int64_t row_start(int64_t row) const;
-  /// From the first element to the last, of a tensor that has memory.
-  int64_t span() const;
-  bool rows_start_at_bytes() const;
-  bool is_whole_bytes(int64_t elements) const { return elements * bit_size(tensor.type) % 8 == 0; }
-  /// Rounded up.
   int64_t bytes(int64_t elements) const { return (elements * bit_size(tensor.type) + 7) / 8; }
 };
 

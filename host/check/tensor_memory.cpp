@@ -59,20 +59,14 @@ void TensorMemory::save() {
 
 void TensorMemory::restore_rows(const Layout& output) {
   const ws_type type = output.tensor.type;
-  const unsigned char* saved = saved_.data() + offset_;
-  const auto restore_element = [&](int64_t index) {
-    write_bits(type, start(), index, read_bits(type, saved, index));
-  };
+  const int64_t length = output.row_length();
   for (int64_t row = 0; row < output.row_count(); ++row) {
-    int64_t first = output.row_start(row);
-    int64_t end = first + output.row_length();
-    // The other half of a byte at either end may belong to no row.
-    if (!output.is_whole_bytes(first))
-      restore_element(first++);
-    if (!output.is_whole_bytes(end))
-      restore_element(--end);
-    std::memcpy(start() + output.bytes(first), saved + output.bytes(first),
-                output.bytes(end - first));
+    const uint64_t begin = offset_ + output.bytes(output.row_start(row));
+    unsigned char* now = pages_.data() + begin;
+    const unsigned char* before = saved_.data() + begin;
+    std::memcpy(now, before, length * bit_size(type) / 8);
+    // The last element may fill only half of its byte.
+    write_bits(type, now, length - 1, read_bits(type, before, length - 1));
   }
 }
 

@@ -33,13 +33,10 @@ NpyArray values_of(const Layout& layout, const TensorMemory* memory) {
   return array;
 }
 
-/// Runners count in bytes, so rows that start inside a byte are given as one that spans them all.
 TensorPlace place_of(const Layout& layout, const TensorMemory& memory) {
-  const bool in_rows = layout.rows_start_at_bytes();
-  TensorPlace place{
-      layout.tensor.name, layout.tensor.is_output, memory.allocation(), memory.offset(),
-      static_cast<uint64_t>(layout.bytes(in_rows ? layout.row_length() : layout.span()))};
-  for (size_t axis = 0; in_rows && axis < layout.outer_rank(); ++axis) {
+  TensorPlace place{layout.tensor.name, layout.tensor.is_output, memory.allocation(),
+                    memory.offset(), static_cast<uint64_t>(layout.bytes(layout.row_length()))};
+  for (size_t axis = 0; axis < layout.outer_rank(); ++axis) {
     place.outer_sizes.push_back(layout.sizes[axis]);
     place.outer_strides.push_back(layout.bytes(layout.strides[axis]));
   }

@@ -70,12 +70,6 @@ public:
     return found == statements.end() ? nullptr : &*found;
   }
 
-  /// The number of elements that divides each outer stride of a tensor of this type. Without
-  /// `assume.align`, rows of 4-bit elements may start in the middle of a byte.
-  int64_t stride_multiple(ws_type type) const {
-    return promises_align_ ? std::max<int64_t>(align * 8 / bit_size(type), 1) : 1;
-  }
-
   [[noreturn]] void refuse_at(const Node& node, std::string_view cause) const {
     formula::refuse_at(text, node.position, cause);
   }
@@ -303,8 +297,7 @@ private:
       if (!has(keys, key))
         throw KeyError(fmt::format("assume.{}", key),
                        fmt::format("unknown key '{}' in [assume]{}", key, suggest(key, keys)));
-    promises_align_ = static_cast<bool>(assume["align"]);
-    if (promises_align_)
+    if (assume["align"])
       align = positive(assume["align"], "assume.align");
     if (!std::has_single_bit(static_cast<uint64_t>(align)))
       throw KeyError("assume.align", "assume.align must be a power of two");
@@ -322,7 +315,6 @@ private:
   }
 
   Value types_;
-  bool promises_align_ = false;
 };
 
 } // namespace wavesmith::formula
