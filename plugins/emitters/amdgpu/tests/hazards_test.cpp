@@ -17,23 +17,6 @@ struct Matrix {
 
 const Matrix narrow{"gfx942", "v_mfma_f32_16x16x16_f16", "f16", "f32", 16, 16, 7};
 
-/// The emitter never reads the layouts.
-std::string as_toml(const Matrix& matrix) {
-  std::string text = fmt::format("[[matrix]]\nname = \"{0}\"\nshape = [{1}, {1}, {2}]\n",
-                                 matrix.mnemonic, matrix.size, matrix.depth);
-  const auto operand = [&](char name, std::string_view type, int length) {
-    const std::string across = fmt::format("lane % {}", matrix.size);
-    const std::string along =
-        fmt::format("lane / {} * {} + element", matrix.size, matrix.size * length / 64);
-    text += fmt::format("{} = {{ type = \"{}\", row = \"{}\", column = \"{}\" }}\n", name, type,
-                        name == 'a' ? across : along, name == 'a' ? along : across);
-  };
-  operand('a', matrix.input, matrix.depth);
-  operand('b', matrix.input, matrix.depth);
-  operand('d', matrix.output, matrix.size);
-  return text;
-}
-
 /// `body` may use MULTIPLY and STORE, of %acc. The operand %a is loaded first.
 Kernel multiplying(const Matrix& matrix, std::string body) {
   const int elements = matrix.size * matrix.depth / 64;
@@ -57,6 +40,11 @@ Kernel multiplying(const Matrix& matrix, std::string body) {
              Assign(result: %acc, value: {}(0))
              {})",
                       matrix.input, elements, matrix.output, body)};
+}
+
+Emitted emit_for(const std::string& target, Kernel kernel) {
+  kernel.target = target;
+  return Emitted(TestGraph(kernel.text()));
 }
 
 /// The wait states between the first line with `first` and the next one with `second`.
@@ -92,10 +80,9 @@ TEST_CASE("a matrix instruction's result is read as soon as each processor allow
                            {"gfx950", "v_mfma_i32_16x16x64_i8", "i8", "i32", 16, 64, 8},
                            {"gfx950", "v_mfma_f64_16x16x4_f64", "f64", "f64", 16, 4, 19}}) {
     INFO(matrix.target, " ", matrix.mnemonic);
-    Kernel kernel = multiplying(matrix, "MULTIPLY\nAssign(result: %acc, value: %acc + 3)\nSTORE");
-    kernel.target = matrix.target;
-    kernel.matrix = as_toml(matrix);
-    const Emitted emitted(kernel);
+    const Emitted emitted =
+        emit_for(matrix.target,
+                 multiplying(matrix, "MULTIPLY\nAssign(result: %acc, value: %acc + 3)\nSTORE"));
     CHECK(states_between(emitted.instructions(), matrix.mnemonic + " ", "v_add_") ==
           matrix.to_valu);
   }
@@ -131,10 +118,9 @@ TEST_CASE("a branch that skips work does not skip its wait states") {
 
 TEST_CASE("a comparison's mask needs two wait states on gfx942, and none on gfx90a") {
   for (const auto& [target, states] : {std::pair("gfx942", 2), {"gfx90a", 0}}) {
-    Kernel kernel =
-        multiplying(narrow, "Assign(result: %acc, value: select(%lane < %n, f32(1), 2))\nSTORE");
-    kernel.target = target;
-    const Emitted emitted(kernel);
+    const Emitted emitted = emit_for(
+        target,
+        multiplying(narrow, "Assign(result: %acc, value: select(%lane < %n, f32(1), 2))\nSTORE"));
     CHECK(states_between(emitted.instructions(), "v_cmp", "v_cndmask") == states);
   }
 }
