@@ -10,6 +10,8 @@ constexpr int valu_to_matrix = 2;
 constexpr int scalar_result_to_vmem = 5;
 constexpr int vcc_to_div_fmas = 4;
 constexpr int m0_to_direct_load = 1;
+constexpr int f64_matrix_to_fma = 2; // whatever their registers
+constexpr int beyond_passes_into_f64 = 1;
 // How far the rules reach: those that start at a matrix instruction, and the others.
 constexpr int matrix_reach = 20;
 constexpr int other_reach = 5;
@@ -25,17 +27,29 @@ bool writes(const Instruction& instruction, Operand registers) {
                              [&](Operand result) { return result.overlaps(registers); });
 }
 
+int between_matrices(const Instruction& first, const Instruction& second) {
+  const Operand result = first.operands[0];
+  const MatrixForm& form = *first.matrix;
+  constexpr int accumulator = 3; // the other sources are the factors and their scales
+  for (int i = 1; i < second.size; ++i)
+    if (i != accumulator && result.overlaps(second.operands[i]))
+      return form.passes + form.beyond_passes.reads;
+  const Operand sum = second.operands[accumulator];
+  if (!result.overlaps(sum) || (result == sum && first.matrix == second.matrix))
+    return 0;
+  const int beyond = form.beyond_passes.accumulates;
+  return form.passes + (second.matrix->is_f64 ? std::max(beyond, beyond_passes_into_f64) : beyond);
+}
+
 int after_matrix(const Instruction& first, const Instruction& second) {
+  if (second.format() == Format::matrix)
+    return between_matrices(first, second);
   const Operand result = first.operands[0];
   const int passes = first.matrix->passes;
   const MatrixHazards& beyond = first.matrix->beyond_passes;
-  if (second.format() == Format::matrix) {
-    if (result.overlaps(second.operands[1]) || result.overlaps(second.operands[2]))
-      return passes + beyond.reads;
-    const bool chained = result == second.operands[3] && first.matrix == second.matrix;
-    return !chained && result.overlaps(second.operands[3]) ? passes + beyond.accumulates : 0;
-  }
-  int states = writes(second, result) ? passes + beyond.overwrites : 0;
+  int states = first.matrix->is_f64 && second.opcode == v_fma_f64 ? f64_matrix_to_fma : 0;
+  if (writes(second, result))
+    states = passes + beyond.overwrites;
   if (reads(second, result))
     states = std::max(states, passes + (second.is_valu() ? beyond.reads : beyond.stores));
   return states;
@@ -153,10 +167,12 @@ private:
   int after_vector_result(const Instruction& writer, const Instruction& reader, Gap gap) const {
     if (reader.format() == Format::matrix)
       return valu_to_matrix;
-    if (reader.is_vector_memory())
-      return gap.has_f64_matrix ? hazards_.valu_across_f64_matrix_to_memory : 0;
     const bool forwarded =
         writer.has(writes_half) || (writer.has(transcendental) && !reader.has(transcendental));
+    // LLVM holds a load to LDS to the rules of the vector unit as well.
+    if (reader.is_vector_memory())
+      return std::max(gap.has_f64_matrix ? hazards_.valu_across_f64_matrix_to_memory : 0,
+                      forwarded && reader.has(fills_lds) ? hazards_.forwarded_to_valu : 0);
     return std::max(forwarded ? hazards_.forwarded_to_valu : 0,
                     reader.opcode == v_readfirstlane_b32 ? hazards_.valu_to_readfirstlane : 0);
   }

@@ -58,7 +58,7 @@ u32 read_of_vector_result(Target target, const Instruction& first, const Instruc
     return first.mnemonic() == second.mnemonic() && use.role == Role::accumulator ? 0 : 3;
   if (second.unit == Unit::matrix || second.traits.dpp || second.traits.swaps_lanes)
     return 2;
-  if (target == Target::gfx90a || second.unit != Unit::vector)
+  if (target == Target::gfx90a || (second.unit != Unit::vector && !second.traits.to_lds))
     return 0;
   return u32(second.traits.single_lane || first.traits.late_result ||
              (first.traits.transcendental && !second.traits.transcendental));
@@ -139,6 +139,9 @@ void Hazards::check_reads(const Wave& wave, const Instruction& instruction) cons
       require(wave, writer, after_valu_wrote_exec(target, instruction), number);
   if (instruction.traits.reads_hardware_register || instruction.traits.writes_hardware_register)
     require(wave, hardware_register_writer_, 2, reg::count);
+  if (recent(f64_matrix_) && (instruction.mnemonic().starts_with("v_fma_f64") ||
+                              instruction.mnemonic().starts_with("v_fmac_f64")))
+    require(wave, f64_matrix_, 2, reg::count);
 }
 
 void Hazards::check_writes(const Wave& wave, const Instruction& instruction) const {
