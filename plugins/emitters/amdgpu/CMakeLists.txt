@@ -23,6 +23,7 @@ wavesmith_add_plugin(EmitAMDGPU
     LLVMObject LLVMOption LLVMTransformUtils)
 if(BUILD_TESTING)
   add_dependencies(EmitAMDGPU_test emulator interpreter wavesmith)
+  add_subdirectory(hazards/tests)
 endif()
 target_include_directories(EmitAMDGPU SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # LLVM leaves exit handlers behind, so the plugin is never unloaded.
