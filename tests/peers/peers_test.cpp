@@ -40,6 +40,17 @@ TEST_CASE("Triton's aligned GEMMs, ping-pong schedules among them") {
     run_right(std::string("triton/gfx942_") + peer, "--size m=272,n=288,k=384");
 }
 
+TEST_CASE("Triton's GEMMs in f32, and with B stored k by n") {
+  run_right("triton/gfx942_f32_128x128x16", "--size m=144,n=160,k=80");
+  run_right("triton/gfx942_f16_128x128x64_kxn", "--size m=144,n=160,k=320");
+}
+
+TEST_CASE("Triton's GEMMs for gfx90a and gfx950, block-scaled fp4 among them") {
+  run_right("triton/gfx90a_f16_128x128x32", "--size m=144,n=160,k=160");
+  run_right("triton/gfx950_f16_256x256x64", "--size m=272,n=288,k=320");
+  run_right("triton/gfx950_mxfp4_256x256x256", "--size m=272,n=288,k=1024");
+}
+
 TEST_CASE("Triton's GEMM for any size, stride and alignment") {
   run_right("triton/gfx942_f16_64x64x64_any",
             "--size m=77,n=131,k=203 --stride A=211 --offset B=1");
