@@ -2,7 +2,15 @@
 
 #include <wavesmith/testing.hpp>
 
+#include <array>
+#include <vector>
+
 namespace wavesmith::testing {
+
+inline constexpr std::array shipped_targets{"gfx90a", "gfx942", "gfx950"};
+
+/// What the first group of a regular expression takes, in each match. In support.cpp.
+std::vector<std::string> all_matches(const std::string& text, const std::string& pattern);
 
 inline std::string shipped_kernel(const std::string& name) {
   return quote(config_path("kernels/" + name + ".toml"));
