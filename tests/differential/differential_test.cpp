@@ -1,0 +1,147 @@
+// Random configurations: the code object and the graph must each agree with the formula, or the
+// configuration must be refused for a known reason. README.md says how to run more of them.
+#include "draw.hpp"
+
+#include <wavesmith/target.hpp>
+#include <wavesmith/testing.hpp>
+
+#include <regex>
+
+using namespace differential;
+using namespace wavesmith::testing;
+
+namespace {
+
+/// Why options may be impossible for a formula that is supported.
+const std::regex known_refusal("ChooseTiling\\.(tile|waves|instruction) = "
+                               "|bytes of LDS|out of LDS|out of \\w+ registers"
+                               "|a branch reaches only");
+
+int64_t from_environment(const char* name, int64_t fallback) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? fallback : std::stoll(text);
+}
+
+Machine read_machine(const std::string& name) {
+  const TestGraph file("", name);
+  const wavesmith::Target target(file.graph());
+  Machine machine{name};
+  for (const wavesmith::Value type : target["types"].items())
+    machine.types.push_back(type.type());
+  for (const wavesmith::MatrixInstruction& form : target.matrix_instructions())
+    machine.forms.push_back(
+        {form.a.type(), form.b.type(), {form.m, form.n, form.k}, form.scales.has_value()});
+  return machine;
+}
+
+struct Tally {
+  int64_t refused = 0;
+  int64_t elements = 0;
+  int64_t undecided = 0;
+};
+
+class Trial {
+public:
+  Trial(int64_t seed, const std::vector<Machine>& machines)
+      : seed_(seed), random_(seed), machine_(random_.pick(machines)),
+        kernel_(draw_kernel(random_, machine_)), options_(draw_options(random_, kernel_)),
+        data_(draw_data(random_, kernel_, options_)) {
+    folder_.write("drawn.toml", kernel_.text());
+  }
+
+  void check(Tally& tally) {
+    std::string flags = data_.null_flags;
+    for (const auto& [pass, setting] : options_.settings)
+      flags += set_flag(pass, setting);
+    const Outcome emulated = run(flags);
+    if (emulated.status == 2 && !options_.is_default &&
+        std::regex_search(emulated.json().string("/error/message"), known_refusal)) {
+      ++tally.refused;
+      if (std::getenv("WAVESMITH_SHOW_REFUSALS") != nullptr)
+        MESSAGE(describe(flags, emulated));
+      return;
+    }
+    if (!is_right(flags, emulated))
+      return;
+    tally.elements += emulated.json().integer("/check/elements");
+    tally.undecided += emulated.json().integer("/check/undecided");
+
+    flags = (random_.percent(30) ? flags : until_random_pass(emulated.json())) +
+            " --runner interpreter";
+    is_right(flags, run(flags));
+  }
+
+private:
+  static std::string set_flag(const std::string& pass, const std::string& setting) {
+    return " --set " + quote(pass + "." + setting);
+  }
+
+  /// Only a pass that runs may be given options.
+  std::string until_random_pass(const Json& report) {
+    const size_t before_emitter = report.size("/passes") - 1;
+    const int64_t last = random_.between(0, static_cast<int64_t>(before_emitter) - 1);
+    std::string flags;
+    std::string pass;
+    for (int64_t i = 0; i <= last; ++i) {
+      pass = report.string(fmt::format("/passes/{}/name", i));
+      for (auto [at, end] = options_.settings.equal_range(pass); at != end; ++at)
+        flags += set_flag(pass, at->second);
+    }
+    return flags + " --until " + quote(pass);
+  }
+
+  std::string arguments(const std::string& flags) const {
+    return " --target " + machine_.name + options_.pipeline_flags + data_.flags + flags;
+  }
+
+  Outcome run(const std::string& flags) const {
+    return run_wavesmith("run --json " + quote(folder_.path("drawn.toml")) + arguments(flags));
+  }
+
+  std::string describe(const std::string& flags, const Outcome& outcome) const {
+    return fmt::format("seed {} ends with status {}\n--- drawn.toml\n{}--- command\n"
+                       "wavesmith run drawn.toml{}\n--- report\n{}",
+                       seed_, outcome.status, kernel_.text(), arguments(flags), summary(outcome));
+  }
+
+  static std::string summary(const Outcome& outcome) {
+    if (outcome.status != 1)
+      return outcome.out + outcome.err;
+    const Json report = outcome.json();
+    return report.has("/findings/0")
+               ? report.string("/findings/0/kind") + ": " + report.string("/findings/0/message")
+               : fmt::format("{} mismatches", report.integer("/check/mismatches"));
+  }
+
+  bool is_right(const std::string& flags, const Outcome& outcome) const {
+    CHECK_MESSAGE(outcome.status == 0, describe(flags, outcome));
+    return outcome.status == 0;
+  }
+
+  int64_t seed_;
+  Random random_;
+  Machine machine_;
+  Kernel kernel_;
+  Options options_;
+  Data data_;
+  TemporaryFolder folder_;
+};
+
+} // namespace
+
+TEST_CASE("each random configuration is right, or is refused for a known reason") {
+  const int64_t first = from_environment("WAVESMITH_FIRST_SEED", 0);
+  const int64_t draws = from_environment("WAVESMITH_DRAWS", 120);
+  const std::vector machines{read_machine("gfx90a"), read_machine("gfx942"),
+                             read_machine("gfx950")};
+  Tally tally;
+  for (int64_t seed = first; seed < first + draws; ++seed)
+    Trial(seed, machines).check(tally);
+  MESSAGE(fmt::format("{} draws from seed {}: {} refused; {} elements compared, {} undecided",
+                      draws, first, tally.refused, tally.elements, tally.undecided));
+  // A refusal or an undecided element tests nothing. A few draws say nothing of their share.
+  if (draws >= 100) {
+    CHECK(tally.refused <= draws / 10);
+    CHECK(tally.undecided <= tally.elements / 20);
+  }
+}

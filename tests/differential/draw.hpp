@@ -1,0 +1,82 @@
+// One random configuration, drawn in three steps: the kernel, how it is compiled, and its data.
+#pragma once
+
+#include "random.hpp"
+
+#include <wavesmith/types.hpp>
+
+#include <map>
+#include <string>
+
+namespace differential {
+
+using Names = std::vector<std::string>;
+using Triple = std::array<int64_t, 3>;
+
+/// What the draws need from a target file.
+struct Machine {
+  struct Form {
+    ws_type a;
+    ws_type b;
+    Triple shape;
+    bool has_scales;
+  };
+  std::string name;
+  std::vector<ws_type> types;
+  std::vector<Form> forms;
+};
+
+struct Axis {
+  std::string index;
+  int64_t divisor = 1;
+  bool operator==(const Axis&) const = default;
+};
+
+struct Tensor {
+  std::string name;
+  std::vector<Axis> axes;
+  ws_type type;
+  bool is_output = false;
+  std::string hidden_by; ///< a scalar that keeps it from being read, by being zero
+};
+
+struct Index {
+  std::string name;
+  int64_t most; ///< the largest size that keeps a run cheap; 0 to follow the tile
+  int64_t multiple_of = 1;
+};
+
+enum class Family { product, reduction, elementwise };
+
+struct Kernel {
+  Family family;
+  Names statements;
+  std::vector<Index> indices;
+  std::vector<Tensor> tensors;
+  std::map<std::string, ws_type> scalars;
+  int64_t align = 1;
+  std::vector<Triple> shapes; ///< of the matrix instructions that take its operands as they are
+  int operand_bits = 32;
+
+  std::string text() const;
+};
+
+struct Options {
+  std::string pipeline_flags;
+  std::multimap<std::string, std::string> settings; ///< "OPTION=VALUE", by pass
+  Triple tile;                                      ///< the one set, or a guess at the default
+  bool is_default = false;                          ///< no flag that could make a kernel impossible
+  bool spares_reads = true;                         ///< ConstantPropagation runs
+};
+
+struct Data {
+  std::string flags;
+  std::string null_flags; ///< only a graph that is past ConstantPropagation takes these
+};
+
+/// Always a formula that the machine supports.
+Kernel draw_kernel(Random& random, const Machine& machine);
+Options draw_options(Random& random, const Kernel& kernel);
+Data draw_data(Random& random, const Kernel& kernel, const Options& options);
+
+} // namespace differential

@@ -1,0 +1,107 @@
+// How a kernel is compiled: the pipeline, the passes left out, and the options of the others.
+#include "draw.hpp"
+
+#include <wavesmith/testing.hpp>
+
+#include <fmt/format.h>
+
+#include <regex>
+
+namespace differential {
+namespace {
+
+/// The passes that the manual stars, and so promises can be skipped.
+const Names& optimisations() {
+  static const Names names = [] {
+    const std::string page =
+        wavesmith::testing::read_file(WAVESMITH_TEST_DIR "/../../docs/passes.md");
+    const std::regex starred(R"(\n\| (\w+) \* \|)");
+    return Names(std::sregex_token_iterator(page.begin(), page.end(), starred, 1), {});
+  }();
+  REQUIRE(names.size() > 10);
+  return names;
+}
+
+template <class Numbers>
+void set_tiling(Options& options, const char* name, const Numbers& numbers) {
+  options.settings.emplace("ChooseTiling", fmt::format("{}=[{}]", name, fmt::join(numbers, ",")));
+}
+
+void tile_sum(Random& random, const Kernel& kernel, Options& options) {
+  // Without a shape, a depth that suits whichever instruction takes the operands.
+  Triple unit{16, 16, std::max(16, 512 / kernel.operand_bits)};
+  if (!kernel.shapes.empty()) {
+    unit = random.pick(kernel.shapes);
+    set_tiling(options, "instruction", unit);
+  }
+  const std::array waves{random.pick({1, 1, 2, 2, 3, 4}), random.pick({1, 1, 2, 2, 3, 4})};
+  for (size_t i = 0; i < 2; ++i) {
+    const int64_t least = unit[i] * waves[i];
+    options.tile[i] = least * random.pick({1, 1, least > 32 ? 1 : 2, least > 64 ? 1 : 3});
+  }
+  options.tile[2] = unit[2] * random.pick({1, 1, 2, unit[2] > 32 ? 2 : 3, unit[2] > 16 ? 1 : 8});
+  set_tiling(options, "tile", options.tile);
+  if (random.percent(70))
+    set_tiling(options, "waves", waves);
+}
+
+void tile_elementwise(Random& random, const Kernel& kernel, Options& options) {
+  const std::array waves{random.pick({1, 2}), random.pick({1, 2, 3})};
+  const int rows = kernel.indices.size() < 2 ? 1 : random.pick({1, 2, 4, 8});
+  const int columns = waves[0] * waves[1] * 64 * random.pick({1, 2, 3, 4, 8});
+  set_tiling(options, "waves", waves);
+  set_tiling(options, "tile", std::array{rows, columns / random.pick({1, rows})});
+}
+
+void tune(Random& random, const Kernel& kernel, Options& options) {
+  if (kernel.family == Family::elementwise)
+    return;
+  if (random.percent(25))
+    options.settings.emplace("SplitK", fmt::format("splits={}", random.pick({2, 2, 3, 4, 7, 16})));
+  if (random.percent(25))
+    options.settings.emplace("AddLDS", "direct=true");
+  if (random.percent(25))
+    options.settings.emplace("AddPrefetch", fmt::format("depth={}", random.between(1, 3)));
+  if (random.percent(25))
+    options.settings.emplace("AddPrefetch", fmt::format("lds_buffers={}", random.between(1, 3)));
+}
+
+void skip_some(Random& random, Options& options) {
+  for (const std::string& pass : random.subset(optimisations(), random.pick({5, 15, 50}))) {
+    options.pipeline_flags += " --skip " + pass;
+    options.settings.erase(pass);
+    options.spares_reads = options.spares_reads && pass != "ConstantPropagation";
+  }
+}
+
+void tune_for_sizes(Random& random, const Kernel& kernel, Options& options) {
+  for (const Index& index : kernel.indices)
+    options.pipeline_flags +=
+        fmt::format(" --for-size {}={}", index.name,
+                    index.multiple_of * random.pick({1, 7, 16, 40, 96, 500, 4096, 14336}));
+}
+
+} // namespace
+
+Options draw_options(Random& random, const Kernel& kernel) {
+  Options options{.tile = {128, 128, 1024 / kernel.operand_bits}, .is_default = random.percent(20)};
+  if (random.percent(options.is_default ? 50 : 10))
+    tune_for_sizes(random, kernel, options);
+  if (options.is_default)
+    return options;
+  if (kernel.family == Family::product && random.percent(92))
+    tile_sum(random, kernel, options);
+  if (kernel.family == Family::elementwise && random.percent(50))
+    tile_elementwise(random, kernel, options);
+  if (random.percent(10)) {
+    options.pipeline_flags += " --pipeline minimal";
+    options.spares_reads = false;
+    return options;
+  }
+  tune(random, kernel, options);
+  if (random.percent(50))
+    skip_some(random, options);
+  return options;
+}
+
+} // namespace differential
