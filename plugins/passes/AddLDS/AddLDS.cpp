@@ -1,8 +1,8 @@
 // Stages the operands of matrix instructions through LDS: the workgroup loads each step's tile
 // once, in wide coalesced accesses, and every wave reads its part from there.
-#include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
+#include <wavesmith/vectors.hpp>
 
 using namespace wavesmith;
 
@@ -12,7 +12,8 @@ constexpr std::array<ws_option, 1> options{{
     {"direct", WS_OPTION_BOOL, "false", "mark the staged tiles for AddDirect2LDS"},
 }};
 
-/// The innermost loop that moves the whole tile, as opposed to choosing a part of it.
+/// The innermost loop that moves the whole tile, as opposed to choosing a part of it. Empty unless
+/// it multiplies, and the load is part of each of its steps.
 Op step_loop(Op load) {
   std::vector<Coord> counters;
   for (const Expr index : load.get("index").exprs())
@@ -20,7 +21,10 @@ Op step_loop(Op load) {
   Op loop = enclosing(load, "ForLoop");
   while (loop && !is_in(counters, loop.connection("counter")))
     loop = enclosing(loop, "ForLoop");
-  return loop && is_stepping_loop(loop) ? loop : Op();
+  if (!loop || !is_stepping_loop(loop) || loop.descendants("Multiply").empty())
+    return {};
+  const Op conditional = enclosing(load, "Conditional");
+  return conditional && order(loop, conditional) == WS_CONTAINS ? Op() : loop;
 }
 
 /// The tile's axes, the one along which memory is contiguous last.
@@ -43,7 +47,7 @@ void guard_alignment(Graph graph, Op loop, const std::vector<Op>& loads) {
     const std::vector<Expr> strides = tensor.get("strides").exprs();
     aligned = aligned & equal(tensor.get("base").expr() % bytes, 0);
     for (const Expr stride : std::span(strides).first(strides.size() - 1))
-      aligned = aligned & equal(stride * bytes_of(tensor.type(), 1) % bytes, 0);
+      aligned = aligned & equal(stride * bit_size(tensor.type()) % (bytes * 8), 0);
   }
   if (!aligned.is(1))
     leave_to_tail(loop, select(aligned, loop.resolve("end"), loop.resolve("begin")));
@@ -51,68 +55,134 @@ void guard_alignment(Graph graph, Op loop, const std::vector<Op>& loads) {
     load.set("aligned", bytes);
 }
 
-void stage(Graph graph, Op load, Op loop) {
-  const Op kernel = enclosing(load, "Kernel");
-  const Coord tile = load.connection("tile");
-  const std::string name = load.connection("tensor").name();
-  const std::vector<Coord> axes = axes_in_memory_order(load);
-  const int64_t threads = kernel.get("waves").integer() * Target(graph).wave_size();
-  const int64_t widest = Target(graph)["global"]["max_access_bytes"].integer();
-  const int64_t vector = even_vector(axes[0].static_size(), axes[1].static_size(), threads,
-                                     std::max<int64_t>(widest * 8 / bit_size(tile.type()), 1));
-  if (vector == 0) {
-    graph.remark("{} is not staged: {} lanes cannot share its tile evenly", name, threads);
-    return;
+/// Puts one load's tile through a buffer of its own.
+class Staging {
+public:
+  Staging(Op load, Op loop)
+      : graph_(load.context()), load_(load), loop_(loop), kernel_(enclosing(load, "Kernel")),
+        tile_(load.connection("tile")), name_(load.connection("tensor").name()),
+        axes_(axes_in_memory_order(load)),
+        threads_(kernel_.get("waves").integer() * Target(graph_).wave_size()),
+        vector_(even_vector(axes_[0].static_size(), axes_[1].static_size(), threads_,
+                            widest_vector(graph_, "global", tile_.type()))) {}
+
+  void run(bool direct) {
+    if (bytes_of(tile_.type(), vector_) == 0) {
+      graph_.remark("{} is not staged: {} lanes cannot share its tile evenly", name_, threads_);
+      return;
+    }
+    lds_ = graph_.add_coordinate("LDS", name_ + "_lds",
+                                 {{"type", tile_.get("type")},
+                                  {"size", element_count(axes_)},
+                                  {"sized_by", tile_.get("sized_by")}});
+    position_ = graph_.add_dimension(name_ + "_position", element_count(axes_));
+    const Op read = add_lds_access("LoadLDSTile", tile_);
+    const int64_t rows = choose_layout(read);
+
+    const Distribution spread =
+        rows > 1 ? blocked_both_ways(kernel_, axes_, rows, vector_, name_ + "_stage")
+                 : blocked(kernel_, axes_, vector_, name_ + "_stage");
+    Coord staged = add_tile("_stage", spread);
+    const Op top = top_in(loop_, load_);
+    insert_before(top, copy_of(load_, loop_.body()).connect("tile", staged));
+    if (direct && rows == 1)
+      staged.set("direct", true);
+    else if (direct)
+      graph_.remark("{} goes through registers, where it is transposed", name_);
+    if (rows > 1) {
+      const Coord turned = add_tile("_turned", in_memory_order(spread, axes_[0]));
+      insert_before(top, loop_.body().add("Assign", {{"value", staged}}).connect("result", turned));
+      staged = turned;
+    }
+    const Op write = add_lds_access("StoreLDSTile", staged);
+    // Two lanes must never write one byte, whatever other passes are skipped.
+    if (bit_size(tile_.type()) < 8)
+      write.set("width", widest_access(write).width);
+    insert_before(top, write);
+    replace(load_, {read});
   }
 
-  const Distribution spread = blocked(kernel, axes, vector, name + "_stage");
-  const std::vector layout{spread.layout.at(axes[0]), spread.layout.at(axes[1])};
-  const Coord staged = graph.add_coordinate("WaveTile", name + "_stage",
-                                            {{"type", tile.get("type")},
-                                             {"dims", spread.dims},
-                                             {"axes", axes},
-                                             {"layout", layout},
-                                             {"sized_by", tile.get("sized_by")}});
-  if (graph.option("direct").boolean())
-    staged.set("direct", true);
-  const Coord lds = graph.add_coordinate("LDS", name + "_lds",
-                                         {{"type", tile.get("type")},
-                                          {"size", element_count(axes)},
-                                          {"sized_by", tile.get("sized_by")}});
-  const Coord position = graph.add_dimension(name + "_position", element_count(axes));
-  graph.add_edge("Tile", {position}, {axes[0], axes[1]});
-
-  const auto lds_access = [&](const char* kind, Coord registers) {
-    return load.region()
-        .add(kind, {{"position", position}})
+private:
+  Op add_lds_access(const char* kind, Coord registers) const {
+    return load_.region()
+        .add(kind, {{"position", position_}})
         .connect("tile", registers)
-        .connect("lds", lds);
-  };
-  const Op top = top_in(loop, load);
-  insert_before(top, copy_of(load, loop.body()).connect("tile", staged));
-  insert_before(top, lds_access("StoreLDSTile", staged));
-  replace(load, {lds_access("LoadLDSTile", tile)});
-}
+        .connect("lds", lds_);
+  }
+
+  Coord add_tile(const char* suffix, const Distribution& spread) const {
+    const std::vector layout{spread.layout.at(axes_[0]), spread.layout.at(axes_[1])};
+    return graph_.add_coordinate("WaveTile", name_ + suffix,
+                                 {{"type", tile_.get("type")},
+                                  {"dims", spread.dims},
+                                  {"axes", axes_},
+                                  {"layout", layout},
+                                  {"sized_by", tile_.get("sized_by")}});
+  }
+
+  /// Lays the buffer out in rows along `inner`, and says how many bytes a read could then take.
+  int64_t lay_out(Op read, Coord outer, Coord inner) const {
+    if (const Edge edge = position_.definition())
+      edge.erase();
+    graph_.add_edge("Tile", {position_}, {outer, inner});
+    return bytes_of(tile_.type(), widest_access(read).width);
+  }
+
+  /// The buffer keeps the tensor's order, unless that leaves its reads narrow. Then each lane loads
+  /// a block of several rows and transposes it in its registers. Returns the number of those rows.
+  int64_t choose_layout(Op read) {
+    const int64_t as_it_comes = lay_out(read, axes_[0], axes_[1]);
+    if (as_it_comes >= wide_enough_bytes)
+      return 1;
+    const ws_type type = tile_.type();
+    const int64_t per_lane = element_count(axes_) / threads_;
+    const int64_t height = std::gcd(widest_vector(graph_, "lds", type), axes_[0].static_size());
+    for (int64_t vector = vector_; bytes_of(type, vector) >= register_bytes; vector /= 2) {
+      const int64_t rows = std::gcd(per_lane / vector, height);
+      if (rows == 1 || bytes_of(type, rows) < register_bytes)
+        continue;
+      if (lay_out(read, axes_[1], axes_[0]) <= as_it_comes)
+        break;
+      vector_ = vector;
+      return rows;
+    }
+    lay_out(read, axes_[0], axes_[1]);
+    return 1;
+  }
+
+  static constexpr int64_t register_bytes = 4;
+  static constexpr int64_t wide_enough_bytes = 8;
+
+  Graph graph_;
+  Op load_;
+  Op loop_;
+  Op kernel_;
+  Coord tile_;
+  std::string name_;
+  std::vector<Coord> axes_;
+  int64_t threads_;
+  int64_t vector_; ///< elements in each global access
+  Coord lds_;
+  Coord position_;
+};
 
 void add_lds(Graph graph) {
-  std::set<Coord> operands;
-  for (const Op multiply : graph.ops("Multiply"))
-    operands.insert({multiply.connection("a"), multiply.connection("b")});
   std::map<Op, std::vector<Op>> loads_by_loop;
   for (const Op load : graph.ops("LoadTiled")) {
     const Coord tile = load.connection("tile");
-    if (!operands.contains(tile) || axes_of(tile).size() != 2 || load.get("at"))
+    if (!tile.is("WaveTile") || axes_of(tile).size() != 2 || load.get("at"))
       continue;
     if (const Op loop = step_loop(load); loop && !writes(loop, load.connection("tensor")))
       loads_by_loop[loop].push_back(load);
   }
+  const bool direct = graph.option("direct").boolean();
   for (const Op loop : graph.ops("ForLoop")) {
     if (!loads_by_loop.contains(loop))
       continue;
-    if (graph.option("direct").boolean())
+    if (direct)
       guard_alignment(graph, loop, loads_by_loop.at(loop));
     for (const Op load : loads_by_loop.at(loop))
-      stage(graph, load, loop);
+      Staging(load, loop).run(direct);
   }
 }
 

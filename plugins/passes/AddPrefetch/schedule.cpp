@@ -66,16 +66,37 @@ private:
       schedule_.stage.emplace(load, 0);
       schedule_.last_stage = std::max(schedule_.last_stage, depth_);
       const StagedLoad staged = follow_load(load);
-      for (const Op store : staged.stores) {
-        if (store.parent() != loop_ || !private_.contains(store.connection("lds")))
-          continue;
+      for (const Op op : way_to_lds(staged)) {
         // A direct load writes LDS as it is issued, so its buffer is taken from then on.
         const bool is_direct = goes_direct(staged);
-        schedule_.stage.emplace(store, is_direct ? 0 : depth_);
+        schedule_.stage.emplace(op, is_direct ? 0 : depth_);
         if (!is_direct)
           schedule_.last_stage = depth_ + lds_buffers_ - 1;
       }
     }
+  }
+
+  /// The Assign that only copies a loaded tile to another, as a transposition does, if any.
+  Op copier_of(const StagedLoad& staged) const {
+    if (!staged.stores.empty() || staged.other_readers.size() != 1)
+      return {};
+    const Op op = staged.other_readers[0];
+    return op.is("Assign") && op.parent() == loop_ && private_.contains(op.connection("result")) &&
+                   op.get("value").expr() == staged.load.connection("tile")
+               ? op
+               : Op();
+  }
+
+  /// What takes a loaded tile to a buffer of the loop's own.
+  std::vector<Op> way_to_lds(const StagedLoad& staged) const {
+    const Op copier = copier_of(staged);
+    std::vector<Op> ops = copier ? follow_load(copier).stores : staged.stores;
+    std::erase_if(ops, [&](Op store) {
+      return store.parent() != loop_ || !private_.contains(store.connection("lds"));
+    });
+    if (copier && !ops.empty())
+      ops.push_back(copier);
+    return ops;
   }
 
   bool can_run_ahead(Op load) const {
@@ -111,7 +132,9 @@ private:
     std::vector<Op> loads;
     std::vector<Op> stores;
     for (const Op load : of_kind(order, "LoadTiled")) {
-      const StagedLoad staged = follow_load(load);
+      StagedLoad staged = follow_load(load);
+      if (copier_of(staged))
+        staged = {load, way_to_lds(staged)};
       const auto is_later = [&](Op store) {
         return store.parent() == loop_ && schedule_.stage.at(store) > schedule_.stage.at(load);
       };

@@ -6,49 +6,72 @@ using namespace wavesmith;
 
 namespace {
 
-/// For an index that each step moves on by a whole tile: how many steps stay below `size`.
-std::optional<Expr> steps_inside(Expr index, Coord counter, Expr size) {
-  const Expr first = substitute(index, {{counter, index.like(0)}});
-  const std::optional<int64_t> step =
-      (substitute(index, {{counter, index.like(1)}}) - first).constant();
-  if (!step || *step < 1 || !(index - counter * *step - first).is(0))
-    return std::nullopt;
-  if (const ws_facts tile = first.facts(); tile.min < 0 || tile.max >= *step)
-    return std::nullopt;
-  return size / *step;
-}
-
-void add_tail(Graph graph, Op loop) {
-  const Coord counter = loop.connection("counter");
-  std::optional<Expr> whole_steps;
-  std::vector<std::pair<Op, size_t>> freed;
-  for (const Op access : loop.descendants()) {
-    if (!is_global_access(access) || !access.get("index"))
-      continue;
-    const std::vector<Expr> index = access.get("index").exprs();
-    const std::vector<Expr> sizes = access.connection("tensor").get("sizes").exprs();
-    for (size_t axis = 0; axis < index.size(); ++axis) {
-      const auto steps = steps_inside(access.resolve(index[axis]), counter, sizes[axis]);
-      if (!steps || is_inside(access, axis) || steps != whole_steps.value_or(*steps))
+/// What a loop's whole steps need no mask for, and how many such steps there are.
+class WholeSteps {
+public:
+  explicit WholeSteps(Op loop) : loop_(loop), counter_(loop.connection("counter")) {
+    for (const Op access : loop.descendants()) {
+      if (!is_global_access(access) || !access.get("index"))
         continue;
-      whole_steps = steps;
-      freed.emplace_back(access, axis);
+      const std::vector<Expr> index = access.get("index").exprs();
+      const std::vector<Expr> sizes = access.connection("tensor").get("sizes").exprs();
+      for (size_t axis = 0; axis < index.size(); ++axis)
+        if (const auto steps = steps_inside(access.resolve(index[axis]), counter_, sizes[axis]);
+            steps && !is_inside(access, axis)) {
+          add_once(counts_, *steps);
+          freed_.emplace_back(access, axis);
+        }
     }
   }
-  if (!whole_steps)
-    return;
 
-  const Expr end = loop.resolve("end");
-  const bool ends_with_tensor =
-      end.opcode() == WS_CEIL_DIV && end.operand(0) / end.operand(1) == *whole_steps;
-  const Expr split =
-      maximum(loop.resolve("begin"), ends_with_tensor ? *whole_steps : minimum(end, *whole_steps));
-  if (split == end)
-    graph.remark("every step of %{} is whole, so it needs no tail", counter.name());
+  bool frees_nothing() const { return freed_.empty(); }
+
+  /// Where the loop must end. Its bounds lie within its counter's size.
+  Expr end() const {
+    const Expr all = follow_edges(counter_.size());
+    Expr end = loop_.resolve("end");
+    for (const Expr steps : counts_) {
+      const bool is_rounded_down =
+          end.opcode() == WS_CEIL_DIV && end.operand(0) / end.operand(1) == steps;
+      if (steps != all)
+        end = is_rounded_down ? steps : minimum(end, steps);
+    }
+    return end == loop_.resolve("end") ? end : maximum(loop_.resolve("begin"), end);
+  }
+
+  void drop_masks() const {
+    for (const auto& [access, axis] : freed_)
+      set_inside(access, axis);
+    for (const Op assign : loop_.descendants("Assign"))
+      assign.set("value", BottomUp([&](Expr node) {
+                   return is_always_true(assign, node) ? Graph(node.context()).boolean(true) : node;
+                 })(assign.get("value").expr()));
+  }
+
+private:
+  bool is_always_true(Op op, Expr node) const {
+    if (node.opcode() != WS_LT || node.operand(0).type() != WS_I64)
+      return false;
+    const auto steps = steps_inside(op.resolve(node.operand(0)), counter_, node.operand(1));
+    return steps && is_in(counts_, *steps);
+  }
+
+  Op loop_;
+  Coord counter_;
+  std::vector<Expr> counts_;
+  std::vector<std::pair<Op, size_t>> freed_;
+};
+
+void add_tail(Graph graph, Op loop) {
+  const WholeSteps whole(loop);
+  if (whole.frees_nothing())
+    return;
+  if (const Expr end = whole.end(); end != loop.resolve("end"))
+    leave_to_tail(loop, end);
   else
-    leave_to_tail(loop, split);
-  for (const auto& [access, axis] : freed)
-    set_inside(access, axis);
+    graph.remark("every step of %{} is whole, so it needs no tail",
+                 loop.connection("counter").name());
+  whole.drop_masks();
 }
 
 void add_tail_loops(Graph graph) {

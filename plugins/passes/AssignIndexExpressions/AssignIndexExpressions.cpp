@@ -2,8 +2,8 @@
 // up: a uniform base, an offset for each lane, and an immediate. Afterwards every expression of
 // every operation is written in roots.
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/target.hpp>
 #include <wavesmith/variables.hpp>
+#include <wavesmith/vectors.hpp>
 
 #include <unordered_map>
 
@@ -12,6 +12,12 @@ using namespace wavesmith;
 namespace {
 
 int64_t constant_in(Expr sum) { return terms_of(sum).back().constant().value_or(0); }
+
+/// Rounds down.
+Expr in_bytes(ws_type type, Expr elements) {
+  const int bits = bit_size(type);
+  return bits < 8 ? elements / (8 / bits) : elements * (bits / 8);
+}
 
 /// An index, as a sum of three.
 struct Parts {
@@ -54,7 +60,11 @@ private:
     set_order(kernel_.body(), kernel_.body().ops());
     for (const Coord dimension : graph_.coordinates("Dimension")) {
       const Expr index = follow_edges(dimension);
-      const auto is_fixed = [](Coord root) { return root.is("Workgroup") || root.is("Parameter"); };
+      // Another kernel's workgroups have another count.
+      const auto is_fixed = [&](Coord root) {
+        return root.is("Parameter") ||
+               (root.is("Workgroup") && is_in(kernel_.get("grid").exprs(), root.size()));
+      };
       if (index.time() == WS_WORKGROUP && index.opcode() != WS_REFERENCE &&
           std::ranges::all_of(references(index), is_fixed))
         kept_.emplace_back(index, compute_before(first, dimension.name() + "_index", index));
@@ -96,7 +106,8 @@ private:
       if (op.connection("lds"))
         op.set("destination", first_lane(lds_address(op)));
     }
-    for (const char* spent : {"index", "position", "inside", "whole", "max_stride", "aligned"})
+    for (const char* spent :
+         {"index", "position", "inside", "whole", "overrun", "max_stride", "aligned"})
       op.unset(spent);
   }
 
@@ -110,8 +121,20 @@ private:
   Expr lds_address(Op op) {
     const Coord lds = op.connection("lds");
     const Expr slot = op.get("slot") ? op.get("slot").expr() : graph_.integer(0);
-    const Expr element = slot * lds.get("size").integer() + resolved(op, op.get("position").expr());
-    return element * bytes_of(lds.type(), 1) + lds.get("address").integer();
+    const Value exchange = op.get("instruction");
+    const Expr position = exchange
+                              ? fetched_position(op, target_.exchanging_read(exchange.string()), 0)
+                              : resolved(op, op.get("position").expr());
+    const Expr element = slot * lds.get("size").integer() + position;
+    set_bit(op, element);
+    return in_bytes(lds.type(), element) + lds.get("address").integer();
+  }
+
+  /// A single element of less than a byte must say where in its byte it lies.
+  static void set_bit(Op op, Expr element) {
+    if (const int bits = bit_size(op.connection("tile").type());
+        bits < 8 && op.get("width").integer_or(1) == 1)
+      op.set("bit", element * bits % 8);
   }
 
   /// Moves as much of the constant as fits into the immediate. Returns the offset.
@@ -132,34 +155,54 @@ private:
     return corner.empty() ? 0 : constant_in(op.resolve(substitute(follow_edges(index), corner)));
   }
 
+  const Parts& parts_of(Expr index) { return parts_.try_emplace(index, index).first->second; }
+
   void lower_global(Op op) {
     const Coord tensor = op.connection("tensor");
-    const int64_t bytes = bytes_of(tensor.type(), 1);
     const std::vector<Expr> index = op.get("index").exprs();
-    const std::vector<Expr> sizes = tensor.get("sizes").exprs();
     const std::vector<Expr> strides = tensor.get("strides").exprs();
+    const std::vector<int64_t> bounds = op.get("max_stride").integers();
     Expr base = tensor.get("base").expr();
     Expr sum = graph_.integer(0);
-    Expr valid = graph_.boolean(true);
+    set_bit(op, sum);
     for (size_t axis = 0; axis < index.size(); ++axis) {
-      const Expr position = resolved(op, index[axis]);
-      const Parts& parts = parts_.try_emplace(position, position).first->second;
-      const int64_t bound = op.get("max_stride") ? op.get("max_stride").integers()[axis] : -1;
-      const Expr stride = bound >= 0 ? within(strides[axis], 0, bound) : strides[axis];
+      const bool is_bounded = axis < bounds.size() && bounds[axis] >= 0;
+      Expr stride = is_bounded ? within(strides[axis], 0, bounds[axis]) : strides[axis];
+      Expr written = index[axis];
+      if (strides[axis].is_multiple_of(std::max(8 / bit_size(tensor.type()), 1))) {
+        stride = in_bytes(tensor.type(), stride);
+      } else if (axis + 1 == index.size()) {
+        set_bit(op, resolved(op, written * stride));
+        written = in_bytes(tensor.type(), written * stride);
+        stride = graph_.integer(1);
+      } else {
+        refuse("the rows of %{} must start on whole bytes", tensor.name());
+      }
+      const Parts& parts = parts_of(resolved(op, written));
       // Steps ahead go into the base, so that all steps share their lane offsets, unless they fit
       // the immediate. A direct load's immediate would move its destination too.
-      const int64_t ahead =
-          stride.constant() && !op.connection("lds") ? 0 : origin(op, index[axis]);
-      base = base + (parts.uniform + ahead) * stride * bytes;
-      sum = sum + (parts.per_lane * stride + (parts.constant - ahead) * stride) * bytes;
+      const int64_t ahead = stride.constant() && !op.connection("lds") ? 0 : origin(op, written);
+      base = base + (parts.uniform + ahead) * stride;
+      sum = sum + parts.per_lane * stride + (parts.constant - ahead) * stride;
+    }
+    op.set("base", base);
+    mask(op, set_offset(op, sum, target_["global"]), in_range(op));
+  }
+
+  Expr in_range(Op op) {
+    const std::vector<Expr> index = op.get("index").exprs();
+    const std::vector<Expr> sizes = op.connection("tensor").get("sizes").exprs();
+    Expr valid = graph_.boolean(true);
+    for (size_t axis = 0; axis < index.size(); ++axis) {
       if (is_inside(op, axis))
         continue;
+      const Expr position = resolved(op, index[axis]);
+      const Parts& parts = parts_of(position);
       // Written so that the accesses of a tile share the right side, and differ in the constant.
       valid = valid & less(parts.constant, sizes[axis] - parts.uniform - parts.per_lane) &
               less_equal(0, position);
     }
-    op.set("base", base);
-    mask(op, set_offset(op, sum, target_["global"]), valid);
+    return valid;
   }
 
   /// Where the hardware checks the range of an offset, a mask costs nothing once it is folded in.

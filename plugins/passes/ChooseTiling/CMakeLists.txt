@@ -1,1 +1,1 @@
-wavesmith_add_plugin(ChooseTiling)
+wavesmith_add_plugin(ChooseTiling SOURCES ChooseTiling.cpp choice.cpp matrix.cpp streaming.cpp)

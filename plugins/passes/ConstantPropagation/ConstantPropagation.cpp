@@ -106,13 +106,18 @@ private:
     std::map<std::string, Expr> conditions;
     for (const auto& [name, condition] : graph_.root().get("read_if").entries())
       conditions.emplace(name, condition.expr());
-    for (const auto& [storage, users] : users_by_storage(graph_)) {
-      if (!storage.is("Tensor") ||
-          !std::ranges::all_of(users, [&](Op op) { return dead_.contains(op); }))
-        continue;
-      Expr& condition = conditions.emplace(storage.name(), graph_.boolean(true)).first->second;
-      condition = condition & not_equal(scalar_, 0);
-    }
+    // Several Tensors may be views of one parameter.
+    std::map<std::string, bool> is_unread;
+    for (const auto& [storage, users] : users_by_storage(graph_))
+      if (storage.is("Tensor"))
+        for (const Coord address : references(storage.get("base").expr()))
+          is_unread.emplace(address.name(), true).first->second &=
+              std::ranges::all_of(users, [&](Op op) { return dead_.contains(op); });
+    for (const auto& [name, unread] : is_unread)
+      if (unread) {
+        Expr& condition = conditions.emplace(name, graph_.boolean(true)).first->second;
+        condition = condition & not_equal(scalar_, 0);
+      }
     if (!conditions.empty())
       graph_.root().set("read_if", Fields(conditions.begin(), conditions.end()));
   }

@@ -6,38 +6,48 @@ using namespace wavesmith;
 
 namespace {
 
-void lower_kernel(Graph graph, Op kernel) {
-  Coord output;
-  int64_t narrowest_bits = 64;
-  for (const Op op : kernel.descendants()) {
-    if (!is_global_access(op) || !op.connection("tile").is("MacroTile"))
-      continue;
-    narrowest_bits = std::min<int64_t>(narrowest_bits, bit_size(op.connection("tile").type()));
-    if (op.is("StoreTiled") && !output)
-      output = op.connection("tile");
-  }
-  if (!output)
-    return;
-  const std::vector<Coord> axes = axes_of(output);
-  if (axes.empty()) {
-    distribute_tiles(kernel, {});
-    return;
-  }
-  const Target target(graph);
-  const int64_t threads = kernel.get("waves").integer() * target.wave_size();
-  const int64_t columns = axes.back().static_size();
-  const int64_t vector =
-      even_vector(element_count(axes) / columns, columns, threads,
-                  target["global"]["max_access_bytes"].integer() * 8 / narrowest_bits);
-  if (vector == 0)
-    refuse("the tile %{} cannot be shared evenly by {} lanes", output.name(), threads);
-  distribute_tiles(kernel, blocked(kernel, axes, vector, "tile"));
+/// The longest vector that a tile with at least some number of axes could move along `axis`.
+int64_t wanted_vector(const std::vector<Op>& accesses, Coord axis, size_t least_axes) {
+  int64_t vector = 1;
+  for (const Op op : accesses)
+    if (const Coord tile = op.connection("tile");
+        contiguous_axis(op) == axis && axes_of(tile).size() >= least_axes)
+      vector = std::max(vector, widest_vector(Graph(op.context()), "global", tile.type()));
+  return vector;
 }
 
-void lower_elementwise(Graph graph) {
-  for (const Op kernel : graph.ops("Kernel"))
-    lower_kernel(graph, kernel);
+/// Where tensors are contiguous along different axes, each lane takes a block with vectors along
+/// both, as square as the tile allows.
+Distribution spread(Op kernel, const std::vector<Op>& accesses, Coord output) {
+  const std::vector<Coord> axes = axes_of(output);
+  const int64_t threads =
+      kernel.get("waves").integer() * Target(Graph(kernel.context())).wave_size();
+  const int64_t columns = axes.back().static_size();
+  const int64_t rows = element_count(axes) / columns;
+  int64_t vector = even_vector(rows, columns, threads, wanted_vector(accesses, axes.back(), 1));
+  if (vector == 0)
+    refuse("the tile %{} cannot be shared evenly by {} lanes", output.name(), threads);
+  int64_t height = axes.size() == 2 ? std::gcd(wanted_vector(accesses, axes[0], 2), rows) : 1;
+  while (rows * columns % (threads * height * vector) != 0)
+    (height >= vector ? height : vector) /= 2;
+  return height == 1 ? blocked(kernel, axes, vector, "tile")
+                     : blocked_both_ways(kernel, axes, height, vector, "tile");
 }
+
+void lower_kernel(Op kernel) {
+  std::vector<Op> accesses = kernel.descendants();
+  std::erase_if(accesses, [](Op op) {
+    return !is_global_access(op) || !op.connection("tile").is("MacroTile");
+  });
+  const std::vector<Op> stores = of_kind(accesses, "StoreTiled");
+  if (stores.empty())
+    return;
+  const Coord output = stores[0].connection("tile");
+  distribute_tiles(kernel.descendants(),
+                   axes_of(output).empty() ? Distribution() : spread(kernel, accesses, output));
+}
+
+void lower_elementwise(Graph graph) { std::ranges::for_each(graph.ops("Kernel"), lower_kernel); }
 
 } // namespace
 

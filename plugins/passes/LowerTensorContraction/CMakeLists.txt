@@ -1,1 +1,2 @@
-wavesmith_add_plugin(LowerTensorContraction)
+wavesmith_add_plugin(LowerTensorContraction
+  SOURCES LowerTensorContraction.cpp epilogue.cpp side.cpp)

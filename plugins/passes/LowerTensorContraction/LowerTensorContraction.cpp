@@ -1,87 +1,79 @@
 // Turns a contraction of tiles into matrix instructions on registers. The instruction's layouts
 // then decide where every other tile of the kernel lies.
-#include <wavesmith/distribute.hpp>
+#include "epilogue.hpp"
+#include "side.hpp"
+
 #include <wavesmith/plugin.hpp>
 
-#include <functional>
-
 using namespace wavesmith;
+using namespace wavesmith::lowering;
 
 namespace {
 
-/// How many of a lane's first elements lie next to each other along one axis of an operand.
-int64_t run_length(Graph graph, const OperandLayout& layout, size_t axis) {
-  const auto position = [&](int64_t element) {
-    return layout.position(graph.integer(0), graph.integer(element));
-  };
-  int64_t run = 1;
-  while (run < layout.elements() && (position(run)[axis] - position(0)[axis]).is(run) &&
-         position(run)[1 - axis] == position(0)[1 - axis])
-    ++run;
-  return layout.elements() % run == 0 ? run : 1;
+MatrixInstruction find_instruction(Graph graph, Op contraction, const Operands& operands) {
+  const std::string_view name = contraction.get("instruction").string();
+  for (const MatrixInstruction& candidate : Target(graph).matrix_instructions())
+    if (candidate.name == name && operands.fit(candidate))
+      return candidate;
+  refuse("{} has no instruction {} that takes the operands of {}", Target(graph).name(), name,
+         contraction.text());
 }
 
-/// One side of the output tile: the instruction's m or its n.
-struct Side {
-  Coord axis;
-  Coord operand;
-  Coord repeat; ///< which of a wave's instructions along this side
-  Expr origin;  ///< where that instruction starts along the axis
+/// What goes into the instruction as its a or its b.
+struct Input {
+  std::string role;
+  Operand operand;
+  OperandLayout layout;
+  size_t k_axis; ///< of the layout
+  Side side;
 };
 
 class Lowering {
 public:
   Lowering(Graph graph, Op contraction)
       : graph_(graph), contraction_(contraction), kernel_(enclosing(contraction, "Kernel")),
-        instruction_(Target(graph).instruction_of(contraction)), lane_(lane_of(graph)) {}
+        operands_(contraction), instruction_(find_instruction(graph, contraction, operands_)),
+        lane_(lane_of(graph)) {}
 
   void run() {
     if (kernel_.descendants("TensorContraction").size() > 1)
       refuse("a kernel can hold only one TensorContraction");
-    const std::vector<Coord> axes = axes_of(contraction_.connection("accumulator"));
-    if (axes.size() != 2)
-      refuse("a contraction's tile must have rows and columns, in {}", contraction_.text());
-    const std::vector<Coord> waves = split_waves(axes);
-    // A lane's neighbouring results should be neighbours in memory, so that stores can be wide.
-    const bool m_is_columns =
-        run_length(graph_, instruction_.d, 0) > run_length(graph_, instruction_.d, 1);
-    const Side rows = make_side(axes[0], waves[0], m_is_columns ? instruction_.n : instruction_.m);
-    const Side columns =
-        make_side(axes[1], waves[1], m_is_columns ? instruction_.m : instruction_.n);
-    const Side& m = m_is_columns ? columns : rows;
-    const Side& n = m_is_columns ? rows : columns;
-    if (m.operand.type() != instruction_.a.type())
-      refuse("{} needs its {} operand along the output's other index", instruction_.name,
-             type_name(instruction_.a.type()));
+    const Coord accumulator = contraction_.connection("accumulator");
+    if (axes_of(accumulator).size() != 2 || summed_axes(contraction_).size() != 1)
+      refuse("a contraction's tile must have just rows, columns and one summed axis, in {}",
+             contraction_.text());
+    const std::vector<Coord> waves = split_waves();
+    const bool m_is_columns = is_m_along_columns(graph_, instruction_);
+    const Input rows = make_input(operands_.rows, waves[0], !m_is_columns);
+    const Input columns = make_input(operands_.columns, waves[1], m_is_columns);
+    multiply(rows, columns);
 
-    multiply(m, n);
-    Distribution results{{rows.repeat, columns.repeat}, {}};
-    const auto [in_m, in_n] = place(instruction_.d, m_is_columns ? 0 : 1, "sum", results.dims);
-    results.layout = {{m.axis, m.origin + in_m}, {n.axis, n.origin + in_n}};
-    distribute_tiles(kernel_, results);
-    finish_row_by_row(kernel_.body(), rows.repeat);
+    Distribution results{rows.side.dims(), {}};
+    results.dims.insert(results.dims.end(), columns.side.dims().begin(), columns.side.dims().end());
+    const size_t along = m_is_columns ? 0 : 1;
+    const std::array<Expr, 2> position = place(instruction_.d, along, "sum", results.dims);
+    results.layout = {{columns.side.axis(), columns.side.position(position[along])},
+                      {rows.side.axis(), rows.side.position(position[1 - along])}};
+    distribute_tile(accumulator, results);
+    distribute_tiles(kernel_.descendants(), results);
+    finish_row_by_row(kernel_.body(), rows.side.dims().front());
   }
 
 private:
-  std::vector<Coord> split_waves(const std::vector<Coord>& axes) const {
+  std::vector<Coord> split_waves() const {
     std::vector<Coord> waves;
-    waves.reserve(axes.size());
-    for (const Coord axis : axes)
+    for (const Coord axis : {operands_.rows.axis, operands_.columns.axis})
       waves.push_back(graph_.add_dimension(stem(axis) + "_wave", axis.get("waves").integer_or(1)));
     graph_.add_edge("Flatten", waves, {wave_of(kernel_)});
     return waves;
   }
 
-  static std::string stem(Coord coordinate) {
-    return coordinate.name().substr(0, coordinate.name().rfind('_'));
-  }
-
-  Side make_side(Coord axis, Coord wave, int64_t edge) const {
-    const Coord a = contraction_.connection("a");
-    const int64_t per_wave = axis.static_size() / wave.static_size();
-    const Coord repeat = graph_.add_dimension(stem(axis) + "_repeat", per_wave / edge, "Unroll");
-    return {axis, is_in(axes_of(a), axis) ? a : contraction_.connection("b"), repeat,
-            wave * per_wave + repeat * edge};
+  Input make_input(const Operand& operand, Coord wave, bool is_a) const {
+    const OperandLayout& layout = is_a ? instruction_.a : instruction_.b;
+    const Interleaving interleaving = choose_interleaving(
+        contraction_, operand, layout, run_length(graph_, instruction_.d, is_a ? 0 : 1));
+    return {is_a ? "a" : "b", operand, layout, is_a ? 1U : 0U,
+            Side(operand.axis, wave, is_a ? instruction_.m : instruction_.n, interleaving)};
   }
 
   /// Adds the dims of one operand, the last being a run along `axis`, and gives their position.
@@ -98,74 +90,117 @@ private:
     return layout.position(lane_, element);
   }
 
-  void multiply(const Side& m, const Side& n) {
-    std::vector<Coord> summed = axes_of(m.operand);
-    std::erase(summed, m.axis);
-    if (summed.size() != 1)
-      refuse("a contraction's tile must be summed over one axis, in {}", contraction_.text());
-    const Coord depth = summed[0];
+  bool goes_scaled(const Input& input) const {
+    return input.operand.goes_scaled(instruction_, input.layout.type());
+  }
 
-    // The order of k does not matter to a sum. So a lane takes the runs of several instructions
-    // from one stretch of k, which a single wide load can fill.
-    const int64_t run =
-        std::min(run_length(graph_, instruction_.a, 1), run_length(graph_, instruction_.b, 0));
-    const int64_t widest = Target(graph_)["lds"]["max_access_bytes"].integer() * 8;
-    int64_t packed = std::max<int64_t>(widest / (run * bit_size(instruction_.a.type())), 1);
-    while (depth.static_size() % (packed * instruction_.k) != 0)
-      --packed;
-    const Coord part = graph_.add_dimension(stem(depth) + "_part", packed, "Unroll");
-    const Coord slice = graph_.add_dimension(
-        stem(depth) + "_slice", depth.static_size() / (packed * instruction_.k), "ForLoop");
+  /// The order of k does not matter to a sum. So several instructions take turns along it, and one
+  /// wide load fills a lane's runs for all of them, or their scales.
+  Interleaving interleave_depth(const std::array<const Input*, 2>& inputs) const {
+    Interleaving turns;
+    for (const Input* input : inputs) {
+      const int64_t run = run_length(graph_, input->layout, input->k_axis);
+      turns.run = std::lcm(turns.run, goes_scaled(*input) ? instruction_.scales->block : run);
+      if (goes_scaled(*input))
+        turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(instruction_.scales->a.type()));
+      else
+        for (const Op op : of_kind(producers_of(contraction_, input->operand.tile), "LoadTiled"))
+          turns.ways = std::max(turns.ways,
+                                widest_vector(graph_, "lds", op.connection("tile").type()) / run);
+    }
+    turns.ways = std::gcd(turns.ways, depth_.static_size() / instruction_.k);
+    return turns;
+  }
 
-    const auto operand = [&](const Side& side, const OperandLayout& layout, size_t k_axis) {
-      Distribution distribution{{side.repeat, part}, {}};
-      const auto position = place(layout, k_axis, stem(side.operand), distribution.dims);
-      const Expr k = position[k_axis];
-      distribution.layout = {
-          {side.axis, side.origin + position[1 - k_axis]},
-          {depth, slice * (packed * instruction_.k) + (k / run * packed + part) * run + k % run}};
-      return distribute_tile(side.operand, distribution);
-    };
+  /// Where a position within one instruction lies along the tile's depth.
+  Expr depth_position(Expr k) const {
+    const auto [ways, run] = turns_;
+    return slice_ * (ways * instruction_.k) + (k / run * ways + part_) * run + k % run;
+  }
+
+  void multiply(const Input& rows, const Input& columns) {
+    depth_ = summed_axes(contraction_).at(0);
+    turns_ = interleave_depth({&rows, &columns});
+    part_ = graph_.add_dimension(stem(depth_) + "_part", turns_.ways, "Unroll");
+    slice_ = graph_.add_dimension(stem(depth_) + "_slice",
+                                  depth_.static_size() / (turns_.ways * instruction_.k), "ForLoop");
     const Region step = contraction_.region();
     const Op multiply = step.add("Multiply", {{"instruction", instruction_.name}})
                             .connect("accumulator", contraction_.connection("accumulator"));
     replace(contraction_, {multiply});
-    multiply.connect("a", operand(m, instruction_.a, 1))
-        .connect("b", operand(n, instruction_.b, 0));
-    wrap_in_loop(step.ops(), slice).set("unroll", slice.size());
+    for (const Input* input : {&rows, &columns})
+      feed(multiply, *input);
+    wrap_in_loop(step.ops(), slice_).set("unroll", slice_.size());
   }
 
-  /// Element-wise work goes one row of instructions at a time, so that it needs few registers.
-  static void finish_row_by_row(const Region& region, Coord row) {
-    for (const Op op : region.ops()) {
-      if (op.is("Conditional"))
-        finish_row_by_row(op.body(WS_ELSE), row);
-      if (op.is("Conditional") || op.get("parallel").boolean_or(false))
-        finish_row_by_row(op.body(), row);
+  /// Lays out an operand, and all that it is computed from, as the instruction needs it.
+  void feed(Op multiply, const Input& input) const {
+    Coord tile = input.operand.tile;
+    if (goes_scaled(input)) {
+      purge(input.operand.scaled->product);
+      tile.erase();
+      tile = input.operand.scaled->values;
+      multiply.connect((input.role + "_scale").c_str(), lay_out_scales(input));
+    } else if (tile.type() != input.layout.type()) {
+      tile = convert_before(multiply, tile, input.layout.type());
     }
-    const auto has_rows = [&](Op op) {
-      return is_in(dims_of(op.connection(op.is("Assign") ? "result" : "tile")), row);
-    };
-    for (std::vector<Op> ops :
-         runs_of(region, [](Op op) { return op.is("Assign") || is_global_access(op); })) {
-      if (std::ranges::none_of(ops, is_global_access))
-        continue;
-      // What is the same for all rows depends on none of them, and is done once beforehand.
-      const auto by_row = std::ranges::find_if(ops, has_rows);
-      for (const Op op : std::vector(by_row, ops.end()))
-        if (!has_rows(op))
-          insert_before(*by_row, op);
-      std::erase_if(ops, std::not_fn(has_rows));
-      if (!ops.empty())
-        wrap_in_loop(ops, row);
-    }
+    multiply.connect(input.role.c_str(), tile);
+
+    Distribution distribution{input.side.dims(), {}};
+    distribution.dims.push_back(part_);
+    const auto position = place(input.layout, input.k_axis, stem(tile), distribution.dims);
+    distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
+                           {depth_, depth_position(position[input.k_axis])}};
+    const std::vector<Op> producers = with_descendants(producers_of(multiply, tile));
+    // The dims of one operand must come last, so only single elements can take any order.
+    if (input.layout.elements() > 1)
+      distribute_tile(tile, distribution);
+    distribute_tiles(producers, distribution);
+  }
+
+  Coord convert_before(Op multiply, Coord tile, ws_type type) const {
+    const Coord wider =
+        graph_.add_coordinate("MacroTile", fmt::format("{}_{}_tile", stem(tile), type_name(type)),
+                              {{"type", type_name(type)}, {"axes", tile.get("axes")}});
+    insert_before(
+        multiply,
+        multiply.region().add("Assign", {{"value", convert(type, tile)}}).connect("result", wider));
+    return wider;
+  }
+
+  /// The tile had a scale for each k. It keeps one for each of the instruction's blocks.
+  Coord lay_out_scales(const Input& input) const {
+    const BlockScaled& scaled = *input.operand.scaled;
+    const int64_t length = instruction_.scales->block;
+    const Coord tile = scaled.load_scales.connection("tile");
+    const Coord block = graph_.add_dimension(stem(tile) + "_block", depth_.static_size() / length);
+    std::vector<Expr> index = scaled.load_scales.get("index").exprs();
+    index[scaled.entry] = substitute(follow_edges(index[scaled.entry]), {{depth_, block * length}});
+    scaled.load_scales.set("index", index);
+    std::vector<Coord> axes = axes_of(tile);
+    std::ranges::replace(axes, depth_, block);
+    tile.set("axes", axes);
+
+    Distribution distribution{input.side.dims(), {}};
+    distribution.dims.push_back(part_);
+    const OperandLayout& layout =
+        input.k_axis == 1 ? instruction_.scales->a : instruction_.scales->b;
+    const auto position = place(layout, input.k_axis, stem(tile), distribution.dims);
+    distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
+                           {block, depth_position(position[input.k_axis] * length) / length}};
+    return distribute_tile(tile, distribution);
   }
 
   Graph graph_;
   Op contraction_;
   Op kernel_;
+  Operands operands_;
   MatrixInstruction instruction_;
   Coord lane_;
+  Coord depth_;
+  Interleaving turns_; ///< along the depth
+  Coord part_;         ///< whose turn it is
+  Coord slice_;        ///< which round of turns
 };
 
 void lower_contractions(Graph graph) {

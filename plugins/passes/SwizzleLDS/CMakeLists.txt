@@ -1,1 +1,1 @@
-wavesmith_add_plugin(SwizzleLDS)
+wavesmith_add_plugin(SwizzleLDS SOURCES SwizzleLDS.cpp banks.cpp search.cpp)

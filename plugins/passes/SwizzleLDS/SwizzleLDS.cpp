@@ -1,8 +1,12 @@
-// Permutes the vectors within each row of a row-major LDS buffer, so that lanes which read down a
-// column meet different banks. It is one edge: every access to the buffer follows it.
-#include <wavesmith/find.hpp>
+// Permutes the vectors within each row of a row-major LDS buffer, so that the lanes of an access
+// meet different banks. It is one edge: every access to the buffer follows it.
+#include "search.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/distribute.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/target.hpp>
+
+#include <bit>
 
 using namespace wavesmith;
 
@@ -19,27 +23,50 @@ Coord shared_position(const std::vector<Op>& users) {
   return positions.size() == 1 ? *positions.begin() : Coord();
 }
 
-void swizzle(Graph graph, Coord lds, Coord position, const std::vector<Op>& users) {
+/// The exclusive or of the masks that the bits of `row` choose. Masks that just move a field of
+/// bits make one term.
+Expr pattern_of(Expr row, const swizzle::Masks& masks) {
+  Expr pattern = row.like(0);
+  for (size_t bit = 0, end = 0; bit < masks.size(); bit = end) {
+    const bool is_shift = std::has_single_bit(static_cast<uint64_t>(masks[bit]));
+    for (end = bit + 1; is_shift && end < masks.size() && masks[end] == 2 * masks[end - 1];)
+      ++end;
+    pattern = pattern ^ (row / (int64_t{1} << bit) % (int64_t{1} << (end - bit)) * masks[bit]);
+  }
+  return pattern;
+}
+
+void swizzle_buffer(Graph graph, Coord lds, Coord position, const std::vector<Op>& users) {
   const Edge edge = position.definition();
   if (!edge || edge.kind() != "Tile" || edge.inputs().size() != 2)
     return;
   const Expr row = edge.inputs()[0];
   const Expr column = edge.inputs()[1];
   const int64_t columns = coordinate_of(column).static_size();
-
-  const Value hardware = Target(graph)["lds"];
-  const int64_t vector_bytes = hardware["max_access_bytes"].integer();
-  const int64_t vector = vector_bytes * 8 / bit_size(lds.type());
-  const int64_t per_line = hardware["banks"].integer() * 4 / vector_bytes;
-  const int64_t per_row = columns % vector == 0 ? columns / vector : 1;
-  // An exclusive or stays inside the row only below the lowest set bit of the row's length.
-  const int64_t period = std::min(per_row & -per_row, per_line);
-  if (period < 2) {
+  const int64_t vector = widest_vector(graph, "lds", lds.type());
+  if (columns % (2 * vector) != 0) {
     graph.remark("%{} is not swizzled: its rows are not an even number of vectors", lds.name());
     return;
   }
-  // Rows that share a line of banks already differ, so they share a pattern.
-  const Expr pattern = row / (per_line / period) % period;
+
+  std::vector<swizzle::Sample> samples;
+  for (const Op op : users)
+    if (is_access(op))
+      add_once(samples, swizzle::sample_of(op));
+  const int64_t vector_bytes = bytes_of(lds.type(), vector);
+  const int64_t line = std::ranges::max(samples, {}, &swizzle::Sample::banks).banks * 4;
+  // An exclusive or stays inside the row only below the lowest set bit of the row's length.
+  const auto period = static_cast<int64_t>(
+      std::gcd(columns / vector, std::bit_ceil(static_cast<uint64_t>(line / vector_bytes))));
+  const auto [masks, conflicts] =
+      swizzle::search({ceil_div(lds.get("size").integer(), columns), bytes_of(lds.type(), columns),
+                       vector_bytes, period},
+                      samples);
+  if (conflicts > 0)
+    graph.remark("no swizzle was found that frees %{} of all bank conflicts", lds.name());
+  const Expr pattern = pattern_of(row, masks);
+  if (pattern.is(0))
+    return;
   // The plain position stays as it is, because a tensor or another buffer may use it too.
   const Coord swizzled = graph.add_dimension(lds.name() + "_swizzled", position.size());
   graph.add_edge("Map", {swizzled},
@@ -53,7 +80,7 @@ void swizzle_lds(Graph graph) {
   auto users = users_by_storage(graph);
   for (const Coord lds : graph.coordinates("LDS"))
     if (const Coord position = shared_position(users[lds]))
-      swizzle(graph, lds, position, users[lds]);
+      swizzle_buffer(graph, lds, position, users[lds]);
 }
 
 } // namespace

@@ -11,6 +11,27 @@ using namespace wavesmith;
 
 namespace {
 
+/// Whether what a load finds past the end of its rows can reach no stored value: the kernel never
+/// sums along that axis, and every store is masked along it just as the load is.
+bool may_overrun(Op load, Coord axis) {
+  const auto ends_alike = [&](Op store) {
+    const std::vector<Expr> index = store.get("index").exprs();
+    const auto found = std::ranges::find(index, load.get("index").exprs().back());
+    return found != index.end() && !store.get("at") && !is_inside(store, found - index.begin()) &&
+           store.connection("tensor").get("sizes").exprs()[found - index.begin()] ==
+               load.connection("tensor").get("sizes").exprs().back();
+  };
+  const auto keeps_apart = [&](Op op) {
+    if (op.is("StoreTiled"))
+      return ends_alike(op);
+    if (op.is("Multiply"))
+      return is_in(axes_of(op.connection("accumulator")), axis);
+    return op.is("Assign") || op.is("LoadTiled") || op.is("ForLoop") || op.is("Conditional");
+  };
+  return load.is("LoadTiled") && !load.get("at") &&
+         std::ranges::all_of(enclosing(load, "Kernel").descendants(), keeps_apart);
+}
+
 /// The promises that some accesses would like, and the condition under which they hold.
 class Guard {
 public:
@@ -29,48 +50,86 @@ public:
     return all;
   }
 
+  /// For a loop that would end at `end`: where it must end, even if the condition holds.
+  Expr last_step(Expr end) const {
+    for (const auto& [unless, steps] : step_limits_)
+      end = select(unless, end, minimum(end, steps));
+    return end;
+  }
+
   void promise() const {
     for (const auto& [access, key, value] : promises_)
       access.set(key, value);
   }
 
 private:
+  /// Only along the tile's own axes: the others move the 64-bit base.
   void bound_strides(Op access) {
     const Value limit = Target(graph_)["global"]["offset_limit"];
     if (!limit || access.get("max_stride"))
       return;
     const Coord tile = access.connection("tile");
+    const std::vector<Coord> axes = axes_of(tile);
     int64_t span = 0;
-    for (const Coord axis : axes_of(tile))
-      span += bytes_of(tile.type(), axis.static_size());
+    for (const Coord axis : axes)
+      span += std::max<int64_t>(bytes_of(tile.type(), axis.static_size()), 1);
     // Half of the limit leaves ample room for the rows themselves and for immediates.
     const auto largest =
         static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(limit.integer() / 2 / span)));
-    for (const Expr stride : access.connection("tensor").get("strides").exprs())
-      add_once(conditions_, less_equal(stride, largest));
-    promises_.push_back(
-        {access, "max_stride", std::vector(access.get("index").items().size(), largest)});
+    const std::vector<Expr> strides = access.connection("tensor").get("strides").exprs();
+    std::vector<int64_t> bounds;
+    for (const Expr index : access.get("index").exprs()) {
+      const bool is_uniform = access.resolve(index).time() <= WS_WORKGROUP &&
+                              std::ranges::none_of(axes, [&](Coord axis) {
+                                return mentions(follow_edges(index), axis);
+                              });
+      if (!is_uniform)
+        add_once(conditions_, less_equal(strides[bounds.size()], largest));
+      bounds.push_back(is_uniform ? -1 : largest);
+    }
+    promises_.push_back({access, "max_stride", bounds});
   }
 
   void keep_vectors_whole(Op access) {
     const Coord tile = access.connection("tile");
+    const Coord along = contiguous_axis(access);
     const std::vector<Expr> index = access.get("index").exprs();
-    if (index.empty() || is_inside(access, index.size() - 1) || access.get("whole"))
+    if (!along || is_inside(access, index.size() - 1) || access.get("whole") ||
+        access.get("overrun"))
       return;
     const Expr size = access.connection("tensor").get("sizes").exprs().back();
     const int64_t vector =
-        Target(graph_)["global"]["max_access_bytes"].integer() * 8 / bit_size(tile.type());
+        std::gcd(widest_vector(graph_, "global", tile.type()), along.static_size());
     Expr holds = equal(size % vector, 0);
 
     // Away from the tensor's edge nothing is masked at all.
-    Substitution far_corner;
-    for (const Coord axis : axes_of(tile))
-      far_corner.emplace_back(axis, axis.size() - 1);
-    const Expr last = substitute(follow_edges(index.back()), far_corner);
+    const Expr last = substitute(follow_edges(index.back()), {{along, along.size() - 1}});
     if (!access.get("at") && is_known_before(last))
       holds = holds | less(last, size);
+    if (!holds.is(1) && allow_overrun(access, along, vector, holds))
+      return;
     add_once(conditions_, holds);
     promises_.push_back({access, "whole", vector});
+  }
+
+  /// In a loop down a tensor's rows, a vector that straddles a row's end is harmless as long as a
+  /// further row follows. So the loop need only leave the last row to its tail.
+  bool allow_overrun(Op load, Coord along, int64_t vector, Expr is_whole) {
+    if (!is_stepping_loop(scope_) || !may_overrun(load, along))
+      return false;
+    const std::vector<Expr> index = load.get("index").exprs();
+    const Coord tensor = load.connection("tensor");
+    for (size_t axis = 0; axis + 1 < index.size(); ++axis) {
+      const auto steps = steps_inside(load.resolve(index[axis]), scope_.connection("counter"),
+                                      tensor.get("sizes").exprs()[axis] - 1);
+      if (!steps)
+        continue;
+      add_once(conditions_, is_whole | less_equal(vector, tensor.get("strides").exprs()[axis]));
+      step_limits_.emplace_back(is_whole, maximum(*steps, scope_.resolve("begin")));
+      promises_.push_back({load, "overrun", vector});
+      return true;
+    }
+    return false;
   }
 
   bool is_known_before(Expr expr) const {
@@ -88,14 +147,17 @@ private:
   Graph graph_;
   Op scope_;
   std::vector<Expr> conditions_;
+  std::vector<std::pair<Expr, Expr>> step_limits_; ///< unless the first holds, end by the second
   std::vector<Promise> promises_;
 };
 
 /// When the guard fails, the loop's tail takes all of its steps.
 void version_loop(Op loop) {
   const Guard guard({loop});
-  if (!guard.condition().is(1))
-    leave_to_tail(loop, select(guard.condition(), loop.resolve("end"), loop.resolve("begin")));
+  const Expr end = loop.resolve("end");
+  if (const Expr fast = select(guard.condition(), guard.last_step(end), loop.resolve("begin"));
+      fast != end)
+    leave_to_tail(loop, fast);
   guard.promise();
 }
 

@@ -4,6 +4,8 @@
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
 
+#include <numeric>
+
 namespace wavesmith {
 
 /// A kernel's Wavefront or Lane coordinate, made on first use.
@@ -24,6 +26,34 @@ inline Coord lane_of(Graph graph) {
 }
 
 inline std::vector<Coord> axes_of(Coord tile) { return coordinates_of(tile.get("axes")); }
+
+/// An expression over a WaveTile's axes, in terms of its waves, lanes and dims.
+inline Expr laid_out(Coord tile, Expr expr) {
+  const std::vector<Coord> axes = axes_of(tile);
+  const std::vector<Expr> layout = tile.get("layout").exprs();
+  Substitution substitution;
+  for (size_t i = 0; i < layout.size(); ++i)
+    substitution.emplace_back(axes.at(i), follow_edges(layout[i]));
+  return substitute(follow_edges(expr), substitution);
+}
+
+/// How many elements of a type the widest access to `memory`, "global" or "lds", takes.
+inline int64_t widest_vector(Graph graph, const char* memory, ws_type type) {
+  return std::max<int64_t>(Target(graph)[memory]["max_access_bytes"].integer() * 8 / bit_size(type),
+                           1);
+}
+
+/// The axis of a global access's tile along which its elements are neighbours in memory, if any.
+inline Coord contiguous_axis(Op access) {
+  const std::vector<Expr> index = access.get("index").exprs();
+  if (index.empty() || !access.connection("tensor").get("strides").exprs().back().is(1))
+    return {};
+  const Expr last = follow_edges(index.back());
+  for (const Coord axis : axes_of(access.connection("tile")))
+    if (mentions(last, axis) && !mentions(last - axis, axis))
+      return axis;
+  return {};
+}
 
 /// Which position along each axis a wave, a lane and a register hold.
 struct Distribution {
@@ -57,9 +87,35 @@ inline Coord distribute_tile(Coord macro, const Distribution& distribution) {
   return tile;
 }
 
-/// Distributes every MacroTile that is left in a kernel.
-inline void distribute_tiles(Op kernel, const Distribution& distribution) {
-  for (const Op op : kernel.descendants())
+/// The same distribution, with the dims that make up a vector along `axis` last and in order.
+inline Distribution in_memory_order(Distribution distribution, Coord axis) {
+  const Expr position = distribution.layout.at(axis);
+  const auto step = [&](Coord dim) {
+    const auto at = [&](int64_t value) {
+      return substitute(position, {{dim, position.like(value)}});
+    };
+    return at(1) - at(0);
+  };
+  std::vector<Coord>& dims = distribution.dims;
+  auto end = dims.end();
+  for (int64_t length = 1;; length *= (--end)->static_size()) {
+    const auto next = std::find_if(dims.begin(), end, [&](Coord dim) {
+      return dim.static_size() > 1 && step(dim).is(length);
+    });
+    if (next == end)
+      return distribution;
+    std::rotate(next, next + 1, end);
+  }
+}
+
+/// Distributes every MacroTile that these operations still use. One that a global access moves
+/// gets the order of registers that suits the tensor.
+inline void distribute_tiles(const std::vector<Op>& ops, const Distribution& distribution) {
+  for (const Op op : ops)
+    if (const Coord tile = op.connection("tile"); is_global_access(op) && tile.is("MacroTile"))
+      if (const Coord axis = contiguous_axis(op); distribution.layout.contains(axis))
+        distribute_tile(tile, in_memory_order(distribution, axis));
+  for (const Op op : ops)
     for (const Coord tile : of_kind(storage_of(op), "MacroTile"))
       distribute_tile(tile, distribution);
 }
@@ -91,6 +147,27 @@ inline Distribution blocked(Op kernel, const std::vector<Coord>& axes, int64_t v
     position = position / axes[i].size();
   }
   return distribution;
+}
+
+/// Each lane holds blocks of `rows` vectors, and so has vectors along both axes. Neighbouring lanes
+/// go along the columns for one cache line, and then along the rows.
+inline Distribution blocked_both_ways(Op kernel, const std::vector<Coord>& axes, int64_t rows,
+                                      int64_t vector, const std::string& name) {
+  constexpr int64_t vectors_in_a_line = 8;
+  const Graph graph(kernel.context());
+  const Coord wave = wave_of(kernel);
+  const Coord lane = lane_of(graph);
+  const int64_t threads = wave.static_size() * lane.static_size();
+  const int64_t down = axes[0].static_size() / rows;
+  const int64_t across = axes[1].static_size() / vector;
+  const int64_t line = std::gcd(across, vectors_in_a_line);
+  const Coord round = graph.add_dimension(name + "_round", down * across / threads, "Unroll");
+  const Coord row = graph.add_dimension(name + "_row", rows, "Unroll");
+  const Coord element = graph.add_dimension(name + "_element", vector, "Unroll");
+  const Expr block = round * threads + wave * lane.size() + lane;
+  return {{round, row, element},
+          {{axes[0], block / line % down * rows + row},
+           {axes[1], (block / (line * down) * line + block % line) * vector + element}}};
 }
 
 } // namespace wavesmith

@@ -32,6 +32,18 @@ inline bool is_stepping_loop(Op op) {
          !is_in_tail(op) && has_steady_bounds(op);
 }
 
+/// For an index that each step moves on by a whole tile: how many steps stay below `size`.
+inline std::optional<Expr> steps_inside(Expr index, Coord counter, Expr size) {
+  const Expr first = substitute(index, {{counter, index.like(0)}});
+  const std::optional<int64_t> step =
+      (substitute(index, {{counter, index.like(1)}}) - first).constant();
+  if (!step || *step < 1 || !(index - counter * *step - first).is(0))
+    return std::nullopt;
+  if (const ws_facts tile = first.facts(); tile.min < 0 || tile.max >= *step)
+    return std::nullopt;
+  return size / *step;
+}
+
 /// Whether the loop's counter chooses among the elements of a tile, so that it must be unrolled.
 inline bool picks_registers(Op loop) {
   for (const Op op : loop.descendants())
@@ -55,17 +67,22 @@ inline void resolve_bounds(Op loop) {
   loop.set("begin", begin).set("end", end).unset("at");
 }
 
-/// Makes a Multiply that repeats over a dim of just its two operands do so in a rolled loop, with
-/// all that stands beside it. The operands must be private to that code.
-inline void roll_up(Op multiply) {
+/// Makes a Multiply that repeats over a dim of just its operands do so in a rolled loop, with all
+/// that stands beside it. That code may fill nothing but tiles that are its `own`.
+inline void roll_up(Op multiply, const std::set<Coord>& own) {
   const Graph graph(multiply.context());
+  const std::vector<Op> ops = multiply.region().ops();
+  std::vector<Coord> tiles;
+  for (const Op op : ops) {
+    if (op == multiply)
+      continue;
+    if ((!op.is("LoadTiled") && !op.is("Assign")) || !own.contains(result_of(op)))
+      return;
+    add_once(tiles, result_of(op));
+  }
   const Coord a = multiply.connection("a");
   const Coord b = multiply.connection("b");
-  const std::vector<Op> ops = multiply.region().ops();
-  const auto fills_operand = [&](Op op) {
-    return op == multiply || (op.is("LoadTiled") && is_in({a, b}, op.connection("tile")));
-  };
-  if (!std::ranges::all_of(ops, fills_operand))
+  if (!is_in(tiles, a) || !is_in(tiles, b))
     return;
   const std::vector<Coord> operand =
       operand_dims(a, Target(graph).instruction_of(multiply).a.elements());
@@ -74,7 +91,7 @@ inline void roll_up(Op multiply) {
         is_in(dims_of(multiply.connection("accumulator")), dim))
       continue;
     const Coord counter = graph.add_dimension(dim.name(), dim.size(), "ForLoop");
-    for (const Coord tile : {a, b}) {
+    for (const Coord tile : tiles) {
       std::vector<Coord> dims = dims_of(tile);
       std::erase(dims, dim);
       tile.set("dims", dims);
@@ -95,8 +112,7 @@ inline Op make_tail(Op loop) {
       inner.unset("unroll");
   const std::set<Coord> own = private_registers(tail);
   for (const Op multiply : tail.descendants("Multiply"))
-    if (own.contains(multiply.connection("a")) && own.contains(multiply.connection("b")))
-      roll_up(multiply);
+    roll_up(multiply, own);
   return tail;
 }
 

@@ -41,10 +41,10 @@ template <class Visit> void walk_forward(Op start, const Visit& visit) {
   }
 }
 
-/// What goes on to read the elements that an access touches in its tile, until they are replaced:
-/// in its own iteration, in the next, or after the loop.
+/// What goes on to read the elements that an access or an Assign touches in its tile, until they
+/// are replaced: in its own iteration, in the next, or after the loop.
 inline StagedLoad follow_load(Op load) {
-  const Coord tile = load.connection("tile");
+  const Coord tile = load.connection(load.is("Assign") ? "result" : "tile");
   const std::vector<Effect> effects = load.effects();
   const Effect value = *std::ranges::find(effects, origin_of(tile, "View"), &Effect::storage);
   // An effect is only a bound where an index is not constant, so compare the indices themselves.

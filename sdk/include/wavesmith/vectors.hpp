@@ -1,8 +1,7 @@
 // Whether an access can move several of a lane's elements with one instruction.
 #pragma once
 
-#include <wavesmith/target.hpp>
-#include <wavesmith/tiles.hpp>
+#include <wavesmith/distribute.hpp>
 
 namespace wavesmith {
 
@@ -48,15 +47,17 @@ public:
     }
     const bool ends_whole = tensor.get("sizes").exprs().back().is_multiple_of(width_) ||
                             access_.get("whole").integer_or(1) % width_ == 0;
-    const bool masked_alike =
-        is_inside(access_, index.size() - 1) ||
-        (ends_whole && first(access_.resolve(index.back())).is_multiple_of(width_));
+    const Expr column = first(access_.resolve(index.back()));
+    const bool masked_alike = is_inside(access_, index.size() - 1) ||
+                              access_.get("overrun").integer_or(1) >= width_ ||
+                              (ends_whole && column.is_multiple_of(width_));
     const int64_t bytes = bytes_of(tensor.type(), width_);
     const bool aligned =
         access_.get("aligned").integer_or(1) % bytes == 0
-            ? first(access_.resolve(index.back())).is_multiple_of(width_)
+            ? column.is_multiple_of(width_)
             : offset.is_multiple_of(width_) && tensor.get("base").expr().is_multiple_of(bytes);
-    return masked_alike && (aligned || !must_be_aligned);
+    const bool starts_on_byte = offset.is_multiple_of(std::max(8 / bit_size(tensor.type()), 1));
+    return masked_alike && starts_on_byte && (aligned || !must_be_aligned);
   }
 
   /// A resolved index at the first element of a vector.
@@ -75,5 +76,71 @@ private:
   std::vector<Substitution> elements_;
   bool divides_tile_ = false;
 };
+
+/// For an LDS load that is to use an exchanging read: the position of one element that a lane must
+/// fetch, which is that of the lane and element that receive it. The exchange is along the last of
+/// the tile's dims. If `at` leaves that open, it counts whole vectors in the result.
+inline Expr fetched_position(Op load, const ExchangingRead& read, int64_t element) {
+  const Graph graph(load.context());
+  const Coord lane = lane_of(graph);
+  const Coord last = dims_of(load.connection("tile")).back();
+  const auto [to_lane, to_element] = read.destination(lane, graph.integer(element));
+
+  Bindings bindings = bindings_of(load);
+  for (auto& [dimension, value] : bindings)
+    value = follow_edges(value);
+  auto bound = std::ranges::find(bindings, last, &Bindings::value_type::first);
+  if (bound == bindings.end())
+    bound = bindings.emplace(
+        bound, last, last.static_size() == read.width() ? graph.integer(0) : last * read.width());
+  bound->second = bound->second + to_element;
+  bindings.emplace_back(lane, to_lane);
+  return substitute(laid_out(load.connection("tile"), load.get("position").expr()),
+                    as_substitution(bindings));
+}
+
+/// Whether each lane's fetch would be one aligned vector.
+inline bool suits_exchange(Op load, const ExchangingRead& read) {
+  const std::vector<Coord> dims = dims_of(load.connection("tile"));
+  if (read.bits() != bit_size(load.connection("tile").type()) || dims.empty() ||
+      open_dims(load, {dims.back()}).empty() || dims.back().static_size() % read.width() != 0 ||
+      load.connection("lds").get("size").integer() % read.width() != 0)
+    return false;
+  const Expr first = fetched_position(load, read, 0);
+  for (int64_t element = 1; element < read.width(); ++element)
+    if (!(fetched_position(load, read, element) - first).is(element))
+      return false;
+  return first.is_multiple_of(read.width());
+}
+
+struct WideAccess {
+  int64_t width;
+  std::optional<ExchangingRead> exchange;
+};
+
+/// The most elements that one instruction can provably move for an access, and how.
+inline WideAccess widest_access(Op access) {
+  const Graph graph(access.context());
+  const Target target(graph);
+  const bool is_global = is_global_access(access);
+  const char* memory = is_global ? "global" : "lds";
+  const bool must_be_aligned = !target[memory]["unaligned_access"].boolean_or(false);
+  const ws_type type = access.connection("tile").type();
+  WideAccess widest{widest_vector(graph, memory, type)};
+  for (; widest.width > 1; widest.width /= 2) {
+    if (access.is("LoadTileDirect2LDS") &&
+        !is_in(target[memory]["direct_to_lds_bytes"].integers(), bytes_of(type, widest.width)))
+      continue;
+    const Vectors vectors(access, widest.width);
+    if ((!is_global || vectors.suit_tensor(must_be_aligned)) &&
+        (!access.connection("lds") || vectors.suit_lds()))
+      break;
+  }
+  if (access.is("LoadLDSTile"))
+    for (const ExchangingRead& read : target.exchanging_reads())
+      if (read.width() > widest.width && suits_exchange(access, read))
+        widest = {read.width(), read};
+  return widest;
+}
 
 } // namespace wavesmith

@@ -1,0 +1,48 @@
+// Turns the nodes of a formula into expressions.
+#pragma once
+
+#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/graph.hpp>
+
+#include <functional>
+#include <map>
+
+namespace wavesmith::frontend {
+
+using Nodes = std::vector<const formula::Node*>;
+
+/// Evaluates in one place of the kernel: the epilogue, or one operand of the sum. Each name is
+/// evaluated once there.
+class Evaluator {
+public:
+  /// Gives the tile that holds an input tensor.
+  using Load = std::function<Expr(const formula::Node& access)>;
+  /// Gives the tile that holds the sum of a product of `factors`, which all vary inside it.
+  using Contract = std::function<Expr(const formula::Node& sum, const Nodes& factors)>;
+
+  Evaluator(Graph graph, const formula::Signature& signature, Load load, Contract contract)
+      : graph_(graph), signature_(signature), load_(std::move(load)),
+        contract_(std::move(contract)) {}
+
+  Expr value(const formula::Node& node);
+  /// An input in its own type, or a statement's value before any rounding.
+  Expr read(const formula::Node& access);
+
+private:
+  struct Product;
+  struct Summand;
+
+  Expr product_value(const formula::Node& node);
+  void add_factor(const formula::Node& node, Product& product);
+  void add_sum(const formula::Node& sum, Product& product);
+  void take_apart(const formula::Node& node, const formula::Node& sum, Summand& summand,
+                  Product& product);
+
+  Graph graph_;
+  const formula::Signature& signature_;
+  Load load_;
+  Contract contract_;
+  std::map<std::string, Expr> known_;
+};
+
+} // namespace wavesmith::frontend

@@ -1,0 +1,37 @@
+#include "choice.hpp"
+
+#include <fmt/format.h>
+
+namespace wavesmith::tiling {
+
+std::string show(const Sizes& sizes) { return fmt::format("[{}]", fmt::join(sizes, ", ")); }
+
+Sizes sizes_option(Graph graph, const char* name, size_t count) {
+  constexpr int64_t most = 1 << 16;
+  Sizes given = graph.option(name).integers();
+  if (!given.empty() &&
+      (given.size() != count || std::ranges::min(given) < 1 || std::ranges::max(given) > most))
+    refuse("ChooseTiling.{} = {} must be {} numbers from 1 to {}", name, show(given), count, most);
+  return given;
+}
+
+void set_waves(Op kernel, const Sizes& waves) {
+  const int64_t most = Target(Graph(kernel.context()))["max_waves"].integer();
+  if (waves[0] * waves[1] > most)
+    refuse("ChooseTiling.waves = {} makes {} waves, but a workgroup holds at most {}", show(waves),
+           waves[0] * waves[1], most);
+  kernel.set("waves", waves[0] * waves[1]);
+}
+
+void check_registers(Graph graph, const Sizes& tile, const Sizes& waves, int64_t bytes) {
+  const Target target(graph);
+  const Value registers = target["registers"];
+  const int64_t needed = bytes / 4 / (waves[0] * waves[1] * target.wave_size());
+  const int64_t room = registers["vector"].integer() + registers["accumulator"].integer_or(0);
+  if (needed >= room)
+    refuse("ChooseTiling.tile = {} on waves = {} needs {} registers in each lane for its values "
+           "alone, but {} has {}; lower the tile or use more waves",
+           show(tile), show(waves), needed, target.name(), room);
+}
+
+} // namespace wavesmith::tiling

@@ -1,0 +1,183 @@
+// The tiling of a kernel with a sum, and its matrix instruction.
+#include "choice.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+#include <fmt/format.h>
+
+namespace wavesmith::tiling {
+
+namespace {
+
+using Instructions = std::vector<MatrixInstruction>;
+
+constexpr int64_t full_edge = 128;
+constexpr int64_t thin_edge = 32;
+constexpr int64_t line_bytes = 128;
+
+Sizes shape_of(const MatrixInstruction& instruction) {
+  return {instruction.m, instruction.n, instruction.k};
+}
+
+/// Either side of an instruction may end up along the rows.
+int64_t edge_of(const MatrixInstruction& instruction) {
+  return std::max(instruction.m, instruction.n);
+}
+
+int64_t rounded_up(int64_t size, int64_t unit) {
+  return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
+}
+
+class Chooser {
+public:
+  Chooser(Op kernel, Op contraction)
+      : graph_(kernel.context()), target_(graph_), kernel_(kernel), contraction_(contraction),
+        operands_(contraction), tile_(sizes_option(graph_, "tile", 3)),
+        waves_(sizes_option(graph_, "waves", 2)) {
+    for (const Op op : with_descendants(step_of(contraction)))
+      if (op.is("LoadTiled"))
+        loads_.push_back(op);
+  }
+
+  void run() {
+    const MatrixInstruction instruction = choose_instruction();
+    const Coord depth = depth_axis();
+    if (tile_.empty())
+      tile_ = default_tile(instruction, depth);
+    if (waves_.empty())
+      waves_ = default_waves(edge_of(instruction));
+    if (!divides_tile(instruction))
+      refuse("ChooseTiling.tile = {} must be a multiple of {}, which is what waves = {} cover with "
+             "one {} each",
+             show(tile_), show(unit_of(instruction)), show(waves_), instruction.name);
+    set_waves(kernel_, waves_);
+    check_registers(graph_, tile_, waves_, bytes_of(instruction.d.type(), tile_[0] * tile_[1]));
+
+    operands_.rows.axis.set("tile", tile_[0]).set("waves", waves_[0]);
+    operands_.columns.axis.set("tile", tile_[1]).set("waves", waves_[1]);
+    depth.set("tile", tile_[2]);
+    contraction_.set("instruction", instruction.name);
+  }
+
+private:
+  /// Those that take the operands in the narrowest types, the fastest first.
+  Instructions candidates() const {
+    Instructions all = target_.matrix_instructions();
+    std::erase_if(all, [&](const MatrixInstruction& one) { return !operands_.fit(one); });
+    if (all.empty())
+      refuse("{} has no matrix instruction for {} times {}", target_.name(),
+             type_name(contraction_.connection("a").type()),
+             type_name(contraction_.connection("b").type()));
+    const auto bits = [](const MatrixInstruction& one) {
+      return bit_size(one.a.type()) + bit_size(one.b.type());
+    };
+    const int least = bits(std::ranges::min(all, {}, bits));
+    std::erase_if(all, [&](const MatrixInstruction& one) { return bits(one) > least; });
+    std::ranges::stable_sort(all, std::greater(), [](const MatrixInstruction& one) {
+      return static_cast<double>(one.m * one.n * one.k) / static_cast<double>(one.cycles);
+    });
+    return all;
+  }
+
+  MatrixInstruction choose_instruction() const {
+    const Instructions all = candidates();
+    const Sizes wanted = sizes_option(graph_, "instruction", 3);
+    std::vector<std::string> shapes;
+    for (const MatrixInstruction& one : all) {
+      if (wanted.empty() ? tile_.empty() || divides_tile(one) : wanted == shape_of(one))
+        return one;
+      add_once(shapes, show(shape_of(one)));
+    }
+    if (!wanted.empty())
+      refuse("ChooseTiling.instruction = {} is not a shape that {} has for {}; it has {}",
+             show(wanted), target_.name(), type_name(all[0].a.type()), fmt::join(shapes, " and "));
+    // None fits the tile, which is best explained with the smallest.
+    return std::ranges::min(all, {}, shape_of);
+  }
+
+  Sizes unit_of(const MatrixInstruction& instruction) const {
+    const Sizes waves = waves_.empty() ? Sizes{1, 1} : waves_;
+    return {waves[0] * edge_of(instruction), waves[1] * edge_of(instruction), instruction.k};
+  }
+
+  bool divides_tile(const MatrixInstruction& instruction) const {
+    return std::ranges::equal(tile_, unit_of(instruction),
+                              [](int64_t size, int64_t unit) { return size % unit == 0; });
+  }
+
+  /// Of several summed axes, the one that scales go by, or else that most loads are contiguous in.
+  Coord depth_axis() const {
+    for (const Operand& operand : {operands_.rows, operands_.columns})
+      if (operand.scaled)
+        return operand.scaled->axis;
+    std::vector<Coord> axes = summed_axes(contraction_);
+    if (axes.empty())
+      refuse("nothing is summed in {}", contraction_.text());
+    std::ranges::reverse(axes);
+    return std::ranges::max(
+        axes, {}, [&](Coord axis) { return std::ranges::count(loads_, axis, contiguous_axis); });
+  }
+
+  /// A thin output gets a small, deep tile, since what counts there is to have many workgroups with
+  /// many loads in flight.
+  Sizes default_tile(const MatrixInstruction& instruction, Coord depth) const {
+    const Sizes unit = unit_of(instruction);
+    Sizes tile;
+    for (const Operand& operand : {operands_.rows, operands_.columns}) {
+      const int64_t size = std::min(expected_size(operand.axis).value_or(full_edge), full_edge);
+      tile.push_back(size < thin_edge ? size : rounded_up(size, thin_edge));
+    }
+    const bool is_thin = std::ranges::min(tile) <= thin_edge;
+    for (size_t i = 0; i < 2; ++i)
+      tile[i] = rounded_up(std::min(tile[i], is_thin ? full_edge / 2 : full_edge), unit[i]);
+
+    int bits = bit_size(instruction.a.type());
+    for (const Op load : loads_)
+      bits = std::min(bits, bit_size(load.connection("tile").type()));
+    tile.push_back(rounded_up(line_bytes * (is_thin ? 2 : 1) * 8 / bits, unit[2]));
+    const int64_t room =
+        std::min(target_["lds"]["bytes"].integer() / 2, 2 * full_edge * line_bytes);
+    while (tile[2] % (2 * unit[2]) == 0 && step_bytes(tile, depth, instruction) > room)
+      tile[2] /= 2;
+    return tile;
+  }
+
+  /// Of the operands that one step loads. Scales that the instruction takes hardly count.
+  int64_t step_bytes(const Sizes& tile, Coord depth, const MatrixInstruction& instruction) const {
+    int64_t bytes = 0;
+    for (const Op load : loads_) {
+      const Coord loaded = load.connection("tile");
+      if (instruction.scales && loaded.type() == instruction.scales->a.type())
+        continue;
+      int64_t elements = 1;
+      for (const auto& [axis, size] : {std::pair{operands_.rows.axis, tile[0]},
+                                       {operands_.columns.axis, tile[1]},
+                                       {depth, tile[2]}})
+        elements *= is_in(axes_of(loaded), axis) ? size : 1;
+      bytes += bytes_of(loaded.type(), elements);
+    }
+    return bytes;
+  }
+
+  Sizes default_waves(int64_t edge) const {
+    for (const Sizes& waves : {Sizes{2, 2}, {1, 4}, {4, 1}, {2, 1}, {1, 2}})
+      if (tile_[0] % (waves[0] * edge) == 0 && tile_[1] % (waves[1] * edge) == 0)
+        return waves;
+    return {1, 1};
+  }
+
+  Graph graph_;
+  Target target_;
+  Op kernel_;
+  Op contraction_;
+  Operands operands_;
+  std::vector<Op> loads_;
+  Sizes tile_;
+  Sizes waves_;
+};
+
+} // namespace
+
+void tile_contraction(Op kernel, Op contraction) { Chooser(kernel, contraction).run(); }
+
+} // namespace wavesmith::tiling

@@ -1,0 +1,63 @@
+#include "side.hpp"
+
+namespace wavesmith::lowering {
+
+namespace {
+
+// The epilogue holds the results of this many instructions along the rows at once.
+constexpr int64_t most_ways = 4;
+
+/// The longest vector that one of these accesses could move along `axis`, if its tile has two axes.
+int64_t wanted_vector(const std::vector<Op>& ops, Coord axis) {
+  int64_t vector = 1;
+  for (const Op op : ops)
+    if (const Coord tile = op.connection("tile");
+        is_global_access(op) && axes_of(tile).size() == 2 && contiguous_axis(op) == axis)
+      vector = std::max(vector, widest_vector(Graph(op.context()), "global", tile.type()));
+  return vector;
+}
+
+} // namespace
+
+std::string stem(Coord coordinate) {
+  return coordinate.name().substr(0, coordinate.name().rfind('_'));
+}
+
+Interleaving choose_interleaving(Op contraction, const Operand& operand,
+                                 const OperandLayout& layout, int64_t result_run) {
+  const std::vector<Op> step = with_descendants(step_of(contraction));
+  const int64_t across_k =
+      wanted_vector(with_descendants(producers_of(contraction, operand.tile)), operand.axis);
+  // Where an instruction takes one element from a lane, one read along the side serves several.
+  if (across_k > 1 && layout.elements() == 1)
+    return {std::min(across_k, most_ways), 1};
+  // A transposing read needs the positions of neighbouring lanes to stay neighbours.
+  for (const ExchangingRead& read : Target(Graph(contraction.context())).exchanging_reads())
+    if (across_k > 1 && read.bits() == bit_size(layout.type()) && result_run % read.width() != 0)
+      return {};
+
+  std::vector<Op> epilogue = enclosing(contraction, "Kernel").descendants();
+  std::erase_if(epilogue, [&](Op op) { return is_in(step, op); });
+  return {std::clamp<int64_t>(wanted_vector(epilogue, operand.axis) / result_run, 1, most_ways),
+          result_run};
+}
+
+Side::Side(Coord axis, Coord wave, int64_t edge, Interleaving interleaving)
+    : axis_(axis), interleaving_(interleaving) {
+  const Graph graph(axis.context());
+  const int64_t per_wave = axis.static_size() / wave.static_size();
+  const int64_t ways = interleaving_.ways = std::gcd(interleaving.ways, per_wave / edge);
+  dims_.push_back(graph.add_dimension(stem(axis) + "_repeat", per_wave / edge / ways, "Unroll"));
+  origin_ = wave * per_wave + dims_.back() * (edge * ways);
+  if (ways > 1) {
+    dims_.push_back(graph.add_dimension(stem(axis) + "_turn", ways, "Unroll"));
+    origin_ = origin_ + dims_.back() * interleaving.run;
+  }
+}
+
+Expr Side::position(Expr within) const {
+  const auto [ways, run] = interleaving_;
+  return origin_ + within / run * (run * ways) + within % run;
+}
+
+} // namespace wavesmith::lowering

@@ -1,0 +1,202 @@
+// Shares a long sum between several workgroups. A first kernel leaves their partial sums in the
+// workspace, and the original kernel adds them up, always in the same order.
+#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/clone.hpp>
+#include <wavesmith/plugin.hpp>
+#include <wavesmith/tiling.hpp>
+
+using namespace wavesmith;
+
+namespace {
+
+constexpr int64_t max_splits = 4096;
+constexpr int64_t least_steps = 4; // in a split, or its prologue and its stores would dominate
+constexpr int64_t workspace_alignment = 16;
+
+constexpr std::array<ws_option, 1> options{{
+    {"splits", WS_OPTION_INTEGER, "0",
+     "how many workgroups share each sum; 0 fills the device at the sizes that --for-size gives"},
+}};
+
+/// How many tiles some axes are expected to make together. 0 if a size is unknown.
+int64_t expected_tiles(const std::vector<Coord>& axes) {
+  int64_t tiles = 1;
+  for (const Coord axis : axes)
+    tiles = std::min<int64_t>(
+        tiles * ceil_div(expected_size(axis).value_or(0), axis.get("tile").integer_or(1)),
+        INT32_MAX);
+  return tiles;
+}
+
+int64_t count_splits(Graph graph, Op contraction) {
+  const int64_t given = graph.option("splits").integer();
+  if (given < 0 || given > max_splits)
+    refuse("SplitK.splits = {} must lie between 0 and {}", given, max_splits);
+  if (given != 0)
+    return given;
+  std::vector<Coord> depth = summed_axes(contraction);
+  std::erase_if(depth, [](Coord axis) { return !axis.get("tile"); });
+  const int64_t tiles = expected_tiles(axes_of(contraction.connection("accumulator")));
+  return std::min(floor_div(Target(graph)["compute_units"].integer_or(1), tiles),
+                  expected_tiles(depth) / least_steps);
+}
+
+class Splitter {
+public:
+  Splitter(Graph graph, Op contraction, int64_t splits)
+      : graph_(graph), kernel_(enclosing(contraction, "Kernel")), contraction_(contraction),
+        sum_(contraction.connection("accumulator")), splits_(splits), workspace_(add_workspace()) {}
+
+  void run() {
+    const std::vector<Op> loops = split_summed_axes(contraction_);
+    add_up_before(loops.back());
+    const Coord split = graph_.add_dimension("split", splits_, "ForLoop");
+    // Shares differ by one step at most. With more splits than steps, some are empty.
+    const Expr steps = loops.front().connection("counter").size();
+    loops.front().set("begin", steps * split / splits_).set("end", steps * (split + 1) / splits_);
+    make_first_kernel(loops.back(), split);
+    retile_second_kernel();
+  }
+
+private:
+  /// One array like the accumulator for each split, with rows that start on a whole vector.
+  Coord add_workspace() const {
+    std::vector<Expr> sizes{graph_.integer(splits_)};
+    for (const Coord axis : axes_of(sum_))
+      sizes.push_back(axis.size());
+    const int64_t bytes = bytes_of(sum_.type(), 1);
+    const int64_t vector = workspace_alignment / bytes;
+    std::vector<Expr> strides(sizes.size());
+    Expr length = graph_.integer(1);
+    for (size_t axis = sizes.size(); axis-- > 0;) {
+      strides[axis] = length;
+      length = length *
+               (axis + 1 == sizes.size() ? ceil_div(sizes[axis], vector) * vector : sizes[axis]);
+    }
+    graph_.root().set("workspace_bytes", length * bytes);
+    const Coord base =
+        graph_.add_coordinate("Parameter", "workspace",
+                              {{"type", "i64"}, {"min", 0}, {"multiple_of", workspace_alignment}});
+    return graph_.add_coordinate(
+        "Tensor", "partials",
+        {{"type", sum_.get("type")}, {"base", base}, {"sizes", sizes}, {"strides", strides}});
+  }
+
+  Coord add_partial_tile() const {
+    return graph_.add_coordinate("MacroTile", "partial_tile", fields_of(sum_.attributes()));
+  }
+
+  Op add_access(const Region& region, const char* kind, Coord tile, Coord split) const {
+    std::vector<Coord> index = axes_of(sum_);
+    index.insert(index.begin(), split);
+    const Op access =
+        region.add(kind, {{"index", index}}).connect("tile", tile).connect("tensor", workspace_);
+    set_inside(access, 0);
+    return access;
+  }
+
+  void add_up_before(Op anchor) const {
+    const Coord part = graph_.add_dimension("part", splits_, "ForLoop");
+    const Coord partial = add_partial_tile();
+    const Region region = anchor.region();
+    const Op load = add_access(region, "LoadTiled", partial, part);
+    const Op add = region.add("Assign", {{"value", sum_ + partial}}).connect("result", sum_);
+    insert_before(anchor, wrap_in_loop({load, add}, part));
+  }
+
+  /// Takes the loop over the sum out of the original kernel.
+  void make_first_kernel(Op loop, Coord split) const {
+    const Op first = copy_of(kernel_, kernel_.region());
+    insert_before(kernel_, first);
+    const Region body = first.body();
+    std::vector<Region> arms;
+    for (Op op = loop; op.parent() != kernel_; op = op.parent())
+      arms.push_back(op.region());
+
+    // The copy is free to take the order of registers that suits the store.
+    const Coord partial = add_partial_tile();
+    const Coord copy = add_partial_tile();
+    contraction_.connect("accumulator", partial);
+    std::vector<Op> ops{
+        body.add("Assign", {{"value", Expr(partial).like(0)}}).connect("result", partial), loop,
+        body.add("Assign", {{"value", partial}}).connect("result", copy),
+        add_access(body, "StoreTiled", copy, split)};
+    set_order(body, ops);
+    // Where the second kernel will not look at the sum, the first does not compute it.
+    for (const Region& arm : arms) {
+      const Op conditional = copy_of(arm.owner(), body);
+      set_order(conditional.body(arm.branch()), ops);
+      ops = {conditional};
+    }
+    wrap_in_loop(ops, split).set("parallel", true);
+  }
+
+  /// What is left is element-wise, and is best spread over many small workgroups.
+  void retile_second_kernel() const {
+    constexpr int64_t columns = 64;
+    constexpr int64_t per_lane = 8;
+    const std::vector<Coord> axes =
+        axes_of(kernel_.descendants("StoreTiled").at(0).connection("tile"));
+    std::map<Coord, Coord> fresh;
+    for (const Coord axis : axes)
+      fresh.emplace(axis, graph_.add_dimension(axis.name(), axis.size()));
+    fresh.at(axes.back()).set("tile", columns);
+    fresh.at(axes[axes.size() - 2])
+        .set("tile", std::lcm(Target(graph_).wave_size() * per_lane, columns) / columns);
+    kernel_.set("waves", 1);
+    for (const Op op : kernel_.descendants()) {
+      rename_in(op, fresh);
+      for (const Coord tile : of_kind(storage_of(op), "MacroTile")) {
+        std::vector<Coord> own = axes_of(tile);
+        for (Coord& axis : own)
+          axis = fresh.contains(axis) ? fresh.at(axis) : axis;
+        tile.set("axes", own);
+      }
+    }
+  }
+
+  Graph graph_;
+  Op kernel_;
+  Op contraction_;
+  Coord sum_;
+  int64_t splits_;
+  Coord workspace_;
+};
+
+/// The sum moves to a kernel of its own, so it must not need what the original computes.
+void check_movable(Graph graph, Op contraction) {
+  const Op kernel = enclosing(contraction, "Kernel");
+  const std::vector<Op> step = with_descendants(step_of(contraction));
+  bool is_movable = !graph.find("workspace") && !kernel.descendants("StoreTiled").empty() &&
+                    std::ranges::none_of(summed_axes(contraction), is_tile_axis);
+  for (Op outer = contraction.parent(); outer != kernel; outer = outer.parent())
+    is_movable =
+        is_movable && outer.is("Conditional") && outer.resolve("condition").time() <= WS_LAUNCH;
+  for (const auto& [storage, users] : users_by_storage(graph)) {
+    const auto inside = std::ranges::count_if(users, [&](Op op) { return is_in(step, op); });
+    if (storage.is_register() && storage != contraction.connection("accumulator"))
+      is_movable = is_movable && (inside == 0 || inside == std::ssize(users));
+  }
+  if (!is_movable)
+    refuse("SplitK needs a whole sum that shares no tile with the rest of its kernel, stands in no "
+           "loop, and has the workspace to itself: {}",
+           contraction.text());
+}
+
+void split_sums(Graph graph) {
+  for (const Op contraction : graph.ops("TensorContraction")) {
+    const int64_t splits = count_splits(graph, contraction);
+    if (splits < 2)
+      continue;
+    check_movable(graph, contraction);
+    Splitter(graph, contraction, splits).run();
+    graph.remark("{} workgroups share each sum", splits);
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "SplitK", .version = "1.0",
+                 .summary = "Shares a long sum between workgroups, and adds up in a second kernel",
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "tiling_chosen",
+                 .excludes = "tiled", .apply = entry<split_sums>)
