@@ -44,8 +44,10 @@ std::optional<Strategy> retreat(Strategy strategy, File lacking, bool accumulato
     strategy.accumulators = Accumulators::all;
   else if (lacking == File::accumulator && strategy.accumulators == Accumulators::all)
     strategy.accumulators = Accumulators::first;
-  else if (!strategy.frugal)
-    strategy.frugal = true;
+  else if (lacking == File::scalar && !strategy.few_scalars)
+    strategy.few_scalars = true;
+  else if (lacking == File::vector && strategy.vectors != Thrift::tiles)
+    strategy.vectors = strategy.vectors == Thrift::none ? Thrift::temporaries : Thrift::tiles;
   else
     return std::nullopt;
   return strategy;

@@ -1,5 +1,6 @@
 // LLVM does not install its AMDGPU enumerations, so opcodes and registers are found by name, and
 // the operands that our instructions leave out are filled in from LLVM's own descriptions.
+#include "branches.hpp"
 #include "tables.hpp"
 
 #include <wavesmith/error.hpp>
@@ -7,12 +8,10 @@
 #include <llvm/MC/MCFixup.h>
 #include <llvm/MC/MCInst.h>
 #include <llvm/MC/MCInstPrinter.h>
-#include <llvm/Support/Endian.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <map>
 #include <mutex>
-#include <set>
 
 namespace amdgpu {
 namespace {
@@ -41,6 +40,10 @@ public:
   llvm::MCInst translate(const Instruction& instruction) {
     llvm::MCInst result;
     result.setOpcode(opcode(instruction));
+    if (instruction.matrix != nullptr && instruction.matrix->format_bits != 0) {
+      add_formatted_operands(instruction, result);
+      return result;
+    }
     const llvm::MCInstrDesc& description = tables_.instructions->get(result.getOpcode());
     const auto slots = description.operands();
     size_t next = 0;
@@ -59,26 +62,63 @@ public:
                                               : llvm::MCOperand::createReg(name_of(operand)));
       ++next;
     }
+    if (instruction.has(sdwa))
+      select_parts(instruction, result);
     return result;
   }
 
 private:
+  /// The source's selector comes last. Where the result has one too, it comes two before that.
+  static void select_parts(const Instruction& instruction, llvm::MCInst& result) {
+    constexpr int whole_word = 6;
+    constexpr unsigned operands_without_result_selector = 6;
+    const unsigned count = result.getNumOperands();
+    result.getOperand(count - 1).setImm(instruction.source_part);
+    if (count > operands_without_result_selector)
+      result.getOperand(count - 3).setImm(whole_word);
+  }
+
+  /// D, A, B and C; the formats of A and B; the scales, if any; and the bytes of the scales.
+  void add_formatted_operands(const Instruction& instruction, llvm::MCInst& result) {
+    const auto add = [&](std::span<const Operand> registers, std::span<const Operand> modified) {
+      for (const Operand operand : registers)
+        result.addOperand(llvm::MCOperand::createReg(name_of(operand)));
+      for (const Operand operand : modified)
+        result.addOperand(llvm::MCOperand::createImm(operand.modifiers));
+    };
+    const std::span all(instruction.operands.data(), instruction.size);
+    add(all.first(4), all.subspan(1, 2));
+    add(all.subspan(4), all.subspan(4));
+  }
+
+  unsigned matrix_opcode(const Instruction& instruction) {
+    const MatrixForm& form = *instruction.matrix;
+    const bool in_vectors = instruction.operands[0].file == File::vector;
+    const bool is_scaled = instruction.size > 4;
+    const int a = instruction.operands[1].count;
+    const int b = instruction.operands[2].count;
+    unsigned& known = matrix_opcodes_[{&form, in_vectors, is_scaled, a, b}];
+    if (known == 0)
+      known = find_opcode(fmt::format("V_MFMA_{}{}{}_{}", is_scaled ? "SCALE_" : "", form.llvm_name,
+                                      form.format_bits == 0 ? "" : fmt::format("_f{}_f{}", a, b),
+                                      tables_.processor.matrix_suffix),
+                          {in_vectors ? "_vcd" : "_acd", ""});
+    return known;
+  }
+
   unsigned opcode(const Instruction& instruction) {
-    if (instruction.matrix != nullptr) {
-      const bool in_vectors = instruction.operands[0].file == File::vector;
-      unsigned& known = matrix_opcodes_[{instruction.matrix, in_vectors}];
-      if (known == 0)
-        known = find_opcode(fmt::format("V_MFMA_{}_{}", instruction.matrix->llvm_name,
-                                        tables_.processor.matrix_suffix),
-                            {in_vectors ? "_vcd" : "_acd", ""});
-      return known;
-    }
+    if (instruction.matrix != nullptr)
+      return matrix_opcode(instruction);
     const bool brief = is_short(instruction.opcode, instruction.sources());
     unsigned& known = opcodes_[instruction.opcode][brief ? 1 : 0];
     if (known == 0) {
-      const std::string stem = llvm::StringRef(opcode_table[instruction.opcode].name).upper();
-      known = brief ? find_opcode(stem, {"_e32_gfx9", "_e32_vi"})
-                    : find_opcode(stem, {"_e64_gfx9", "_e64_vi", "_gfx90a", "_vi"});
+      llvm::StringRef name = opcode_table[instruction.opcode].name;
+      if (name.consume_back("_sdwa"))
+        known = find_opcode(name.upper(), {"_sdwa_gfx9"});
+      else if (brief)
+        known = find_opcode(name.upper(), {"_e32_gfx9", "_e32_vi"});
+      else
+        known = find_opcode(name.upper(), {"_e64_gfx9", "_e64_vi", "_gfx90a", "_vi", "_gfx9"});
     }
     return known;
   }
@@ -122,8 +162,13 @@ private:
   }
 
   llvm::MCRegister special_register(Operand operand) {
-    const std::string_view name = operand == m0 ? "M0_gfxpre11" : (operand == vcc ? "VCC" : "EXEC");
-    llvm::MCRegister& known = special_[operand.value];
+    static const std::map<Operand, std::string_view> names{{m0, "M0_gfxpre11"},
+                                                           {exec, "EXEC"},
+                                                           {vcc, "VCC"},
+                                                           {vcc.slice(0), "VCC_LO"},
+                                                           {vcc.slice(1), "VCC_HI"}};
+    const std::string_view name = names.at(operand.slice(0, operand.count));
+    llvm::MCRegister& known = special_[name];
     for (unsigned i = 1; !known && i < tables_.registers->getNumRegs(); ++i)
       if (tables_.registers->getName(i) == name)
         known = i;
@@ -132,34 +177,10 @@ private:
 
   const Encoder::Tables& tables_;
   std::array<std::array<unsigned, 2>, opcode_count> opcodes_{};
-  std::map<std::pair<const MatrixForm*, bool>, unsigned> matrix_opcodes_;
+  std::map<std::tuple<const MatrixForm*, bool, bool, int, int>, unsigned> matrix_opcodes_;
   std::array<std::array<const llvm::MCRegisterClass*, 33>, 4> classes_{};
-  std::map<int, llvm::MCRegister> special_;
+  std::map<std::string_view, llvm::MCRegister> special_;
 };
-
-/// A branch is the last word of its block, and counts words from there to its target.
-void patch_branches(const Program& program, const std::vector<int64_t>& starts,
-                    llvm::SmallVectorImpl<char>& bytes) {
-  for (size_t block = 0; block < program.blocks.size(); ++block) {
-    if (program.blocks[block].empty() || !program.blocks[block].back().has(branches))
-      continue;
-    const int64_t end = starts[block + 1];
-    const int64_t words = (starts[program.blocks[block].back().operands[0].value] - end) / 4;
-    if (!llvm::isInt<16>(words))
-      wavesmith::refuse("a loop or a conditional holds {} KiB of code, but a branch reaches only "
-                        "128 KiB; unroll less, or use a smaller tile",
-                        std::abs(words) / 256);
-    llvm::support::endian::write16le(&bytes[end - 4], static_cast<uint16_t>(words));
-  }
-}
-
-std::set<size_t> branch_targets(const Program& program) {
-  std::set<size_t> targets;
-  for (const Block& block : program.blocks)
-    if (!block.empty() && block.back().has(branches))
-      targets.insert(block.back().operands[0].value);
-  return targets;
-}
 
 } // namespace
 
@@ -180,33 +201,22 @@ Code Encoder::encode(const Program& program, size_t kernel) const {
   const std::unique_ptr<llvm::MCInstPrinter> printer(
       mc.target.createMCInstPrinter(mc.triple, 0, *mc.syntax, *mc.instructions, *mc.registers));
   Translator translator(mc);
-  const std::set<size_t> targets = branch_targets(program);
-
-  Code code;
-  llvm::raw_string_ostream text(code.text);
-  text.SetBuffered();
-  llvm::SmallVector<char, 0> bytes;
-  llvm::SmallVector<llvm::MCFixup> fixups;
-  std::vector<int64_t> starts{0};
-  for (size_t block = 0; block < program.blocks.size(); ++block) {
-    if (targets.contains(block))
-      text << ".L" << kernel << '_' << block << ":\n";
-    for (const Instruction& instruction : program.blocks[block]) {
+  return lay_out(program, kernel, [&](std::span<const Instruction> instructions) {
+    Code code;
+    llvm::raw_string_ostream text(code.text);
+    text.SetBuffered();
+    llvm::SmallVector<char, 0> bytes;
+    llvm::SmallVector<llvm::MCFixup> fixups;
+    for (const Instruction& instruction : instructions) {
       const llvm::MCInst translated = translator.translate(instruction);
       emitter->encodeInstruction(translated, bytes, fixups, *mc.subtarget);
-      if (instruction.has(branches))
-        text << '\t' << opcode_table[instruction.opcode].name << " .L" << kernel << '_'
-             << instruction.operands[0].value;
-      else
-        printer->printInst(&translated, 0, "", *mc.subtarget, text);
+      printer->printInst(&translated, 0, "", *mc.subtarget, text);
       text << '\n';
     }
-    starts.push_back(static_cast<int64_t>(bytes.size()));
-  }
-  text.flush();
-  patch_branches(program, starts, bytes);
-  code.bytes.assign(bytes.begin(), bytes.end());
-  return code;
+    text.flush();
+    code.bytes.assign(bytes.begin(), bytes.end());
+    return code;
+  });
 }
 
 } // namespace amdgpu

@@ -21,6 +21,7 @@ enum Trait : uint16_t {
   stores_second = 1 << 7, ///< or its second
   fills_lds = 1 << 8,     ///< a load that writes LDS at M0
   writes_half = 1 << 9,   ///< leaves the other half of its result as it was
+  sdwa = 1 << 10,         ///< reads a byte or a half of its source
 };
 
 enum Opcode : uint16_t {

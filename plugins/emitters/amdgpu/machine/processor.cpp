@@ -56,26 +56,31 @@ constexpr auto since_gfx942(MatrixHazards narrow, const MatrixForm (&own)[Count]
 constexpr auto gfx942_forms =
     since_gfx942(cdna3, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 8, double_fast, true}});
 
-constexpr auto gfx950_forms =
-    since_gfx942(cdna4, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 16, double_slow, true},
-                         {"v_mfma_f32_16x16x32_f16", "F32_16X16X32_F16", 4, cdna4},
-                         {"v_mfma_f32_32x32x16_f16", "F32_32X32X16_F16", 8, cdna4},
-                         {"v_mfma_f32_16x16x32_bf16", "F32_16X16X32_BF16", 4, cdna4},
-                         {"v_mfma_f32_32x32x16_bf16", "F32_32X32X16_BF16", 8, cdna4},
-                         {"v_mfma_i32_16x16x64_i8", "I32_16X16X64_I8", 4, cdna4},
-                         {"v_mfma_i32_32x32x32_i8", "I32_32X32X32_I8", 8, cdna4}});
+constexpr auto gfx950_forms = since_gfx942(
+    cdna4, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 16, double_slow, true},
+            {"v_mfma_f32_16x16x32_f16", "F32_16X16X32_F16", 4, cdna4},
+            {"v_mfma_f32_32x32x16_f16", "F32_32X32X16_F16", 8, cdna4},
+            {"v_mfma_f32_16x16x32_bf16", "F32_16X16X32_BF16", 4, cdna4},
+            {"v_mfma_f32_32x32x16_bf16", "F32_32X32X16_BF16", 8, cdna4},
+            {"v_mfma_i32_16x16x64_i8", "I32_16X16X64_I8", 4, cdna4},
+            {"v_mfma_i32_32x32x32_i8", "I32_32X32X32_I8", 8, cdna4},
+            {"v_mfma_f32_16x16x128_f8f6f4", "F32_16X16X128_F8F6F4", 4, cdna4, false, 4},
+            {"v_mfma_f32_16x16x128_f8f6f4", "F32_16X16X128_F8F6F4", 8, cdna4, false, 8},
+            {"v_mfma_f32_32x32x64_f8f6f4", "F32_32X32X64_F8F6F4", 8, cdna4, false, 4},
+            {"v_mfma_f32_32x32x64_f8f6f4", "F32_32X32X64_F8F6F4", 16, cdna4, false, 8}});
 
 constexpr auto processors = std::to_array<Processor>({
-    {"gfx90a", "gfx90a", false, {}, {0, 0, 0, 1, 2}, gfx90a_forms},
-    {"gfx942", "gfx940", true, {"e4m3fnuz", "e5m2fnuz"}, {2, 1, 1, 2, 0}, gfx942_forms},
-    {"gfx950", "gfx940", true, {"e4m3", "e5m2"}, {2, 1, 1, 2, 0}, gfx950_forms},
+    {"gfx90a", "gfx90a", false, false, {}, {0, 0, 0, 1, 2}, gfx90a_forms},
+    {"gfx942", "gfx940", true, false, {"e4m3fnuz", "e5m2fnuz"}, {2, 1, 1, 2, 0}, gfx942_forms},
+    {"gfx950", "gfx940", true, true, {"e4m3", "e5m2"}, {2, 1, 1, 2, 0}, gfx950_forms},
 });
 
 } // namespace
 
-const MatrixForm& Processor::matrix_form(std::string_view mnemonic) const {
+const MatrixForm& Processor::matrix_form(std::string_view mnemonic, int widest_operand_bits) const {
   for (const MatrixForm& form : matrix_forms)
-    if (form.mnemonic == mnemonic)
+    if (form.mnemonic == mnemonic &&
+        (form.format_bits == 0 || form.format_bits == widest_operand_bits))
       return form;
   wavesmith::refuse("the matrix instruction {} is not supported on {}", mnemonic, name);
 }

@@ -21,6 +21,8 @@ struct MatrixForm {
   int passes;                 ///< of four cycles each
   MatrixHazards beyond_passes;
   bool is_f64 = false;
+  /// If not 0, the instruction is told its operands' formats, and the wider one has these bits.
+  int format_bits = 0;
 };
 
 /// The wait states that must lie between other pairs, where the second uses a register of the
@@ -37,11 +39,12 @@ struct Processor {
   std::string_view name;
   std::string_view matrix_suffix;
   bool has_lshl_add_u64;
+  bool has_packed_conversions;               ///< of pairs to f16 and bf16, from f32, fp8 and fp4
   std::array<std::string_view, 2> fp8_types; ///< what the instructions call fp8 and bf8
   Hazards hazards;
   std::span<const MatrixForm> matrix_forms;
 
-  const MatrixForm& matrix_form(std::string_view mnemonic) const;
+  const MatrixForm& matrix_form(std::string_view mnemonic, int widest_operand_bits) const;
 };
 
 const Processor& find_processor(std::string_view name);

@@ -27,14 +27,19 @@ constexpr int first_register(File file) {
   return file == File::vector ? first_vector : first_accumulator;
 }
 
+/// Source modifiers besides those for a float's sign, as LLVM numbers them.
+inline constexpr uint8_t op_sel = 4;
+inline constexpr uint8_t op_sel_high = 8; ///< on a conversion's first source: to the high half
+inline constexpr uint8_t sign_extends = 16;
+
 /// A constant, or `count` consecutive registers.
 struct Operand {
   File file = File::constant;
   uint8_t count = 1;
-  uint8_t modifiers = 0; ///< of a float, as the hardware encodes them
+  uint8_t modifiers = 0; ///< of a source; for a matrix instruction's A or B, its format
   int32_t value = 0;     ///< the constant, or the first register
 
-  bool operator==(const Operand&) const = default;
+  auto operator<=>(const Operand&) const = default;
   bool is_constant() const { return file == File::constant; }
   bool is(int32_t constant) const { return is_constant() && value == constant; }
   /// Whether a scalar instruction can read it.
@@ -109,7 +114,8 @@ struct Instruction {
   Opcode opcode;
   uint8_t size;
   bool masked = false;               ///< a load that leaves some lanes of its result as they were
-  std::array<Operand, 5> operands{}; ///< results first, in the order of LLVM's MCInst
+  uint8_t source_part = 0;           ///< what SDWA selects
+  std::array<Operand, 6> operands{}; ///< results first, in the order of LLVM's MCInst
   Slots slots;                       ///< what it touches in LDS
   const MatrixForm* matrix = nullptr;
 };

@@ -29,19 +29,25 @@ Accesses::Access Accesses::describe(Op op) {
            op.text());
   const Coord tile = op.connection("tile");
   const int64_t width = op.get("width").integer_or(1);
-  const int64_t bytes = bytes_of(tile.type(), width);
+  const bool is_store = op.is("StoreTiled") || op.is("StoreLDSTile");
+  const int64_t bits = width * bit_size(tile.type());
+  if (bits % 8 != 0 && (width > 1 || is_store || op.is("LoadTileDirect2LDS")))
+    refuse("{} moves a part of a byte, which only a load of one element into a register can do",
+           op.text());
+  const int64_t bytes = (bits + 7) / 8;
   if (bytes < 1 || bytes > 16 || (bytes > 2 && bytes % 4 != 0))
     refuse("{} moves {} bytes, but an instruction moves 1, 2, 4, 8, 12 or 16", op.text(), bytes);
   const Expr valid = attribute("valid");
   return {op,
-          op.is("StoreTiled") || op.is("StoreLDSTile"),
+          is_store,
           static_cast<int>(bytes),
           op.is("LoadTileDirect2LDS") ? TilePart{} : tiles_.part(op, tile, {}, width),
           attribute("base"),
           attribute("offset"),
           op.get("immediate").integer_or(0),
           valid && valid.is(1) ? Expr() : valid,
-          attribute("limit")};
+          attribute("limit"),
+          attribute("bit")};
 }
 
 void Accesses::emit(Op op) {
@@ -71,7 +77,31 @@ void Accesses::finish(const Access& access, Instruction instruction, int data_in
   if (access.valid)
     builder_.emit({s_mov_b64, {exec, constant(-1)}});
   if (!access.is_store)
-    tiles_.write(access.part, data);
+    tiles_.write(access.part, loaded_piece(access, data));
+}
+
+Piece Accesses::loaded_piece(const Access& access, Operand data) {
+  if (!access.bit)
+    return {data};
+  if (const auto bit = access.bit.constant())
+    return {data, static_cast<int>(*bit & 4)};
+  // A masked lane may name any bit, and its shift must not reach the bytes that it is packed with.
+  const bool is_bounded = Range(access.bit).min >= 0 && Range(access.bit).max <= 4;
+  return {data, 0, values_.word(is_bounded ? access.bit : access.bit & 4)};
+}
+
+Opcode Accesses::lds_read(const Access& access) const {
+  const Value name = access.op.get("instruction");
+  if (!name)
+    return sized(ds_read_u8, access.bytes);
+  const ExchangingRead read = Target(Graph(access.op.context())).exchanging_read(name.string());
+  if (access.valid || read.bits() * read.width() != access.part.bits)
+    refuse("{} must move {} bytes in every lane, with no mask", access.op.text(),
+           read.bits() * read.width() / 8);
+  for (const Opcode opcode : {ds_read_b64_tr_b16, ds_read_b64_tr_b8, ds_read_b64_tr_b4})
+    if (opcode_table[opcode].name == read.name())
+      return opcode;
+  refuse("the LDS read {} is not supported", read.name());
 }
 
 void Accesses::emit_lds(Access access) {
@@ -86,7 +116,7 @@ void Accesses::emit_lds(Access access) {
   const Operand immediate = constant(access.immediate);
   Instruction instruction =
       access.is_store ? Instruction(sized(ds_write_b8, access.bytes), {address, {}, immediate})
-                      : Instruction(sized(ds_read_u8, access.bytes), {{}, address, immediate});
+                      : Instruction(lds_read(access), {{}, address, immediate});
   instruction.slots = survey_.slots_of(access.op);
   finish(access, instruction, access.is_store ? 1 : 0);
 }

@@ -27,6 +27,7 @@ private:
     int64_t immediate;
     Expr valid;
     Expr limit;
+    Expr bit;
   };
 
   /// Four scalar registers whose constant words are set once, before the loop that uses them.
@@ -40,6 +41,7 @@ private:
   };
 
   Access describe(Op op);
+  Opcode lds_read(const Access& access) const;
   void emit_lds(Access access);
   void emit_global(Access access);
   void emit_buffer(Access access);
@@ -47,6 +49,7 @@ private:
   /// Fills in operand `data_index`, and applies the mask.
   void finish(const Access& access, Instruction instruction, int data_index);
 
+  Piece loaded_piece(const Access& access, Operand data);
   void fit_buffer_immediate(Access& access);
   Operand descriptor(const Access& access);
 

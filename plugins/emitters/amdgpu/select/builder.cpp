@@ -17,8 +17,9 @@ bool is_literal(Operand operand) {
 
 } // namespace
 
-Builder::Builder(const Processor& processor, int cache_capacity)
-    : processor_(processor), cache_(cache_capacity) {
+Builder::Builder(const Processor& processor, Strategy strategy)
+    : processor_(processor), strategy_(strategy),
+      cache_(strategy.few_scalars ? 8 : 32, strategy.vectors == Thrift::none ? 32 : 8) {
   start_block();
 }
 
@@ -52,6 +53,11 @@ size_t Builder::branch(Opcode opcode, size_t target) {
 void Builder::land(size_t branching_block) {
   const size_t target = start_block();
   program_.blocks[branching_block].back().operands[0] = constant(static_cast<int64_t>(target));
+}
+
+void Builder::enter_loop() {
+  loops_.push_back({current_block(), {}});
+  start_block();
 }
 
 Instruction& Builder::emit(const Instruction& instruction) {
@@ -133,6 +139,23 @@ Operand Builder::literal_in(File file, Operand literal) {
     cache_.insert(key, {result});
   result.modifiers = literal.modifiers;
   return result;
+}
+
+Operand Builder::kept_constant(File file, uint32_t bits) {
+  constexpr size_t most_kept = 8;
+  const bool is_scarce =
+      file == File::scalar ? strategy_.few_scalars : strategy_.vectors == Thrift::tiles;
+  if (loops_.empty() || is_scarce)
+    return literal_in(file, constant(bits));
+  auto& [before, constants] = loops_.back();
+  if (const auto known = constants.find({file, bits}); known != constants.end())
+    return known->second;
+  if (constants.size() == most_kept)
+    return literal_in(file, constant(bits));
+  const Operand result = fresh(file);
+  program_.blocks[before].push_back(
+      {file == File::scalar ? s_mov_b32 : v_mov_b32, {result, constant(bits)}});
+  return constants[{file, bits}] = result;
 }
 
 void Builder::copy(Operand to, Operand from) {

@@ -3,14 +3,18 @@
 
 #include "../machine/processor.hpp"
 #include "cache.hpp"
+#include "strategy.hpp"
+
+#include <map>
 
 namespace amdgpu {
 
 class Builder {
 public:
-  Builder(const Processor& processor, int cache_capacity);
+  Builder(const Processor& processor, Strategy strategy);
 
   const Processor& processor() const { return processor_; }
+  Strategy strategy() const { return strategy_; }
   Program& program() { return program_; }
   ValueCache& cache() { return cache_; }
 
@@ -25,6 +29,9 @@ public:
   size_t branch(Opcode opcode, size_t target = 0);
   /// Starts a block, and makes it the target of a branch.
   void land(size_t branching_block);
+  /// Ends the present block, which falls into a loop.
+  void enter_loop();
+  void leave_loop() { loops_.pop_back(); }
 
   /// As it stands: the caller answers for the operands.
   Instruction& emit(const Instruction& instruction);
@@ -49,16 +56,25 @@ public:
   /// One operand for both halves: an inline constant, or neighbouring registers.
   Operand pair(Wide value);
   Operand pair_in(File file, Wide value);
+  /// A constant in a register. In a loop, the first few are set once, before it.
+  Operand kept_constant(File file, uint32_t bits);
 
 private:
+  struct Loop {
+    size_t before;
+    std::map<std::pair<File, uint32_t>, Operand> constants;
+  };
+
   void emit_vector(Opcode opcode, std::initializer_list<Operand> results,
                    std::initializer_list<Operand> sources);
   void share_scalar_bus(std::span<Operand> sources);
   Operand literal_in(File file, Operand literal);
 
   const Processor& processor_;
+  Strategy strategy_;
   Program program_;
   ValueCache cache_;
+  std::vector<Loop> loops_;
 };
 
 } // namespace amdgpu

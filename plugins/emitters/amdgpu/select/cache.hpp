@@ -49,7 +49,7 @@ struct Key {
 /// registers of each file, and drops the value that was used longest ago.
 class ValueCache {
 public:
-  explicit ValueCache(int capacity) : capacity_(capacity) {}
+  ValueCache(int scalars, int vectors) : scalars_(scalars), vectors_(vectors) {}
 
   std::optional<Wide> find(const Key& key) {
     const auto found = std::ranges::find(entries_, key, &Entry::key);
@@ -62,7 +62,7 @@ public:
   void insert(const Key& key, Wide value) {
     entries_.push_back({key, value, depth_, ++clock_});
     const bool scalar = value.is_scalar();
-    while (registers_held(scalar) > capacity_)
+    while (registers_held(scalar) > (scalar ? scalars_ : vectors_))
       entries_.erase(std::ranges::min_element(entries_, {}, [&](const Entry& entry) {
         return std::pair(entry.value.is_scalar() != scalar, entry.last_use);
       }));
@@ -104,7 +104,8 @@ private:
   }
 
   std::vector<Entry> entries_;
-  int capacity_;
+  int scalars_;
+  int vectors_;
   int depth_ = 0;
   int clock_ = 0;
 };

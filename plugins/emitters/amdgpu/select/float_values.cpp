@@ -2,10 +2,6 @@
 // agree with the interpreter's to the bit.
 #include "values.hpp"
 
-#include <wavesmith/numeric.hpp>
-
-#include <cfloat>
-
 namespace amdgpu {
 
 using namespace wavesmith;
@@ -19,7 +15,7 @@ Operand Values::float_value(Expr expr) {
   if (opcode == WS_CONVERT)
     return convert_to_float(expr);
   const bool is_double = expr.type() == WS_F64;
-  if ((!is_double && expr.type() != WS_F32) || (is_double && opcode >= WS_SQRT && opcode <= WS_ERF))
+  if (!is_double && expr.type() != WS_F32)
     unsupported(expr);
   if (opcode == WS_SCALE)
     return scale(expr.operand(0), expr.operand(1));
@@ -39,10 +35,10 @@ Operand Values::float_value(Expr expr) {
   switch (opcode) {
   case WS_NEG: return change_sign(Logic::differ, INT32_MIN);
   case WS_ABS: return change_sign(Logic::both, INT32_MAX);
-  case WS_SQRT: return floats_.sqrt(a);
-  case WS_EXP: return floats_.exp(a);
-  case WS_TANH: return floats_.tanh(a);
-  case WS_ERF: return floats_.erf(a);
+  case WS_SQRT: return is_double ? floats_.sqrt_f64(a) : floats_.sqrt(a);
+  case WS_EXP: return is_double ? floats_.exp_f64(a) : floats_.exp(a);
+  case WS_TANH: return is_double ? floats_.tanh_f64(a) : floats_.tanh(a);
+  case WS_ERF: return is_double ? floats_.erf_f64(a) : floats_.erf(a);
   case WS_ADD: return apply(v_add_f32, v_add_f64);
   case WS_SUB:
     return is_double ? builder_.valu(v_add_f64, {a, b.negated()}, 2)
@@ -76,15 +72,14 @@ Condition Values::compare_floats(Relation relation, Expr a, Expr b) {
   return Condition::of_mask(builder_.compare(nth(family, static_cast<int>(relation)), x, y));
 }
 
-int Values::fp8_kind(Expr expr) const {
+void Values::require_format(ws_type type) const {
   const Processor& processor = builder_.processor();
   const auto& [fp8, bf8] = processor.fp8_types;
-  const std::string_view name = type_name(expr.type());
-  if (name != fp8 && name != bf8)
+  const std::string_view name = type_name(type);
+  if (is_fp8(type) && name != fp8 && name != bf8)
     refuse("{} cannot convert to or from {}{}: {}", processor.name, name,
            fp8.empty() ? "" : fmt::format("; its 8-bit floats are {} and {}", fp8, bf8),
            op_.text());
-  return name == fp8 ? 0 : 1;
 }
 
 Operand Values::convert_to_float(Expr expr) {
@@ -92,27 +87,22 @@ Operand Values::convert_to_float(Expr expr) {
   switch (expr.type()) {
   case WS_F64: return as_f64(from);
   case WS_F32: return as_f32(from, false);
-  case WS_F16: return builder_.valu(v_cvt_f16_f32, {as_f32(from, true)});
-  case WS_BF16: return floats_.to_bf16(as_f32(from, true));
-  default: {
-    const int kind = fp8_kind(expr);
-    const auto most = static_cast<float>(round_to(expr.type(), FLT_MAX));
-    return floats_.to_fp8(as_f32(from, true), kind, most);
+  default: return Packer(builder_).word(convert_to_narrow_float(expr));
   }
-  }
+}
+
+Piece Values::convert_to_narrow_float(Expr expr) {
+  require_format(expr.type());
+  return formats_.round(expr.type(), as_f32(expr.operand(0), true));
 }
 
 Operand Values::as_f32(Expr expr, bool is_rounded_again) {
   const ws_type type = expr.type();
   if (type == WS_F32)
     return word(expr);
-  if (type == WS_F16)
-    return builder_.valu(v_cvt_f32_f16, {builder_.in_vector(word(expr))});
-  if (type == WS_BF16)
-    return integers_.shift(Shift::left, word(expr), constant(16));
-  if (type > WS_BF16) {
-    const Opcode widen = nth(v_cvt_f32_fp8, fp8_kind(expr));
-    return builder_.valu(widen, {builder_.in_vector(word(expr))});
+  if (type >= WS_F16 || (type == WS_I8 && expr.opcode() == WS_REFERENCE)) {
+    require_format(type);
+    return formats_.to_f32(type, piece(expr));
   }
   if (type != WS_F64) {
     const Range range(expr);

@@ -28,10 +28,13 @@ Operand Floats::f64(double value) {
   return builder_.pair(wide_constant(std::bit_cast<uint64_t>(value)));
 }
 
-Operand Floats::polynomial(Operand x, std::initializer_list<float> coefficients) {
-  Operand sum = real(*coefficients.begin());
-  for (const float coefficient : std::span(coefficients).subspan(1))
-    sum = fma(sum, x, real(coefficient));
+Operand Floats::polynomial(Operand x, std::initializer_list<double> coefficients) {
+  const auto number = [&](double value) {
+    return x.count == 2 ? f64(value) : real(static_cast<float>(value));
+  };
+  Operand sum = number(*coefficients.begin());
+  for (const double coefficient : std::span(coefficients).subspan(1))
+    sum = fma(sum, x, number(coefficient));
   return sum;
 }
 
@@ -111,22 +114,6 @@ Operand Floats::erf(Operand x) {
                                         -0.0598728369F, -1.21636264F, -3.80722434F, -2.66841671F});
   const Operand far = builder_.valu(v_sub_f32, {real(1), builder_.valu(v_exp_f32, {logarithm})});
   return where(is_far, with_sign(far, x), near);
-}
-
-Operand Floats::to_bf16(Operand x) {
-  const Operand is_number = builder_.compare(v_cmp_eq_f32, x, x);
-  const Operand odd = builder_.valu(v_bfe_u32, {x, constant(16), constant(1)});
-  const Operand rounded = builder_.valu(v_add3_u32, {x, odd, constant(0x7fff)});
-  // All ones is a NaN; rounding one could carry into its sign.
-  return integers_.shift(Shift::right, where(is_number, rounded, constant(-1)), constant(16));
-}
-
-/// The instruction does not saturate by itself.
-Operand Floats::to_fp8(Operand x, int kind, float most) {
-  const Operand bounded = clamp(x, -most, most);
-  const Operand result = builder_.in_vector(constant(0));
-  builder_.emit({nth(v_cvt_pk_fp8_f32, kind), {result, bounded, bounded}});
-  return result;
 }
 
 Operand Floats::to_f32_sticky(Operand pair) {

@@ -1,11 +1,11 @@
 #include "select.hpp"
 
 #include "accesses.hpp"
+#include "assigns.hpp"
 
 #include <wavesmith/target.hpp>
 #include <wavesmith/tiles.hpp>
 
-#include <ranges>
 #include <utility>
 
 namespace amdgpu {
@@ -17,23 +17,25 @@ using namespace wavesmith;
 constexpr Operand first_workgroup_id{File::scalar, 1, 0, 2};
 constexpr Operand lane_in_workgroup{File::vector, 1, 0, first_vector};
 
-/// To the next element, the last dimension varying fastest.
-void advance(Element& element) {
-  for (auto& [dimension, value] : std::views::reverse(element)) {
-    if (++value < dimension.static_size())
-      return;
-    value = 0;
-  }
+/// How gfx950's f8f6f4 instructions number a type.
+uint8_t matrix_format(ws_type type) {
+  if (type == WS_E2M1)
+    return 4;
+  return type == WS_E5M2 ? 1 : 0;
 }
+
+struct MatrixChoice {
+  MatrixInstruction shape;
+  const MatrixForm* form;
+};
 
 class Selector {
 public:
   Selector(Survey& survey, const Interface& interface, const Processor& processor,
            Strategy strategy)
-      : survey_(survey), interface_(interface), strategy_(strategy),
-        graph_(survey.kernel().context()), builder_(processor, strategy.frugal ? 8 : 32),
-        integers_(builder_), tiles_(builder_, survey, strategy), values_(builder_, survey, tiles_),
-        accesses_(builder_, survey, tiles_, values_) {}
+      : survey_(survey), interface_(interface), graph_(survey.kernel().context()),
+        builder_(processor, strategy), integers_(builder_), tiles_(builder_, survey),
+        values_(builder_, survey, tiles_), accesses_(builder_, survey, tiles_, values_) {}
 
   Program run() {
     bind_arguments();
@@ -58,7 +60,7 @@ private:
       const Argument& passed = interface_.arguments[i];
       values_.bind(arguments[i],
                    {all.slice(passed.offset / 4, passed.bytes / 4), passed.type == "i32",
-                    strategy_.frugal ? std::optional(passed.offset) : std::nullopt});
+                    builder_.strategy().few_scalars ? std::optional(passed.offset) : std::nullopt});
     }
   }
 
@@ -134,26 +136,7 @@ private:
     if (!result.is("WaveTile"))
       refuse("{} is above instruction level: %{} is a {}, not a WaveTile", op.text(), result.name(),
              result.kind());
-
-    const std::vector<Coord> open = open_dims(op, dims_of(result));
-    const bool reads_dims = std::ranges::any_of(
-        references(value), [&](Coord leaf) { return std::ranges::count(open, leaf) > 0; });
-    Element element;
-    for (const Coord dim : open)
-      element.emplace_back(dim, 0);
-    for (int64_t position = 0, count = element_count(open); position < count; ++position) {
-      values_.move_to(op, element);
-      assign_element(tiles_.part(op, result, element, 1),
-                     reads_dims ? substitute(value, as_substitution(element_at(open, position)))
-                                : value);
-      advance(element);
-    }
-  }
-
-  void assign_element(TilePart part, Expr value) {
-    tiles_.write(part, part.bytes == 8 ? builder_.pair_in(File::vector, values_.wide(value))
-                                       : values_.word(value));
-    tiles_.pack_if_whole(part);
+    TileAssign(builder_, tiles_, values_, op).emit(result, value);
   }
 
   /// One operand of a matrix instruction: the tile's last dims, from their start.
@@ -166,25 +149,53 @@ private:
     return tiles_.part(op, tile, place->second, layout.elements());
   }
 
-  void emit_multiply(Op op) {
+  const MatrixChoice& choose_matrix(Op op) {
     const std::string_view mnemonic = op.get("instruction").string();
-    auto known = matrix_instructions_.find(mnemonic);
-    if (known == matrix_instructions_.end())
-      known = matrix_instructions_
-                  .try_emplace(mnemonic, Target(graph_).instruction_of(op),
-                               &builder_.processor().matrix_form(mnemonic))
-                  .first;
-    const auto& [shape, form] = known->second;
-    const auto input = [&](const char* role, const OperandLayout& layout) {
-      const Operand registers = tiles_.read(matrix_operand(op, role, layout));
-      return registers.is_scalar() ? builder_.in_vector(registers) : registers;
+    const ws_type a = op.connection("a").type();
+    const ws_type b = op.connection("b").type();
+    if (const auto known = matrix_choices_.find({mnemonic, a, b}); known != matrix_choices_.end())
+      return known->second;
+    const MatrixChoice choice{
+        Target(graph_).instruction_of(op),
+        &builder_.processor().matrix_form(mnemonic, std::max(bit_size(a), bit_size(b)))};
+    return matrix_choices_.try_emplace({mnemonic, a, b}, choice).first->second;
+  }
+
+  /// The instruction picks one byte of a vector register, with two op_sel bits.
+  Operand matrix_scale(Op op, const char* role, const OperandLayout& layout) {
+    constexpr uint32_t one = 127;
+    if (!op.connection(role))
+      return builder_.kept_constant(File::vector, one);
+    const Piece byte = tiles_.locate(matrix_operand(op, role, layout));
+    Operand source = builder_.in_vector(byte.word);
+    source.modifiers = static_cast<uint8_t>(byte.bit / 8 * op_sel);
+    return source;
+  }
+
+  void emit_multiply(Op op) {
+    const auto& [shape, form] = choose_matrix(op);
+    const auto input = [&, has_formats = form->format_bits != 0](const char* role,
+                                                                 const OperandLayout& layout) {
+      Operand registers = tiles_.read(matrix_operand(op, role, layout));
+      if (registers.is_scalar())
+        registers = builder_.in_vector(registers);
+      registers.modifiers = has_formats ? matrix_format(layout.type()) : 0;
+      return registers;
     };
     const Operand a = input("a", shape.a);
     const Operand b = input("b", shape.b);
     const TilePart part = matrix_operand(op, "accumulator", shape.d);
     const Operand sum = tiles_.read(part);
-    builder_.emit({v_mfma, {sum, a, b, sum}}).matrix = form;
-    tiles_.write(part, sum);
+    Instruction instruction(v_mfma, {sum, a, b, sum});
+    if (op.connection("a_scale") || op.connection("b_scale")) {
+      if (!shape.scales || form->format_bits == 0)
+        refuse("{} has scales, which its instruction does not take", op.text());
+      instruction = {v_mfma,
+                     {sum, a, b, sum, matrix_scale(op, "a_scale", shape.scales->a),
+                      matrix_scale(op, "b_scale", shape.scales->b)}};
+    }
+    builder_.emit(instruction).matrix = form;
+    tiles_.write(part, {sum});
   }
 
   /// Gives the block for Builder::land().
@@ -252,7 +263,8 @@ private:
     values_.forget(survey_.assigned_in(op));
     values_.bind(counter, {index});
     accesses_.enter_loop(builder_.current_block());
-    const size_t header = builder_.start_block();
+    builder_.enter_loop();
+    const size_t header = builder_.current_block();
     emit_region(op.body());
     tiles_.pack_all();
     if (is_wide)
@@ -261,20 +273,20 @@ private:
       builder_.emit({s_add_u32, {index, index, constant(1)}});
     integers_.set_scc(integers_.compare(Relation::less, widened(index), stop));
     builder_.branch(s_cbranch_scc1, header);
+    builder_.leave_loop();
     accesses_.leave_loop();
     values_.unbind(counter);
   }
 
   Survey& survey_;
   const Interface& interface_;
-  Strategy strategy_;
   Graph graph_;
   Builder builder_;
   Integers integers_;
   Tiles tiles_;
   Values values_;
   Accesses accesses_;
-  std::map<std::string_view, std::pair<MatrixInstruction, const MatrixForm*>> matrix_instructions_;
+  std::map<std::tuple<std::string_view, ws_type, ws_type>, MatrixChoice> matrix_choices_;
   std::map<std::pair<Coord, int64_t>, Element> operand_starts_;
 };
 

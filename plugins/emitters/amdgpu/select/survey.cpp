@@ -10,9 +10,9 @@ namespace {
 using namespace wavesmith;
 
 bool is_evaluated(std::string_view key) {
-  constexpr std::array<std::string_view, 10> keys{"value",       "begin",  "end",   "condition",
+  constexpr std::array<std::string_view, 11> keys{"value",       "begin",  "end",   "condition",
                                                   "base",        "offset", "valid", "limit",
-                                                  "destination", "slot"};
+                                                  "destination", "slot",   "bit"};
   return std::ranges::find(keys, key) != keys.end();
 }
 
@@ -32,10 +32,23 @@ int64_t bytes_in(Coord tile) { return bytes_of(tile.type(), element_count(dims_o
 
 Survey::Survey(Op kernel) : kernel_(kernel) {
   for (const Op op : kernel.descendants())
-    if (op.is("Multiply"))
+    if (op.is("Multiply")) {
       accumulators_.insert(storage_of(op.connection("accumulator")));
-    else if (is_evaluating(op))
+      for (const char* role : {"a", "b"})
+        note_use(op.connection(role), 32);
+    } else if (is_evaluating(op)) {
       visit(op);
+    }
+}
+
+void Survey::note_use(Coord tile, int64_t bits) {
+  int& widest = widest_uses_[storage_of(tile)];
+  widest = std::max(widest, static_cast<int>(bits));
+}
+
+int Survey::widest_use(Coord storage) const {
+  const auto found = widest_uses_.find(storage);
+  return found == widest_uses_.end() ? 0 : found->second;
 }
 
 void Survey::visit(Op op) {
@@ -46,6 +59,8 @@ void Survey::visit(Op op) {
       resolved_[op.raw().id].emplace_back(key, expr);
       count_use(expr, result && result.is("WaveTile") ? 2 : 1);
     }
+  if (const Coord tile = op.connection("tile"))
+    note_use(tile, op.get("width").integer_or(1) * bit_size(tile.type()));
   if (result && result.is("Variable"))
     for (Op outer = op.parent(); outer != kernel_; outer = outer.parent())
       assigned_[outer].insert(result);

@@ -34,6 +34,8 @@ public:
   const std::set<Coord>& assigned_in(Op loop) { return assigned_[loop]; }
 
   bool is_accumulator(Coord storage) const { return accumulators_.contains(storage); }
+  /// The most bits of a tile that one load, store or matrix instruction takes, or 0 if none does.
+  int widest_use(Coord storage) const;
   int64_t largest_accumulator_bytes() const;
 
   const std::vector<Coord>& lds_buffers() const { return buffers_; }
@@ -49,6 +51,7 @@ private:
   };
 
   void visit(Op op);
+  void note_use(Coord tile, int64_t bits);
   Node& describe(Expr expr);
   void count_use(Expr expr, int uses);
 
@@ -57,6 +60,7 @@ private:
   std::unordered_map<uint64_t, Node> nodes_;
   std::map<Op, std::set<Coord>> assigned_;
   std::set<Coord> accumulators_;
+  std::map<Coord, int> widest_uses_;
   std::vector<Coord> buffers_;
   std::map<Coord, Slots> slots_;
   int slot_count_ = 0;

@@ -48,13 +48,26 @@ const Tiles::Shape& Tiles::shape_of(Coord tile) {
   return shapes_[tile] = std::move(shape);
 }
 
+/// A small tile that is only loaded and stored a byte or two at a time, such as a tile of scales,
+/// gives each access a register of its own. Then nothing is packed, and no load is waited for
+/// early.
+int Tiles::unit_for(Coord tile, int bits) const {
+  constexpr int most_registers = 32;
+  const int widest = survey_.widest_use(tile);
+  const bool is_spread = (widest == 8 || widest == 16) && bits <= most_registers * widest &&
+                         builder_.strategy().vectors != Thrift::tiles;
+  return is_spread ? widest : 32;
+}
+
 int Tiles::allocate(Coord tile) {
-  Storage storage{.bytes = static_cast<int>(bytes_in(tile))};
-  const int count = (storage.bytes + 3) / 4;
+  const auto bits = static_cast<int>(element_count(dims_of(tile)) * bit_size(tile.type()));
+  Storage storage{.bits = bits, .unit = unit_for(tile, bits)};
+  const int count = (bits + storage.unit - 1) / storage.unit;
+  const Accumulators placing = builder_.strategy().accumulators;
   int apart = 0;
-  if (strategy_.accumulators != Accumulators::none && survey_.is_accumulator(tile))
+  if (placing != Accumulators::none && survey_.is_accumulator(tile))
     apart = std::min(count, (accumulator_file - accumulators_taken_) / 16 * 16);
-  if (strategy_.accumulators == Accumulators::first)
+  if (placing == Accumulators::first)
     accumulators_taken_ += apart;
 
   const int number = builder_.add_holder(holder_of(tile));
@@ -82,45 +95,61 @@ TilePart Tiles::part(Op op, Coord tile, const Element& element, int64_t count) {
                     ? fixed.integer()
                     : index_value(fixed ? op.resolve(index) : index, element, op);
   }
-  if (position * shape.bits % 8 != 0 || count * shape.bits % 8 != 0)
-    refuse("{} touches a part of a byte of %{}, which is not supported", op.text(), tile.name());
-  if (position < 0 || (position + count) * shape.bits / 8 > storages_[shape.storage].bytes)
+  if (position < 0 || (position + count) * shape.bits > storages_[shape.storage].bits)
     fail("{} reaches outside %{}", op.text(), tile.name());
-  return {shape.storage, static_cast<int>(position * shape.bits / 8),
-          static_cast<int>(count * shape.bits / 8)};
+  if (shape.bits % 4 != 0)
+    refuse("{} uses %{}, but a tile of {} is not supported", op.text(), tile.name(),
+           type_name(tile.type()));
+  return {shape.storage, static_cast<int>(position * shape.bits),
+          static_cast<int>(count * shape.bits)};
+}
+
+int Tiles::room_at(TilePart part) const {
+  const Storage& storage = storages_[part.storage];
+  return std::min(storage.unit - part.first % storage.unit, storage.bits - part.first);
 }
 
 std::deque<Tiles::Unpacked>::iterator Tiles::find_unpacked(Operand home) {
   return std::ranges::find(unpacked_, home, &Unpacked::home);
 }
 
-Tiles::Byte Tiles::byte_at(int storage, int index) {
-  const Operand home = storages_[storage].registers[index / 4];
-  const auto noted = find_unpacked(home);
-  const Byte in_place{home, index % 4};
-  return noted == unpacked_.end() ? in_place : noted->bytes[index % 4].value_or(in_place);
+std::optional<Operand> Tiles::own_registers(TilePart part) {
+  const Storage& storage = storages_[part.storage];
+  const Operand first = storage.home(part.first);
+  const bool is_one = part.first % storage.unit == 0 && part.bits == room_at(part);
+  const bool is_several = storage.unit == 32 && part.first % 64 == 0 && part.bits % 32 == 0 &&
+                          first.file == storage.home(part.first + part.bits - 1).file;
+  if (!is_one && !is_several)
+    return std::nullopt;
+  for (int i = 0; i < part.registers(); ++i)
+    pack(first.slice(i));
+  return first.slice(0, part.registers());
 }
 
-std::optional<Operand> Tiles::own_registers(TilePart part) {
-  const std::span registers(&storages_[part.storage].registers[part.first / 4], part.registers());
-  if (part.bytes % 4 != 0 || part.first % (part.bytes > 4 ? 8 : 4) != 0 ||
-      registers.front().file != registers.back().file)
-    return std::nullopt;
-  for (const Operand home : registers)
-    pack(home);
-  return registers.front().slice(0, part.registers());
+Piece Tiles::locate(TilePart part) {
+  if (const auto own = own_registers(part))
+    return {*own};
+  const Storage& storage = storages_[part.storage];
+  Nibbles nibbles;
+  auto noted = unpacked_.end();
+  for (int i = 0; i < part.bits / 4; ++i) {
+    const Piece in_place{storage.home(part.first + 4 * i), (part.first + 4 * i) % storage.unit};
+    if (i == 0 || in_place.bit == 0)
+      noted = find_unpacked(in_place.word);
+    nibbles[i] =
+        noted == unpacked_.end() ? in_place : noted->nibbles[in_place.bit / 4].value_or(in_place);
+  }
+  return Packer(builder_).gather(nibbles);
 }
 
 Operand Tiles::read(TilePart part) {
   if (const auto own = own_registers(part))
     return *own;
   const auto word = [&](int number) {
-    Bytes bytes;
-    for (int i = 0; i < std::min(part.bytes, 4); ++i)
-      bytes[i] = byte_at(part.storage, part.first + 4 * number + i);
-    return gather(bytes);
+    return Packer(builder_).word(
+        locate({part.storage, part.first + 32 * number, std::min(part.bits, 32)}));
   };
-  if (part.bytes <= 4)
+  if (part.bits <= 32)
     return word(0);
   const Operand result = builder_.fresh(File::vector, part.registers());
   for (int i = 0; i < result.count; ++i)
@@ -133,36 +162,46 @@ Operand Tiles::destination(TilePart part) {
   return own ? *own : builder_.fresh(File::vector, part.registers());
 }
 
-void Tiles::write(TilePart part, Operand value) {
+void Tiles::write(TilePart part, Piece value) {
   if (const auto own = own_registers(part)) {
-    if (*own != value)
-      builder_.copy(*own, value);
+    if (const Operand word = Packer(builder_).word(value); word != *own)
+      builder_.copy(*own, word);
     return;
   }
-  // Storage may change before the bytes are packed.
-  if (!value.is_constant() && !builder_.is_temporary(value)) {
-    const Operand original = std::exchange(value, builder_.fresh(File::vector, value.count));
-    builder_.copy(value, original);
-  }
-  const Storage& storage = storages_[part.storage];
-  // The tile's last byte also fills the rest of its register.
-  const int end = part.first + part.bytes;
-  for (int index = part.first; index < (end == storage.bytes ? (end + 3) / 4 * 4 : end); ++index) {
-    const Operand home = storage.registers[index / 4];
-    auto noted = find_unpacked(home);
-    if (noted == unpacked_.end())
-      noted = unpacked_.insert(noted, {home, {}});
-    const int from = index - part.first;
-    noted->bytes[index % 4] = {value.slice(std::min(from / 4, value.count - 1)), from % 4};
-  }
-  while (unpacked_.size() > (strategy_.frugal ? 4 : 24))
+  // Storage may change before the nibbles are packed.
+  for (Operand* operand : {&value.word, &value.shift})
+    if (!operand->is_constant() && !builder_.is_temporary(*operand)) {
+      const Operand original =
+          std::exchange(*operand, builder_.fresh(File::vector, operand->count));
+      builder_.copy(*operand, original);
+    }
+  note(part, value);
+  while (noted_writes_ > (builder_.strategy().vectors == Thrift::none ? 48 : 8))
     pack(unpacked_.front().home);
 }
 
+void Tiles::note(TilePart part, Piece value) {
+  const Storage& storage = storages_[part.storage];
+  for (int done = 0; done < part.bits;) {
+    const int first = part.first + done;
+    const int start = first % storage.unit;
+    const int room = room_at({part.storage, first, 0});
+    const int bits = std::min({room, part.bits - done, 32 - done % 32});
+    auto noted = find_unpacked(storage.home(first));
+    if (noted == unpacked_.end())
+      noted = unpacked_.insert(noted, {storage.home(first), start + room, 0, {}});
+    place(noted->nibbles, start, bits,
+          {value.word.slice(done / 32), value.bit + done % 32, value.shift});
+    ++noted->writes;
+    ++noted_writes_;
+    done += bits;
+  }
+}
+
 void Tiles::pack_if_whole(TilePart part) {
-  const auto noted = find_unpacked(storages_[part.storage].registers[part.first / 4]);
+  const auto noted = find_unpacked(storages_[part.storage].home(part.first));
   if (noted != unpacked_.end() &&
-      std::ranges::all_of(noted->bytes, &std::optional<Byte>::has_value))
+      std::ranges::count_if(noted->nibbles, &std::optional<Piece>::has_value) == noted->bits / 4)
     pack(noted->home);
 }
 
@@ -175,58 +214,13 @@ void Tiles::pack(Operand home) {
   const auto noted = find_unpacked(home);
   if (noted == unpacked_.end())
     return;
-  Bytes bytes = noted->bytes;
+  Nibbles nibbles = noted->nibbles;
+  for (int i = 0; i < noted->bits / 4; ++i)
+    nibbles[i] = nibbles[i].value_or(Piece{home, 4 * i});
+  noted_writes_ -= noted->writes;
   unpacked_.erase(noted);
-  for (int i = 0; i < 4; ++i) {
-    if (bytes[i])
-      continue;
-    bytes[i] = {home, i};
-    // The bytes that stay may never have been written. If they have, this copy is pruned.
-    if (zeroed_.insert(home.value).second) {
-      const Opcode move = home.file == File::vector ? v_mov_b32 : v_accvgpr_write_b32;
-      Block& entry = builder_.program().blocks.front();
-      entry.insert(entry.begin(), Instruction(move, {home, constant(0)}));
-    }
-  }
-  builder_.copy(home, gather(bytes));
-}
-
-/// v_perm_b32 picks each byte of its result from two words: 0 to 3 from its second operand, 4 to 7
-/// from its first, and 12 for zero.
-Operand Tiles::gather(const Bytes& bytes) {
-  std::vector<Operand> words;
-  uint32_t constants = 0;
-  const Byte first = bytes[0].value_or(Byte{});
-  bool in_order = true;
-  for (int i = 0; i < 4; ++i) {
-    if (const std::optional<Byte>& byte = bytes[i]) {
-      if (std::ranges::find(words, byte->word) == words.end())
-        words.push_back(byte->word);
-      in_order = in_order && byte->index == first.index + i;
-      constants |= (static_cast<uint32_t>(byte->word.value) >> 8 * byte->index & 0xff) << 8 * i;
-    }
-  }
-  if (std::ranges::all_of(words, &Operand::is_constant))
-    return constant(constants);
-  if (words.size() == 1 && in_order)
-    return Integers(builder_).shift(Shift::right, first.word, constant(8 * first.index));
-
-  Operand result = words[0];
-  std::array<uint32_t, 4> picks{};
-  for (int i = 0; i < 4; ++i) {
-    const std::optional<Byte>& byte = bytes[i];
-    picks[i] = byte && byte->word == result ? byte->index : 12;
-  }
-  for (size_t next = words.size() == 1 ? 0 : 1; next < words.size(); ++next) {
-    uint32_t selector = 0;
-    for (int i = 0; i < 4; ++i) {
-      const std::optional<Byte>& byte = bytes[i];
-      selector |= (byte && byte->word == words[next] ? 4 + byte->index : picks[i]) << 8 * i;
-      picks[i] = i;
-    }
-    result = builder_.valu(v_perm_b32, {words[next], result, constant(selector)});
-  }
-  return result;
+  Packer packer(builder_);
+  builder_.copy(home, packer.word(packer.gather(nibbles)));
 }
 
 } // namespace amdgpu

@@ -1,21 +1,20 @@
-// The registers of WaveTiles, read and written by the byte.
+// The registers of WaveTiles, read and written by the element.
 #pragma once
 
-#include "integers.hpp"
-#include "strategy.hpp"
+#include "packer.hpp"
 #include "survey.hpp"
 
 #include <deque>
 
 namespace amdgpu {
 
-/// Some bytes of a tile's storage.
+/// Some bits of a tile's storage, in whole nibbles.
 struct TilePart {
   int storage;
   int first;
-  int bytes;
+  int bits;
 
-  int registers() const { return (bytes + 3) / 4; }
+  int registers() const { return (bits + 31) / 32; }
 };
 
 /// The value of each dimension that an operation covers by itself.
@@ -25,39 +24,39 @@ using Element = std::vector<std::pair<Coord, int64_t>>;
 /// narrow load as it is issued would mean waiting for each in turn.
 class Tiles {
 public:
-  Tiles(Builder& builder, const Survey& survey, Strategy strategy)
-      : builder_(builder), survey_(survey), strategy_(strategy) {}
+  Tiles(Builder& builder, const Survey& survey) : builder_(builder), survey_(survey) {}
 
   /// The `count` elements that start where `op` and `element` say.
   TilePart part(Op op, Coord tile, const Element& element, int64_t count);
+  /// How many bits of the part's first register lie from its start on.
+  int room_at(TilePart part) const;
 
-  /// Registers that start with the part. What follows its last byte means nothing.
+  /// Finds a part of up to 32 bits, without moving it if it lies in one register.
+  Piece locate(TilePart part);
+  /// Registers that start with the part. What follows its last bit means nothing.
   Operand read(TilePart part);
-  /// The part's own registers, if one operand can name exactly those.
-  std::optional<Operand> own_registers(TilePart part);
   /// Where an instruction should put the part, before write() is told of it.
   Operand destination(TilePart part);
-  void write(TilePart part, Operand value);
+  void write(TilePart part, Piece value);
   /// Packs at once what write() has completed. For values that no load is still to deliver.
   void pack_if_whole(TilePart part);
   /// Must come before any branch or label.
   void pack_all();
 
 private:
-  struct Byte {
-    Operand word;
-    int index;
-  };
-  using Bytes = std::array<std::optional<Byte>, 4>;
-
   /// A register with writes that have not reached it yet.
   struct Unpacked {
     Operand home;
-    Bytes bytes;
+    int bits; ///< that belong to the tile
+    int writes;
+    Nibbles nibbles;
   };
   struct Storage {
     std::vector<Operand> registers;
-    int bytes;
+    int bits;
+    int unit; ///< the bits that each register holds
+
+    Operand home(int bit) const { return registers[bit / unit]; }
   };
   struct Dimension {
     Coord coordinate;
@@ -71,19 +70,20 @@ private:
   };
 
   const Shape& shape_of(Coord tile);
+  int unit_for(Coord tile, int bits) const;
   int allocate(Coord tile);
   std::deque<Unpacked>::iterator find_unpacked(Operand home);
-  Byte byte_at(int storage, int index);
-  Operand gather(const Bytes& bytes);
+  /// The part's own registers, if one operand can name exactly those.
+  std::optional<Operand> own_registers(TilePart part);
+  void note(TilePart part, Piece value);
   void pack(Operand home);
 
   Builder& builder_;
   const Survey& survey_;
-  Strategy strategy_;
   std::map<Coord, Shape> shapes_;
   std::vector<Storage> storages_;
   std::deque<Unpacked> unpacked_; ///< the oldest first
-  std::set<int> zeroed_;
+  int noted_writes_ = 0;
   int accumulators_taken_ = 0;
 };
 

@@ -76,9 +76,12 @@ Operand Values::reload_argument(Coord argument, int count, int offset) {
 
 Operand Values::read_element(Coord tile) {
   const auto read = [&] {
-    const Operand bits = tiles_.read(tiles_.part(op_, tile, element_, 1));
-    if (tile.type() == WS_I8)
-      return Wide{builder_.valu(v_bfe_i32, {bits, constant(0), constant(8)})};
+    const TilePart part = tiles_.part(op_, tile, element_, 1);
+    if (tile.type() == WS_I8) {
+      const Piece byte = tiles_.locate(part);
+      return Wide{builder_.valu(v_bfe_i32, {byte.word, constant(byte.bit), constant(8)})};
+    }
+    const Operand bits = tiles_.read(part);
     return Wide{bits.file == File::accumulator ? builder_.in_vector(bits) : bits};
   };
   return remembered({Key::word, Expr(tile).raw().id}, false, read).low;
@@ -123,6 +126,14 @@ Operand Values::word(Expr expr) {
                       return {is_float(expr.type()) ? float_value(expr) : integer_word(expr)};
                     })
       .low;
+}
+
+Piece Values::piece(Expr expr) {
+  if (const Coord tile = coordinate_of(expr); tile && tile.is("WaveTile"))
+    return tiles_.locate(tiles_.part(op_, tile, element_, 1));
+  if (expr.opcode() == WS_CONVERT && expr.type() == WS_BF16 && !survey_.is_shared(expr))
+    return convert_to_narrow_float(expr);
+  return {word(expr)};
 }
 
 Operand Values::vector_word(Expr expr) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "floats.hpp"
+#include "formats.hpp"
 #include "tiles.hpp"
 
 namespace amdgpu {
@@ -31,7 +32,8 @@ void load_arguments(Builder& builder, Operand registers, int offset);
 class Values {
 public:
   Values(Builder& builder, Survey& survey, Tiles& tiles)
-      : builder_(builder), survey_(survey), tiles_(tiles), integers_(builder), floats_(builder) {}
+      : builder_(builder), survey_(survey), tiles_(tiles), integers_(builder), floats_(builder),
+        formats_(builder) {}
 
   /// Says what the expressions from here on belong to, and so which element a tile stands for.
   void move_to(Op op, const Element& element = {});
@@ -40,6 +42,12 @@ public:
   Operand word(Expr expr);
   /// The same, in a vector register.
   Operand vector_word(Expr expr);
+  /// A value of a narrow type, wherever in a register it is to be had.
+  Piece piece(Expr expr);
+  /// If it `is_rounded_again`, an inexact result is odd, so that the second rounding is right.
+  Operand as_f32(Expr expr, bool is_rounded_again);
+  /// Refuses the 8-bit floats that the processor cannot convert.
+  void require_format(ws_type type) const;
   /// Any integer in 64 bits, or an f64.
   Wide wide(Expr expr);
   /// A base in a pair of scalar registers, or with an offset added in a pair of vector registers.
@@ -111,9 +119,8 @@ private:
   Operand float_value(Expr expr);
   Operand scale(Expr factor, Expr value);
   Condition compare_floats(Relation relation, Expr a, Expr b);
-  int fp8_kind(Expr expr) const;
   Operand convert_to_float(Expr expr);
-  Operand as_f32(Expr expr, bool is_rounded_again);
+  Piece convert_to_narrow_float(Expr expr);
   Operand as_f64(Expr expr);
   Operand convert_to_narrow_integer(Expr expr);
 
@@ -122,6 +129,7 @@ private:
   Tiles& tiles_;
   Integers integers_;
   Floats floats_;
+  Formats formats_;
   std::map<Coord, Leaf> leaves_;
   Op op_;
   Element element_;

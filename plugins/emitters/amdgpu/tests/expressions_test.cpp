@@ -130,6 +130,7 @@ constexpr auto some_integers = std::to_array<int64_t>({
 constexpr auto some_reals = std::to_array<double>({
     0.0, -0.0, 1, -2.5, 3.5, 0.1, 127.5, -128.5, 1.0625, 1.125 + 0x1p-40, 1 + 0x1p-8,
     1 + 0x1p-8 + 0x1p-40, 1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-40, 1 + 0x3p-11, 65520, 0x3p-11, 0x3p-25,
+    0.25, 0.75, 5, 0x3p-128, 0x3.01p-128, 0x3p126,
     1e-40, 0x1p31, -5e12, 1e19, 3.4e38, INFINITY, -INFINITY, NAN});
 
 const Texts integer_arithmetic{
@@ -176,6 +177,66 @@ Trial index_trial(int64_t least, int64_t most) {
   return trial;
 }
 
+void check_conversions(const std::string& target, const std::vector<ws_type>& types) {
+  for (const ws_type from : types) {
+    const int64_t most = INT64_MAX >> (64 - bit_size(from));
+    Trial trial{from,
+                is_float(from) ? reals(from) : integers(-most, most),
+                "",
+                WS_F64,
+                {"f64(select(f64(%a) < 1, %a, %b))"},
+                target};
+    if (from != WS_E8M0) // which has no 0
+      trial.expressions.emplace_back("f64(i64(bool(%a)))");
+    for (const ws_type to : types)
+      trial.expressions.push_back(fmt::format("f64({}(%a))", type_name(to)));
+    check(trial);
+  }
+}
+
+template <class Real>
+double worst_ulps(const std::vector<Real>& input, const std::vector<Real>& output,
+                  long double (*function)(long double)) {
+  using Limits = std::numeric_limits<Real>;
+  double worst = 0;
+  for (size_t i = 0; i < input.size(); ++i) {
+    const long double exact = function(input[i]);
+    const auto nearest = static_cast<Real>(exact);
+    const int exponent = std::max(std::ilogb(nearest), Limits::min_exponent - 1);
+    if (!std::isfinite(nearest)) {
+      REQUIRE(spelled(WS_F64, {.real = output[i]}) == spelled(WS_F64, {.real = nearest}));
+      continue;
+    }
+    const auto error =
+        static_cast<double>(std::ldexp(std::abs(output[i] - exact), Limits::digits - 1 - exponent));
+    worst = std::isnan(error) ? INFINITY : std::max(worst, error);
+  }
+  return worst;
+}
+
+/// On `input`, on numbers of every magnitude, and closely spaced from -7 to 14.
+template <class Real, class Bits>
+void check_functions(std::string_view type, std::vector<Real> input, double ulps) {
+  input.insert(input.end(), {0, INFINITY, -INFINITY, NAN});
+  for (Bits i = 0; i < 8000; ++i)
+    input.push_back(std::bit_cast<Real>(Bits(1 + i * (~Bits{0} / 8000))));
+  for (int i = 0; input.size() < 32768; ++i)
+    input.push_back(static_cast<Real>(i - 8000) / 1171);
+
+  for (const auto& [name, function] :
+       {std::pair("sqrt", &sqrtl), {"exp", &expl}, {"tanh", &tanhl}, {"erf", &erfl}}) {
+    const Kernel kernel{.coordinates = fmt::format(R"(%t = WaveTile(type: "{}", dims: []))", type),
+                        .body = fmt::format(R"(
+          LoadTiled(tile: %t, tensor: %x_{1}, base: %X, offset: (%group * 64 + %lane) * {2})
+          Assign(result: %t, value: {0}(%t))
+          StoreTiled(tile: %t, tensor: %y_{1}, base: %Y, offset: (%group * 64 + %lane) * {2}))",
+                                            name, type, sizeof(Real)),
+                        .groups = 512};
+    INFO(std::string(name), " in ", std::string(type));
+    CHECK(worst_ulps(input, Emitted(kernel).run<Real>(input, input.size()), function) <= ulps);
+  }
+}
+
 } // namespace
 
 TEST_CASE("index arithmetic is exact in every range") {
@@ -192,10 +253,6 @@ TEST_CASE("gfx90a adds 64-bit numbers with a carry instead") {
   check(trial);
 }
 
-TEST_CASE("gfx950 converts the other family of 8-bit floats") {
-  check({WS_F32, reals(WS_F32), "", WS_F32, {"f32(e4m3(%a))", "f32(e5m2(%b))"}, "gfx950"});
-}
-
 TEST_CASE("i32 arithmetic wraps") {
   check({WS_I32, integers(INT32_MIN, INT32_MAX), "", WS_I32, integer_arithmetic});
 }
@@ -206,49 +263,13 @@ TEST_CASE("float arithmetic is correctly rounded, and scale obeys the zero rule"
 }
 
 TEST_CASE("conversions round to nearest even, once, and integers saturate") {
-  const std::array types{WS_I64, WS_I32,  WS_I8,       WS_F64,     WS_F32,
-                         WS_F16, WS_BF16, WS_E4M3FNUZ, WS_E5M2FNUZ};
-  for (const ws_type from : types) {
-    const int64_t most = INT64_MAX >> (64 - bit_size(from));
-    Trial trial{from,
-                is_float(from) ? reals(from) : integers(-most, most),
-                "",
-                WS_F64,
-                {"f64(i64(bool(%a)))", "f64(select(bool(%a), %a, %b))"}};
-    for (const ws_type to : types)
-      trial.expressions.push_back(fmt::format("f64({}(%a))", type_name(to)));
-    check(trial);
-  }
+  check_conversions(
+      "gfx942", {WS_I64, WS_I32, WS_I8, WS_F64, WS_F32, WS_F16, WS_BF16, WS_E4M3FNUZ, WS_E5M2FNUZ});
+  check_conversions("gfx950",
+                    {WS_I8, WS_F64, WS_F32, WS_F16, WS_BF16, WS_E4M3, WS_E5M2, WS_E2M1, WS_E8M0});
 }
 
-TEST_CASE("sqrt, exp, tanh and erf are within 2 ulp in the emulator") {
-  std::vector<float> input{0, INFINITY, -INFINITY, NAN, 88.7F, 88.8F, -103.9F, -87.4F, 0.625F, 1};
-  for (uint32_t bits = 1; bits < 0xff800000; bits += 0x80001)
-    input.push_back(std::bit_cast<float>(bits));
-  for (int i = 0; input.size() < 16384; ++i)
-    input.push_back(static_cast<float>(i - 4000) / 797);
-
-  for (const auto& [name, opcode] :
-       {std::pair("sqrt", WS_SQRT), {"exp", WS_EXP}, {"tanh", WS_TANH}, {"erf", WS_ERF}}) {
-    const Kernel kernel{.coordinates = R"(%t = WaveTile(type: "f32", dims: []))",
-                        .body = fmt::format(R"(
-          LoadTiled(tile: %t, tensor: %x_f32, base: %X + %group * 256, offset: %lane * 4)
-          Assign(result: %t, value: {}(%t))
-          StoreTiled(tile: %t, tensor: %y_f32, base: %Y + %group * 256, offset: %lane * 4))",
-                                            name),
-                        .groups = 256};
-    const std::vector<float> output = Emitted(kernel).run<float>(input, input.size());
-    double worst = 0;
-    for (size_t i = 0; i < input.size(); ++i) {
-      const double exact = apply_real(opcode, input[i], 0);
-      const auto nearest = static_cast<float>(exact);
-      const double ulp =
-          std::max(std::ldexp(1.0, std::max(std::ilogb(nearest), -200) - 23), 0x1p-149);
-      if (!std::isfinite(nearest))
-        REQUIRE(spelled(WS_F32, {.real = output[i]}) == spelled(WS_F32, {.real = nearest}));
-      else if (const double error = std::abs(output[i] - exact) / ulp; !(error <= worst))
-        worst = std::isnan(error) ? INFINITY : error;
-    }
-    CHECK_MESSAGE(worst <= 2, std::string(name));
-  }
+TEST_CASE("sqrt, exp, tanh and erf are within 2 ulp in f32, and 3 in f64, in the emulator") {
+  check_functions<float, uint32_t>("f32", {88.7F, 88.8F, -103.9F, -87.4F, 0.625F, 1}, 2);
+  check_functions<double, uint64_t>("f64", {709.7, 709.8, -745.1, -708.4, 5.9, 6, 19}, 3);
 }

@@ -89,11 +89,7 @@ control {{
 }
 
 TestGraph Kernel::load() const {
-  std::string file =
-      replaced(read_file(config_path("targets/gfx942.toml")), "\"gfx942\"", '"' + target + '"');
-  if (!matrix.empty())
-    file.replace(file.find("[[matrix]]"), std::string::npos, matrix);
-  return TestGraph(text(), TemporaryFolder().write("target.toml", file));
+  return TestGraph(text(), config_path("targets/" + target + ".toml"));
 }
 
 Emitted::Emitted(TestGraph test) : test_(std::move(test)) {

@@ -21,9 +21,8 @@ struct Kernel {
   std::string body;
   int waves = 1;
   int groups = 1;
-  std::string arguments;         ///< further ones: ", %a, %b"
-  std::string target = "gfx942"; ///< another name gets the rest of gfx942's file
-  std::string matrix;            ///< TOML that replaces that file's matrix instructions
+  std::string arguments; ///< further ones: ", %a, %b"
+  std::string target = "gfx942";
 
   std::string text() const;
   TestGraph load() const;

@@ -91,12 +91,21 @@ TEST_CASE("a kernel with no arguments and no work still loads") {
   CHECK(emitted.run<int32_t>({}, 1) == std::vector{0});
 }
 
-TEST_CASE("a branch that cannot reach is refused") {
+TEST_CASE("branches reach over more than 128 KiB, forward and back") {
   const std::string work =
-      repeat(9000, "Assign(result: %t, value: %t * %t + %t * 3, at: {{%e: 0}})");
-  CHECK_CONTAINS(refusal(with("", "Conditional(condition: %n > 0) {\n" + work + "}\n" +
-                                      fill.body.substr(fill.body.find("Store")))),
-                 "a branch reaches only 128 KiB");
+      repeat(3000, "Assign(result: %t, value: (%t + 1000 ^ 5000) - 7000, at: {{%e: 0}})");
+  Emitted emitted(
+      with("%i = ForLoop(size: n)",
+           "Conditional(condition: %n == 9) {\nAssign(result: %t, value: i32(0))\n} else {\n"
+           "ForLoop(counter: %i, begin: 0, end: %n) {\n" +
+               work + work + "}}\n" + fill.body.substr(fill.body.find("Store"))));
+  CHECK(starting(emitted.instructions(), "s_setpc_b64").size() == 3);
+  for (const uint64_t n : {0, 2, 9}) {
+    int32_t wanted = 1;
+    for (uint64_t step = 0; step < n * 6000; ++step)
+      wanted = ((wanted + 1000) ^ 5000) - 7000;
+    CHECK(emitted.run<int32_t>({}, 64, {{{"n", n}}})[0] == (n == 9 ? 0 : wanted));
+  }
 }
 
 TEST_CASE("a name never becomes code") {
@@ -121,8 +130,9 @@ TEST_CASE("what is above instruction level or unsupported is refused by name") {
   CHECK_CONTAINS(
       refusal(with("", "Assign(result: %t, value: i32(e4m3(%lane)))")),
       "gfx942 cannot convert to or from e4m3; its 8-bit floats are e4m3fnuz and e5m2fnuz");
-  CHECK_CONTAINS(refusal(with("", "Assign(result: %t, value: i32(exp(f64(%lane))))")),
-                 "exp(f64(%lane)) is not supported in f64");
+  CHECK_CONTAINS(refusal(with(R"(%h = WaveTile(type: "e2m1", dims: []))",
+                              "StoreTiled(tile: %h, tensor: %y_e2m1, base: %Y, offset: 0)")),
+                 "moves a part of a byte");
   CHECK_CONTAINS(refusal(with(R"(%d = WaveTile(type: "f64", dims: [%e]))",
                               "LoadTiled(tile: %d, tensor: %x_f64, base: %X, offset: 0, width: 4, "
                               "at: {%e: 0})")),

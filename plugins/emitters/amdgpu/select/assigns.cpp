@@ -1,0 +1,128 @@
+#include "assigns.hpp"
+
+#include <wavesmith/tiles.hpp>
+
+#include <ranges>
+
+namespace amdgpu {
+namespace {
+
+using namespace wavesmith;
+
+/// To the next element, the last dimension varying fastest.
+void advance(Element& element) {
+  for (auto& [dimension, value] : std::views::reverse(element)) {
+    if (++value < dimension.static_size())
+      return;
+    value = 0;
+  }
+}
+
+/// What a conversion starts from, if it is to a type that has instructions for pairs.
+Expr paired_source(Expr value) {
+  const ws_type type = value.type();
+  if (value.opcode() != WS_CONVERT || (bit_size(type) != 16 && !is_fp8(type)))
+    return {};
+  // Narrow types widen exactly, so a stop at f32 changes nothing.
+  const Expr from = value.operand(0);
+  const bool is_widened =
+      from.opcode() == WS_CONVERT && from.type() == WS_F32 && bit_size(from.operand(0).type()) < 32;
+  return is_widened ? from.operand(0) : from;
+}
+
+} // namespace
+
+void TileAssign::emit(Coord tile, Expr value) {
+  const std::vector<Coord> open = open_dims(op_, dims_of(tile));
+  const bool reads_dims = std::ranges::any_of(
+      references(value), [&](Coord leaf) { return std::ranges::count(open, leaf) > 0; });
+  Element element;
+  for (const Coord dim : open)
+    element.emplace_back(dim, 0);
+  for (int64_t position = 0, count = element_count(open); position < count; ++position) {
+    const TilePart part = tiles_.part(op_, tile, element, 1);
+    if (!run_.empty() &&
+        (part.first != part_.first + part_.bits || part_.bits >= tiles_.room_at(part_)))
+      finish_run();
+    part_ = run_.empty() ? part : TilePart{part.storage, part_.first, part_.bits + part.bits};
+    run_.push_back({element, reads_dims
+                                 ? substitute(value, as_substitution(element_at(open, position)))
+                                 : value});
+    advance(element);
+  }
+  if (!run_.empty())
+    finish_run();
+}
+
+void TileAssign::finish_run() {
+  const int bits = part_.bits / static_cast<int>(run_.size());
+  if (bits >= 32) {
+    const Expr value = run_[0].value;
+    values_.move_to(op_, run_[0].element);
+    tiles_.write(part_, {bits == 64 ? builder_.pair_in(File::vector, values_.wide(value))
+                                    : values_.word(value)});
+    run_.clear();
+    return;
+  }
+  Nibbles nibbles;
+  Operand low_half;
+  int filled = 0;
+  const auto append = [&](Piece next) {
+    place(nibbles, std::exchange(filled, filled + bits), bits, next);
+  };
+  for (size_t i = 0; i < run_.size(); ++i) {
+    const Expr from = paired_source(run_[i].value);
+    const Expr next = from && i + 1 < run_.size() ? paired_source(run_[i + 1].value) : Expr();
+    if (next && next.type() == from.type()) {
+      std::ranges::for_each(converted_pair(run_[i], run_[i + 1], low_half), append);
+      ++i;
+    } else {
+      values_.move_to(op_, run_[i].element);
+      append(piece(run_[i].value));
+    }
+  }
+  tiles_.write(part_, packer_.gather(nibbles));
+  tiles_.pack_if_whole(part_);
+  run_.clear();
+}
+
+Piece TileAssign::piece(Expr value) {
+  if (value.opcode() == WS_SELECT) {
+    const Operand mask = values_.mask(value.operand(0));
+    const Piece yes = piece(value.operand(1));
+    return packer_.select(mask, yes, piece(value.operand(2)));
+  }
+  const Piece found = values_.piece(value);
+  if (!found.word.is_constant())
+    return found;
+  const uint32_t ones = (1U << bit_size(value.type())) - 1;
+  return {constant((static_cast<uint32_t>(found.word.value) >> found.bit & ones) *
+                   (UINT32_MAX / ones))};
+}
+
+/// Two pairs of 8-bit floats go into one register, which the first leaves in `low_half`.
+std::array<Piece, 2> TileAssign::converted_pair(const Item& first, const Item& second,
+                                                Operand& low_half) {
+  const ws_type to = first.value.type();
+  const ws_type from = paired_source(first.value).type();
+  const auto of_both = [&](const auto& compute) {
+    const auto of = [&](const Item& item) {
+      values_.move_to(op_, item.element);
+      return compute(paired_source(item.value));
+    };
+    return std::array{of(first), of(second)};
+  };
+  values_.move_to(op_, first.element);
+  values_.require_format(to);
+  values_.require_format(from);
+  if (bit_size(to) == 16 && (from == WS_I8 || from == WS_E2M1 || is_fp8(from)))
+    return formats_.widen_pair(from, to, of_both([&](Expr source) { return piece(source); }));
+  const auto singles = of_both([&](Expr source) { return values_.as_f32(source, true); });
+  if (bit_size(to) == 16)
+    return formats_.round_pair(to, singles);
+  const int bit = low_half.is_constant() ? 0 : 16;
+  low_half = formats_.round_to_fp8(to, singles, low_half);
+  return {{{low_half, bit}, {low_half, bit + 8}}};
+}
+
+} // namespace amdgpu

@@ -1,0 +1,38 @@
+// Assigns to WaveTiles.
+#pragma once
+
+#include "values.hpp"
+
+namespace amdgpu {
+
+/// Emits one Assign. Narrow elements that share a register are computed together, so that they can
+/// be converted in pairs, and moved or selected all at once.
+class TileAssign {
+public:
+  TileAssign(Builder& builder, Tiles& tiles, Values& values, Op op)
+      : builder_(builder), tiles_(tiles), values_(values), op_(op), packer_(builder),
+        formats_(builder) {}
+
+  void emit(Coord tile, Expr value);
+
+private:
+  struct Item {
+    Element element;
+    Expr value;
+  };
+
+  void finish_run();
+  Piece piece(Expr value);
+  std::array<Piece, 2> converted_pair(const Item& first, const Item& second, Operand& low_half);
+
+  Builder& builder_;
+  Tiles& tiles_;
+  Values& values_;
+  Op op_;
+  Packer packer_;
+  Formats formats_;
+  std::vector<Item> run_; ///< consecutive elements of one register
+  TilePart part_{};       ///< where they go
+};
+
+} // namespace amdgpu
