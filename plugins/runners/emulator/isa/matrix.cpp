@@ -138,7 +138,12 @@ struct Plan {
 
   // The rows of A, or the columns of B, that hold anything uninitialised.
   u64 undefined_lines(const Registers& registers, const Operand& factor, size_t side) const {
-    LaneMask lanes = registers.undefined(factor) | registers.undefined(scales[side]);
+    LaneMask lanes = registers.undefined(factor);
+    const Operand& scale = scales[side];
+    for (const u32 lane : Lanes(registers.undefined(scale)))
+      if (!scale.is_vector() ||
+          field(registers.shadow(scale.first, lane), scale_shifts[side], 8) != 0)
+        lanes |= LaneMask{1} << lane;
     if (side == 1 && lanes != 0) {
       const LaneMask stored = std::exchange(lanes, 0);
       for (u32 lane = 0; lane < lane_count; ++lane)
