@@ -154,7 +154,7 @@ private:
       values.insert(definition);
     for (const auto& [original, expanded] : expanded_)
       for (const Coord parameter : of_kind(references(expanded), "Parameter"))
-        values.insert(parameter);
+        values.insert(widened(parameter));
     int64_t total = 0;
     for (const Expr value : values)
       total += registers_for(passed_as(value));
@@ -192,7 +192,7 @@ private:
         used.insert(parameter);
     for (const Coord parameter : graph_.coordinates("Parameter"))
       if (used.contains(parameter))
-        remember(add_argument(kernel_, parameter));
+        remember(add_argument(kernel_, widened(parameter)));
   }
 
   Graph graph_;

@@ -11,15 +11,17 @@ void lower_kernel(Op kernel) {
   const auto argument_for = [&](Coord parameter) {
     Coord& argument = passed[parameter];
     if (!argument)
-      argument = find_argument(kernel, parameter);
+      argument = find_argument(kernel, widened(parameter));
     if (!argument)
-      argument = add_argument(kernel, parameter);
+      argument = add_argument(kernel, widened(parameter));
     return argument;
   };
   const auto lower = [&](Expr expr) {
     Substitution arguments;
-    for (const Coord parameter : of_kind(references(expr), "Parameter"))
-      arguments.emplace_back(parameter, argument_for(parameter));
+    for (const Coord parameter : of_kind(references(expr), "Parameter")) {
+      arguments.emplace_back(widened(parameter), argument_for(parameter));
+      arguments.emplace_back(parameter, convert(parameter.type(), argument_for(parameter)));
+    }
     return arguments.empty() ? expr : substitute(expr, arguments);
   };
   for (const Op op : kernel.descendants())

@@ -17,6 +17,13 @@ inline Expr expand_arguments(Expr expr) {
   return definitions.empty() ? expr : substitute(expr, definitions);
 }
 
+/// A scalar of less than 32 bits is passed as an f32 or an i32.
+inline Expr widened(Expr value) {
+  if (value.type() == WS_BOOL || bit_size(value.type()) >= 32)
+    return value;
+  return convert(is_float(value.type()) ? WS_F32 : WS_I32, value);
+}
+
 /// The narrowest type in which the launcher can pass a value.
 inline std::string_view passed_as(Expr value) {
   if (is_float(value.type()))
