@@ -86,6 +86,9 @@ private:
   /// Appends a copy of `op` for one step, which is skipped if that step does not exist.
   void add_guarded(Cloner& cloner, Op op, Expr step, bool surely_exists, const Region& region,
                    std::vector<Op>& ops) {
+    // Indices were simplified within the counter's size, and mean nothing beyond it.
+    if (!surely_exists && less(step, counter_.size()).is(0))
+      return;
     const Bindings at = step == counter_ ? Bindings{} : Bindings{{counter_, step}};
     const Op copy = cloner.clone(op, region, at);
     if (surely_exists) {
