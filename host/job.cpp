@@ -18,7 +18,7 @@ class StepChecker {
 public:
   StepChecker(core::Session& session, const core::Step& interpreter, DataFlags flags)
       : session_(session), interpreter_(interpreter),
-        checker_(problem_for(session.signature(), std::move(flags))) {}
+        checker_(problem_for(session, std::move(flags))) {}
 
   /// `culprit` is the last to have touched the graph.
   void check(const std::string& culprit, std::string_view deed) {
@@ -36,7 +36,8 @@ public:
   }
 
 private:
-  static Problem problem_for(const formula::Signature& signature, DataFlags flags) {
+  static Problem problem_for(const core::Session& session, DataFlags flags) {
+    const formula::Signature signature = session.signature();
     if (flags.inputs.empty()) {
       const std::vector<std::string> samples = sample_sizes(signature);
       flags.sizes.insert(flags.sizes.begin(), samples.begin(), samples.end());
@@ -44,7 +45,7 @@ private:
     // A tensor may be null only once some pass has removed its loads.
     flags.nulls.clear();
     flags.outputs.clear();
-    return make_problem(signature, flags);
+    return make_problem(signature, session.target(), flags);
   }
 
   core::Session& session_;

@@ -41,6 +41,7 @@ Json json_of(const Comparison& comparison) {
   result["elements"] = comparison.elements;
   result["exact"] = comparison.exact;
   result["undecided"] = comparison.undecided;
+  result["saturated"] = comparison.saturated;
   return result;
 }
 

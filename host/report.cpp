@@ -37,6 +37,8 @@ std::string summary_of(const Comparison& comparison) {
                                  comparison.elements);
   if (comparison.undecided != 0)
     text += fmt::format(", {} not decided by the inputs", comparison.undecided);
+  if (comparison.saturated != 0)
+    text += fmt::format(", {} beyond their type's range", comparison.saturated);
   return text + (comparison.exact == comparison.elements && comparison.mismatches == 0
                      ? ", exactly"
                      : fmt::format(", largest error {:.3g}", comparison.max_error));

@@ -1,5 +1,6 @@
 #include "host/check/compare.hpp"
 
+#include "host/reference/limits.hpp"
 #include "host/reference/parallel.hpp"
 #include "host/reference/with_type.hpp"
 
@@ -36,6 +37,7 @@ void Comparison::add(const Comparison& later) {
   mismatches += later.mismatches;
   exact += later.exact;
   undecided += later.undecided;
+  saturated += later.saturated;
   max_error = std::max(max_error, later.max_error);
   if (!first)
     first = later.first;
@@ -45,6 +47,7 @@ Comparison compare(const Layout& output, const unsigned char* start, const Array
   const int64_t length = output.row_length();
   const int64_t grain = elements_per_task / length + 1;
   const double* values = expected.own_values();
+  const double largest = largest_finite(output.tensor.type);
   std::vector<Comparison> parts(output.row_count() / grain + 1);
   parallel_for(output.row_count(), grain, [&](int64_t begin, int64_t end) {
     Comparison part{.elements = (end - begin) * length};
@@ -57,6 +60,7 @@ Comparison compare(const Layout& output, const unsigned char* start, const Array
           const double error = expected.errors[position];
           part.exact += error == 0 ? 1 : 0;
           part.undecided += std::isinf(error) ? 1 : 0;
+          part.saturated += std::fabs(values[position]) > largest ? 1 : 0;
           if (got != round_to(type, values[position]))
             judge_difference(output, position, got, values[position], error, part);
         }

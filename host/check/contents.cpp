@@ -33,9 +33,20 @@ private:
 struct Range {
   double low;
   double high;
-  bool whole; ///< whether it holds only whole numbers, both ends included
+  bool whole;         ///< whether it holds only whole numbers, both ends included
+  double density = 1; ///< the share that is drawn from the range; the rest is zero
+
+  /// Where the ends can only be multiples of `step`, zeros make up for rounding them outwards.
+  Range damped(double damping, double step) const {
+    const double wanted = high * damping;
+    const double end = step == 0 ? wanted : std::ceil(wanted / step) * step;
+    return damping == 1 ? *this : Range{-end, end, whole, wanted * wanted / (end * end)};
+  }
 
   double pick(double fraction) const {
+    if (fraction >= density)
+      return 0;
+    fraction /= density;
     return low + (whole ? static_cast<int>(fraction * (high - low + 1)) : fraction * (high - low));
   }
 };
@@ -54,17 +65,27 @@ double whole_amplitude(const Problem& problem) {
   return longest <= 2048 ? 3 : 1;
 }
 
-Range range_of(ws_type type, Numbers numbers, const Problem& problem) {
+Range range_of(ws_type type, Numbers numbers, double damping, const Problem& problem) {
   if (type == WS_E8M0)
     return numbers == Numbers::Whole ? Range{1, 2, true} : Range{0.25, 2, false};
   if (numbers == Numbers::Whole)
-    return {-whole_amplitude(problem), whole_amplitude(problem), true};
+    return Range{-whole_amplitude(problem), whole_amplitude(problem), true}.damped(damping, 1);
   switch (type) {
-  case WS_I8: return {INT8_MIN, INT8_MAX, true};
-  case WS_I32: return {-1000, 1000, true};
-  case WS_E2M1: return {-6, 6, false};
-  default: return {-1, 1, false};
+  case WS_I8: return Range{INT8_MIN, INT8_MAX, true}.damped(damping, 1);
+  case WS_I32: return Range{-1000, 1000, true}.damped(damping, 1);
+  case WS_E2M1: return Range{-6, 6, false}.damped(damping, 0.5);
+  default: return Range{-1, 1, false}.damped(damping, bit_size(type) == 8 ? 0.125 : 0);
   }
+}
+
+/// Neither 0 nor 1. Neighbours differ in size, so that swapping two of them always shows.
+double draw_factor(const Problem& problem, Numbers numbers, ws_type type, size_t number) {
+  const Stream stream(problem, numbers, problem.tensors.size());
+  const bool whole = numbers == Numbers::Whole || !is_float(type) || bit_size(type) <= 8;
+  const double size =
+      whole ? 2 + number % 2 : (number % 2 == 0 ? 1.25 : 0.375) + stream.at(2 * number) / 2;
+  const bool negative = type != WS_E8M0 && stream.at(2 * number + 1) < 0.5;
+  return round_to(type, negative ? -size : size);
 }
 
 template <class Source>
@@ -95,20 +116,15 @@ void check_file_survived(const Layout& layout, const NpyArray& file, const unsig
 } // namespace
 
 std::vector<double> draw_scalars(const Problem& problem, Numbers numbers) {
-  // Neighbours differ in size, so that swapping two scalars always shows.
-  const Stream stream(problem, numbers, problem.tensors.size());
-  std::vector<double> values;
-  for (size_t i = 0; i < problem.scalars.size(); ++i) {
-    const ws_type type = problem.signature.scalars[i].type;
-    const bool whole = numbers == Numbers::Whole || !is_float(type) || bit_size(type) <= 8;
-    const double size = whole ? 2 + i % 2 : (i % 2 == 0 ? 1.25 : 0.375) + stream.at(2 * i) / 2;
-    const bool negative = type != WS_E8M0 && stream.at(2 * i + 1) < 0.5;
-    values.push_back(problem.scalars[i].value_or(round_to(type, negative ? -size : size)));
-  }
+  std::vector<double> values(problem.scalars.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = problem.scalars[i].value_or(
+        draw_factor(problem, numbers, problem.signature.scalars[i].type, i));
   return values;
 }
 
-void write_contents(const Problem& problem, size_t tensor, Numbers numbers, unsigned char* start) {
+void write_contents(const Problem& problem, size_t tensor, Numbers numbers, double damping,
+                    unsigned char* start) {
   const Layout& layout = problem.tensors[tensor];
   const bool apart = layout.is_nested();
   if (layout.fill) {
@@ -118,9 +134,13 @@ void write_contents(const Problem& problem, size_t tensor, Numbers numbers, unsi
     write_rows(layout, start, apart, [&](int64_t i) { return file.values[i]; });
     if (!apart)
       check_file_survived(layout, file, start);
+  } else if (!layout.tensor.is_output && layout.sizes.empty()) {
+    const ws_type type = layout.tensor.type;
+    write_element(type, start, 0,
+                  draw_factor(problem, numbers, type, problem.scalars.size() + tensor));
   } else if (!layout.tensor.is_output) {
     const Stream stream(problem, numbers, tensor);
-    const Range range = range_of(layout.tensor.type, numbers, problem);
+    const Range range = range_of(layout.tensor.type, numbers, damping, problem);
     write_rows(layout, start, apart, [=](int64_t i) { return range.pick(stream.at(i)); });
   }
 }

@@ -13,7 +13,9 @@ enum class Numbers {
 /// In the signature's order. Those that no flag fixes are neither 0 nor 1.
 std::vector<double> draw_scalars(const Problem& problem, Numbers numbers);
 
-/// Writes the elements of one tensor. An output keeps its poison unless it has a fill.
-void write_contents(const Problem& problem, size_t tensor, Numbers numbers, unsigned char* start);
+/// Writes the elements of one tensor. An output keeps its poison unless it has a fill. Random
+/// numbers are `damping` times their usual size, on average.
+void write_contents(const Problem& problem, size_t tensor, Numbers numbers, double damping,
+                    unsigned char* start);
 
 } // namespace wavesmith::host

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include <climits>
+
 namespace wavesmith::host {
 namespace {
 
@@ -253,12 +255,17 @@ int64_t Layout::row_start(int64_t row) const {
   return start;
 }
 
-Problem make_problem(const formula::Signature& signature, const DataFlags& flags) {
+Problem make_problem(const formula::Signature& signature, const core::Setting& target,
+                     const DataFlags& flags) {
   Problem problem{.signature = signature, .seed = flags.seed};
   problem.sizes.resize(signature.sizes.size());
   problem.scalars.resize(signature.scalars.size());
   for (const formula::Tensor& tensor : signature.tensors)
     problem.tensors.push_back({.tensor = tensor, .home = problem.tensors.size()});
+  for (const core::Setting& name : target.list_at("flushed_types"))
+    for (const formula::Tensor& tensor : signature.tensors)
+      if (type_name(tensor.type) == name.text)
+        problem.flushed_types.push_back(tensor.type);
   read_contents(problem, flags);
   read_sizes(problem, flags);
   check_room(problem);
@@ -268,9 +275,12 @@ Problem make_problem(const formula::Signature& signature, const DataFlags& flags
 }
 
 std::vector<std::string> sample_sizes(const formula::Signature& signature) {
-  // Past the widest tiles (256) and a few of the deepest steps (64); all are prime.
+  // Past the widest tiles (256) and a few of the deepest steps (128 bytes); all are prime.
+  int bits = INT_MAX;
+  for (const formula::Tensor& tensor : signature.tensors)
+    bits = tensor.is_output ? bits : std::min(bits, bit_size(tensor.type));
   std::vector<int64_t> free_sizes{263, 269};
-  std::vector<int64_t> summed_sizes{211};
+  std::vector<int64_t> summed_sizes{bits > 8 ? 211 : bits > 4 ? 421 : 839};
   constexpr int64_t other_size = 2;
   const std::vector<formula::Index>& free = signature.statements.back().target.indices;
   std::vector<std::string> result;

@@ -1,6 +1,7 @@
 // One call of a kernel as the flags describe it: sizes, layouts, and the contents they fix.
 #pragma once
 
+#include "core/pipeline/setting.hpp"
 #include "host/check/npy.hpp"
 #include "host/flags.hpp"
 
@@ -40,10 +41,12 @@ struct Problem {
   std::vector<std::optional<double>> scalars; ///< empty where the seed decides
   std::vector<Layout> tensors;
   uint32_t seed;
+  std::vector<ws_type> flushed_types; ///< the target's, as far as tensors have them
 };
 
 /// Refuses flags that contradict the formula, each other, or the promises of [assume].
-Problem make_problem(const formula::Signature& signature, const DataFlags& flags);
+Problem make_problem(const formula::Signature& signature, const core::Setting& target,
+                     const DataFlags& flags);
 
 /// Small ragged sizes that span several tiles and steps, as --size would take them.
 std::vector<std::string> sample_sizes(const formula::Signature& signature);

@@ -1,6 +1,7 @@
 #include "host/check/trial.hpp"
 
 #include "host/launch/call.hpp"
+#include "host/reference/limits.hpp"
 #include "host/reference/reference.hpp"
 
 #include <wavesmith/arithmetic.hpp>
@@ -23,6 +24,20 @@ void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
 bool is_random(const Layout& layout, Numbers numbers) {
   const bool given = layout.fill || (layout.input && numbers == Numbers::Real);
   return layout.tensor.is_output || !layout.has_memory() || (!given && layout.is_nested());
+}
+
+/// Of the sizes of an output's finite values, going by a sample.
+double upper_quartile(const Layout& output, const Array& expected) {
+  constexpr int64_t samples = 1021; // a prime, so as not to fall in step with the rows
+  const int64_t count = output.row_count() * output.row_length();
+  std::vector<double> sizes{0};
+  for (int64_t i = 0; i < std::min(count, samples); ++i)
+    if (const double value = expected.own_values()[count < samples ? i : i * count / samples];
+        std::isfinite(value))
+      sizes.push_back(std::fabs(value));
+  const auto quartile = sizes.begin() + std::ssize(sizes) * 3 / 4;
+  std::ranges::nth_element(sizes, quartile);
+  return *quartile;
 }
 
 NpyArray values_of(const Layout& layout, const TensorMemory* memory) {
@@ -63,19 +78,44 @@ void note_stray_write(TensorMemory& memory, std::string_view name, TrialResult& 
 Trial::Trial(const Problem& problem, Numbers numbers)
     : problem_(problem), numbers_(numbers), scalars_(draw_scalars(problem, numbers)) {
   check_nulls(problem, scalars_);
-  ReferenceInputs inputs{problem.sizes, scalars_, {}, {numbers == Numbers::Whole, true}};
-  for (size_t i = 0; i < problem.tensors.size(); ++i) {
-    const Layout& layout = problem.tensors[i];
-    inputs.tensors.push_back({nullptr, layout.strides});
-    inputs.regime.random = inputs.regime.random && is_random(layout, numbers);
-    if (!layout.has_memory() || layout.home != i)
-      continue;
-    TensorMemory& memory = memories_.try_emplace(i, layout, problem.signature.align).first->second;
-    write_contents(problem, i, numbers, memory.start());
-    memory.save();
-    inputs.tensors.back().data = memory.start();
+  for (size_t i = 0; i < problem.tensors.size(); ++i)
+    if (const Layout& layout = problem.tensors[i]; layout.has_memory() && layout.home == i)
+      memories_.try_emplace(i, layout, problem.signature.align);
+  // A result that saturates shows little but its sign, so random inputs shrink while that helps.
+  double damping = 1;
+  for (double excess = prepare(damping); excess > 1;) {
+    const double smaller = damping * std::min(0.7, 1 / std::cbrt(excess));
+    const double left = prepare(smaller);
+    if (left > 0.9 * excess) {
+      prepare(damping);
+      break;
+    }
+    damping = smaller;
+    excess = left;
   }
-  expected_ = evaluate_formula(problem.signature, inputs);
+  for (auto& [home, memory] : memories_)
+    memory.save();
+}
+
+double Trial::prepare(double damping) {
+  ReferenceInputs inputs{
+      problem_.sizes, scalars_, {}, {numbers_ == Numbers::Whole, true}, problem_.flushed_types};
+  for (const Layout& layout : problem_.tensors) {
+    inputs.tensors.push_back({nullptr, layout.strides});
+    inputs.regime.random = inputs.regime.random && is_random(layout, numbers_);
+  }
+  for (auto& [home, memory] : memories_) {
+    write_contents(problem_, home, numbers_, damping, memory.start());
+    inputs.tensors[home].data = memory.start();
+  }
+  expected_.clear();
+  expected_ = evaluate_formula(problem_.signature, inputs);
+  double excess = 0;
+  for (const Layout& layout : problem_.tensors)
+    if (layout.tensor.is_output)
+      excess = std::max(excess, upper_quartile(layout, expected_.at(layout.tensor.name)) /
+                                    largest_finite(layout.tensor.type));
+  return excess;
 }
 
 TensorMemory* Trial::memory_of(size_t tensor) {

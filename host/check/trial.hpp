@@ -36,6 +36,9 @@ public:
   TrialResult run(const Program& program);
 
 private:
+  /// Writes the inputs and works out the expected results. Returns how far those overfill the
+  /// range of their types: above 1, over a quarter of some output saturates.
+  double prepare(double damping);
   /// Null for a tensor that has no memory.
   TensorMemory* memory_of(size_t tensor);
   Parameters known_parameters() const;

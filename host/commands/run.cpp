@@ -53,7 +53,7 @@ int run_compiled(Job& job, const Flags& flags, core::Step runner) {
   const formula::Signature signature = job.session().signature();
   const Launcher launcher(*job.launch_table(), signature);
   const core::Setting& code_file = job.launch_table()->at("code");
-  Problem problem = make_problem(signature, flags.data);
+  Problem problem = make_problem(signature, job.session().target(), flags.data);
   const std::string code = read_code(job, code_file);
   job.report().set_code(code);
   runner.label += fmt::format(" (running {})", core::path_in(code_file).string());
@@ -72,7 +72,7 @@ int run_command(const Flags& flags) {
   job.plan(runs_code, &runner);
   if (flags.print_pipeline)
     return job.print_pipeline();
-  Problem problem = make_problem(job.session().signature(), flags.data);
+  Problem problem = make_problem(job.session().signature(), job.session().target(), flags.data);
   if (runs_code) {
     const CompiledKernel kernel = job.compile();
     return check_and_report(job, flags, std::move(problem),

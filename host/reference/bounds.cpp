@@ -65,7 +65,11 @@ Outcome add(double a, double ea, double b, double eb) {
 }
 
 Outcome multiply(double a, double ea, double b, double eb) {
-  return {a * b, std::fabs(a) * eb + std::fabs(b) * ea + ea * eb, std::fabs(a * b), true};
+  const double carried = std::fabs(a) * eb + std::fabs(b) * ea + ea * eb;
+  // Infinity times a factor that may be zero may be NaN, or have either sign.
+  const bool undecided = (std::isinf(a) && eb > 0 && std::fabs(b) <= eb) ||
+                         (std::isinf(b) && ea > 0 && std::fabs(a) <= ea);
+  return {a * b, carried, std::fabs(a * b), true, undecided};
 }
 
 Outcome divide(double a, double ea, double b, double eb) {

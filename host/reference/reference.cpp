@@ -1,5 +1,6 @@
 #include "host/reference/reference.hpp"
 
+#include "host/reference/limits.hpp"
 #include "host/reference/parallel.hpp"
 #include "host/reference/sum.hpp"
 
@@ -26,6 +27,13 @@ bool depends(const Node& node, std::string_view name, const Signature& signature
           }));
 }
 
+/// Whether an input can pass through the node and still be a matrix instruction's operand.
+bool keeps_operands(Kind kind) {
+  constexpr std::array kinds{Kind::Multiply, Kind::Negate, Kind::Abs,
+                             Kind::Relu,     Kind::Min,    Kind::Max};
+  return std::ranges::count(kinds, kind) != 0;
+}
+
 class Evaluator {
 public:
   Evaluator(const Signature& signature, const ReferenceInputs& inputs)
@@ -35,18 +43,19 @@ public:
     for (const formula::Statement& statement : signature_.statements)
       if (formula::find_named(signature_.tensors, statement.target.name) != nullptr ||
           formula_reads(signature_, inputs_.scalars, statement.target.name))
-        results_[statement.target.name] = evaluate(statement);
+        results_[statement.target.name] = evaluate(statement, false);
     return std::move(results_);
   }
 
 private:
-  Array evaluate(const formula::Statement& statement) const {
+  /// Here and below, `may_flush` says that the value is an operand of a sum that flushes.
+  Array evaluate(const formula::Statement& statement, bool may_flush) {
     const Space space = space_of(formula::free_indices(statement.target));
     Array result = Array::make(static_cast<double>(space.count()));
     result.axes = space.axes(1);
     if (space.count() == 0)
       return result;
-    const Term term = term_of(statement.value);
+    const Term term = term_of(statement.value, may_flush);
     parallel_for(space.count(), elements_per_task, [&](int64_t begin, int64_t end) {
       Cursor cursor(inputs_.sizes.size());
       space.sweep(term, begin, end, cursor, inputs_.regime, [&](int64_t first, const Chunk& chunk) {
@@ -72,26 +81,30 @@ private:
     return term;
   }
 
-  Term access(const Node& node) const {
+  Term access(const Node& node, bool may_flush) {
     Term term{.kind = Kind::Access, .type = node.type};
     if (const formula::Statement* earlier = signature_.definition(node.name)) {
-      term.array = results_.at(node.name);
+      if (may_flush && !flushed_results_.contains(node.name))
+        flushed_results_[node.name] = evaluate(*earlier, true);
+      term.array = (may_flush ? flushed_results_ : results_).at(node.name);
       return converted(term, earlier->value.type, node.type);
     }
     const size_t position = position_of(signature_.tensors, node.name);
     const InputView& view = inputs_.tensors[position];
     term.array = {.type = signature_.tensors[position].type, .values = view.data};
+    if (may_flush && std::ranges::count(inputs_.flushed_types, term.array.type) != 0)
+      term.array.flushed_below = least_normal(term.array.type);
     for (size_t i = 0; i < node.indices.size(); ++i)
       term.array.axes.push_back({position_of(signature_.sizes, node.indices[i].name),
                                  node.indices[i].divisor, view.strides[i]});
     return converted(term, term.array.type, node.type);
   }
 
-  Term term_of(const Node& node) const {
+  Term term_of(const Node& node, bool may_flush) {
     if (is_zeroed(node, signature_, inputs_.scalars))
       return {.type = node.type};
     if (node.kind == Kind::Access)
-      return access(node);
+      return access(node, may_flush);
     if (node.kind == Kind::Literal)
       return converted({.type = node.type, .literal = node.literal}, WS_F64, node.type);
     if (node.kind == Kind::Scalar) {
@@ -100,8 +113,10 @@ private:
                        signature_.scalars[position].type, node.type);
     }
     Term term{.kind = node.kind, .type = node.type};
+    may_flush = node.kind == Kind::Sum ? !inputs_.flushed_types.empty()
+                                       : may_flush && keeps_operands(node.kind);
     for (const Node& operand : node.operands)
-      term.operands.push_back(converted(term_of(operand), operand.type, node.type));
+      term.operands.push_back(converted(term_of(operand, may_flush), operand.type, node.type));
     if (node.kind == Kind::Sum)
       return sum_over(term.operands[0], space_of(node.summed), inputs_.sizes, inputs_.regime);
     return term;
@@ -110,6 +125,7 @@ private:
   const Signature& signature_;
   const ReferenceInputs& inputs_;
   std::map<std::string, Array> results_;
+  std::map<std::string, Array> flushed_results_; ///< as sums that flush see them
 };
 
 } // namespace

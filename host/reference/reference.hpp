@@ -20,6 +20,7 @@ struct ReferenceInputs {
   std::vector<double> scalars;
   std::vector<InputView> tensors; ///< those of outputs are not looked at
   Regime regime;
+  std::vector<ws_type> flushed_types; ///< whose subnormal values a sum may read as zero
 };
 
 /// Each statement's result by its name, with its elements in row-major order.

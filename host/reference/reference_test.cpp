@@ -40,14 +40,15 @@ struct Result {
 
 /// The formula's output Y. `sizes` come in the order in which the indices appear.
 Result evaluate(const std::string& compute, const std::vector<int64_t>& sizes,
-                const std::vector<Input>& given, Regime regime = whole) {
+                const std::vector<Input>& given, Regime regime = whole,
+                const std::vector<ws_type>& flushed = {}) {
   static const testing::TestGraph test;
   Fields types{{"Y", "f32"}};
   for (const Input& input : given)
     types.emplace_back(input.name, type_name(input.type));
   const formula::Signature signature(
       test.graph().value(Fields{{"compute", compute}, {"types", types}}));
-  ReferenceInputs inputs{.sizes = sizes, .regime = regime};
+  ReferenceInputs inputs{.sizes = sizes, .regime = regime, .flushed_types = flushed};
   for (const formula::Scalar& scalar : signature.scalars)
     inputs.scalars.push_back(formula::find_named(given, scalar.name)->values.at(0));
   std::vector<Numbers> memories;
@@ -151,6 +152,63 @@ TEST_CASE("Integers wrap, and their division rounds down") {
   check_exact(evaluate("Y[i] = X[i] * 2 / 4", {3}, {big}), {-73741824, -73741824, -4});
 }
 
+TEST_CASE("A matrix product of integers wraps too, even where f64 could not hold it") {
+  for (const int64_t size : {100000, 2000000001}) {
+    const Input a{"A", Numbers(4 * 3, static_cast<double>(size)), WS_I32};
+    const auto wrapped = static_cast<int32_t>(static_cast<uint64_t>(size * size) * 3);
+    check_exact(
+        evaluate("Y[m,n] = sum(relu(A[m,k]) * B[n,k])", {4, 4, 3}, {a, {"B", a.values, WS_I32}}),
+        Numbers(16, wrapped));
+  }
+}
+
+TEST_CASE("A factor that is not whole may round in each term of a sum that is") {
+  const std::vector<Input> inputs{{"X", {7, -3, -4}}, {"s", {10}}};
+  const double in_f32 = 7 / 10.0F - 3 / 10.0F - 4 / 10.0F;
+  REQUIRE(in_f32 != 0);
+  CHECK(outside(evaluate("Y[] = sum(X[k] / s)", {3}, inputs), [&](int) { return in_f32; }) == 0);
+  check_exact(evaluate("Y[] = sum(X[k] * s)", {3}, inputs), {0});
+}
+
+TEST_CASE("Block scales at the two ends of their range undo each other") {
+  for (const int size : {1, 4}) {
+    const Result result =
+        evaluate("Y[m,n] = sum(A[m,k] * S[m,k/32] * B[n,k] * T[n,k/32])", {size, size, 2},
+                 {{"A", Numbers(8, 6), WS_E2M1},
+                  {"S", Numbers(4, 0x1p127), WS_E8M0},
+                  {"B", Numbers(8, 1), WS_E2M1},
+                  {"T", Numbers(4, 0x1p-127), WS_E8M0}},
+                 random_reals);
+    CHECK(result.values[0] == 12);
+    CHECK(result.errors[0] < 1e-5);
+  }
+}
+
+TEST_CASE("Flushing widens a sum's bound by its subnormal inputs, and by nothing else") {
+  constexpr int depth = 64;
+  constexpr double subnormal = 0x1p-15;
+  Numbers a(4 * depth, 0x1p-14);
+  a[5] = subnormal;
+  const std::vector<Input> inputs{{"A", a, WS_F16}, {"B", Numbers(4 * depth, 2), WS_F16}};
+  const auto widening = [&](const std::string& compute, int64_t n, ws_type flushed = WS_F16) {
+    const Result plain = evaluate(compute, {4, n, depth}, inputs, random_reals);
+    Result result = evaluate(compute, {4, n, depth}, inputs, random_reals, {flushed});
+    CHECK(result.values == plain.values);
+    CHECK(result.errors.back() == plain.errors.back());
+    return (result.errors[0] - plain.errors[0]) / subnormal;
+  };
+  for (const int64_t n : {1, 4}) {
+    CHECK(widening("Y[m,n] = sum(A[m,k] * B[n,k])", n) == doctest::Approx(2).epsilon(1e-4));
+    CHECK(widening("Y[m,n] = sum(A[m,k] * B[n,k])", n, WS_BF16) == 0);
+    CHECK(widening("Y[m,n] = sum(sqrt(A[m,k]) * B[n,k])", n) == 0);
+  }
+  const auto error_of = [&](const std::string& compute, size_t element) {
+    return evaluate(compute, {4, depth}, {inputs[0]}, random_reals, {WS_F16}).errors.at(element);
+  };
+  CHECK(error_of("T[m,k] = relu(A[m,k])\nY[m] = sum(T[m,k])", 0) > subnormal);
+  CHECK(error_of("T[m,k] = relu(A[m,k])\nY[m,k] = T[m,k]", 5) == 0);
+}
+
 TEST_CASE("A scalar that is zero silences its product, and a literal zero does not") {
   const std::vector<Input> inputs{{"X", {NAN, INFINITY}}, {"a", {-0.0}}};
   check_exact(evaluate("Y[i] = X[i] * -a * X[i] + 1", {2}, inputs), {1, 1});
@@ -216,4 +274,6 @@ TEST_CASE("f32 overflows where f64 does not, and a zero divisor decides nothing"
   CHECK(evaluate("Y[] = X[] * X[]", {}, {{"X", {1e30}}}).values[0] == INFINITY);
   CHECK(evaluate("Y[] = X[] * X[]", {}, {{"X", {0x1p100}, WS_F64}}).values[0] == 0x1p200);
   CHECK(evaluate("Y[] = tanh(1 / X[])", {}, {{"X", {0}}}).errors[0] == INFINITY);
+  CHECK(evaluate("Y[] = X[] * (tanh(Z[]) - 1)", {}, {{"X", {INFINITY}}, {"Z", {12}}}).errors[0] ==
+        INFINITY);
 }

@@ -63,12 +63,22 @@ Array sum_directly(const Term& term, const Summation& sum) {
   return result;
 }
 
-/// The lengths of one line's values and errors, which bound its products by Cauchy-Schwarz.
+/// The sizes of one line's values and errors, which bound its products with other lines.
 struct Line {
   double norm = 0;
+  double largest = 0;
   double error_norm = 0;
+  double error_sum = 0;
   bool whole = true;
 };
+
+/// Bounds what the errors of `a` add to its product with `b`. The second way is the tighter one if
+/// few elements have errors.
+double carried_by(const Line& a, const Line& b) {
+  if (a.error_sum == 0 || std::isinf(a.error_sum))
+    return a.error_sum;
+  return std::min(a.error_norm * b.norm, a.error_sum * b.largest);
+}
 
 /// One side of a matrix product, for every batch, in panels that are padded with zeros.
 struct Packed {
@@ -76,6 +86,8 @@ struct Packed {
   int64_t padded_count;
   Pages panels;
   std::vector<Line> lines;
+
+  double longest() const { return std::ranges::max(lines, {}, &Line::norm).norm; }
 };
 
 Packed pack(const Term& term, const Space& batches, const Space& space, int64_t panel_lines,
@@ -100,11 +112,15 @@ Packed pack(const Term& term, const Space& batches, const Space& space, int64_t 
         for (int64_t i = 0; i < chunk.count; ++i) {
           start[(first + i) * panel_lines] = chunk.value[i];
           line.norm += chunk.value[i] * chunk.value[i];
+          line.largest = std::max(line.largest, std::fabs(chunk.value[i]));
           line.error_norm += chunk.error[i] * chunk.error[i];
+          line.error_sum += chunk.error[i];
         }
         line.whole = line.whole && sum.regime.whole && is_whole(chunk);
       });
-      packed.lines[number] = {std::sqrt(line.norm), std::sqrt(line.error_norm), line.whole};
+      line.norm = std::sqrt(line.norm);
+      line.error_norm = std::sqrt(line.error_norm);
+      packed.lines[number] = line;
     }
   });
   return packed;
@@ -131,10 +147,9 @@ void multiply_rows(const Packed& rows, const Packed& columns, int64_t first, int
     const Line& a = rows.lines[row];
     for (int64_t column = 0; column < columns.count; ++column) {
       const Line& b = columns.lines[first_column + column];
-      const double errors = a.error_norm + b.error_norm;
-      const double carried = errors == 0 || std::isinf(errors)
-                                 ? errors
-                                 : a.error_norm * (b.norm + b.error_norm) + a.norm * b.error_norm;
+      const double first_order = carried_by(a, b) + carried_by(b, a);
+      const double carried =
+          first_order + (std::isinf(first_order) ? 0 : a.error_norm * b.error_norm);
       sum.bound.finish(result.own_values()[row * stride + column],
                        result.own_errors()[row * stride + column], a.norm * b.norm, carried,
                        a.whole && b.whole);
@@ -149,14 +164,15 @@ std::optional<Array> sum_as_matrices(const Term& a, const Term& b, const Summati
   const Space batches = sum.free_space([&](size_t i) { return a.uses(i) && b.uses(i); });
   const Space row_space = sum.free_space([&](size_t i) { return a.uses(i) && !b.uses(i); });
   const Space column_space = sum.free_space([&](size_t i) { return !a.uses(i) && b.uses(i); });
-  // Products of wider integers could pass the 53 bits that f64 holds.
-  const bool exact = is_float(sum.type) || (a.array.type == WS_I8 && b.array.type == WS_I8);
-  if (!exact || std::min(row_space.count(), column_space.count()) < thinnest ||
+  if (std::min(row_space.count(), column_space.count()) < thinnest || batches.count() == 0 ||
       sum.summed.count() == 0)
     return std::nullopt;
 
   const Packed rows = pack(a, batches, row_space, row_panel_lines, sum);
   const Packed columns = pack(b, batches, column_space, column_panel_lines, sum);
+  // Sums of integers must stay within the 53 bits that f64 holds.
+  if (!is_float(sum.type) && rows.longest() * columns.longest() > 0x1p52)
+    return std::nullopt;
   Array result = Array::make(static_cast<double>(rows.lines.size()) * columns.padded_count);
   for (const auto& axes : {batches.axes(rows.padded_count * columns.padded_count),
                            row_space.axes(columns.padded_count), column_space.axes(1)})
@@ -171,11 +187,24 @@ std::optional<Array> sum_as_matrices(const Term& a, const Term& b, const Summati
   return result;
 }
 
-void collect_factors(const Term& term, ws_type type, std::vector<const Term*>& factors) {
-  if (term.kind != Kind::Multiply || term.type != type)
-    return factors.push_back(&term);
-  for (const Term& operand : term.operands)
-    collect_factors(operand, type, factors);
+bool reads(const Term& term, ws_type type) {
+  return term.kind == Kind::Access && term.array.type == type;
+}
+
+void collect_factors(const Term& term, ws_type type, std::vector<Term>& factors) {
+  const auto is_i8 = [](const Term& operand) { return reads(operand, WS_I8); };
+  // A product of two i8 cannot wrap, so it is the same in any type.
+  if (term.kind == Kind::Multiply &&
+      (term.type == type || std::ranges::all_of(term.operands, is_i8))) {
+    for (const Term& operand : term.operands)
+      collect_factors(operand, type, factors);
+  } else if (term.kind == Kind::Divide && term.type == type && is_float(type)) {
+    collect_factors(term.operands[0], type, factors);
+    factors.push_back(term);
+    factors.back().operands[0] = {.literal = 1};
+  } else {
+    factors.push_back(term);
+  }
 }
 
 void multiply_into(std::optional<Term>& product, const Term& factor, ws_type type) {
@@ -183,38 +212,58 @@ void multiply_into(std::optional<Term>& product, const Term& factor, ws_type typ
       product ? Term{.kind = Kind::Multiply, .type = type, .operands = {*product, factor}} : factor;
 }
 
+/// A block scale only adds to an exponent. That neither rounds nor overflows, as the scale on the
+/// other side may undo it.
+void scale_or_multiply_into(std::optional<Term>& product, const Term& factor, ws_type type) {
+  const bool scales = reads(factor, WS_E8M0) || (product && reads(*product, WS_E8M0));
+  multiply_into(product, factor, scales ? ws_type{WS_F64} : type);
+}
+
+bool is_whole_everywhere(const Term& term, const Summation& sum) {
+  const Space space = sum.free_space_of(term);
+  Cursor cursor(sum.sizes.size());
+  bool whole = true;
+  space.sweep(term, 0, space.count(), cursor, sum.regime,
+              [&](int64_t, const Chunk& chunk) { whole = whole && is_whole(chunk); });
+  return whole;
+}
+
 } // namespace
 
 Term sum_over(const Term& operand, const Space& summed, const std::vector<int64_t>& sizes,
               Regime regime) {
-  const Summation sum{operand.type, summed, sizes, regime};
-  std::vector<const Term*> factors;
+  Summation sum{operand.type, summed, sizes, regime};
+  std::vector<Term> factors;
   collect_factors(operand, sum.type, factors);
-  std::ranges::stable_sort(factors, std::greater(), [&](const Term* factor) {
-    return sum.free_space_of(*factor).indices().size();
+  std::ranges::stable_sort(factors, std::greater(), [&](const Term& factor) {
+    return sum.free_space_of(factor).indices().size();
   });
 
   // The rows take the widest factor, and all that add no index to it.
   std::optional<Term> outside;
-  std::optional<Term> inside;
   std::optional<Term> rows;
   std::optional<Term> columns;
-  for (const Term* factor : factors) {
-    if (std::ranges::none_of(summed.indices(), [&](size_t i) { return factor->uses(i); })) {
-      multiply_into(outside, *factor, sum.type);
+  for (const Term& factor : factors) {
+    if (std::ranges::none_of(summed.indices(), [&](size_t i) { return factor.uses(i); })) {
+      multiply_into(outside, factor, sum.type);
       continue;
     }
     const auto is_new = [&](size_t i) { return rows && !rows->uses(i); };
-    const bool widens = std::ranges::any_of(sum.free_space_of(*factor).indices(), is_new);
-    multiply_into(widens ? columns : rows, *factor, sum.type);
-    multiply_into(inside, *factor, sum.type);
+    const bool widens = std::ranges::any_of(sum.free_space_of(factor).indices(), is_new);
+    scale_or_multiply_into(widens ? columns : rows, factor, sum.type);
   }
+  // A kernel may leave those factors in each term, which then rounds unless they are whole.
+  if (regime.whole && outside && !is_whole_everywhere(*outside, sum))
+    sum.bound = SumBound(sum.type, summed.count(), {.whole = false, .random = false});
 
   std::optional<Array> result;
   if (rows && columns)
     result = sum_as_matrices(*rows, *columns, sum);
-  if (!result)
-    result = sum_directly(inside.value_or(Term{.literal = 1}), sum);
+  if (!result) {
+    if (columns)
+      multiply_into(rows, *columns, sum.type);
+    result = sum_directly(rows.value_or(Term{.literal = 1}), sum);
+  }
   multiply_into(outside, {.kind = Kind::Access, .type = sum.type, .array = *result}, sum.type);
   return outside.value_or(Term{});
 }

@@ -2,6 +2,8 @@
 
 #include "host/reference/with_type.hpp"
 
+#include <cmath>
+
 namespace wavesmith::host {
 namespace {
 
@@ -17,15 +19,26 @@ void load(const Array& array, const Cursor& cursor, size_t index, Chunk& chunk) 
       base += cursor[axis.index] / axis.divisor * axis.stride;
     }
   }
-  const auto position = [&](int64_t i) {
-    return base + (along.divisor == 1 ? first + i : (first + i) / along.divisor) * along.stride;
-  };
-  with_type(array.type, [&](auto type) {
-    for (int64_t i = 0; i < chunk.count; ++i)
-      chunk.value[i] = read_element(type, array.values, position(i));
-  });
-  for (int64_t i = 0; i < chunk.count; ++i)
-    chunk.error[i] = array.errors != nullptr ? array.errors[position(i)] : 0;
+  if (along.divisor == 1) {
+    with_type(array.type, [&](auto type) {
+      for (int64_t i = 0; i < chunk.count; ++i)
+        chunk.value[i] = read_element(type, array.values, base + (first + i) * along.stride);
+    });
+  } else {
+    for (int64_t i = 0; i < chunk.count;) {
+      const int64_t block = (first + i) / along.divisor;
+      const int64_t end = std::min(chunk.count, (block + 1) * along.divisor - first);
+      std::fill_n(&chunk.value[i], end - i,
+                  read_element(array.type, array.values, base + block * along.stride));
+      i = end;
+    }
+  }
+  for (int64_t i = 0; i < chunk.count; ++i) {
+    const double size = std::fabs(chunk.value[i]);
+    chunk.error[i] = array.errors != nullptr      ? array.errors[base + (first + i) * along.stride]
+                     : size < array.flushed_below ? size
+                                                  : 0;
+  }
 }
 
 } // namespace

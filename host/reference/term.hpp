@@ -19,7 +19,8 @@ struct Axis {
 struct Array {
   ws_type type = WS_F64;
   const void* values = nullptr;
-  const double* errors = nullptr; ///< null if there are none
+  const double* errors = nullptr; ///< only of a result, whose indices are never divided
+  double flushed_below = 0;       ///< a kernel may read smaller values as zero
   std::vector<Axis> axes;
   Pages storage;
 
