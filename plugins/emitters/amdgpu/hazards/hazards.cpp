@@ -1,6 +1,6 @@
 // Each rule gives the wait states that must lie between two instructions. Every instruction is one
-// wait state, and `s_nop n` is n + 1. Rules for what selection never emits (DPP, SDWA, packed
-// arithmetic, EXEC written by the VALU) are left out.
+// wait state, and `s_nop n` is n + 1. Rules for what selection never emits (DPP, SDWA results,
+// packed arithmetic, EXEC written by the VALU) are left out.
 #include "hazards.hpp"
 
 namespace amdgpu {
@@ -147,7 +147,9 @@ private:
     }
     if (!first.is_valu())
       return second.has(fills_lds) && writes(first, m0) ? m0_to_direct_load : 0;
-    int states = 0;
+    const bool overwrites_half =
+        first.has(writes_half) && second.is_valu() && writes(second, first.operands[0]);
+    int states = overwrites_half ? hazards_.forwarded_to_valu : 0;
     for (const Operand result : first.results())
       if (reads(second, result))
         states =

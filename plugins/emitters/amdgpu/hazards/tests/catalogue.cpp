@@ -91,14 +91,44 @@ std::string stem_of(Opcode opcode) {
     return "V_ADDC_U32";
   if (opcode == v_subb_co_u32)
     return "V_SUBB_U32";
-  return llvm::StringRef(opcode_table[opcode].name).upper();
+  return llvm::StringRef(opcode_table[opcode].name).rsplit("_sdwa").first.upper();
 }
 
-Shape matrix_shape(const Describer& describer, const MatrixForm& form, const char* file_suffix) {
-  Shape shape =
-      describer.describe(v_mfma, &form, fmt::format("V_MFMA_{}", form.llvm_name), {file_suffix});
-  shape.slots[3].same_as = 0; // the emitter always accumulates in place
+Shape plain_shape(const Describer& describer, Opcode opcode) {
+  const bool is_vop3 = opcode_table[opcode].format == Format::vop3;
+  const bool is_sdwa = (opcode_table[opcode].traits & sdwa) != 0;
+  Shape shape = describer.describe(opcode, nullptr, stem_of(opcode),
+                                   {is_sdwa ? "_sdwa" : (is_vop3 ? "_e64" : "_e32"), "_gfx9", ""});
+  if (opcode == v_div_scale_f32 || opcode == v_div_scale_f64)
+    shape.slots[5].same_as = 3; // its first source must be one of the other two
+  if ((opcode_table[opcode].traits & writes_half) != 0)
+    shape.slots[1].number = op_sel_high;
+  constexpr int whole_word = 6;
+  if (is_sdwa && shape.slots.size() > 6)
+    shape.slots.end()[-3].number = whole_word; // the emitter selects no part of a result
   return shape;
+}
+
+void add_matrix_shapes(const Describer& describer, const MatrixForm& form,
+                       std::vector<Shape>& shapes) {
+  const auto add = [&](const std::string& stem, int a_format, int b_format) {
+    for (const char* file_suffix : {"_vgprcd_e64", "_e64"}) {
+      Shape& shape = shapes.emplace_back(describer.describe(v_mfma, &form, stem, {file_suffix}));
+      shape.slots[3].same_as = 0; // the emitter always accumulates in place
+      shape.slots[4].number = a_format;
+      shape.slots[5].number = b_format;
+    }
+  };
+  if (form.format_bits == 0) {
+    add(fmt::format("V_MFMA_{}", form.llvm_name), 0, 0);
+    return;
+  }
+  const auto format_of = [](int bits) { return bits == 8 ? 0 : 4; }; // e4m3 or e2m1
+  for (const auto& [a, b] : {std::pair(4, 4), {4, 8}, {8, 4}, {8, 8}})
+    if (std::max(a, b) == form.format_bits)
+      for (const char* scale : {"", "SCALE_"})
+        add(fmt::format("V_MFMA_{}{}_f{}_f{}", scale, form.llvm_name, a, b), format_of(a),
+            format_of(b));
 }
 
 } // namespace
@@ -109,16 +139,11 @@ std::vector<Shape> catalogue(const Processor& processor) {
   for (int i = 0; i < opcode_count; ++i) {
     const auto opcode = static_cast<Opcode>(i);
     const Format format = opcode_table[opcode].format;
-    if (format == Format::control || format == Format::matrix)
-      continue;
-    shapes.push_back(describer.describe(opcode, nullptr, stem_of(opcode),
-                                        {format == Format::vop3 ? "_e64" : "_e32", "_gfx9", ""}));
-    if (opcode == v_div_scale_f32 || opcode == v_div_scale_f64)
-      shapes.back().slots[5].same_as = 3; // its first source must be one of the other two
+    if (format != Format::control && format != Format::matrix && opcode != s_setpc_b64)
+      shapes.push_back(plain_shape(describer, opcode));
   }
   for (const MatrixForm& form : processor.matrix_forms)
-    for (const char* file_suffix : {"_vgprcd_e64", "_e64"})
-      shapes.push_back(matrix_shape(describer, form, file_suffix));
+    add_matrix_shapes(describer, form, shapes);
   return shapes;
 }
 

@@ -30,7 +30,7 @@ std::vector<const Shape*> choose_probes(const std::vector<Shape>& shapes) {
   for (const Shape& shape : shapes)
     if (std::ranges::count(probe_opcodes, shape.opcode) != 0)
       probes.push_back(&shape);
-  for (const char* part : {"4F64_vgprcd", "4F32_vgprcd", "16F16_vgprcd", "16F16_e64", "SCALE"})
+  for (const char* part : {"4F64_vgprcd", "4F32_vgprcd", "16F16_vgprcd", "16F16_e64", "MFMA_SCALE"})
     if (const auto found = std::ranges::find_if(
             shapes, [&](const Shape& shape) { return shape.name.find(part) != std::string::npos; });
         found != shapes.end())

@@ -66,13 +66,15 @@ TEST_CASE("LLVM pads samples that start at each matrix form of the target file")
     const Processor& processor = find_processor(target);
     const wavesmith::testing::TestGraph file("", target);
     for (const auto& listed : wavesmith::Target(file.graph()).matrix_instructions()) {
-      if (listed.scales)
-        continue;
-      const MatrixForm* form = &processor.matrix_form(listed.name);
+      const MatrixForm* form =
+          &processor.matrix_form(listed.name, std::max(wavesmith::bit_size(listed.a.type()),
+                                                       wavesmith::bit_size(listed.b.type())));
       INFO(target, " ", std::string(listed.name));
       CHECK(form->passes * 4 == listed.cycles);
       CHECK(std::ranges::any_of(llvm_verdict(processor).samples, [&](const Sample& sample) {
-        return sample.run[0].shape->matrix == form;
+        const Shape& first = *sample.run[0].shape;
+        return first.matrix == form &&
+               first.name.starts_with("V_MFMA_SCALE") == listed.scales.has_value();
       }));
     }
   }
