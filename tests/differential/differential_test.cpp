@@ -14,8 +14,7 @@ namespace {
 
 /// Why options may be impossible for a formula that is supported.
 const std::regex known_refusal("ChooseTiling\\.(tile|waves|instruction) = "
-                               "|bytes of LDS|out of LDS|out of \\w+ registers"
-                               "|a branch reaches only");
+                               "|bytes of LDS|out of LDS|out of \\w+ registers");
 
 int64_t from_environment(const char* name, int64_t fallback) {
   const char* text = std::getenv(name);
@@ -54,7 +53,7 @@ public:
     for (const auto& [pass, setting] : options_.settings)
       flags += set_flag(pass, setting);
     const Outcome emulated = run(flags);
-    if (emulated.status == 2 && !options_.is_default &&
+    if (emulated.status == 2 && options_.may_not_fit() &&
         std::regex_search(emulated.json().string("/error/message"), known_refusal)) {
       ++tally.refused;
       if (std::getenv("WAVESMITH_SHOW_REFUSALS") != nullptr)

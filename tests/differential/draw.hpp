@@ -65,8 +65,12 @@ struct Options {
   std::string pipeline_flags;
   std::multimap<std::string, std::string> settings; ///< "OPTION=VALUE", by pass
   Triple tile;                                      ///< the one set, or a guess at the default
-  bool is_default = false;                          ///< no flag that could make a kernel impossible
   bool spares_reads = true;                         ///< ConstantPropagation runs
+
+  /// The other flags leave the compiler free to fit the target.
+  bool may_not_fit() const {
+    return settings.contains("ChooseTiling") || settings.contains("AddPrefetch");
+  }
 };
 
 struct Data {

@@ -84,10 +84,11 @@ void tune_for_sizes(Random& random, const Kernel& kernel, Options& options) {
 } // namespace
 
 Options draw_options(Random& random, const Kernel& kernel) {
-  Options options{.tile = {128, 128, 1024 / kernel.operand_bits}, .is_default = random.percent(20)};
-  if (random.percent(options.is_default ? 50 : 10))
+  Options options{.tile = {128, 128, 1024 / kernel.operand_bits}};
+  const bool is_default = random.percent(20);
+  if (random.percent(is_default ? 50 : 10))
     tune_for_sizes(random, kernel, options);
-  if (options.is_default)
+  if (is_default)
     return options;
   if (kernel.family == Family::product && random.percent(92))
     tile_sum(random, kernel, options);
