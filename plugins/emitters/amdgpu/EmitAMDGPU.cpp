@@ -38,16 +38,19 @@ Budget budget_for(const Target& target, int waves) {
   return {{limit("scalar", 102), limit("vector", 256), limit("accumulator", 256)}, per_lane};
 }
 
-/// The next thing to try when registers run out, if anything is left.
+/// The next thing to try when registers run out, if anything is left. Fewer temporaries come first,
+/// because a wave that takes more than one file's worth has its SIMD to itself.
 std::optional<Strategy> retreat(Strategy strategy, File lacking, bool accumulators_help) {
-  if (lacking == File::vector && accumulators_help && strategy.accumulators == Accumulators::none)
+  Thrift& thrift = lacking == File::scalar ? strategy.scalars : strategy.vectors;
+  if (lacking != File::accumulator && thrift == Thrift::none)
+    thrift = Thrift::temporaries;
+  else if (lacking == File::vector && accumulators_help &&
+           strategy.accumulators == Accumulators::none)
     strategy.accumulators = Accumulators::all;
   else if (lacking == File::accumulator && strategy.accumulators == Accumulators::all)
     strategy.accumulators = Accumulators::first;
-  else if (lacking == File::scalar && !strategy.few_scalars)
-    strategy.few_scalars = true;
-  else if (lacking == File::vector && strategy.vectors != Thrift::tiles)
-    strategy.vectors = strategy.vectors == Thrift::none ? Thrift::temporaries : Thrift::tiles;
+  else if (lacking != File::accumulator && thrift != Thrift::utmost)
+    thrift = Thrift::utmost;
   else
     return std::nullopt;
   return strategy;

@@ -87,7 +87,7 @@ Piece Accesses::loaded_piece(const Access& access, Operand data) {
     return {data, static_cast<int>(*bit & 4)};
   // A masked lane may name any bit, and its shift must not reach the bytes that it is packed with.
   const bool is_bounded = Range(access.bit).min >= 0 && Range(access.bit).max <= 4;
-  return {data, 0, values_.word(is_bounded ? access.bit : access.bit & 4)};
+  return {data, 0, values_.snapshot(is_bounded ? access.bit : access.bit & 4)};
 }
 
 Opcode Accesses::lds_read(const Access& access) const {

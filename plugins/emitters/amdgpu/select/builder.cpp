@@ -19,7 +19,7 @@ bool is_literal(Operand operand) {
 
 Builder::Builder(const Processor& processor, Strategy strategy)
     : processor_(processor), strategy_(strategy),
-      cache_(strategy.few_scalars ? 8 : 32, strategy.vectors == Thrift::none ? 32 : 8) {
+      cache_(strategy.scalars == Thrift::none ? 32 : 8, strategy.vectors == Thrift::none ? 32 : 8) {
   start_block();
 }
 
@@ -143,9 +143,8 @@ Operand Builder::literal_in(File file, Operand literal) {
 
 Operand Builder::kept_constant(File file, uint32_t bits) {
   constexpr size_t most_kept = 8;
-  const bool is_scarce =
-      file == File::scalar ? strategy_.few_scalars : strategy_.vectors == Thrift::tiles;
-  if (loops_.empty() || is_scarce)
+  const Thrift thrift = file == File::scalar ? strategy_.scalars : strategy_.vectors;
+  if (loops_.empty() || thrift == Thrift::utmost)
     return literal_in(file, constant(bits));
   auto& [before, constants] = loops_.back();
   if (const auto known = constants.find({file, bits}); known != constants.end())

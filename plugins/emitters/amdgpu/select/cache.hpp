@@ -31,6 +31,7 @@ struct Key {
     literal,
     word,
     in_vector,
+    snapshot,
     wide,
     mask,
     nonzero,

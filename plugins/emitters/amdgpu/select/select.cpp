@@ -60,7 +60,8 @@ private:
       const Argument& passed = interface_.arguments[i];
       values_.bind(arguments[i],
                    {all.slice(passed.offset / 4, passed.bytes / 4), passed.type == "i32",
-                    builder_.strategy().few_scalars ? std::optional(passed.offset) : std::nullopt});
+                    builder_.strategy().scalars == Thrift::utmost ? std::optional(passed.offset)
+                                                                  : std::nullopt});
     }
   }
 

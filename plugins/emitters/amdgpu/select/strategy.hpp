@@ -6,18 +6,19 @@ namespace amdgpu {
 /// Which accumulator tiles live in the accumulator file, which only copies can read.
 enum class Accumulators { none, all, first };
 
-/// How sparing to be with vector registers. Each level includes the one before.
+/// How sparing to be with a register file. Each level includes the one before.
 enum class Thrift {
   none,
-  temporaries, ///< few narrow loads in flight, and few values kept for reuse
-  tiles,       ///< every tile is packed, and no constant is kept across a loop
+  temporaries, ///< few values are kept for reuse, and few narrow loads are in flight
+  /// This one costs instructions in main loops: every tile is packed, arguments are loaded where
+  /// they are used, and no constant is kept across a loop.
+  utmost,
 };
 
 struct Strategy {
   Accumulators accumulators = Accumulators::none;
   Thrift vectors = Thrift::none;
-  /// Recomputes scalar values and reloads arguments, rather than keep them.
-  bool few_scalars = false;
+  Thrift scalars = Thrift::none;
 };
 
 } // namespace amdgpu

@@ -55,7 +55,7 @@ int Tiles::unit_for(Coord tile, int bits) const {
   constexpr int most_registers = 32;
   const int widest = survey_.widest_use(tile);
   const bool is_spread = (widest == 8 || widest == 16) && bits <= most_registers * widest &&
-                         builder_.strategy().vectors != Thrift::tiles;
+                         builder_.strategy().vectors != Thrift::utmost;
   return is_spread ? widest : 32;
 }
 
@@ -169,12 +169,11 @@ void Tiles::write(TilePart part, Piece value) {
     return;
   }
   // Storage may change before the nibbles are packed.
-  for (Operand* operand : {&value.word, &value.shift})
-    if (!operand->is_constant() && !builder_.is_temporary(*operand)) {
-      const Operand original =
-          std::exchange(*operand, builder_.fresh(File::vector, operand->count));
-      builder_.copy(*operand, original);
-    }
+  if (!value.word.is_constant() && !builder_.is_temporary(value.word)) {
+    const Operand original =
+        std::exchange(value.word, builder_.fresh(File::vector, value.word.count));
+    builder_.copy(value.word, original);
+  }
   note(part, value);
   while (noted_writes_ > (builder_.strategy().vectors == Thrift::none ? 48 : 8))
     pack(unpacked_.front().home);

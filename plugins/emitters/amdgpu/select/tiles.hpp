@@ -37,6 +37,7 @@ public:
   Operand read(TilePart part);
   /// Where an instruction should put the part, before write() is told of it.
   Operand destination(TilePart part);
+  /// The register of the value's shift, if any, must never change.
   void write(TilePart part, Piece value);
   /// Packs at once what write() has completed. For values that no load is still to deliver.
   void pack_if_whole(TilePart part);

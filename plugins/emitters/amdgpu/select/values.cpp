@@ -142,6 +142,18 @@ Operand Values::vector_word(Expr expr) {
   return remembered(Key::in_vector, expr, [&] { return Wide{builder_.in_vector(word(expr))}; }).low;
 }
 
+Operand Values::snapshot(Expr expr) {
+  const Operand value = word(expr);
+  if (value.is_constant() || builder_.is_temporary(value))
+    return value;
+  const auto copy = [&] {
+    const Operand result = builder_.fresh(value.file);
+    builder_.copy(result, value);
+    return Wide{result};
+  };
+  return remembered(Key::snapshot, expr, copy).low;
+}
+
 Wide Values::wide(Expr expr) {
   if (expr.opcode() == WS_LITERAL)
     return literal_bits(expr);
@@ -166,8 +178,15 @@ Operand Values::address(Expr base, Expr offset) {
   const auto compute = [&] {
     if (!offset)
       return Wide{builder_.pair_in(File::scalar, wide(base))};
-    const Wide lanes = wide(offset);
-    return Wide{builder_.pair_in(File::vector, integers_.add(lanes, halves(address(base))))};
+    // The scalar unit adds what it can, and the accesses of a tile then share the rest.
+    Expr per_lane = offset.like(0);
+    Wide uniform = halves(address(base));
+    for (const Expr term : terms_of(offset))
+      if (term.time() == WS_LANE)
+        per_lane = per_lane + term;
+      else
+        uniform = integers_.add(uniform, wide(term));
+    return Wide{builder_.pair_in(File::vector, integers_.add(wide(per_lane), uniform))};
   };
   const bool is_shared = survey_.is_shared(base) && (!offset || survey_.is_shared(offset));
   return remembered({Key::address, base.raw().id, offset.raw().id}, is_shared, compute).low;

@@ -42,6 +42,8 @@ public:
   Operand word(Expr expr);
   /// The same, in a vector register.
   Operand vector_word(Expr expr);
+  /// The same, in a register that no later Assign changes.
+  Operand snapshot(Expr expr);
   /// A value of a narrow type, wherever in a register it is to be had.
   Piece piece(Expr expr);
   /// If it `is_rounded_again`, an inexact result is odd, so that the second rounding is right.

@@ -41,7 +41,7 @@ const std::string finish = "\nStoreTiled(tile: %sum, tensor: %y_i32, base: %Y, o
 TEST_CASE("every width moves the right bytes, in each way of addressing") {
   const auto input = counting<uint8_t>(3072, 7);
   // The last form has an offset that may not fit 32 bits.
-  for (const char* mode : {"", ", limit: 3072", " + %n * 1024"})
+  for (const char* mode : {"", ", limit: 3072", " + %n * %lane * 1024 + %n * 8"})
     for (const auto& [load, store] :
          {std::pair(1, 16), {2, 12}, {4, 8}, {8, 4}, {12, 2}, {16, 1}}) {
       INFO(load, " then ", store, std::string(mode));

@@ -163,15 +163,115 @@ private:
   int stores_ = 0;
 };
 
+/// Moves the elements of two small tiles about, in accesses of at most `widest` elements.
+class Shuffler {
+public:
+  Shuffler(uint32_t seed, ws_type type)
+      : random_(seed), type_(type_name(type)), bits_(bit_size(type)),
+        widest_(std::max(1 << below(4), 8 / bits_)) {}
+
+  Kernel kernel() {
+    std::string body = fmt::format(
+        "Assign(result: %t0, value: {0}(1))\nAssign(result: %t1, value: {0}(2))\n", type_);
+    body += statements(20, 0);
+    for (int i = 0; i < 32; i += widest_)
+      body += fmt::format(
+          "StoreTiled(tensor: %y_{}, base: %Y, offset: %lane * 64 + {}, width: {}, {})\n", type_,
+          i * bits_ / 8, widest_, place(i / 16, i % 16));
+    return {.coordinates = fmt::format(R"(%i0 = ForLoop(size: 2)
+                %i1 = ForLoop(size: 2)
+                %r = Dimension(size: 2)
+                %c = Dimension(size: 8)
+                %t0 = WaveTile(type: "{0}", dims: [%r, %c])
+                %t1 = WaveTile(type: "{0}", dims: [%c, %r]))",
+                                       type_),
+            .body = body,
+            .target = "gfx950"};
+  }
+
+private:
+  int below(int count) { return static_cast<int>(random_() % count); }
+  static std::string place(int tile, int position) {
+    return fmt::format("tile: %t{}, at: {{%r: {}, %c: {}}}", tile,
+                       tile == 0 ? position / 8 : position % 2,
+                       tile == 0 ? position % 8 : position / 2);
+  }
+
+  std::string load() {
+    const int width = std::min(1 << below(4), widest_);
+    const std::array halves{", bit: 0", ", bit: 4", ", bit: %lane % 2 * 4"};
+    const std::string bit = width * bits_ < 8 ? halves.at(below(3)) : "";
+    const int tile = below(2);
+    const std::string where = place(tile, below(16 / width) * width);
+    const int offset = below(32) * 2;
+    return fmt::format("LoadTiled(tensor: %x_{}, base: %X, offset: %lane * 2 + {}{}, width: {}, "
+                       "valid: %lane % 5 < {}, {})\n",
+                       type_, offset, bit, width, 4 + below(2), where);
+  }
+
+  std::string assign() {
+    const std::array values{"%t{0}", "{1}(1.5)", "select(%lane < 30, %t0, %t1)",
+                            "select(%lane + %c < 30, %t{0}, {1}(0))", "{1}(f32(%t{0}) * -1)"};
+    const std::array fixed{"", "%r: 1", "%c: 3", "%r: 0, %c: 5"};
+    const int result = below(2);
+    const std::string value = fmt::format(fmt::runtime(values.at(below(5))), 1 - result, type_);
+    return fmt::format("Assign(result: %t{}, value: {}, at: {{{}}})\n", result, value,
+                       fixed.at(below(4)));
+  }
+
+  std::string statements(int count, int depth) {
+    std::string text;
+    for (int i = 0; i < count; ++i) {
+      const int kind = below(depth < 2 ? 10 : 8);
+      if (kind < 8)
+        text += kind < 5 ? load() : assign();
+      else if (kind == 8)
+        text += fmt::format("ForLoop(counter: %i{}, begin: 0, end: 2) {{\n{}}}\n", depth,
+                            statements(4, depth + 1));
+      else
+        text +=
+            fmt::format("Conditional(condition: %n % 2 == 0) {{\n{}}}\n", statements(3, depth + 1));
+    }
+    return text;
+  }
+
+  std::mt19937 random_;
+  std::string_view type_;
+  int bits_;
+  int widest_;
+};
+
+int kernel_count() {
+  const char* asked = std::getenv("WAVESMITH_RANDOM_KERNELS");
+  return asked != nullptr ? std::stoi(asked) : 100;
+}
+
 } // namespace
 
+TEST_CASE("random moves of narrow elements agree with the interpreter") {
+  // With bit 6 clear, no byte is a part of a NaN.
+  std::vector<uint8_t> input(256);
+  for (size_t i = 0; i < input.size(); ++i)
+    input[i] = static_cast<uint8_t>(i * 77 & 0xbf);
+
+  for (int seed = 0; seed < kernel_count(); ++seed) {
+    const Kernel kernel =
+        Shuffler(seed, std::array{WS_BF16, WS_E4M3, WS_E2M1}.at(seed % 3)).kernel();
+    INFO("seed ", seed, "\n", kernel.body);
+    Emitted emitted(kernel);
+    const auto output = [&](const char* runner) {
+      return emitted.run<uint8_t>(input, 4096, {{{"n", seed / 3}}}, runner);
+    };
+    REQUIRE((output("emulator") == output("interpreter")));
+  }
+}
+
 TEST_CASE("random kernels agree with the interpreter") {
-  const char* asked = std::getenv("WAVESMITH_RANDOM_KERNELS");
   std::vector<uint16_t> input(1024);
   for (size_t i = 0; i < input.size(); ++i)
     input[i] = std::array<uint16_t, 3>{0, 0x3c00, 0x4000}[i * i / 7 % 3];
 
-  for (int seed = 0; seed < (asked != nullptr ? std::stoi(asked) : 100); ++seed) {
+  for (int seed = 0; seed < kernel_count(); ++seed) {
     Kernel kernel = Author(seed).kernel();
     kernel.target = seed % 4 == 3 ? "gfx950" : "gfx942";
     INFO("seed ", seed, "\n", kernel.body);
