@@ -30,10 +30,13 @@ std::vector<Coord> extent_of(Coord storage) {
   return coordinates_of(storage.get(storage.is("MacroTile") ? "axes" : "dims"));
 }
 
-Expr position_of(Op op, Coord storage) {
-  Expr position = Graph(op.context()).integer(0);
-  for (const Coord dim : extent_of(storage))
-    position = position * dim.size() + dim;
+Expr Formulas::position_of(Op op, Coord storage) {
+  Expr& position = positions_[storage];
+  if (!position) {
+    position = Graph(op.context()).integer(0);
+    for (const Coord dim : extent_of(storage))
+      position = position * dim.size() + dim;
+  }
   return op.resolve(position);
 }
 

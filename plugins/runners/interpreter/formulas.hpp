@@ -51,6 +51,8 @@ public:
   Formula translate(const Scope& scope, Expr expr);
   NodeId input(Coord coordinate, bool varies);
   int32_t tile(Coord storage);
+  /// Where `op` touches a tile or a Variable, in terms of the dimensions that it leaves open.
+  Expr position_of(Op op, Coord storage);
 
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<TileShape>& tiles() const { return tiles_; }
@@ -79,12 +81,10 @@ private:
   std::vector<Coord> arguments_;
   std::vector<TileShape> tiles_;
   std::map<Coord, int32_t> tile_numbers_;
+  std::map<Coord, Expr> positions_; ///< over all of each one's dimensions
 };
 
 /// The dimensions that a MacroTile, WaveTile or Variable is an array over.
 std::vector<Coord> extent_of(Coord storage);
-
-/// Where `op` touches such storage, in terms of the dimensions that it leaves open.
-Expr position_of(Op op, Coord storage);
 
 } // namespace wavesmith::interpreter

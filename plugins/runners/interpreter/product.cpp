@@ -56,7 +56,19 @@ void apply_scales(const MatrixLayout& shape, const Operands& operands, std::vect
   }
 }
 
-/// `round` applies after each term.
+/// One row times `Width` columns, whose sums stay in registers. `round` applies after each term.
+template <int64_t Width, class Number, class Round>
+void add_products(const MatrixLayout& shape, const Number* row, const Number* columns,
+                  Number* result, const Round& round) {
+  std::array<Number, Width> sums;
+  std::copy_n(result, Width, sums.begin());
+  for (int64_t k = 0; k < shape.k; ++k)
+#pragma GCC unroll 1
+    for (int64_t n = 0; n < Width; ++n)
+      sums[n] = round(sums[n] + row[k] * columns[k * shape.n + n]);
+  std::ranges::copy(sums, result);
+}
+
 template <class Number, class Round>
 void multiply_add(const MatrixLayout& shape, const Operands& operands, const Round& round) {
   const Matrix& result = *operands[accumulator];
@@ -64,15 +76,14 @@ void multiply_add(const MatrixLayout& shape, const Operands& operands, const Rou
   std::vector<Number> a = gather<Number>(*operands[a_operand]);
   std::vector<Number> b = gather<Number>(*operands[b_operand]);
   apply_scales(shape, operands, a, b);
-  const int64_t columns = shape.n;
-  for (int64_t m = 0; m < shape.m; ++m)
-    for (int64_t k = 0; k < shape.k; ++k) {
-      Number* __restrict sums = &d[m * columns];
-      const Number* __restrict row = &b[k * columns];
-      const Number factor = a[m * shape.k + k];
-      for (int64_t n = 0; n < columns; ++n)
-        sums[n] = round(sums[n] + factor * row[n]);
-    }
+  constexpr int64_t wide = 16;
+  for (int64_t m = 0; m < shape.m; ++m) {
+    int64_t n = 0;
+    for (; n + wide <= shape.n; n += wide)
+      add_products<wide>(shape, &a[m * shape.k], &b[n], &d[m * shape.n + n], round);
+    for (; n < shape.n; ++n)
+      add_products<1>(shape, &a[m * shape.k], &b[n], &d[m * shape.n + n], round);
+  }
   for (size_t i = 0; i < d.size(); ++i) {
     if constexpr (std::is_integral_v<Number>)
       result[i] = {.integer = static_cast<std::make_signed_t<Number>>(d[i])};

@@ -139,7 +139,7 @@ private:
   }
 
   Place place(Coord storage, const Substitution& fixed = {}) {
-    const Expr position = position_of(scope_.op, storage);
+    const Expr position = program_.formulas.position_of(scope_.op, storage);
     Place place{program_.formulas.tile(storage), storage.type(),
                 resolved(fixed.empty() ? position : substitute(position, fixed))};
     if (storage.is("Variable") && !is_float(place.type))
@@ -175,7 +175,7 @@ private:
     access.exchange = &entry->second;
     if (access.lowered || !access.lds)
       return;
-    const Expr first = position_of(op, op.connection("tile"));
+    const Expr first = program_.formulas.position_of(op, op.connection("tile"));
     for (int64_t i = 0; i < access.width; ++i) {
       const Formula position = resolved(at_element(op, op.get("position").expr(), first + i));
       access.parts.push_back({.tile = {access.tile.tile, access.tile.type, resolved(first + i)},
