@@ -60,7 +60,8 @@ Comparison compare(const Layout& output, const unsigned char* start, const Array
           const double error = expected.errors[position];
           part.exact += error == 0 ? 1 : 0;
           part.undecided += std::isinf(error) ? 1 : 0;
-          part.saturated += std::fabs(values[position]) > largest ? 1 : 0;
+          const double size = std::fabs(values[position]);
+          part.saturated += size > largest && std::isfinite(size) ? 1 : 0;
           if (got != round_to(type, values[position]))
             judge_difference(output, position, got, values[position], error, part);
         }

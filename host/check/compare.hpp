@@ -18,7 +18,7 @@ struct Comparison {
   int64_t mismatches = 0;
   int64_t exact = 0;     ///< elements that were allowed no error before the store's rounding
   int64_t undecided = 0; ///< elements that the inputs do not decide, such as 1 / 0
-  int64_t saturated = 0; ///< elements whose expected value lies beyond the output's type
+  int64_t saturated = 0; ///< elements whose finite expected value lies beyond the output's type
   double max_error = 0;  ///< the largest finite distance from the rounded expected value
   std::optional<Mismatch> first;
 

@@ -33,20 +33,20 @@ private:
 struct Range {
   double low;
   double high;
-  bool whole;         ///< whether it holds only whole numbers, both ends included
-  double density = 1; ///< the share that is drawn from the range; the rest is zero
+  bool whole;        ///< whether it holds only whole numbers, both ends included
+  double rarity = 1; ///< one number in this many is drawn from the range; the others are zero
 
   /// Where the ends can only be multiples of `step`, zeros make up for rounding them outwards.
   Range damped(double damping, double step) const {
     const double wanted = high * damping;
     const double end = step == 0 ? wanted : std::ceil(wanted / step) * step;
-    return damping == 1 ? *this : Range{-end, end, whole, wanted * wanted / (end * end)};
+    return damping == 1 ? *this : Range{-end, end, whole, end * end / (wanted * wanted)};
   }
 
   double pick(double fraction) const {
-    if (fraction >= density)
+    fraction *= rarity;
+    if (fraction >= 1)
       return 0;
-    fraction /= density;
     return low + (whole ? static_cast<int>(fraction * (high - low + 1)) : fraction * (high - low));
   }
 };

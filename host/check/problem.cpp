@@ -2,6 +2,7 @@
 
 #include "core/pipeline/files.hpp"
 #include "host/assignments.hpp"
+#include "host/reference/limits.hpp"
 #include "host/reference/pages.hpp"
 
 #include <wavesmith/arithmetic.hpp>
@@ -32,7 +33,8 @@ double held_as(ws_type type, const Assignment& assignment) {
   const bool same = held == given || (std::isnan(held) && std::isnan(given));
   const bool rounded =
       is_float(type) && std::isfinite(held) && std::fabs(given) < 2 * std::fabs(held);
-  if (!same && !rounded)
+  const bool clipped = bit_size(type) <= 8 && std::fabs(given) > largest_finite(type);
+  if (clipped || (!same && !rounded))
     assignment.refuse("{} cannot hold that value", type_name(type));
   return held;
 }

@@ -14,6 +14,7 @@ template <class Loop> [[gnu::flatten]] void with_type(ws_type type, const Loop& 
   case WS_BF16: return loop(std::integral_constant<ws_type, WS_BF16>());
   case WS_F32: return loop(std::integral_constant<ws_type, WS_F32>());
   case WS_F64: return loop(std::integral_constant<ws_type, WS_F64>());
+  case WS_I8: return loop(std::integral_constant<ws_type, WS_I8>());
   default: return loop(type);
   }
 }

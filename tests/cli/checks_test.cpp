@@ -62,6 +62,25 @@ TEST_CASE_FIXTURE(Workplace,
   CHECK(outcome.json().integer("/check/saturated") == 30);
 }
 
+TEST_CASE("A fill that its type would clip is refused") {
+  const Retyped place("e2m1", "f32");
+  const std::string command = "run gemm.graph --no-passes --runner interpreter --target gfx950 "
+                              "--size m=1,n=1,k=1 --fill A=";
+  CHECK_RIGHT(place.run(command + "5.5"));
+  CHECK_CONTAINS(place.failure(command + "10"), "e2m1 cannot hold that value");
+}
+
+TEST_CASE_FIXTURE(Workplace,
+                  "A one-element tensor is never 1, which would hide that a kernel ignores it") {
+  edit("gemm.graph", "types: {", "types: {S: \"f32\", ");
+  edit("gemm.graph", "alpha * sum", "alpha * S[] * sum");
+  for (int seed = 0; seed < 12; ++seed) {
+    const std::string command =
+        fmt::format("{} --size m=5,n=5,k=9 --arg beta=0 --seed {}", gemm, seed);
+    CHECK(run(command).json().integer("/check/whole/mismatches") > 0);
+  }
+}
+
 TEST_CASE("Each type goes out to a NumPy file and comes back the same") {
   for (const std::string type :
        {"f64", "f32", "f16", "bf16", "i32", "i8", "e4m3", "e5m2", "e2m1", "e8m0"}) {
