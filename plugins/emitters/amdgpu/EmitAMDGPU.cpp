@@ -47,6 +47,8 @@ std::optional<Strategy> retreat(Strategy strategy, File lacking, bool accumulato
   else if (lacking == File::vector && accumulators_help &&
            strategy.accumulators == Accumulators::none)
     strategy.accumulators = Accumulators::all;
+  else if (lacking == File::vector && accumulators_help && !strategy.fills_accumulator_file)
+    strategy.fills_accumulator_file = true;
   else if (lacking == File::accumulator && strategy.accumulators == Accumulators::all)
     strategy.accumulators = Accumulators::first;
   else if (lacking != File::accumulator && thrift != Thrift::utmost)

@@ -17,6 +17,8 @@ enum class Thrift {
 
 struct Strategy {
   Accumulators accumulators = Accumulators::none;
+  /// Tiles that no vector instruction touches take what the accumulators leave of their file.
+  bool fills_accumulator_file = false;
   Thrift vectors = Thrift::none;
   Thrift scalars = Thrift::none;
 };

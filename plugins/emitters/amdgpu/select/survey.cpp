@@ -36,6 +36,9 @@ Survey::Survey(Op kernel) : kernel_(kernel) {
       accumulators_.insert(storage_of(op.connection("accumulator")));
       for (const char* role : {"a", "b"})
         note_use(op.connection(role), 32);
+      for (const char* role : {"a_scale", "b_scale"})
+        if (const Coord scale = op.connection(role))
+          computed_.insert(storage_of(scale));
     } else if (is_evaluating(op)) {
       visit(op);
     }
@@ -44,6 +47,8 @@ Survey::Survey(Op kernel) : kernel_(kernel) {
 void Survey::note_use(Coord tile, int64_t bits) {
   int& widest = widest_uses_[storage_of(tile)];
   widest = std::max(widest, static_cast<int>(bits));
+  if (bits < 32)
+    computed_.insert(storage_of(tile));
 }
 
 int Survey::widest_use(Coord storage) const {
@@ -61,6 +66,8 @@ void Survey::visit(Op op) {
     }
   if (const Coord tile = op.connection("tile"))
     note_use(tile, op.get("width").integer_or(1) * bit_size(tile.type()));
+  if (result && result.is("WaveTile"))
+    computed_.insert(storage_of(result));
   if (result && result.is("Variable"))
     for (Op outer = op.parent(); outer != kernel_; outer = outer.parent())
       assigned_[outer].insert(result);
@@ -78,6 +85,8 @@ Survey::Node& Survey::describe(Expr expr) {
   if (expr.opcode() == WS_REFERENCE) {
     const Coord leaf = coordinate_of(expr);
     node.reads_tile = leaf.is("WaveTile");
+    if (node.reads_tile)
+      computed_.insert(storage_of(leaf));
     if (leaf.is("Variable"))
       node.variables.push_back(leaf);
   }

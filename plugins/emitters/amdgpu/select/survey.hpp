@@ -36,6 +36,8 @@ public:
   bool is_accumulator(Coord storage) const { return accumulators_.contains(storage); }
   /// The most bits of a tile that one load, store or matrix instruction takes, or 0 if none does.
   int widest_use(Coord storage) const;
+  /// Whether only loads, stores and the factors of products use it, in whole registers.
+  bool is_only_moved(Coord storage) const { return !computed_.contains(storage); }
   int64_t largest_accumulator_bytes() const;
 
   const std::vector<Coord>& lds_buffers() const { return buffers_; }
@@ -60,6 +62,7 @@ private:
   std::unordered_map<uint64_t, Node> nodes_;
   std::map<Op, std::set<Coord>> assigned_;
   std::set<Coord> accumulators_;
+  std::set<Coord> computed_;
   std::map<Coord, int> widest_uses_;
   std::vector<Coord> buffers_;
   std::map<Coord, Slots> slots_;

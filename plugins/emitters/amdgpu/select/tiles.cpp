@@ -59,16 +59,26 @@ int Tiles::unit_for(Coord tile, int bits) const {
   return is_spread ? widest : 32;
 }
 
+/// How many of the tile's `count` registers lie in the accumulator file.
+int Tiles::take_accumulators(Coord tile, int count) {
+  const Strategy strategy = builder_.strategy();
+  if (strategy.accumulators != Accumulators::none && survey_.is_accumulator(tile)) {
+    const int apart = std::min(count, (accumulator_file - accumulators_taken_) / 16 * 16);
+    accumulators_taken_ += strategy.accumulators == Accumulators::first ? apart : 0;
+    return apart;
+  }
+  if (!strategy.fills_accumulator_file || !survey_.is_only_moved(tile) ||
+      survey_.largest_accumulator_bytes() / 4 + others_taken_ + count > accumulator_file)
+    return 0;
+  others_taken_ += count;
+  return count;
+}
+
 int Tiles::allocate(Coord tile) {
   const auto bits = static_cast<int>(element_count(dims_of(tile)) * bit_size(tile.type()));
   Storage storage{.bits = bits, .unit = unit_for(tile, bits)};
   const int count = (bits + storage.unit - 1) / storage.unit;
-  const Accumulators placing = builder_.strategy().accumulators;
-  int apart = 0;
-  if (placing != Accumulators::none && survey_.is_accumulator(tile))
-    apart = std::min(count, (accumulator_file - accumulators_taken_) / 16 * 16);
-  if (placing == Accumulators::first)
-    accumulators_taken_ += apart;
+  const int apart = take_accumulators(tile, count);
 
   const int number = builder_.add_holder(holder_of(tile));
   const Operand first = builder_.fresh(File::accumulator, apart, number);

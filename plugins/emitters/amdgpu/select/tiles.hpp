@@ -72,6 +72,7 @@ private:
 
   const Shape& shape_of(Coord tile);
   int unit_for(Coord tile, int bits) const;
+  int take_accumulators(Coord tile, int count);
   int allocate(Coord tile);
   std::deque<Unpacked>::iterator find_unpacked(Operand home);
   /// The part's own registers, if one operand can name exactly those.
@@ -86,6 +87,7 @@ private:
   std::deque<Unpacked> unpacked_; ///< the oldest first
   int noted_writes_ = 0;
   int accumulators_taken_ = 0;
+  int others_taken_ = 0; ///< of the accumulator file, by other tiles
 };
 
 Holder holder_of(Coord storage);

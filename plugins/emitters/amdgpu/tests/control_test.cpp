@@ -129,6 +129,23 @@ TEST_CASE("accumulators move to their own file only when they must, and the loop
   }
 }
 
+TEST_CASE("loaded operands take the rest of the accumulator file when vector registers run out") {
+  Kernel kernel = accumulating(4, 4);
+  kernel.coordinates += repeat(160, R"( %f{0} = WaveTile(type: "f16", dims: [%k]))");
+  kernel.body = replaced(
+      kernel.body, "end: %n) {",
+      "end: %n) {" +
+          repeat(160, R"(LoadTiled(tile: %f{0}, tensor: %x_f16, base: %X, offset: 0, limit: 8,
+                                   width: 4, at: {{%k: 0}}))") +
+          repeat(160, R"(Multiply(accumulator: %acc, a: %f{0}, b: %ones, at: {{%block: 0}},
+                                  instruction: "v_mfma_f32_16x16x16_f16"))"));
+  Emitted emitted(kernel);
+  CHECK(emitted.resource("agpr") == 256);
+  CHECK(starting(emitted.loop(), "v_acc").empty());
+  const std::vector<uint16_t> twos(4, 0x4000);
+  CHECK(emitted.run<float>(twos, 16, {{{"n", 1}}})[0] == 2 * (16 + 160 * 32));
+}
+
 TEST_CASE("running out of registers names what holds them, within the workgroup's budget") {
   const std::string message = refusal(accumulating(64, 8));
   CHECK_CONTAINS(message, "out of vector registers: a wave can have 256");
