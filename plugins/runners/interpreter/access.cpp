@@ -132,11 +132,11 @@ private:
 void read_in_parts(const Site& site, const Access& access, Mask lanes) {
   std::vector<int64_t> positions(access.width * strip_size);
   for (int64_t element = 0; element < access.width; ++element) {
-    const Access& part = access.parts[element];
-    const Values position = site.evaluate(part.lds->position);
+    const auto& [place, side] = access.parts[element];
+    const Values position = site.evaluate(side.position);
     for_each_lane(
         lanes, [&](int lane) { positions[element * strip_size + lane] = position.integer(lane); });
-    Transfer(site, part, lanes).run();
+    Transfer(site, {.tile = place, .lds = side}, lanes).run();
   }
   const Exchange& exchange = *access.exchange;
   for_each_lane(lanes, [&](int lane) {

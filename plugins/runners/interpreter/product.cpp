@@ -10,18 +10,18 @@ namespace {
 constexpr double work_per_term = 1.0 / 16;
 
 struct Matrix {
-  Tile& tile;
-  ws_type type;
-  int64_t start;
-  const std::vector<int64_t>& offsets;
+  Tile* tile = nullptr; ///< null for an absent scale
+  ws_type type = WS_F32;
+  int64_t start = 0;
+  std::span<const int64_t> offsets;
 
-  ws_scalar& operator[](size_t entry) const { return tile.values[start + offsets[entry]]; }
-  Taint taint(size_t entry) const { return tile.taint_at(start + offsets[entry], bit(0)); }
+  ws_scalar& operator[](size_t entry) const { return tile->values[start + offsets[entry]]; }
+  Taint taint(size_t entry) const { return tile->taint_at(start + offsets[entry], bit(0)); }
   bool is_tainted() const {
     Mask any = 0;
     for (const int64_t offset : offsets) {
       const auto index = static_cast<uint64_t>(start + offset);
-      any |= tile.taints[index / strip_size].any() >> index % strip_size;
+      any |= tile->taints[index / strip_size].any() >> index % strip_size;
     }
     return (any & 1) != 0;
   }
@@ -36,20 +36,20 @@ template <class Number> std::vector<Number> gather(const Matrix& matrix) {
   return numbers;
 }
 
-/// By Role. A scale may be absent.
-using Operands = std::array<std::optional<Matrix>, role_count>;
+/// By Role.
+using Operands = std::array<Matrix, role_count>;
 
 template <class Number>
 void apply_scales(const MatrixLayout& shape, const Operands& operands, std::vector<Number>& a,
                   std::vector<Number>& b) {
-  if (const std::optional<Matrix>& scales = operands[a_scale]) {
-    const std::vector<Number> factors = gather<Number>(*scales);
+  if (const Matrix& scales = operands[a_scale]; scales.tile != nullptr) {
+    const std::vector<Number> factors = gather<Number>(scales);
     for (size_t first = 0; first < a.size(); first += shape.block)
       for (int64_t k = 0; k < shape.block; ++k)
         a[first + k] *= factors[first / shape.block];
   }
-  if (const std::optional<Matrix>& scales = operands[b_scale]) {
-    const std::vector<Number> factors = gather<Number>(*scales);
+  if (const Matrix& scales = operands[b_scale]; scales.tile != nullptr) {
+    const std::vector<Number> factors = gather<Number>(scales);
     for (int64_t k = 0; k < shape.k; ++k)
       for (int64_t n = 0; n < shape.n; ++n)
         b[k * shape.n + n] *= factors[k / shape.block * shape.n + n];
@@ -71,10 +71,10 @@ void add_products(const MatrixLayout& shape, const Number* row, const Number* co
 
 template <class Number, class Round>
 void multiply_add(const MatrixLayout& shape, const Operands& operands, const Round& round) {
-  const Matrix& result = *operands[accumulator];
+  const Matrix& result = operands[accumulator];
   std::vector<Number> d = gather<Number>(result);
-  std::vector<Number> a = gather<Number>(*operands[a_operand]);
-  std::vector<Number> b = gather<Number>(*operands[b_operand]);
+  std::vector<Number> a = gather<Number>(operands[a_operand]);
+  std::vector<Number> b = gather<Number>(operands[b_operand]);
   apply_scales(shape, operands, a, b);
   constexpr int64_t wide = 16;
   for (int64_t m = 0; m < shape.m; ++m) {
@@ -94,21 +94,21 @@ void multiply_add(const MatrixLayout& shape, const Operands& operands, const Rou
 
 /// A tainted entry of `a` or its scale spoils a row of the result, and one of `b` a column.
 void spread_taint(const MatrixLayout& shape, const Operands& operands) {
-  const Matrix& d = *operands[accumulator];
+  const Matrix& d = operands[accumulator];
   for (const Role role : {a_operand, b_operand, a_scale, b_scale}) {
-    const std::optional<Matrix>& source = operands[role];
-    if (!source || !source->is_tainted())
+    const Matrix& source = operands[role];
+    if (source.tile == nullptr || !source.is_tainted())
       continue;
     const bool spoils_rows = role == a_operand || role == a_scale;
-    const size_t row_length = source->offsets.size() / shape.m;
+    const size_t row_length = source.offsets.size() / shape.m;
     std::vector<Taint> lines(spoils_rows ? shape.m : shape.n);
-    for (size_t i = 0; i < source->offsets.size(); ++i) {
+    for (size_t i = 0; i < source.offsets.size(); ++i) {
       Taint& line = lines[spoils_rows ? i / row_length : i % shape.n];
-      line = line | source->taint(i);
+      line = line | source.taint(i);
     }
     for (size_t i = 0; i < d.offsets.size(); ++i)
-      d.tile.set_taint(d.start + d.offsets[i],
-                       d.taint(i) | lines[spoils_rows ? i / shape.n : i % shape.n], 0);
+      d.tile->set_taint(d.start + d.offsets[i],
+                        d.taint(i) | lines[spoils_rows ? i / shape.n : i % shape.n], 0);
   }
 }
 
@@ -117,16 +117,16 @@ void accumulate(const Site& site, const Product& product, const MatrixLayout& la
   Operands operands;
   for (size_t i = 0; i < role_count; ++i)
     if (const Place& place = product.operands[i]; place.tile >= 0)
-      operands[i].emplace(Matrix{i == accumulator ? site.frame.tile_to_write(place.tile)
-                                                  : site.frame.tile(place.tile),
-                                 place.type, starts[i], layout.offsets[i]});
+      operands[i] = {i == accumulator ? &site.frame.tile_to_write(place.tile)
+                                      : &site.frame.tile(place.tile),
+                     place.type, starts[i], layout.offsets[i]};
   const ws_type type = product.operands[accumulator].type;
   if (!is_float(type) &&
       (is_float(product.operands[a_operand].type) || is_float(product.operands[b_operand].type)))
     fail("an integer accumulator cannot sum floats, in {}", site.step.op.text());
   spread_taint(layout, operands);
   // Scales can take an operand beyond f32, although its products lie within.
-  if (type == WS_F32 && (operands[a_scale] || operands[b_scale]))
+  if (type == WS_F32 && (operands[a_scale].tile != nullptr || operands[b_scale].tile != nullptr))
     return multiply_add<double>(layout, operands, [](double sum) { return round_to(WS_F32, sum); });
   switch (type) {
   case WS_F32: return multiply_add<float>(layout, operands, std::identity{});

@@ -178,8 +178,8 @@ private:
     const Expr first = program_.formulas.position_of(op, op.connection("tile"));
     for (int64_t i = 0; i < access.width; ++i) {
       const Formula position = resolved(at_element(op, op.get("position").expr(), first + i));
-      access.parts.push_back({.tile = {access.tile.tile, access.tile.type, resolved(first + i)},
-                              .lds = LdsSide{access.lds->buffer, access.lds->slot, position}});
+      access.parts.emplace_back(Place{access.tile.tile, access.tile.type, resolved(first + i)},
+                                LdsSide{access.lds->buffer, access.lds->slot, position});
     }
   }
 

@@ -84,8 +84,9 @@ struct Access {
   std::optional<LdsSide> lds;
   std::optional<LoweredAddress> lowered;
   const Exchange* exchange = nullptr;
-  /// Of an exchanging read that is not lowered: one access for each of its `width` elements.
-  std::vector<Access> parts;
+  /// Of an exchanging read that is not lowered: where each of its `width` elements goes, and
+  /// whence.
+  std::vector<std::pair<Place, LdsSide>> parts;
 };
 
 struct Await {
