@@ -101,15 +101,16 @@ std::array<Piece, 2> Formats::round_pair(ws_type to, std::array<Operand, 2> valu
 
 /// The instruction does not saturate by itself, and v_med3_f32 loses a NaN.
 Operand Formats::round_to_fp8(ws_type to, std::array<Operand, 2> values, Operand low_half) {
-  const auto most = static_cast<float>(wavesmith::round_to(to, FLT_MAX));
+  const auto largest = static_cast<float>(wavesmith::round_to(to, FLT_MAX));
+  const Operand most = builder_.kept_constant(File::scalar, std::bit_cast<uint32_t>(largest));
   const auto for_both = [&](const auto& step) {
     const Operand first = step(0);
     return std::array{first, values[0] == values[1] ? first : step(1)};
   };
   const auto is_number =
       for_both([&](int i) { return builder_.compare(v_cmp_eq_f32, values[i], values[i]); });
-  const auto clamped = for_both(
-      [&](int i) { return builder_.valu(v_med3_f32, {values[i], real(-most), real(most)}); });
+  const auto clamped =
+      for_both([&](int i) { return builder_.valu(v_med3_f32, {values[i], most.negated(), most}); });
   auto bounded = for_both(
       [&](int i) { return builder_.valu(v_cndmask_b32, {values[i], clamped[i], is_number[i]}); });
   const Operand result = low_half.is_constant() ? bounded[0] : low_half;
