@@ -274,6 +274,17 @@ TEST_CASE("uninitialised: bits and lanes that are discarded do no harm") {
                "v_accvgpr_read_b32 v5, a2" +
                store},
               "v5, a2", "v5, a3", found);
+  // Only the first byte of the scales is known.
+  std::string factors;
+  for (int i = 12; i < 16; ++i)
+    factors += "v_mov_b32 v" + std::to_string(i) + ", 0\n";
+  check_break({factors +
+                   "v_lshl_or_b32 v2, v9, 8, v0\n s_nop 1\n"
+                   "v_mfma_scale_f32_16x16x128_f8f6f4 v[4:7], v[12:15], v[12:15], 0, v2, v2 "
+                   "op_sel_hi:[0,0,0] cbsz:4 blgp:4\n s_nop 7" +
+                   store,
+               "gfx950"},
+              "[0,0,0]", "[1,0,0]", found);
 }
 
 TEST_CASE("barrier: a wave ends while another waits") {
