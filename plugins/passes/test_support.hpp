@@ -7,14 +7,22 @@
 namespace wavesmith::testing {
 
 /// `types` is the inside of a TOML table.
-inline TestGraph from_formula(const std::string& compute, const std::string& types) {
-  return TestGraph("name = 'test'\ncompute = '''" + compute + "'''\ntypes = {" + types + "}\n");
+inline TestGraph from_formula(const std::string& compute, const std::string& types,
+                              const std::string& target = "") {
+  return TestGraph("name = 'test'\ncompute = '''" + compute + "'''\ntypes = {" + types + "}\n",
+                   target);
 }
 
 inline TestGraph elementwise() { return from_formula("Y[m,n] = 2 * X[m,n]", "X='f16', Y='f32'"); }
 
-inline TestGraph gemm(const std::string& kernel = "gemm_f16") {
-  return TestGraph(read_file(config_path("kernels/" + kernel + ".toml")));
+inline TestGraph gemm(const std::string& kernel = "gemm_f16", const std::string& target = "") {
+  return TestGraph(read_file(config_path("kernels/" + kernel + ".toml")), target);
+}
+
+/// The graph as `--for-size` leaves it.
+inline TestGraph expecting(const Fields& sizes, TestGraph test) {
+  test.graph().root().set("for_size", sizes);
+  return test;
 }
 
 /// The default pipeline's graph after `pass`.

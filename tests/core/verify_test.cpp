@@ -79,7 +79,7 @@ TEST_CASE("the verifier refuses bad arithmetic") {
        {"TensorContraction(accumulator: %macro, a: %total, b: %total)", "neither operand runs"},
        {"TensorContraction(accumulator: %total, a: %macro, b: %macro)", "must hold floats"},
        {R"(Multiply(accumulator: %s, a: %t, b: %t, instruction: "v_mfma_f32_16x16x16_f16"))",
-        "`a` must hold f16, but holds f32"}},
+        "does not multiply f32 by f32"}},
       R"(%total = MacroTile(type: "i32", axes: []))");
 }
 

@@ -58,14 +58,58 @@ TEST_CASE("factors that do not vary leave the sum") {
   CHECK_RIGHT(test.interpret(ragged));
 }
 
-TEST_CASE("formulas that cannot be compiled are refused with the reason") {
+TEST_CASE("a sign or a divisor that does not vary leaves the operands plain") {
+  const TestGraph test =
+      from_formula("D[m,n] = sum(-A[m,k] * B[n,k] / 8)", "A='f16', B='f16', D='f32'");
+  CHECK(outline(test) == "Assign LoadTiled LoadTiled TensorContraction Assign StoreTiled");
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
+TEST_CASE("every sum becomes a matrix product") {
+  const std::string types = "A='f16', B='f32', D='f32'";
+  for (const auto& [compute, sizes] : std::vector<std::pair<std::string, std::string>>{
+           {"D[m] = sum(A[m,k] * B[k])", "m=5,k=7"},
+           {"D[] = sum(A[k] * B[k])", "k=7"},
+           {"D[m] = sum(A[m,k] * B[m,k])", "m=5,k=7"},
+           {"D[m,n] = sum(A[m,k]) + B[m,n]", "m=5,n=3,k=7"},
+           {"D[m,n] = sum(abs(A[m,k] - B[n,k]))", "m=5,n=3,k=7"},
+           {"D[m,n] = sum(A[m,k] * B[n,j,k])", "m=5,n=3,j=2,k=7"},
+           {"D[m] = sum(A[m,k] * B[m/2,k/4])", "m=5,k=7"},
+           {"T[m,k] = exp(A[m,k])\nD[m,n] = sum(T[m,k] * B[k,n])", "m=5,n=3,k=7"}}) {
+    CAPTURE(compute);
+    const TestGraph test = from_formula(compute, types);
+    CHECK(count(test, "TensorContraction") == 1);
+    CHECK_RIGHT(test.interpret("--size " + sizes));
+  }
+}
+
+TEST_CASE("a sum that is written twice is computed once") {
+  const TestGraph test =
+      from_formula("D[m,n] = sum(A[m,k] * B[n,k])\nE[n,m] = relu(sum(A[m,k] * B[n,k]))",
+                   "A='f16', B='f16', D='f32', E='f16'");
+  CHECK(count(test, "TensorContraction") == 1);
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
+TEST_CASE("formulas that cannot be compiled are refused with the place and the reason") {
   const std::string types = "A='f16', B='f16', D='f16'";
-  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k] * B[m,k]) + sum(A[m,k] * A[m,k])", types),
-                 "only one sum");
-  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,j,k] * B[j,k])", types), "only one index");
-  CHECK_CONTAINS(refusal_of("D[m] = sum(abs(A[m,k]) * B[k])", types), "must be an input tensor");
-  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k]) + B[m]", types), "product of two tensors");
-  CHECK_CONTAINS(refusal_of("D[m] = A[m] * B[m/4]", types), "a divided index");
-  CHECK_CONTAINS(refusal_of("B[m] = A[m]\nD[m,n] = A[m]", types), "the same indices on its left");
-  CHECK_CONTAINS(refusal_of("D[m] = A[m]", "A='e2m1', D='f16'"), "e2m1 tensors cannot be compiled");
+  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k]) + sum(B[m,k])", types),
+                 "only one sum; give this one a kernel of its own\n"
+                 "  D[m] = sum(A[m,k]) + sum(B[m,k])\n"
+                 "                       ^");
+  CHECK_CONTAINS(refusal_of("D[m] = sum(sum(A[m,j,k]) * B[j])", types), "only one sum");
+  CHECK_CONTAINS(refusal_of("T[m] = sum(A[m,n])\nD[m,n] = B[m,n] / T[m]", types),
+                 "runs over n, which is also an index of the output");
+  CHECK_CONTAINS(refusal_of("B[m] = A[m]\nD[m,n] = A[m]", types), "those of B and D differ");
+  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k])", "A='i32', D='i32'"),
+                 "no matrix instruction takes i32");
+}
+
+TEST_CASE("a type that the target lacks is refused with those that it has") {
+  CHECK_CONTAINS(refusal_of("D[m] = A[m]", "A='e2m1', D='f16'"),
+                 "A is e2m1, which gfx942 does not have; it has f64, f32");
+  CHECK_CONTAINS(refusal_of("D[m] = A[m]", "A='f16', D='e5m2'"),
+                 "D is e5m2, which gfx942 does not have; its encoding of that format is e5m2fnuz");
+  CHECK_CONTAINS(error_of([] { from_formula("D[m] = A[m]", "A='f16', D='e2m1'", "gfx950"); }),
+                 "can be read but not stored");
 }

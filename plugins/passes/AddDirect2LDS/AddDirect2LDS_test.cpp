@@ -5,7 +5,7 @@ using namespace wavesmith::testing;
 
 namespace {
 
-const std::string load = with(load_x, "max_stride: 1");
+const std::string load = with(load_x, "max_stride: [1]");
 
 TestGraph marked_copy(const std::string& body, const std::string& coordinates = "") {
   TestGraph test = copy_kernel(body, coordinates);

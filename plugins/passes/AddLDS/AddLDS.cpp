@@ -4,6 +4,8 @@
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/vectors.hpp>
 
+#include <ranges>
+
 using namespace wavesmith;
 
 namespace {
@@ -13,7 +15,7 @@ constexpr std::array<ws_option, 1> options{{
 }};
 
 /// The innermost loop that moves the whole tile, as opposed to choosing a part of it. Empty unless
-/// it multiplies, and the load is part of each of its steps.
+/// the load is part of each of its steps.
 Op step_loop(Op load) {
   std::vector<Coord> counters;
   for (const Expr index : load.get("index").exprs())
@@ -21,7 +23,7 @@ Op step_loop(Op load) {
   Op loop = enclosing(load, "ForLoop");
   while (loop && !is_in(counters, loop.connection("counter")))
     loop = enclosing(loop, "ForLoop");
-  if (!loop || !is_stepping_loop(loop) || loop.descendants("Multiply").empty())
+  if (!loop || !is_stepping_loop(loop))
     return {};
   const Op conditional = enclosing(load, "Conditional");
   return conditional && order(loop, conditional) == WS_CONTAINS ? Op() : loop;
@@ -166,11 +168,25 @@ private:
   Coord position_;
 };
 
+/// The tiles that matrix instructions take, and those that they are computed from.
+std::set<Coord> operand_tiles(Graph graph) {
+  std::set<Coord> tiles;
+  const std::vector<Op> ops = graph.ops();
+  for (const Op op : std::views::reverse(ops)) {
+    if (op.is("Multiply") || (op.is("Assign") && tiles.contains(op.connection("result"))))
+      for (const Coord tile : of_kind(storage_of(op), "WaveTile"))
+        if (tile != op.connection("accumulator"))
+          tiles.insert(tile);
+  }
+  return tiles;
+}
+
 void add_lds(Graph graph) {
+  const std::set<Coord> operands = operand_tiles(graph);
   std::map<Op, std::vector<Op>> loads_by_loop;
   for (const Op load : graph.ops("LoadTiled")) {
     const Coord tile = load.connection("tile");
-    if (!tile.is("WaveTile") || axes_of(tile).size() != 2 || load.get("at"))
+    if (!operands.contains(tile) || axes_of(tile).size() != 2 || load.get("at"))
       continue;
     if (const Op loop = step_loop(load); loop && !writes(loop, load.connection("tensor")))
       loads_by_loop[loop].push_back(load);

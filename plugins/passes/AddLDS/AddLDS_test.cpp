@@ -51,3 +51,21 @@ TEST_CASE("a tile with fewer elements than lanes is not staged") {
 TEST_CASE("loads that feed no matrix instruction are left alone") {
   CHECK_FALSE(copy_kernel(each_step(load_x + store_x)).apply("AddLDS"));
 }
+
+TEST_CASE("an operand that is not contiguous in k is transposed, unless the target's reads can") {
+  const auto staged = [](const std::string& target) {
+    const TestGraph test = after("AddLDS", gemm("gemm_f16_kn", target), "[64, 64, 64]");
+    CHECK_RIGHT(test.interpret("--size m=37,n=70,k=140"));
+    return outline(first(test, "ForLoop"));
+  };
+  CHECK_CONTAINS(staged("gfx942"), "LoadTiled StoreLDSTile LoadTiled Assign StoreLDSTile ForLoop");
+  CHECK_CONTAINS(staged("gfx950"), "LoadTiled StoreLDSTile LoadTiled StoreLDSTile ForLoop");
+}
+
+TEST_CASE("a load that a scalar of zero skips stays where it is") {
+  const TestGraph test =
+      after("AddLDS", from_formula("T[m,k] = a * A[m,k]\nD[m,n] = sum(T[m,k] * B[n,k])",
+                                   "A='f32', B='f32', D='f32', a='f32'"));
+  CHECK(test.graph().coordinates("LDS").size() == 1);
+  CHECK_RIGHT(test.interpret("--size m=37,n=45,k=53 --arg a=0 --null A"));
+}

@@ -48,3 +48,16 @@ TEST_CASE("an index that leaves its step keeps its mask") {
 TEST_CASE("a parallel loop is left alone") {
   CHECK_FALSE(copy_kernel(each_step(load_x + store_x, "parallel: true")).apply("AddTailLoop"));
 }
+
+TEST_CASE("a computed operand keeps its mask only in the tail") {
+  const TestGraph test =
+      after("AddTailLoop", from_formula("Y[m] = sum(exp(X[m,k]))", "X='f32', Y='f32'"));
+  const auto is_masked = [](Op loop) {
+    return std::ranges::any_of(loop.descendants("Assign"),
+                               [](Op op) { return contains(op.text(), "select("); });
+  };
+  const Op loop = first(test, "ForLoop");
+  CHECK_FALSE(is_masked(loop));
+  CHECK(is_masked(loop.successors().at(0)));
+  CHECK_RIGHT(test.interpret("--size m=37,k=53"));
+}

@@ -33,7 +33,7 @@ TEST_CASE("the options are recorded, and the operations stay as they are") {
 TEST_CASE("a side of one instruction gets one wave") {
   const TestGraph test = after("ChooseTiling", gemm(), "[16, 64, 16]");
   CHECK(chosen(test, "%m", "waves") == 1);
-  CHECK(chosen(test, "%n", "waves") == 2);
+  CHECK(chosen(test, "%n", "waves") == 4);
 }
 
 TEST_CASE("a batch index is not tiled") {
@@ -54,7 +54,7 @@ TEST_CASE("without a sum, the lanes share the tile evenly") {
 TEST_CASE("options that cannot work are refused by name") {
   CHECK_CONTAINS(refusal_of("tile=[64, 64]"), "ChooseTiling.tile = [64, 64] must be 3 numbers");
   CHECK_CONTAINS(refusal_of("waves=[0, 1]"), "ChooseTiling.waves = [0, 1] must be 2 numbers");
-  CHECK_CONTAINS(refusal_of("tile=[64, 64, 24]"), "must be a multiple of [32, 32, 16]");
+  CHECK_CONTAINS(refusal_of("tile=[64, 64, 20]"), "must be a multiple of [32, 32, 16]");
   CHECK_CONTAINS(refusal_of("waves=[8, 4]"), "makes 32 waves");
   CHECK_CONTAINS(refusal_of("tile=[512, 512, 16]"), "needs 1024 registers");
   CHECK_CONTAINS(refusal_of("instruction=[8, 8, 8]"), "it has [16, 16, 16]");
@@ -64,11 +64,49 @@ TEST_CASE("options that cannot work are refused by name") {
       "the output has one");
 }
 
-TEST_CASE("sums that no matrix instruction can do are refused") {
-  CHECK_CONTAINS(refusal(from_formula("D[m,n] = sum(A[m,k] * B[n,k])", "A='f16', B='f64', D='f64'"),
-                         "ChooseTiling"),
-                 "no matrix instruction for f16 times f64");
-  CHECK_CONTAINS(refusal(from_formula("D[m] = sum(A[m,k] * B[k])", "A='f16', B='f16', D='f16'"),
-                         "ChooseTiling"),
-                 "each tensor in the sum needs an index");
+TEST_CASE("the fastest instruction that divides the tile is taken") {
+  const auto instruction = [](const std::string& tile) {
+    const TestGraph test = after("ChooseTiling", gemm("gemm_f16", "gfx950"), tile);
+    return std::string(first(test, "TensorContraction").get("instruction").string());
+  };
+  CHECK(instruction("[]") == "v_mfma_f32_16x16x32_f16");
+  CHECK(instruction("[64, 64, 16]") == "v_mfma_f32_32x32x16_f16");
+  CHECK(instruction("[16, 64, 16]") == "v_mfma_f32_16x16x16_f16");
+}
+
+TEST_CASE("operands of different types meet in the narrowest that holds both") {
+  for (const auto& [types, instruction] :
+       {std::pair<std::string, std::string>{"A='i8', B='f16'", "_f16"},
+        {"A='bf16', B='e5m2fnuz'", "_bf16"},
+        {"A='f16', B='bf16'", "x4_f32"},
+        {"A='f16', B='f64'", "_f64"},
+        {"A='e4m3fnuz', B='e5m2fnuz'", "_bf8_fp8"}}) {
+    const TestGraph test = after(
+        "ChooseTiling", from_formula("D[m,n] = sum(A[m,k] * B[n,k])", types + ", D='f32'"), "[]");
+    CHECK_CONTAINS(first(test, "TensorContraction").get("instruction").string(), instruction);
+  }
+}
+
+TEST_CASE("expected sizes make the tile thin") {
+  const TestGraph decode = after("ChooseTiling", expecting({{"m", 3}, {"n", 4096}}, gemm()), "[]");
+  CHECK(chosen(decode, "%m", "tile") == 16);
+  CHECK(chosen(decode, "%n", "waves") == 4);
+  CHECK(chosen(after("ChooseTiling", expecting({{"n", 90}}, gemm()), "[]"), "%n", "tile") == 96);
+  CHECK(chosen(after("ChooseTiling", expecting({{"n", 30}}, elementwise()), "[]"), "%n", "tile") ==
+        32);
+}
+
+TEST_CASE("a transposition is tiled along the last index of both tensors") {
+  const TestGraph test =
+      after("ChooseTiling", from_formula("Y[i,b,j] = X[b,j,i]", "X='f32', Y='f32'"), "[]");
+  CHECK(chosen(test, "%i", "tile") == 64);
+  CHECK(chosen(test, "%b", "tile") == 0);
+}
+
+TEST_CASE("a sum that no matrix instruction can do is refused") {
+  const TemporaryFolder folder;
+  const std::string file = read_file(config_path("targets/gfx942.toml"));
+  const std::string target = folder.write("bare.toml", file.substr(0, file.find("[[matrix]]")));
+  CHECK_CONTAINS(refusal(gemm("gemm_f16", target), "ChooseTiling"),
+                 "no matrix instruction for f16 times f16");
 }

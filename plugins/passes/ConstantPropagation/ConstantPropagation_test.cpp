@@ -30,7 +30,7 @@ std::string zero_arm_value(const TestGraph& test) {
 
 TEST_CASE("a product vanishes with its load, in either operand order, and the other arm stays") {
   for (const char* compute : {"Z[i,j] = a * X[i,j] + Y[i,j]", "Z[i,j] = X[i,j] * a + Y[i,j]"}) {
-    TestGraph test = after("ConnectWorkgroups",
+    TestGraph test = after("ChooseTiling",
                            from_formula(compute, "X='f32', Y='f32', Z='f32', a='f32'"), "[8, 64]");
     const Op assign = first(test, "Assign");
     const std::string before = assign.text();
@@ -48,7 +48,7 @@ TEST_CASE("a product vanishes with its load, in either operand order, and the ot
 TEST_CASE("alpha skips the whole contraction, and beta does not clone it") {
   const TestGraph test = propagated(gemm(), "[32, 32, 16]");
   CHECK(count(test, "TensorContraction") == 1);
-  CHECK(count(test, "ForLoop") == 1);
+  CHECK(first(test, "TensorContraction").region().branch() == WS_ELSE);
   CHECK(read_if(test, "B") == "alpha != f32(0.0)");
   CHECK(read_if(test, "C") == "beta != f32(0.0)");
 
@@ -153,4 +153,11 @@ TEST_CASE("an IEEE multiply, and a product with no tile, are left alone") {
         fmt::format("{}Assign(result: %x, value: {})\n{}", load_x, value, store_x);
     CHECK_FALSE(with_scalar(each_step(body)).apply("ConstantPropagation"));
   }
+}
+
+TEST_CASE("a tensor that is read in two shapes may be null only if neither is read") {
+  const TestGraph test = propagated(
+      from_formula("Y[] = sum(X[k] * exp(a * X[k]))", "X='f32', Y='f32', a='f32'"), "[16, 16, 16]");
+  CHECK_FALSE(test.graph().root().get("read_if"));
+  CHECK_RIGHT(test.interpret("--size k=20 --arg a=0"));
 }

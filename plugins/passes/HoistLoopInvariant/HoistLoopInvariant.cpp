@@ -1,4 +1,5 @@
 // Computes before a loop whatever part of its expressions is the same in every iteration.
+#include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/variables.hpp>
 
@@ -8,12 +9,31 @@ using namespace wavesmith;
 
 namespace {
 
+constexpr std::array<ws_option, 2> options{{
+    {"max_vector_registers", WS_OPTION_INTEGER, "64",
+     "32-bit registers that the values moved out of one loop may take in each lane"},
+    {"max_scalar_registers", WS_OPTION_INTEGER, "20", "the same for values that all lanes share"},
+}};
+
+/// A tail seldom runs for long, and must not be what sets the kernel's number of registers.
+constexpr int64_t tail_share = 4;
+
+int64_t registers_for(Expr value) {
+  const ws_facts facts = value.facts();
+  const bool is_narrow = facts.min >= INT32_MIN && facts.max <= UINT32_MAX;
+  return value.type() == WS_F64 || (value.type() == WS_I64 && !is_narrow) ? 2 : 1;
+}
+
 /// Values that an earlier loop of the same region has left in registers.
 using Hoisted = std::map<Expr, Coord>;
 
 class Hoister {
 public:
   Hoister(Op loop, Hoisted& earlier) : loop_(loop), earlier_(earlier) {
+    const Graph graph(loop.context());
+    const int64_t share = is_in_tail(loop) ? tail_share : 1;
+    vector_room_ = graph.option("max_vector_registers").integer() / share;
+    scalar_room_ = graph.option("max_scalar_registers").integer() / share;
     for (const Effect& effect : loop.effects())
       if (effect.writes)
         written_.insert(effect.storage);
@@ -77,6 +97,10 @@ private:
   Expr hoist(Expr value) {
     if (const auto known = earlier_.find(value); known != earlier_.end())
       return known->second;
+    int64_t& room = value.time() == WS_LANE ? vector_room_ : scalar_room_;
+    if (registers_for(value) > room)
+      return value;
+    room -= registers_for(value);
     const Coord variable = compute_before(loop_, "invariant", value);
     if (is_assigned_once(value))
       earlier_.emplace(value, variable);
@@ -94,6 +118,8 @@ private:
 
   Op loop_;
   Hoisted& earlier_;
+  int64_t vector_room_;
+  int64_t scalar_room_;
   std::set<Coord> written_;
   std::unordered_map<Expr, Expr, HandleHash> done_;
 };
@@ -119,4 +145,5 @@ void hoist_loop_invariants(Graph graph) { hoist_in(graph.root().body()); }
 
 WAVESMITH_PLUGIN(.name = "HoistLoopInvariant", .version = "1.0",
                  .summary = "Moves what is the same in every iteration out of loops",
-                 .role = WS_PASS, .needs = "addressed", .apply = entry<hoist_loop_invariants>)
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "addressed",
+                 .apply = entry<hoist_loop_invariants>)

@@ -55,3 +55,16 @@ TEST_CASE("a GEMM stays right, also when its main loop does not run") {
   CHECK_RIGHT(test.interpret(ragged));
   CHECK_RIGHT(test.interpret("--size m=1,n=5,k=53 --stride A=100000000"));
 }
+
+TEST_CASE("no more is moved than there are registers for") {
+  const auto moved = [](const std::string& options) {
+    TestGraph test = after("LowerArguments", gemm());
+    const size_t before = count(test, "Assign");
+    test.apply("HoistLoopInvariant", options);
+    CHECK_RIGHT(test.interpret(ragged));
+    return count(test, "Assign") - before;
+  };
+  CHECK(moved("max_vector_registers = 0\nmax_scalar_registers = 0") == 0);
+  CHECK(moved("max_vector_registers = 3\nmax_scalar_registers = 0") == 3);
+  CHECK(moved("") > 3);
+}

@@ -48,3 +48,11 @@ TEST_CASE("an argument that the kernel has already is used, and keeps its place"
   CHECK(mentions(first(test, "ForLoop").get("end").expr(), length));
   CHECK_RIGHT(test.interpret("--size n=300"));
 }
+
+TEST_CASE("a narrow scalar is passed in 32 bits") {
+  TestGraph test = from_formula("Y[n] = X[n] * a + b", "X='f32', Y='f32', a='f16', b='i8'");
+  test.apply_until("LowerArguments", {"LaunchTimeSubExpressions.allow_new_arguments=false"});
+  CHECK(test.graph().find("%from_a").get("type").string() == "f32");
+  CHECK(test.graph().find("%from_b").get("type").string() == "i32");
+  CHECK_RIGHT(test.interpret("--size n=9"));
+}

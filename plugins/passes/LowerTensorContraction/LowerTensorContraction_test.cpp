@@ -1,5 +1,7 @@
 #include "../test_support.hpp"
 
+#include <wavesmith/distribute.hpp>
+
 using namespace wavesmith;
 using namespace wavesmith::testing;
 
@@ -51,5 +53,25 @@ TEST_CASE("a tile must have rows and columns") {
   TestGraph test = after("ChooseTiling", gemm());
   test.graph().find("%m").set("tile", 1);
   test.apply("LowerTile");
-  CHECK_CONTAINS(refusal(std::move(test), "LowerTensorContraction"), "must have rows and columns");
+  CHECK_CONTAINS(refusal(std::move(test), "LowerTensorContraction"), "each operand needs an axis");
+}
+
+TEST_CASE("block scales go to the instruction, one for each block") {
+  const TestGraph test =
+      after("LowerTensorContraction", gemm("gemm_mxfp4", "gfx950"), "[32, 32, 256]");
+  const Op multiply = first(test, "Multiply");
+  CHECK(outline(multiply.parent()) == "LoadTiled LoadTiled LoadTiled LoadTiled Multiply");
+  for (const char* role : {"a_scale", "b_scale"})
+    CHECK(element_count(axes_of(multiply.connection(role))) == 32 * 256 / 32);
+  CHECK(test.graph().coordinates("MacroTile").empty());
+  CHECK_RIGHT(test.interpret("--size m=48,n=16,k=512"));
+}
+
+TEST_CASE("scales that the instruction cannot take multiply their operand first") {
+  const TestGraph test = after("LowerTensorContraction",
+                               from_formula("D[m,n] = sum(A[m,k] * S[m,k/16] * B[n,k])",
+                                            "A='e4m3', S='e8m0', B='e4m3', D='f32'", "gfx950"));
+  CHECK_FALSE(first(test, "Multiply").connection("a_scale"));
+  CHECK(first(test, "Multiply").connection("a").type() == WS_F32);
+  CHECK_RIGHT(test.interpret(ragged));
 }

@@ -31,9 +31,9 @@ Interleaving choose_interleaving(Op contraction, const Operand& operand,
   // Where an instruction takes one element from a lane, one read along the side serves several.
   if (across_k > 1 && layout.elements() == 1)
     return {std::min(across_k, most_ways), 1};
-  // A transposing read needs the positions of neighbouring lanes to stay neighbours.
+  // A transposing read takes unbroken stretches of a row, or it would use only some of the banks.
   for (const ExchangingRead& read : Target(Graph(contraction.context())).exchanging_reads())
-    if (across_k > 1 && read.bits() == bit_size(layout.type()) && result_run % read.width() != 0)
+    if (across_k > 1 && read.bits() == bit_size(layout.type()))
       return {};
 
   std::vector<Op> epilogue = enclosing(contraction, "Kernel").descendants();

@@ -44,9 +44,18 @@ TEST_CASE("an operand's load must stand next to its contraction") {
   CHECK_CONTAINS(
       refusal(TestGraph(replaced(text, "TensorContraction(", "NOP()\nTensorContraction(")),
               "LowerTile"),
-      "the operations that run over %k must follow each other");
+      "the operations that fill the operands must stand just before");
 }
 
 TEST_CASE("the tiling must be chosen first") {
   CHECK_CONTAINS(refusal(gemm(), "LowerTile"), "tiling_chosen");
+}
+
+TEST_CASE("of several summed indices, the contiguous one is tiled and goes innermost") {
+  const TestGraph test = after(
+      "LowerTile", from_formula("D[m,n] = sum(A[m,k,j] * B[k,n,j])", "A='f16', B='f16', D='f16'"));
+  const Op inner = first(test, "TensorContraction").parent();
+  CHECK(inner.connection("counter").name() == "j_block");
+  CHECK(inner.parent().resolve("end") == test.graph().find("k"));
+  CHECK_RIGHT(test.interpret("--size m=37,n=45,k=3,j=21"));
 }

@@ -40,28 +40,32 @@ void swizzle_buffer(Graph graph, Coord lds, Coord position, const std::vector<Op
   const Edge edge = position.definition();
   if (!edge || edge.kind() != "Tile" || edge.inputs().size() != 2)
     return;
-  const Expr row = edge.inputs()[0];
-  const Expr column = edge.inputs()[1];
-  const int64_t columns = coordinate_of(column).static_size();
-  const int64_t vector = widest_vector(graph, "lds", lds.type());
-  if (columns % (2 * vector) != 0) {
-    graph.remark("%{} is not swizzled: its rows are not an even number of vectors", lds.name());
-    return;
-  }
-
   std::vector<swizzle::Sample> samples;
   for (const Op op : users)
     if (is_access(op))
       add_once(samples, swizzle::sample_of(op));
+  const int64_t vector = widest_vector(graph, "lds", lds.type());
   const int64_t vector_bytes = bytes_of(lds.type(), vector);
-  const int64_t line = std::ranges::max(samples, {}, &swizzle::Sample::banks).banks * 4;
+  const int64_t banks = std::ranges::max(samples, {}, &swizzle::Sample::banks).banks;
+  const auto per_line =
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(banks * 4 / vector_bytes)));
+
+  // Rows that share a line of banks count as one, so that vectors can move anywhere in that line.
+  const int64_t length = coordinate_of(edge.inputs()[1]).static_size();
+  const int64_t rows = ceil_div(lds.get("size").integer(), length);
+  const int64_t joined =
+      per_line * vector % length == 0 ? std::gcd(per_line * vector / length, rows) : 1;
+  const int64_t columns = joined * length;
+  const Expr row = edge.inputs()[0] / joined;
+  const Expr column = edge.inputs()[0] % joined * length + edge.inputs()[1];
+  if (columns % (2 * vector) != 0) {
+    graph.remark("%{} is not swizzled: its rows are not an even number of vectors", lds.name());
+    return;
+  }
   // An exclusive or stays inside the row only below the lowest set bit of the row's length.
-  const auto period = static_cast<int64_t>(
-      std::gcd(columns / vector, std::bit_ceil(static_cast<uint64_t>(line / vector_bytes))));
-  const auto [masks, conflicts] =
-      swizzle::search({ceil_div(lds.get("size").integer(), columns), bytes_of(lds.type(), columns),
-                       vector_bytes, period},
-                      samples);
+  const int64_t period = std::gcd(columns / vector, per_line);
+  const auto [masks, conflicts] = swizzle::search(
+      {rows / joined, bytes_of(lds.type(), columns), vector_bytes, period}, samples);
   if (conflicts > 0)
     graph.remark("no swizzle was found that frees %{} of all bank conflicts", lds.name());
   const Expr pattern = pattern_of(row, masks);

@@ -15,33 +15,41 @@ int64_t position_of(const TestGraph& test, int64_t row, int64_t column) {
       .value_or(-1);
 }
 
-/// How many of the eight groups of banks are met by the first vectors of eight rows.
-size_t bank_groups(const TestGraph& test) {
-  std::set<int64_t> groups;
-  for (int64_t row = 0; row < 8; ++row)
-    groups.insert(position_of(test, row, 0) / 8 % 8);
-  return groups.size();
+int64_t conflict_cycles(const std::string& arguments) {
+  const Outcome outcome =
+      run_wavesmith(fmt::format("run {} --size m=64,n=64,k=256 --json {}",
+                                quote(config_path("kernels/gemm_f16_kn_aligned.toml")), arguments));
+  CHECK_RIGHT(outcome);
+  return outcome.json().integer("/lds_conflict_cycles");
 }
 
 } // namespace
 
-TEST_CASE("a column meets every bank, and each row keeps its own whole vectors") {
-  for (const int64_t depth : {16, 32, 48, 64, 128}) {
+TEST_CASE("the emulator's banks see conflicts without it, and none with it") {
+  for (const char* target : {"gfx942", "gfx950"})
+    for (const char* tile : {"128,128,64", "128,64,32", "64,128,128"}) {
+      const std::string flags =
+          fmt::format("--target {} --set 'ChooseTiling.tile=[{}]'", target, tile);
+      CAPTURE(flags);
+      CHECK(conflict_cycles(flags + " --skip SwizzleLDS") > 0);
+      CHECK(conflict_cycles(flags) == 0);
+    }
+}
+
+TEST_CASE("vectors stay whole, and each gets a place of its own") {
+  for (const int64_t depth : {32, 64, 96, 128}) {
     CAPTURE(depth);
     TestGraph test = after("AddLDS", gemm(), fmt::format("[32, 32, {}]", depth));
-    CHECK(bank_groups(test) < 8);
     CHECK(test.apply("SwizzleLDS"));
-    CHECK(bank_groups(test) == 8);
-    for (int64_t row = 0; row < 8; ++row) {
-      std::set<int64_t> starts;
+    std::set<int64_t> starts;
+    for (int64_t row = 0; row < 32; ++row)
       for (int64_t column = 0; column < depth; column += 8) {
         const int64_t start = position_of(test, row, column);
-        CHECK(start / depth == row);
         CHECK(position_of(test, row, column + 7) == start + 7);
         starts.insert(start);
       }
-      CHECK(std::ssize(starts) == depth / 8);
-    }
+    CHECK(std::ssize(starts) == 32 * depth / 8);
+    CHECK(*starts.rbegin() == 32 * depth - 8);
     CHECK_RIGHT(test.interpret("--size m=37,n=45,k=261"));
     CHECK_FALSE(test.apply("SwizzleLDS"));
   }
@@ -60,9 +68,17 @@ TEST_CASE("a buffer whose accesses take different positions is left alone") {
 }
 
 TEST_CASE("what else uses a buffer's position does not move") {
-  TestGraph test =
-      copy_kernel(each_step(load_x + write_lds + replaced(read_lds, "%mirror", "%thread") +
-                            replaced(store_y, "%j", "%step * 128 + %wave * 64 + %lane")));
+  // Each lane has a row of the buffer, so all of them meet in one bank.
+  const std::string place = "%row = Dimension(size: 128)\n%column = Dimension(size: 32)\n"
+                            "%place = Dimension(size: 4096)\n%place <- Tile(%row, %column)\n"
+                            "%big = LDS(type: \"f32\", size: 4096)";
+  const std::string at = ", at: {%row: %thread, %column: 0})\n";
+  TestGraph test = copy_kernel(
+      each_step(
+          load_x + "StoreLDSTile(tile: %x, lds: %big, position: %place" + at +
+          "LoadLDSTile(tile: %y, lds: %big, position: %place" + at +
+          "StoreTiled(tile: %y, tensor: %Y, index: [%step * 128 + %place / 32 + %place % 32]" + at),
+      place);
   CHECK(test.apply("SwizzleLDS"));
   CHECK_RIGHT(test.interpret("--size n=300"));
 }

@@ -70,3 +70,14 @@ TEST_CASE("a GEMM's main loop is wide, and its masked tail is not") {
   CHECK_RIGHT(test.interpret("--size m=37,n=45,k=101 --offset A=1"));
   CHECK_RIGHT(test.interpret("--size m=37,n=72,k=101"));
 }
+
+TEST_CASE("a read down the columns of a buffer takes the target's transposing instruction") {
+  TestGraph test = after("AllocateLDS", gemm("gemm_f16_kn", "gfx950"), "[64, 64, 32]");
+  test.apply("VectorizeAccesses");
+  for (const Op read : test.graph().ops("LoadLDSTile"))
+    if (read.connection("lds").name() == "B_lds")
+      CHECK(read.get("instruction").string() == "ds_read_b64_tr_b16");
+    else
+      CHECK_FALSE(read.get("instruction"));
+  CHECK_RIGHT(test.interpret("--size m=37,n=45,k=101"));
+}

@@ -10,12 +10,12 @@ TEST_CASE("straight code gets a fast version with promises, and a general one wi
         "Conditional{LoadTiled Assign StoreTiled else LoadTiled Assign StoreTiled}");
   const std::vector<Op> loads = test.graph().ops("LoadTiled");
   CHECK(loads.at(0).get("whole").integer() == 8);
-  CHECK(loads.at(0).get("max_stride").integer() * 8 * 2 < INT32_MAX);
+  CHECK(loads.at(0).get("max_stride").integers().at(0) * 8 * 2 < INT32_MAX);
   CHECK_FALSE(loads.at(1).get("whole"));
   CHECK_FALSE(loads.at(1).get("max_stride"));
   CHECK_RIGHT(test.interpret("--size m=9,n=264"));
   CHECK_RIGHT(test.interpret("--size m=9,n=37"));
-  const int64_t beyond = loads[0].get("max_stride").integer() + 1;
+  const int64_t beyond = loads[0].get("max_stride").integers().at(0) + 1;
   CHECK_RIGHT(test.interpret("--size m=1,n=8 --stride X=" + std::to_string(beyond)));
 }
 
@@ -29,7 +29,7 @@ TEST_CASE("a loop's tail is its fallback too") {
   CHECK_FALSE(loads[1].get("max_stride"));
   CHECK(mentions(first(test, "ForLoop").resolve("end"), test.graph().find("stride(A, m)")));
   CHECK_RIGHT(test.interpret(ragged));
-  const int64_t beyond = loads[0].get("max_stride").integer() + 1;
+  const int64_t beyond = loads[0].get("max_stride").integers().at(0) + 1;
   CHECK_RIGHT(test.interpret("--size m=1,n=5,k=53 --stride A=" + std::to_string(beyond)));
 }
 
@@ -44,4 +44,39 @@ TEST_CASE("a loop without a tail is given one") {
 
 TEST_CASE("accesses of single elements are left alone") {
   CHECK_FALSE(copy_kernel(each_step(load_x + store_x)).apply("VersionAccesses"));
+}
+
+TEST_CASE("a batch's stride may be anything") {
+  const TestGraph test =
+      after("VersionAccesses", from_formula("Y[b,m,n] = X[b,m,n]", "X='f32', Y='f32'"), "[8, 256]");
+  CHECK(first(test, "LoadTiled").get("max_stride").integers().at(0) == -1);
+  CHECK_FALSE(
+      mentions(first(test, "Conditional").resolve("condition"), test.graph().find("stride(X, b)")));
+  CHECK_RIGHT(test.interpret("--size b=2,m=3,n=8 --stride X=4294967296,8"));
+}
+
+TEST_CASE("rows that end inside a vector cost the main loop only its last row") {
+  const TestGraph test = after("VersionAccesses", gemm("gemm_f16_kn"));
+  const Op loop = first(test, "ForLoop");
+  CHECK(accesses_to(loop, "B").at(0).get("overrun").integer() == 8);
+  const auto steps = [&](int64_t n, int64_t k, int64_t stride) {
+    const Graph graph = test.graph();
+    return substitute(loop.resolve("end"), {{graph.find("n"), graph.integer(n)},
+                                            {graph.find("k"), graph.integer(k)},
+                                            {graph.find("stride(A, m)"), graph.integer(k)},
+                                            {graph.find("stride(B, k)"), graph.integer(stride)},
+                                            {graph.find("%workgroup"), graph.integer(0)}})
+        .constant();
+  };
+  CHECK(steps(16, 64, 16) == 4);
+  CHECK(steps(13, 64, 13) == 3);
+  CHECK(steps(13, 65, 13) == 4);
+  CHECK(steps(3, 65, 3) == 0); // a vector would reach past the next row too
+}
+
+TEST_CASE("no load overruns an axis that is summed") {
+  const TestGraph test = after("VersionAccesses", from_formula("D[m,n] = sum(A[m,k] * B[n,k])",
+                                                               "A='f16', B='f16', D='f16'"));
+  for (const Op load : test.graph().ops("LoadTiled"))
+    CHECK_FALSE(load.get("overrun"));
 }

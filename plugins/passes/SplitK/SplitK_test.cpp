@@ -1,0 +1,62 @@
+#include "../test_support.hpp"
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+namespace {
+
+TestGraph split(TestGraph test, int64_t splits) {
+  test.apply_until("SplitK",
+                   {"ChooseTiling.tile=[32, 32, 16]", fmt::format("SplitK.splits={}", splits)});
+  return test;
+}
+
+int64_t chosen_splits(const Fields& sizes) {
+  const TestGraph test = after("SplitK", expecting(sizes, gemm()), "[]");
+  const Coord split = test.graph().find("%split");
+  return split ? split.static_size() : 1;
+}
+
+} // namespace
+
+TEST_CASE("the first kernel multiplies, and the second adds up and finishes") {
+  const TestGraph test = split(gemm(), 3);
+  const std::vector<Op> kernels = test.graph().ops("Kernel");
+  REQUIRE(kernels.size() == 2);
+  CHECK(kernels[0].descendants("TensorContraction").size() == 1);
+  CHECK(accesses_to(kernels[0], "C").empty());
+  CHECK(kernels[1].descendants("TensorContraction").empty());
+  CHECK(accesses_to(kernels[1], "A").empty());
+  const Outcome outcome = test.interpret("--size m=37,n=45,k=153");
+  CHECK_RIGHT(outcome);
+  CHECK(outcome.json().integer("/workspace_bytes") == 3 * 37 * 48 * 4);
+  CHECK(outcome.json().integer("/traffic/A/read_bytes") == 37 * 153 * 2);
+}
+
+TEST_CASE("more splits than steps, nothing to sum, and a scalar of zero") {
+  const TestGraph test = split(gemm(), 7);
+  CHECK_RIGHT(test.interpret("--size m=5,n=3,k=20"));
+  CHECK_RIGHT(test.interpret("--size m=5,n=3,k=0"));
+  CHECK_RIGHT(test.interpret("--size m=0,n=3,k=20"));
+  CHECK_RIGHT(test.interpret("--size m=5,n=3,k=200 --arg alpha=0 --null A --null B"));
+}
+
+TEST_CASE("batches, integers and plain sums") {
+  CHECK_RIGHT(split(gemm("linear_gelu"), 2).interpret("--size b=3,m=5,n=35,k=70"));
+  CHECK_RIGHT(split(gemm("gemm_i8", "gfx90a"), 2).interpret("--size m=5,n=35,k=70"));
+  CHECK_RIGHT(
+      split(from_formula("Y[] = sum(X[j,k])", "X='f32', Y='f32'"), 4).interpret("--size j=3,k=70"));
+}
+
+TEST_CASE("left to itself, it splits only what is expected to leave the device idle") {
+  CHECK(chosen_splits({}) == 1);
+  CHECK(chosen_splits({{"m", 4096}, {"n", 4096}, {"k", 4096}}) == 1);
+  CHECK(chosen_splits({{"m", 16}, {"n", 64}, {"k", 128}}) == 1);
+  CHECK(chosen_splits({{"m", 16}, {"n", 4096}, {"k", 14336}}) == 4);
+}
+
+TEST_CASE("what cannot be split is refused") {
+  CHECK_CONTAINS(refusal(after("ChooseTiling", gemm()), "SplitK", "splits = -1"),
+                 "SplitK.splits = -1 must lie between 0 and");
+  CHECK_CONTAINS(refusal(split(gemm(), 2), "SplitK", "splits = 2"), "has the workspace to itself");
+}
