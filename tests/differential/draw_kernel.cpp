@@ -104,6 +104,7 @@ private:
   /// Row sums, dot products, matrix-vector products and sums of any expression.
   Term reduction() {
     kernel_.family = Family::reduction;
+    kernel_.operand_bits = 16; // a guess: the expression decides
     const int64_t free_count = random_.pick({0, 1, 1, 1, 2});
     const bool sums_twice = random_.percent(25);
     Names all;

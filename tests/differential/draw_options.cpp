@@ -90,7 +90,8 @@ Options draw_options(Random& random, const Kernel& kernel) {
     tune_for_sizes(random, kernel, options);
   if (is_default)
     return options;
-  if (kernel.family == Family::product && random.percent(92))
+  if (kernel.family != Family::elementwise &&
+      random.percent(kernel.family == Family::product ? 92 : 40))
     tile_sum(random, kernel, options);
   if (kernel.family == Family::elementwise && random.percent(50))
     tile_elementwise(random, kernel, options);
