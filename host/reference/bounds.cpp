@@ -164,6 +164,8 @@ SumBound::SumBound(ws_type type, int64_t terms, Regime regime)
   const double roundings = regime.random ? std::min(count, deviations * std::sqrt(count)) : count;
   // One rounding more, for the product in each term.
   relative_ = std::expm1((roundings + 1) * format_of(type).unit);
+  // Terms that do not cancel make the total outgrow them, and then their roundings lean one way.
+  drift_ = std::expm1((count + 1) * format_of(type).unit);
   absolute_ = count * format_of(type).tiny;
 }
 
@@ -180,7 +182,8 @@ void SumBound::finish(double& value, double& error, double magnitude, double car
   else if (!std::isfinite(value) || (whole && magnitude <= exact_up_to_))
     error = 0;
   else
-    error = carried + relative_ * (magnitude + carried) + absolute_;
+    error = carried + std::max(relative_ * (magnitude + carried), drift_ * std::fabs(value)) +
+            absolute_;
 }
 
 } // namespace wavesmith::host

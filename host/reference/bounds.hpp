@@ -37,7 +37,8 @@ public:
 
 private:
   ws_type type_;
-  double relative_;
+  double relative_; ///< to the sum of the terms' absolute values
+  double drift_;    ///< relative to the result
   double absolute_;
   double exact_up_to_;
 };

@@ -94,6 +94,15 @@ int outside(const Result& result, const std::function<double(int)>& value) {
   return count;
 }
 
+/// 1 if adding the terms one by one in f32 ends outside the bound.
+int misses_in_f32(const Numbers& terms, Regime regime) {
+  float total = 0;
+  for (const double term : terms)
+    total += static_cast<float>(term);
+  return outside(evaluate("Y[] = sum(X[k])", {std::ssize(terms)}, {{"X", terms}}, regime),
+                 [&](int) { return total; });
+}
+
 } // namespace
 
 TEST_CASE("Every panel product that this processor can run agrees with a plain loop") {
@@ -238,16 +247,17 @@ TEST_CASE("The bound on a sum admits f32 in any order, but not f16 or a lost ter
 }
 
 TEST_CASE("Inputs that are not random get the worst-case bound, as their errors pile up") {
-  constexpr int depth = 200000;
-  float total = 0;
-  for (int k = 0; k < depth; ++k)
-    total += 0.1F;
-  const auto misses = [&](Regime regime) {
-    return outside(evaluate("Y[] = sum(X[k])", {depth}, {{"X", Numbers(depth, 0.1)}}, regime),
-                   [&](int) { return total; });
-  };
-  CHECK(misses({.whole = false, .random = false}) == 0);
-  CHECK(misses(random_reals) == 1);
+  Numbers x(200000, 0.1);
+  x.push_back(-20000);
+  CHECK(misses_in_f32(x, {.whole = false, .random = false}) == 0);
+  CHECK(misses_in_f32(x, random_reals) == 1);
+}
+
+TEST_CASE("A long sum of random terms of one sign may drift, as the total swallows small ones") {
+  Numbers squares = draw(500000, false);
+  for (double& value : squares)
+    value = std::pow(round_to(WS_E4M3, value), 2);
+  CHECK(misses_in_f32(squares, random_reals) == 0);
 }
 
 TEST_CASE("Each function admits its f32 form, but not one that is off by 1 in 10000") {
