@@ -1,5 +1,5 @@
 if(BUILD_TESTING)
-  add_executable(wavesmith_bench bench.cpp)
-  target_link_libraries(wavesmith_bench PRIVATE wavesmith::testing)
-  set_target_properties(wavesmith_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
+  add_executable(bench_checked_run checked_run.cpp)
+  target_link_libraries(bench_checked_run PRIVATE wavesmith::testing)
+  set_target_properties(bench_checked_run PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
 endif()

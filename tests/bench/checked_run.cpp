@@ -1,5 +1,5 @@
-// Times whole wavesmith commands. Runs are interleaved with their yardstick, so that the ratio
-// holds on a busy machine too.
+// Times a whole checked run. Runs are interleaved with their yardstick, so that the ratio holds
+// on a busy machine too.
 #define DOCTEST_CONFIG_DISABLE
 #include <wavesmith/testing.hpp>
 
@@ -70,21 +70,17 @@ void command(const std::string& arguments) {
 }
 
 void run_benchmarks() {
-  const TemporaryFolder out;
   const std::string kernel = quote(config_path("kernels/gemm_f16.toml"));
   const std::vector<float> a(edge * edge, 0.5F);
   const std::vector<float> b(edge * edge, 0.25F);
   std::vector<float> d(edge * edge);
-  Timings compile;
   Timings run;
   Timings loop;
   for (int round = 0; round < rounds; ++round) {
-    compile.add([&] { command(fmt::format("compile {} -o {}", kernel, quote(out.path()))); });
     run.add([&] { command(fmt::format("run {0} --size m={1},n={1},k={1}", kernel, edge)); });
     loop.add([&] { triple_loop(a, b, d); });
   }
   fmt::print("{:<46}{:>10}{:>10}\n", fmt::format("median of {} rounds", rounds), "wall", "CPU");
-  compile.print("wavesmith compile, gemm_f16 at 128x128x64");
   run.print("wavesmith run, checked, 1024x1024x1024");
   loop.print("scalar C++ triple loop, 1024x1024x1024");
   fmt::print("checked run / triple loop, wall: {:.2f}\n", run.wall() / loop.wall());

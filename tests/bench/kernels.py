@@ -1,0 +1,65 @@
+"""The kernels that the benchmarks compare, and the commands that measure them."""
+
+import json
+import subprocess
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BIN = ROOT / "build/bin"
+
+
+class Failed(Exception):
+    """A kernel did not compile, or did not run right."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    file: Path
+    flags: tuple[str, ...] = ()
+
+    def having(self, *flags: str) -> Self:
+        return replace(self, flags=(*self.flags, *flags))
+
+    def command(self, verb: str, *flags: str) -> list[str]:
+        return [str(BIN / "wavesmith"), verb, str(self.file), *self.flags, *flags]
+
+    def report(self, verb: str, *flags: str) -> dict[str, Any]:
+        done = subprocess.run(self.command(verb, "--json", *flags), capture_output=True, text=True)
+        report: dict[str, Any] = json.loads(done.stdout or "{}")
+        if done.returncode != 0:
+            causes = [report["error"]] if "error" in report else report.get("findings")
+            raise Failed(causes[0]["message"] if causes else done.stderr or "wrong result")
+        return report
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    source: dict[str, Any]  # its kernel file
+    tile: list[int]
+    triton: Kernel
+    default: Kernel  # ours for the same formula, promises and target
+    matched: Kernel  # the same, at the peer's tile, number of waves and instruction
+
+
+def shipped(name: str, target: str) -> Kernel:
+    return Kernel(ROOT / f"configs/kernels/{name}.toml", ("--target", target))
+
+
+def read_peers(scratch: Path, flags: list[str]) -> list[Peer]:
+    """Our kernel files, the peers' without [launch], go to `scratch`; `flags` apply to them."""
+    peers = []
+    for name, tiling in tomllib.loads((HERE / "peers.toml").read_text()).items():
+        theirs, ours = ROOT / f"tests/peers/triton/{name}.toml", scratch / f"{name}.toml"
+        text = theirs.read_text()
+        ours.write_text(text.partition("[launch]")[0])
+        source = tomllib.loads(text)
+        default = Kernel(ours, ("--target", source["launch"]["target"]))
+        options = [f"--set=ChooseTiling.{key}={value}" for key, value in tiling.items()]
+        peers.append(Peer(name, source, tiling["tile"], Kernel(theirs), default.having(*flags),
+                          default.having(*options, *flags)))
+    return peers
