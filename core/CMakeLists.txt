@@ -10,6 +10,7 @@ add_library(wavesmith_core STATIC
   graph/digraph.cpp
   graph/effects.cpp
   graph/kinds.cpp
+  graph/tiles.cpp
   graph/values.cpp
   text/parse_expr.cpp
   text/parse_graph.cpp

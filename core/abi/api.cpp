@@ -3,7 +3,10 @@
 #include "core/graph/effects.hpp"
 #include "core/text/expr_text.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
+#include <map>
 
 namespace wavesmith::core {
 
@@ -51,7 +54,7 @@ template <class List> auto items(List list) {
   return std::span(list.items, list.count);
 }
 
-template <class List, class Item> List view(const std::vector<Item>& list) {
+template <class List, class Items> List view(const Items& list) {
   return {list.data(), list.size()};
 }
 
@@ -108,17 +111,23 @@ ws_edge create_edge(Store& s, const char* kind, ws_coords outputs, ws_exprs inpu
   std::ranges::copy(items(inputs), std::back_inserter(edge.inputs));
   std::vector<ws_coord> sources;
   for (const ws_expr input : edge.inputs)
-    std::ranges::copy(references(s, input), std::back_inserter(sources));
+    std::ranges::copy(s.exprs.references(input), std::back_inserter(sources));
   return s.coordinates.create_edge(std::move(edge), sources);
 }
 
 ws_value connection_table(Store& s, ws_op op) {
   const OpData& data = s.control[op];
-  Fields fields;
-  for (size_t i = 0; i < data.connections.size(); ++i)
-    if (data.connections[i].id != 0)
-      fields.emplace_back(data.kind->roles[i].name, Coord(&s, data.connections[i]));
-  return Graph(&s).value(fields).raw();
+  boost::container::small_vector<const char*, 8> roles;
+  boost::container::small_vector<ws_value, 8> held;
+  for (size_t i = 0; i < data.connections.size(); ++i) {
+    if (data.connections[i].id == 0)
+      continue;
+    roles.push_back(data.kind->roles[i].name.c_str());
+    held.push_back(
+        s.values.make({.kind = WS_VALUE_EXPR, .expr = reference(s, data.connections[i])}));
+  }
+  return s.values.make(
+      {.kind = WS_VALUE_TABLE, .count = held.size(), .items = held.data(), .keys = roles.data()});
 }
 
 constexpr void add_exchange(ws_api& api) {
@@ -162,7 +171,8 @@ constexpr void add_expressions(ws_api& api) {
       [](Store& s, ws_opcode opcode, ws_exprs list) { return build(s, opcode, items(list)); });
   api.expr_node = guarded([](Store& s, ws_expr e) { return &s.exprs[e].node; });
   api.expr_facts = guarded([](Store& s, ws_expr e) { return facts(s, e); });
-  api.expr_references = guarded([](Store& s, ws_expr e) { return lend(s, references(s, e)); });
+  api.expr_references =
+      guarded([](Store& s, ws_expr e) { return view<ws_coords>(s.exprs.references(e)); });
   api.expr_substitute = guarded([](Store& s, ws_expr e, ws_exprs from, ws_exprs to) {
     return substitute(s, e, items(from), items(to));
   });
@@ -183,8 +193,8 @@ constexpr void add_coordinates(ws_api& api) {
     return s.coordinates.create(text(kind), text(name));
   });
   api.coord_erase = guarded([](Store& s, ws_coord c) { s.coordinates.erase(c); });
-  api.coord_find = guarded(
-      [](Store& s, const char* name) { return s.coordinates.find(std::string(text(name))); });
+  api.coord_find =
+      guarded([](Store& s, const char* name) { return s.coordinates.find(text(name)); });
   api.coord_list =
       guarded([](Store& s, const char* kind) { return lend(s, s.coordinates.list(kind)); });
   api.coord_kind = guarded([](Store& s, ws_coord c) { return s.coordinates[c].kind->name.data(); });

@@ -6,7 +6,6 @@
 namespace wavesmith::core {
 
 ws_expr reference(Store& store, ws_coord coordinate);
-std::vector<ws_coord> references(Store& store, ws_expr expr);
 ws_facts facts(Store& store, ws_expr expr);
 
 // These give the simplest form that they can.

@@ -36,7 +36,7 @@ ws_facts dimension_facts(Store& store, ws_coord dimension) {
   if (const ws_expr definition = definition_of(store, dimension); definition.id != 0)
     return facts(store, definition);
   const CoordData& data = store.coordinates[dimension];
-  const int64_t size = facts(store, store.attribute(dimension, "size").expr().raw()).max;
+  const int64_t size = facts(store, store.size_of(dimension)).max;
   const int64_t last = std::max<int64_t>(size - 1, 0);
   if (data.is("Workgroup"))
     return {WS_WORKGROUP, 0, std::min<int64_t>(last, INT32_MAX), 1};

@@ -165,11 +165,12 @@ ws_expr Linear::quotient(int64_t divisor) const {
 
 ws_expr Linear::remainder(int64_t divisor) const {
   Linear rest = split(divisor).low;
-  std::erase_if(rest.terms_, [&](const Term& term) {
+  const auto spent = std::ranges::remove_if(rest.terms_, [&](const Term& term) {
     return product_of(core::facts(*store_, term.atom), exactly(term.factor)).multiple_of %
                divisor ==
            0;
   });
+  rest.terms_.erase(spent.begin(), spent.end());
   const ws_facts range = rest.facts();
   if (floor_div(range.min, divisor) == floor_div(range.max, divisor))
     return rest.add_constant(times(floor_div(range.min, divisor), -divisor)).expr();

@@ -3,6 +3,8 @@
 
 #include "core/graph/store.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 namespace wavesmith::core {
 
 class Linear {
@@ -11,6 +13,7 @@ public:
     ws_expr atom;
     int64_t factor;
   };
+  using Terms = boost::container::small_vector<Term, 8>;
 
   explicit Linear(Store& store) : store_(&store) {}
   Linear(Store& store, ws_expr expr) : store_(&store) { add(expr, 1); }
@@ -18,7 +21,7 @@ public:
   Linear& add(ws_expr expr, int64_t factor);
   Linear& add_constant(int64_t value);
 
-  const std::vector<Term>& terms() const { return terms_; }
+  const Terms& terms() const { return terms_; }
   int64_t constant() const { return constant_; }
   ws_facts facts() const;
 
@@ -38,7 +41,7 @@ private:
   bool rejoin_one();
 
   Store* store_;
-  std::vector<Term> terms_;
+  Terms terms_;
   int64_t constant_ = 0;
 };
 

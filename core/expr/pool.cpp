@@ -4,6 +4,7 @@
 
 #include <wavesmith/arithmetic.hpp>
 
+#include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
 
 namespace wavesmith::core {
@@ -39,19 +40,22 @@ bool same_node(const ws_expr_node& a, const ws_expr_node& b) {
 } // namespace
 
 ws_expr ExprPool::literal(ws_type type, ws_scalar value) {
+  if (type == WS_I64)
+    return integer(value.integer);
   check_type(type);
-  ExprData data{.node = {.opcode = WS_LITERAL, .type = type}};
-  data.node.literal =
-      type == WS_I64 ? value : convert_scalar(type, is_float(type) ? WS_F64 : WS_I64, value);
-  boost::hash_combine(data.hash, type);
-  boost::hash_combine(data.hash, data.node.literal.integer);
-  return intern(data);
+  return any_literal(type, convert_scalar(type, is_float(type) ? WS_F64 : WS_I64, value));
+}
+
+ws_expr ExprPool::any_literal(ws_type type, ws_scalar value) {
+  uint64_t hash = 0;
+  boost::hash_combine(hash, type);
+  boost::hash_combine(hash, value.integer);
+  return intern({.opcode = WS_LITERAL, .type = type, .literal = value}, hash, 0);
 }
 
 ws_expr ExprPool::reference(ws_coord coordinate, ws_type type, std::string_view spelling) {
-  return intern({.node = {.opcode = WS_REFERENCE, .type = type, .coordinate = coordinate},
-                 .hash = boost::hash_value(spelling),
-                 .leaves = uint64_t{1} << coordinate.id % 64});
+  return intern({.opcode = WS_REFERENCE, .type = type, .coordinate = coordinate},
+                boost::hash_value(spelling), uint64_t{1} << coordinate.id % 64);
 }
 
 ws_expr ExprPool::convert(ws_type type, ws_expr operand) {
@@ -84,38 +88,38 @@ ws_expr ExprPool::apply(ws_opcode opcode, std::span<const ws_expr> operands) {
 }
 
 ws_expr ExprPool::combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands) {
-  ExprData data{.node = {.opcode = opcode, .type = type}, .hash = opcode << 8 | type};
+  ws_expr_node node{.opcode = opcode, .type = type};
+  uint64_t hash = opcode << 8 | type;
+  uint64_t leaves = 0;
   for (const ws_expr operand : operands) {
     const ExprData& inner = table_[operand];
-    data.node.operands[data.node.arity++] = operand;
-    boost::hash_combine(data.hash, inner.hash);
-    data.leaves |= inner.leaves;
+    node.operands[node.arity++] = operand;
+    boost::hash_combine(hash, inner.hash);
+    leaves |= inner.leaves;
   }
-  return intern(data);
+  return intern(node, hash, leaves);
 }
 
-/// The bucket that holds the node, or the empty one where it belongs.
-ExprPool::Bucket& ExprPool::bucket_for(const ExprData& data) {
-  for (size_t probe = data.hash;; ++probe) {
-    Bucket& bucket = buckets_[probe & (buckets_.size() - 1)];
-    if (bucket.expr.id == 0 ||
-        (bucket.hash == data.hash && same_node(table_[bucket.expr].node, data.node)))
-      return bucket;
-  }
+ws_expr ExprPool::intern(const ws_expr_node& node, uint64_t hash, uint64_t leaves) {
+  return index_.find_or_add(
+      hash, [&](ws_expr known) { return same_node(table_[known].node, node); },
+      [&] { return table_.add({.node = node, .hash = hash, .leaves = leaves}); });
 }
 
-ws_expr ExprPool::intern(const ExprData& data) {
-  if (table_.size() * 2 >= buckets_.size()) {
-    buckets_.assign(buckets_.size() * 4, {});
-    for (size_t i = 0; i < table_.size(); ++i) {
-      const ExprData& known = table_[table_.handle(i)];
-      bucket_for(known) = {known.hash, table_.handle(i)};
-    }
-  }
-  Bucket& bucket = bucket_for(data);
-  if (bucket.expr.id == 0)
-    bucket = {data.hash, table_.add(data)};
-  return bucket.expr;
+std::span<const ws_coord> ExprPool::references(ws_expr expr) {
+  ExprData& data = table_[expr];
+  if (data.leaves == 0 || !data.references.empty())
+    return data.references;
+  if (data.node.opcode == WS_REFERENCE)
+    return data.references = {&data.node.coordinate, 1};
+  const std::span<const ws_coord> first = references(data.node.operands[0]);
+  boost::container::small_vector<ws_coord, 16> all(first.begin(), first.end());
+  for (const ws_expr operand : data.operands().subspan(1))
+    for (const ws_coord coordinate : references(operand))
+      if (std::ranges::find(all, coordinate.id, &ws_coord::id) == all.end())
+        all.push_back(coordinate);
+  return data.references =
+             all.size() == first.size() ? first : arena_.keep<ws_coord>({all.data(), all.size()});
 }
 
 } // namespace wavesmith::core

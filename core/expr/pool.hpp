@@ -1,6 +1,8 @@
 // Hash-consed expression nodes, with what is cached about each.
 #pragma once
 
+#include "core/graph/arena.hpp"
+#include "core/graph/hash_index.hpp"
 #include "core/graph/table.hpp"
 
 #include <span>
@@ -13,7 +15,9 @@ struct ExprData {
   uint64_t hash = 0;
   /// One bit for each coordinate mentioned, modulo 64: lets substitution skip whole subtrees.
   uint64_t leaves = 0;
-  uint64_t visited_in = 0;
+  std::span<const ws_coord> references; ///< empty until asked for
+  uint64_t replaced_in = 0;             ///< the substitution that last met it,
+  ws_expr replacement{};                ///< and what that made of it
 
   // Each of these holds for the epoch of the coordinate graph beside it.
   uint64_t simplified_in = 0;
@@ -32,29 +36,32 @@ public:
   ExprData& operator[](ws_expr expr) { return table_[expr]; }
 
   ws_expr literal(ws_type type, ws_scalar value);
-  ws_expr integer(int64_t value) { return literal(WS_I64, {.integer = value}); }
+  ws_expr integer(int64_t value) {
+    if (static_cast<uint64_t>(value) >= small_integers_.size())
+      return any_literal(WS_I64, {.integer = value});
+    ws_expr& known = small_integers_[value];
+    return known.id != 0 ? known : known = any_literal(WS_I64, {.integer = value});
+  }
   ws_expr boolean(bool value) { return literal(WS_BOOL, {.integer = value ? 1 : 0}); }
   ws_expr reference(ws_coord coordinate, ws_type type, std::string_view spelling);
   /// The node exactly as asked for, once its operands' types are checked.
   ws_expr apply(ws_opcode opcode, std::span<const ws_expr> operands);
   ws_expr convert(ws_type type, ws_expr operand);
-  /// A mark that no node has yet, for a walk that must see shared nodes once.
-  uint64_t new_visit() { return ++visits_; }
+  /// Each coordinate mentioned, once, from left to right.
+  std::span<const ws_coord> references(ws_expr expr);
+  /// A mark that no node has yet.
+  uint64_t new_substitution() { return ++substitutions_; }
 
 private:
-  struct Bucket {
-    uint64_t hash = 0;
-    ws_expr expr{};
-  };
-
-  Bucket& bucket_for(const ExprData& data);
+  ws_expr any_literal(ws_type type, ws_scalar value);
   ws_expr combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands);
-  ws_expr intern(const ExprData& data);
+  ws_expr intern(const ws_expr_node& node, uint64_t hash, uint64_t leaves);
 
   Table<ws_expr, ExprData> table_{"expression"};
-  /// Open addressing over a power of two of buckets, at most half full.
-  std::vector<Bucket> buckets_ = std::vector<Bucket>(1024);
-  uint64_t visits_ = 0;
+  HashIndex<ws_expr> index_;
+  Arena arena_;
+  std::array<ws_expr, 1024> small_integers_{};
+  uint64_t substitutions_ = 0;
 };
 
 } // namespace wavesmith::core

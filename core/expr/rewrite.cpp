@@ -1,4 +1,4 @@
-// References to coordinates: making them, finding them, and replacing them.
+// References to coordinates: making them and replacing them.
 #include "core/expr/expr.hpp"
 
 #include <algorithm>
@@ -23,15 +23,16 @@ template <class Change> ws_expr map_operands(Store& store, ws_expr expr, const C
 class Replacer {
 public:
   Replacer(Store& store, std::span<const ws_expr> from, std::span<const ws_expr> to)
-      : store_(store) {
+      : store_(store), mark_(store.exprs.new_substitution()) {
     if (from.size() != to.size())
       fail("a substitution needs as many new expressions as old ones");
     for (size_t i = 0; i < from.size(); ++i) {
-      const ExprData& old = store.exprs[from[i]];
+      ExprData& old = store.exprs[from[i]];
       if (old.node.type != store.exprs[to[i]].node.type)
         fail("a substitution cannot change a type");
       leaves_ |= old.leaves == 0 ? UINT64_MAX : old.leaves;
-      done_.emplace(from[i].id, to[i]);
+      if (std::exchange(old.replaced_in, mark_) != mark_)
+        old.replacement = to[i];
     }
   }
 
@@ -40,25 +41,20 @@ public:
     const bool untouched = (data.leaves & leaves_) == 0 && leaves_ != UINT64_MAX;
     if (untouched && (data.node.arity == 0 || data.settled_in == store_.coordinates.epoch()))
       return expr;
-    if (const auto known = done_.find(expr.id); known != done_.end())
-      return known->second;
+    if (data.replaced_in == mark_)
+      return data.replacement;
     const ws_expr result = map_operands(store_, expr, *this);
     if (untouched && result.id == expr.id)
       data.settled_in = store_.coordinates.epoch();
-    else if (data.node.arity != 0)
-      done_.emplace(expr.id, result);
-    return result;
+    data.replaced_in = mark_;
+    return data.replacement = result;
   }
 
 private:
   Store& store_;
+  uint64_t mark_;
   uint64_t leaves_ = 0;
-  mutable std::unordered_map<uint64_t, ws_expr> done_;
 };
-
-ws_expr size_of(Store& store, ws_coord dimension) {
-  return store.attribute(dimension, "size").expr().raw();
-}
 
 ws_expr tiled(Store& store, const EdgeData& edge) {
   ws_expr index = edge.inputs[0];
@@ -66,7 +62,7 @@ ws_expr tiled(Store& store, const EdgeData& edge) {
     const ws_coord dimension = store.exprs[inner].node.coordinate;
     if (dimension.id == 0)
       fail("the inner inputs of a Tile edge must be dimensions");
-    index = build(store, WS_ADD, {build(store, WS_MUL, {index, size_of(store, dimension)}), inner});
+    index = build(store, WS_ADD, {build(store, WS_MUL, {index, store.size_of(dimension)}), inner});
   }
   return index;
 }
@@ -74,20 +70,26 @@ ws_expr tiled(Store& store, const EdgeData& edge) {
 ws_expr unflattened(Store& store, const EdgeData& edge, ws_coord output) {
   ws_expr index = edge.inputs[0];
   for (size_t i = edge.outputs.size() - 1; i > 0; --i) {
-    const ws_expr size = size_of(store, edge.outputs[i]);
+    const ws_expr size = store.size_of(edge.outputs[i]);
     if (edge.outputs[i].id == output.id)
       return build(store, WS_MOD, {index, size});
     index = build(store, WS_DIV, {index, size});
   }
-  const int64_t last = std::max<int64_t>(facts(store, size_of(store, output)).max - 1, 0);
+  const int64_t last = std::max<int64_t>(facts(store, store.size_of(output)).max - 1, 0);
   return build(store, WS_WITHIN, {index, store.exprs.integer(0), store.exprs.integer(last)});
 }
 
+Store::Resolved& resolved(Store& store) {
+  if (store.resolved.epoch != store.coordinates.epoch())
+    store.resolved = {.epoch = store.coordinates.epoch()};
+  return store.resolved.result;
+}
+
+/// The low half of a valid handle tells it from the others of its kind.
+uint64_t key_of(uint64_t first, uint64_t second) { return first << 32 | (second & UINT32_MAX); }
+
 ws_expr apply_layout(Store& store, ws_coord tile, ws_expr expr) {
-  auto& cache = store.laid_out;
-  if (cache.epoch != store.coordinates.epoch())
-    cache = {.epoch = store.coordinates.epoch()};
-  ws_expr& result = cache.result[{expr.id, tile.id}];
+  ws_expr& result = resolved(store).laid_out[key_of(expr.id, tile.id)];
   if (result.id == 0) {
     std::vector<ws_expr> layout;
     for (const Expr entry : store.attribute(tile, "layout").exprs())
@@ -97,17 +99,30 @@ ws_expr apply_layout(Store& store, ws_coord tile, ws_expr expr) {
   return result;
 }
 
-ws_expr apply_bindings(Store& store, Value at, ws_expr expr) {
-  std::vector<ws_expr> from;
-  std::vector<ws_expr> to;
-  for (const auto& [name, value] : at.entries()) {
-    const ws_coord dimension = store.coordinates.find(std::string(name));
+const std::array<std::vector<ws_expr>, 2>& bindings_in(Store& store, Value at) {
+  auto& known = resolved(store).bindings;
+  if (const auto found = known.find(at.raw().id); found != known.end())
+    return found->second;
+  const auto entries = at.entries();
+  std::vector<ws_expr> from(entries.size());
+  std::vector<ws_expr> to(entries.size());
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const ws_coord dimension = store.coordinates.find(entries[i].first);
     if (dimension.id == 0)
-      fail("`at` binds {}, which is not a coordinate", name);
-    from.push_back(reference(store, dimension));
-    to.push_back(follow_edges(store, value.expr().raw()));
+      fail("`at` binds {}, which is not a coordinate", entries[i].first);
+    from[i] = reference(store, dimension);
+    to[i] = follow_edges(store, store.expr_in(entries[i].second.raw()));
   }
-  return substitute(store, expr, from, to);
+  return known[at.raw().id] = {std::move(from), std::move(to)};
+}
+
+ws_expr apply_bindings(Store& store, Value at, ws_expr expr) {
+  ws_expr& result = resolved(store).bound[key_of(expr.id, at.raw().id)];
+  if (result.id == 0) {
+    const auto& [from, to] = bindings_in(store, at);
+    result = substitute(store, expr, from, to);
+  }
+  return result;
 }
 
 } // namespace
@@ -124,22 +139,6 @@ ws_expr reference(Store& store, ws_coord coordinate) {
     data.in_use = true;
   }
   return data.reference;
-}
-
-std::vector<ws_coord> references(Store& store, ws_expr expr) {
-  std::vector<ws_coord> found;
-  const uint64_t visit = store.exprs.new_visit();
-  const auto collect = [&](const auto& self, ws_expr node) -> void {
-    ExprData& data = store.exprs[node];
-    if (data.leaves == 0 || std::exchange(data.visited_in, visit) == visit)
-      return;
-    if (data.node.opcode == WS_REFERENCE)
-      found.push_back(data.node.coordinate);
-    for (const ws_expr operand : data.operands())
-      self(self, operand);
-  };
-  collect(collect, expr);
-  return found;
 }
 
 ws_expr substitute(Store& store, ws_expr expr, std::span<const ws_expr> from,
@@ -180,9 +179,9 @@ ws_expr resolve(Store& store, ws_op op, ws_expr expr) {
   if (op.id == 0)
     return expr;
   const OpData& data = store.control[op];
-  const ws_coord tile = data.connection(data.is("Assign") ? "result" : "tile");
   if (store.exprs[expr].leaves == 0)
     return expr;
+  const ws_coord tile = data.connection(data.is("Assign") ? "result" : "tile");
   if (tile.id != 0 && store.attribute(tile, "layout"))
     expr = apply_layout(store, tile, expr);
   const Value at = store.attribute(op, "at");

@@ -147,7 +147,7 @@ private:
   /// Constant factors move outside; sums are not multiplied out.
   ws_expr product() {
     int64_t factor = 1;
-    std::vector<ws_expr> factors;
+    boost::container::small_vector<ws_expr, 2> factors;
     for (const ws_expr operand : {a_, b_}) {
       const Linear sum = linear(operand);
       if (sum.terms().empty()) {
@@ -164,7 +164,7 @@ private:
     if (factors.size() == 2) {
       if (stands_before(store_, factors[1], factors[0]))
         std::swap(factors[0], factors[1]);
-      factors[0] = store_.exprs.apply(WS_MUL, factors);
+      factors[0] = store_.exprs.apply(WS_MUL, {factors.data(), 2});
     }
     return Linear(store_).add(factors[0], factor).expr();
   }

@@ -50,13 +50,13 @@ void CoordinateGraph::erase(ws_coord coordinate) {
 void CoordinateGraph::set(ws_coord coordinate, std::string_view key, ws_value value) {
   CoordData& data = coordinates_[coordinate];
   const ws_value old = data.attributes.get(key);
-  if (key == "type" && old.id != 0 && (value.id == 0 || !values_.equal(old, value)))
+  if (key == "type" && old.id != 0 && old.id != value.id)
     fail("the type of {} cannot change; make a new coordinate", data.spelling);
   if (data.attributes.set(values_, key, value))
     touch(coordinate);
 }
 
-ws_coord CoordinateGraph::find(const std::string& spelling) const {
+ws_coord CoordinateGraph::find(std::string_view spelling) const {
   const auto found = by_spelling_.find(spelling);
   return found == by_spelling_.end() ? ws_coord{} : found->second;
 }

@@ -5,6 +5,8 @@
 #include "core/graph/kinds.hpp"
 #include "core/graph/values.hpp"
 
+#include <wavesmith/coord.hpp>
+
 #include <unordered_map>
 
 namespace wavesmith::core {
@@ -19,9 +21,12 @@ struct CoordData {
   ws_expr reference{}; ///< made on first use
   bool in_use = false; ///< once it is, a change to it may outdate what was cached
   uint64_t changed_at = 0;
+  std::vector<Coord> extent; ///< what extent_of() found,
+  uint64_t extent_at = 0;    ///< and for which `changed_at`
   int line = 0;
 
   bool is(std::string_view other) const { return kind->name == other; }
+  bool is_register() const { return is("WaveTile") || is("MacroTile") || is("Variable"); }
 };
 
 struct EdgeData {
@@ -43,7 +48,7 @@ public:
   ws_coord create(std::string_view kind, std::string_view name);
   void erase(ws_coord coordinate);
   void set(ws_coord coordinate, std::string_view key, ws_value value);
-  ws_coord find(const std::string& spelling) const;
+  ws_coord find(std::string_view spelling) const;
   std::vector<ws_coord> list(const char* kind);
 
   /// `sources` are the coordinates that the inputs mention.
@@ -65,7 +70,7 @@ private:
   Table<ws_edge, EdgeData> edges_{"edge"};
   Digraph graph_;
   std::unordered_map<Digraph::Vertex, ws_edge> edge_at_;
-  std::unordered_map<std::string, ws_coord> by_spelling_;
+  std::unordered_map<std::string_view, ws_coord> by_spelling_;
   std::unordered_map<std::string, int> last_suffix_; ///< all below it are taken
 };
 

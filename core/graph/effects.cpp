@@ -1,6 +1,7 @@
 #include "core/graph/effects.hpp"
 
 #include "core/expr/expr.hpp"
+#include "core/graph/tiles.hpp"
 
 #include <wavesmith/tiles.hpp>
 
@@ -24,13 +25,13 @@ int64_t slot_count(Store& store, ws_coord lds) {
 
 /// The smallest run of elements that holds all that the operation may touch.
 ws_effect tile_effect(Store& store, Op op, Coord tile, bool writes) {
-  const Value at = op.get("at");
+  const BoundDims at(store, op.raw());
   int64_t first = 0;
   int64_t last = 0;
-  for (const Coord dim : dims_of(tile)) {
+  for (const Coord dim : extent_of(store, tile.raw())) {
     const int64_t size = dim.static_size();
-    const Value bound = at[store.coordinates[dim.raw()].spelling];
-    const std::optional<int64_t> digit = bound ? bound.expr().constant() : std::nullopt;
+    const Expr bound(&store, at[dim.raw()]);
+    const std::optional<int64_t> digit = bound ? bound.constant() : std::nullopt;
     first = first * size + digit.value_or(0);
     last = last * size + digit.value_or(size - 1);
   }
@@ -56,9 +57,9 @@ void add_own_effects(Store& store, ws_op op, std::vector<ws_effect>& found) {
   const OpData& data = store.control[op];
   for (const auto& [key, value] : data.attributes.entries())
     visit_exprs(Value(&store, value), [&](Expr expr) {
-      for (const Coord operand : references(expr))
-        if (operand.is_register())
-          found.push_back(storage_effect(store, op, operand.raw(), false));
+      for (const ws_coord operand : store.exprs.references(expr.raw()))
+        if (store.coordinates[operand].is_register())
+          found.push_back(storage_effect(store, op, operand, false));
     });
   for (size_t i = 0; i < data.connections.size(); ++i) {
     const Role& role = data.kind->roles[i];
@@ -78,16 +79,16 @@ void merge(std::vector<ws_effect>& list) {
   std::ranges::sort(list, {}, [](const ws_effect& effect) {
     return std::tuple(effect.writes, effect.storage.id, effect.first);
   });
-  std::vector<ws_effect> merged;
+  size_t kept = 0;
   for (const ws_effect& next : list) {
-    ws_effect* last = merged.empty() ? nullptr : &merged.back();
+    ws_effect* last = kept == 0 ? nullptr : &list[kept - 1];
     if (last != nullptr && last->writes == next.writes && last->storage.id == next.storage.id &&
         next.first <= last->first + last->count)
       last->count = std::max(last->count, next.first + next.count - last->first);
     else
-      merged.push_back(next);
+      list[kept++] = next;
   }
-  list = std::move(merged);
+  list.resize(kept);
 }
 
 /// Follows the last writer and the readers of every slot through a region.
@@ -161,6 +162,7 @@ const std::vector<ws_effect>& effects(Store& store, ws_op op) {
   OpData& data = store.control[op];
   return refreshed(store, op, data.effects, [&] {
     std::vector<ws_effect> found;
+    found.reserve(data.connections.size() + 1);
     add_own_effects(store, op, found);
     for (ws_branch branch = 0; branch < data.regions.size(); ++branch)
       for (const ws_op inner : store.control.sorted({op, branch})) {

@@ -6,8 +6,6 @@
 #include "core/graph/control.hpp"
 #include "core/graph/coordinates.hpp"
 
-#include <map>
-
 namespace wavesmith::core {
 
 struct Store : ws_context {
@@ -21,8 +19,14 @@ struct Store : ws_context {
   std::string file; ///< that the lines of parsed nodes refer to
   uint64_t verified_revision = 0;
   uint64_t verified_epoch = 0;
-  /// Indices with a tile's layout put in, by expression and tile: unrolled copies share them.
-  Cached<std::map<std::pair<uint64_t, uint64_t>, ws_expr>> laid_out;
+  /// Unrolled copies share their indices, and the verifier and the passes ask in turn.
+  struct Resolved {
+    std::unordered_map<uint64_t, ws_expr> laid_out; ///< by expression and tile
+    std::unordered_map<uint64_t, ws_expr> bound;    ///< by expression and `at`
+    /// What each `at` replaces, and by what.
+    std::unordered_map<uint64_t, std::array<std::vector<ws_expr>, 2>> bindings;
+  };
+  Cached<Resolved> resolved;
 
   /// What the last call lent to its caller.
   struct {
@@ -40,6 +44,19 @@ struct Store : ws_context {
     return attribute(coordinates[coordinate].attributes, key);
   }
   Value attribute(ws_op op, std::string_view key) { return attribute(control[op].attributes, key); }
+
+  /// Value::expr(), without the calls through the ABI for what is usual.
+  ws_expr expr_in(ws_value value) {
+    if (value.id != 0) {
+      const ws_value_node& node = values[value];
+      if (node.kind == WS_VALUE_EXPR)
+        return node.expr;
+      if (node.kind == WS_VALUE_INTEGER)
+        return exprs.integer(node.scalar.integer);
+    }
+    return Value(this, value).expr().raw();
+  }
+  ws_expr size_of(ws_coord dimension) { return expr_in(attribute(dimension, "size").raw()); }
 };
 
 inline Store& store_of(ws_context* context) { return *static_cast<Store*>(context); }

@@ -1,83 +1,119 @@
 #include "core/graph/values.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <algorithm>
-#include <utility>
+#include <bit>
 
 namespace wavesmith::core {
 
+namespace {
+
+std::span<const ws_value> items_of(const ws_value_node& node) { return {node.items, node.count}; }
+std::span<const char* const> keys_of(const ws_value_node& node) {
+  return {node.keys, node.kind == WS_VALUE_TABLE ? node.count : 0};
+}
+
+uint64_t hash_of(const ws_value_node& node) {
+  // All but one of these fields are zero.
+  size_t hash = node.kind + node.expr.id + std::bit_cast<uintptr_t>(node.string);
+  boost::hash_combine(hash, node.scalar.integer);
+  for (const ws_value item : items_of(node))
+    boost::hash_combine(hash, item.id);
+  for (const char* key : keys_of(node))
+    boost::hash_combine(hash, static_cast<const void*>(key));
+  return hash;
+}
+
+bool same_node(const ws_value_node& a, const ws_value_node& b) {
+  return a.kind == b.kind && a.scalar.integer == b.scalar.integer && a.string == b.string &&
+         a.expr.id == b.expr.id && std::ranges::equal(keys_of(a), keys_of(b)) &&
+         std::ranges::equal(items_of(a), items_of(b), {}, &ws_value::id, &ws_value::id);
+}
+
+} // namespace
+
+const char* ValuePool::intern(std::string_view text) {
+  if (const auto known = strings_.find(text); known != strings_.end())
+    return known->data();
+  const std::string terminated(text);
+  const char* copy = arena_.keep(std::span(terminated.c_str(), text.size() + 1)).data();
+  strings_.emplace(copy, text.size());
+  return copy;
+}
+
+void ValuePool::take_items(const ws_value_node& given, ws_value_node& node) {
+  keys_.clear();
+  for (size_t i = 0; i < given.count; ++i) {
+    if (given.items == nullptr || !table_.contains(given.items[i]))
+      fail("item {} of a list or table is not a value", i);
+    if (given.kind == WS_VALUE_LIST)
+      continue;
+    if (given.keys == nullptr || given.keys[i] == nullptr)
+      fail("key {} of a table is null", i);
+    keys_.push_back(intern(given.keys[i]));
+  }
+  node.count = given.count;
+  node.items = given.items;
+  node.keys = keys_.data();
+}
+
 ws_value ValuePool::make(const ws_value_node& node) {
-  Stored stored{.node = {.kind = node.kind}};
+  ws_value_node own{.kind = node.kind};
   switch (node.kind) {
-  case WS_VALUE_BOOL: stored.node.scalar.integer = node.scalar.integer != 0 ? 1 : 0; break;
+  case WS_VALUE_BOOL: own.scalar.integer = node.scalar.integer != 0 ? 1 : 0; break;
   case WS_VALUE_INTEGER:
-  case WS_VALUE_REAL: stored.node.scalar = node.scalar; break;
-  case WS_VALUE_EXPR: stored.node.expr = node.expr; break;
+  case WS_VALUE_REAL: own.scalar = node.scalar; break;
+  case WS_VALUE_EXPR: own.expr = node.expr; break;
   case WS_VALUE_STRING:
     if (node.string == nullptr)
       fail("a string value is null");
-    stored.node.string = intern(node.string);
+    own.string = intern(node.string);
     break;
   case WS_VALUE_LIST:
-  case WS_VALUE_TABLE:
-    for (size_t i = 0; i < node.count; ++i) {
-      if (node.items == nullptr || !table_.contains(node.items[i]))
-        fail("item {} of a list or table is not a value", i);
-      stored.items.push_back(node.items[i]);
-      if (node.kind == WS_VALUE_LIST)
-        continue;
-      if (node.keys == nullptr || node.keys[i] == nullptr)
-        fail("key {} of a table is null", i);
-      stored.keys.push_back(intern(node.keys[i]));
-    }
-    break;
+  case WS_VALUE_TABLE: take_items(node, own); break;
   default: fail("{} is not a kind of value", node.kind);
   }
-  // Moving a vector keeps its buffer, so these stay valid in the table.
-  stored.node.count = stored.items.size();
-  stored.node.items = stored.items.data();
-  stored.node.keys = stored.keys.data();
-  return table_.add(std::move(stored));
-}
-
-bool ValuePool::equal(ws_value a, ws_value b) {
-  if (a.id == b.id)
-    return true;
-  const Stored& x = table_[a];
-  const Stored& y = table_[b];
-  return x.node.kind == y.node.kind && x.node.scalar.integer == y.node.scalar.integer &&
-         x.node.string == y.node.string && x.node.expr.id == y.node.expr.id && x.keys == y.keys &&
-         std::ranges::equal(x.items, y.items, [&](ws_value p, ws_value q) { return equal(p, q); });
-}
-
-ws_value Attributes::get(std::string_view key) const {
-  for (const auto& [name, value] : entries_)
-    if (name == key)
-      return value;
-  return {};
+  return index_.find_or_add(
+      hash_of(own), [&](ws_value known) { return same_node(table_[known], own); },
+      [&] {
+        own.items = arena_.keep(items_of(own)).data();
+        own.keys = arena_.keep(keys_of(own)).data();
+        return table_.add(own);
+      });
 }
 
 bool Attributes::set(ValuePool& pool, std::string_view key, ws_value value) {
-  if (value.id == 0)
-    return std::erase_if(entries_, [&](const auto& entry) { return entry.first == key; }) != 0;
+  const auto entry = std::ranges::find(entries_, key, [](const auto& e) { return e.first; });
+  if (value.id == (entry == entries_.end() ? 0 : entry->second.id))
+    return false;
+  table_ = {};
+  if (value.id == 0) {
+    entries_.erase(entry);
+    return true;
+  }
   static_cast<void>(pool[value]);
-  for (auto& [name, held] : entries_)
-    if (name == key)
-      return !pool.equal(std::exchange(held, value), value);
-  if (!is_plain_name(key))
+  if (entry != entries_.end())
+    entry->second = value;
+  else if (is_plain_name(key))
+    entries_.emplace_back(std::string_view(pool.intern(key), key.size()), value);
+  else
     fail("\"{}\" cannot name an attribute", key);
-  entries_.emplace_back(pool.intern(key), value);
   return true;
 }
 
 ws_value Attributes::as_table(ValuePool& pool) const {
-  std::vector<const char*> keys;
-  std::vector<ws_value> items;
-  for (const auto& [key, value] : entries_) {
-    keys.push_back(key.data());
-    items.push_back(value);
+  if (table_.id == 0) {
+    std::vector<const char*> keys(entries_.size());
+    std::vector<ws_value> items(entries_.size());
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      keys[i] = entries_[i].first.data();
+      items[i] = entries_[i].second;
+    }
+    table_ = pool.make(
+        {.kind = WS_VALUE_TABLE, .count = keys.size(), .items = items.data(), .keys = keys.data()});
   }
-  return pool.make(
-      {.kind = WS_VALUE_TABLE, .count = items.size(), .items = items.data(), .keys = keys.data()});
+  return table_;
 }
 
 bool is_name_character(char character) {

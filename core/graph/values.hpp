@@ -1,6 +1,8 @@
 // Immutable values, and the attribute lists that hold them.
 #pragma once
 
+#include "core/graph/arena.hpp"
+#include "core/graph/hash_index.hpp"
 #include "core/graph/table.hpp"
 
 #include <string_view>
@@ -9,30 +11,34 @@
 
 namespace wavesmith::core {
 
+/// Holds each value once, so equal values have the same handle.
 class ValuePool {
 public:
   /// Copies all that the node points to.
   ws_value make(const ws_value_node& node);
-  const ws_value_node& operator[](ws_value value) { return table_[value].node; }
-  bool equal(ws_value a, ws_value b);
-  /// A copy of the text that lives as long as the pool.
-  const char* intern(std::string_view text) { return strings_.emplace(text).first->c_str(); }
+  const ws_value_node& operator[](ws_value value) { return table_[value]; }
+  /// A copy of the text that lives as long as the pool. Equal texts get the same pointer.
+  const char* intern(std::string_view text);
 
 private:
-  struct Stored {
-    ws_value_node node;
-    std::vector<ws_value> items;
-    std::vector<const char*> keys;
-  };
+  void take_items(const ws_value_node& given, ws_value_node& node);
 
-  Table<ws_value, Stored> table_{"value"};
-  std::unordered_set<std::string> strings_;
+  Table<ws_value, ws_value_node> table_{"value"};
+  HashIndex<ws_value> index_;
+  Arena arena_;
+  std::unordered_set<std::string_view> strings_;
+  std::vector<const char*> keys_; ///< of the table being made
 };
 
 /// Keeps the order in which keys were first set, which is the order that graph text shows.
 class Attributes {
 public:
-  ws_value get(std::string_view key) const;
+  ws_value get(std::string_view key) const {
+    for (const auto& [name, value] : entries_)
+      if (name == key)
+        return value;
+    return {};
+  }
   /// An empty value removes the key. Returns whether anything changed.
   bool set(ValuePool& pool, std::string_view key, ws_value value);
   ws_value as_table(ValuePool& pool) const;
@@ -40,6 +46,7 @@ public:
 
 private:
   std::vector<std::pair<std::string_view, ws_value>> entries_;
+  mutable ws_value table_{}; ///< made on first use
 };
 
 /// Whether graph text can write this without quotes.

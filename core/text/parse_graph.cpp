@@ -3,6 +3,7 @@
 #include "core/text/text.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace wavesmith::core {
 

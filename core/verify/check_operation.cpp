@@ -1,4 +1,6 @@
+#include "core/expr/expr.hpp"
 #include "core/graph/effects.hpp"
+#include "core/graph/tiles.hpp"
 #include "core/verify/checks.hpp"
 
 #include <wavesmith/target.hpp>
@@ -12,11 +14,6 @@ namespace {
 
 bool contains(const std::vector<Coord>& list, Coord item) {
   return std::ranges::find(list, item) != list.end();
-}
-
-/// What a tile is an array over.
-std::vector<Coord> extent_of(Coord storage) {
-  return coordinates_of(storage.get(storage.is("MacroTile") ? "axes" : "dims"));
 }
 
 class OperationCheck {
@@ -54,6 +51,10 @@ public:
   }
 
 private:
+  const std::vector<Coord>& extent_of(Coord tile) const {
+    return core::extent_of(store_, tile.raw());
+  }
+
   void check_connections() {
     for (size_t i = 0; i < data_.connections.size(); ++i) {
       const Role& role = data_.kind->roles[i];
@@ -72,11 +73,11 @@ private:
 
   void check_bindings() {
     for (const auto& [name, value] : op_.get("at").entries()) {
-      const Coord dimension = Graph(&store_).find(std::string(name));
+      const Coord dimension = {&store_, store_.coordinates.find(name)};
       if (!dimension || !store_.coordinates[dimension.raw()].kind->is_dimension ||
           dimension.definition())
         fail("`at` binds root dimensions, and {} is not one", name);
-      if (value.expr().type() != WS_I64)
+      if (store_.exprs[store_.expr_in(value.raw())].node.type != WS_I64)
         fail("`at` must bind {} to an index", name);
     }
   }
@@ -85,22 +86,24 @@ private:
   void cover(Coord tile) {
     if (tile.is("MacroTile"))
       macro_tile_ = tile;
+    const BoundDims at(store_, op_.raw());
     for (const Coord dimension : extent_of(tile)) {
-      const Value bound = op_.get("at")[store_.coordinates[dimension.raw()].spelling];
-      if (!bound) {
+      const ws_expr bound = at[dimension.raw()];
+      if (bound.id == 0) {
         covered_.push_back(dimension);
         continue;
       }
-      const ws_facts value = bound.expr().facts();
-      if (value.max < 0 || value.min >= dimension.size().facts().max)
+      const ws_facts value = facts(store_, bound);
+      if (value.max < 0 || value.min >= facts(store_, store_.size_of(dimension.raw())).max)
         fail("`at` puts %{} outside its size", dimension.name());
-      check_scope(follow_edges(bound.expr()), false);
+      check_scope({&store_, follow_edges(store_, bound)}, false);
     }
   }
 
   void check_scope(Expr resolved, bool may_read_tiles) {
-    for (const Coord used : references(resolved)) {
-      const CoordData& data = store_.coordinates[used.raw()];
+    for (const ws_coord raw : store_.exprs.references(resolved.raw())) {
+      const Coord used(&store_, raw);
+      const CoordData& data = store_.coordinates[raw];
       if (data.is("Tensor") || data.is("LDS"))
         fail("%{} is memory, which only loads can read", used.name());
       if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
@@ -194,8 +197,8 @@ private:
   }
 
   void check_contraction() {
-    const std::vector<Coord> a = extent_of(op_.connection("a"));
-    const std::vector<Coord> b = extent_of(op_.connection("b"));
+    const std::vector<Coord>& a = extent_of(op_.connection("a"));
+    const std::vector<Coord>& b = extent_of(op_.connection("b"));
     for (const Coord axis : extent_of(op_.connection("accumulator")))
       if (!contains(a, axis) && !contains(b, axis))
         fail("neither operand runs over %{}", axis.name());
@@ -255,8 +258,8 @@ private:
 
   void check_width(Coord tile) const {
     const int64_t width = op_.get("width").integer_or(1);
-    if (width > 1 && element_count(dims_of(tile)) % width != 0)
-      fail("`width` must divide the {} elements of the tile", element_count(dims_of(tile)));
+    if (width > 1 && element_count(extent_of(tile)) % width != 0)
+      fail("`width` must divide the {} elements of the tile", element_count(extent_of(tile)));
     for (const ws_effect& effect : effects(store_, op_.raw()))
       if (effect.storage.id == tile.raw().id && effect.first % width != 0)
         fail("the first element must be a multiple of `width`");
@@ -273,7 +276,7 @@ private:
   }
 
   void check_lowered(Coord tile) {
-    if (!tile.is("WaveTile") || !open_dims(op_, dims_of(tile)).empty())
+    if (!tile.is("WaveTile") || !open_dims(op_, extent_of(tile)).empty())
       fail("a lowered access is one instruction, so `at` must fix all the dims of a WaveTile");
     if (op_.connection("tensor"))
       require("base");

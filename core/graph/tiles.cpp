@@ -1,0 +1,30 @@
+#include "core/graph/tiles.hpp"
+
+namespace wavesmith::core {
+
+const std::vector<Coord>& extent_of(Store& store, ws_coord storage) {
+  CoordData& data = store.coordinates[storage];
+  if (data.extent_at != data.changed_at) {
+    data.extent = coordinates_of(store.attribute(storage, data.is("MacroTile") ? "axes" : "dims"));
+    data.extent_at = data.changed_at;
+  }
+  return data.extent;
+}
+
+BoundDims::BoundDims(Store& store, ws_op op) : store_(store) {
+  if (const Value at = store.attribute(op, "at")) {
+    table_ = &store.values[at.raw()];
+    if (table_->kind != WS_VALUE_TABLE)
+      fail("expected a table");
+  }
+}
+
+ws_expr BoundDims::operator[](ws_coord dimension) const {
+  const char* interned = store_.coordinates[dimension].spelling;
+  for (size_t i = 0; table_ != nullptr && i < table_->count; ++i)
+    if (table_->keys[i] == interned)
+      return store_.expr_in(table_->items[i]);
+  return {};
+}
+
+} // namespace wavesmith::core
