@@ -79,8 +79,10 @@ void check_descriptor(const ws_plugin& descriptor, const std::string& name) {
 Plugin load(const fs::path& file, const std::string& name) {
   const InsidePlugin inside(name.c_str());
   std::error_code failed;
-  const auto library =
-      std::make_shared<boost::dll::shared_library>(file, failed, boost::dll::load_mode::rtld_now);
+  // Plugins stay loaded, so that a process pays for each once.
+  const auto mode =
+      boost::dll::load_mode::rtld_now | static_cast<boost::dll::load_mode::type>(RTLD_NODELETE);
+  const auto library = std::make_shared<boost::dll::shared_library>(file, failed, mode);
   if (failed) {
     const char* cause = dlerror();
     std::string_view reason = cause != nullptr ? cause : "it is not a shared object";
