@@ -11,7 +11,8 @@ target_link_libraries(wavesmith_reference PUBLIC wavesmith_pipeline Threads::Thr
 set_source_files_properties(reference/panel_product.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast)
 
-add_executable(wavesmith
+# The commands, apart from main() so that a benchmark can run several in one process.
+add_library(wavesmith_host OBJECT
   assignments.cpp
   check/checker.cpp
   check/compare.cpp
@@ -31,15 +32,19 @@ add_executable(wavesmith
   launch/call.cpp
   launch/compiled_kernel.cpp
   launch/launcher.cpp
-  main.cpp
   output_files.cpp
   report.cpp)
-target_link_libraries(wavesmith PRIVATE
-  wavesmith_reference CLI11::CLI11 nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
-set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_DEFINITIONS WAVESMITH_VERSION="${PROJECT_VERSION}")
+# A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.
+target_link_libraries(wavesmith_host
+  PUBLIC wavesmith_reference mimalloc
+  PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
+
+add_executable(wavesmith main.cpp)
+target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11)
+target_compile_definitions(wavesmith PRIVATE WAVESMITH_VERSION="${PROJECT_VERSION}")
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
+target_compile_options(wavesmith_host PRIVATE -Og)
 set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp PROPERTIES
   COMPILE_OPTIONS -O2)
 set_target_properties(wavesmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
