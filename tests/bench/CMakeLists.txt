@@ -1,5 +1,8 @@
 if(BUILD_TESTING)
   add_executable(bench_checked_run checked_run.cpp)
   target_link_libraries(bench_checked_run PRIVATE wavesmith::testing)
-  set_target_properties(bench_checked_run PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
+  add_executable(bench_compile_again compile_again.cpp)
+  target_link_libraries(bench_compile_again PRIVATE wavesmith_host)
+  set_target_properties(bench_checked_run bench_compile_again PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
 endif()

@@ -10,12 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from compile_rows import print_compile_rows
 from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
 from model_rows import print_model_rows
 from table import Table
 
-PARTS = ("loop", "model", "run")
+PARTS = ("loop", "model", "compile", "run")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,16 +31,17 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    flags = [f"--set={setting}" for setting in args.set]
     table = Table()
     with tempfile.TemporaryDirectory() as scratch:
-        peers = [peer for peer in read_peers(Path(scratch), flags) if args.peer in peer.name]
+        peers = [peer for peer in read_peers(Path(scratch), args.set) if args.peer in peer.name]
         if not peers:
             sys.exit(f"bench: no peer has '{args.peer}' in its name")
         if "loop" in args.only:
             print_loop_rows(table, peers)
         if "model" in args.only:
-            print_model_rows(table, peers, flags)
+            print_model_rows(table, peers, args.set)
+        if "compile" in args.only:
+            print_compile_rows(table, peers, Path(scratch) / "out")
     if "run" in args.only:
         print(flush=True)
         subprocess.run(BIN / "bench_checked_run", check=True)

@@ -19,13 +19,15 @@ class Failed(Exception):
 @dataclass(frozen=True)
 class Kernel:
     file: Path
-    flags: tuple[str, ...] = ()
+    target: str
+    settings: tuple[str, ...] = ()  # for --set
 
-    def having(self, *flags: str) -> Self:
-        return replace(self, flags=(*self.flags, *flags))
+    def having(self, *settings: str) -> Self:
+        return replace(self, settings=(*self.settings, *settings))
 
     def command(self, verb: str, *flags: str) -> list[str]:
-        return [str(BIN / "wavesmith"), verb, str(self.file), *self.flags, *flags]
+        return [str(BIN / "wavesmith"), verb, str(self.file), "--target", self.target,
+                *(f"--set={setting}" for setting in self.settings), *flags]
 
     def report(self, verb: str, *flags: str) -> dict[str, Any]:
         done = subprocess.run(self.command(verb, "--json", *flags), capture_output=True, text=True)
@@ -47,19 +49,19 @@ class Peer:
 
 
 def shipped(name: str, target: str) -> Kernel:
-    return Kernel(ROOT / f"configs/kernels/{name}.toml", ("--target", target))
+    return Kernel(ROOT / f"configs/kernels/{name}.toml", target)
 
 
-def read_peers(scratch: Path, flags: list[str]) -> list[Peer]:
-    """Our kernel files, the peers' without [launch], go to `scratch`; `flags` apply to them."""
+def read_peers(scratch: Path, settings: list[str]) -> list[Peer]:
+    """Our kernel files are the peers' without [launch], and go to `scratch`."""
     peers = []
     for name, tiling in tomllib.loads((HERE / "peers.toml").read_text()).items():
         theirs, ours = ROOT / f"tests/peers/triton/{name}.toml", scratch / f"{name}.toml"
         text = theirs.read_text()
         ours.write_text(text.partition("[launch]")[0])
         source = tomllib.loads(text)
-        default = Kernel(ours, ("--target", source["launch"]["target"]))
-        options = [f"--set=ChooseTiling.{key}={value}" for key, value in tiling.items()]
-        peers.append(Peer(name, source, tiling["tile"], Kernel(theirs), default.having(*flags),
-                          default.having(*options, *flags)))
+        default = Kernel(ours, source["launch"]["target"])
+        options = [f"ChooseTiling.{key}={value}" for key, value in tiling.items()]
+        peers.append(Peer(name, source, tiling["tile"], Kernel(theirs, default.target),
+                          default.having(*settings), default.having(*options, *settings)))
     return peers

@@ -271,15 +271,16 @@ def main() -> None:
 
     imported = time.process_time()
     triton_key()  # Triton hashes its own library once per process; that is not compiling.
-    print(f"{'start-up and import':36}{imported:6.2f} s CPU")
-    print(f"{'hashing the Triton install':36}{time.process_time() - imported:6.2f} s CPU")
+    print(f"{'start-up and import':36}{imported:6.3f} s CPU")
+    print(f"{'hashing the Triton install':36}{time.process_time() - imported:6.3f} s CPU")
     for name in args.only or by_name:
         start = time.process_time()
         kernel = compile_case(by_name[name])
-        print(f"{name:36}{time.process_time() - start:6.2f} s CPU")
         write_case(by_name[name], kernel, args.output)
+        now = time.process_time()
+        print(f"{name:36}{now - start:6.3f} s CPU, {now:6.3f} s so far")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    print(f"{'whole process':36}{time.process_time():6.2f} s CPU, peak {peak} MiB")
+    print(f"{'whole process':36}{time.process_time():6.3f} s CPU, peak {peak} MiB")
 
 
 if __name__ == "__main__":

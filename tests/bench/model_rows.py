@@ -31,8 +31,7 @@ def print_defaults(table: Table, peers: list[Peer]) -> None:
                   "ours", "Triton", "speed-up")
     kinds: dict[tuple[str, ...], list[Peer]] = {}
     for peer in peers:
-        source = peer.source
-        kind = source["launch"]["target"], source["compute"], *source["types"].values()
+        kind = peer.triton.target, peer.source["compute"], *peer.source["types"].values()
         kinds.setdefault(kind, []).append(peer)
     speedups = []
     for rivals in kinds.values():
@@ -47,20 +46,20 @@ def print_defaults(table: Table, peers: list[Peer]) -> None:
         table.row("geometric mean", "", "", f"{mean:.3f}", met=mean >= 1.1)
 
 
-def print_any_size(table: Table, peers: list[Peer], flags: list[str]) -> None:
+def print_any_size(table: Table, peers: list[Peer], settings: list[str]) -> None:
     table.section(f"Modelled cycles at {SIZE}: the any-size kernel against the aligned one",
                   "within 3%", "any size", "aligned", "extra")
-    for target in sorted({peer.source["launch"]["target"] for peer in peers}):
+    for target in sorted({peer.triton.target for peer in peers}):
         for name in ("gemm_f16", "gemm_f16_kn"):
             with table.attempt(f"{target} {name}"):
-                general, aligned = (model(shipped(file, target).having(*flags))["cycles"]
+                general, aligned = (model(shipped(file, target).having(*settings))["cycles"]
                                     for file in (name, f"{name}_aligned"))
                 extra = general / aligned - 1
                 table.row(f"{target} {name}", f"{general:,.0f}", f"{aligned:,.0f}", f"{extra:+.1%}",
                           met=extra <= 0.03)
 
 
-def print_model_rows(table: Table, peers: list[Peer], flags: list[str]) -> None:
+def print_model_rows(table: Table, peers: list[Peer], settings: list[str]) -> None:
     print_busy(table, peers)
     print_defaults(table, peers)
-    print_any_size(table, peers, flags)
+    print_any_size(table, peers, settings)
