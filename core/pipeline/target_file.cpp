@@ -120,8 +120,9 @@ void check_target(const Setting& target, Graph graph) {
       plugin->string();
   const int64_t wave_size = target.at("wave_size").integer(1, 1024);
   check_counts(target, 1, {"max_waves"});
-  if (const Setting* units = target.find("compute_units"))
-    units->integer(1, INT32_MAX);
+  for (const char* key : {"compute_units", "dies"})
+    if (const Setting* count = target.find(key))
+      count->integer(1, INT32_MAX);
   for (const char* key : {"types", "flushed_types"})
     std::ranges::for_each(target.list_at(key), check_type);
   check_memories(target);

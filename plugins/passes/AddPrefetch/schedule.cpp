@@ -21,8 +21,12 @@ public:
   Planner(Graph graph, Op loop)
       : graph_(graph), loop_(loop), private_(private_storage(loop)),
         depth_(bounded_option(graph, "depth", 1)),
-        lds_buffers_(bounded_option(graph, "lds_buffers", 1)) {
+        lds_buffers_(bounded_option(graph, "lds_buffers", 0)) {
     schedule_.order = loop.body().ops();
+    for (const Coord lds : graph.coordinates("LDS"))
+      lds_in_use_ += lds_bytes(lds);
+    if (lds_buffers_ == 0)
+      lds_buffers_ = fills_compute_unit() && 2 * lds_in_use_ <= lds_room() ? 2 : 1;
   }
 
   Schedule run() {
@@ -47,6 +51,14 @@ public:
   }
 
 private:
+  int64_t lds_room() const { return Target(graph_)["lds"]["bytes"].integer(); }
+
+  /// Such a workgroup cannot count on another to multiply while it fills LDS.
+  bool fills_compute_unit() const {
+    return enclosing(loop_, "Kernel").get("waves").integer() >=
+           2 * Target(graph_)["registers"]["simds"].integer();
+  }
+
   void take_given_stages() {
     for (const Op op : schedule_.order) {
       if (!op.get("stage"))
@@ -60,20 +72,33 @@ private:
   }
 
   void put_loads_ahead() {
+    std::vector<Op> to_lds;
+    bool any_direct = false;
     for (const Op load : of_kind(schedule_.order, "LoadTiled")) {
       if (!can_run_ahead(load))
         continue;
       schedule_.stage.emplace(load, 0);
-      schedule_.last_stage = std::max(schedule_.last_stage, depth_);
+      schedule_.last_stage = depth_;
       const StagedLoad staged = follow_load(load);
-      for (const Op op : way_to_lds(staged)) {
-        // A direct load writes LDS as it is issued, so its buffer is taken from then on.
-        const bool is_direct = goes_direct(staged);
-        schedule_.stage.emplace(op, is_direct ? 0 : depth_);
-        if (!is_direct)
-          schedule_.last_stage = depth_ + lds_buffers_ - 1;
-      }
+      const std::vector<Op> way = way_to_lds(staged);
+      // A direct load writes LDS as it is issued, so its buffer is taken from then on.
+      const bool is_direct = !way.empty() && goes_direct(staged);
+      any_direct = any_direct || is_direct;
+      for (const Op op : way)
+        if (is_direct)
+          schedule_.stage.emplace(op, 0);
+        else
+          add_once(to_lds, op);
     }
+    // A single buffer can still be filled a step ahead, once the step's reads are done. That leaves
+    // its last multiplies to run meanwhile.
+    const bool stores_last = fills_compute_unit() && (lds_buffers_ == 1 || any_direct);
+    if (stores_last)
+      std::ranges::stable_partition(schedule_.order, [&](Op op) { return !is_in(to_lds, op); });
+    else if (!to_lds.empty())
+      schedule_.last_stage = depth_ + lds_buffers_ - 1;
+    for (const Op op : to_lds)
+      schedule_.stage.emplace(op, stores_last ? depth_ - 1 : depth_);
   }
 
   /// The Assign that only copies a loaded tile to another, as a transposition does, if any.
@@ -112,11 +137,8 @@ private:
     const Coord tile = staged.load.connection("tile");
     if (!tile.get("direct").boolean_or(false) || !staged.other_readers.empty())
       return false;
-    if (lds_in_use_ == 0)
-      for (const Coord lds : graph_.coordinates("LDS"))
-        lds_in_use_ += lds_bytes(lds);
     const int64_t more = lds_bytes(staged.stores.front().connection("lds")) * depth_;
-    if (const int64_t room = Target(graph_)["lds"]["bytes"].integer(); lds_in_use_ + more > room) {
+    if (const int64_t room = lds_room(); lds_in_use_ + more > room) {
       graph_.remark("%{} goes through registers: loading it directly and ahead would take {} bytes "
                     "of LDS, and there are {}",
                     tile.name(), lds_in_use_ + more, room);

@@ -11,6 +11,7 @@ namespace {
 
 using Instructions = std::vector<MatrixInstruction>;
 
+constexpr int64_t large_edge = 256;
 constexpr int64_t full_edge = 128;
 constexpr int64_t thin_edge = 32;
 constexpr int64_t line_bytes = 128;
@@ -118,10 +119,70 @@ private:
         axes, {}, [&](Coord axis) { return std::ranges::count(loads_, axis, contiguous_axis); });
   }
 
+  /// The sums take half of a compute unit's registers. No tile reads less for each product.
+  Sizes large_tile(const MatrixInstruction& instruction) const {
+    const Value registers = target_["registers"];
+    const int64_t bytes =
+        registers["per_simd"].integer() * registers["simds"].integer() * target_.wave_size() * 2;
+    return {large_edge, std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge),
+            line_bytes * 8 /
+                std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))};
+  }
+
+  /// The large tile leaves no register to spare, and is wasted on an output that cannot fill the
+  /// device with it.
+  bool suits(const Sizes& large, const MatrixInstruction& instruction) const {
+    const auto is_plain = [&](const Operand& operand) {
+      return producers_of(contraction_, operand.tile).size() == 1
+                 ? bit_size(operand.tile.type()) == bit_size(instruction.a.type())
+                 : operand.scaled && instruction.scales;
+    };
+    const auto divides = [](int64_t size, int64_t unit) { return size % unit == 0; };
+    const int64_t units = target_["compute_units"].integer_or(0);
+    int64_t tiles = 1;
+    for (const Coord axis : axes_of(contraction_.connection("accumulator"))) {
+      const bool is_side = axis == operands_.rows.axis || axis == operands_.columns.axis;
+      const int64_t size = expected_size(axis).value_or(INT32_MAX);
+      if (is_side && size <= full_edge)
+        return false;
+      tiles = std::min(tiles * ceil_div(size, is_side ? large_edge : 1), units);
+    }
+    return units > 0 && 4 * tiles >= 3 * units && waves_.empty() &&
+           std::ranges::equal(large, unit_of(instruction), divides) &&
+           bit_size(instruction.a.type()) == bit_size(instruction.b.type()) &&
+           is_plain(operands_.rows) && is_plain(operands_.columns) && has_light_epilogue();
+  }
+
+  /// Each scalar but one needs a whole tile for its product, unless it multiplies just the sum.
+  bool has_light_epilogue() const {
+    const Coord sum = contraction_.connection("accumulator");
+    std::set<Expr> scalars;
+    std::set<Expr> on_sum;
+    bool is_sum_needed = false;
+    for (const Op assign : kernel_.descendants("Assign")) {
+      const Expr rest = BottomUp([&](Expr node) {
+        if (node.opcode() != WS_SCALE)
+          return node;
+        (node.operand(1) == sum ? on_sum : scalars).insert(node.operand(0));
+        return node.operand(1) == sum ? node.operand(0) : node;
+      })(assign.get("value").expr());
+      is_sum_needed = is_sum_needed || mentions(rest, sum);
+    }
+    if (is_sum_needed || on_sum.size() > 1)
+      scalars.insert(on_sum.begin(), on_sum.end());
+    const auto full_tiles = std::ranges::count_if(kernel_.descendants(), [&](Op op) {
+      return is_global_access(op) && axes_of(op.connection("tile")).size() >= 2 &&
+             !is_in(loads_, op);
+    });
+    return scalars.size() <= 1 && full_tiles <= 2;
+  }
+
   /// A thin output gets a small, deep tile, since what counts there is to have many workgroups with
   /// many loads in flight.
   Sizes default_tile(const MatrixInstruction& instruction, Coord depth) const {
     const Sizes unit = unit_of(instruction);
+    if (Sizes large = large_tile(instruction); suits(large, instruction))
+      return large;
     Sizes tile;
     for (const Operand& operand : {operands_.rows, operands_.columns}) {
       const int64_t size = std::min(expected_size(operand.axis).value_or(full_edge), full_edge);
@@ -159,7 +220,13 @@ private:
     return bytes;
   }
 
+  /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
   Sizes default_waves(int64_t edge) const {
+    if (tile_[0] * tile_[1] >= large_edge * full_edge)
+      for (const Sizes& waves : tile_[0] > tile_[1] ? std::array{Sizes{4, 2}, Sizes{2, 4}}
+                                                    : std::array{Sizes{2, 4}, Sizes{4, 2}})
+        if (tile_[0] % (waves[0] * edge) == 0 && tile_[1] % (waves[1] * edge) == 0)
+          return waves;
     for (const Sizes& waves : {Sizes{2, 2}, {1, 4}, {4, 1}, {2, 1}, {1, 2}})
       if (tile_[0] % (waves[0] * edge) == 0 && tile_[1] % (waves[1] * edge) == 0)
         return waves;

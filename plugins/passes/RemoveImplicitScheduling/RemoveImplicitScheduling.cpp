@@ -57,7 +57,7 @@ void keep_between_fences(const std::vector<Op>& ops, const Fence& is_fence, cons
 
 void free_region(const Region& region) {
   const std::vector<Op> ops = region.ops();
-  if (!has_several_chains(ops))
+  if (region.owner().get("scheduled").boolean_or(false) || !has_several_chains(ops))
     return;
   // Colour only says that there is something to gain. What must stay ordered comes from the slots
   // read and written, which keeps each chain whole and joins chains that overlap after all.

@@ -45,7 +45,7 @@ std::map<Op, int64_t> deadlines(const std::vector<Op>& ops, int64_t multiplies, 
 void schedule(Graph graph, const Region& region) {
   std::vector<Op> ops = region.ops();
   const int64_t multiplies = std::ssize(of_kind(ops, "Multiply"));
-  if (multiplies == 0)
+  if (multiplies == 0 || region.owner().get("scheduled").boolean_or(false))
     return;
   // Background traffic is out within the first half, which leaves the second to cover its latency.
   const int64_t background = std::max<int64_t>(std::ranges::count_if(ops, is_background), 1);

@@ -1,11 +1,24 @@
-// Removes what has no effect: decided branches, empty loops, results that nothing reads, Sequence
-// edges that others imply, and coordinates that nothing mentions.
+// Removes what has no effect: decided branches and zero tests, empty loops, results that nothing
+// reads, Sequence edges that others imply, and coordinates that nothing mentions.
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 
 using namespace wavesmith;
 
 namespace {
+
+/// Where a scalar has been found not to be zero, its products are plain ones.
+void drop_zero_rule(Op conditional) {
+  const Expr condition = conditional.resolve("condition");
+  if (condition.opcode() != WS_EQ || condition.time() != WS_LAUNCH ||
+      condition.operand(1) != condition.operand(1).like(0))
+    return;
+  const BottomUp plain([scalar = condition.operand(0)](Expr node) {
+    return node.opcode() == WS_SCALE && node.operand(0) == scalar ? scalar * node.operand(1) : node;
+  });
+  for (const Op assign : of_kind(with_descendants(conditional.body(WS_ELSE).ops()), "Assign"))
+    rewrite_exprs(assign, plain);
+}
 
 void fold_control(const Region& region) {
   for (const Op op : region.ops()) {
@@ -106,6 +119,7 @@ void remove_unused_coordinates(Graph graph) {
 }
 
 void simplify(Graph graph) {
+  std::ranges::for_each(graph.ops("Conditional"), drop_zero_rule);
   do
     fold_control(graph.root().body());
   while (remove_dead(graph));

@@ -1,0 +1,124 @@
+// Makes the two waves of each SIMD take turns: while one multiplies, the other moves data. The loop
+// alternates between the two kinds of work with a barrier after each, and half of the waves enter
+// it one barrier late.
+#include "phases.hpp"
+
+#include <wavesmith/clone.hpp>
+#include <wavesmith/distribute.hpp>
+#include <wavesmith/loops.hpp>
+#include <wavesmith/plugin.hpp>
+
+using namespace wavesmith;
+using namespace wavesmith::ping_pong;
+
+namespace {
+
+constexpr std::array<ws_option, 2> options{{
+    {"phases", WS_OPTION_INTEGER, "4", "turns that each wave takes in one step of the loop"},
+    {"min_cycles", WS_OPTION_INTEGER, "256",
+     "the shortest turn at the matrix unit that is worth its barriers"},
+}};
+
+/// A direct load must land a whole phase before it is read, since the reader may be a wave that is
+/// ahead. So the Awaits that open the body close it instead.
+Body body_of(Op loop, std::vector<Op>& opening_awaits) {
+  Body body{.steps = 1};
+  int64_t epoch = 0;
+  for (const Op op : loop.body().ops()) {
+    if (op.is("Barrier")) {
+      ++epoch;
+    } else if (op.is("Await") &&
+               std::ranges::none_of(
+                   body.ops,
+                   [&](Op earlier) { return earlier.connection("lds") == op.connection("lds"); }) &&
+               op.resolve("slot").constant()) {
+      opening_awaits.push_back(op);
+    } else {
+      body.ops.push_back(op);
+      body.epoch.emplace(op, epoch);
+    }
+    if (const Coord lds = op.connection("lds"))
+      body.steps = std::max(body.steps, lds.get("slots").integer_or(1));
+  }
+  for (const Op await : opening_awaits) {
+    body.ops.push_back(await);
+    body.epoch.emplace(await, epoch);
+  }
+  return body;
+}
+
+bool is_plain(Op op) {
+  return op.is("Multiply") || op.is("Assign") || op.is("Barrier") ||
+         (op.is("Await") && op.get("slot")) || (is_access(op) && !op.is("StoreTiled"));
+}
+
+void stagger(Op loop, const std::vector<Op>& opening_awaits) {
+  const Region outside = loop.region();
+  const Coord wave = wave_of(enclosing(loop, "Kernel"));
+  const auto barrier_if = [&](Expr condition) {
+    const Op conditional = outside.add("Conditional", {{"condition", condition}});
+    conditional.body().add("Barrier");
+    return conditional;
+  };
+  set_order(outside, outside.ops());
+  for (const Op await : opening_awaits)
+    insert_before(loop, copy_of(await, outside));
+  insert_before(loop, outside.add("Barrier"));
+  insert_before(loop, barrier_if(less_equal(wave.size() / 2, wave)));
+  insert_after(loop, barrier_if(less(wave, wave.size() / 2)));
+}
+
+/// Returns why the loop was left alone, or nothing.
+std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
+  const Target target(graph);
+  const std::vector<Op> ops = loop.body().ops();
+  if (enclosing(loop, "Kernel").get("waves").integer() !=
+      2 * target["registers"]["simds"].integer())
+    return "the workgroup does not have two waves on each SIMD";
+  if (!std::ranges::all_of(ops, is_plain) || loop.get("scheduled"))
+    return "it holds more than loads, LDS accesses and multiplies, or has its order already";
+
+  std::vector<Op> opening_awaits;
+  const Body body = body_of(loop, opening_awaits);
+  const std::vector<Op> multiplies = of_kind(ops, "Multiply");
+  const int64_t per_phase = std::ssize(multiplies) / (phases_per_step * body.steps);
+  if (per_phase == 0 || per_phase * target.instruction_of(multiplies[0]).cycles <
+                            graph.option("min_cycles").integer())
+    return "its turns would be too short";
+  const std::vector<Phase> phases = deal(body, phases_per_step);
+  if (phases.empty() || phases.front().multiplies.empty())
+    return "it reads LDS too soon after writing it";
+
+  std::ranges::for_each(of_kind(ops, "Barrier"), purge);
+  std::vector<Op> order;
+  for (const Phase& phase : phases)
+    for (const std::vector<Op>* half : {&phase.memory, &phase.multiplies}) {
+      order.insert(order.end(), half->begin(), half->end());
+      order.push_back(loop.body().add("Barrier"));
+    }
+  set_order(loop.body(), order);
+  loop.set("scheduled", true);
+  stagger(loop, opening_awaits);
+  return "";
+}
+
+void add_ping_pong(Graph graph) {
+  const int64_t phases = graph.option("phases").integer();
+  if (phases < 1 || phases > 64)
+    refuse("AddPingPong.phases = {} must lie between 1 and 64", phases);
+  for (const Op loop : graph.ops("ForLoop")) {
+    const std::vector<Op> ops = loop.body().ops();
+    if (of_kind(ops, "Multiply").empty() || of_kind(ops, "Barrier").empty())
+      continue;
+    if (const std::string_view obstacle = take_turns(graph, loop, phases); !obstacle.empty())
+      graph.remark("waves do not take turns in the loop over %{}: {}",
+                   loop.connection("counter").name(), obstacle);
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "AddPingPong", .version = "1.0",
+                 .summary = "Makes the two waves of each SIMD take turns at the matrix unit",
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options),
+                 .needs = "single_accesses synchronised", .apply = entry<add_ping_pong>)

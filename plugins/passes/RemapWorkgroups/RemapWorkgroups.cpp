@@ -1,0 +1,68 @@
+// Changes which tile each workgroup takes, so that those which run at the same time on one die
+// share their operands in its cache. It only replaces edges, and results never depend on it.
+#include <wavesmith/distribute.hpp>
+#include <wavesmith/plugin.hpp>
+
+using namespace wavesmith;
+
+namespace {
+
+constexpr std::array<ws_option, 1> options{{
+    {"band", WS_OPTION_INTEGER, "4",
+     "rows of tiles that consecutive workgroups walk down before they move to the next column"},
+}};
+
+/// Workgroups are dealt to the dies in turn. This gives each die one unbroken run of numbers.
+Expr in_runs(Expr workgroup, Expr count, int64_t dies) {
+  const Expr die = workgroup % dies;
+  return die * (count / dies) + minimum(die, count % dies) + workgroup / dies;
+}
+
+void remap(Graph graph, Coord workgroup, Edge edge, int64_t band) {
+  std::vector<Coord> indices = edge.outputs();
+  const Coord row = indices[indices.size() - 2];
+  const Coord column = indices.back();
+  const auto bounded = [](Expr value) { return within(value, 0, UINT32_MAX); };
+  const Coord number = graph.add_dimension("tile_number", workgroup.size());
+  graph.add_edge("Map", {number},
+                 {bounded(in_runs(workgroup, bounded(workgroup.size()),
+                                  Target(graph)["dies"].integer_or(1)))});
+
+  // The tiles are numbered row by row as before, and then dealt again within each band.
+  const Coord plain_row = graph.add_dimension(row.name() + "_plain", row.size());
+  const Coord plain_column = graph.add_dimension(column.name() + "_plain", column.size());
+  indices.end()[-2] = plain_row;
+  indices.back() = plain_column;
+  edge.erase();
+  graph.add_edge("Flatten", indices, {number});
+
+  const Expr top = plain_row / band * band;
+  const Expr place = bounded(plain_row % band * column.size() + plain_column);
+  const Expr height = within(minimum(row.size() - top, band), 1, band);
+  const auto last = [](Coord index) { return std::max<int64_t>(index.size().facts().max - 1, 0); };
+  graph.add_edge("Map", {row}, {within(top + place % height, 0, last(row))});
+  graph.add_edge("Map", {column}, {within(place / height, 0, last(column))});
+}
+
+void remap_workgroups(Graph graph) {
+  const int64_t band = graph.option("band").integer();
+  if (band < 1 || band > 1024)
+    refuse("RemapWorkgroups.band = {} must lie between 1 and 1024", band);
+  for (const Op kernel : graph.ops("Kernel")) {
+    // Only a matrix product reads anything twice.
+    if (kernel.descendants("TensorContraction").empty() && kernel.descendants("Multiply").empty())
+      continue;
+    for (const Coord workgroup : graph.coordinates("Workgroup"))
+      if (const Edge edge = find_edge(workgroup, "Flatten");
+          edge && edge.outputs().size() >= 2 &&
+          kernel.get("grid").exprs() == std::vector{workgroup.size()})
+        remap(graph, workgroup, edge, band);
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "RemapWorkgroups", .version = "1.0",
+                 .summary = "Orders the tiles so that neighbours in time share a cache",
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .excludes = "addressed",
+                 .apply = entry<remap_workgroups>)
