@@ -12,7 +12,7 @@ wavesmith_add_plugin(EmitAMDGPU
     select/integers.cpp select/interface.cpp select/packer.cpp select/select.cpp select/survey.cpp
     select/tiles.cpp select/values.cpp
     allocate/allocate.cpp allocate/liveness.cpp allocate/tuples.cpp
-    waits/waits.cpp
+    waits/merge.cpp waits/waits.cpp
     hazards/hazards.cpp
     encode/assemble.cpp encode/branches.cpp encode/encode.cpp encode/frame.cpp
     link/link.cpp link/without_lto.cpp

@@ -9,7 +9,7 @@ namespace wavesmith::tiling {
 namespace {
 
 constexpr int64_t elements_per_lane = 16;
-constexpr int64_t longest_block_edge = 8; // a square of more would take too many registers
+constexpr int64_t block_bytes = 512; // of registers, in each lane
 
 /// An axis other than the output's last along which some tensor of full rank is contiguous.
 Coord crossing_axis(Op kernel, Coord columns) {
@@ -20,14 +20,23 @@ Coord crossing_axis(Op kernel, Coord columns) {
   return {};
 }
 
-/// Each lane takes a square that is one vector long either way.
+/// Each lane takes a square that is one vector long either way, if its registers allow.
 Sizes crossing_tile(Op kernel, const Sizes& waves) {
   const Graph graph(kernel.context());
   int64_t edge = 1;
+  int64_t bits = 0;
   for (const Op op : kernel.descendants())
-    if (is_global_access(op))
-      edge = std::max(edge, widest_vector(graph, "global", op.connection("tile").type()));
-  edge = std::min(edge, longest_block_edge);
+    if (const Coord tile = op.connection("tile"); tile && axes_of(tile).size() >= 2) {
+      edge = std::max(edge, widest_vector(graph, "global", tile.type()));
+      bits += std::max(bit_size(tile.type()), 16);
+    }
+  // Each scalar but the last may leave its products in a tile too.
+  int64_t scalars = 0;
+  for (const Coord parameter : graph.coordinates("Parameter"))
+    scalars += parameter.type() != WS_I64 ? 1 : 0;
+  bits += std::max<int64_t>(scalars - 1, 0) * 32;
+  while (edge > 1 && edge * edge * bits > block_bytes * 8)
+    edge /= 2;
   const int64_t lanes = Target(graph).wave_size();
   const int64_t across = std::gcd(lanes, 8);
   return {waves[0] * lanes / across * edge, waves[1] * across * edge};

@@ -3,6 +3,8 @@
 // meet, the smaller age holds. Scalar loads complete in any order, and can only be drained.
 #include "waits.hpp"
 
+#include "counts.hpp"
+
 #include <bitset>
 
 namespace amdgpu {
@@ -11,10 +13,6 @@ namespace {
 // The places are the real registers, then one that every LDS operation touches, then the slots.
 constexpr int any_lds = first_virtual;
 constexpr int first_slot = any_lds + 1;
-
-// A counter's largest value means "do not wait".
-constexpr uint8_t vm_idle = 63;
-constexpr uint8_t lgkm_idle = 15;
 
 using Ages = std::vector<uint8_t>;
 
@@ -118,11 +116,6 @@ public:
   }
 
 private:
-  struct Counts {
-    int vm = vm_idle;
-    int lgkm = lgkm_idle;
-  };
-
   /// A path that skips a load's reader, as when a prefetching loop does not run, ends the load
   /// here. Otherwise every later path would wait wherever its registers are reused.
   Counts counts_for_unwanted(const Registers& live) const {
@@ -162,15 +155,13 @@ private:
   }
 
   void wait(Counts counts, Block& block) {
-    if (counts.vm == vm_idle && counts.lgkm == lgkm_idle)
+    if (counts.is_idle())
       return;
     vm_.wait(counts.vm);
     lgkm_.wait(counts.lgkm);
     if (counts.lgkm == 0)
       scalar_loads_.reset();
-    constexpr int no_export_wait = 7 << 4;
-    const int bits = (counts.vm & 15) | no_export_wait | counts.lgkm << 8 | counts.vm >> 4 << 14;
-    block.push_back({s_waitcnt, {constant(bits)}});
+    block.push_back(counts.instruction());
   }
 
   void issue(const Instruction& instruction) {
@@ -217,7 +208,7 @@ void insert_waits(Program& program) {
     }
     block = resume;
   }
-  program.blocks = std::move(results);
+  std::ranges::transform(results, program.blocks.begin(), with_merged_waits);
 }
 
 } // namespace amdgpu

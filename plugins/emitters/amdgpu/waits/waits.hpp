@@ -1,4 +1,4 @@
-// Step 3: waits for each memory operation where its result is first needed, and for no later one.
+// Step 3: waits for each memory operation where its result is first needed.
 #pragma once
 
 #include "../machine/program.hpp"
@@ -6,5 +6,8 @@
 namespace amdgpu {
 
 void insert_waits(Program& program);
+
+/// The same block with fewer waits, none of them weaker.
+Block with_merged_waits(const Block& block);
 
 } // namespace amdgpu

@@ -1,0 +1,93 @@
+// Each wait takes an issue slot. So one that can cost next to nothing is folded into the wait
+// before it: if what it waits for was issued long before that, or if little work stands between the
+// two.
+#include "../machine/processor.hpp"
+#include "counts.hpp"
+#include "waits.hpp"
+
+namespace amdgpu {
+namespace {
+
+// In cycles.
+constexpr int issue_time = 4;
+constexpr int little_work = 64;
+constexpr int lds_surely_done = 256;
+constexpr int memory_surely_done = 2048;
+
+/// Loads return one after another, so waiting for many more than the first would show.
+constexpr int most_run_ahead = 3;
+
+/// The operations of one counter that the block has issued.
+class History {
+public:
+  History(int idle, int surely_done) : idle_(idle), surely_done_(surely_done) {}
+
+  void issue(int clock) { issued_at_.push_back(clock); }
+
+  /// Notes a wait that stays.
+  void mark(int count, int clock) {
+    before_mark_ = static_cast<int>(issued_at_.size());
+    marked_count_ = count;
+    marked_at_ = clock;
+  }
+
+  /// The count with which the marked wait would do the work of this one too. Idle if it should not.
+  int moved_up(int count, int clock) const {
+    const int there = count - (static_cast<int>(issued_at_.size()) - before_mark_);
+    if (count == idle_ || there < 0)
+      return idle_;
+    const int position = before_mark_ - 1 - there;
+    const bool is_done = marked_at_ - (position < 0 ? 0 : issued_at_[position]) >= surely_done_;
+    const bool is_near = clock - marked_at_ <= little_work && marked_count_ != idle_ &&
+                         marked_count_ - there <= most_run_ahead;
+    return is_done || is_near ? there : idle_;
+  }
+
+private:
+  int idle_;
+  int surely_done_;
+  std::vector<int> issued_at_;
+  int before_mark_ = 0;
+  int marked_count_ = 0;
+  int marked_at_ = 0;
+};
+
+} // namespace
+
+Block with_merged_waits(const Block& block) {
+  Block result;
+  result.reserve(block.size());
+  History vm(vm_idle, memory_surely_done);
+  History lgkm(lgkm_idle, lds_surely_done);
+  std::optional<size_t> marked;
+  int clock = 0;
+  for (const Instruction& instruction : block) {
+    if (instruction.opcode != s_waitcnt) {
+      if (instruction.format() == Format::smem)
+        marked.reset();
+      else if (instruction.is_vector_memory())
+        (instruction.format() == Format::ds ? lgkm : vm).issue(clock);
+      clock += instruction.matrix != nullptr ? instruction.matrix->passes * issue_time : issue_time;
+      result.push_back(instruction);
+      continue;
+    }
+    Counts left = Counts::of(instruction);
+    if (marked) {
+      const Counts earlier = Counts::of(result[*marked]);
+      const Counts moved{vm.moved_up(left.vm, clock), lgkm.moved_up(left.lgkm, clock)};
+      result[*marked] =
+          Counts{std::min(earlier.vm, moved.vm), std::min(earlier.lgkm, moved.lgkm)}.instruction();
+      left = {moved.vm == vm_idle ? left.vm : vm_idle,
+              moved.lgkm == lgkm_idle ? left.lgkm : lgkm_idle};
+    }
+    if (left.is_idle())
+      continue;
+    marked = result.size();
+    vm.mark(left.vm, clock);
+    lgkm.mark(left.lgkm, clock);
+    result.push_back(left.instruction());
+  }
+  return result;
+}
+
+} // namespace amdgpu
