@@ -150,9 +150,31 @@ private:
   Op last_guard_;
 };
 
+/// Loads cannot pass stores, so each step of a loop such as an epilogue's would wait for its own.
+/// If the steps are independent and the tiles have room for them all, they are all issued
+/// beforehand.
+void load_all_steps_first(Op loop) {
+  constexpr int64_t spare_bytes = 64 * 4; // about what the operands of a sum leave free
+  const Coord counter = loop.connection("counter");
+  if (!loop.get("parallel").boolean_or(false) || !counter.is("Unroll") ||
+      !loop.resolve("begin").is(0) || loop.resolve("end") != counter.size())
+    return;
+  int64_t bytes = 0;
+  for (const Op op : loop.body().ops()) {
+    const Coord tile = op.connection("tile");
+    if (!op.is("LoadTiled") || op.get("at") || !is_in(dims_of(tile), counter))
+      return;
+    bytes += bytes_of(tile.type(), element_count(dims_of(tile)));
+    if (bytes <= spare_bytes)
+      insert_before(loop, op);
+  }
+}
+
 /// Takes the outermost loops that can be pipelined.
 void pipeline_loops_in(Graph graph, const Region& region) {
   for (const Op op : region.ops()) {
+    if (op.is("ForLoop"))
+      load_all_steps_first(op);
     if (is_stepping_loop(op)) {
       Schedule schedule = prefetch::plan(graph, op);
       if (!schedule.obstacle.empty()) {

@@ -116,3 +116,19 @@ TEST_CASE("options and stages out of range are refused") {
   CHECK_CONTAINS(refusal(copy_kernel(each_step(with(load_x, "stage: 9"))), "AddPrefetch"),
                  "a stage lies between 0 and 8");
 }
+
+TEST_CASE("an epilogue loads all its rows before it stores the first") {
+  const TestGraph test = after("AddPrefetch", gemm(), "[64, 64, 16]");
+  const Op load = accesses_to(first(test, "Kernel"), "C").at(0);
+  CHECK(load.parent().is("Conditional"));
+  CHECK(outline(load.successors().at(0)) == "Assign StoreTiled");
+  CHECK_RIGHT(test.interpret("--size m=70,n=72,k=20 --alias D=C"));
+}
+
+TEST_CASE("two waves on each SIMD refill a single buffer at the end of the step before") {
+  TestGraph test = gemm();
+  test.apply_until("AddPrefetch", {"ChooseTiling.tile=[256, 256, 64]"});
+  CHECK(outline(first(test, "ForLoop")) ==
+        "LoadTiled LoadTiled ForLoop{LoadLDSTile LoadLDSTile Multiply} StoreLDSTile StoreLDSTile");
+  CHECK_RIGHT(test.interpret("--size m=37,n=45,k=200"));
+}

@@ -110,3 +110,17 @@ TEST_CASE("a sum that no matrix instruction can do is refused") {
   CHECK_CONTAINS(refusal(gemm("gemm_f16", target), "ChooseTiling"),
                  "no matrix instruction for f16 times f16");
 }
+
+TEST_CASE("the tile is large unless the output is small or registers are short") {
+  const auto rows = [](TestGraph test) {
+    test.apply("ChooseTiling");
+    return chosen(test, "%m", "tile");
+  };
+  CHECK(rows(gemm()) == 256);
+  CHECK(rows(expecting({{"m", 4096}, {"n", 4096}}, gemm())) == 256);
+  CHECK(rows(expecting({{"m", 1024}, {"n", 1024}}, gemm())) == 128);
+  const std::string types = "A='f16', B='f16', C='f16', D='f16', a='f32', b='f32'";
+  CHECK(rows(from_formula("D[m,n] = sum(A[m,k] * B[n,k]) + a * C[m,n] - b * C[m,n]", types)) ==
+        128);
+  CHECK(rows(from_formula("D[m,n] = a * sum(abs(A[m,k]) * B[n,k]) + b * C[m,n]", types)) == 128);
+}

@@ -61,3 +61,11 @@ TEST_CASE("unused coordinates go, but parameters stay") {
   for (const char* name : {"spare", "%x", "%thread"})
     CHECK(test.graph().find(name));
 }
+
+TEST_CASE("a product needs no zero rule where its scalar is known not to be zero") {
+  TestGraph test = after("ConstantPropagation", gemm());
+  CHECK_CONTAINS(test.text(), "scale(beta, ");
+  test.apply("Simplify");
+  CHECK_FALSE(contains(test.text(), "scale("));
+  CHECK_RIGHT(test.interpret("--size m=3,n=4,k=5 --arg beta=0 --fill C=nan"));
+}

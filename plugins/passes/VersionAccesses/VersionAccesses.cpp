@@ -1,171 +1,32 @@
 // Guards a fast version of the global accesses, and keeps the general one for when the guard fails.
 // The fast version is promised small strides, so that 32-bit offsets reach all of a tile, and rows
 // that end on a whole vector, so that a wide access is masked all or not at all.
-#include <wavesmith/distribute.hpp>
+#include "guard.hpp"
+#include "roll.hpp"
+
 #include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
-#include <bit>
-
 using namespace wavesmith;
+using namespace wavesmith::versions;
 
 namespace {
 
-/// Whether what a load finds past the end of its rows can reach no stored value: the kernel never
-/// sums along that axis, and every store is masked along it just as the load is.
-bool may_overrun(Op load, Coord axis) {
-  const auto ends_alike = [&](Op store) {
-    const std::vector<Expr> index = store.get("index").exprs();
-    const auto found = std::ranges::find(index, load.get("index").exprs().back());
-    return found != index.end() && !store.get("at") && !is_inside(store, found - index.begin()) &&
-           store.connection("tensor").get("sizes").exprs()[found - index.begin()] ==
-               load.connection("tensor").get("sizes").exprs().back();
-  };
-  const auto keeps_apart = [&](Op op) {
-    if (op.is("StoreTiled"))
-      return ends_alike(op);
-    if (op.is("Multiply"))
-      return is_in(axes_of(op.connection("accumulator")), axis);
-    return op.is("Assign") || op.is("LoadTiled") || op.is("ForLoop") || op.is("Conditional");
-  };
-  return load.is("LoadTiled") && !load.get("at") &&
-         std::ranges::all_of(enclosing(load, "Kernel").descendants(), keeps_apart);
-}
-
-/// The promises that some accesses would like, and the condition under which they hold.
-class Guard {
-public:
-  explicit Guard(const std::vector<Op>& ops) : graph_(ops.front().context()), scope_(ops.front()) {
-    for (const Op op : with_descendants(ops))
-      if (is_global_access(op) && op.get("index") && !axes_of(op.connection("tile")).empty()) {
-        bound_strides(op);
-        keep_vectors_whole(op);
-      }
-  }
-
-  Expr condition() const {
-    Expr all = graph_.boolean(true);
-    for (const Expr part : conditions_)
-      all = all & part;
-    return all;
-  }
-
-  /// For a loop that would end at `end`: where it must end, even if the condition holds.
-  Expr last_step(Expr end) const {
-    for (const auto& [unless, steps] : step_limits_)
-      end = select(unless, end, minimum(end, steps));
-    return end;
-  }
-
-  void promise() const {
-    for (const auto& [access, key, value] : promises_)
-      access.set(key, value);
-  }
-
-private:
-  /// Only along the tile's own axes: the others move the 64-bit base.
-  void bound_strides(Op access) {
-    const Value limit = Target(graph_)["global"]["offset_limit"];
-    if (!limit || access.get("max_stride"))
-      return;
-    const Coord tile = access.connection("tile");
-    const std::vector<Coord> axes = axes_of(tile);
-    int64_t span = 0;
-    for (const Coord axis : axes)
-      span += std::max<int64_t>(bytes_of(tile.type(), axis.static_size()), 1);
-    // Half of the limit leaves ample room for the rows themselves and for immediates.
-    const auto largest =
-        static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(limit.integer() / 2 / span)));
-    const std::vector<Expr> strides = access.connection("tensor").get("strides").exprs();
-    std::vector<int64_t> bounds;
-    for (const Expr index : access.get("index").exprs()) {
-      const bool is_uniform = access.resolve(index).time() <= WS_WORKGROUP &&
-                              std::ranges::none_of(axes, [&](Coord axis) {
-                                return mentions(follow_edges(index), axis);
-                              });
-      if (!is_uniform)
-        add_once(conditions_, less_equal(strides[bounds.size()], largest));
-      bounds.push_back(is_uniform ? -1 : largest);
-    }
-    promises_.push_back({access, "max_stride", bounds});
-  }
-
-  void keep_vectors_whole(Op access) {
-    const Coord tile = access.connection("tile");
-    const Coord along = contiguous_axis(access);
-    const std::vector<Expr> index = access.get("index").exprs();
-    if (!along || is_inside(access, index.size() - 1) || access.get("whole") ||
-        access.get("overrun"))
-      return;
-    const Expr size = access.connection("tensor").get("sizes").exprs().back();
-    const int64_t vector =
-        std::gcd(widest_vector(graph_, "global", tile.type()), along.static_size());
-    Expr holds = equal(size % vector, 0);
-
-    // Away from the tensor's edge nothing is masked at all.
-    const Expr last = substitute(follow_edges(index.back()), {{along, along.size() - 1}});
-    if (!access.get("at") && is_known_before(last))
-      holds = holds | less(last, size);
-    if (!holds.is(1) && allow_overrun(access, along, vector, holds))
-      return;
-    add_once(conditions_, holds);
-    promises_.push_back({access, "whole", vector});
-  }
-
-  /// In a loop down a tensor's rows, a vector that straddles a row's end is harmless as long as a
-  /// further row follows. So the loop need only leave the last row to its tail.
-  bool allow_overrun(Op load, Coord along, int64_t vector, Expr is_whole) {
-    if (!is_stepping_loop(scope_) || !may_overrun(load, along))
-      return false;
-    const std::vector<Expr> index = load.get("index").exprs();
-    const Coord tensor = load.connection("tensor");
-    for (size_t axis = 0; axis + 1 < index.size(); ++axis) {
-      const auto steps = steps_inside(load.resolve(index[axis]), scope_.connection("counter"),
-                                      tensor.get("sizes").exprs()[axis] - 1);
-      if (!steps)
-        continue;
-      add_once(conditions_, is_whole | less_equal(vector, tensor.get("strides").exprs()[axis]));
-      step_limits_.emplace_back(is_whole, maximum(*steps, scope_.resolve("begin")));
-      promises_.push_back({load, "overrun", vector});
-      return true;
-    }
-    return false;
-  }
-
-  bool is_known_before(Expr expr) const {
-    return std::ranges::all_of(references(expr), [&](Coord root) {
-      return root.is("Parameter") || root.is("Workgroup") || is_counted(scope_, root);
-    });
-  }
-
-  struct Promise {
-    Op access;
-    const char* key;
-    Data value;
-  };
-
-  Graph graph_;
-  Op scope_;
-  std::vector<Expr> conditions_;
-  std::vector<std::pair<Expr, Expr>> step_limits_; ///< unless the first holds, end by the second
-  std::vector<Promise> promises_;
-};
-
 /// When the guard fails, the loop's tail takes all of its steps.
 void version_loop(Op loop) {
-  const Guard guard({loop});
-  const Expr end = loop.resolve("end");
-  if (const Expr fast = select(guard.condition(), guard.last_step(end), loop.resolve("begin"));
-      fast != end)
-    leave_to_tail(loop, fast);
+  const Guard guard = guard_for({loop});
+  if (const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
+      end != loop.resolve("end"))
+    leave_to_tail(loop, end);
   guard.promise();
 }
 
 void version_straight_code(const std::vector<Op>& ops) {
-  const Guard guard(ops);
-  if (!guard.condition().is(1)) {
-    const Op conditional = wrap(ops, "Conditional", {{"condition", guard.condition()}});
-    Cloner::with_fresh({}).clone(ops, conditional.body(WS_ELSE));
+  const Guard guard = guard_for(ops);
+  if (!guard.condition.is(1)) {
+    const Op conditional = wrap(ops, "Conditional", {{"condition", guard.condition}});
+    const std::vector<Op> fallback = Cloner::with_fresh({}).clone(ops, conditional.body(WS_ELSE));
+    std::ranges::for_each(of_kind(fallback, "ForLoop"), keep_rolled);
   }
   guard.promise();
 }

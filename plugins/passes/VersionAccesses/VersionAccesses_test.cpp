@@ -80,3 +80,14 @@ TEST_CASE("no load overruns an axis that is summed") {
   for (const Op load : test.graph().ops("LoadTiled"))
     CHECK_FALSE(load.get("overrun"));
 }
+
+TEST_CASE("an epilogue's fallback stays a loop") {
+  TestGraph test = gemm();
+  test.apply_until("UnrollLoops", {"ChooseTiling.tile=[96, 32, 16]", "ChooseTiling.waves=[1, 1]"});
+  size_t rolled = 0;
+  for (const Op store : test.graph().ops("StoreTiled"))
+    rolled += store.parent().is("ForLoop") ? 1 : 0;
+  CHECK(rolled == 2); // for beta = 0 and otherwise
+  CHECK(count(test, "StoreTiled") == 2 * 6 + 2);
+  CHECK_RIGHT(test.interpret("--size m=91,n=29,k=20"));
+}

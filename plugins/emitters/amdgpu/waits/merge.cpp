@@ -59,12 +59,12 @@ Block with_merged_waits(const Block& block) {
   result.reserve(block.size());
   History vm(vm_idle, memory_surely_done);
   History lgkm(lgkm_idle, lds_surely_done);
-  std::optional<size_t> marked;
+  Instruction* marked = nullptr; // the last wait that stayed; `result` never grows past its room
   int clock = 0;
   for (const Instruction& instruction : block) {
     if (instruction.opcode != s_waitcnt) {
       if (instruction.format() == Format::smem)
-        marked.reset();
+        marked = nullptr;
       else if (instruction.is_vector_memory())
         (instruction.format() == Format::ds ? lgkm : vm).issue(clock);
       clock += instruction.matrix != nullptr ? instruction.matrix->passes * issue_time : issue_time;
@@ -72,20 +72,19 @@ Block with_merged_waits(const Block& block) {
       continue;
     }
     Counts left = Counts::of(instruction);
-    if (marked) {
-      const Counts earlier = Counts::of(result[*marked]);
+    if (marked != nullptr) {
+      const Counts earlier = Counts::of(*marked);
       const Counts moved{vm.moved_up(left.vm, clock), lgkm.moved_up(left.lgkm, clock)};
-      result[*marked] =
+      *marked =
           Counts{std::min(earlier.vm, moved.vm), std::min(earlier.lgkm, moved.lgkm)}.instruction();
       left = {moved.vm == vm_idle ? left.vm : vm_idle,
               moved.lgkm == lgkm_idle ? left.lgkm : lgkm_idle};
     }
     if (left.is_idle())
       continue;
-    marked = result.size();
     vm.mark(left.vm, clock);
     lgkm.mark(left.lgkm, clock);
-    result.push_back(left.instruction());
+    marked = &result.emplace_back(left.instruction());
   }
   return result;
 }

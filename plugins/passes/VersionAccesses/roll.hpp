@@ -1,0 +1,12 @@
+#pragma once
+
+#include <wavesmith/op.hpp>
+
+namespace wavesmith::versions {
+
+/// Turns a loop that would be unrolled, because its counter picks registers, into one that stays
+/// rolled. Each step first copies what it needs of those registers. Does nothing if the loop leaves
+/// results in them.
+void keep_rolled(Op loop);
+
+} // namespace wavesmith::versions
