@@ -42,6 +42,7 @@ struct Flags {
   bool check_each = false;
   bool print_pipeline = false;
   bool remarks = false;
+  bool is_retry = false; ///< with the pipeline's [retry] options; no flag sets this
   /// The flags given that mean something only if a pipeline runs, apart from --set.
   std::vector<std::string> pipeline_flags;
 

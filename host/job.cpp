@@ -104,6 +104,9 @@ core::Loader Job::open(Input input) {
     };
   if (launch_table_ == nullptr)
     pipeline_ = read_pipeline(installation_, flags_);
+  if (flags_.is_retry)
+    for (core::Step& step : pipeline_.steps)
+      step.settings.insert(step.settings.end(), step.on_retry.begin(), step.on_retry.end());
   inputs_ = pipeline_.files;
   inputs_.insert(inputs_.end(), {flags_.file, session_.target().origin});
   report_.target = session_.target().at("name").text;
@@ -191,11 +194,21 @@ int Job::print_pipeline() {
       fmt::print("\n[[pass]]\nname = {}\n", quoted(step.name));
     const int use = ++uses[step.name];
     const bool repeats = std::ranges::count(steps_, step.name, &core::Step::name) > 1;
+    const std::string table =
+        repeats ? quoted(fmt::format("{}#{}", step.name, use)) : core::toml_key(step.name);
     if (!step.options.entries().empty())
-      fmt::print("[options.{}]\n", repeats ? quoted(fmt::format("{}#{}", step.name, use))
-                                           : core::toml_key(step.name));
+      fmt::print("[options.{}]\n", table);
     for (const auto& [key, value] : step.options.entries())
       fmt::print("{} = {}\n", core::toml_key(key), core::toml_text(value));
+    const std::vector<core::Setting>& on_retry = steps_[&step - report_.steps.data()].on_retry;
+    if (!on_retry.empty())
+      fmt::print("[retry.{}]\n", table);
+    // Of several values for one option, the last counts.
+    std::map<std::string, std::string> texts;
+    for (const core::Setting& setting : on_retry)
+      texts[core::toml_key(setting.key)] = quoted(setting.data());
+    for (const auto& [key, text] : texts)
+      fmt::print("{} = {}\n", key, text);
   }
   return 0;
 }
@@ -209,6 +222,17 @@ void Job::dump(const core::Step& step, bool changed) const {
     fmt::print(stderr, "# unchanged after {}\n\n", step.label);
 }
 
+core::Answer Job::apply(const core::Step& step) {
+  try {
+    return session_.apply(step);
+  } catch (const Error& error) {
+    const auto has_more = [](const core::Step& any) { return !any.on_retry.empty(); };
+    if (error.failure() == WS_REFUSED && !flags_.is_retry && std::ranges::any_of(steps_, has_more))
+      throw WorthRetrying(error);
+    throw;
+  }
+}
+
 void Job::run_passes() {
   std::optional<StepChecker> checker;
   if (flags_.check_each)
@@ -217,7 +241,7 @@ void Job::run_passes() {
     checker->check(flags_.file, "is wrong before any pass runs");
   for (size_t i = 0; i < steps_.size(); ++i) {
     const core::Step& step = steps_[i];
-    last_answer_ = session_.apply(step);
+    last_answer_ = apply(step);
     StepRecord& record = report_.steps[i];
     record.changed = last_answer_.changed;
     record.seconds = last_answer_.seconds;

@@ -19,6 +19,12 @@ private:
   std::string pass_;
 };
 
+/// A step refused, and the pipeline has other options to try.
+class WorthRetrying : public Error {
+public:
+  explicit WorthRetrying(const Error& refusal) : Error(refusal) {}
+};
+
 class Job {
 public:
   enum class Input { Source, SourceOrCompiled };
@@ -48,6 +54,7 @@ private:
   /// Does the reading, which decides the search path.
   core::Loader open(Input input);
   void set_header();
+  core::Answer apply(const core::Step& step);
   core::Setting target_name() const;
   void dump(const core::Step& step, bool changed) const;
 

@@ -46,14 +46,14 @@ void add_pass(Pipeline& pipeline, const Setting& entry, bool extends) {
   label_repeats(steps);
 }
 
-void add_options(Pipeline& pipeline, const Setting& options) {
+void add_options(Pipeline& pipeline, const Setting& options, std::vector<Setting> Step::* list) {
   Setting reference = options;
   reference.kind = WS_VALUE_STRING;
   reference.text = options.key;
   pipeline.find(reference);
   for (Step& step : pipeline.steps)
     if (step.matches(options.key))
-      step.settings.insert(step.settings.end(), options.table().begin(), options.table().end());
+      (step.*list).insert((step.*list).end(), options.table().begin(), options.table().end());
 }
 
 void read_into(Pipeline& pipeline, const Installation& installation, const Setting& name) {
@@ -64,7 +64,7 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
   pipeline.files.push_back(path);
 
   const Setting file = read_toml(path);
-  file.allow_only({"extends", "frontend", "plugin_path", "skip", "pass", "options"});
+  file.allow_only({"extends", "frontend", "plugin_path", "skip", "pass", "options", "retry"});
   // Taken before the base's, so that a file's plugins win over those of what it extends.
   for (const Setting& folder : file.list_at("plugin_path"))
     pipeline.plugin_path.push_back(folder);
@@ -84,7 +84,9 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
   for (const Setting& reference : file.list_at("skip"))
     pipeline.skip(reference);
   for (const Setting& options : file.table_at("options"))
-    add_options(pipeline, options);
+    add_options(pipeline, options, &Step::settings);
+  for (const Setting& options : file.table_at("retry"))
+    add_options(pipeline, options, &Step::on_retry);
 }
 
 } // namespace

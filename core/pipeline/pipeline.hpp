@@ -14,6 +14,7 @@ struct Step {
   std::string label = name;       ///< "Name", and "Name#2" for a repeat
   std::string skipped_at;         ///< what skips it; empty if nothing does
   std::vector<Setting> settings;  ///< later ones win
+  std::vector<Setting> on_retry;  ///< further settings, for when the first try is refused
   const Plugin* plugin = nullptr; ///< once it is planned
   Fields options;                 ///< once it is planned: all of them, checked
 

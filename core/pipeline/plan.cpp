@@ -73,6 +73,7 @@ void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles) {
   if (std::ranges::find(roles, role) == roles.end())
     refuse("{}: {} has the role '{}', but this place needs the role '{}'", step.place, step.name,
            role_names.at(role), role_names.at(*roles.begin()));
+  step.plugin->options(step.on_retry); // a typo is an error on the first try already
   step.options = step.plugin->options(step.settings);
 }
 

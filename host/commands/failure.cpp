@@ -16,6 +16,19 @@ int report(int status, std::string_view kind, std::string_view message, bool jso
   return status;
 }
 
+/// Nothing is written before the passes have run, so a command can start again.
+int with_retry(int (*command)(const Flags&), Flags flags) {
+  try {
+    return command(flags);
+  } catch (const WorthRetrying& refusal) {
+    if (flags.remarks || !flags.dump_after.empty())
+      fmt::print(stderr, "# starting again with the pipeline's [retry] options, after {}\n",
+                 refusal.what());
+    flags.is_retry = true;
+    return command(flags);
+  }
+}
+
 } // namespace
 
 int report_usage_error(const std::string& message, bool json) {
@@ -25,7 +38,7 @@ int report_usage_error(const std::string& message, bool json) {
 int guarded(int (*command)(const Flags&), const Flags& flags) {
   report_plugin_crashes(flags.json);
   try {
-    const int status = command(flags);
+    const int status = with_retry(command, flags);
     if (std::fflush(stdout) != 0)
       refuse("cannot write to standard output: {}", std::strerror(errno));
     return status;

@@ -85,23 +85,24 @@ TEST_CASE("the main loop loads wide and a step ahead, reads LDS wide, and counts
       CHECK(count(loop, "ds_read_b128") > 0);
       CHECK(count(loop, "ds_read") == count(loop, "ds_read_b128"));
       CHECK(count(loop, "\tv_") == count(loop, "v_mfma"));
-      // The loads stay in flight to the end of the step, and the next step waits for one at a
-      // time.
-      const Lines after_loads(loop.begin() + first(loop, "buffer_load"), loop.end());
-      CHECK(count(after_loads, "v_mfma") == count(loop, "v_mfma"));
-      CHECK(count(after_loads, "vmcnt") == 0);
-      CHECK(count(loop, fmt::format("vmcnt({})", loads - 1)) == 1);
+      // The loads stay in flight for most of a step, and are waited for four at a time.
+      Lines rotated = loop;
+      std::ranges::rotate(rotated, rotated.begin() + first(loop, "buffer_load"));
+      const Lines in_flight(rotated.begin(), rotated.begin() + first(rotated, "vmcnt"));
+      CHECK(count(in_flight, "_load_") == loads);
+      CHECK(count(in_flight, "v_mfma") >= count(loop, "v_mfma") * 3 / 4);
+      CHECK(count(loop, "vmcnt") == (loads + 3) / 4);
     }
 }
 
 TEST_CASE("each input is read once for each tile that needs it, with no bank conflict") {
   const Json report =
-      run_wavesmith("run " + shipped_kernel("gemm_f16") + " --size m=256,n=384,k=320 --json")
+      run_wavesmith("run " + shipped_kernel("gemm_f16") + " --size m=512,n=768,k=320 --json")
           .json();
   CHECK(report.boolean("/ok"));
-  CHECK(report.integer("/traffic/A/read_bytes") == 256 * 320 * 2 * 3);
-  CHECK(report.integer("/traffic/B/read_bytes") == 384 * 320 * 2 * 2);
-  CHECK(report.integer("/traffic/D/written_bytes") == 256 * 384 * 2);
+  CHECK(report.integer("/traffic/A/read_bytes") == 512 * 320 * 2 * 3);
+  CHECK(report.integer("/traffic/B/read_bytes") == 768 * 320 * 2 * 2);
+  CHECK(report.integer("/traffic/D/written_bytes") == 512 * 768 * 2);
   CHECK(report.integer("/lds_conflict_cycles") == 0);
 }
 
@@ -168,7 +169,7 @@ TEST_CASE("breaking the emitted assembly by hand is caught at the instruction th
   CHECK_RIGHT(run_with(assembly));
 
   for (const auto& [dropped, kind, instruction] :
-       {std::array<std::string, 3>{"s_waitcnt vmcnt(7)", "wait", "ds_write_b128"},
+       {std::array<std::string, 3>{"s_waitcnt vmcnt(4)", "wait", "ds_write_b128"},
         {"s_barrier", "lds_race", "ds_"},
         {"s_nop", "hazard", "v_"}}) {
     CAPTURE(dropped);
@@ -180,4 +181,19 @@ TEST_CASE("breaking the emitted assembly by hand is caught at the instruction th
     CHECK(broken.json().string("/findings/0/kind") == kind);
     CHECK_CONTAINS(broken.json().string("/findings/0/instruction"), instruction);
   }
+}
+
+TEST_CASE("a kernel that the large tile has no registers for gets a smaller one") {
+  const TemporaryFolder folder;
+  const std::string file = folder.write("heavy.toml", R"toml(name = "heavy"
+    compute = "D[m,n] = sum(A[m,k] * B[n,k]) + a * C[m,n] + b * E[m,n]"
+    types = {A = "f16", B = "f16", C = "f32", D = "f16", E = "f32", a = "f32", b = "f32"})toml");
+  const std::string command = "run " + quote(file) + " --size m=70,n=50,k=90 --remarks ";
+  const Outcome retried = run_wavesmith(command + "--json");
+  CHECK_RIGHT(retried);
+  CHECK_FALSE(retried.json().boolean("/passes/0/options/large"));
+  CHECK_CONTAINS(retried.err, "starting again");
+  const Outcome insisted = run_wavesmith(command + "--set ChooseTiling.large=true");
+  CHECK(insisted.status == 2);
+  CHECK_CONTAINS(insisted.err, "out of vector registers");
 }

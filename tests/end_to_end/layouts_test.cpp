@@ -16,7 +16,8 @@ Json run_formula(const std::string& compute, const std::string& types, const std
   const std::string file =
       folder.write("kernel.toml", fmt::format("name = 'kernel'\ncompute = '{}'\ntypes = {{{}}}\n",
                                               compute, types));
-  const Outcome outcome = run_wavesmith(fmt::format("run {} --json {}", quote(file), flags));
+  const Outcome outcome = run_wavesmith(
+      fmt::format("run {} --json --set ChooseTiling.large=false {}", quote(file), flags));
   CHECK_RIGHT(outcome);
   return outcome.json();
 }

@@ -112,7 +112,7 @@ TEST_CASE("a remark says what keeps a loop from being pipelined") {
 TEST_CASE("options and stages out of range are refused") {
   const std::string loop = each_step(through_lds);
   CHECK_CONTAINS(refusal(copy_kernel(loop), "AddPrefetch", "depth = 0"), "AddPrefetch.depth = 0");
-  CHECK_CONTAINS(refusal(copy_kernel(loop), "AddPrefetch", "lds_buffers = 5"), "between 1 and 4");
+  CHECK_CONTAINS(refusal(copy_kernel(loop), "AddPrefetch", "lds_buffers = 5"), "between 0 and 4");
   CHECK_CONTAINS(refusal(copy_kernel(each_step(with(load_x, "stage: 9"))), "AddPrefetch"),
                  "a stage lies between 0 and 8");
 }

@@ -8,12 +8,14 @@ using namespace wavesmith;
 
 namespace {
 
-constexpr std::array<ws_option, 3> options{{
+constexpr std::array<ws_option, 4> options{{
     {"tile", WS_OPTION_INTEGERS, "[]",
      "rows, columns and depth of a workgroup's tile (no depth without a sum); [] chooses"},
     {"waves", WS_OPTION_INTEGERS, "[]", "waves along the rows and the columns; [] chooses"},
     {"instruction", WS_OPTION_INTEGERS, "[]",
      "m, n and k of the matrix instruction; [] takes the fastest that divides the tile"},
+    {"large", WS_OPTION_BOOL, "true",
+     "whether it may choose a tile that takes nearly all registers"},
 }};
 
 void choose_tiling(Graph graph) {

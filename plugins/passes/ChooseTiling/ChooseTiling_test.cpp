@@ -56,7 +56,7 @@ TEST_CASE("options that cannot work are refused by name") {
   CHECK_CONTAINS(refusal_of("waves=[0, 1]"), "ChooseTiling.waves = [0, 1] must be 2 numbers");
   CHECK_CONTAINS(refusal_of("tile=[64, 64, 20]"), "must be a multiple of [32, 32, 16]");
   CHECK_CONTAINS(refusal_of("waves=[8, 4]"), "makes 32 waves");
-  CHECK_CONTAINS(refusal_of("tile=[512, 512, 16]"), "needs 1024 registers");
+  CHECK_CONTAINS(refusal_of("tile=[512, 512, 16]"), "needs 512 registers");
   CHECK_CONTAINS(refusal_of("instruction=[8, 8, 8]"), "it has [16, 16, 16]");
   CHECK_CONTAINS(refusal(elementwise(), "ChooseTiling", "tile=[3, 50]"), "each of the 256 lanes");
   CHECK_CONTAINS(
@@ -111,7 +111,7 @@ TEST_CASE("a sum that no matrix instruction can do is refused") {
                  "no matrix instruction for f16 times f16");
 }
 
-TEST_CASE("the tile is large unless the output is small or registers are short") {
+TEST_CASE("the tile is large unless the output is small or an operand is computed") {
   const auto rows = [](TestGraph test) {
     test.apply("ChooseTiling");
     return chosen(test, "%m", "tile");
@@ -120,7 +120,5 @@ TEST_CASE("the tile is large unless the output is small or registers are short")
   CHECK(rows(expecting({{"m", 4096}, {"n", 4096}}, gemm())) == 256);
   CHECK(rows(expecting({{"m", 1024}, {"n", 1024}}, gemm())) == 128);
   const std::string types = "A='f16', B='f16', C='f16', D='f16', a='f32', b='f32'";
-  CHECK(rows(from_formula("D[m,n] = sum(A[m,k] * B[n,k]) + a * C[m,n] - b * C[m,n]", types)) ==
-        128);
   CHECK(rows(from_formula("D[m,n] = a * sum(abs(A[m,k]) * B[n,k]) + b * C[m,n]", types)) == 128);
 }

@@ -150,31 +150,8 @@ private:
     return units > 0 && 4 * tiles >= 3 * units && waves_.empty() &&
            std::ranges::equal(large, unit_of(instruction), divides) &&
            bit_size(instruction.a.type()) == bit_size(instruction.b.type()) &&
-           is_plain(operands_.rows) && is_plain(operands_.columns) && has_light_epilogue();
-  }
-
-  /// Each scalar but one needs a whole tile for its product, unless it multiplies just the sum.
-  bool has_light_epilogue() const {
-    const Coord sum = contraction_.connection("accumulator");
-    std::set<Expr> scalars;
-    std::set<Expr> on_sum;
-    bool is_sum_needed = false;
-    for (const Op assign : kernel_.descendants("Assign")) {
-      const Expr rest = BottomUp([&](Expr node) {
-        if (node.opcode() != WS_SCALE)
-          return node;
-        (node.operand(1) == sum ? on_sum : scalars).insert(node.operand(0));
-        return node.operand(1) == sum ? node.operand(0) : node;
-      })(assign.get("value").expr());
-      is_sum_needed = is_sum_needed || mentions(rest, sum);
-    }
-    if (is_sum_needed || on_sum.size() > 1)
-      scalars.insert(on_sum.begin(), on_sum.end());
-    const auto full_tiles = std::ranges::count_if(kernel_.descendants(), [&](Op op) {
-      return is_global_access(op) && axes_of(op.connection("tile")).size() >= 2 &&
-             !is_in(loads_, op);
-    });
-    return scalars.size() <= 1 && full_tiles <= 2;
+           is_plain(operands_.rows) && is_plain(operands_.columns) &&
+           graph_.option("large").boolean();
   }
 
   /// A thin output gets a small, deep tile, since what counts there is to have many workgroups with

@@ -15,8 +15,9 @@ constexpr std::array<ws_option, 2> options{{
     {"max_scalar_registers", WS_OPTION_INTEGER, "20", "the same for values that all lanes share"},
 }};
 
-/// A tail seldom runs for long, and must not be what sets the kernel's number of registers.
-constexpr int64_t tail_share = 4;
+/// A tail seldom runs for long, and an outer loop spends its time in the inner one. Neither must be
+/// what sets the kernel's number of registers.
+constexpr int64_t cold_share = 4;
 
 int64_t registers_for(Expr value) {
   const ws_facts facts = value.facts();
@@ -31,7 +32,7 @@ class Hoister {
 public:
   Hoister(Op loop, Hoisted& earlier) : loop_(loop), earlier_(earlier) {
     const Graph graph(loop.context());
-    const int64_t share = is_in_tail(loop) ? tail_share : 1;
+    const int64_t share = is_in_tail(loop) || !loop.descendants("ForLoop").empty() ? cold_share : 1;
     vector_room_ = graph.option("max_vector_registers").integer() / share;
     scalar_room_ = graph.option("max_scalar_registers").integer() / share;
     for (const Effect& effect : loop.effects())

@@ -38,10 +38,15 @@ void remap(Graph graph, Coord workgroup, Edge edge, int64_t band) {
 
   const Expr top = plain_row / band * band;
   const Expr place = bounded(plain_row % band * column.size() + plain_column);
-  const Expr height = within(minimum(row.size() - top, band), 1, band);
-  const auto last = [](Coord index) { return std::max<int64_t>(index.size().facts().max - 1, 0); };
-  graph.add_edge("Map", {row}, {within(top + place % height, 0, last(row))});
-  graph.add_edge("Map", {column}, {within(place / height, 0, last(column))});
+  // Only the last band can be lower, so that every divisor is known at launch.
+  const Expr is_whole = less_equal(top + band, row.size());
+  const Expr rest = row.size() % band;
+  const auto define = [&](Coord index, Expr value) {
+    graph.add_edge("Map", {index},
+                   {within(value, 0, std::max<int64_t>(index.size().facts().max - 1, 0))});
+  };
+  define(row, top + select(is_whole, place % band, place % rest));
+  define(column, select(is_whole, place / band, place / rest));
 }
 
 void remap_workgroups(Graph graph) {

@@ -2,14 +2,16 @@
 // them. Time is counted in multiplies: each operation gets a time, and the region is sorted by it.
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
+#include <wavesmith/target.hpp>
 
 using namespace wavesmith;
 
 namespace {
 
 constexpr std::array<ws_option, 2> options{{
-    {"lookahead", WS_OPTION_INTEGER, "16",
-     "how many multiplies before its first use an operand is fetched; more takes more registers"},
+    {"lookahead", WS_OPTION_INTEGER, "256",
+     "how many cycles of multiplies before its first use an operand is fetched; more takes more "
+     "registers"},
     {"spacing", WS_OPTION_INTEGER, "4",
      "the most multiplies between two global loads or LDS stores that nothing waits for"},
 }};
@@ -52,7 +54,9 @@ void schedule(Graph graph, const Region& region) {
   const int64_t spacing =
       std::min(count_option(graph, "spacing"), std::max<int64_t>(multiplies / 2 / background, 1));
 
-  std::map<Op, int64_t> time = deadlines(ops, multiplies, count_option(graph, "lookahead"));
+  const int64_t cycles = Target(graph).instruction_of(of_kind(ops, "Multiply").front()).cycles;
+  std::map<Op, int64_t> time =
+      deadlines(ops, multiplies, count_option(graph, "lookahead") / cycles);
   int64_t next_background = -1; // just before the first multiply
   for (const Op op : ops) {
     int64_t ready = INT64_MIN;

@@ -1,6 +1,6 @@
-// Each wait takes an issue slot. So one that can cost next to nothing is folded into the wait
-// before it: if what it waits for was issued long before that, or if little work stands between the
-// two.
+// Between matrix instructions, issue slots are scarce. So a wait that can cost next to nothing is
+// folded into the wait before it: if what it waits for was issued long before that, or if little
+// work stands between the two.
 #include "../machine/processor.hpp"
 #include "counts.hpp"
 #include "waits.hpp"
@@ -39,7 +39,7 @@ public:
     const int position = before_mark_ - 1 - there;
     const bool is_done = marked_at_ - (position < 0 ? 0 : issued_at_[position]) >= surely_done_;
     const bool is_near = clock - marked_at_ <= little_work && marked_count_ != idle_ &&
-                         marked_count_ - there <= most_run_ahead;
+                         there == count && marked_count_ - there <= most_run_ahead;
     return is_done || is_near ? there : idle_;
   }
 
@@ -55,6 +55,8 @@ private:
 } // namespace
 
 Block with_merged_waits(const Block& block) {
+  if (std::ranges::count(block, v_mfma, &Instruction::opcode) == 0)
+    return block;
   Block result;
   result.reserve(block.size());
   History vm(vm_idle, memory_surely_done);
