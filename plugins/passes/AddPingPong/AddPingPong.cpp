@@ -19,6 +19,15 @@ constexpr std::array<ws_option, 2> options{{
      "the shortest turn at the matrix unit that is worth its barriers"},
 }};
 
+/// Whether an Await is for a fixed slot, which nothing before it in the body uses.
+bool opens(Op await, const std::vector<Op>& before) {
+  const Effect slot = await.effects().back();
+  const auto uses_slot = [&](Op op) {
+    return std::ranges::any_of(op.effects(), [&](const Effect& e) { return e.overlaps(slot); });
+  };
+  return await.resolve("slot").constant() && std::ranges::none_of(before, uses_slot);
+}
+
 /// A direct load must land a whole phase before it is read, since the reader may be a wave that is
 /// ahead. So the Awaits that open the body close it instead.
 Body body_of(Op loop, std::vector<Op>& opening_awaits) {
@@ -27,11 +36,7 @@ Body body_of(Op loop, std::vector<Op>& opening_awaits) {
   for (const Op op : loop.body().ops()) {
     if (op.is("Barrier")) {
       ++epoch;
-    } else if (op.is("Await") &&
-               std::ranges::none_of(
-                   body.ops,
-                   [&](Op earlier) { return earlier.connection("lds") == op.connection("lds"); }) &&
-               op.resolve("slot").constant()) {
+    } else if (op.is("Await") && opens(op, body.ops)) {
       opening_awaits.push_back(op);
     } else {
       body.ops.push_back(op);

@@ -52,9 +52,9 @@ TEST_CASE("direct loads land a turn before they are read") {
 }
 
 TEST_CASE("every way of staging is right for every short trip count") {
-  for (const char* setting : {"AddPrefetch.lds_buffers=1", "AddPrefetch.lds_buffers=2",
-                              "AddPrefetch.depth=2", "AddLDS.direct=true"})
-    for (const char* target : {"gfx942", "gfx950"}) {
+  for (const std::string setting : {"AddPrefetch.lds_buffers=1", "AddPrefetch.lds_buffers=2",
+                                    "AddPrefetch.depth=2", "AddLDS.direct=true"})
+    for (const std::string target : {"gfx942", "gfx950"}) {
       INFO(setting, " on ", target);
       TestGraph test = ready(target, {setting}, "gemm_f16_kn_aligned");
       CHECK(test.apply("AddPingPong", any_length));

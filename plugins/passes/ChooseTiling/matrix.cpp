@@ -15,6 +15,7 @@ constexpr int64_t large_edge = 256;
 constexpr int64_t full_edge = 128;
 constexpr int64_t thin_edge = 32;
 constexpr int64_t line_bytes = 128;
+constexpr int64_t most_instructions_deep = 16; // or the loop's code grows too long
 
 Sizes shape_of(const MatrixInstruction& instruction) {
   return {instruction.m, instruction.n, instruction.k};
@@ -172,7 +173,8 @@ private:
     int bits = bit_size(instruction.a.type());
     for (const Op load : loads_)
       bits = std::min(bits, bit_size(load.connection("tile").type()));
-    tile.push_back(rounded_up(line_bytes * (is_thin ? 2 : 1) * 8 / bits, unit[2]));
+    const int64_t lines = line_bytes * (is_thin ? 2 : 1) * 8 / bits;
+    tile.push_back(rounded_up(std::min(lines, most_instructions_deep * unit[2]), unit[2]));
     const int64_t room =
         std::min(target_["lds"]["bytes"].integer() / 2, 2 * full_edge * line_bytes);
     while (tile[2] % (2 * unit[2]) == 0 && step_bytes(tile, depth, instruction) > room)

@@ -108,6 +108,10 @@ private:
           turns.ways = std::max(turns.ways,
                                 widest_vector(graph_, "lds", op.connection("tile").type()) / run);
     }
+    // Values that are widened take more registers than they did to load.
+    const int64_t most = 2 * widest_vector(graph_, "lds", instruction_.a.type()) / turns.run;
+    if (!instruction_.scales)
+      turns.ways = std::clamp<int64_t>(most, 1, turns.ways);
     turns.ways = std::gcd(turns.ways, depth_.static_size() / instruction_.k);
     return turns;
   }
