@@ -86,8 +86,18 @@ TEST_CASE("an epilogue's fallback stays a loop") {
   test.apply_until("UnrollLoops", {"ChooseTiling.tile=[96, 32, 16]", "ChooseTiling.waves=[1, 1]"});
   size_t rolled = 0;
   for (const Op store : test.graph().ops("StoreTiled"))
-    rolled += store.parent().is("ForLoop") ? 1 : 0;
+    rolled += enclosing(store, "ForLoop") ? 1 : 0;
   CHECK(rolled == 2); // for beta = 0 and otherwise
   CHECK(count(test, "StoreTiled") == 2 * 6 + 2);
   CHECK_RIGHT(test.interpret("--size m=91,n=29,k=20"));
+}
+
+TEST_CASE("the fallback spends nothing on rows past the edge") {
+  const auto stores = [](int64_t rows) {
+    return run_wavesmith(fmt::format("run {} --size m={},n=3,k=1 --json",
+                                     quote(config_path("kernels/gemm_f16.toml")), rows))
+        .json()
+        .integer("/executed/vmem_store");
+  };
+  CHECK(stores(16) * 16 == stores(256));
 }

@@ -22,8 +22,9 @@ bool can_roll(Op loop) {
              return reader.parent() == loop && order(op, reader) == WS_BEFORE;
            });
   };
-  return counter.is("Unroll") && counter.static_size() > 1 && loop.resolve("begin").is(0) &&
-         loop.resolve("end") == counter.size() && std::ranges::all_of(loop.body().ops(), is_simple);
+  return counter.is("Unroll") && counter.static_size() > 1 && !loop.body().ops().empty() &&
+         loop.resolve("begin").is(0) && loop.resolve("end") == counter.size() &&
+         std::ranges::all_of(loop.body().ops(), is_simple);
 }
 
 /// Like `tile`, for one value of `dim`.
@@ -50,6 +51,25 @@ void add_copies(const Region& region, const std::vector<std::pair<Coord, Coord>>
                  {{dim, Expr(dim).like(first)}});
 }
 
+/// A condition, the same across a wave, without which every element of a store is masked.
+Expr may_store(Op store) {
+  const std::vector<Expr> index = store.get("index").exprs();
+  const std::vector<Expr> sizes = store.connection("tensor").get("sizes").exprs();
+  const std::vector<Coord> dims = dims_of(store.connection("tile"));
+  Expr condition = Graph(store.context()).boolean(true);
+  for (size_t axis = 0; axis < index.size(); ++axis) {
+    Expr least = sizes[axis].like(0);
+    for (const Expr term : terms_of(store.resolve(index[axis]))) {
+      const bool varies = term.time() == WS_LANE ||
+                          std::ranges::any_of(dims, [&](Coord dim) { return mentions(term, dim); });
+      least = least + (varies ? term.like(term.facts().min) : term);
+    }
+    if (!is_inside(store, axis))
+      condition = condition & less(least, sizes[axis]);
+  }
+  return condition;
+}
+
 } // namespace
 
 void keep_rolled(Op loop) {
@@ -73,12 +93,16 @@ void keep_rolled(Op loop) {
     rename_in(op, slices);
     reindex(op, {{dim, step}});
   }
-  if (inputs.empty())
-    return;
-  add_copies(loop.body(), inputs, dim, step, 0, dim.static_size());
+  if (!inputs.empty())
+    add_copies(loop.body(), inputs, dim, step, 0, dim.static_size());
   std::vector<Op> all = of_kind(loop.body().ops(), "Conditional");
   all.insert(all.end(), ops.begin(), ops.end());
   set_order(loop.body(), all);
+
+  Expr is_needed = Graph(loop.context()).boolean(false);
+  for (const Op store : of_kind(ops, "StoreTiled"))
+    is_needed = is_needed | may_store(store);
+  wrap(all, "Conditional", {{"condition", is_needed}});
 }
 
 } // namespace wavesmith::versions

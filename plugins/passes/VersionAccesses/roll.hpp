@@ -5,7 +5,8 @@
 namespace wavesmith::versions {
 
 /// Turns a loop that would be unrolled, because its counter picks registers, into one that stays
-/// rolled. Each step first copies what it needs of those registers. Does nothing if the loop leaves
+/// rolled. Each step first copies what it needs of those registers, and is skipped by a wave that
+/// would store nothing. Does nothing if the loop leaves
 /// results in them.
 void keep_rolled(Op loop);
 
