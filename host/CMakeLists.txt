@@ -32,6 +32,7 @@ add_library(wavesmith_host OBJECT
   launch/call.cpp
   launch/compiled_kernel.cpp
   launch/launcher.cpp
+  model_report.cpp
   output_files.cpp
   report.cpp)
 # A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.

@@ -19,6 +19,7 @@ struct DataFlags {
   std::vector<std::string> nulls;
   std::vector<std::string> aliases;
   uint32_t seed = 0;
+  bool model = false; ///< only the timing is modelled, so tensors have no contents
 };
 
 struct Flags {

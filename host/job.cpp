@@ -45,6 +45,7 @@ private:
     // A tensor may be null only once some pass has removed its loads.
     flags.nulls.clear();
     flags.outputs.clear();
+    flags.model = false;
     return make_problem(signature, session.target(), flags);
   }
 

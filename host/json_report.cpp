@@ -64,6 +64,10 @@ void add_run(Json& json, const RunRecord& run) {
     json["launches"].push_back(
         {{"symbol", launch.symbol}, {"grid", launch.grid}, {"workgroup", launch.workgroup}});
   json["workspace_bytes"] = run.verdict.real.workspace_bytes;
+  if (!run.checked) {
+    json["ok"] = nullptr;
+    return;
+  }
   json["check"] = json_of(run.verdict.total());
   json["check"]["whole"] = json_of(run.verdict.whole, signature);
   json["check"]["real"] = json_of(run.verdict.real, signature);

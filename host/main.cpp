@@ -59,6 +59,7 @@ void add_size_flags(CLI::App& app, DataFlags& flags) {
 void add_run_flags(CLI::App& app, Flags& flags) {
   add_value(app, "--runner", "NAME", flags.runner, "The plugin that runs it");
   DataFlags& data = flags.data;
+  CLI::Option* model = app.add_flag("--model", data.model, "Only model the timing, at any size");
   app.option_defaults()->group("Data");
   add_size_flags(app, data);
   add_list(app, "--input", "A=a.npy", data.inputs, "Read a tensor; the others are random");
@@ -69,6 +70,7 @@ void add_run_flags(CLI::App& app, Flags& flags) {
   add_list(app, "--fill", "C=nan", data.fills, "Give every element one value");
   add_list(app, "--null", "C", data.nulls, "Pass a null pointer");
   add_list(app, "--alias", "D=C", data.aliases, "Write an output over an input");
+  model->excludes("--input", "--output", "--fill");
 }
 
 /// Commands that run nothing take sizes only to check with.

@@ -1,5 +1,7 @@
 #include "host/report.hpp"
 
+#include "host/model_report.hpp"
+
 #include <fmt/format.h>
 #include <nettle/sha2.h>
 
@@ -45,6 +47,8 @@ std::string summary_of(const Comparison& comparison) {
 }
 
 void print_check(const RunRecord& run) {
+  if (!run.checked)
+    return print_line("result", "not checked: only the timing was modelled");
   const Verdict& verdict = run.verdict;
   std::string scalars;
   for (size_t i = 0; i < verdict.real.scalars.size(); ++i)
@@ -73,7 +77,10 @@ void print_for_people(const Report& report) {
   if (report.run)
     print_call(*report.run);
   for (const auto& [key, value] : report.parts)
-    if (key != "findings")
+    if (key == "model" && value.kind() == WS_VALUE_TABLE && value["modelled"])
+      for (const auto& [title, text] : model_lines(value))
+        print_line(title, text);
+    else if (key != "findings")
       print_part(key, value);
   for (const std::string& file : report.files)
     print_line(&file == report.files.data() ? "wrote" : "", file);

@@ -19,6 +19,7 @@ struct RunRecord {
   std::string runner;
   const Problem& problem;
   Verdict verdict;
+  bool checked = true; ///< if not, `verdict.real` only describes the call
 };
 
 struct Report {

@@ -119,7 +119,7 @@ void read_sizes(Problem& problem, const DataFlags& flags) {
 }
 
 /// The values, their copies and the expected results come to about this much for each element.
-void check_room(const Problem& problem) {
+void check_room(const Problem& problem, bool has_contents) {
   constexpr double bytes_per_element = 40;
   double elements = 0;
   for (const Layout& layout : problem.tensors) {
@@ -128,7 +128,10 @@ void check_room(const Problem& problem) {
       count *= static_cast<double>(size);
     elements += count;
   }
-  require_memory(elements * bytes_per_element);
+  if (has_contents)
+    require_memory(elements * bytes_per_element);
+  if (elements > max_span)
+    refuse("these sizes make {:.4g} elements, which no address space holds", elements);
 }
 
 void read_aliases(Problem& problem, const DataFlags& flags) {
@@ -229,7 +232,7 @@ void read_placement(Problem& problem, const DataFlags& flags) {
                          fmt::join(names_of(layout.tensor.indices), ","), layout.outer_rank());
           std::ranges::copy(strides, layout.strides.begin());
           check_span(layout, given);
-          if (layout.tensor.is_output)
+          if (layout.tensor.is_output && !layout.is_nested())
             check_rows_apart(layout, given);
         });
 }
@@ -270,7 +273,7 @@ Problem make_problem(const formula::Signature& signature, const core::Setting& t
         problem.flushed_types.push_back(tensor.type);
   read_contents(problem, flags);
   read_sizes(problem, flags);
-  check_room(problem);
+  check_room(problem, !flags.model);
   read_aliases(problem, flags);
   read_placement(problem, flags);
   return problem;

@@ -48,9 +48,9 @@ NpyArray values_of(const Layout& layout, const TensorMemory* memory) {
   return array;
 }
 
-TensorPlace place_of(const Layout& layout, const TensorMemory& memory) {
-  TensorPlace place{layout.tensor.name, layout.tensor.is_output, memory.allocation(),
-                    memory.offset(), static_cast<uint64_t>(layout.bytes(layout.row_length()))};
+TensorPlace place_of(const Layout& layout, ws_allocation allocation, uint64_t offset) {
+  TensorPlace place{layout.tensor.name, layout.tensor.is_output, allocation, offset,
+                    static_cast<uint64_t>(layout.bytes(layout.row_length()))};
   for (size_t axis = 0; axis < layout.outer_rank(); ++axis) {
     place.outer_sizes.push_back(layout.sizes[axis]);
     place.outer_strides.push_back(layout.bytes(layout.strides[axis]));
@@ -58,9 +58,40 @@ TensorPlace place_of(const Layout& layout, const TensorMemory& memory) {
   return place;
 }
 
+/// A place with no memory behind it.
+TensorPlace empty_place(const Layout& layout) {
+  int64_t span = layout.offset + layout.row_length();
+  for (size_t axis = 0; axis < layout.outer_rank(); ++axis)
+    span += (layout.sizes[axis] - 1) * layout.strides[axis];
+  return place_of(layout, {nullptr, static_cast<uint64_t>(layout.bytes(span))},
+                  layout.bytes(layout.offset));
+}
+
+Parameters known_parameters(const Problem& problem, const std::vector<double>& scalars) {
+  const formula::Signature& signature = problem.signature;
+  Parameters parameters{{workspace_name, {.integer = 0}}};
+  for (size_t i = 0; i < signature.sizes.size(); ++i)
+    parameters[signature.sizes[i].name] = {.integer = problem.sizes[i]};
+  for (size_t i = 0; i < signature.scalars.size(); ++i)
+    parameters[signature.scalars[i].name] =
+        convert_scalar(signature.scalars[i].type, WS_F64, {.real = scalars[i]});
+  for (const Layout& layout : problem.tensors) {
+    parameters[layout.tensor.name] = {.integer = 0};
+    for (size_t axis = 0; axis < layout.strides.size(); ++axis)
+      parameters[stride_name(layout.tensor, axis)] = {.integer = layout.strides[axis]};
+  }
+  return parameters;
+}
+
+void check_spared(const Problem& problem, const Launcher& launcher, const Parameters& parameters) {
+  for (const Layout& layout : problem.tensors)
+    if (layout.is_null && !layout.is_empty() && launcher.reads(layout.tensor.name, parameters))
+      refuse("--null {0}: this kernel reads {0} all the same; it has no 'read_if' that spares it",
+             layout.tensor.name);
+}
+
 /// Bytes whose poison is NaN as any float, at an address that is no more aligned than promised.
 Layout workspace_layout(int64_t bytes) {
-  require_memory(static_cast<double>(bytes));
   return {.tensor = {workspace_name, {}, WS_E4M3, true},
           .sizes = {bytes},
           .strides = {1},
@@ -123,40 +154,20 @@ TensorMemory* Trial::memory_of(size_t tensor) {
   return found == memories_.end() ? nullptr : &found->second;
 }
 
-Parameters Trial::known_parameters() const {
-  const formula::Signature& signature = problem_.signature;
-  Parameters parameters{{workspace_name, {.integer = 0}}};
-  for (size_t i = 0; i < signature.sizes.size(); ++i)
-    parameters[signature.sizes[i].name] = {.integer = problem_.sizes[i]};
-  for (size_t i = 0; i < signature.scalars.size(); ++i)
-    parameters[signature.scalars[i].name] =
-        convert_scalar(signature.scalars[i].type, WS_F64, {.real = scalars_[i]});
-  for (const Layout& layout : problem_.tensors) {
-    parameters[layout.tensor.name] = {.integer = 0};
-    for (size_t axis = 0; axis < layout.strides.size(); ++axis)
-      parameters[stride_name(layout.tensor, axis)] = {.integer = layout.strides[axis]};
-  }
-  return parameters;
-}
-
 void Trial::launch(const Program& program, TrialResult& result) {
-  const Parameters parameters = known_parameters();
+  const Parameters parameters = known_parameters(problem_, scalars_);
+  check_spared(problem_, program.launcher, parameters);
   Call call(program.launcher, parameters);
-  for (size_t i = 0; i < problem_.tensors.size(); ++i) {
-    const Layout& layout = problem_.tensors[i];
-    const std::string& name = layout.tensor.name;
-    if (layout.is_null && !layout.is_empty() && program.launcher.reads(name, parameters))
-      refuse("--null {0}: this kernel reads {0} all the same; it has no 'read_if' that spares it",
-             name);
+  for (size_t i = 0; i < problem_.tensors.size(); ++i)
     if (const TensorMemory* memory = memory_of(i))
-      call.add(place_of(layout, *memory));
-  }
+      call.add(place_of(problem_.tensors[i], memory->allocation(), memory->offset()));
   result.workspace_bytes = program.launcher.workspace_bytes(parameters);
+  require_memory(static_cast<double>(result.workspace_bytes));
   const Layout layout = workspace_layout(result.workspace_bytes);
   std::optional<TensorMemory> workspace;
   if (layout.has_memory()) {
     workspace.emplace(layout, workspace_align).save();
-    call.add(place_of(layout, *workspace));
+    call.add(place_of(layout, workspace->allocation(), workspace->offset()));
   }
   const uint32_t seed = 2 * problem_.seed + (numbers_ == Numbers::Whole ? 0 : 1);
   result.answer = call.run(program.session, program.runner, program.code, seed);
@@ -183,6 +194,23 @@ TrialResult Trial::run(const Program& program) {
   }
   for (auto& [home, memory] : memories_)
     note_stray_write(memory, problem_.tensors[home].tensor.name, result);
+  return result;
+}
+
+TrialResult run_without_data(const Problem& problem, const Program& program) {
+  TrialResult result{.scalars = draw_scalars(problem, Numbers::Real)};
+  check_nulls(problem, result.scalars);
+  const Parameters parameters = known_parameters(problem, result.scalars);
+  check_spared(problem, program.launcher, parameters);
+  result.workspace_bytes = program.launcher.workspace_bytes(parameters);
+  Call call(program.launcher, parameters);
+  for (const Layout& layout : problem.tensors)
+    if (layout.has_memory())
+      call.add(empty_place(layout));
+  if (result.workspace_bytes != 0)
+    call.add(empty_place(workspace_layout(result.workspace_bytes)));
+  result.answer = call.run(program.session, program.runner, program.code, problem.seed);
+  result.launches = call.launches();
   return result;
 }
 

@@ -41,7 +41,6 @@ private:
   double prepare(double damping);
   /// Null for a tensor that has no memory.
   TensorMemory* memory_of(size_t tensor);
-  Parameters known_parameters() const;
   void launch(const Program& program, TrialResult& result);
 
   const Problem& problem_;
@@ -50,5 +49,8 @@ private:
   std::map<size_t, TensorMemory> memories_; ///< by the tensor that is at home there
   std::map<std::string, Array> expected_;
 };
+
+/// Calls a runner that only models time. Its allocations have sizes, but no memory.
+TrialResult run_without_data(const Problem& problem, const Program& program);
 
 } // namespace wavesmith::host

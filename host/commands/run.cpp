@@ -6,7 +6,32 @@
 namespace wavesmith::host {
 namespace {
 
-int check_and_report(Job& job, const Flags& flags, Problem problem, const Program& program) {
+/// A runner that can model time by itself has this option.
+constexpr std::string_view model_option = "model_only";
+
+void ask_for_model(const Flags& flags, core::Step& runner) {
+  const std::string setting = fmt::format("{}.{}", runner.name, model_option);
+  for (const std::string& given : flags.settings)
+    if (given.starts_with(setting + "="))
+      refuse("--set {}: use --model, which also leaves out the check", given);
+  if (!flags.data.model)
+    return;
+  if (std::ranges::count(runner.options, model_option, &Fields::value_type::first) == 0)
+    refuse("--model: the runner {} has no timing model", runner.name);
+  core::apply_settings({setting + "=true"}, {&runner}, {});
+}
+
+int model_and_report(Job& job, const Flags& flags, const Problem& problem, const Program& program) {
+  Report& report = job.report();
+  const Verdict verdict{.real = run_without_data(problem, program)};
+  report.run.emplace(program.runner.name, problem, verdict, false);
+  report.add(verdict.real.answer);
+  return print_report(report, flags.json);
+}
+
+int run_and_report(Job& job, const Flags& flags, Problem problem, const Program& program) {
+  if (flags.data.model)
+    return model_and_report(job, flags, problem, program);
   for (const Layout& layout : problem.tensors)
     if (layout.input)
       job.inputs().emplace_back(layout.input_file);
@@ -57,7 +82,7 @@ int run_compiled(Job& job, const Flags& flags, core::Step runner) {
   const std::string code = read_code(job, code_file);
   job.report().set_code(code);
   runner.label += fmt::format(" (running {})", core::path_in(code_file).string());
-  return check_and_report(job, flags, std::move(problem), {job.session(), runner, launcher, code});
+  return run_and_report(job, flags, std::move(problem), {job.session(), runner, launcher, code});
 }
 
 } // namespace
@@ -65,6 +90,7 @@ int run_compiled(Job& job, const Flags& flags, core::Step runner) {
 int run_command(const Flags& flags) {
   Job job(flags, Job::Input::SourceOrCompiled);
   core::Step runner = job.runner();
+  ask_for_model(flags, runner);
   if (job.launch_table() != nullptr)
     return run_compiled(job, flags, runner);
 
@@ -75,12 +101,12 @@ int run_command(const Flags& flags) {
   Problem problem = make_problem(job.session().signature(), job.session().target(), flags.data);
   if (runs_code) {
     const CompiledKernel kernel = job.compile();
-    return check_and_report(job, flags, std::move(problem),
-                            {job.session(), runner, kernel.launcher, kernel.code()});
+    return run_and_report(job, flags, std::move(problem),
+                          {job.session(), runner, kernel.launcher, kernel.code()});
   }
   job.run_passes();
   const Launcher launcher = graph_launcher(job.session(), problem.signature);
-  return check_and_report(job, flags, std::move(problem), {job.session(), runner, launcher});
+  return run_and_report(job, flags, std::move(problem), {job.session(), runner, launcher});
 }
 
 } // namespace wavesmith::host

@@ -32,8 +32,10 @@ core::Answer Call::run(core::Session& session, const core::Step& runner, std::st
   std::vector<ws_tensor> tensors;
   for (const TensorPlace& place : places_) {
     const size_t index =
-        std::ranges::find(allocations, place.allocation.data, &ws_allocation::data) -
-        allocations.begin();
+        place.allocation.data == nullptr
+            ? allocations.size()
+            : std::ranges::find(allocations, place.allocation.data, &ws_allocation::data) -
+                  allocations.begin();
     if (index == allocations.size())
       allocations.push_back(place.allocation);
     tensors.push_back({place.name.c_str(), static_cast<uint32_t>(index), place.is_output ? 1U : 0U,

@@ -2,7 +2,10 @@ wavesmith_add_plugin(emulator
   SOURCES
     emulator.cpp plugin.cpp
     load/code_object.cpp load/program.cpp load/syntax.cpp
-    machine/dispatch.cpp machine/global_memory.cpp machine/registers.cpp machine/wave.cpp
+    machine/call.cpp machine/dispatch.cpp machine/global_memory.cpp machine/registers.cpp
+    machine/wave.cpp
+    model/catalogue.cpp model/compute_unit.cpp model/footprint.cpp model/launch.cpp model/model.cpp
+    model/parameters.cpp model/pipes.cpp model/stride.cpp model/timeline.cpp model/trace.cpp
     checks/bank_conflicts.cpp checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
     isa/addressing.cpp isa/control.cpp isa/conversions.cpp isa/cross_lane.cpp isa/ds.cpp
     isa/float_ops.cpp isa/floats.cpp isa/integer_ops.cpp isa/matrix.cpp isa/matrix_product.cpp

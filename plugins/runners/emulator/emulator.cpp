@@ -1,5 +1,6 @@
 #include "emulator.hpp"
 
+#include "machine/call.hpp"
 #include "machine/wave.hpp"
 
 #include <algorithm>
@@ -106,32 +107,25 @@ private:
   std::map<u64, Sighting> sightings_;
 };
 
-void add_resources(const Dispatch& dispatch, Resources& most) {
-  const Resources& own = dispatch.kernel.resources;
-  most = {std::max(most.vgpr, own.vgpr), std::max(most.agpr, own.agpr),
-          std::max(most.sgpr, own.sgpr), std::max(most.lds_bytes, u32(dispatch.lds_bytes)),
-          std::max(most.scratch_bytes, own.scratch_bytes)};
-}
-
 } // namespace
 
-Report emulate(const ws_run& run, const Bind& bind, const Options& options) {
-  CodeObject object =
-      load_code_object({static_cast<const u8*>(run.code), run.code_bytes}, image_base);
-  if (object.processor != options.target)
-    refuse("the code object is for {}, but the target is {}", object.processor, options.target);
-  const Program program(object);
+Resources resources_of(Call& call) {
+  Resources most;
+  for (const ws_launch& launch : call.launches) {
+    const Dispatch dispatch(call.object, call.program, ws_run{}, launch);
+    const Resources& own = dispatch.kernel.resources;
+    most = {std::max(most.vgpr, own.vgpr), std::max(most.agpr, own.agpr),
+            std::max(most.sgpr, own.sgpr), std::max(most.lds_bytes, u32(dispatch.lds_bytes)),
+            std::max(most.scratch_bytes, own.scratch_bytes)};
+  }
+  return most;
+}
 
-  std::vector<u64> addresses(run.allocation_count);
-  for (size_t i = 0; i < addresses.size(); ++i)
-    addresses[i] = reinterpret_cast<u64>(run.allocations[i].data);
-  const ws_binding& binding = bind(addresses);
-
+Report emulate(Call& call, const Options& options) {
   Report report;
-  report.counts.traffic.resize(run.tensor_count);
-  for (const ws_launch& launch : std::span(binding.launches, binding.launch_count)) {
-    const Dispatch dispatch(object, program, run, launch);
-    add_resources(dispatch, report.resources);
+  report.counts.traffic.resize(call.run.tensor_count);
+  for (const ws_launch& launch : call.launches) {
+    const Dispatch dispatch(call.object, call.program, call.run, launch);
     GridRun(dispatch, options, report).run();
   }
   // A race or a missing wait often leads to these two kinds, so the likely cause goes first.

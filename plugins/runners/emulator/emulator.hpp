@@ -5,8 +5,6 @@
 
 #include <wavesmith/c/runner.h>
 
-#include <functional>
-
 namespace emulator {
 
 enum class Kind { wait, hazard, lds_race, out_of_bounds, uninitialised, barrier, ambiguous };
@@ -61,20 +59,19 @@ struct Counts {
 
 struct Report {
   std::vector<Finding> findings;
-  Resources resources; // the largest of any launch
   Counts counts;
 };
 
 struct Options {
-  std::string target;
   u32 threads;           // 0 for one per core
   u64 instruction_limit; // for each workgroup
 };
 
-// Gives the launches that follow from the allocations' addresses.
-using Bind = std::function<const ws_binding&(const std::vector<u64>& addresses)>;
+struct Call;
 
 // Throws Refusal.
-Report emulate(const ws_run& run, const Bind& bind, const Options& options);
+Report emulate(Call& call, const Options& options);
+// The largest of any launch.
+Resources resources_of(Call& call);
 
 } // namespace emulator

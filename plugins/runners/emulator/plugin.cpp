@@ -1,17 +1,24 @@
 // The emulator as a runner plugin.
 #include "emulator.hpp"
+#include "model/model.hpp"
 
 #include <wavesmith/plugin.hpp>
+
+#include <numeric>
 
 namespace {
 
 using wavesmith::Fields;
 using wavesmith::Graph;
 
-constexpr std::array<ws_option, 2> options{{
+constexpr std::array<ws_option, 4> options{{
     {"threads", WS_OPTION_INTEGER, "0", "How many workgroups run at once; 0 for one on each core."},
     {"instruction_limit", WS_OPTION_INTEGER, "50000000",
      "A workgroup whose waves run more instructions than this is taken to be endless."},
+    {"model_only", WS_OPTION_BOOL, "false",
+     "Only model the timing, and touch no tensor. `run --model` sets it."},
+    {"timeline", WS_OPTION_BOOL, "false",
+     "With `run --model`, print one iteration of the main loop to standard error."},
 }};
 
 emulator::Options read_options(Graph graph) {
@@ -21,7 +28,7 @@ emulator::Options read_options(Graph graph) {
     wavesmith::refuse("emulator.threads must be from 0 to 1024, not {}", threads);
   if (limit < 1)
     wavesmith::refuse("emulator.instruction_limit must be at least 1, not {}", limit);
-  return {std::string(graph.target()["name"].string()), uint32_t(threads), uint64_t(limit)};
+  return {uint32_t(threads), uint64_t(limit)};
 }
 
 void publish(Graph graph, const ws_run& run, const emulator::Report& report) {
@@ -33,13 +40,6 @@ void publish(Graph graph, const ws_run& run, const emulator::Report& report) {
                         {"instruction", finding.instruction},
                         {"offset", finding.offset}});
   graph.report("findings", findings);
-
-  const emulator::Resources& resources = report.resources;
-  graph.report("resources", Fields{{"vgpr", resources.vgpr},
-                                   {"agpr", resources.agpr},
-                                   {"sgpr", resources.sgpr},
-                                   {"lds_bytes", resources.lds_bytes},
-                                   {"scratch_bytes", resources.scratch_bytes}});
 
   const emulator::Counts& counts = report.counts;
   Fields traffic;
@@ -56,12 +56,54 @@ void publish(Graph graph, const ws_run& run, const emulator::Report& report) {
   graph.report("lds_conflict_cycles", counts.lds_conflict_cycles);
 }
 
+void publish(Graph graph, const emulator::Resources& resources) {
+  graph.report("resources", Fields{{"vgpr", resources.vgpr},
+                                   {"agpr", resources.agpr},
+                                   {"sgpr", resources.sgpr},
+                                   {"lds_bytes", resources.lds_bytes},
+                                   {"scratch_bytes", resources.scratch_bytes}});
+}
+
+Fields run_model(Graph graph, emulator::Call& call, uint64_t instruction_limit) {
+  namespace model = emulator::model;
+  constexpr uint64_t longest_trace = 5'000'000; // it is held in memory
+  const model::Parameters parameters = model::read_parameters(graph.target());
+  const auto launches = model::time_call(call, {parameters,
+                                                {},
+                                                std::min(instruction_limit, longest_trace),
+                                                graph.option("timeline").boolean()});
+  for (const model::LaunchTiming& launch : launches)
+    fmt::print(stderr, "{}", launch.timeline);
+  return model::describe(launches, parameters);
+}
+
+// The check stands even where the model cannot follow a kernel, as when its data steers it.
+void check_and_model(Graph graph, emulator::Call& call, const emulator::Options& options) {
+  if (graph.option("timeline").boolean())
+    wavesmith::refuse("emulator.timeline needs --model");
+  const emulator::Report report = emulator::emulate(call, options);
+  publish(graph, call.run, report);
+  const auto& executed = report.counts.executed;
+  try {
+    graph.report("model",
+                 run_model(graph, call, 2 * std::reduce(executed.begin(), executed.end())));
+  } catch (const emulator::Refusal& refusal) {
+    graph.report("model", Fields{{"unavailable", refusal.what()}});
+  }
+}
+
 void run_code(Graph graph, const ws_run* run) {
   const auto bind = [&](const std::vector<uint64_t>& addresses) -> const ws_binding& {
     return wavesmith::bind_addresses(graph, *run, addresses);
   };
+  const emulator::Options options = read_options(graph);
   try {
-    publish(graph, *run, emulator::emulate(*run, bind, read_options(graph)));
+    emulator::Call call(*run, bind, graph.target()["name"].string());
+    publish(graph, emulator::resources_of(call));
+    if (graph.option("model_only").boolean())
+      graph.report("model", run_model(graph, call, options.instruction_limit));
+    else
+      check_and_model(graph, call, options);
   } catch (const emulator::Refusal& refusal) {
     wavesmith::refuse("{}", refusal.what());
   }

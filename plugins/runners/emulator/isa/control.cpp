@@ -102,9 +102,8 @@ bool bind_fixed_form(std::string_view name, Instruction& instruction) {
     instruction.wait_states = name == "s_nop" ? field(bits, 0, 4) + 1 : 1;
     instruction.execute = [](Wave&) {};
   } else if (name == "s_waitcnt") {
-    instruction.execute = [vmcnt = field(bits, 0, 4) | field(bits, 14, 2) << 4,
-                           lgkmcnt = field(bits, 8, 4)](Wave& wave) {
-      wave.waits.wait(vmcnt, lgkmcnt);
+    instruction.execute = [counts = wait_counts(bits)](Wave& wave) {
+      wave.waits.wait(counts.vmcnt, counts.lgkmcnt);
     };
   } else if (name == "s_barrier") {
     instruction.execute = [](Wave& wave) {

@@ -1,6 +1,7 @@
 #include "isa/spaces.hpp"
 
 #include "machine/wave.hpp"
+#include "model/footprint.hpp"
 
 #include <mutex>
 
@@ -64,6 +65,12 @@ LaneMask lanes_within(const Wave& wave, const Row& addresses, LaneMask lanes, u3
 LaneMask check_lds(Wave& wave, const Row& addresses, LaneMask lanes, u32 bytes, Access access,
                    LdsPattern pattern, const Payload* written) {
   Workgroup& group = wave.group;
+  if (wave.footprint != nullptr) {
+    // As in a checked run, a load to LDS counts as free of conflicts.
+    wave.footprint->add_lds(banking(group.dispatch.target, pattern, bytes), addresses,
+                            wave.current->traits.to_lds ? 0 : lanes, bytes);
+    return 0;
+  }
   lanes = lanes_within(wave, addresses, lanes, bytes, group.lds.size(), "LDS");
   if (lanes == 0)
     return 0;

@@ -45,6 +45,16 @@ struct Traits {
   bool writes_hardware_register = false;
 };
 
+// The most operations that an s_waitcnt leaves in flight.
+struct WaitCounts {
+  u32 vmcnt;
+  u32 lgkmcnt;
+};
+
+constexpr WaitCounts wait_counts(u64 encoding) {
+  return {field(encoding, 0, 4) | field(encoding, 14, 2) << 4, field(encoding, 8, 4)};
+}
+
 struct Instruction {
   u64 offset = 0;
   u32 bytes = 4;

@@ -40,12 +40,7 @@ void issue(Wave& wave, const Instruction& instruction) {
 
 void step(Wave& wave) {
   const Program& program = wave.group.dispatch.program;
-  const Instruction* instruction = program.at(wave.pc);
-  if (instruction == nullptr)
-    refuse("there is no instruction at {:#x}, where {} leads", wave.pc,
-           wave.current != nullptr ? wave.current->describe() : "the kernel descriptor");
-  wave.current = instruction;
-  wave.pc += instruction->bytes;
+  const Instruction* instruction = &fetch(wave);
   ++wave.group.counts.executed[size_t(instruction->counted_as)];
   if (wave.indexing && instruction->unit == Unit::vector) {
     const Scalar m0 = wave.registers.scalar(reg::m0);
@@ -92,6 +87,16 @@ bool release_barrier(Workgroup& group) {
 }
 
 } // namespace
+
+const Instruction& fetch(Wave& wave) {
+  const Instruction* instruction = wave.group.dispatch.program.at(wave.pc);
+  if (instruction == nullptr)
+    refuse("there is no instruction at {:#x}, where {} leads", wave.pc,
+           wave.current != nullptr ? wave.current->describe() : "the kernel descriptor");
+  wave.current = instruction;
+  wave.pc += instruction->bytes;
+  return *instruction;
+}
 
 void Wave::require_defined(const Operand& operand, LaneMask lanes, std::string_view use) const {
   for (u32 number = operand.first; number < operand.first + operand.count; ++number) {

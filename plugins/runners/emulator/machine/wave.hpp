@@ -13,6 +13,10 @@
 
 namespace emulator {
 
+namespace model {
+struct Footprint;
+}
+
 // Reused for every workgroup that a thread runs.
 struct Workgroup {
   Workgroup(const Dispatch& dispatch, size_t tensor_count);
@@ -64,6 +68,10 @@ struct Wave {
   bool took_part = false; // has used LDS, met a barrier or stored a result
   Waits waits;
   Hazards hazards;
+  model::Footprint* footprint = nullptr; // set while the timing model follows it
 };
+
+// Makes the instruction at the wave's pc the current one, and moves the pc past it.
+const Instruction& fetch(Wave& wave);
 
 } // namespace emulator

@@ -1,0 +1,177 @@
+#include "model/launch.hpp"
+
+#include "model/timeline.hpp"
+
+namespace emulator::model {
+namespace {
+
+double elapsed(const Tally& tally) { return tally.sum() / simd_count; }
+
+Occupancy occupancy_of(const Dispatch& dispatch, const Parameters& parameters) {
+  const auto fitting = [&](u32 waves_per_simd) {
+    return waves_per_simd * simd_count / dispatch.wave_count();
+  };
+  const u32 registers = dispatch.kernel.descriptor.vector_registers();
+  const u64 lds_bytes = round_up(dispatch.lds_bytes, parameters.lds_granule_bytes);
+  const u32 by_registers = fitting(parameters.registers_per_simd / registers);
+  const u32 by_lds = lds_bytes == 0 ? ~0U : parameters.lds_bytes / lds_bytes;
+  const u32 by_waves = fitting(parameters.waves_per_simd);
+  const u32 least = std::min({by_registers, by_lds, by_waves});
+  if (least == 0)
+    refuse("no workgroup of {} fits the target file's registers and LDS", dispatch.kernel.name);
+  if (least == by_waves)
+    return {least, "waves"};
+  return {least, by_lds > least ? "registers" : by_registers > least ? "lds" : "registers and lds"};
+}
+
+// One simulation, with the iterations that the trace leaves out put back.
+class Run {
+public:
+  Run(const Request& request, const Trace& trace, const Load& load)
+      : leader_(trace.waves[trace.leader]), load_(load),
+        outcome_(simulate(request.parameters, trace, load, marks(), request.timeline)) {
+    for (const Skip& skip : leader_.skips) {
+      const Tally inner = skipped_before(skip.to) - skipped_before(skip.from);
+      skipped_.push_back(skipped_before(skip.to) +
+                         (own_part(skip.from, skip.to) + inner) * double(skip.times));
+    }
+  }
+
+  const Outcome& outcome() const { return outcome_; }
+
+  // Of `rounds` sets of resident workgroups. Those that were not simulated repeat the last but one.
+  Tally total(u64 rounds) const {
+    const std::vector<Tally>& ends = outcome_.ends;
+    const size_t simulated = ends.size() / load_.resident;
+    const Tally repeated =
+        simulated == 1 ? ends.back() : ends[2 * load_.resident - 1] - ends[load_.resident - 1];
+    return ends.back() + repeated * double(rounds - simulated) +
+           skipped_before(leader_.steps.size()) * double(rounds * load_.resident);
+  }
+
+  // The part of the compute unit's time between two marks that is the first workgroup's.
+  Tally own_part(size_t from, size_t to) const {
+    const Reading& first = outcome_.marks.at(from);
+    const Reading& last = outcome_.marks.at(to);
+    return (last.tally - first.tally) * (double(last.issued_by_first - first.issued_by_first) /
+                                         double(last.issued - first.issued));
+  }
+
+  // The cycle at which the first workgroup reaches a mark, or its end.
+  double cycle_at(size_t step) const {
+    const Tally& tally =
+        step < leader_.steps.size() ? outcome_.marks.at(step).tally : outcome_.first_end;
+    return elapsed(tally + skipped_before(step) * load_.resident);
+  }
+
+private:
+  std::vector<size_t> marks() const {
+    std::vector<size_t> steps;
+    for (const Skip& skip : leader_.skips)
+      steps.insert(steps.end(), {skip.from, skip.to});
+    if (const std::optional<Loop>& loop = leader_.main_loop) {
+      const auto [first, last] = loop->steady();
+      steps.insert(steps.end(),
+                   {loop->starts[0], loop->starts[first], loop->starts[last], loop->end});
+    }
+    return steps;
+  }
+
+  // What one workgroup's skips up to this step cost the compute unit.
+  Tally skipped_before(size_t step) const {
+    const std::span known = std::span(leader_.skips).first(skipped_.size());
+    const size_t count = std::ranges::upper_bound(known, step, {}, &Skip::to) - known.begin();
+    return count == 0 ? Tally{} : skipped_[count - 1];
+  }
+
+  const WaveTrace& leader_;
+  Load load_;
+  Outcome outcome_;
+  std::vector<Tally> skipped_; // running sums
+};
+
+// Calls `visit(step, weight)` so that the weights make up one steady iteration.
+template <class Visit> void average(const WaveTrace& wave, const Loop& loop, const Visit& visit) {
+  const auto [first, last] = loop.steady();
+  for (size_t i = loop.starts[first]; i < loop.starts[last]; ++i)
+    visit(wave.steps[i], 1.0 / double(last - first));
+}
+
+LoopTiming time_loop(const Trace& trace, const Loop& loop, const Run& run, u32 resident) {
+  const WaveTrace& leader = trace.waves[trace.leader];
+  const auto [first, last] = loop.steady();
+  const Tally tally =
+      run.own_part(loop.starts[first], loop.starts[last]) * (resident / double(last - first));
+  LoopTiming timing{loop.head, loop.iterations, elapsed(tally), tally};
+  average(leader, loop, [&](const Step& step, double weight) {
+    timing.executed[size_t(step.instruction->counted_as)] += weight;
+  });
+  for (const WaveTrace& wave : trace.waves)
+    if (wave.main_loop)
+      average(wave, *wave.main_loop, [&](const Step& step, double weight) {
+        timing.conflict_cycles += weight * step.demand.conflict_cycles;
+      });
+  const double begin = run.cycle_at(loop.starts[0]);
+  const double end = run.cycle_at(loop.end);
+  timing.phases = {begin, end - begin, run.cycle_at(leader.steps.size()) - end};
+  return timing;
+}
+
+// Adds `rounds` rounds in each of which the device runs `workgroups` at once. The busiest compute
+// unit sets the time. The first call also describes the main loop.
+void add_rounds(const Request& request, const Trace& trace, u64 workgroups, u64 rounds,
+                LaunchTiming& timing) {
+  const Parameters& parameters = request.parameters;
+  const u32 resident = round_up(workgroups, parameters.compute_units) / parameters.compute_units;
+  const double units = double(workgroups) / resident;
+  // Workgroups that share a compute unit drift apart, so it takes three rounds to see a typical
+  // one.
+  const u32 simulated = resident > 1 ? std::min<u64>(rounds, 3) : 1;
+  const Run run(request, trace,
+                {resident, resident * simulated,
+                 parameters.bytes_per_cycle(parameters.l2_gb_per_second) / units});
+  const Tally tally = run.total(rounds);
+  timing.compute_cycles += elapsed(tally);
+  timing.tally += tally * units;
+  timing.tally[Stall::no_work] += tally.sum() * (parameters.compute_units - units);
+  if (timing.resident != 0)
+    return;
+  timing.resident = resident;
+  if (const std::optional<Loop>& loop = trace.waves[trace.leader].main_loop)
+    timing.loop = time_loop(trace, *loop, run, resident);
+  if (request.timeline)
+    timing.timeline = format_timeline(timing.symbol, trace, run.outcome().events);
+}
+
+// With no model of the caches, each byte of a tensor is read or written at most once in a launch.
+void add_memory_bound(const Request& request, const Trace& trace, LaunchTiming& timing) {
+  const Parameters& parameters = request.parameters;
+  for (size_t i = 0; i < trace.bytes.size(); ++i)
+    timing.memory_bytes +=
+        std::min(trace.bytes[i] * double(timing.workgroups), request.tensors[i / 2].bytes);
+  timing.memory_cycles =
+      timing.memory_bytes / parameters.bytes_per_cycle(parameters.memory_gb_per_second);
+  timing.tally[Stall::bandwidth] =
+      (timing.cycles() - timing.compute_cycles) * simd_count * parameters.compute_units;
+}
+
+} // namespace
+
+LaunchTiming time_launch(const Dispatch& dispatch, const Request& request) {
+  std::vector<Extent> extents(request.tensors.size());
+  std::ranges::transform(request.tensors, extents.begin(), &TensorRange::extent);
+  const Trace trace =
+      follow_workgroup(dispatch, request.parameters, extents, request.instruction_limit);
+  LaunchTiming timing{dispatch.kernel.name, dispatch.workgroup_count(), dispatch.wave_count(),
+                      occupancy_of(dispatch, request.parameters)};
+  const u64 full = u64{timing.occupancy.workgroups} * request.parameters.compute_units;
+  timing.rounds = double(timing.workgroups) / double(full);
+  if (timing.workgroups >= full)
+    add_rounds(request, trace, full, timing.workgroups / full, timing);
+  if (timing.workgroups % full != 0)
+    add_rounds(request, trace, timing.workgroups % full, 1, timing);
+  add_memory_bound(request, trace, timing);
+  return timing;
+}
+
+} // namespace emulator::model

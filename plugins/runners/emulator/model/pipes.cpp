@@ -1,0 +1,45 @@
+#include "model/pipes.hpp"
+
+namespace emulator::model {
+
+Cycle LdsPipe::issue(Cycle now, u32 simd, const Step& step) {
+  // The published latency is that of a dword, and includes its two cycles in the banks.
+  constexpr u32 dword_cycles = 2;
+  for (; !arrivals_.empty() && arrivals_.front().first <= now; arrivals_.pop_front())
+    free_ = std::max(free_, arrivals_.front().first) + arrivals_.front().second;
+  free_ = std::max(free_, now) + std::max<u32>(step.demand.lds_cycles, dword_cycles) +
+          step.demand.unaligned * parameters_.lds_unaligned;
+  const Cycle served = std::max<Cycle>(free_, now + step.cycles - slot_cycles);
+  queues_[simd / 2].add(now, served);
+  return served + parameters_.lds_latency - dword_cycles;
+}
+
+u32 MemoryPipe::latency(const Step& step) const {
+  if (step.demand.sectors == 0)
+    return parameters_.l1_latency;
+  return step.op == Op::store || step.demand.scratch ? parameters_.l2_latency
+                                                     : parameters_.memory_latency;
+}
+
+Cycle MemoryPipe::issue(Cycle now, const Step& step) {
+  const u32 bytes = step.demand.sectors * parameters_.sector_bytes;
+  Cycle start = std::max(now, l1_free_);
+  bytes_in_flight_ += bytes;
+  for (; !in_flight_.empty() && bytes_in_flight_ > parameters_.bytes_in_flight;
+       in_flight_.pop_front()) {
+    start = std::max(start, in_flight_.front().first);
+    bytes_in_flight_ -= in_flight_.front().second;
+  }
+  queue_.add(now, start);
+  const u32 by_width = step.demand.lane_bytes <= 4 ? parameters_.l1_narrow : parameters_.l1_wide;
+  const u32 by_lines = step.demand.lines * parameters_.line_bytes / parameters_.l1_bytes_per_cycle;
+  l1_free_ = start + std::max(by_width, by_lines);
+  l2_free_ = std::max(l2_free_, double(start)) + bytes / l2_bytes_per_cycle_;
+  // The published latencies are those of a dword that meets no other traffic.
+  const Cycle sent = std::max(l1_free_ - parameters_.l1_narrow, Cycle(l2_free_));
+  last_done_ = std::max(last_done_, sent + latency(step));
+  in_flight_.emplace_back(last_done_, bytes);
+  return last_done_;
+}
+
+} // namespace emulator::model

@@ -1,0 +1,72 @@
+// The LDS and the vector memory path of one compute unit. Both serve in order of issue, so the time
+// at which an access will finish is known when it issues.
+#pragma once
+
+#include "model/trace.hpp"
+
+#include <algorithm>
+#include <deque>
+
+namespace emulator::model {
+
+using Cycle = i64;
+
+// The cycles at which things in progress will finish.
+class Pending {
+public:
+  // The first cycle at which at most `count` are left.
+  Cycle down_to(size_t count) const {
+    return ends_.size() > count ? ends_[ends_.size() - count - 1] : 0;
+  }
+
+  void add(Cycle now, Cycle end) {
+    ends_.erase(ends_.begin(), std::ranges::upper_bound(ends_, now));
+    ends_.insert(std::ranges::upper_bound(ends_, end), end);
+  }
+
+private:
+  std::vector<Cycle> ends_; // ascending
+};
+
+class LdsPipe {
+public:
+  explicit LdsPipe(const Parameters& parameters) : parameters_(parameters) {}
+
+  // When the queue that this SIMD shares with its neighbour has room.
+  Cycle room(u32 simd) const { return queues_[simd / 2].down_to(parameters_.lds_queue - 1); }
+  // Returns when the access is done.
+  Cycle issue(Cycle now, u32 simd, const Step& step);
+  // A load to LDS takes the banks when its data arrives.
+  void expect(Cycle arrival, u32 cycles) { arrivals_.emplace_back(arrival, cycles); }
+
+private:
+  const Parameters& parameters_;
+  std::array<Pending, simd_count / 2> queues_;
+  std::deque<std::pair<Cycle, u32>> arrivals_;
+  Cycle free_ = 0;
+};
+
+class MemoryPipe {
+public:
+  // `l2_bytes_per_cycle` is this compute unit's share.
+  MemoryPipe(const Parameters& parameters, double l2_bytes_per_cycle)
+      : parameters_(parameters), l2_bytes_per_cycle_(l2_bytes_per_cycle) {}
+
+  Cycle room() const { return queue_.down_to(parameters_.memory_queue - 1); }
+  // Returns when the access is done.
+  Cycle issue(Cycle now, const Step& step);
+
+private:
+  u32 latency(const Step& step) const;
+
+  const Parameters& parameters_;
+  double l2_bytes_per_cycle_;
+  Pending queue_;
+  std::deque<std::pair<Cycle, u32>> in_flight_; // when each is done, and its bytes
+  u64 bytes_in_flight_ = 0;
+  Cycle l1_free_ = 0;
+  double l2_free_ = 0;
+  Cycle last_done_ = 0;
+};
+
+} // namespace emulator::model
