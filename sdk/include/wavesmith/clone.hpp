@@ -40,7 +40,9 @@ inline void reindex(Op op, const Bindings& values) {
 
 /// A new operation like `op`, without its regions' contents and its Sequence edges.
 inline Op copy_of(Op op, const Region& region) {
-  const Op copy = region.add(std::string(op.kind()).c_str(), fields_of(op.attributes()));
+  const Op copy = region.add(std::string(op.kind()).c_str());
+  for (const auto& [key, value] : op.attributes().entries())
+    copy.set(std::string(key).c_str(), value);
   for (const auto& [role, coordinate] : op.connections())
     copy.connect(role, coordinate);
   return copy;

@@ -49,13 +49,24 @@ public:
   /// Of a dimension: its index lies in [0, size).
   Expr size() const { return get("size").expr(); }
   int64_t static_size() const {
+    const ws_value_node& given = get("size").node();
+    if (given.kind == WS_VALUE_INTEGER)
+      return given.scalar.integer;
     if (const auto constant = size().constant())
       return *constant;
     fail("the size of %{} must be a constant, but is {}", name(), size().text());
   }
 
-  bool is_register() const { return is("WaveTile") || is("MacroTile") || is("Variable"); }
-  bool is_storage() const { return is_register() || is("LDS") || is("Tensor"); }
+  bool is_register() const { return is_register(kind()); }
+  bool is_storage() const {
+    const std::string_view own = kind();
+    return is_register(own) || own == "LDS" || own == "Tensor";
+  }
+
+private:
+  static bool is_register(std::string_view kind) {
+    return kind == "WaveTile" || kind == "MacroTile" || kind == "Variable";
+  }
 };
 
 inline std::vector<Coord> Edge::outputs() const {
@@ -67,11 +78,12 @@ inline Coord coordinate_of(Expr expr) { return {expr.context(), expr.node().coor
 
 /// A list of plain references, such as a tile's `dims`.
 inline std::vector<Coord> coordinates_of(Value list) {
-  std::vector<Coord> result;
-  for (const Expr item : list.exprs()) {
-    if (!coordinate_of(item))
-      fail("expected a coordinate, but found {}", item.text());
-    result.push_back(coordinate_of(item));
+  const std::vector<Expr> items = list.exprs();
+  std::vector<Coord> result(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    result[i] = coordinate_of(items[i]);
+    if (!result[i])
+      fail("expected a coordinate, but found {}", items[i].text());
   }
   return result;
 }

@@ -106,6 +106,8 @@ using Substitution = std::vector<std::pair<Expr, Expr>>;
 inline Expr substitute(Expr expr, const Substitution& replacements) {
   std::vector<ws_expr> from;
   std::vector<ws_expr> to;
+  from.reserve(replacements.size());
+  to.reserve(replacements.size());
   for (const auto& [old_value, new_value] : replacements) {
     from.push_back(old_value.raw());
     to.push_back(new_value.raw());

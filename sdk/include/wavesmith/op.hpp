@@ -53,9 +53,10 @@ public:
     return *this;
   }
   std::vector<std::pair<const char*, Coord>> connections() const {
-    std::vector<std::pair<const char*, Coord>> result;
-    for (const auto& [role, item] : Value(context(), call<&ws_api::op_connections>()).entries())
-      result.emplace_back(role.data(), coordinate_of(item.expr()));
+    const ws_value_node& table = Value(context(), call<&ws_api::op_connections>()).node();
+    std::vector<std::pair<const char*, Coord>> result(table.count);
+    for (size_t i = 0; i < table.count; ++i)
+      result[i] = {table.keys[i], coordinate_of(Value(context(), table.items[i]).expr())};
     return result;
   }
 

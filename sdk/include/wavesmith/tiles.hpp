@@ -22,6 +22,7 @@ inline Bindings bindings_of(Op op) {
 
 inline void set_bindings(Op op, const Bindings& bindings) {
   Fields fields;
+  fields.reserve(bindings.size());
   for (const auto& [dimension, value] : bindings)
     fields.emplace_back("%" + dimension.name(), value);
   if (fields.empty())
@@ -91,7 +92,8 @@ inline std::vector<Coord> operand_dims(Coord tile, int64_t elements) {
 }
 
 inline bool is_global_access(Op op) {
-  return op.is("LoadTiled") || op.is("StoreTiled") || op.is("LoadTileDirect2LDS");
+  const std::string_view kind = op.kind();
+  return kind == "LoadTiled" || kind == "StoreTiled" || kind == "LoadTileDirect2LDS";
 }
 
 inline bool is_lds_access(Op op) { return op.is("LoadLDSTile") || op.is("StoreLDSTile"); }

@@ -31,11 +31,13 @@ public:
 
   /// Plain numbers and bools count as literals.
   Expr expr() const {
-    switch (kind()) {
-    case WS_VALUE_BOOL: return literal(WS_BOOL);
-    case WS_VALUE_INTEGER: return literal(WS_I64);
-    case WS_VALUE_REAL: return literal(WS_F64);
-    default: return {context(), as(WS_VALUE_EXPR, "an expression").expr};
+    const ws_value_node& self = node();
+    switch (self.kind) {
+    case WS_VALUE_EXPR: return {context(), self.expr};
+    case WS_VALUE_BOOL: return literal(WS_BOOL, self.scalar);
+    case WS_VALUE_INTEGER: return literal(WS_I64, self.scalar);
+    case WS_VALUE_REAL: return literal(WS_F64, self.scalar);
+    default: fail("expected an expression");
     }
   }
 
@@ -53,6 +55,7 @@ public:
     std::vector<std::pair<std::string_view, Value>> result;
     if (*this) {
       const ws_value_node& table = as(WS_VALUE_TABLE, "a table");
+      result.reserve(table.count);
       for (size_t i = 0; i < table.count; ++i)
         result.emplace_back(table.keys[i], Value(context(), table.items[i]));
     }
@@ -63,7 +66,7 @@ public:
     if (*this) {
       const ws_value_node& table = as(WS_VALUE_TABLE, "a table");
       for (size_t i = 0; i < table.count; ++i)
-        if (table.keys[i] == key)
+        if ((key.empty() || table.keys[i][0] == key[0]) && table.keys[i] == key)
           return {context(), table.items[i]};
     }
     return {context(), {}};
@@ -78,13 +81,17 @@ private:
       fail("expected {}", expected);
     return self;
   }
-  Expr literal(ws_type type) const {
-    return {context(), detail::call<&ws_api::expr_literal>(context(), type, node().scalar)};
+  Expr literal(ws_type type, ws_scalar scalar) const {
+    return {context(), detail::call<&ws_api::expr_literal>(context(), type, scalar)};
   }
   template <class Item> std::vector<Item> each(Item (Value::*read)() const) const {
     std::vector<Item> result;
-    for (const Value item : items())
-      result.push_back((item.*read)());
+    if (*this) {
+      const ws_value_node& list = as(WS_VALUE_LIST, "a list");
+      result.reserve(list.count);
+      for (size_t i = 0; i < list.count; ++i)
+        result.push_back((Value(context(), list.items[i]).*read)());
+    }
     return result;
   }
 };
@@ -106,10 +113,13 @@ public:
   template <std::convertible_to<Expr> Source>
   Data(const Source& source) : node_({.kind = WS_VALUE_EXPR, .expr = Expr(source).raw()}) {}
   template <class Item> Data(const std::vector<Item>& items) : node_({.kind = WS_VALUE_LIST}) {
+    items_.reserve(items.size());
     for (const auto& item : items)
       items_.emplace_back(item);
   }
   Data(const Fields& fields) : node_({.kind = WS_VALUE_TABLE}) {
+    keys_.reserve(fields.size());
+    items_.reserve(fields.size());
     for (const auto& [key, item] : fields) {
       keys_.push_back(key);
       items_.push_back(item);
@@ -145,7 +155,7 @@ private:
 template <class Visit> void visit_exprs(Value value, const Visit& visit) {
   const ws_value_node& node = value.node();
   if (node.kind == WS_VALUE_EXPR)
-    visit(value.expr());
+    visit(Expr(value.context(), node.expr));
   for (size_t i = 0; i < node.count; ++i)
     visit_exprs(Value(value.context(), node.items[i]), visit);
 }
@@ -155,8 +165,9 @@ template <class Change> Value map_exprs(Value value, const Change& change) {
   ws_value_node node = value.node();
   bool changed = false;
   if (node.kind == WS_VALUE_EXPR) {
-    node.expr = change(value.expr()).raw();
-    changed = node.expr.id != value.expr().raw().id;
+    const Expr old(value.context(), node.expr);
+    node.expr = change(old).raw();
+    changed = node.expr.id != old.raw().id;
   }
   std::vector<ws_value> items(node.count);
   for (size_t i = 0; i < node.count; ++i) {

@@ -65,8 +65,9 @@ public:
 
 private:
   bool advances(Expr index, int64_t step) const {
+    const Expr start = first(index);
     for (int64_t element = 1; element < width_; ++element)
-      if (!(substitute(index, elements_[element]) - first(index)).is(element * step))
+      if (!(substitute(index, elements_[element]) - start).is(element * step))
         return false;
     return true;
   }
