@@ -38,6 +38,11 @@ public:
     for (const Effect& effect : loop.effects())
       if (effect.writes)
         written_.insert(effect.storage);
+    for (const Op sibling : loop.region().ops())
+      if (order(loop, sibling) != WS_AFTER)
+        for (const Effect& effect : sibling.effects())
+          if (effect.writes)
+            written_later_.insert(effect.storage);
   }
 
   void run() {
@@ -110,11 +115,8 @@ private:
 
   /// Then nothing between two loops of the region can change the value.
   bool is_assigned_once(Expr value) const {
-    for (const Coord variable : of_kind(references(value), "Variable"))
-      for (const Op sibling : loop_.region().ops())
-        if (order(loop_, sibling) != WS_AFTER && writes(sibling, variable))
-          return false;
-    return true;
+    return std::ranges::none_of(references(value),
+                                [&](Coord root) { return written_later_.contains(root); });
   }
 
   Op loop_;
@@ -122,6 +124,7 @@ private:
   int64_t vector_room_;
   int64_t scalar_room_;
   std::set<Coord> written_;
+  std::set<Coord> written_later_; ///< by anything in the region that does not precede the loop
   std::unordered_map<Expr, Expr, HandleHash> done_;
 };
 
