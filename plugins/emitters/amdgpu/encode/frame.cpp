@@ -6,12 +6,12 @@ namespace amdgpu {
 namespace {
 
 std::string as_ascii_directive(std::string_view bytes) {
-  std::string text = "\t.ascii \"";
-  text.reserve(bytes.size() * 4 + 16);
-  for (const unsigned char byte : bytes)
-    text += {'\\', static_cast<char>('0' + (byte >> 6)), static_cast<char>('0' + (byte >> 3 & 7)),
-             static_cast<char>('0' + (byte & 7))};
-  return text + "\"\n";
+  std::string escaped(bytes.size() * 4, '\\');
+  for (size_t i = 0; i < bytes.size(); ++i)
+    for (size_t digit = 0; digit < 3; ++digit)
+      escaped[i * 4 + 3 - digit] =
+          static_cast<char>('0' + (static_cast<unsigned char>(bytes[i]) >> 3 * digit & 7));
+  return "\t.ascii \"" + escaped + "\"\n";
 }
 
 /// A YAML string. Without the tag, LLVM reads a name such as "n" as a bool.
