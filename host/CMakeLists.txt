@@ -40,6 +40,9 @@ target_link_libraries(wavesmith_host
   PUBLIC wavesmith_reference mimalloc
   PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
 
+# The linker keeps the first copy of an inline function, so core's optimised ones must come first.
+target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)
+
 add_executable(wavesmith main.cpp)
 target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11)
 target_compile_definitions(wavesmith PRIVATE WAVESMITH_VERSION="${PROJECT_VERSION}")
