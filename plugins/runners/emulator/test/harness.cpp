@@ -16,12 +16,22 @@ void run_tool(const std::string& tool, const std::string& arguments) {
   REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
 }
 
-// The emulator reads nothing of a target but its name.
-testing::TestGraph graph_for(const std::string& target) {
-  const testing::TemporaryFolder folder;
-  const std::string text = replaced(testing::read_file(testing::config_path("targets/gfx942.toml")),
-                                    "name = \"gfx942\"", "name = \"" + target + "\"");
-  return testing::TestGraph("", folder.write(target + ".toml", text));
+void add_model(const std::string& name, wavesmith::Value value, Result& result) {
+  const std::string prefix = name.empty() ? "" : name + ".";
+  switch (value.kind()) {
+  case WS_VALUE_INTEGER: result.model[name] = double(value.integer()); break;
+  case WS_VALUE_REAL: result.model[name] = value.real(); break;
+  case WS_VALUE_STRING: result.model_words[name] = value.string(); break;
+  case WS_VALUE_LIST:
+    for (size_t i = 0; i < value.items().size(); ++i)
+      add_model(prefix + std::to_string(i), value.items()[i], result);
+    break;
+  case WS_VALUE_TABLE:
+    for (const auto& [key, item] : value.entries())
+      add_model(prefix + std::string(key), item, result);
+    break;
+  default: break;
+  }
 }
 
 void add_figures(const std::string& name, wavesmith::Value value, Result& result) {
@@ -35,6 +45,9 @@ void add_figures(const std::string& name, wavesmith::Value value, Result& result
 
 Result read_report(const testing::TestGraph& graph) {
   Result result;
+  add_model("", graph.report("model"), result);
+  if (!graph.report("findings"))
+    return result;
   for (const wavesmith::Value finding : graph.report("findings").items())
     result.findings.push_back(
         {std::string(finding["kind"].string()), std::string(finding["instruction"].string()),
@@ -87,14 +100,15 @@ std::string assemble(const Assembly& assembly) {
     .p2align 6
     .amdhsa_kernel test
       .amdhsa_user_sgpr_kernarg_segment_ptr 1
-      .amdhsa_next_free_vgpr 192
-      .amdhsa_accum_offset 128
+      .amdhsa_next_free_vgpr {}
+      .amdhsa_accum_offset {}
       .amdhsa_next_free_sgpr 40
       .amdhsa_private_segment_fixed_size 64
       {}
     .end_amdhsa_kernel
   )",
-                                         assembly.body, assembly.directives));
+                                         assembly.body, assembly.vgprs + assembly.agprs,
+                                         assembly.vgprs, assembly.directives));
   const std::string object = testing::quote(folder.path("test.o"));
   run_tool("llvm-mc", fmt::format("-triple=amdgcn-amd-amdhsa -mcpu={} -filetype=obj {} -o {}",
                                   assembly.target, testing::quote(source), object));
@@ -134,7 +148,7 @@ Result run_code(const std::string& code, const std::string& target, const Launch
   const ws_run run{
       sizeof(ws_run), 0,      code.data(), code.size(), 2, 2, allocations.data(), tensors.data(),
       Binder::bind,   &binder};
-  testing::TestGraph graph = graph_for(target);
+  testing::TestGraph graph("", testing::config_path("targets/" + target + ".toml"));
   graph.run("emulator", run, launch.options);
 
   Result result = read_report(graph);

@@ -15,12 +15,14 @@ using Words = std::vector<u32>;
 using wavesmith::testing::replaced;
 
 // An assembly kernel. Its body starts with the input's address in s[4:5], the output's in s[6:7],
-// the workgroup id in s2, the work-item id in v0 and four times that in v1. It owns v0 to v127,
-// a0 to a63 and 64 bytes of scratch.
+// the workgroup id in s2, the work-item id in v0 and four times that in v1. It owns 64 bytes of
+// scratch.
 struct Assembly {
   std::string body;
   std::string target = "gfx942";
   std::string directives = ".amdhsa_float_denorm_mode_32 3";
+  u32 vgprs = 128;
+  u32 agprs = 64;
 };
 
 std::string assemble(const Assembly& assembly);
@@ -52,6 +54,8 @@ struct Result {
   Words output;
   std::vector<Finding> findings;
   std::map<std::string, int64_t> figures; // such as "executed.valu" and "traffic.in.read_bytes"
+  std::map<std::string, double> model;    // such as "cycles" and "launches.0.rounds"
+  std::map<std::string, std::string> model_words;
 
   // One "kind: instruction" line for each finding.
   std::string summary() const;
