@@ -15,6 +15,7 @@ from table import Table
 TRITON = ROOT / "build/triton/bin/python"
 TRITON_SETUP = "micromamba create -y -p build/triton -c conda-forge triton=3.6.0 python=3.12"
 ROUNDS = 3
+GROWING_TILES = ([256, 256, 64], [64, 64, 32], [64, 64, 16], [64, 32, 16], [32, 32, 16])
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,24 @@ def instruction_count(kernel: Kernel, out: Path) -> int:
     return len(re.findall(r"^\t[a-z]", assembly.read_text(), re.M))
 
 
+def tenfold_pair(out: Path) -> dict[Kernel, int]:
+    """A GEMM at the largest tile that gives at most a tenth of the instructions of a very large
+    one, and at that one; each with its count."""
+    gemm = shipped("gemm_f32_aligned", "gfx950").having("ChooseTiling.waves=[2,2]")
+    large, *smaller = (gemm.having(f"ChooseTiling.tile={tile}") for tile in GROWING_TILES)
+    most = instruction_count(large, out)
+    for small in smaller:
+        if (count := instruction_count(small, out)) * 10 <= most:
+            return {small: count, large: most}
+    raise Failed("no two of the tiles differ tenfold")
+
+
 def print_growth(table: Table, out: Path) -> None:
-    table.section("Compiling a kernel with about ten times the instructions",
+    table.section("Compiling a kernel with ten times the instructions, or a little more",
                   "at most 1.2 times their growth, which is 12 for 10", "small", "large", "growth")
-    gemm = shipped("gemm_f16_aligned", "gfx942").having("ChooseTiling.waves=[2,2]")
-    kernels = [gemm.having(f"ChooseTiling.tile={tile}") for tile in ([64, 64, 32], [256, 256, 64])]
     with table.attempt("instructions"):
-        small, large = (instruction_count(kernel, out) for kernel in kernels)
+        counts = tenfold_pair(out)
+        kernels, (small, large) = list(counts), counts.values()
         limit = 1.2 * large / small
         table.row("instructions", str(small), str(large), f"{large / small:.1f}")
         rounds = [[compile_again(kernels[0], kernel, out) for kernel in kernels]
