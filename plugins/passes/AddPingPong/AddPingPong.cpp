@@ -3,6 +3,7 @@
 // it one barrier late.
 #include "phases.hpp"
 
+#include <wavesmith/arithmetic.hpp>
 #include <wavesmith/clone.hpp>
 #include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
@@ -13,10 +14,13 @@ using namespace wavesmith::ping_pong;
 
 namespace {
 
-constexpr std::array<ws_option, 2> options{{
-    {"phases", WS_OPTION_INTEGER, "4", "turns that each wave takes in one step of the loop"},
+constexpr std::array<ws_option, 3> options{{
+    {"phases", WS_OPTION_INTEGER, "0",
+     "turns that each wave takes in one step of the loop; 0 chooses"},
     {"min_cycles", WS_OPTION_INTEGER, "256",
      "the shortest turn at the matrix unit that is worth its barriers"},
+    {"load_cycles", WS_OPTION_INTEGER, "1500",
+     "how long before its use a global load should go out"},
 }};
 
 /// Whether an Await is for a fixed slot, which nothing before it in the body uses.
@@ -73,6 +77,13 @@ void stagger(Op loop, const std::vector<Op>& opening_awaits) {
   insert_after(loop, barrier_if(less(wave, wave.size() / 2)));
 }
 
+/// More turns keep fewer operands in registers, and a single buffer needs one to be refilled in.
+/// But a turn should outlast the other wave's LDS reads with room to spare.
+int64_t choose_phases(const Body& body, int64_t cycles) {
+  constexpr int64_t roomy_turn = 512;
+  return body.steps > 1 && cycles / body.steps < 4 * roomy_turn ? 2 : 4;
+}
+
 /// Returns why the loop was left alone, or nothing.
 std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
   const Target target(graph);
@@ -86,11 +97,14 @@ std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
   std::vector<Op> opening_awaits;
   const Body body = body_of(loop, opening_awaits);
   const std::vector<Op> multiplies = of_kind(ops, "Multiply");
-  const int64_t per_phase = std::ssize(multiplies) / (phases_per_step * body.steps);
-  if (per_phase == 0 || per_phase * target.instruction_of(multiplies[0]).cycles <
-                            graph.option("min_cycles").integer())
+  const int64_t cycles = std::ssize(multiplies) * target.instruction_of(multiplies[0]).cycles;
+  const int64_t count =
+      body.steps * (phases_per_step != 0 ? phases_per_step : choose_phases(body, cycles));
+  const int64_t turn = count <= std::ssize(multiplies) ? cycles / count : 0;
+  if (turn == 0 || turn < graph.option("min_cycles").integer())
     return "its turns would be too short";
-  const std::vector<Phase> phases = deal(body, phases_per_step);
+  const int64_t cover = std::clamp<int64_t>(graph.option("load_cycles").integer(), 0, INT32_MAX);
+  const std::vector<Phase> phases = deal(body, {count, ceil_div(cover, 2 * turn)});
   if (phases.empty() || phases.front().multiplies.empty())
     return "it reads LDS too soon after writing it";
 
@@ -109,8 +123,8 @@ std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
 
 void add_ping_pong(Graph graph) {
   const int64_t phases = graph.option("phases").integer();
-  if (phases < 1 || phases > 64)
-    refuse("AddPingPong.phases = {} must lie between 1 and 64", phases);
+  if (phases < 0 || phases > 64)
+    refuse("AddPingPong.phases = {} must lie between 0 and 64", phases);
   for (const Op loop : graph.ops("ForLoop")) {
     const std::vector<Op> ops = loop.body().ops();
     if (of_kind(ops, "Multiply").empty() || of_kind(ops, "Barrier").empty())

@@ -70,11 +70,11 @@ TEST_CASE("loops that would not gain are left alone, with the reason") {
   CHECK_CONTAINS(four_waves.remarks().at(0), "two waves on each SIMD");
 
   TestGraph small = ready("gfx950");
-  CHECK_FALSE(small.apply("AddPingPong"));
+  CHECK_FALSE(small.apply("AddPingPong", "phases = 4"));
   CHECK_CONTAINS(small.remarks().at(0), "too short");
 
   TestGraph single = ready("gfx942", {"AddPrefetch.lds_buffers=1"});
   CHECK_FALSE(single.apply("AddPingPong", "phases = 1"));
   CHECK_CONTAINS(single.remarks().at(0), "too soon");
-  CHECK_CONTAINS(refusal(std::move(single), "AddPingPong", "phases = 0"), "between 1 and 64");
+  CHECK_CONTAINS(refusal(std::move(single), "AddPingPong", "phases = 65"), "between 0 and 64");
 }

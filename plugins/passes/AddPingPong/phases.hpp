@@ -21,7 +21,12 @@ struct Body {
   int64_t steps; ///< that the body was unrolled to
 };
 
-/// Empty if the body's dependences do not fit into that many.
-std::vector<Phase> deal(const Body& body, int64_t phases_per_step);
+struct Timing {
+  int64_t phases; ///< in the whole body
+  int64_t cover;  ///< phases that a global load should have before it is needed
+};
+
+/// Empty if the body's dependences do not fit into that many phases.
+std::vector<Phase> deal(const Body& body, const Timing& timing);
 
 } // namespace wavesmith::ping_pong
