@@ -35,20 +35,20 @@ TEST_CASE("a single buffer is read in the first turns and refilled in the last")
   TestGraph test = ready("gfx942", {"AddPrefetch.lds_buffers=1"});
   CHECK(test.apply("AddPingPong", any_length));
   const Op loop = first(test, "ForLoop");
-  CHECK(rhythm(loop) == "Gr|M|G|M|r|M|w|M|");
+  CHECK(rhythm(loop) == "rG|M||M|r|M|w|M|");
   CHECK_CONTAINS(loop.predecessors().at(0).text(), "4 <= %wave");
   CHECK_CONTAINS(loop.successors().at(0).text(), "%wave < 4");
   CHECK_FALSE(test.apply("AddPingPong", any_length));
   test.apply("RemoveImplicitScheduling");
   test.apply("ScheduleMultiplyAndLDS");
-  CHECK(rhythm(loop) == "Gr|M|G|M|r|M|w|M|");
+  CHECK(rhythm(loop) == "rG|M||M|r|M|w|M|");
 }
 
 TEST_CASE("direct loads land a turn before they are read") {
   TestGraph test = ready("gfx950", {"AddLDS.direct=true"});
   CHECK(test.apply("AddPingPong", any_length));
   CHECK(rhythm(first(test, "ForLoop")).ends_with("a|M|"));
-  CHECK(rhythm(first(test, "ForLoop")).starts_with("D"));
+  CHECK(rhythm(first(test, "ForLoop")).starts_with("rD|"));
 }
 
 TEST_CASE("every way of staging is right for every short trip count") {
