@@ -11,6 +11,8 @@ ws_facts facts(Store& store, ws_expr expr);
 // These give the simplest form that they can.
 ws_expr build(Store& store, ws_opcode opcode, std::span<const ws_expr> operands);
 ws_expr build_convert(Store& store, ws_type type, ws_expr operand);
+/// Applies the rules for one node, whose operands are simple already.
+ws_expr simplify_node(Store& store, ws_expr expr);
 ws_expr substitute(Store& store, ws_expr expr, std::span<const ws_expr> from,
                    std::span<const ws_expr> to);
 ws_expr follow_edges(Store& store, ws_expr expr);

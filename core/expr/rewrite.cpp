@@ -16,6 +16,8 @@ template <class Change> ws_expr map_operands(Store& store, ws_expr expr, const C
   std::array<ws_expr, 3> operands{};
   for (size_t i = 0; i < node.arity; ++i)
     operands[i] = change(node.operands[i]);
+  if (std::ranges::equal(operands, node.operands, {}, &ws_expr::id, &ws_expr::id))
+    return simplify_node(store, expr);
   return node.opcode == WS_CONVERT ? build_convert(store, node.type, operands[0])
                                    : build(store, node.opcode, {operands.data(), node.arity});
 }

@@ -176,6 +176,8 @@ private:
   ws_expr b_;
 };
 
+} // namespace
+
 /// Remembers the answer: unrolled code asks the same questions many times.
 ws_expr simplify_node(Store& store, ws_expr expr) {
   ExprData& data = store.exprs[expr];
@@ -185,8 +187,6 @@ ws_expr simplify_node(Store& store, ws_expr expr) {
   }
   return data.simplified;
 }
-
-} // namespace
 
 ws_expr build(Store& store, ws_opcode opcode, std::span<const ws_expr> operands) {
   return simplify_node(store, store.exprs.apply(opcode, operands));
