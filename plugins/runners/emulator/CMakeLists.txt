@@ -12,7 +12,8 @@ wavesmith_add_plugin(emulator
     isa/memory.cpp isa/scalar_alu.cpp isa/spaces.cpp isa/transfer.cpp isa/vector_alu.cpp
     isa/vector_ops.cpp isa/vector_plan.cpp
   TESTS
-    test/calibration_test.cpp test/published_loops.cpp
+    test/calibration_test.cpp test/model_launch_test.cpp test/model_unit_test.cpp
+    test/published_loops.cpp
     test/compiled_test.cpp test/findings_test.cpp test/harness.cpp test/instruction_test.cpp
     test/launch_test.cpp test/matrix_test.cpp test/memory_test.cpp
   LIBRARIES

@@ -24,6 +24,13 @@ Occupancy occupancy_of(const Dispatch& dispatch, const Parameters& parameters) {
   return {least, by_lds > least ? "registers" : by_registers > least ? "lds" : "registers and lds"};
 }
 
+// Whether a skip is of some inner loop, within the steady iterations of this one.
+bool is_nested(const Skip& skip, const Loop& loop) {
+  const auto [first, last] = loop.steady();
+  return skip.from >= loop.starts[first] && skip.to < loop.starts[last] &&
+         !std::ranges::binary_search(loop.starts, skip.to);
+}
+
 // One simulation, with the iterations that the trace leaves out put back.
 class Run {
 public:
@@ -49,12 +56,14 @@ public:
            skipped_before(leader_.steps.size()) * double(rounds * load_.resident);
   }
 
-  // The part of the compute unit's time between two marks that is the first workgroup's.
-  Tally own_part(size_t from, size_t to) const {
-    const Reading& first = outcome_.marks.at(from);
-    const Reading& last = outcome_.marks.at(to);
-    return (last.tally - first.tally) * (double(last.issued_by_first - first.issued_by_first) /
-                                         double(last.issued - first.issued));
+  // Of a steady iteration by each resident workgroup.
+  Tally iteration(const Loop& loop) const {
+    const auto [first, last] = loop.steady();
+    Tally tally = own_part(loop.starts[first], loop.starts[last]);
+    for (const Skip& skip : leader_.skips)
+      if (is_nested(skip, loop))
+        tally += skipped_before(skip.to) - skipped_before(skip.to - 1);
+    return tally * (load_.resident / double(last - first));
   }
 
   // The cycle at which the first workgroup reaches a mark, or its end.
@@ -65,6 +74,14 @@ public:
   }
 
 private:
+  // The part of the compute unit's time between two marks that is the first workgroup's.
+  Tally own_part(size_t from, size_t to) const {
+    const Reading& first = outcome_.marks.at(from);
+    const Reading& last = outcome_.marks.at(to);
+    return (last.tally - first.tally) * (double(last.issued_by_first - first.issued_by_first) /
+                                         double(last.issued - first.issued));
+  }
+
   std::vector<size_t> marks() const {
     std::vector<size_t> steps;
     for (const Skip& skip : leader_.skips)
@@ -93,15 +110,18 @@ private:
 // Calls `visit(step, weight)` so that the weights make up one steady iteration.
 template <class Visit> void average(const WaveTrace& wave, const Loop& loop, const Visit& visit) {
   const auto [first, last] = loop.steady();
-  for (size_t i = loop.starts[first]; i < loop.starts[last]; ++i)
-    visit(wave.steps[i], 1.0 / double(last - first));
+  const size_t begin = loop.starts[first];
+  std::vector weights(loop.starts[last] - begin, 1.0 / double(last - first));
+  for (const Skip& skip : wave.skips)
+    for (size_t i = skip.from; i < skip.to && is_nested(skip, loop); ++i)
+      weights[i - begin] *= double(1 + skip.times);
+  for (size_t i = 0; i < weights.size(); ++i)
+    visit(wave.steps[begin + i], weights[i]);
 }
 
-LoopTiming time_loop(const Trace& trace, const Loop& loop, const Run& run, u32 resident) {
+LoopTiming time_loop(const Trace& trace, const Loop& loop, const Run& run) {
   const WaveTrace& leader = trace.waves[trace.leader];
-  const auto [first, last] = loop.steady();
-  const Tally tally =
-      run.own_part(loop.starts[first], loop.starts[last]) * (resident / double(last - first));
+  const Tally tally = run.iteration(loop);
   LoopTiming timing{loop.head, loop.iterations, elapsed(tally), tally};
   average(leader, loop, [&](const Step& step, double weight) {
     timing.executed[size_t(step.instruction->counted_as)] += weight;
@@ -138,7 +158,7 @@ void add_rounds(const Request& request, const Trace& trace, u64 workgroups, u64 
     return;
   timing.resident = resident;
   if (const std::optional<Loop>& loop = trace.waves[trace.leader].main_loop)
-    timing.loop = time_loop(trace, *loop, run, resident);
+    timing.loop = time_loop(trace, *loop, run);
   if (request.timeline)
     timing.timeline = format_timeline(timing.symbol, trace, run.outcome().events);
 }

@@ -9,9 +9,6 @@
 
 namespace emulator::model {
 
-// A multiple of every likely number of buffers that a loop rotates through.
-constexpr size_t stride_iterations = 12;
-
 // The difference between the operands of each comparison, in the order in which they ran.
 using Gaps = std::span<const u32>;
 

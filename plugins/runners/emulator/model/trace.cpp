@@ -16,18 +16,27 @@ namespace {
 using Totals = std::valarray<double>;
 enum : size_t { all_steps, matrix_steps, first_tensor };
 
+// A multiple of every likely number of buffers that a loop rotates through.
+constexpr size_t long_stride = 12;
+
+// What all the visits to a loop have done: the first two totals, then the iterations.
+using Work = std::array<double, 3>;
+constexpr size_t iterations_done = 2;
+
 // A wave's state at the start of a stride.
 struct Sample {
   size_t step;
   size_t gap;
   Totals totals;
   Snapshot registers;
+  std::map<u64, Work> loops;
 };
 
 // One visit to a loop, which a backward branch closes.
 struct Visit {
   Loop loop;
   std::array<double, 2> entered; // the first two totals
+  size_t stride = long_stride;   // in iterations
   std::vector<Sample> samples;   // the last three at most
 };
 
@@ -35,8 +44,7 @@ struct Visit {
 struct LoopRecord {
   std::optional<Visit> current;
   Loop longest{};
-  std::array<double, 2> work{};
-  double iterations = 0;
+  Work work{};
 };
 
 // What the waves of a workgroup share while they are followed.
@@ -81,7 +89,11 @@ public:
     const std::vector<Sample> samples = std::exchange(paused_->samples, {});
     advance(wave_.registers, vgprs_, samples[0].registers, samples[1].registers, strides);
     totals_ += (totals_ - samples[1].totals) * double(strides);
-    paused_->loop.iterations += strides * stride_iterations;
+    for (const auto& [branch, before] : samples[1].loops)
+      for (size_t i = 0; i < before.size(); ++i)
+        loops_[branch].work[i] += (loops_[branch].work[i] - before[i]) * double(strides);
+    paused_->entered = {totals_[all_steps], totals_[matrix_steps]};
+    paused_->loop.iterations += strides * paused_->stride;
     trace_.skips.push_back({samples[1].step, trace_.steps.size(), strides});
   }
 
@@ -98,8 +110,9 @@ public:
     }
     double iterations = 0;
     for (const auto& [branch, record] : loops_)
-      if (most > 0 && 2 * record.work[measure] >= most && record.iterations > iterations) {
-        iterations = record.iterations;
+      if (most > 0 && 2 * record.work[measure] >= most &&
+          record.work[iterations_done] > iterations) {
+        iterations = record.work[iterations_done];
         trace_.main_loop = record.longest;
       }
     return std::move(trace_);
@@ -136,8 +149,9 @@ private:
   }
 
   // The first iteration is known to be one only when its backward branch is taken.
-  std::optional<Visit> enter() const {
-    Visit visit{{.head = wave_.pc, .iterations = 1}, {totals_[all_steps], totals_[matrix_steps]}};
+  std::optional<Visit> enter(size_t stride) const {
+    Visit visit{
+        {.head = wave_.pc, .iterations = 1}, {totals_[all_steps], totals_[matrix_steps]}, stride};
     for (size_t i = trace_.steps.size(); i-- > 0;) {
       visit.entered[all_steps] -= 1;
       visit.entered[matrix_steps] -= double(trace_.steps[i].op == Op::matrix);
@@ -163,24 +177,37 @@ private:
     record.current.reset();
   }
 
-  // Called when the wave has jumped back from `branch`. Returns the strides that it could skip.
-  u64 close_iteration(u64 branch) {
+  // Returns whether the loop that ends at `branch` has any.
+  bool leave_inner_loops(u64 branch) {
+    bool found = false;
     for (auto inner = loops_.lower_bound(wave_.pc); inner != loops_.end() && inner->first < branch;
          ++inner)
-      if (const auto& visit = inner->second.current; visit && visit->loop.head > wave_.pc)
+      if (const auto& visit = inner->second.current; visit && visit->loop.head > wave_.pc) {
         leave(inner->first, inner->second);
+        found = true;
+      }
+    return found;
+  }
+
+  // Called when the wave has jumped back from `branch`. Returns the strides that it could skip.
+  u64 close_iteration(u64 branch) {
+    const bool is_outer = leave_inner_loops(branch);
     LoopRecord& record = loops_[branch];
+    // The work of nested loops multiplies, so they try short strides first.
     if (!record.current)
-      record.current = enter();
+      record.current = enter(is_outer ? 1 : record.work[iterations_done] > 0 ? 2 : long_stride);
     if (!record.current)
       return 0;
     Visit& visit = *record.current;
     visit.loop.starts.push_back(trace_.steps.size());
     ++visit.loop.iterations;
-    ++record.iterations;
+    ++record.work[iterations_done];
     for (const size_t i : {all_steps, matrix_steps})
       record.work[i] += totals_[i] - std::exchange(visit.entered[i], totals_[i]);
-    return visit.loop.starts.size() % stride_iterations == 3 ? sample(visit) : 0;
+    const size_t done = visit.loop.starts.size() - 1;
+    if (done == long_stride && std::exchange(visit.stride, long_stride) != long_stride)
+      visit.samples.clear();
+    return done % visit.stride == 2 % visit.stride ? sample(visit) : 0;
   }
 
   u64 sample(Visit& visit) {
@@ -189,6 +216,8 @@ private:
       samples.erase(samples.begin());
     samples.push_back(
         {trace_.steps.size(), gaps_.size(), totals_, snapshot(wave_.registers, vgprs_)});
+    for (const auto& [branch, record] : loops_)
+      samples.back().loops[branch] = record.work;
     if (samples.size() < 3)
       return 0;
     const auto stride = [&](const auto& items, size_t Sample::* position, size_t i) {

@@ -80,6 +80,18 @@ struct Binder {
   }
 };
 
+Result call(const std::string& code, const std::string& target, const Launch& launch,
+            const std::array<ws_allocation, 2>& allocations,
+            const std::array<ws_tensor, 2>& tensors) {
+  Binder binder{launch};
+  const ws_run run{
+      sizeof(ws_run), 0,      code.data(), code.size(), 2, 2, allocations.data(), tensors.data(),
+      Binder::bind,   &binder};
+  testing::TestGraph graph("", testing::config_path("targets/" + target + ".toml"));
+  graph.run("emulator", run, launch.options);
+  return read_report(graph);
+}
+
 } // namespace
 
 std::string assemble(const Assembly& assembly) {
@@ -144,14 +156,7 @@ Result run_code(const std::string& code, const std::string& target, const Launch
   const std::array<ws_tensor, 2> tensors{
       {{"in", 0, 0, 0, 4 * input.size()},
        {"out", 1, 1, 4 * guard_words, 4 * row, 1, &rows, &stride}}};
-  Binder binder{launch};
-  const ws_run run{
-      sizeof(ws_run), 0,      code.data(), code.size(), 2, 2, allocations.data(), tensors.data(),
-      Binder::bind,   &binder};
-  testing::TestGraph graph("", testing::config_path("targets/" + target + ".toml"));
-  graph.run("emulator", run, launch.options);
-
-  Result result = read_report(graph);
+  Result result = call(code, target, launch, allocations, tensors);
   result.output.assign(output.begin() + guard_words, output.end() - guard_words);
   output.erase(output.begin() + guard_words, output.end() - guard_words);
   CHECK(output == Words(2 * guard_words, untouched));
@@ -163,6 +168,14 @@ Result run(const Assembly& assembly, const Launch& launch) {
   return run_code(assemble(assembly), assembly.target, launch);
 }
 
+Result model(const Assembly& assembly, const Launch& launch, u64 tensor_bytes) {
+  Launch request = launch;
+  request.options += "\nmodel_only = true";
+  const ws_allocation allocation{nullptr, tensor_bytes + 4 * guard_words};
+  return call(assemble(assembly), assembly.target, request, {allocation, allocation},
+              {{{"in", 0, 0, 0, tensor_bytes}, {"out", 1, 1, 4 * guard_words, tensor_bytes}}});
+}
+
 void check_result_lanes(Assembly assembly, const Words& input,
                         const std::function<u32(u32)>& expected) {
   INFO(assembly.body);
@@ -172,6 +185,19 @@ void check_result_lanes(Assembly assembly, const Words& input,
   std::ranges::transform(wanted, wanted.begin(), expected);
   CHECK(result.summary() == "");
   CHECK(result.output == wanted);
+}
+
+std::string repeated(const std::string& lines, u32 count) {
+  std::string text;
+  for (u32 i = 0; i < count; ++i)
+    text += lines + "\n";
+  return text;
+}
+
+std::string loop(const std::string& body, u32 iterations, const std::string& counter) {
+  return fmt::format("s_mov_b32 {0}, {1}\n loop_{0}:\n {2}\n s_sub_u32 {0}, {0}, 1\n"
+                     "s_cmp_lg_u32 {0}, 0\n s_cbranch_scc1 loop_{0}\n",
+                     counter, iterations, body);
 }
 
 Words counting(u32 count, u32 first) {

@@ -67,9 +67,16 @@ constexpr u32 untouched = 0xdeadbeef; // the output's contents before the run
 Result run_code(const std::string& code, const std::string& target, const Launch& launch);
 Result run(const Assembly& assembly, const Launch& launch = {});
 
+// Only models the timing. The tensors then have no memory, and each is as large as `tensor_bytes`.
+Result model(const Assembly& assembly, const Launch& launch = {}, u64 tensor_bytes = 1 << 16);
+
 // Runs one wave, and checks that it leaves expected(lane) in v5 with no finding.
 void check_result_lanes(Assembly assembly, const Words& input,
                         const std::function<u32(u32)>& expected);
+
+std::string repeated(const std::string& lines, u32 count);
+// Each loop of a kernel needs a counter of its own.
+std::string loop(const std::string& body, u32 iterations, const std::string& counter = "s8");
 
 // first, first + 1, ...
 Words counting(u32 count, u32 first = 0);

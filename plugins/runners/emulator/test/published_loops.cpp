@@ -70,10 +70,7 @@ public:
 
   PublishedLoop finish(const std::string& before, const std::string& body,
                        const std::string& after) const {
-    const std::string text =
-        fmt::format("{}{} loop:\n {} s_sub_u32 s8, s8, 1\n s_cmp_lg_u32 s8, 0\n"
-                    "s_cbranch_scc1 loop\n {}",
-                    addresses(), before, body, after);
+    const std::string text = addresses() + before + loop(body, iterations) + after;
     return {{.body = text, .target = target_, .vgprs = 240, .agprs = waves_ == 4 ? 256U : 0},
             {.input = Words(512 * stride_bytes / 4),
              .workgroup = {64 * waves_, 1, 1},
@@ -89,14 +86,12 @@ private:
 
   // Eight lanes load a row. Its 16-byte pieces are swizzled by the row's number.
   std::string addresses() const {
-    std::string text =
-        fmt::format(R"(
+    std::string text = fmt::format(R"(
       s_add_u32 s4, s4, 127 // rows start on a cache line
       s_addc_u32 s5, s5, 0
       s_andn2_b32 s4, s4, 127
       s_mov_b32 s6, 0x7fffffff
       s_mov_b32 s7, 0x20000
-      s_mov_b32 s8, {}
       v_lshlrev_b32 v3, 4, v0
       v_lshrrev_b32 v12, 3, v0
       v_xor_b32 v2, v12, v0
@@ -118,7 +113,7 @@ private:
       v_xor_b32 v5, 64, v4
       v_xor_b32 v7, 64, v6
     )",
-                    iterations, stride_bytes, waves_ / 4, 14 - waves_ / 4, 6 + waves_ / 4);
+                                   stride_bytes, waves_ / 4, 14 - waves_ / 4, 6 + waves_ / 4);
     for (u32 i = 0; i < 4; ++i)
       text += fmt::format("v_add_u32 v{}, {}, v{}\n", 8 + i, stage_bytes, 4 + i);
     for (u32 i = 0; i < 4 * pieces(); ++i)
