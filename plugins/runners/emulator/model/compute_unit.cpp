@@ -226,7 +226,6 @@ private:
         wave.next == trace_.waves[wave.index].steps.data() + next_mark_->first)
       next_mark_++->second = read();
     ++reading_.issued;
-    reading_.issued_by_first += u64(wave.workgroup == 0);
   }
 
   // Returns when a memory access is done, and otherwise 0.

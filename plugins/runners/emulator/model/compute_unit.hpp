@@ -18,7 +18,6 @@ struct Load {
 struct Reading {
   Tally tally;
   u64 issued = 0;
-  u64 issued_by_first = 0; // by the first workgroup
 };
 
 // One instruction of one wave.

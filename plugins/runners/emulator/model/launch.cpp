@@ -31,11 +31,23 @@ bool is_nested(const Skip& skip, const Loop& loop) {
          !std::ranges::binary_search(loop.starts, skip.to);
 }
 
+// The instructions that a workgroup runs for each of its leader's, in their main loops.
+double breadth(const Trace& trace) {
+  const auto length = [](const WaveTrace& wave) {
+    return wave.main_loop ? double(wave.main_loop->starts.back() - wave.main_loop->starts[0]) : 0.0;
+  };
+  double sum = 0;
+  for (const WaveTrace& wave : trace.waves)
+    sum += length(wave);
+  const double own = length(trace.waves[trace.leader]);
+  return own > 0 ? sum / own : double(trace.waves.size());
+}
+
 // One simulation, with the iterations that the trace leaves out put back.
 class Run {
 public:
   Run(const Request& request, const Trace& trace, const Load& load)
-      : leader_(trace.waves[trace.leader]), load_(load),
+      : leader_(trace.waves[trace.leader]), breadth_(breadth(trace)), load_(load),
         outcome_(simulate(request.parameters, trace, load, marks(), request.timeline)) {
     for (const Skip& skip : leader_.skips) {
       const Tally inner = skipped_before(skip.to) - skipped_before(skip.from);
@@ -74,12 +86,13 @@ public:
   }
 
 private:
-  // The part of the compute unit's time between two marks that is the first workgroup's.
+  // What the leader's steps between two marks, and the like of them in the other waves, cost the
+  // compute unit. Waves may run at different speeds, so this goes by the instructions issued.
   Tally own_part(size_t from, size_t to) const {
     const Reading& first = outcome_.marks.at(from);
     const Reading& last = outcome_.marks.at(to);
-    return (last.tally - first.tally) * (double(last.issued_by_first - first.issued_by_first) /
-                                         double(last.issued - first.issued));
+    return (last.tally - first.tally) *
+           (breadth_ * double(to - from) / double(last.issued - first.issued));
   }
 
   std::vector<size_t> marks() const {
@@ -102,6 +115,7 @@ private:
   }
 
   const WaveTrace& leader_;
+  double breadth_;
   Load load_;
   Outcome outcome_;
   std::vector<Tally> skipped_; // running sums
