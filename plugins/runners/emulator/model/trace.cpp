@@ -18,6 +18,8 @@ enum : size_t { all_steps, matrix_steps, first_tensor };
 
 // A multiple of every likely number of buffers that a loop rotates through.
 constexpr size_t long_stride = 12;
+// Workgroups that start together take about this many iterations to find their steady distance.
+constexpr size_t warm_up = 38;
 
 // What all the visits to a loop have done: the first two totals, then the iterations.
 using Work = std::array<double, 3>;
@@ -207,7 +209,8 @@ private:
     const size_t done = visit.loop.starts.size() - 1;
     if (done == long_stride && std::exchange(visit.stride, long_stride) != long_stride)
       visit.samples.clear();
-    return done % visit.stride == 2 % visit.stride ? sample(visit) : 0;
+    const size_t first = visit.stride == long_stride ? warm_up : 2;
+    return done >= first && (done - first) % visit.stride == 0 ? sample(visit) : 0;
   }
 
   u64 sample(Visit& visit) {
@@ -246,7 +249,7 @@ private:
 std::pair<size_t, size_t> Loop::steady() const {
   const size_t whole = starts.size() - 1;
   const size_t last = whole - std::min<size_t>(whole / 4, 3);
-  const size_t count = last - (last + 1) / 3;
+  const size_t count = last - last / 2;
   return {last - (count > 2 ? count / 2 * 2 : count), last};
 }
 

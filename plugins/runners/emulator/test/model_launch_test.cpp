@@ -55,7 +55,7 @@ TEST_CASE("the report describes the main loop, and accounts for every cycle") {
 
 TEST_CASE("a long loop takes the time of all its iterations") {
   const double once = cycles(loop(mfmas, 1));
-  for (const u32 iterations : {20U, 38U, 39U, 40U, 1000U, 2'000'000'000U})
+  for (const u32 iterations : {20U, 74U, 75U, 76U, 1000U, 2'000'000'000U})
     CHECK(cycles(loop(mfmas, iterations)) == once + (iterations - 1) * loop_cycles);
 }
 
