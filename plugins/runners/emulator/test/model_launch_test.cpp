@@ -59,6 +59,11 @@ TEST_CASE("a long loop takes the time of all its iterations") {
     CHECK(cycles(loop(mfmas, iterations)) == once + (iterations - 1) * loop_cycles);
 }
 
+TEST_CASE("a wave that runs ahead of the others does not shorten the jump") {
+  CHECK(cycles(loop(mfmas, 100'000), {.workgroup = {512, 1, 1}}) ==
+        about(2 * 100'000 * mfma_cycles));
+}
+
 TEST_CASE("nested loops are jumped over at every level") {
   const auto nest = [](u32 outer, u32 middle) {
     return cycles(loop(loop(loop(mfmas, 1000), middle, "s9"), outer, "s10"));
