@@ -15,6 +15,10 @@ namespace {
 /// The times at which one real register is taken.
 class Timeline {
 public:
+  bool is_taken_at(size_t time) const {
+    return time / 64 < words_.size() && (words_[time / 64] >> time % 64 & 1) != 0;
+  }
+
   bool is_free(const LiveRange& range) const {
     return std::ranges::all_of(range, [&](Segment segment) {
       const int last = std::min((segment.to - 1) / 64, static_cast<int>(words_.size()) - 1);
@@ -133,8 +137,11 @@ private:
       used = ranges_[first_register(file) + i].empty() ? used : i + 1;
     }
     for (const Tuple& tuple : tuples) {
+      // Most registers fail the cheap test.
+      const size_t birth = ranges_[tuple.first].front().from;
       int start = 0;
-      while (start + tuple.count <= limit && !fits(tuple, &timelines[start]))
+      while (start + tuple.count <= limit &&
+             (timelines[start].is_taken_at(birth) || !fits(tuple, &timelines[start])))
         start += tuple.alignment;
       if (start + tuple.count > limit)
         return std::nullopt;
