@@ -49,7 +49,13 @@ std::vector<std::string> Verdict::faults() const {
 }
 
 Verdict Checker::check(const Program& program) {
-  Verdict verdict{whole_.run(program), real_.run(program)};
+  // Only the second run's report is shown, so the first need not model its timing.
+  core::Step untimed = program.runner;
+  for (auto& [name, value] : untimed.options)
+    if (name == "model" && program.session.graph().value(value).kind() == WS_VALUE_BOOL)
+      value = false;
+  Verdict verdict{whole_.run({program.session, untimed, program.launcher, program.code}),
+                  real_.run(program)};
   // The runs order their waves differently, so one fault may be worded in two ways.
   std::set<std::string> seen;
   try {

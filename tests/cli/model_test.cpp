@@ -24,6 +24,7 @@ TEST_CASE("--model checks nothing, and gives the figures of a checked run") {
     CHECK(checked.real(key) > 0);
     CHECK(checked.real(key) <= 1);
   }
+  CHECK(!run_wavesmith(command + " --json --set emulator.model=false").json().has("/model"));
   const Outcome text = run_wavesmith(command + " --model");
   CHECK_CONTAINS(text.out, "modelled time");
   CHECK_CONTAINS(text.out, "not checked");

@@ -11,10 +11,11 @@ namespace {
 using wavesmith::Fields;
 using wavesmith::Graph;
 
-constexpr std::array<ws_option, 4> options{{
+constexpr std::array<ws_option, 5> options{{
     {"threads", WS_OPTION_INTEGER, "0", "How many workgroups run at once; 0 for one on each core."},
     {"instruction_limit", WS_OPTION_INTEGER, "50000000",
      "A workgroup whose waves run more instructions than this is taken to be endless."},
+    {"model", WS_OPTION_BOOL, "true", "Model the timing of a checked run as well."},
     {"model_only", WS_OPTION_BOOL, "false",
      "Only model the timing, and touch no tensor. `run --model` sets it."},
     {"timeline", WS_OPTION_BOOL, "false",
@@ -83,6 +84,8 @@ void check_and_model(Graph graph, emulator::Call& call, const emulator::Options&
     wavesmith::refuse("emulator.timeline needs --model");
   const emulator::Report report = emulator::emulate(call, options);
   publish(graph, call.run, report);
+  if (!graph.option("model").boolean())
+    return;
   const auto& executed = report.counts.executed;
   try {
     graph.report("model",
