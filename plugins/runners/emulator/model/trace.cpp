@@ -130,7 +130,8 @@ private:
     if (!entry.compared.empty())
       gaps_.push_back(first_lane(entry.compared[0]) - first_lane(entry.compared[1]));
     const u64 next = wave_.pc;
-    if (entry.op != Op::matrix && !(wave_.indexing && instruction.unit == Unit::vector))
+    const bool indexed = wave_.indexing && instruction.unit == Unit::vector; // moves only data
+    if (entry.op != Op::matrix && !indexed)
       instruction.execute(wave_);
     trace_.steps.push_back({&instruction, entry.op,
                             wave_.pc != next ? context_.parameters.taken_branch : entry.cycles,
