@@ -35,10 +35,14 @@ add_library(wavesmith_host OBJECT
   model_report.cpp
   output_files.cpp
   report.cpp)
-# A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.
 target_link_libraries(wavesmith_host
-  PUBLIC wavesmith_reference mimalloc
+  PUBLIC wavesmith_reference
   PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
+
+# A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.
+# libstdc++ comes before it, because mimalloc's own operator new aborts where it should throw.
+target_link_options(wavesmith_host INTERFACE
+  LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_LINKER_FILE:mimalloc>,--pop-state)
 
 # The linker keeps the first copy of an inline function, so core's optimised ones must come first.
 target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)

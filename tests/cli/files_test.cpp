@@ -95,3 +95,10 @@ TEST_CASE_FIXTURE(Workplace, "No command overwrites its input, or writes some of
   CHECK_CONTAINS(failure(compile + "-o gemm.graph/out"), "cannot write");
   CHECK_CONTAINS(failure(compile), "-o DIR");
 }
+
+TEST_CASE("Running out of memory ends in a message") {
+  const Outcome outcome =
+      run_shell(fmt::format("ulimit -v 400000; {} opt /dev/zero", quote(executable_path())));
+  CHECK(outcome.status == 2);
+  CHECK_CONTAINS(outcome.err, "there is not enough memory");
+}
