@@ -125,10 +125,11 @@ TEST_CASE("every pipelining is right for every short trip count") {
 
 TEST_CASE("each optimisation can be skipped") {
   for (const char* pass :
-       {"ConnectWorkgroups", "ConstantPropagation", "RemapWorkgroups", "AddPingPong", "AddTailLoop",
-        "VersionAccesses", "AddLDS", "SwizzleLDS", "AddPrefetch", "AddDirect2LDS", "Simplify",
-        "VectorizeAccesses", "FastDivision", "LaunchTimeSubExpressions", "HoistLoopInvariant",
-        "CleanArguments", "RemoveImplicitScheduling", "ScheduleMultiplyAndLDS"})
+       {"ConnectWorkgroups", "ConstantPropagation", "RemapWorkgroups", "AddPingPong",
+        "DeferMultiplies", "AddTailLoop", "VersionAccesses", "AddLDS", "SwizzleLDS", "AddPrefetch",
+        "AddDirect2LDS", "Simplify", "VectorizeAccesses", "FastDivision",
+        "LaunchTimeSubExpressions", "HoistLoopInvariant", "CleanArguments",
+        "RemoveImplicitScheduling", "ScheduleMultiplyAndLDS"})
     for (const bool direct : {false, pass != std::string_view("AddLDS")})
       check_run(shipped_kernel("gemm_f16"),
                 fmt::format("--size m=140,n=133,k=200 --skip {} {}", pass,

@@ -4,23 +4,27 @@
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
 
+#include <ranges>
+
 using namespace wavesmith;
 
 namespace {
 
-constexpr std::array<ws_option, 2> options{{
+constexpr std::array<ws_option, 3> options{{
     {"lookahead", WS_OPTION_INTEGER, "256",
      "how many cycles of multiplies before its first use an operand is fetched; more takes more "
      "registers"},
-    {"spacing", WS_OPTION_INTEGER, "4",
-     "the most multiplies between two global loads or LDS stores that nothing waits for"},
+    {"read_cycles", WS_OPTION_INTEGER, "32", "the cycles of multiplies between two LDS reads"},
+    {"load_cycles", WS_OPTION_INTEGER, "512",
+     "how long before the end of a step its last global load goes out, at most half of the step"},
 }};
 
-int64_t count_option(Graph graph, const char* name) {
+/// An option in cycles, as a number of multiplies.
+int64_t time_option(Graph graph, const char* name, int64_t cycles) {
   const int64_t value = graph.option(name).integer();
   if (value < 0 || value > INT32_MAX)
     refuse("ScheduleMultiplyAndLDS.{} = {} must lie between 0 and {}", name, value, INT32_MAX);
-  return value;
+  return value / cycles;
 }
 
 /// Traffic for a later step, which should start early but not all at once.
@@ -30,53 +34,108 @@ bool is_background(Op op) {
          (op.is("LoadTiled") && !feeds_multiply);
 }
 
-/// The latest time for each operation: `lookahead` before the first multiply that waits for it.
-std::map<Op, int64_t> deadlines(const std::vector<Op>& ops, int64_t multiplies, int64_t lookahead) {
-  std::map<Op, int64_t> deadline;
-  int64_t position = multiplies;
-  for (size_t i = ops.size(); i-- > 0;) {
-    const bool is_multiply = ops[i].is("Multiply");
-    int64_t latest = is_multiply ? --position : multiplies;
-    for (const Op later : is_multiply ? std::vector<Op>() : ops[i].successors())
-      latest = std::min(latest, deadline.at(later) - (later.is("Multiply") ? lookahead + 1 : 0));
-    deadline.emplace(ops[i], latest);
+class Scheduler {
+public:
+  Scheduler(Graph graph, const Region& region, const std::vector<Op>& multiplies)
+      : ops_(region.ops()), end_(std::ssize(multiplies)) {
+    const int64_t cycles = Target(graph).instruction_of(multiplies.front()).cycles;
+    lookahead_ = time_option(graph, "lookahead", cycles);
+    read_gap_ = time_option(graph, "read_cycles", cycles);
+    last_load_ = std::max(end_ - time_option(graph, "load_cycles", cycles), end_ / 2);
+    // A direct load has to land within the step.
+    if (!of_kind(ops_, "LoadTileDirect2LDS").empty())
+      last_load_ = end_ / 2;
   }
-  return deadline;
-}
 
-void schedule(Graph graph, const Region& region) {
-  std::vector<Op> ops = region.ops();
-  const int64_t multiplies = std::ssize(of_kind(ops, "Multiply"));
-  if (multiplies == 0 || region.owner().get("scheduled").boolean_or(false))
-    return;
-  // Background traffic is out within the first half, which leaves the second to cover its latency.
-  const int64_t background = std::max<int64_t>(std::ranges::count_if(ops, is_background), 1);
-  const int64_t spacing =
-      std::min(count_option(graph, "spacing"), std::max<int64_t>(multiplies / 2 / background, 1));
+  std::vector<Op> run() {
+    find_deadlines();
+    spread_background();
+    // No time is below a predecessor's, and the sort is stable, so every edge is respected.
+    std::ranges::stable_sort(ops_, {}, [&](Op op) { return time_.at(op); });
+    return ops_;
+  }
 
-  const int64_t cycles = Target(graph).instruction_of(of_kind(ops, "Multiply").front()).cycles;
-  std::map<Op, int64_t> time =
-      deadlines(ops, multiplies, count_option(graph, "lookahead") / cycles);
-  int64_t next_background = -1; // just before the first multiply
-  for (const Op op : ops) {
-    int64_t ready = INT64_MIN;
-    for (const Op earlier : op.predecessors())
-      ready = std::max(ready, time.at(earlier));
-    int64_t& when = time.at(op);
-    if (is_background(op)) {
-      when = std::min(when, std::max(next_background, ready));
-      next_background = std::max(next_background, when + spacing);
+private:
+  /// How long before `later` an operation should go out.
+  int64_t lead(Op op, Op later) const {
+    if (later.is("Multiply"))
+      return lookahead_ + 1;
+    return later.is("Barrier") && is_lds_access(op) ? lookahead_ / 2 : 0;
+  }
+
+  void find_deadlines() {
+    int64_t position = end_;
+    int64_t next_read = end_ - lookahead_ / 2 + read_gap_;
+    for (const Op op : std::views::reverse(ops_)) {
+      const bool is_multiply = op.is("Multiply");
+      int64_t latest = is_multiply ? --position : end_;
+      for (const Op later : is_multiply ? std::vector<Op>() : op.successors())
+        latest = std::min(latest, time_.at(later) - lead(op, later));
+      if (op.is("LoadLDSTile"))
+        latest = next_read = std::min(latest, next_read - read_gap_);
+      time_.emplace(op, latest);
     }
-    when = std::max(when, ready);
   }
-  // No time is below a predecessor's, and the sort is stable, so every edge is respected.
-  std::ranges::stable_sort(ops, {}, [&](Op op) { return time.at(op); });
-  set_order(region, ops);
-}
+
+  int64_t ready(Op op) const {
+    int64_t time = INT64_MIN;
+    for (const Op earlier : op.predecessors())
+      time = std::max(time, time_.at(earlier));
+    return time;
+  }
+
+  /// Operations of one kind, which go out at even distances.
+  struct Stream {
+    int64_t count = 0;
+    int64_t done = 0;
+    int64_t first = 0;
+    int64_t last = 0;
+
+    int64_t next(int64_t ready) {
+      first = done == 0 ? std::max<int64_t>(ready, -1) : first; // -1: before the first multiply
+      return first + (last - first) * done++ / count;
+    }
+  };
+
+  void spread_background() {
+    std::map<bool, Stream> streams; // by whether they are loads
+    for (const Op op : ops_)
+      if (is_background(op)) {
+        Stream& stream = streams[is_global_access(op)];
+        ++stream.count;
+        stream.last = std::min(time_.at(op), last_load_);
+      }
+    for (const Op op : ops_) {
+      int64_t& when = time_.at(op);
+      if (is_background(op))
+        when = std::min(when, streams.at(is_global_access(op)).next(ready(op)));
+      else if (holds_up_background(op))
+        when = std::min<int64_t>(when, -1);
+      when = std::max(when, ready(op));
+    }
+  }
+
+  /// A barrier, or what stands between a load and its LDS store, goes as early as it can.
+  static bool holds_up_background(Op op) {
+    return !op.is("Multiply") && !op.is("LoadLDSTile") &&
+           std::ranges::any_of(op.successors(), [](Op later) {
+             return is_background(later) || (later.is("Barrier") && holds_up_background(later));
+           });
+  }
+
+  std::vector<Op> ops_;
+  int64_t end_;
+  int64_t lookahead_;
+  int64_t read_gap_;
+  int64_t last_load_;
+  std::map<Op, int64_t> time_;
+};
 
 void schedule_regions(Graph graph) {
   for (const Region& region : all_regions(graph))
-    schedule(graph, region);
+    if (const std::vector<Op> multiplies = of_kind(region.ops(), "Multiply");
+        !multiplies.empty() && !region.owner().get("scheduled").boolean_or(false))
+      set_order(region, Scheduler(graph, region, multiplies).run());
 }
 
 } // namespace

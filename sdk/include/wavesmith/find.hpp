@@ -182,7 +182,8 @@ inline std::set<Coord> private_storage(Op loop) {
       return origin_of(tile, "View") == storage && open_dims(first, dims_of(tile)) != dims_of(tile);
     };
     if (storage.is("Tensor") || order(loop, first) != WS_CONTAINS || reads(first, storage) ||
-        first.get("slot") || std::ranges::any_of(storage_of(first), is_partly_covered))
+        (storage.is("LDS") && first.get("slot")) ||
+        std::ranges::any_of(storage_of(first), is_partly_covered))
       continue;
     const bool is_dominant = std::ranges::all_of(users, [&](Op user) {
       return order(first.parent(), user) == WS_CONTAINS &&

@@ -1,0 +1,107 @@
+// Moves the last multiplies of a loop's body to the start of the next iteration. Their operands are
+// then read a step ahead, and they can run while LDS is refilled and the next operands are on their
+// way. The first iteration multiplies zeros, and a copy after the loop finishes the last.
+#include <wavesmith/clone.hpp>
+#include <wavesmith/plugin.hpp>
+#include <wavesmith/target.hpp>
+
+using namespace wavesmith;
+
+namespace {
+
+constexpr std::array<ws_option, 1> options{{
+    {"always", WS_OPTION_BOOL, "false",
+     "also where another wave will share the SIMD, and could fill the gaps instead"},
+}};
+
+/// Whether `--for-size` says that no compute unit will get a second workgroup.
+bool has_small_grid(Graph graph, Op kernel) {
+  Substitution sizes;
+  for (const auto& [name, size] : graph.root().get("for_size").entries())
+    if (const Coord parameter = graph.find(std::string(name)))
+      sizes.emplace_back(parameter, size.expr());
+  Expr workgroups = graph.integer(1);
+  for (const Expr size : kernel.get("grid").exprs())
+    workgroups = workgroups * substitute(size, sizes);
+  return !sizes.empty() &&
+         less_equal(workgroups, Target(graph)["compute_units"].integer_or(0)).is(1);
+}
+
+bool is_alone_on_simd(Graph graph, Op multiply) {
+  const Value registers = Target(graph)["registers"];
+  const Op kernel = enclosing(multiply, "Kernel");
+  const Coord sum = multiply.connection("accumulator");
+  // Sums that take a quarter of the registers leave, with their operands, no room for a second
+  // wave.
+  const bool is_large =
+      bytes_of(sum.type(), element_count(dims_of(sum))) / 4 >= registers["per_simd"].integer() / 4;
+  return kernel.get("waves").integer() <= registers["simds"].integer() &&
+         (is_large || has_small_grid(graph, kernel));
+}
+
+std::vector<Coord> inputs_of(const std::vector<Op>& multiplies) {
+  std::vector<Coord> inputs;
+  for (const Op multiply : multiplies)
+    for (const Coord tile : storage_of(multiply))
+      if (tile != multiply.connection("accumulator"))
+        add_once(inputs, tile);
+  return inputs;
+}
+
+/// The multiplies that end the body, if their operands are the loop's own, and others come before.
+std::vector<Op> last_multiplies(Op loop) {
+  const std::vector<Op> ops = loop.body().ops();
+  const auto is_multiply = [](Op op) { return op.is("Multiply"); };
+  const auto first = std::find_if_not(ops.rbegin(), ops.rend(), is_multiply).base();
+  std::vector<Op> last(first, ops.end());
+  const auto first_multiply = std::ranges::find_if(ops, is_multiply);
+  if (first_multiply >= first)
+    return {};
+  const std::map<Coord, std::vector<Op>> users = users_by_storage(Graph(loop.context()));
+  for (const Coord tile : inputs_of(last))
+    for (const Op user : users.at(origin_of(tile, "View")))
+      if (user.parent() != loop || order(*first_multiply, user) != WS_BEFORE ||
+          (reads(user, tile) && !is_in(last, user)))
+        return {};
+  return last;
+}
+
+void defer(Op loop, const std::vector<Op>& multiplies) {
+  const Region outside = loop.region();
+  for (const Coord tile : inputs_of(multiplies)) {
+    // A scale has no zero, and needs none.
+    const bool is_scale = std::ranges::none_of(multiplies, [&](Op op) {
+      return tile == op.connection("a") || tile == op.connection("b");
+    });
+    insert_before(loop, outside.add("Assign", {{"value", Expr(tile).like(is_scale ? 1 : 0)}})
+                            .connect("result", tile));
+  }
+  Op anchor = loop;
+  for (const Op multiply : multiplies) {
+    const Op copy = copy_of(multiply, outside);
+    insert_after(anchor, copy);
+    anchor = copy;
+  }
+
+  std::vector<Op> ops = loop.body().ops();
+  std::ranges::rotate(ops, ops.end() - std::ssize(multiplies));
+  set_order(loop.body(), ops);
+}
+
+void defer_multiplies(Graph graph) {
+  for (const Op loop : graph.ops("ForLoop")) {
+    if (loop.get("scheduled") || of_kind(loop.body().ops(), "Barrier").empty())
+      continue;
+    const std::vector<Op> multiplies = last_multiplies(loop);
+    if (!multiplies.empty() &&
+        (graph.option("always").boolean() || is_alone_on_simd(graph, multiplies.front())))
+      defer(loop, multiplies);
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "DeferMultiplies", .version = "1.0",
+                 .summary = "Leaves a step's last multiplies to the next, to cover its LDS traffic",
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "addressed",
+                 .apply = entry<defer_multiplies>)

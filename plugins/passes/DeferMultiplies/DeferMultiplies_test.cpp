@@ -1,0 +1,53 @@
+#include "../test_support.hpp"
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+namespace {
+
+constexpr const char* pass = "DeferMultiplies";
+
+TestGraph ready(TestGraph test, const std::string& tile = "[64, 64, 64]") {
+  return after("AddPingPong", std::move(test), tile);
+}
+
+int64_t modelled_cycles(const std::string& flags) {
+  return run_wavesmith(fmt::format("run {} --model --json --size m=4096,n=4096,k=4096 --set "
+                                   "'ChooseTiling.tile=[256,256,64]' --set "
+                                   "'ChooseTiling.waves=[2,2]' {}",
+                                   quote(config_path("kernels/gemm_f16.toml")), flags))
+      .json()
+      .integer("/model/cycles");
+}
+
+} // namespace
+
+TEST_CASE("a step opens with the multiplies that used to end the one before") {
+  TestGraph test = ready(gemm());
+  const std::vector<Op> before = first(test, "ForLoop").body().ops();
+  CHECK(test.apply(pass, "always = true"));
+  const std::vector<Op> ops = first(test, "ForLoop").body().ops();
+  CHECK(ops.at(7) == before.back());
+  CHECK(ops.at(8) == before.front());
+  CHECK(ops.back().is("LoadLDSTile"));
+  CHECK_FALSE(test.apply(pass, "always = true"));
+  for (const int depth : {0, 64, 128, 200})
+    CHECK_RIGHT(test.interpret(fmt::format("--size m=37,n=45,k={}", depth)));
+}
+
+TEST_CASE("scales start as ones") {
+  TestGraph test = ready(gemm("gemm_mxfp4", "gfx950"), "[32, 32, 1024]");
+  CHECK(test.apply(pass, "always = true"));
+  CHECK_RIGHT(test.execute("EmitAMDGPU", "--size m=32,n=48,k=3072"));
+}
+
+TEST_CASE("it is for a wave that has its SIMD to itself") {
+  CHECK_FALSE(ready(gemm()).apply(pass));
+  CHECK(ready(expecting({{"m", 512}, {"n", 512}}, gemm())).apply(pass));
+  CHECK_FALSE(ready(expecting({{"m", 8192}, {"n", 512}}, gemm())).apply(pass));
+  CHECK(modelled_cycles("") < modelled_cycles("--skip DeferMultiplies") * 0.95);
+}
+
+TEST_CASE("a step that reads all its operands at once has nothing to defer") {
+  CHECK_FALSE(ready(gemm(), "[64, 64, 32]").apply(pass, "always = true"));
+}
