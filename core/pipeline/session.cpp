@@ -32,6 +32,14 @@ std::string place_of(const formula::KeyError& error, const Setting& source) {
   return fmt::format("{}:{}", setting->origin, setting->last_line - breaks + error.line());
 }
 
+/// A frontend may report how many lines into the formula its refusal lies.
+size_t refused_line(const Exchange& exchange) {
+  for (const auto& [key, value] : exchange.report)
+    if (key == "refused_line" && value.kind() == WS_VALUE_INTEGER)
+      return std::max<int64_t>(value.integer(), 0);
+  return 0;
+}
+
 } // namespace
 
 void check_kernel_name(const Setting& name) {
@@ -121,7 +129,7 @@ Answer Session::call(const Step& step, const std::function<void(ws_context*)>& f
     if (context->failure != WS_REFUSED)
       fail("{} failed: {}", step.label, message);
     if (step.plugin->descriptor.role == WS_FRONTEND)
-      source_.at("compute").refuse("{}", message);
+      refuse("{}: {}", place_of({"compute", message, refused_line(exchange)}, source_), message);
     refuse("{}: {}", step.label, message);
   }
   answer.exchange = exchange;

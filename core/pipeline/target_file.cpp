@@ -123,6 +123,8 @@ void check_target(const Setting& target, Graph graph) {
   for (const char* key : {"compute_units", "dies"})
     if (const Setting* count = target.find(key))
       count->integer(1, INT32_MAX);
+  if (const Setting* threads = target.find("max_grid_threads"))
+    threads->integer(1, INT64_MAX);
   for (const char* key : {"types", "flushed_types"})
     std::ranges::for_each(target.list_at(key), check_type);
   check_memories(target);

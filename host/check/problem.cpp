@@ -33,7 +33,8 @@ double held_as(ws_type type, const Assignment& assignment) {
   const bool same = held == given || (std::isnan(held) && std::isnan(given));
   const bool rounded =
       is_float(type) && std::isfinite(held) && std::fabs(given) < 2 * std::fabs(held);
-  const bool clipped = bit_size(type) <= 8 && std::fabs(given) > largest_finite(type);
+  const bool clipped =
+      is_float(type) && bit_size(type) <= 8 && std::fabs(given) > largest_finite(type);
   if (clipped || (!same && !rounded))
     assignment.refuse("{} cannot hold that value", type_name(type));
   return held;

@@ -34,7 +34,9 @@ void tile_sum(Random& random, const Kernel& kernel, Options& options) {
     unit = random.pick(kernel.shapes);
     set_tiling(options, "instruction", unit);
   }
-  const std::array waves{random.pick({1, 1, 2, 2, 3, 4}), random.pick({1, 1, 2, 2, 3, 4})};
+  std::array waves{random.pick({1, 1, 2, 2, 3, 4}), random.pick({1, 1, 2, 2, 3, 4})};
+  if (random.percent(15))
+    waves = {2, 4};
   for (size_t i = 0; i < 2; ++i) {
     const int64_t least = unit[i] * waves[i];
     options.tile[i] = least * random.pick({1, 1, least > 32 ? 1 : 2, least > 64 ? 1 : 3});
@@ -60,6 +62,11 @@ void tune(Random& random, const Kernel& kernel, Options& options) {
     options.settings.emplace("SplitK", fmt::format("splits={}", random.pick({2, 2, 3, 4, 7, 16})));
   if (random.percent(25))
     options.settings.emplace("AddLDS", "direct=true");
+  // The tiles here are too small for these two to apply by themselves.
+  if (random.percent(70))
+    options.settings.emplace("AddPingPong", "min_cycles=0");
+  if (random.percent(40))
+    options.settings.emplace("DeferMultiplies", "always=true");
   if (random.percent(25))
     options.settings.emplace("AddPrefetch", fmt::format("depth={}", random.between(1, 3)));
   if (random.percent(25))

@@ -70,6 +70,20 @@ TEST_CASE("direct loads to LDS at ragged sizes") {
        {"", "--target gfx90a", "--target gfx950", "--target gfx950 --stride A=264 --stride B=264"})
     check_run(shipped_kernel("gemm_f16"),
               "--size m=131,n=67,k=259 --set AddLDS.direct=true " + more);
+  // Only aligned rows are loaded directly.
+  for (const std::string target : {"gfx90a", "gfx942", "gfx950"}) {
+    const Outcome outcome = run_wavesmith("run " + shipped_kernel("gemm_f16") +
+                                          " --json --size m=131,n=67,k=259 --stride A=264 "
+                                          "--stride B=264 --set AddLDS.direct=true --target " +
+                                          target);
+    CHECK_RIGHT(outcome);
+    CHECK(outcome.json().integer("/executed/lds_direct") > 0);
+    CHECK(outcome.json().integer("/executed/ds_write") == 0);
+  }
+}
+
+TEST_CASE("the least value of an integer type") {
+  check_all("gemm_i8", {"--size m=2,n=2,k=4 --fill A=-128 --fill B=-128"});
 }
 
 TEST_CASE("batches that lie apart") {

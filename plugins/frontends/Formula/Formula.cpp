@@ -205,7 +205,14 @@ private:
   std::vector<Op> sum_ops_;
 };
 
-void build_graph(Graph graph) { Builder(graph).build(); }
+void build_graph(Graph graph) {
+  try {
+    Builder(graph).build();
+  } catch (const formula::KeyError& refusal) {
+    graph.report("refused_line", refusal.line());
+    throw;
+  }
+}
 
 } // namespace
 

@@ -65,6 +65,13 @@ TEST_CASE("a sign or a divisor that does not vary leaves the operands plain") {
   CHECK_RIGHT(test.interpret(ragged));
 }
 
+TEST_CASE("a temporary that is a product gives its factors to the sum") {
+  const TestGraph test = from_formula("T[m,k] = A[m,k] * S[m]\nD[m,n] = sum(T[m,k] * B[n,k])",
+                                      "A='f16', S='f32', B='f16', D='f32'");
+  CHECK(first(test, "TensorContraction").connection("a").type() == WS_F16);
+  CHECK_RIGHT(test.interpret(ragged));
+}
+
 TEST_CASE("every sum becomes a matrix product") {
   const std::string types = "A='f16', B='f32', D='f32'";
   for (const auto& [compute, sizes] : std::vector<std::pair<std::string, std::string>>{
@@ -100,7 +107,8 @@ TEST_CASE("formulas that cannot be compiled are refused with the place and the r
   CHECK_CONTAINS(refusal_of("D[m] = sum(sum(A[m,j,k]) * B[j])", types), "only one sum");
   CHECK_CONTAINS(refusal_of("T[m] = sum(A[m,n])\nD[m,n] = B[m,n] / T[m]", types),
                  "runs over n, which is also an index of the output");
-  CHECK_CONTAINS(refusal_of("B[m] = A[m]\nD[m,n] = A[m]", types), "those of B and D differ");
+  CHECK_CONTAINS(refusal_of("B[m] = A[m]\nD[m,n] = A[m]", types),
+                 "test:3: the outputs of a kernel must all have the same indices");
   CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k])", "A='i32', D='i32'"),
                  "no matrix instruction takes i32");
 }

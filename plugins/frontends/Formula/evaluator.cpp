@@ -122,8 +122,14 @@ void Evaluator::take_apart(const Node& node, const Node& sum, Summand& summand, 
     return is_float(node.type) && !varies(node.operands[1], sum) &&
            formula::zero_guards(node.operands[0]).empty();
   };
+  // Nor does it reach through a temporary. One that is a product is otherwise just its factors.
+  const formula::Statement* named = signature_.definition(node.name);
   if (!varies(node, sum)) {
     add_factor(node, product);
+  } else if (named != nullptr && is_float(named->value.type) == is_float(node.type) &&
+             (named->value.kind == Kind::Multiply || named->value.kind == Kind::Access) &&
+             formula::zero_guards(named->value).empty()) {
+    take_apart(named->value, sum, summand, product);
   } else if (node.kind == Kind::Multiply || node.kind == Kind::Negate) {
     if (node.kind == Kind::Negate)
       product.others.push_back(graph_.integer(-1));

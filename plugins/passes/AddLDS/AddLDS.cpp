@@ -181,6 +181,18 @@ std::set<Coord> operand_tiles(Graph graph) {
   return tiles;
 }
 
+/// Direct loads can run ahead only into a second buffer. A tile that the user did not ask for must
+/// not be why they are dropped; the pipeline can try again with a smaller one.
+void require_room_for_two(Graph graph) {
+  int64_t bytes = 0;
+  for (const Coord lds : graph.coordinates("LDS"))
+    bytes += 2 * lds_bytes(lds);
+  if (const Target target(graph); bytes > target["lds"]["bytes"].integer())
+    refuse("direct loads need {} bytes of LDS for the large tile, but {} has {}; set "
+           "ChooseTiling.large = false",
+           bytes, target.name(), target["lds"]["bytes"].integer());
+}
+
 void add_lds(Graph graph) {
   const std::set<Coord> operands = operand_tiles(graph);
   std::map<Op, std::vector<Op>> loads_by_loop;
@@ -199,6 +211,8 @@ void add_lds(Graph graph) {
       guard_alignment(graph, loop, loads_by_loop.at(loop));
     for (const Op load : loads_by_loop.at(loop))
       Staging(load, loop).run(direct);
+    if (direct && enclosing(loop, "Kernel").get("provisional").boolean_or(false))
+      require_room_for_two(graph);
   }
 }
 

@@ -159,8 +159,10 @@ private:
   /// many loads in flight.
   Sizes default_tile(const MatrixInstruction& instruction, Coord depth) const {
     const Sizes unit = unit_of(instruction);
-    if (Sizes large = large_tile(instruction); suits(large, instruction))
+    if (Sizes large = large_tile(instruction); suits(large, instruction)) {
+      kernel_.set("provisional", true);
       return large;
+    }
     Sizes tile;
     for (const Operand& operand : {operands_.rows, operands_.columns}) {
       const int64_t size = std::min(expected_size(operand.axis).value_or(full_edge), full_edge);

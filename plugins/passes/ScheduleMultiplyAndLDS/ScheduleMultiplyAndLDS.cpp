@@ -1,5 +1,6 @@
 // Gives each region with matrix instructions one order, in which memory traffic is spread between
 // them. Time is counted in multiplies: each operation gets a time, and the region is sorted by it.
+#include <wavesmith/arithmetic.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
@@ -40,7 +41,9 @@ public:
       : ops_(region.ops()), end_(std::ssize(multiplies)) {
     const int64_t cycles = Target(graph).instruction_of(multiplies.front()).cycles;
     lookahead_ = time_option(graph, "lookahead", cycles);
-    read_gap_ = time_option(graph, "read_cycles", cycles);
+    // Reads that could not all keep their distance would be pushed far ahead, and hold registers.
+    const int64_t reads = std::max<int64_t>(std::ssize(of_kind(ops_, "LoadLDSTile")), 1);
+    read_gap_ = std::min(time_option(graph, "read_cycles", cycles), end_ / (2 * reads));
     last_load_ = std::max(end_ - time_option(graph, "load_cycles", cycles), end_ / 2);
     // A direct load has to land within the step.
     if (!of_kind(ops_, "LoadTileDirect2LDS").empty())
@@ -65,14 +68,18 @@ private:
 
   void find_deadlines() {
     int64_t position = end_;
-    int64_t next_read = end_ - lookahead_ / 2 + read_gap_;
+    std::set<int64_t> read_times;
     for (const Op op : std::views::reverse(ops_)) {
       const bool is_multiply = op.is("Multiply");
       int64_t latest = is_multiply ? --position : end_;
       for (const Op later : is_multiply ? std::vector<Op>() : op.successors())
         latest = std::min(latest, time_.at(later) - lead(op, later));
-      if (op.is("LoadLDSTile"))
-        latest = next_read = std::min(latest, next_read - read_gap_);
+      if (op.is("LoadLDSTile")) {
+        latest = std::min(latest, end_ - lookahead_ / 2);
+        if (read_gap_ > 0)
+          for (latest -= floor_mod(latest, read_gap_); !read_times.insert(latest).second;)
+            latest -= read_gap_;
+      }
       time_.emplace(op, latest);
     }
   }

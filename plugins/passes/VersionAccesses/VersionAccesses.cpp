@@ -4,6 +4,7 @@
 #include "guard.hpp"
 #include "roll.hpp"
 
+#include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -18,6 +19,33 @@ void version_loop(Op loop) {
   if (const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
       end != loop.resolve("end"))
     leave_to_tail(loop, end);
+  guard.promise();
+}
+
+/// A tail masks single elements, though most sizes end on a whole vector. So it first takes all the
+/// steps that it can with wide loads, and leaves only the rest to a tail of its own.
+void widen_tail(Op tail) {
+  const Expr begin = tail.resolve("begin");
+  Expr end = tail.resolve("end");
+  Guard guard;
+  std::set<Expr> conditions;
+  for (const Op load : tail.descendants("LoadTiled")) {
+    const Coord tile = load.connection("tile");
+    if (!contiguous_axis(load) || dims_of(tile).empty() || load.get("whole"))
+      continue;
+    const Expr size = load.connection("tensor").get("sizes").exprs().back();
+    const int64_t vector = std::gcd(dims_of(tile).back().static_size(),
+                                    widest_vector(Graph(tail.context()), "global", tile.type()));
+    const Expr column = load.resolve(load.get("index").exprs().back());
+    const auto steps = steps_inside(column, tail.connection("counter"), size);
+    if (!steps || !mentions(column, dims_of(tile).back()) || size.is_multiple_of(vector))
+      continue;
+    if (const Expr is_whole = equal(size % vector, 0); conditions.insert(is_whole).second)
+      end = select(is_whole, end, maximum(begin, minimum(end, *steps)));
+    guard.promises.push_back({load, "whole", vector});
+  }
+  if (!guard.promises.empty())
+    leave_to_tail(tail, end);
   guard.promise();
 }
 
@@ -53,6 +81,9 @@ void version_region(const Region& region) {
 void version_accesses(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
     version_region(kernel.body());
+  for (const Op loop : graph.ops("ForLoop"))
+    if (loop.get("tail").boolean_or(false) && !loop.descendants("Multiply").empty())
+      widen_tail(loop);
 }
 
 } // namespace

@@ -19,14 +19,17 @@ TEST_CASE("straight code gets a fast version with promises, and a general one wi
   CHECK_RIGHT(test.interpret("--size m=1,n=8 --stride X=" + std::to_string(beyond)));
 }
 
-TEST_CASE("a loop's tail is its fallback too") {
+TEST_CASE("a loop's tail is its fallback too, and takes wide loads as far as it can") {
   TestGraph test = after("AddTailLoop", gemm());
   const size_t multiplies = count(test, "Multiply");
   CHECK(test.apply("VersionAccesses"));
-  CHECK(count(test, "Multiply") == multiplies);
+  CHECK(count(test, "Multiply") == multiplies + 1);
   const std::vector<Op> loads = accesses_to(first(test, "Kernel"), "A");
-  REQUIRE(loads.size() == 2);
+  REQUIRE(loads.size() == 3);
   CHECK_FALSE(loads[1].get("max_stride"));
+  CHECK(loads[1].get("whole").integer() == 4);
+  CHECK_FALSE(loads[2].get("whole"));
+  CHECK_RIGHT(test.interpret("--size m=5,n=7,k=44"));
   CHECK(mentions(first(test, "ForLoop").resolve("end"), test.graph().find("stride(A, m)")));
   CHECK_RIGHT(test.interpret(ragged));
   const int64_t beyond = loads[0].get("max_stride").integers().at(0) + 1;
@@ -36,7 +39,7 @@ TEST_CASE("a loop's tail is its fallback too") {
 TEST_CASE("a loop without a tail is given one") {
   TestGraph test = after("LowerElementwise", gemm());
   CHECK(test.apply("VersionAccesses"));
-  CHECK(count(test, "Multiply") == 2);
+  CHECK(count(test, "Multiply") == 3);
   CHECK(first(test, "LoadTiled").get("whole").integer() == 8);
   CHECK_RIGHT(test.interpret("--size m=5,n=7,k=40"));
   CHECK_RIGHT(test.interpret(ragged));

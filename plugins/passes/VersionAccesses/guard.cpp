@@ -3,8 +3,6 @@
 #include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
 
-#include <bit>
-
 namespace wavesmith::versions {
 
 namespace {
@@ -60,9 +58,8 @@ private:
     int64_t span = 0;
     for (const Coord axis : axes)
       span += std::max<int64_t>(bytes_of(tile.type(), axis.static_size()), 1);
-    // Half of the limit leaves ample room for the rows themselves and for immediates.
-    const auto largest =
-        static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(limit.integer() / 2 / span)));
+    // A sixteenth of the limit is ample room for the rows themselves and for immediates.
+    const int64_t largest = limit.integer() / 16 * 15 / span;
     const std::vector<Expr> strides = access.connection("tensor").get("strides").exprs();
     std::vector<int64_t> bounds;
     for (const Expr index : access.get("index").exprs()) {

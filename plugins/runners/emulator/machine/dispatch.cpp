@@ -54,6 +54,11 @@ void Dispatch::check_limits() const {
            required[2], shape[0], shape[1], shape[2]);
   if (double(grid[0]) * grid[1] * grid[2] > 0x1p32)
     refuse("a grid of {}x{}x{} is more than 2^32 workgroups", grid[0], grid[1], grid[2]);
+  // The dispatch packet counts work-items, in 32 bits.
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (uint64_t{grid[axis]} * shape[axis] > UINT32_MAX)
+      refuse("{} workgroups of {} make 2^32 work-items or more along one axis", grid[axis],
+             shape[axis]);
   const u64 lds_limit = (target == Target::gfx950 ? 160 : 64) << 10;
   if (lds_bytes > lds_limit)
     refuse("{} needs {} bytes of LDS, and a compute unit has {}", name, lds_bytes, lds_limit);

@@ -1,0 +1,54 @@
+// A launch can have only so many threads along one axis. This folds a long one-dimensional grid
+// into rows of equal length, and has the few workgroups that are left over do nothing.
+#include <wavesmith/plugin.hpp>
+#include <wavesmith/rewire.hpp>
+#include <wavesmith/target.hpp>
+
+using namespace wavesmith;
+
+namespace {
+
+void fold(Graph graph, Op kernel, int64_t longest) {
+  const Expr count = kernel.get("grid").exprs().front();
+  std::vector<Coord> old = graph.coordinates("Workgroup");
+  std::erase_if(old, [&](Coord workgroup) { return workgroup.size() != count; });
+  // Past 2^31 workgroups the rows grow too long after all, so that the launch is refused.
+  const Expr rows =
+      minimum(maximum(ceil_div(count, longest), 1), std::max<int64_t>(INT32_MAX / longest, 1));
+  const Expr length = ceil_div(count, rows);
+  const Coord x = graph.add_dimension("workgroup_x", length, "Workgroup");
+  const Coord y = graph.add_dimension("workgroup_y", rows, "Workgroup").set("axis", 1);
+  const Expr number = within(y * within(length, 0, longest) + x, 0, UINT32_MAX);
+
+  kernel.set("grid", std::vector{length, rows});
+  wrap(kernel.body().ops(), "Conditional",
+       {{"condition", less(number, within(count, 0, INT32_MAX))}});
+  for (const Coord workgroup : old) {
+    const Coord unfolded = graph.add_dimension(workgroup.name(), count);
+    graph.add_edge("Map", {unfolded}, {within(number, 0, INT32_MAX)});
+    replace_coordinate(workgroup, unfolded);
+  }
+}
+
+void fold_grids(Graph graph) {
+  const Target target(graph);
+  if (!target["max_grid_threads"])
+    return;
+  const std::vector<Op> kernels = graph.ops("Kernel");
+  for (const Op kernel : kernels) {
+    const std::vector<Expr> grid = kernel.get("grid").exprs();
+    const int64_t threads = kernel.get("waves").integer() * target.wave_size();
+    const int64_t longest = std::max<int64_t>(target["max_grid_threads"].integer() / threads, 1);
+    // A Workgroup coordinate is known to be a kernel's only by its size.
+    const auto has_same_grid = [&](Op other) { return other.get("grid").exprs() == grid; };
+    if (grid.size() == 1 && grid[0].facts().max > longest && !kernel.body().ops().empty() &&
+        std::ranges::count_if(kernels, has_same_grid) == 1)
+      fold(graph, kernel, longest);
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "FoldGrid", .version = "1.0",
+                 .summary = "Folds a grid that may be too long for one axis into two",
+                 .role = WS_PASS, .excludes = "addressed", .apply = entry<fold_grids>)
