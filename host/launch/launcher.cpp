@@ -1,6 +1,6 @@
 #include "host/launch/launcher.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/evaluate.hpp>
 
 namespace wavesmith::host {
 
@@ -20,15 +20,7 @@ using core::Setting;
 constexpr int64_t max_argument_offset = 1 << 16;
 
 ws_scalar evaluate(Expr expr, const Parameters& parameters) {
-  const ws_expr_node& node = expr.node();
-  if (node.opcode == WS_LITERAL)
-    return node.literal;
-  if (node.opcode == WS_REFERENCE)
-    return parameters.at(coordinate_of(expr).name());
-  std::array<ws_scalar, 3> operands{};
-  for (size_t i = 0; i < node.arity; ++i)
-    operands.at(i) = evaluate(expr.operand(i), parameters);
-  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+  return wavesmith::evaluate(expr, [&](Coord leaf) { return parameters.at(leaf.name()); });
 }
 
 const std::vector<Setting>& dimensions(const Setting& setting) {

@@ -36,8 +36,15 @@ public:
 
     // The steady state takes whole rounds of the rotation, so that each copy's place is constant.
     const Expr steady_steps = maximum(end_ - begin_ - schedule_.last_stage, 0) / unroll_ * unroll_;
+    const Op clearing = clearing_before_loop();
     const Region outside = wrap({loop_}, "Conditional", {{"condition", less(begin_, end_)}}).body();
     std::vector<Op> ops = prologue(outside);
+    if (clearing) {
+      // It goes on while the first loads are on their way.
+      ops.insert(std::ranges::find_if_not(ops, [](Op op) { return op.is("LoadTiled"); }),
+                 copy_of(clearing, outside));
+      relocate(clearing, outside.owner().body(WS_ELSE));
+    }
     ops.push_back(steady_state(outside).set("end", begin_ + steady_steps));
     for (const Op op : drain(outside, begin_ + steady_steps))
       ops.push_back(op);
@@ -47,6 +54,21 @@ public:
 private:
   /// How many steps ahead of the loop's counter an operation works.
   int64_t lead(Op op) const { return schedule_.last_stage - schedule_.stage.at(op); }
+
+  /// The Assign just before the loop that gives a whole tile, such as a sum, its constant start.
+  Op clearing_before_loop() const {
+    const std::vector<Op> before = loop_.predecessors();
+    if (before.size() != 1 || !before[0].is("Assign") || before[0].successors().size() != 1)
+      return {};
+    const Coord tile = before[0].connection("result");
+    const auto is_early_user = [&](Op op) {
+      return lead(op) > 0 && (reads(op, tile) || writes(op, tile));
+    };
+    return tile.is("WaveTile") && before[0].get("value").expr().opcode() == WS_LITERAL &&
+                   std::ranges::none_of(schedule_.order, is_early_user)
+               ? before[0]
+               : Op();
+  }
 
   void keep_storage_between_stages() {
     std::map<Coord, int64_t> first_lead;

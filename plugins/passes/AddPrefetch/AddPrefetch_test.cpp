@@ -132,3 +132,11 @@ TEST_CASE("two waves on each SIMD refill a single buffer at the end of the step 
         "LoadTiled LoadTiled ForLoop{LoadLDSTile LoadLDSTile Multiply} StoreLDSTile StoreLDSTile");
   CHECK_RIGHT(test.interpret("--size m=37,n=45,k=200"));
 }
+
+TEST_CASE("the sums are cleared while the first loads are in flight") {
+  const TestGraph test = after("AddPrefetch", gemm());
+  const std::string around = outline(first(test, "ForLoop").parent());
+  CHECK(around.starts_with("LoadTiled LoadTiled Assign ForLoop"));
+  CHECK(around.ends_with("else Assign"));
+  CHECK_RIGHT(test.interpret("--size m=5,n=3,k=7"));
+}

@@ -19,6 +19,12 @@ MatrixInstruction find_instruction(Graph graph, Op contraction, const Operands& 
          contraction.text());
 }
 
+struct Scaling {
+  BlockScaled source;
+  int64_t block; ///< the instruction's
+  OperandLayout layout;
+};
+
 /// What goes into the instruction as its a or its b.
 struct Input {
   std::string role;
@@ -26,6 +32,7 @@ struct Input {
   OperandLayout layout;
   size_t k_axis; ///< of the layout
   Side side;
+  std::optional<Scaling> scaling; ///< if the instruction takes the operand's scales
 };
 
 class Lowering {
@@ -72,8 +79,12 @@ private:
     const OperandLayout& layout = is_a ? instruction_.a : instruction_.b;
     const Interleaving interleaving = choose_interleaving(
         contraction_, operand, layout, run_length(graph_, instruction_.d, is_a ? 0 : 1));
-    return {is_a ? "a" : "b", operand, layout, is_a ? 1U : 0U,
-            Side(operand.axis, wave, is_a ? instruction_.m : instruction_.n, interleaving)};
+    Input input{is_a ? "a" : "b", operand, layout, is_a ? 1U : 0U,
+                Side(operand.axis, wave, is_a ? instruction_.m : instruction_.n, interleaving)};
+    if (const auto& scales = instruction_.scales;
+        scales && operand.scaled && operand.goes_scaled(instruction_, layout.type()))
+      input.scaling = {*operand.scaled, scales->block, is_a ? scales->a : scales->b};
+    return input;
   }
 
   /// Adds the dims of one operand, the last being a run along `axis`, and gives their position.
@@ -90,19 +101,16 @@ private:
     return layout.position(lane_, element);
   }
 
-  bool goes_scaled(const Input& input) const {
-    return input.operand.goes_scaled(instruction_, input.layout.type());
-  }
-
   /// The order of k does not matter to a sum. So several instructions take turns along it, and one
   /// wide load fills a lane's runs for all of them, or their scales.
   Interleaving interleave_depth(const std::array<const Input*, 2>& inputs) const {
     Interleaving turns;
     for (const Input* input : inputs) {
       const int64_t run = run_length(graph_, input->layout, input->k_axis);
-      turns.run = std::lcm(turns.run, goes_scaled(*input) ? instruction_.scales->block : run);
-      if (goes_scaled(*input))
-        turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(instruction_.scales->a.type()));
+      const std::optional<Scaling>& scaling = input->scaling;
+      turns.run = std::lcm(turns.run, scaling ? scaling->block : run);
+      if (scaling)
+        turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(scaling->layout.type()));
       else
         for (const Op op : of_kind(producers_of(contraction_, input->operand.tile), "LoadTiled"))
           turns.ways = std::max(turns.ways,
@@ -140,11 +148,11 @@ private:
   /// Lays out an operand, and all that it is computed from, as the instruction needs it.
   void feed(Op multiply, const Input& input) const {
     Coord tile = input.operand.tile;
-    if (goes_scaled(input)) {
-      purge(input.operand.scaled->product);
+    if (const std::optional<Scaling>& scaling = input.scaling) {
+      purge(scaling->source.product);
       tile.erase();
-      tile = input.operand.scaled->values;
-      multiply.connect((input.role + "_scale").c_str(), lay_out_scales(input));
+      tile = scaling->source.values;
+      multiply.connect((input.role + "_scale").c_str(), lay_out_scales(input, *scaling));
     } else if (tile.type() != input.layout.type()) {
       tile = convert_before(multiply, tile, input.layout.type());
     }
@@ -173,9 +181,8 @@ private:
   }
 
   /// The tile had a scale for each k. It keeps one for each of the instruction's blocks.
-  Coord lay_out_scales(const Input& input) const {
-    const BlockScaled& scaled = *input.operand.scaled;
-    const int64_t length = instruction_.scales->block;
+  Coord lay_out_scales(const Input& input, const Scaling& scaling) const {
+    const auto& [scaled, length, layout] = scaling;
     const Coord tile = scaled.load_scales.connection("tile");
     const Coord block = graph_.add_dimension(stem(tile) + "_block", depth_.static_size() / length);
     std::vector<Expr> index = scaled.load_scales.get("index").exprs();
@@ -187,8 +194,6 @@ private:
 
     Distribution distribution{input.side.dims(), {}};
     distribution.dims.push_back(part_);
-    const OperandLayout& layout =
-        input.k_axis == 1 ? instruction_.scales->a : instruction_.scales->b;
     const auto position = place(layout, input.k_axis, stem(tile), distribution.dims);
     distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
                            {block, depth_position(position[input.k_axis] * length) / length}};

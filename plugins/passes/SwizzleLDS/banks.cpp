@@ -1,6 +1,6 @@
 #include "banks.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/evaluate.hpp>
 #include <wavesmith/vectors.hpp>
 
 namespace wavesmith::swizzle {
@@ -10,20 +10,12 @@ namespace {
 using PerLane = std::vector<int64_t>;
 
 /// The value of an index in each lane, with every other coordinate at 0.
-PerLane evaluate(Expr expr, int64_t lanes) {
-  const ws_expr_node& node = expr.node();
-  PerLane values(lanes, expr.constant().value_or(0));
-  if (node.opcode == WS_REFERENCE && coordinate_of(expr).is("Lane"))
-    std::iota(values.begin(), values.end(), 0);
-  if (node.arity == 0)
-    return values;
-  std::array<PerLane, 3> operands{values, values, values};
-  for (size_t i = 0; i < node.arity; ++i)
-    operands.at(i) = evaluate(expr.operand(i), lanes);
-  for (int64_t lane = 0; lane < lanes; ++lane) {
-    const auto at = [&](size_t i) { return ws_scalar{.integer = operands.at(i)[lane]}; };
-    values[lane] = apply_scalar(node.opcode, WS_I64, WS_I64, {at(0), at(1), at(2)}).integer;
-  }
+PerLane in_each_lane(Expr expr, int64_t lanes) {
+  PerLane values(lanes);
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    values[lane] = evaluate(expr, [&](Coord leaf) {
+                     return ws_scalar{.integer = leaf.is("Lane") ? lane : 0};
+                   }).integer;
   return values;
 }
 
@@ -44,10 +36,10 @@ Sample sample_of(Op access) {
       group = lane_formula(groups["group"], lane, graph.integer(0));
     }
 
-  const PerLane positions = evaluate(wide.exchange ? fetched_position(access, *wide.exchange, 0)
-                                                   : access.resolve("position"),
-                                     target.wave_size());
-  const PerLane groups = evaluate(group, target.wave_size());
+  const PerLane positions = in_each_lane(wide.exchange ? fetched_position(access, *wide.exchange, 0)
+                                                       : access.resolve("position"),
+                                         target.wave_size());
+  const PerLane groups = in_each_lane(group, target.wave_size());
   std::map<int64_t, std::set<int64_t>> addresses; // lanes with the same address share a fetch
   for (size_t i = 0; i < groups.size(); ++i)
     addresses[groups[i]].insert(bytes_of(type, positions[i]) / sample.bytes * sample.bytes);

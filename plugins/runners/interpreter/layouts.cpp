@@ -2,7 +2,7 @@
 
 #include "strip.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/evaluate.hpp>
 
 #include <functional>
 
@@ -10,15 +10,7 @@ namespace wavesmith::interpreter {
 namespace {
 
 ws_scalar value_in_lane(Expr expr, int64_t lane) {
-  const ws_expr_node& node = expr.node();
-  if (node.opcode == WS_LITERAL)
-    return node.literal;
-  if (node.opcode == WS_REFERENCE)
-    return {.integer = lane};
-  std::array<ws_scalar, 3> operands{};
-  for (size_t i = 0; i < node.arity; ++i)
-    operands.at(i) = value_in_lane({expr.context(), node.operands[i]}, lane);
-  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+  return evaluate(expr, [&](Coord) { return ws_scalar{.integer = lane}; });
 }
 
 /// Calls `visit(place, x, y)` with the two numbers that `formulas(lane, element)` gives there.

@@ -3,6 +3,8 @@
 
 #include <wavesmith/distribute.hpp>
 
+#include <ranges>
+
 namespace wavesmith {
 
 /// The operations before `user` in its region that its value of `tile` comes from, in order.
@@ -48,12 +50,12 @@ inline std::array<Coord, 2> rows_and_columns(Op contraction) {
   const std::vector<Coord> b = axes_of(contraction.connection("b"));
   const std::vector<Coord> output = axes_of(contraction.connection("accumulator"));
   Coord columns;
-  for (auto axis = output.rbegin(); axis != output.rend(); ++axis) {
-    if (is_in(a, *axis) == is_in(b, *axis))
+  for (const Coord axis : std::views::reverse(output)) {
+    if (is_in(a, axis) == is_in(b, axis))
       continue;
-    if (columns && is_in(a, *axis) != is_in(a, columns))
-      return {*axis, columns};
-    columns = columns ? columns : *axis;
+    if (columns && is_in(a, axis) != is_in(a, columns))
+      return {axis, columns};
+    columns = columns ? columns : axis;
   }
   refuse("each operand needs an axis that the accumulator has and the other operand lacks, in {}",
          contraction.text());
@@ -82,13 +84,13 @@ inline std::optional<BlockScaled> as_block_scaled(Op contraction, Coord operand)
       continue;
     const std::vector<Expr> index = scales.get("index").exprs();
     for (size_t entry = 0; entry < index.size(); ++entry) {
-      if (index[entry].opcode() != WS_DIV || !index[entry].operand(1).constant())
+      if (index[entry].opcode() != WS_DIV)
         continue;
+      const int64_t block = index[entry].operand(1).constant().value_or(0);
       const Expr whole = index[entry].operand(0);
       for (const Coord axis : summed_axes(contraction))
-        if (coordinate_of(whole) && mentions(follow_edges(whole), axis))
-          return BlockScaled{ops[2], values.connection("tile"),          scales, entry,
-                             axis,   *index[entry].operand(1).constant()};
+        if (block > 0 && coordinate_of(whole) && mentions(follow_edges(whole), axis))
+          return BlockScaled{ops[2], values.connection("tile"), scales, entry, axis, block};
     }
   }
   return std::nullopt;

@@ -1,6 +1,6 @@
 #include "tiles.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/evaluate.hpp>
 #include <wavesmith/tiles.hpp>
 
 #include <utility>
@@ -13,22 +13,17 @@ using namespace wavesmith;
 constexpr int accumulator_file = 256;
 
 int64_t index_value(Expr index, const Element& element, Op op) {
-  if (const auto known = index.constant())
-    return *known;
-  if (const Coord leaf = coordinate_of(index)) {
+  const auto value_of = [&](Coord leaf) -> ws_scalar {
     for (const auto& [dimension, value] : element)
       if (dimension == leaf)
-        return value;
+        return {.integer = value};
     if (leaf.get("size") && leaf.size().is(1))
-      return 0;
+      return {.integer = 0};
     refuse("{} is above instruction level: it does not fix %{}, which picks its registers; "
            "UnrollTiles and UnrollLoops do that",
            op.text(), leaf.name());
-  }
-  std::array<ws_scalar, 3> operands{};
-  for (size_t i = 0; i < index.node().arity; ++i)
-    operands.at(i).integer = index_value(index.operand(i), element, op);
-  return apply_scalar(index.opcode(), index.type(), WS_I64, operands).integer;
+  };
+  return evaluate(index, value_of).integer;
 }
 
 } // namespace

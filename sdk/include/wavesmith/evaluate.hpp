@@ -1,0 +1,22 @@
+// The value of an expression, given those of its coordinates.
+#pragma once
+
+#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/coord.hpp>
+
+namespace wavesmith {
+
+/// `value_of(Coord)` gives a ws_scalar. Edges are not followed.
+template <class Leaves> ws_scalar evaluate(Expr expr, const Leaves& value_of) {
+  const ws_expr_node& node = expr.node();
+  if (node.opcode == WS_LITERAL)
+    return node.literal;
+  if (node.opcode == WS_REFERENCE)
+    return value_of(coordinate_of(expr));
+  std::array<ws_scalar, 3> operands{};
+  for (size_t i = 0; i < node.arity; ++i)
+    operands.at(i) = evaluate(expr.operand(i), value_of);
+  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+}
+
+} // namespace wavesmith
