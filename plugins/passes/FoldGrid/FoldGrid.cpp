@@ -1,5 +1,5 @@
 // A launch can have only so many threads along one axis. This folds a long one-dimensional grid
-// into rows of equal length, and has the few workgroups that are left over do nothing.
+// into rows of that length, and has the workgroups that are left over do nothing.
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
@@ -13,19 +13,19 @@ void fold(Graph graph, Op kernel, int64_t longest) {
   std::vector<Coord> old = graph.coordinates("Workgroup");
   std::erase_if(old, [&](Coord workgroup) { return workgroup.size() != count; });
   // Past 2^31 workgroups the rows grow too long after all, so that the launch is refused.
-  const Expr rows =
-      minimum(maximum(ceil_div(count, longest), 1), std::max<int64_t>(INT32_MAX / longest, 1));
-  const Expr length = ceil_div(count, rows);
+  const int64_t most_rows = std::max<int64_t>(INT32_MAX / longest, 1);
+  const Expr rows = minimum(maximum(ceil_div(count, longest), 1), most_rows);
+  const Expr length = minimum(count, maximum(ceil_div(count, most_rows), longest));
   const Coord x = graph.add_dimension("workgroup_x", length, "Workgroup");
   const Coord y = graph.add_dimension("workgroup_y", rows, "Workgroup").set("axis", 1);
-  const Expr number = within(y * within(length, 0, longest) + x, 0, UINT32_MAX);
+  const Expr number = within(y * longest + x, 0, INT32_MAX);
 
   kernel.set("grid", std::vector{length, rows});
   wrap(kernel.body().ops(), "Conditional",
        {{"condition", less(number, within(count, 0, INT32_MAX))}});
   for (const Coord workgroup : old) {
     const Coord unfolded = graph.add_dimension(workgroup.name(), count);
-    graph.add_edge("Map", {unfolded}, {within(number, 0, INT32_MAX)});
+    graph.add_edge("Map", {unfolded}, {number});
     replace_coordinate(workgroup, unfolded);
   }
 }
