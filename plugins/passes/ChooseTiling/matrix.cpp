@@ -172,6 +172,10 @@ private:
     for (size_t i = 0; i < 2; ++i)
       tile[i] = rounded_up(std::min(tile[i], is_thin ? full_edge / 2 : full_edge), unit[i]);
 
+    // Sums of 64 bits get no more registers than others.
+    if (bit_size(instruction.d.type()) > 32 && tile[0] * tile[1] >= full_edge * full_edge)
+      tile[1] = rounded_up(tile[1] / 2, unit[1]);
+
     int bits = bit_size(instruction.a.type());
     for (const Op load : loads_)
       bits = std::min(bits, bit_size(load.connection("tile").type()));

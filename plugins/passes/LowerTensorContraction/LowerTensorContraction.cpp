@@ -77,10 +77,14 @@ private:
 
   Input make_input(const Operand& operand, Coord wave, bool is_a) const {
     const OperandLayout& layout = is_a ? instruction_.a : instruction_.b;
-    const Interleaving interleaving = choose_interleaving(
+    Interleaving interleaving = choose_interleaving(
         contraction_, operand, layout, run_length(graph_, instruction_.d, is_a ? 0 : 1));
+    const int64_t edge = is_a ? instruction_.m : instruction_.n;
+    if (operand.axis == operands_.rows.axis)
+      interleaving.ways =
+          std::min(interleaving.ways, rows_at_once(contraction_, operands_.columns.axis, edge));
     Input input{is_a ? "a" : "b", operand, layout, is_a ? 1U : 0U,
-                Side(operand.axis, wave, is_a ? instruction_.m : instruction_.n, interleaving)};
+                Side(operand.axis, wave, edge, interleaving)};
     if (const auto& scales = instruction_.scales;
         scales && operand.scaled && operand.goes_scaled(instruction_, layout.type()))
       input.scaling = {*operand.scaled, scales->block, is_a ? scales->a : scales->b};

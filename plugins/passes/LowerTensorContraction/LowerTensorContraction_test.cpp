@@ -75,3 +75,17 @@ TEST_CASE("scales that the instruction cannot take multiply their operand first"
   CHECK(first(test, "Multiply").connection("a").type() == WS_F32);
   CHECK_RIGHT(test.interpret(ragged));
 }
+
+TEST_CASE("rows take turns for a transposed tensor only as far as registers allow") {
+  const auto turns = [](const std::string& type) {
+    const TestGraph test =
+        after("LowerTensorContraction",
+              from_formula("D[m,n] = sum(A[m,k] * B[n,k]) + C[n,m] + E[m,n]",
+                           fmt::format("A='f16', B='f16', C='f16', D='{0}', E='{0}'", type)),
+              "[128, 128, 16]");
+    const Coord turn = test.graph().find("%m_turn");
+    return turn ? turn.static_size() : 1;
+  };
+  CHECK(turns("f16") == 4);
+  CHECK(turns("f64") == 1);
+}

@@ -1,10 +1,27 @@
 #include "epilogue.hpp"
 
-#include <wavesmith/rewire.hpp>
+#include <wavesmith/contraction.hpp>
 
+#include <bit>
 #include <functional>
 
 namespace wavesmith::lowering {
+
+int64_t rows_at_once(Op contraction, Coord columns, int64_t height) {
+  constexpr int64_t spare_bytes = 128 * 4;
+  const std::vector<Op> step = with_descendants(step_of(contraction));
+  std::set<Coord> tiles;
+  for (const Op op : enclosing(contraction, "Kernel").descendants())
+    if (is_global_access(op) && !is_in(step, op))
+      tiles.insert(op.connection("tile"));
+  const int64_t elements = height * columns.static_size() / columns.get("waves").integer_or(1) /
+                           Target(Graph(contraction.context())).wave_size();
+  int64_t bytes = 0;
+  for (const Coord tile : tiles)
+    bytes += axes_of(tile).size() == 2 ? bytes_of(tile.type(), elements) : 0;
+  return static_cast<int64_t>(
+      std::bit_floor(std::max<uint64_t>(spare_bytes / std::max<int64_t>(bytes, 1), 1)));
+}
 
 void finish_row_by_row(const Region& region, Coord row) {
   for (const Op op : region.ops()) {

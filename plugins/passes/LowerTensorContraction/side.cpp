@@ -4,7 +4,7 @@ namespace wavesmith::lowering {
 
 namespace {
 
-// The epilogue holds the results of this many instructions along the rows at once.
+// Enough for a whole vector of all but bytes along the rows; more would hold too many registers.
 constexpr int64_t most_ways = 4;
 
 /// The longest vector that one of these accesses could move along `axis`, if its tile has two axes.
