@@ -23,6 +23,19 @@ Expr slot_of(Op access) {
   return access.get("slot") ? access.resolve("slot") : Graph(access.context()).integer(0);
 }
 
+/// Whether the parts of a load's indices that differ between lanes stay within one tile. They do
+/// not in `(step + lane) / 3`, which cannot be taken apart.
+bool keeps_lanes_close(Op load) {
+  const int64_t threads =
+      enclosing(load, "Kernel").get("waves").integer() * Target(Graph(load.context())).wave_size();
+  const int64_t elements = element_count(dims_of(load.connection("tile"))) * threads;
+  for (const Expr index : load.get("index").exprs())
+    for (const Expr term : terms_of(load.resolve(index)))
+      if (term.time() > WS_WORKGROUP && term.facts().max > elements)
+        return false;
+  return true;
+}
+
 /// Converts all the loads that fill one LDS buffer or, if any of them cannot be, none.
 class Conversion {
 public:
@@ -62,6 +75,8 @@ private:
       return fmt::format("it is also read by {}", staged.other_readers[0].text());
     if (Target(graph_)["global"]["offset_limit"] && !staged.load.get("max_stride"))
       return "a direct load takes 32-bit offsets, and nothing bounds the tensor's strides";
+    if (Target(graph_)["global"]["offset_limit"] && !keeps_lanes_close(staged.load))
+      return "a direct load takes 32-bit offsets, and an index mixes the lane with the step";
     const Op first = staged.stores[0];
     for (const Op store : staged.stores) {
       if (store.connection("lds") != lds_ || slot_of(store) != slot_of(first) ||

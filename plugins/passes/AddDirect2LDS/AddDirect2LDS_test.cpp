@@ -121,3 +121,12 @@ TEST_CASE("each target loads as wide as it can, with no LDS write, and unaligned
     CHECK_RIGHT(test.execute("EmitAMDGPU", "--size m=70,n=67,k=128 --offset A=1"));
   }
 }
+
+TEST_CASE("an index that divides the step and the lane together is left alone") {
+  TestGraph test = from_formula("D[m,n] = sum(A[k/3,m] * B[n,k])", "A='f32', B='f32', D='f32'");
+  test.apply_until("AddDirect2LDS", {"ChooseTiling.tile=[64, 64, 16]", "AddLDS.direct=true"});
+  CHECK_CONTAINS(test.remarks().at(0), "mixes the lane with the step");
+  CHECK_CONTAINS(test.remarks().at(1), "goes directly");
+  test.apply_until("ScheduleMultiplyAndLDS");
+  CHECK_RIGHT(test.execute("EmitAMDGPU", "--size m=64,n=40,k=100"));
+}
