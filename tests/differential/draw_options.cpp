@@ -66,7 +66,7 @@ void tune(Random& random, const Kernel& kernel, Options& options) {
   if (random.percent(70))
     options.settings.emplace("AddPingPong", "min_cycles=0");
   if (random.percent(40))
-    options.settings.emplace("DeferMultiplies", "always=true");
+    options.settings.emplace("DeferMultiplies", "when=always");
   if (random.percent(25))
     options.settings.emplace("AddPrefetch", fmt::format("depth={}", random.between(1, 3)));
   if (random.percent(25))

@@ -10,8 +10,8 @@ using namespace wavesmith;
 namespace {
 
 constexpr std::array<ws_option, 1> options{{
-    {"always", WS_OPTION_BOOL, "false",
-     "also where another wave will share the SIMD, and could fill the gaps instead"},
+    {"when", WS_OPTION_STRING, "\"alone\"",
+     "always, never, or alone: where no other wave will share the SIMD and fill the gaps instead"},
 }};
 
 /// Whether `--for-size` says that no compute unit will get a second workgroup.
@@ -89,12 +89,16 @@ void defer(Op loop, const std::vector<Op>& multiplies) {
 }
 
 void defer_multiplies(Graph graph) {
+  const std::string_view when = graph.option("when").string();
+  if (when == "never")
+    return;
+  if (when != "always" && when != "alone")
+    refuse("DeferMultiplies.when = {} must be always, never or alone", when);
   for (const Op loop : graph.ops("ForLoop")) {
     if (loop.get("scheduled") || of_kind(loop.body().ops(), "Barrier").empty())
       continue;
     const std::vector<Op> multiplies = last_multiplies(loop);
-    if (!multiplies.empty() &&
-        (graph.option("always").boolean() || is_alone_on_simd(graph, multiplies.front())))
+    if (!multiplies.empty() && (when == "always" || is_alone_on_simd(graph, multiplies.front())))
       defer(loop, multiplies);
   }
 }

@@ -25,19 +25,19 @@ int64_t modelled_cycles(const std::string& flags) {
 TEST_CASE("a step opens with the multiplies that used to end the one before") {
   TestGraph test = ready(gemm());
   const std::vector<Op> before = first(test, "ForLoop").body().ops();
-  CHECK(test.apply(pass, "always = true"));
+  CHECK(test.apply(pass, "when = 'always'"));
   const std::vector<Op> ops = first(test, "ForLoop").body().ops();
   CHECK(ops.at(7) == before.back());
   CHECK(ops.at(8) == before.front());
   CHECK(ops.back().is("LoadLDSTile"));
-  CHECK_FALSE(test.apply(pass, "always = true"));
+  CHECK_FALSE(test.apply(pass, "when = 'always'"));
   for (const int depth : {0, 64, 128, 200})
     CHECK_RIGHT(test.interpret(fmt::format("--size m=37,n=45,k={}", depth)));
 }
 
 TEST_CASE("scales start as ones") {
   TestGraph test = ready(gemm("gemm_mxfp4", "gfx950"), "[32, 32, 1024]");
-  CHECK(test.apply(pass, "always = true"));
+  CHECK(test.apply(pass, "when = 'always'"));
   CHECK_RIGHT(test.execute("EmitAMDGPU", "--size m=32,n=48,k=3072"));
 }
 
@@ -49,5 +49,16 @@ TEST_CASE("it is for a wave that has its SIMD to itself") {
 }
 
 TEST_CASE("a step that reads all its operands at once has nothing to defer") {
-  CHECK_FALSE(ready(gemm(), "[64, 64, 32]").apply(pass, "always = true"));
+  CHECK_FALSE(ready(gemm(), "[64, 64, 32]").apply(pass, "when = 'always'"));
+}
+
+TEST_CASE("the pipeline does without it where the operands would not fit beside each other") {
+  const TemporaryFolder out;
+  const Outcome outcome = run_wavesmith(
+      fmt::format("compile {} --target gfx950 --set 'ChooseTiling.tile=[256,256,64]' --set "
+                  "'ChooseTiling.waves=[2,2]' --remarks -o {}",
+                  quote(config_path("kernels/gemm_f32_aligned.toml")), quote(out.path())));
+  CHECK_RIGHT(outcome);
+  CHECK_CONTAINS(outcome.err, "starting again");
+  CHECK_CONTAINS(refusal(ready(gemm()), pass, "when = 'often'"), "always, never or alone");
 }
