@@ -66,6 +66,21 @@ std::vector<Op> last_multiplies(Op loop) {
   return last;
 }
 
+/// The deferred operands stay live beside the next ones and the loads in flight. A quarter of the
+/// registers is left for addresses; the sums can go to the accumulator file.
+bool has_room(Graph graph, Op loop, const std::vector<Op>& multiplies) {
+  const auto bytes = [](Coord tile) { return bytes_of(tile.type(), element_count(dims_of(tile))); };
+  std::set<Coord> loaded;
+  for (const Op load : loop.descendants("LoadTiled"))
+    loaded.insert(load.connection("tile"));
+  int64_t total = 0;
+  for (const Coord tile : loaded)
+    total += bytes(tile);
+  for (const Coord tile : inputs_of(multiplies))
+    total += 2 * bytes(tile);
+  return total / 4 <= Target(graph)["registers"]["vector"].integer() / 4 * 3;
+}
+
 void defer(Op loop, const std::vector<Op>& multiplies) {
   const Region outside = loop.region();
   for (const Coord tile : inputs_of(multiplies)) {
@@ -98,8 +113,12 @@ void defer_multiplies(Graph graph) {
     if (loop.get("scheduled") || of_kind(loop.body().ops(), "Barrier").empty())
       continue;
     const std::vector<Op> multiplies = last_multiplies(loop);
-    if (!multiplies.empty() && (when == "always" || is_alone_on_simd(graph, multiplies.front())))
+    if (multiplies.empty() || (when == "alone" && !is_alone_on_simd(graph, multiplies.front())))
+      continue;
+    if (has_room(graph, loop, multiplies))
       defer(loop, multiplies);
+    else
+      graph.remark("the operands of two steps would not fit into the registers");
   }
 }
 

@@ -52,13 +52,14 @@ TEST_CASE("a step that reads all its operands at once has nothing to defer") {
   CHECK_FALSE(ready(gemm(), "[64, 64, 32]").apply(pass, "when = 'always'"));
 }
 
-TEST_CASE("the pipeline does without it where the operands would not fit beside each other") {
+TEST_CASE("a loop is left alone where the operands would not fit beside each other") {
   const TemporaryFolder out;
   const Outcome outcome = run_wavesmith(
       fmt::format("compile {} --target gfx950 --set 'ChooseTiling.tile=[256,256,64]' --set "
                   "'ChooseTiling.waves=[2,2]' --remarks -o {}",
                   quote(config_path("kernels/gemm_f32_aligned.toml")), quote(out.path())));
   CHECK_RIGHT(outcome);
-  CHECK_CONTAINS(outcome.err, "starting again");
+  CHECK_CONTAINS(outcome.err, "would not fit into the registers");
+  CHECK_FALSE(ready(gemm()).apply(pass, "when = 'never'"));
   CHECK_CONTAINS(refusal(ready(gemm()), pass, "when = 'often'"), "always, never or alone");
 }
