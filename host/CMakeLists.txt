@@ -27,6 +27,7 @@ add_library(wavesmith_host OBJECT
   commands/plugins.cpp
   commands/run.cpp
   crash.cpp
+  dumps.cpp
   job.cpp
   json_report.cpp
   launch/call.cpp

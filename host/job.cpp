@@ -1,6 +1,5 @@
 #include "host/job.hpp"
 
-#include "core/text/text.hpp"
 #include "host/assignments.hpp"
 
 #include <fmt/format.h>
@@ -166,12 +165,7 @@ void Job::plan(bool emit, core::Step* runner) {
     runners.push_back(&interpreter_);
   }
   steps_ = core::plan(session_, pipeline_, request, loader_, runners);
-  for (const std::string& reference : flags_.dump_after) {
-    const auto is_named = [&](const core::Step& step) { return step.matches(reference); };
-    if (reference != "all" && std::ranges::none_of(steps_, is_named))
-      refuse("--dump-after {0}: no pass '{0}' will run{1}", reference,
-             suggest(reference, formula::names_of(steps_)));
-  }
+  dumps_.check(steps_);
   for (const core::Step& step : steps_)
     report_.steps.push_back(record_of(step, session_.graph()));
 }
@@ -214,15 +208,6 @@ int Job::print_pipeline() {
   return 0;
 }
 
-void Job::dump(const core::Step& step, bool changed) const {
-  const std::vector<std::string>& wanted = flags_.dump_after;
-  if (std::ranges::any_of(wanted, [&](const std::string& name) { return step.matches(name); }) ||
-      (changed && formula::has(wanted, "all")))
-    fmt::print(stderr, "{}\n", core::print_graph(session_.graph()));
-  else if (formula::has(wanted, "all"))
-    fmt::print(stderr, "# unchanged after {}\n\n", step.label);
-}
-
 core::Answer Job::apply(const core::Step& step) {
   try {
     return session_.apply(step);
@@ -242,13 +227,14 @@ void Job::run_passes() {
     checker->check(flags_.file, "is wrong before any pass runs");
   for (size_t i = 0; i < steps_.size(); ++i) {
     const core::Step& step = steps_[i];
+    dumps_.before(step);
     last_answer_ = apply(step);
     StepRecord& record = report_.steps[i];
     record.changed = last_answer_.changed;
     record.seconds = last_answer_.seconds;
     record.verify_seconds = last_answer_.verify_seconds;
     report_.add(last_answer_);
-    dump(step, record.changed);
+    dumps_.after(step, record.changed);
     // A new property can change what the same graph means.
     const bool may_differ = record.changed || step.plugin->descriptor.establishes != nullptr ||
                             step.plugin->descriptor.invalidates != nullptr;

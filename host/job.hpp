@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pipeline/plan.hpp"
-#include "host/flags.hpp"
+#include "host/dumps.hpp"
 #include "host/launch/compiled_kernel.hpp"
 #include "host/report.hpp"
 
@@ -56,11 +56,11 @@ private:
   void set_header();
   core::Answer apply(const core::Step& step);
   core::Setting target_name() const;
-  void dump(const core::Step& step, bool changed) const;
 
   const Flags& flags_;
   core::Installation installation_;
   core::Session session_;
+  Dumps dumps_{flags_, session_.graph()};
   const core::Setting* launch_table_ = nullptr;
   core::Pipeline pipeline_;
   std::vector<std::filesystem::path> inputs_;
