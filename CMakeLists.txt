@@ -19,30 +19,21 @@ set(WAVESMITH_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(WAVESMITH_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/wavesmith)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/wavesmith SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sdk ${PROJECT_BINARY_DIR}/share/wavesmith-sdk SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sdk/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
 include(CTest)
 include(cmake/Dependencies.cmake)
 include(sdk/cmake/WavesmithPlugin.cmake)
 
-# Every part is a folder with its own CMakeLists.txt, so a new plugin needs no edit here.
+add_subdirectory(sdk)
+# Every other part is a folder with its own CMakeLists.txt, so a new plugin needs no edit here.
 file(GLOB parts CONFIGURE_DEPENDS
-  sdk/CMakeLists.txt core/CMakeLists.txt host/CMakeLists.txt plugins/*/*/CMakeLists.txt
-  tests/*/CMakeLists.txt)
+  core/CMakeLists.txt host/CMakeLists.txt plugins/*/*/CMakeLists.txt tests/*/CMakeLists.txt)
 foreach(part IN LISTS parts)
   get_filename_component(folder ${part} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
 
-# What users run, without the tests.
-add_custom_target(product)
-add_dependencies(product wavesmith)
-foreach(part IN LISTS parts)
-  get_filename_component(folder ${part} DIRECTORY)
-  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
-  foreach(target IN LISTS targets)
-    get_target_property(output ${target} LIBRARY_OUTPUT_DIRECTORY)
-    if(output STREQUAL WAVESMITH_PLUGIN_DIR)
-      add_dependencies(product ${target})
-    endif()
-  endforeach()
-endforeach()
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)

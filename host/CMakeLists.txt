@@ -23,6 +23,7 @@ add_library(wavesmith_host OBJECT
   check/trial.cpp
   commands/compile.cpp
   commands/failure.cpp
+  commands/new_pass.cpp
   commands/opt.cpp
   commands/plugins.cpp
   commands/run.cpp

@@ -107,6 +107,10 @@ int run_main(int argc, char** argv) {
   plugins.add_option("name", flags.file, "A plugin")->type_name("");
   add_common_flags(plugins, flags);
 
+  CLI::App& new_pass = *app.add_subcommand("new-pass", "Write a project for a pass of your own");
+  new_pass.add_option("name", flags.name, "The pass's name")->required()->type_name("");
+  add_value(new_pass, "-o,--output", "DIR", flags.output, "Where it goes; by default, the name");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -120,10 +124,12 @@ int run_main(int argc, char** argv) {
       flags.pipeline_flags.push_back(option->get_name());
   for (const auto& [parser, command] :
        {std::pair{&compile, &compile_command}, std::pair{&run, &run_command},
-        std::pair{&opt, &opt_command}, std::pair{&plugins, &plugins_command}})
+        std::pair{&opt, &opt_command}, std::pair{&plugins, &plugins_command},
+        std::pair{&new_pass, &new_pass_command}})
     if (parser->parsed())
       return guarded(command, flags);
-  return report_usage_error("name a command: compile, run, opt or plugins; see --help", false);
+  return report_usage_error("name a command: compile, run, opt, plugins or new-pass; see --help",
+                            false);
 }
 
 } // namespace

@@ -9,6 +9,7 @@ int compile_command(const Flags& flags);
 int run_command(const Flags& flags);
 int opt_command(const Flags& flags);
 int plugins_command(const Flags& flags);
+int new_pass_command(const Flags& flags);
 
 /// Runs a command, and turns whatever it throws into a message and an exit status.
 int guarded(int (*command)(const Flags&), const Flags& flags);

@@ -1,7 +1,7 @@
 # wavesmith_add_plugin(<Name> [SOURCES <file>...] [TESTS <file>...] [LIBRARIES <target>...])
 #
 # Builds <Name>.so and its doctest suite <Name>_test. Without SOURCES and TESTS they come from
-# <Name>.cpp and <Name>_test.cpp.
+# <Name>.cpp and <Name>_test.cpp. The plugin goes into WAVESMITH_PLUGIN_DIR.
 function(wavesmith_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;TESTS;LIBRARIES")
   if(NOT arg_SOURCES)
@@ -11,6 +11,9 @@ function(wavesmith_add_plugin name)
     set(arg_TESTS ${name}_test.cpp)
   endif()
 
+  if(NOT TARGET wavesmith::sdk)
+    message(FATAL_ERROR "A plugin in C++ needs the headers of fmt (on Debian, libfmt-dev)")
+  endif()
   add_library(${name} MODULE ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE wavesmith::sdk ${arg_LIBRARIES})
   set_target_properties(${name} PROPERTIES
@@ -30,6 +33,10 @@ endfunction()
 #
 # A doctest suite that may use <wavesmith/testing.hpp>. WAVESMITH_TEST_DIR is its source folder.
 function(wavesmith_add_test name)
+  if(NOT TARGET wavesmith::testing)
+    message(FATAL_ERROR "${name} needs C++ and doctest (on Debian, doctest-dev); "
+      "-DBUILD_TESTING=OFF leaves it out")
+  endif()
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE wavesmith::testing)
   target_compile_definitions(${name} PRIVATE WAVESMITH_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,0 +1,3 @@
+wavesmith_add_plugin(FindSigmoids)
+wavesmith_add_plugin(LowerSigmoids TESTS Sigmoid_test.cpp)
+add_dependencies(LowerSigmoids FindSigmoids)

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.25)
+project(MyPass LANGUAGES CXX)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(BUILD_TESTING "Build the test suite" ON)
+enable_testing()
+
+find_package(wavesmith REQUIRED)
+wavesmith_add_plugin(MyPass)
+
+if(BUILD_TESTING)
+  add_custom_target(check COMMAND ${CMAKE_CTEST_COMMAND} --output-on-failure USES_TERMINAL)
+  add_dependencies(check MyPass_test)
+endif()

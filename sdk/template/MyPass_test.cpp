@@ -1,0 +1,34 @@
+#include <wavesmith/testing.hpp>
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+namespace {
+
+/// A kernel as the default pipeline leaves it where pipeline.toml puts the pass.
+TestGraph scheduled(const std::string& path) {
+  TestGraph test(read_file(path));
+  test.apply_until("ScheduleMultiplyAndLDS");
+  return test;
+}
+
+const std::string kernel = WAVESMITH_TEST_DIR "/kernel.toml";
+
+} // namespace
+
+TEST_CASE("the loops get their priority, and the kernel stays right") {
+  TestGraph test = scheduled(kernel);
+  CHECK(test.apply("MyPass", "level = 3"));
+  CHECK_CONTAINS(test.text(), "SetPriority(level: 3)");
+  CHECK_RIGHT(test.interpret("--size m=70,n=50,k=200"));
+  CHECK_RIGHT(test.execute("EmitAMDGPU", "--size m=70,n=50,k=200"));
+}
+
+TEST_CASE("a kernel that multiplies no matrices is left alone") {
+  CHECK_FALSE(scheduled(config_path("kernels/axpby.toml")).apply("MyPass"));
+}
+
+TEST_CASE("a level that the hardware lacks is refused") {
+  TestGraph test = scheduled(kernel);
+  CHECK_CONTAINS(error_of([&] { test.apply("MyPass", "level = 4"); }), "from 1 to 3, not 4");
+}
