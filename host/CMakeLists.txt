@@ -1,4 +1,5 @@
 find_library(NETTLE_LIBRARY nettle REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_library(wavesmith_reference STATIC
   reference/bounds.cpp
@@ -29,35 +30,52 @@ add_library(wavesmith_host OBJECT
   commands/run.cpp
   crash.cpp
   dumps.cpp
+  fingerprint.cpp
   job.cpp
   json_report.cpp
   launch/call.cpp
   launch/compiled_kernel.cpp
   launch/launcher.cpp
+  launch/promises.cpp
   model_report.cpp
   output_files.cpp
+  pipeline_text.cpp
+  reproducer.cpp
   report.cpp)
 target_link_libraries(wavesmith_host
   PUBLIC wavesmith_reference
-  PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
+  PRIVATE nlohmann_json::nlohmann_json Boost::headers ${NETTLE_LIBRARY} ${XXHASH_LIBRARY})
+target_compile_definitions(wavesmith_host PUBLIC WAVESMITH_VERSION="${PROJECT_VERSION}")
 
 # A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.
 # libstdc++ comes before it, because mimalloc's own operator new aborts where it should throw.
-target_link_options(wavesmith_host INTERFACE
+# The library leaves the choice of an allocator to its application.
+set(use_mimalloc
   LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_LINKER_FILE:mimalloc>,--pop-state)
+target_link_options(wavesmith_host INTERFACE
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${use_mimalloc}>")
 
 # The linker keeps the first copy of an inline function, so core's optimised ones must come first.
 target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)
 
 add_executable(wavesmith main.cpp)
 target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11)
-target_compile_definitions(wavesmith PRIVATE WAVESMITH_VERSION="${PROJECT_VERSION}")
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
 target_compile_options(wavesmith_host PRIVATE -Og)
 set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp PROPERTIES
   COMPILE_OPTIONS -O2)
 set_target_properties(wavesmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
+
+add_library(wavesmith_library SHARED library/library.cpp)
+target_link_libraries(wavesmith_library PRIVATE wavesmith_host)
+target_include_directories(wavesmith_library INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/sdk/include> $<INSTALL_INTERFACE:include>)
+target_compile_options(wavesmith_library PRIVATE -Og)
+target_link_options(wavesmith_library PRIVATE LINKER:--no-undefined LINKER:--gc-sections
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/library/exports.map)
+set_target_properties(wavesmith_library PROPERTIES OUTPUT_NAME wavesmith EXPORT_NAME wavesmith
+  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 if(BUILD_TESTING)
   wavesmith_add_test(reference_test reference/reference_test.cpp)

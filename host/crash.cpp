@@ -2,8 +2,10 @@
 
 #include "core/pipeline/loader.hpp"
 
+#include <sys/time.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -11,62 +13,82 @@
 namespace wavesmith::host {
 namespace {
 
-bool as_json = false;
+// Time is counted in ticks, so that a pause in a debugger or after Ctrl-Z costs only one.
+constexpr int ticks_per_second = 10;
 
-// Nothing here may allocate: the heap may be what the plugin broke.
-void put(int stream, std::string_view text) {
-  if (write(stream, text.data(), text.size()) < 0)
-    _exit(WS_FAILED);
-}
+LastWords say_last_words = nullptr;
+std::atomic<int64_t> ticks_left;
+std::atomic<double> limit_seconds;
 
-void put_message(int stream, std::string_view plugin, std::string_view deed, const char* detail) {
-  for (const char& letter : plugin) {
-    const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-    put(stream, is_plain ? std::string_view(&letter, 1) : "?");
-  }
-  put(stream, deed);
-  put(stream, detail);
+void set_ticking(bool on) {
+  const timeval period{0, on ? 1'000'000 / ticks_per_second : 0};
+  const itimerval timer{period, period};
+  setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
 /// Returns only if no plugin is running.
-void blame_plugin(std::string_view deed, const char* detail) {
+template <class Detail> void blame_plugin(const char* deed, const Detail& detail) {
   const char* plugin = core::InsidePlugin::current;
   if (plugin == nullptr)
     return;
   static std::atomic_flag reporting;
   while (reporting.test_and_set())
     pause();
-  put(STDERR_FILENO, "wavesmith: ");
-  put_message(STDERR_FILENO, plugin, deed, detail);
-  put(STDERR_FILENO, "\n");
-  if (as_json) {
-    put(STDOUT_FILENO, R"({"ok": false, "error": {"kind": "plugin_failed", "message": ")");
-    put_message(STDOUT_FILENO, plugin, deed, detail);
-    put(STDOUT_FILENO, "\"}}\n");
-  }
-  _exit(WS_FAILED);
+  set_ticking(false);
+  static std::array<char, 1024> message;
+  fmt::format_to_n(message.data(), message.size() - 1, fmt::runtime(deed), plugin, detail);
+  say_last_words(message.data());
 }
 
-void on_signal(int number) {
-  blame_plugin(" crashed: ", sigdescr_np(number));
+void on_crash(int number) {
+  blame_plugin("{} crashed: {}", sigdescr_np(number));
   std::signal(number, SIG_DFL);
   std::raise(number);
 }
 
+void on_tick(int) {
+  if (--ticks_left < 0)
+    blame_plugin("{} did not finish within the time limit of {} s", limit_seconds.load());
+}
+
+void handle(int number, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  sigaddset(&action.sa_mask, SIGALRM);
+  sigaction(number, &action, nullptr);
+}
+
 } // namespace
 
-void report_plugin_crashes(bool json) {
-  as_json = json;
+void catch_plugin_deaths(LastWords last_words) {
+  if (std::exchange(say_last_words, last_words) != nullptr)
+    return;
   // A stack that has overflowed has no room for the handler.
   static std::array<char, 1 << 16> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
   sigaltstack(&stack, nullptr);
-  struct sigaction action{};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_ONSTACK;
   for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
-    sigaction(number, &action, nullptr);
-  std::atexit([] { blame_plugin(" ended the process", ""); });
+    handle(number, on_crash);
+  handle(SIGALRM, on_tick);
+  // What replaces a process from inside a handler starts with that signal blocked.
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::atexit([] { blame_plugin("{} ended the process{}", ""); });
+}
+
+TimeLimit::TimeLimit(double seconds) {
+  if (say_last_words == nullptr || seconds <= 0)
+    return;
+  limit_seconds = seconds;
+  ticks_left = static_cast<int64_t>(std::min(std::ceil(seconds * ticks_per_second), 1e15)) - 1;
+  set_ticking(true);
+}
+
+TimeLimit::~TimeLimit() {
+  if (say_last_words != nullptr)
+    set_ticking(false);
 }
 
 } // namespace wavesmith::host

@@ -1,9 +1,22 @@
-// Lays a crash at the door of the plugin that was running.
+// Lays a crash or a hang at the door of the plugin that was running.
 #pragma once
 
 namespace wavesmith::host {
 
-/// From now on, a plugin that crashes or ends the process gives its name and exit status 3.
-void report_plugin_crashes(bool json);
+/// Gets a message that names the plugin, and must end the process. It runs in a signal handler,
+/// perhaps over a broken heap, so it may not allocate.
+using LastWords = void (*)(const char* message);
+
+/// From now on, a plugin that crashes, ends the process or overruns a TimeLimit leads to these.
+void catch_plugin_deaths(LastWords last_words);
+
+/// While it lives, plugins have this many seconds. With 0, or if no one catches deaths, it is idle.
+class TimeLimit {
+public:
+  explicit TimeLimit(double seconds);
+  TimeLimit(const TimeLimit&) = delete;
+  TimeLimit& operator=(const TimeLimit&) = delete;
+  ~TimeLimit();
+};
 
 } // namespace wavesmith::host

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,21 @@ struct DataFlags {
   bool model = false; ///< only the timing is modelled, so tensors have no contents
 };
 
+/// Which step of a pipeline is running.
+struct alignas(8) Position {
+  int step = -1; ///< counts the planned steps; negative for none
+  bool is_retry = false;
+};
+
+struct Fault {
+  std::string message;
+  Position position;
+};
+
 struct Flags {
-  std::string file; ///< for `plugins`, the plugin's name
+  std::string file;                  ///< for `plugins`, the plugin's name
+  std::optional<std::string> source; ///< the file's text, if it is not to be read
+  std::string installation;          ///< its root, if it is not the executable's
   std::string output;
   std::string name;
   std::string target;
@@ -43,11 +57,17 @@ struct Flags {
   bool check_each = false;
   bool print_pipeline = false;
   bool remarks = false;
-  bool is_retry = false; ///< with the pipeline's [retry] options; no flag sets this
+  double time_limit = 60; ///< seconds for each step
   /// The flags given that mean something only if a pipeline runs, apart from --set.
   std::vector<std::string> pipeline_flags;
 
   DataFlags data;
+
+  // No user sets these.
+  bool is_retry = false;            ///< with the pipeline's [retry] options
+  int stop_before = -1;             ///< the step for which to save a reproducer
+  std::optional<Fault> after_fault; ///< what ended the process that this one replaces
+  std::vector<const char*> words;   ///< the command line itself
 };
 
 } // namespace wavesmith::host

@@ -1,11 +1,16 @@
 #include "host/job.hpp"
 
 #include "host/assignments.hpp"
+#include "host/crash.hpp"
+#include "host/pipeline_text.hpp"
 
 #include <fmt/format.h>
 
 namespace wavesmith::host {
 namespace {
+
+/// Not kept for each thread, because a plugin may crash on a thread of its own.
+std::atomic<Position> current_position;
 
 core::Setting flag_or(const std::string& flag, const std::string& value,
                       const core::Setting& fallback) {
@@ -74,6 +79,15 @@ StepRecord record_of(const core::Step& step, Graph graph) {
 
 } // namespace
 
+Error as_error(const std::exception& error) {
+  if (const auto* known = dynamic_cast<const Error*>(&error))
+    return *known;
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return {WS_REFUSED, "there is not enough memory"};
+  const bool is_system = dynamic_cast<const std::system_error*>(&error) != nullptr;
+  return {is_system ? WS_REFUSED : WS_FAILED, error.what()};
+}
+
 core::Pipeline read_pipeline(const core::Installation& installation, const Flags& flags) {
   return core::read_pipeline(
       installation, flag_or("--pipeline", flags.pipeline, installation.default_for("pipeline")));
@@ -89,10 +103,13 @@ std::vector<core::Setting> plugin_folders(const Flags& flags, const core::Pipeli
 }
 
 Job::Job(const Flags& flags, Input input)
-    : flags_(flags), installation_(core::executable_root()), loader_(open(input)) {}
+    : flags_(flags),
+      installation_(flags.installation.empty() ? core::executable_root()
+                                               : std::filesystem::path(flags.installation)),
+      loader_(open(input)) {}
 
 core::Loader Job::open(Input input) {
-  session_.open(core::read_file(flags_.file), flags_.file);
+  session_.open(flags_.source ? *flags_.source : core::read_file(flags_.file), flags_.file);
   if (input == Input::SourceOrCompiled)
     launch_table_ = session_.source().find("launch");
   const core::Setting target = target_name();
@@ -164,53 +181,36 @@ void Job::plan(bool emit, core::Step* runner) {
     core::prepare(interpreter_, loader_, {WS_GRAPH_RUNNER});
     runners.push_back(&interpreter_);
   }
+  const TimeLimit limit(flags_.time_limit); // loading a plugin runs its code too
   steps_ = core::plan(session_, pipeline_, request, loader_, runners);
   dumps_.check(steps_);
   for (const core::Step& step : steps_)
     report_.steps.push_back(record_of(step, session_.graph()));
 }
 
+std::string Job::pipeline_text() const {
+  return host::pipeline_text(session_.graph(), steps_, plugin_folders(flags_, pipeline_));
+}
+
 int Job::print_pipeline() {
   if (flags_.json)
     return print_report(report_, true);
-  const Graph graph = session_.graph();
-  const auto quoted = [&](const Data& data) { return core::toml_text(graph.value(data)); };
-  std::vector<std::string> folders;
-  for (const core::Setting& folder : plugin_folders(flags_, pipeline_))
-    folders.push_back(std::filesystem::absolute(core::path_in(folder)));
-  if (!folders.empty())
-    fmt::print("plugin_path = {}\n", quoted(folders));
-  // Skips change the numbers of repeats, so they are counted afresh.
-  std::map<std::string, int> uses;
-  for (const StepRecord& step : report_.steps) {
-    if (step.role == WS_FRONTEND)
-      fmt::print("frontend = {}\n", quoted(step.name));
-    else
-      fmt::print("\n[[pass]]\nname = {}\n", quoted(step.name));
-    const int use = ++uses[step.name];
-    const bool repeats = std::ranges::count(steps_, step.name, &core::Step::name) > 1;
-    const std::string table =
-        repeats ? quoted(fmt::format("{}#{}", step.name, use)) : core::toml_key(step.name);
-    if (!step.options.entries().empty())
-      fmt::print("[options.{}]\n", table);
-    for (const auto& [key, value] : step.options.entries())
-      fmt::print("{} = {}\n", core::toml_key(key), core::toml_text(value));
-    const std::vector<core::Setting>& on_retry = steps_[&step - report_.steps.data()].on_retry;
-    if (!on_retry.empty())
-      fmt::print("[retry.{}]\n", table);
-    // Of several values for one option, the last counts.
-    std::map<std::string, std::string> texts;
-    for (const core::Setting& setting : on_retry)
-      texts[core::toml_key(setting.key)] = quoted(setting.data());
-    for (const auto& [key, text] : texts)
-      fmt::print("{} = {}\n", key, text);
-  }
+  fmt::print("{}", pipeline_text());
   return 0;
 }
 
-core::Answer Job::apply(const core::Step& step) {
+Position Job::position() { return current_position; }
+
+core::Answer Job::apply(size_t index) {
+  const Position position{static_cast<int>(index), flags_.is_retry};
+  if (position.step == flags_.stop_before)
+    throw Stopped{save_reproducer(session_, steps_[index], flags_)};
   try {
-    return session_.apply(step);
+    current_position = position;
+    const TimeLimit limit(flags_.time_limit);
+    core::Answer answer = session_.apply(steps_[index]);
+    current_position = Position();
+    return answer;
   } catch (const Error& error) {
     const auto has_more = [](const core::Step& any) { return !any.on_retry.empty(); };
     if (error.failure() == WS_REFUSED && !flags_.is_retry && std::ranges::any_of(steps_, has_more))
@@ -228,9 +228,10 @@ void Job::run_passes() {
   for (size_t i = 0; i < steps_.size(); ++i) {
     const core::Step& step = steps_[i];
     dumps_.before(step);
-    last_answer_ = apply(step);
+    last_answer_ = apply(i);
     StepRecord& record = report_.steps[i];
     record.changed = last_answer_.changed;
+    record.remarks = last_answer_.exchange.remarks;
     record.seconds = last_answer_.seconds;
     record.verify_seconds = last_answer_.verify_seconds;
     report_.add(last_answer_);
@@ -255,6 +256,12 @@ CompiledKernel Job::compile() {
   CompiledKernel kernel =
       package_kernel(session_, signature, steps_.back().name, last_answer_.exchange);
   report_.set_code(kernel.code());
+  return kernel;
+}
+
+CompiledKernel Job::compile_to_keep() {
+  CompiledKernel kernel = compile();
+  kernel.files.back().second += provenance_text(session_.graph(), steps_, pipeline_);
   return kernel;
 }
 

@@ -5,6 +5,7 @@
 #include "host/dumps.hpp"
 #include "host/launch/compiled_kernel.hpp"
 #include "host/report.hpp"
+#include "host/reproducer.hpp"
 
 namespace wavesmith::host {
 
@@ -23,6 +24,11 @@ private:
 class WorthRetrying : public Error {
 public:
   explicit WorthRetrying(const Error& refusal) : Error(refusal) {}
+};
+
+/// The step that Flags::stop_before names is next.
+struct Stopped {
+  Reproducer reproducer;
 };
 
 class Job {
@@ -44,17 +50,24 @@ public:
   core::Step runner();
   /// Loads and checks all the steps. --set may also name `runner`.
   void plan(bool emit, core::Step* runner = nullptr);
-  /// The planned steps as a pipeline file, for --print-pipeline.
+  const std::vector<core::Step>& steps() const { return steps_; }
+  /// The planned steps as a pipeline file.
+  std::string pipeline_text() const;
   int print_pipeline();
   void run_passes();
   /// Runs all the steps, which must have been planned to emit.
   CompiledKernel compile();
+  /// The same, with a record of how it was built.
+  CompiledKernel compile_to_keep();
+
+  /// Of the step that is running, or that failed. It means nothing if several jobs run at once.
+  static Position position();
 
 private:
   /// Does the reading, which decides the search path.
   core::Loader open(Input input);
   void set_header();
-  core::Answer apply(const core::Step& step);
+  core::Answer apply(size_t index);
   core::Setting target_name() const;
 
   const Flags& flags_;
@@ -70,6 +83,22 @@ private:
   core::Step interpreter_;
   core::Answer last_answer_;
 };
+
+/// Nothing is written before the passes have run, so an action that uses a Job can start again.
+template <class Action> auto with_retry(Flags flags, const Action& action) {
+  try {
+    return action(flags);
+  } catch (const WorthRetrying& refusal) {
+    if (flags.remarks || !flags.dump_after.empty())
+      fmt::print(stderr, "# starting again with the pipeline's [retry] options, after {}\n",
+                 refusal.what());
+    flags.is_retry = true;
+    return action(flags);
+  }
+}
+
+/// Says whether any exception is a refusal or a fault.
+Error as_error(const std::exception& error);
 
 /// The pipeline that --pipeline names, or else the default one.
 core::Pipeline read_pipeline(const core::Installation& installation, const Flags& flags);

@@ -83,6 +83,7 @@ Json json_of(const StepRecord& step) {
   result["name"] = step.name;
   result["options"] = json_of(step.options);
   result["changed"] = step.changed;
+  result["remarks"] = step.remarks;
   return result;
 }
 
@@ -113,15 +114,5 @@ void print_json_report(const Report& report) {
 }
 
 void print_json(Value value) { print(json_of(value)); }
-
-void print_json_error(std::string_view kind, std::string_view message, std::string_view pass) {
-  Json json;
-  json["ok"] = false;
-  json["error"]["kind"] = kind;
-  json["error"]["message"] = message;
-  if (!pass.empty())
-    json["error"]["pass"] = pass;
-  print(json);
-}
 
 } // namespace wavesmith::host

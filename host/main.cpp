@@ -26,6 +26,12 @@ void add_common_flags(CLI::App& app, Flags& flags) {
   add_value(app, "--pipeline", "NAME|FILE", flags.pipeline, "Use another pipeline")
       ->group(pipeline_group);
   app.add_flag("--json", flags.json, "Print one JSON object");
+  app.add_option_function<std::tuple<int, bool, std::string>>(
+         "--after-fault",
+         [&flags](const auto& fault) {
+           flags.after_fault = {std::get<2>(fault), {std::get<0>(fault), std::get<1>(fault)}};
+         })
+      ->group("");
 }
 
 void add_pipeline_flags(CLI::App& app, Flags& flags) {
@@ -45,6 +51,8 @@ void add_pipeline_flags(CLI::App& app, Flags& flags) {
   add_list(app, "--for-size", "m=16,...", flags.for_sizes, "Guide the default tiling");
   add_list(app, "--dump-after", "PASS|all", flags.dump_after, "Print the graph after a pass");
   app.add_flag("--time-passes", flags.time_passes, "Print how long each pass takes");
+  add_value(app, "--time-limit", "SECONDS", flags.time_limit, "For each pass (60); 0 means none")
+      ->check(CLI::NonNegativeNumber.description(""));
   app.add_flag("--check-each", flags.check_each, "Name the first pass that changes the result");
   app.add_flag("--print-pipeline", flags.print_pipeline, "Print what would run, and stop");
   app.option_defaults()->group("Options");
@@ -82,7 +90,7 @@ void add_check_flags(CLI::App& app, Flags& flags) {
 }
 
 int run_main(int argc, char** argv) {
-  Flags flags;
+  Flags flags{.words = {argv, argv + argc}};
   CLI::App app("Compiles formulas to GPU kernels, and checks them.", "wavesmith");
   app.set_version_flag("--version", "wavesmith " WAVESMITH_VERSION);
   app.require_subcommand(0, 1);

@@ -11,6 +11,7 @@ struct StepRecord {
   ws_role role;
   Value options;
   bool changed = false;
+  std::vector<std::string> remarks;
   double seconds = 0;
   double verify_seconds = 0;
 };
@@ -41,6 +42,5 @@ int print_report(const Report& report, bool json);
 
 void print_json_report(const Report& report);
 void print_json(Value value);
-void print_json_error(std::string_view kind, std::string_view message, std::string_view pass = "");
 
 } // namespace wavesmith::host

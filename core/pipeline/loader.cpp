@@ -139,21 +139,34 @@ const Plugin& Loader::get(const std::string& name, const std::string& place) {
   if (name.find('/') != std::string::npos)
     refuse("{}: give a plugin by its name, and its folder with plugin_path or --plugin-path",
            place);
-  std::string searched;
+  const std::vector<fs::path> found = files(name);
+  if (found.empty()) {
+    std::string searched;
+    for (const fs::path& folder : search_path_)
+      searched += (searched.empty() ? "" : ", ") + folder.string();
+    refuse("{0}: unknown plugin '{1}' (no {1}.so in {2}){3}", place, name, searched,
+           suggest(name, names()));
+  }
+  try {
+    return loaded_.emplace(name, load(found[0], name)).first->second;
+  } catch (const Error& error) {
+    refuse("{}: {} is not a usable plugin: {}", place, found[0].string(), error.what());
+  }
+}
+
+std::vector<fs::path> Loader::files(const std::string& name) const {
+  std::vector<fs::path> found;
   for (const fs::path& folder : search_path_) {
     const fs::path file = folder / (name + ".so");
-    searched += (searched.empty() ? "" : ", ") + folder.string();
-    // A dangling link is reported, so that it never lets a later folder win in silence.
-    if (std::error_code unreadable; !fs::exists(fs::symlink_status(file, unreadable)))
-      continue;
-    try {
-      return loaded_.emplace(name, load(file, name)).first->second;
-    } catch (const Error& error) {
-      refuse("{}: {} is not a usable plugin: {}", place, file.string(), error.what());
-    }
+    std::error_code unreadable;
+    const auto is_same = [&](const fs::path& other) {
+      return fs::equivalent(file, other, unreadable);
+    };
+    // A dangling link counts, so that it never lets a later folder win in silence.
+    if (fs::exists(fs::symlink_status(file, unreadable)) && std::ranges::none_of(found, is_same))
+      found.push_back(file);
   }
-  refuse("{0}: unknown plugin '{1}' (no {1}.so in {2}){3}", place, name, searched,
-         suggest(name, names()));
+  return found;
 }
 
 std::vector<std::string> Loader::names() const {
@@ -166,6 +179,7 @@ std::vector<std::string> Loader::names() const {
   return result;
 }
 
-fs::path executable_root() { return boost::dll::program_location().parent_path().parent_path(); }
+fs::path executable_path() { return boost::dll::program_location(); }
+fs::path executable_root() { return executable_path().parent_path().parent_path(); }
 
 } // namespace wavesmith::core

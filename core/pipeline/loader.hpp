@@ -33,6 +33,8 @@ public:
 
   /// Loads it on first use. `place` says who asks, for messages.
   const Plugin& get(const std::string& name, const std::string& place);
+  /// The files of that name on the search path. The first is the plugin, and replaces the others.
+  std::vector<std::filesystem::path> files(const std::string& name) const;
   /// Of every plugin file on the search path. This loads none.
   std::vector<std::string> names() const;
 
@@ -52,6 +54,7 @@ public:
   static inline std::atomic<const char*> current;
 };
 
+std::filesystem::path executable_path();
 /// The root of the installation that the running executable belongs to.
 std::filesystem::path executable_root();
 

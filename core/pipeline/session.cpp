@@ -69,7 +69,7 @@ void Session::open(std::string_view text, const std::string& file) {
 
 void Session::read_kernel_file(std::string_view text) {
   source_ = parse_toml(text, source_.origin);
-  source_.allow_only({"name", "compute", "types", "assume", "launch"});
+  source_.allow_only({"name", "compute", "types", "assume", "launch", "built_with"});
   check_kernel_name(source_.at("name"));
   for (const char* key : {"name", "compute", "types"})
     graph().root().set(key, source_.at(key).data());
@@ -118,7 +118,13 @@ Answer Session::call(const Step& step, const std::function<void(ws_context*)>& f
   Answer answer;
   answer.seconds = seconds_of([&] {
     const InsidePlugin inside(step.label.c_str());
-    function(context);
+    try {
+      function(context);
+    } catch (const std::exception& error) {
+      fail("{} threw an exception: {}", step.label, error.what());
+    } catch (...) {
+      fail("{} threw an exception", step.label);
+    }
   });
   answer.changed = context_.revision() != revision;
   if (on_remark)
@@ -145,6 +151,8 @@ Answer Session::apply(const Step& step) {
     graph().root().set("after", step.label);
   }
   try {
+    // If the verifier dies of a graph or a heap, the plugin that left them is at fault.
+    const InsidePlugin inside(step.label.c_str());
     answer.verify_seconds = seconds_of([&] { verify(graph()); });
   } catch (const Error& error) {
     fail("{} left a broken graph: {}", step.label, error.what());

@@ -11,8 +11,10 @@ int opt_command(const Flags& flags);
 int plugins_command(const Flags& flags);
 int new_pass_command(const Flags& flags);
 
+using Command = int (*)(const Flags&);
+
 /// Runs a command, and turns whatever it throws into a message and an exit status.
-int guarded(int (*command)(const Flags&), const Flags& flags);
+int guarded(Command command, const Flags& flags);
 int report_usage_error(const std::string& message, bool json);
 
 } // namespace wavesmith::host

@@ -13,7 +13,7 @@ int compile_command(const Flags& flags) {
   if (flags.output.empty())
     refuse("say where the compiled kernel goes, with -o DIR");
 
-  OutputFiles files = job.compile().files;
+  OutputFiles files = job.compile_to_keep().files;
   for (auto& [path, bytes] : files) {
     path = std::filesystem::path(flags.output) / path;
     job.report().files.push_back(path);

@@ -1,59 +1,107 @@
 // How a command that cannot finish says so.
+//
+// Saving the graph before every pass would double the time of a compile. So after a fault the
+// command runs again up to that pass, in a fresh process if the plugin brought this one down.
 #include "host/commands/commands.hpp"
 #include "host/crash.hpp"
 #include "host/job.hpp"
+
+#include <unistd.h>
 
 #include <cstring>
 
 namespace wavesmith::host {
 namespace {
 
-int report(int status, std::string_view kind, std::string_view message, bool json,
-           std::string_view pass = "") {
-  fmt::print(stderr, "wavesmith: {}\n", message);
+int report(int status, const Fields& error, const std::string& text, bool json) {
+  fmt::print(stderr, "wavesmith: {}\n", text);
   if (json)
-    print_json_error(kind, message, pass);
+    print_json(core::Context().graph().value(Fields{{"ok", false}, {"error", error}}));
   return status;
 }
 
-/// Nothing is written before the passes have run, so a command can start again.
-int with_retry(int (*command)(const Flags&), Flags flags) {
+std::optional<Reproducer> reproduce(Command command, Flags flags, Position position) {
+  flags.stop_before = position.step;
+  flags.is_retry = position.is_retry;
+  flags.check_each = flags.remarks = flags.time_passes = false;
+  flags.dump_after.clear();
   try {
-    return command(flags);
-  } catch (const WorthRetrying& refusal) {
-    if (flags.remarks || !flags.dump_after.empty())
-      fmt::print(stderr, "# starting again with the pipeline's [retry] options, after {}\n",
-                 refusal.what());
-    flags.is_retry = true;
-    return command(flags);
+    if (position.step >= 0)
+      command(flags);
+  } catch (const Stopped& stopped) {
+    return stopped.reproducer;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "wavesmith: no reproducer can be made: {}\n", error.what());
   }
+  return std::nullopt;
+}
+
+int report_fault(Command command, const Flags& flags, const Fault& fault) {
+  Fields error{{"kind", "plugin_failed"}, {"message", fault.message}};
+  std::string text = fault.message;
+  if (const std::optional<Reproducer> found = reproduce(command, flags, fault.position)) {
+    error.emplace_back("reproducer", Fields{{"file", found->file}, {"command", found->command}});
+    text += "\nThis shows the fault again:\n  " + found->command;
+  }
+  return report(WS_FAILED, error, text, flags.json);
+}
+
+/// The command line with room for --after-fault, made ready while the heap is sound.
+struct Restart {
+  std::string executable;
+  std::vector<const char*> words;
+  std::array<char, 32> step;
+  std::array<char, 2> is_retry;
+} restart;
+constexpr size_t message_word = 5;
+bool is_restarted = false;
+
+void prepare_restart(const Flags& flags) {
+  is_restarted = flags.after_fault.has_value();
+  restart.executable = core::executable_path();
+  restart.words = {flags.words.at(0),   flags.words.at(1),       "--after-fault",
+                   restart.step.data(), restart.is_retry.data(), "message"};
+  // A restarted process has these four words already.
+  restart.words.insert(restart.words.end(), flags.words.begin() + (is_restarted ? 6 : 2),
+                       flags.words.end());
+  restart.words.push_back(nullptr);
+}
+
+[[noreturn]] void restart_to_report(const char* message) {
+  const Position position = Job::position();
+  // A second death, on the way to the first, is reported without a reproducer.
+  fmt::format_to(restart.step.data(), "{}", is_restarted ? -1 : position.step);
+  restart.is_retry[0] = position.is_retry ? '1' : '0';
+  restart.words[message_word] = message;
+  execv(restart.executable.c_str(), const_cast<char* const*>(restart.words.data()));
+  dprintf(STDERR_FILENO, "wavesmith: %s\n", message);
+  _exit(WS_FAILED);
 }
 
 } // namespace
 
 int report_usage_error(const std::string& message, bool json) {
-  return report(WS_REFUSED, "refused", message, json);
+  return report(WS_REFUSED, {{"kind", "refused"}, {"message", message}}, message, json);
 }
 
-int guarded(int (*command)(const Flags&), const Flags& flags) {
-  report_plugin_crashes(flags.json);
+int guarded(Command command, const Flags& flags) {
+  prepare_restart(flags);
+  catch_plugin_deaths(restart_to_report);
+  if (flags.after_fault)
+    return report_fault(command, flags, *flags.after_fault);
   try {
-    const int status = with_retry(command, flags);
+    const int status = with_retry(flags, command);
     if (std::fflush(stdout) != 0)
       refuse("cannot write to standard output: {}", std::strerror(errno));
     return status;
   } catch (const WrongPass& error) {
-    return report(1, "wrong_pass", error.what(), flags.json, error.pass());
-  } catch (const Error& error) {
-    return error.failure() == WS_REFUSED
-               ? report_usage_error(error.what(), flags.json)
-               : report(WS_FAILED, "plugin_failed", error.what(), flags.json);
-  } catch (const std::bad_alloc&) {
-    return report_usage_error("there is not enough memory", flags.json);
-  } catch (const std::system_error& error) {
-    return report_usage_error(error.what(), flags.json);
+    return report(1, {{"kind", "wrong_pass"}, {"message", error.what()}, {"pass", error.pass()}},
+                  error.what(), flags.json);
   } catch (const std::exception& error) {
-    return report(WS_FAILED, "plugin_failed", error.what(), flags.json);
+    const Error failure = as_error(error);
+    return failure.failure() == WS_REFUSED
+               ? report_usage_error(failure.what(), flags.json)
+               : report_fault(command, flags, {failure.what(), Job::position()});
   }
 }
 

@@ -1,6 +1,7 @@
 // wavesmith plugins: lists the plugins on the search path, or describes one.
 #include "core/pipeline/contract.hpp"
 #include "host/commands/commands.hpp"
+#include "host/fingerprint.hpp"
 #include "host/job.hpp"
 
 namespace wavesmith::host {
@@ -13,7 +14,12 @@ std::array<std::pair<const char*, const char*>, 4> contract_of(const ws_plugin& 
            {"invalidates", plugin.invalidates}}};
 }
 
-Fields fields_of(const core::Plugin& plugin) {
+std::vector<std::string> replaced_files(const core::Loader& loader, const core::Plugin& plugin) {
+  const std::vector<std::filesystem::path> files = loader.files(plugin.descriptor.name);
+  return {files.begin() + (files.empty() ? 0 : 1), files.end()};
+}
+
+Fields fields_of(const core::Loader& loader, const core::Plugin& plugin) {
   const ws_plugin& about = plugin.descriptor;
   const Fields defaults = plugin.options({});
   std::vector<Fields> options;
@@ -23,18 +29,26 @@ Fields fields_of(const core::Plugin& plugin) {
                        {"type", core::option_type_names.at(option.type)},
                        {"default", defaults[options.size()].second},
                        {"help", option.help}});
-  Fields fields{{"name", about.name},           {"version", about.version},
-                {"summary", about.summary},     {"role", core::role_names.at(about.role)},
-                {"file", plugin.file.string()}, {"options", options}};
+  Fields fields{{"name", about.name},
+                {"version", about.version},
+                {"summary", about.summary},
+                {"role", core::role_names.at(about.role)},
+                {"file", plugin.file.string()},
+                {"replaces", replaced_files(loader, plugin)},
+                {"xxh128", plugin_fingerprint(plugin)},
+                {"options", options}};
   for (const auto& [key, properties] : contract_of(about))
     fields.emplace_back(key, core::split_properties(properties));
   return fields;
 }
 
-void describe(const core::Plugin& plugin) {
+void describe(const core::Loader& loader, const core::Plugin& plugin) {
   const ws_plugin& about = plugin.descriptor;
   fmt::print("{} {} ({}): {}\n\n{:<13}{}\n", about.name, about.version,
              core::role_names.at(about.role), about.summary, "file", plugin.file.string());
+  for (const std::string& file : replaced_files(loader, plugin))
+    fmt::print("{:<13}{}\n", "replaces", file);
+  fmt::print("{:<13}{}\n", "xxh128", plugin_fingerprint(plugin));
   for (const auto& [key, properties] : contract_of(about))
     fmt::print("{:<13}{}\n", key, properties != nullptr ? properties : "-");
   for (const ws_option& option : std::span(about.options, about.option_count))
@@ -42,17 +56,26 @@ void describe(const core::Plugin& plugin) {
                core::option_type_names.at(option.type), option.help);
 }
 
+/// Shipped plugins take a line, and others a second that says where they come from.
+void summarise(const core::Loader& loader, const core::Plugin& plugin, bool is_shipped) {
+  const ws_plugin& about = plugin.descriptor;
+  fmt::print("{:<26}{:<14}{}\n", about.name, core::role_names.at(about.role), about.summary);
+  if (!is_shipped)
+    fmt::print("  from {}\n", plugin.file.string());
+  for (const std::string& file : replaced_files(loader, plugin))
+    fmt::print("  replaces {}\n", file);
+}
+
 /// A file that is no usable plugin is reported, and does not hide the others.
-int list(core::Loader& loader, Graph graph, bool json) {
+int list(core::Loader& loader, const std::filesystem::path& shipped, Graph graph, bool json) {
   std::vector<Fields> plugins;
   std::vector<std::string> errors;
   for (const std::string& name : loader.names()) {
     try {
       const core::Plugin& plugin = loader.get(name, "plugins");
-      plugins.push_back(fields_of(plugin));
+      plugins.push_back(fields_of(loader, plugin));
       if (!json)
-        fmt::print("{:<26}{:<14}{}\n", name, core::role_names.at(plugin.descriptor.role),
-                   plugin.descriptor.summary);
+        summarise(loader, plugin, plugin.file.parent_path() == shipped);
     } catch (const Error& error) {
       fmt::print(stderr, "wavesmith: {}\n", errors.emplace_back(error.what()));
     }
@@ -74,15 +97,15 @@ int plugins_command(const Flags& flags) {
   core::Loader loader(installation, plugin_folders(flags, pipeline));
   const core::Context context;
   if (flags.file.empty())
-    return list(loader, context.graph(), flags.json);
+    return list(loader, installation.plugins(), context.graph(), flags.json);
 
   const core::Plugin& plugin = loader.get(flags.file, "plugins " + flags.file);
-  Fields fields = fields_of(plugin);
+  Fields fields = fields_of(loader, plugin);
   fields.emplace(fields.begin(), "ok", true);
   if (flags.json)
     print_json(context.graph().value(fields));
   else
-    describe(plugin);
+    describe(loader, plugin);
   return 0;
 }
 

@@ -31,10 +31,10 @@ int main(int argc, char** argv) try {
   const Flags first{.file = argv[2], .output = argv[1]};
   const Flags second{
       .file = argv[3], .output = argv[1], .target = argv[4], .settings = {argv + 5, argv + argc}};
-  if (const int status = guarded(compile_command, first); status != 0)
+  if (const int status = compile_command(first); status != 0)
     return status;
   const std::clock_t start = std::clock();
-  const int status = guarded(compile_command, second);
+  const int status = compile_command(second);
   const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   fmt::print("{{\"seconds\": {}, \"peak_kib\": {}}}\n", seconds, peak_kibibytes());
   return status;

@@ -3,7 +3,7 @@ if(NOT BUILD_TESTING)
 endif()
 
 wavesmith_add_test(cli_test
-  checks_test.cpp files_test.cpp model_test.cpp pipelines_test.cpp plugins_test.cpp run_test.cpp
+  checks_test.cpp faults_test.cpp files_test.cpp model_test.cpp pipelines_test.cpp plugins_test.cpp run_test.cpp
   support.cpp test_support_test.cpp)
 set(test_plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 set(broken_plugins ${CMAKE_CURRENT_BINARY_DIR}/broken)
@@ -17,6 +17,16 @@ foreach(mock MockEmitter MockRunner)
   target_compile_options(${mock} PRIVATE -O0)
   add_dependencies(cli_test ${mock})
 endforeach()
+
+function(add_unruly name role)
+  wavesmith_add_plugin(${name} SOURCES plugins/Unruly.cpp)
+  target_compile_definitions(${name} PRIVATE UNRULY_NAME="${name}" UNRULY_ROLE=${role})
+  add_dependencies(cli_test ${name})
+endfunction()
+
+add_unruly(UnrulyFrontend WS_FRONTEND)
+add_unruly(UnrulyPass WS_PASS)
+add_unruly(UnrulyEmitter WS_EMITTER)
 
 # These also hold the ABI's headers to pedantic C99.
 function(add_probe name)

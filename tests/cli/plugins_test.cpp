@@ -15,6 +15,7 @@ TEST_CASE_FIXTURE(Workplace, "A pass has changed the graph only if it edited it"
       run("opt gemm.graph --pass Giver --pass Probe --set Probe.act=mark --json").json();
   CHECK(!report.boolean("/passes/0/changed"));
   CHECK(report.boolean("/passes/1/changed"));
+  CHECK(report.string("/passes/1/remarks/0") == "mark");
 }
 
 TEST_CASE_FIXTURE(Workplace, "A file that is no usable plugin is named, with the line that asks") {
@@ -70,13 +71,29 @@ TEST_CASE_FIXTURE(Workplace,
   CHECK_RIGHT(run("opt gemm.graph --pass Probe --plugin-path own"));
 }
 
-TEST_CASE_FIXTURE(Workplace, "A plugin that refuses gives status 2, and one at fault status 3") {
-  const std::string command = "opt gemm.graph -o out.graph --pass Probe --set Probe.act=";
-  CHECK(failure(command + "refuse") == "Probe: this graph is not to its taste");
-  CHECK(failure(command + "fail", 3) == "Probe failed: it lost its way");
-  CHECK(failure(command + "crash", 3) == "Probe crashed: Segmentation fault");
-  CHECK(failure(command + "exit", 3) == "Probe ended the process");
-  CHECK_CONTAINS(failure(command + "break", 3), "Probe left a broken graph");
+TEST_CASE_FIXTURE(Workplace, "A plugin that refuses gives status 2, and no reproducer") {
+  CHECK(failure("opt gemm.graph -o out.graph --pass Probe --set Probe.act=refuse") ==
+        "Probe: this graph is not to its taste");
+}
+
+TEST_CASE_FIXTURE(Workplace, "A compiled kernel records each plugin, the ones that won") {
+  write("own/Probe.so", read_file(TEST_PLUGINS "/Probe.so") + "differs");
+  write("tuned.toml", "pass = [{ name = 'Probe' }]\noptions.Probe.count = 7");
+  const std::string hash = run_shell("xxh128sum " + quote(path("own/Probe.so"))).out.substr(0, 32);
+  const Json probe = run("plugins Probe --plugin-path own --json").json();
+  CHECK(probe.string("/xxh128") == hash);
+  CHECK(probe.string("/replaces/0") == TEST_PLUGINS "/Probe.so");
+  CHECK_CONTAINS(run("plugins --plugin-path own").out,
+                 "own/Probe.so\n  replaces " TEST_PLUGINS "/Probe.so\n");
+
+  CHECK_RIGHT(run("compile scale.toml --target mock.toml --pipeline tuned.toml --plugin-path own "
+                  "-o out"));
+  const std::string kernel = read("out/scale.toml");
+  CHECK_CONTAINS(kernel, "pipeline = \"tuned\"");
+  CHECK_CONTAINS(kernel, "{ name = \"Probe\", version = \"1.0\", xxh128 = \"" + hash +
+                             "\", options = { act = \"idle\", count = 7,");
+  CHECK_CONTAINS(kernel, "{ name = \"MockEmitter\"");
+  CHECK_RIGHT(run("run out/scale.toml --size i=3,j=5"));
 }
 
 TEST_CASE_FIXTURE(Workplace, "--check-each names the first pass that changes the result") {

@@ -17,8 +17,9 @@ a = "f32"
 }
 
 Outcome Workplace::run(const std::string& arguments) const {
-  return run_shell(fmt::format("cd {} && WAVESMITH_PLUGIN_PATH={} {} {}", quote(path()),
-                               quote(":" TEST_PLUGINS), quote(executable_path()), arguments));
+  return run_shell(fmt::format("cd {} && TMPDIR={} WAVESMITH_PLUGIN_PATH={} {} {}", quote(path()),
+                               quote(scratch_.path()), quote(":" TEST_PLUGINS),
+                               quote(executable_path()), arguments));
 }
 
 std::string Workplace::failure(const std::string& arguments, int status) const {

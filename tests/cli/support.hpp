@@ -21,6 +21,9 @@ public:
   std::string failure(const std::string& arguments, int status = 2) const;
   /// Replaces the first `from` in a file.
   void edit(std::string_view name, std::string_view from, std::string_view to) const;
+
+private:
+  TemporaryFolder scratch_; ///< the commands' own temporary folder
 };
 
 /// The names in a report's `passes`, separated by spaces.

@@ -70,6 +70,8 @@ void probe(ws_context* context) {
     raise(SIGSEGV);
   if (strcmp(act, "exit") == 0)
     exit(0);
+  while (strcmp(act, "hang") == 0)
+    api->root(context);
 }
 
 static const ws_option options[] = {

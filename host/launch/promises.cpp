@@ -1,0 +1,128 @@
+#include "host/launch/promises.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+namespace wavesmith::host {
+namespace {
+
+constexpr int64_t workspace_alignment = 16;
+/// No machine maps more elements, and products of it with a type's bits cannot overflow.
+constexpr int64_t max_span = int64_t{1} << 48;
+
+std::vector<std::string> parameter_names(const formula::Signature& signature) {
+  std::vector<std::string> names = formula::names_of(signature.sizes);
+  for (const formula::Scalar& scalar : signature.scalars)
+    names.push_back(scalar.name);
+  for (const formula::Tensor& tensor : signature.tensors) {
+    names.push_back(tensor.name);
+    for (size_t axis = 0; axis < tensor.indices.size(); ++axis)
+      names.push_back(stride_name(tensor, axis));
+  }
+  names.emplace_back(workspace_name);
+  return names;
+}
+
+ws_scalar& required(Parameters& parameters, const std::string& name) {
+  if (!parameters.contains(name))
+    refuse("the parameter {} is missing", name);
+  return parameters[name];
+}
+
+int64_t extent(const formula::Index& index, const Parameters& parameters) {
+  return ceil_div(parameters.at(index.name).integer, index.divisor);
+}
+
+bool is_empty(const formula::Tensor& tensor, const Parameters& parameters) {
+  return std::ranges::any_of(tensor.indices,
+                             [&](const auto& index) { return extent(index, parameters) == 0; });
+}
+
+void settle_strides(const formula::Tensor& tensor, Parameters& parameters) {
+  int64_t dense = 1;
+  for (size_t axis = tensor.indices.size(); axis-- > 0;) {
+    const std::string name = stride_name(tensor, axis);
+    const int64_t stride = parameters.emplace(name, ws_scalar{dense}).first->second.integer;
+    const int64_t size = std::max<int64_t>(extent(tensor.indices[axis], parameters), 1);
+    if (axis + 1 == tensor.indices.size() && stride != 1)
+      refuse("{} is {}, but a tensor's last index is contiguous", name, stride);
+    if (stride < 0 || stride > max_span / size)
+      refuse("{} is {}, but it goes from 0 to {}", name, stride, max_span / size);
+    dense = stride * size;
+  }
+}
+
+/// Taken from the least stride up, each must clear all that lies inside it.
+void check_apart(const formula::Tensor& tensor, const Parameters& parameters) {
+  std::multimap<int64_t, size_t> axes;
+  for (size_t axis = tensor.indices.size(); axis-- > 0;)
+    if (extent(tensor.indices[axis], parameters) > 1)
+      axes.emplace(parameters.at(stride_name(tensor, axis)).integer, axis);
+  int64_t span = 1;
+  for (const auto& [stride, axis] : axes) {
+    if (stride < span)
+      refuse("{} is {}, so the output could overlap itself; it needs at least {}",
+             stride_name(tensor, axis), stride, span);
+    span += stride * (extent(tensor.indices[axis], parameters) - 1);
+  }
+}
+
+void check_aligned(const formula::Tensor& tensor, int64_t align, const Parameters& parameters) {
+  const int64_t bits = bit_size(tensor.type);
+  const int64_t bytes = std::max(align, ceil_div(bits, 8));
+  if (parameters.at(tensor.name).integer % bytes != 0)
+    refuse("the address of {} is not a multiple of {} bytes", tensor.name, bytes);
+  for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis)
+    if (const int64_t stride = parameters.at(stride_name(tensor, axis)).integer;
+        stride * bits % (bytes * 8) != 0)
+      refuse("{} is {} elements, which is not a multiple of {} bytes", stride_name(tensor, axis),
+             stride, bytes);
+}
+
+} // namespace
+
+Parameters complete_parameters(const formula::Signature& signature,
+                               std::span<const ws_parameter> given) {
+  const std::vector<std::string> names = parameter_names(signature);
+  Parameters parameters;
+  for (const ws_parameter& parameter : given) {
+    const std::string name = parameter.name != nullptr ? parameter.name : "";
+    if (!formula::has(names, name))
+      refuse("the kernel has no parameter '{}'{}", name, suggest(name, names));
+    parameters[name] = parameter.value;
+  }
+  for (const formula::Size& size : signature.sizes) {
+    const int64_t value = required(parameters, size.name).integer;
+    if (value < 0 || value > INT32_MAX)
+      refuse("{} is {}, but a size goes from 0 to {}", size.name, value, INT32_MAX);
+    if (value % size.multiple_of != 0)
+      refuse("{} is {}, but [assume] promises a multiple of {}", size.name, value,
+             size.multiple_of);
+  }
+  for (const formula::Scalar& scalar : signature.scalars)
+    if (ws_scalar& value = required(parameters, scalar.name); is_float(scalar.type))
+      value.real = round_to(scalar.type, value.real);
+  for (const formula::Tensor& tensor : signature.tensors)
+    settle_strides(tensor, parameters);
+  for (const std::string& name : names)
+    parameters.emplace(name, ws_scalar{0});
+  return parameters;
+}
+
+void check_addresses(const formula::Signature& signature, const Launcher& launcher,
+                     const Parameters& parameters) {
+  for (const formula::Tensor& tensor : signature.tensors) {
+    if (is_empty(tensor, parameters) || !launcher.reads(tensor.name, parameters))
+      continue;
+    if (parameters.at(tensor.name).integer == 0)
+      refuse("{} is null, but this call uses it", tensor.name);
+    check_aligned(tensor, signature.align, parameters);
+    if (tensor.is_output)
+      check_apart(tensor, parameters);
+  }
+  const int64_t bytes = launcher.workspace_bytes(parameters);
+  const int64_t address = parameters.at(workspace_name).integer;
+  if (bytes > 0 && (address == 0 || address % workspace_alignment != 0))
+    refuse("this call needs a workspace of {} bytes, aligned to {}", bytes, workspace_alignment);
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,17 @@
+// Holds a caller's arguments to what a kernel may assume.
+#pragma once
+
+#include "host/launch/launcher.hpp"
+
+namespace wavesmith::host {
+
+/// Every parameter of a call. Strides that are not given are dense, and addresses null. Refuses an
+/// unknown name, and a size, scalar or stride that is missing or breaks a promise.
+Parameters complete_parameters(const formula::Signature& signature,
+                               std::span<const ws_parameter> given);
+
+/// Refuses an address that is null but used, or is not aligned.
+void check_addresses(const formula::Signature& signature, const Launcher& launcher,
+                     const Parameters& parameters);
+
+} // namespace wavesmith::host

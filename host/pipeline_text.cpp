@@ -1,0 +1,69 @@
+#include "host/pipeline_text.hpp"
+
+#include "host/fingerprint.hpp"
+
+namespace wavesmith::host {
+namespace {
+
+std::string quoted(Graph graph, const Data& data) { return core::toml_text(graph.value(data)); }
+
+std::string table_text(Graph graph, const std::string& name, const Fields& fields) {
+  std::string text = fields.empty() ? "" : fmt::format("[{}]\n", name);
+  for (const auto& [key, value] : fields)
+    text += fmt::format("{} = {}\n", core::toml_key(key), quoted(graph, value));
+  return text;
+}
+
+/// Of several values for one option, the last counts.
+Fields retry_options(const core::Step& step) {
+  Fields fields;
+  for (const core::Setting& setting : step.on_retry) {
+    std::erase_if(fields, [&](const auto& field) { return field.first == setting.key; });
+    fields.emplace_back(setting.key, setting.data());
+  }
+  return fields;
+}
+
+} // namespace
+
+std::string pipeline_text(Graph graph, const std::vector<core::Step>& steps,
+                          const std::vector<core::Setting>& plugin_folders) {
+  std::vector<std::string> folders;
+  folders.reserve(plugin_folders.size());
+  for (const core::Setting& folder : plugin_folders)
+    folders.push_back(std::filesystem::absolute(core::path_in(folder)));
+  std::string text = folders.empty() ? "" : "plugin_path = " + quoted(graph, folders) + "\n";
+  // Skips change the numbers of repeats, so they are counted afresh.
+  std::map<std::string, int> uses;
+  for (const core::Step& step : steps) {
+    const bool is_frontend = step.plugin->descriptor.role == WS_FRONTEND;
+    text += (is_frontend ? "frontend = " : "\n[[pass]]\nname = ") + quoted(graph, step.name) + "\n";
+    const int use = ++uses[step.name];
+    const bool repeats = std::ranges::count(steps, step.name, &core::Step::name) > 1;
+    const std::string table =
+        repeats ? quoted(graph, fmt::format("{}#{}", step.name, use)) : core::toml_key(step.name);
+    text += table_text(graph, "options." + table, step.options) +
+            table_text(graph, "retry." + table, retry_options(step));
+  }
+  return text;
+}
+
+std::string provenance_text(Graph graph, const std::vector<core::Step>& steps,
+                            const core::Pipeline& pipeline) {
+  Fields about{{"wavesmith", WAVESMITH_VERSION},
+               {"pipeline", pipeline.files.front().stem().string()}};
+  if (const Value sizes = graph.root().get("for_size"))
+    about.emplace_back("for_size", sizes);
+  std::string text = "\n" + table_text(graph, "built_with", about) + "plugins = [\n";
+  for (const core::Step& step : steps) {
+    Fields fields{{"name", step.name},
+                  {"version", step.plugin->descriptor.version},
+                  {"xxh128", plugin_fingerprint(*step.plugin)}};
+    if (!step.options.empty())
+      fields.emplace_back("options", step.options);
+    text += fmt::format("  {},\n", quoted(graph, fields));
+  }
+  return text + "]\n";
+}
+
+} // namespace wavesmith::host

@@ -1,0 +1,17 @@
+// Planned steps, written down again.
+#pragma once
+
+#include "core/pipeline/session.hpp"
+
+namespace wavesmith::host {
+
+/// A pipeline file that extends nothing and gives every option.
+std::string pipeline_text(Graph graph, const std::vector<core::Step>& steps,
+                          const std::vector<core::Setting>& plugin_folders);
+
+/// The [built_with] table of a compiled kernel. It holds no path, so that the same input gives the
+/// same bytes wherever wavesmith is installed.
+std::string provenance_text(Graph graph, const std::vector<core::Step>& steps,
+                            const core::Pipeline& pipeline);
+
+} // namespace wavesmith::host
