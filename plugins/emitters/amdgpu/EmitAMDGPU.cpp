@@ -2,6 +2,7 @@
 #include "allocate/allocate.hpp"
 #include "encode/frame.hpp"
 #include "hazards/hazards.hpp"
+#include "launcher/header.hpp"
 #include "link/link.hpp"
 #include "select/select.hpp"
 #include "waits/waits.hpp"
@@ -120,6 +121,7 @@ void emit(Graph graph) {
   const Encoder encoder(processor);
 
   std::vector<CompiledKernel> kernels;
+  std::vector<Value> launches;
   for (const Op op : graph.ops("Kernel")) {
     Survey survey(op);
     const Interface interface = describe_interface(survey, symbol_for(graph, kernels.size()));
@@ -127,7 +129,9 @@ void emit(Graph graph) {
     insert_waits(program);
     resolve_hazards(program, processor);
     kernels.push_back({interface, usage, encoder.encode(program, kernels.size())});
-    graph.emit_launch(launch_of(op, interface));
+    const Fields launch = launch_of(op, interface);
+    graph.emit_launch(launch);
+    launches.push_back(graph.value(launch));
   }
   if (kernels.empty())
     refuse("the graph has no Kernel");
@@ -135,8 +139,12 @@ void emit(Graph graph) {
   const std::string file = kernels.front().interface.symbol + ".s";
   const std::string object =
       encoder.assemble(write_assembly(processor, kernels, CodeAs::bytes), file);
-  graph.emit_file(".hsaco", link_object(object, file));
+  const std::string code = link_object(object, file);
+  graph.emit_file(".hsaco", code);
   graph.emit_file(".s", write_assembly(processor, kernels, CodeAs::text));
+  // A graph without a formula has nothing to name its parameters by.
+  if (graph.root().get("compute"))
+    graph.emit_file(".h", write_header(graph, launches, code));
   graph.report("resources", resources_of(kernels));
 }
 

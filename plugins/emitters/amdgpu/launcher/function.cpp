@@ -1,0 +1,162 @@
+#include "function.hpp"
+
+#include <wavesmith/numeric.hpp>
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace amdgpu {
+namespace {
+
+using namespace wavesmith;
+
+std::string real_literal(double value) {
+  return fmt::format("ws1_real({:#x}ULL /* {} */)", std::bit_cast<uint64_t>(value), value);
+}
+
+std::string integer_literal(int64_t value) {
+  if (value == INT64_MIN)
+    return "(-9223372036854775807LL - 1)";
+  return value < 0 ? fmt::format("({}LL)", value) : fmt::format("{}LL", value);
+}
+
+// {0} and {1} stand for the operands. The functions are those of header.h.in.
+
+const char* shared_form(ws_opcode opcode) {
+  switch (opcode) {
+  case WS_LT: return "{0} < {1}";
+  case WS_LE: return "{0} <= {1}";
+  case WS_EQ: return "{0} == {1}";
+  case WS_NE: return "{0} != {1}";
+  default: fail("the launcher cannot compute opcode {}", opcode);
+  }
+}
+
+const char* integer_form(ws_opcode opcode) {
+  switch (opcode) {
+  case WS_NEG: return "ws1_sub(0, {0})";
+  case WS_NOT: return "!{0}";
+  case WS_ABS: return "{0} < 0 ? ws1_sub(0, {0}) : {0}";
+  case WS_BIT_WIDTH: return "ws1_bit_width({0})";
+  case WS_ADD: return "ws1_add({0}, {1})";
+  case WS_SUB: return "ws1_sub({0}, {1})";
+  case WS_MUL:
+  case WS_SCALE: return "ws1_mul({0}, {1})";
+  case WS_DIV: return "ws1_div({0}, {1})";
+  case WS_MOD: return "ws1_mod({0}, {1})";
+  case WS_CEIL_DIV: return "ws1_div({0}, {1}) + (ws1_mod({0}, {1}) != 0)";
+  case WS_MUL_HIGH: return "(int64_t)((uint64_t)(uint32_t){0} * (uint32_t){1} >> 32)";
+  case WS_MIN: return "{0} < {1} ? {0} : {1}";
+  case WS_MAX: return "{0} < {1} ? {1} : {0}";
+  case WS_SHL: return "(int64_t)((uint64_t){0} << ({1} & 63))";
+  case WS_SHR: return "{0} >> ({1} & 63)";
+  case WS_AND: return "{0} & {1}";
+  case WS_OR: return "{0} | {1}";
+  case WS_XOR: return "{0} ^ {1}";
+  default: return shared_form(opcode);
+  }
+}
+
+const char* real_form(ws_opcode opcode) {
+  switch (opcode) {
+  case WS_NEG: return "-{0}";
+  case WS_ABS: return "fabs({0})";
+  case WS_SQRT: return "sqrt({0})";
+  case WS_EXP: return "exp({0})";
+  case WS_TANH: return "tanh({0})";
+  case WS_ERF: return "erf({0})";
+  case WS_ADD: return "{0} + {1}";
+  case WS_SUB: return "{0} - {1}";
+  case WS_MUL: return "{0} * {1}";
+  case WS_SCALE: return "{0} == 0 ? 0 : {0} * {1}";
+  case WS_DIV: return "{0} / {1}";
+  case WS_MIN: return "ws1_min({0}, {1})";
+  case WS_MAX: return "ws1_max({0}, {1})";
+  default: return shared_form(opcode);
+  }
+}
+
+std::string to_small(ws_type type, const detail::SmallFloat& format, const std::string& value) {
+  return fmt::format("ws1_to_small({}, {}, {}, {}, {}, {}, {:d})", value, format.fraction_bits,
+                     1 - format.bias, real_literal(decode(type, format.largest)),
+                     real_literal(round_to(type, INFINITY)), real_literal(round_to(type, NAN)),
+                     format.has_negative_zero());
+}
+
+/// A double, rounded as a store of that type would round it.
+std::string rounded(ws_type type, const std::string& value) {
+  switch (type) {
+  case WS_BOOL: return fmt::format("({}) != 0", value);
+  case WS_I64:
+    return fmt::format("ws1_to_integer({}, -9223372036854775808.0, 9223372036854774784.0)", value);
+  case WS_I32: return fmt::format("ws1_to_integer({}, -2147483648.0, 2147483647.0)", value);
+  case WS_I8: return fmt::format("ws1_to_integer({}, -128, 127)", value);
+  case WS_F32: return fmt::format("(double)(float)({})", value);
+  case WS_F16: return to_small(type, detail::f16, value);
+  case WS_BF16: return to_small(type, detail::bf16, value);
+  case WS_E4M3: return to_small(type, detail::e4m3, value);
+  case WS_E5M2: return to_small(type, detail::e5m2, value);
+  case WS_E4M3FNUZ: return to_small(type, detail::e4m3fnuz, value);
+  case WS_E5M2FNUZ: return to_small(type, detail::e5m2fnuz, value);
+  case WS_E2M1: return to_small(type, detail::e2m1, value);
+  case WS_E8M0: return fmt::format("ws1_to_e8m0({})", value);
+  default: return value;
+  }
+}
+
+std::string converted(ws_type to, ws_type from, const std::string& value) {
+  if (is_float(from))
+    return rounded(to, value);
+  if (to == WS_I64)
+    return value;
+  return rounded(to, "(double)" + value);
+}
+
+} // namespace
+
+std::string Function::value(Expr expr) {
+  const ws_expr_node& node = expr.node();
+  if (node.opcode == WS_LITERAL)
+    return is_float(node.type) ? real_literal(node.literal.real)
+                               : integer_literal(node.literal.integer);
+  if (node.opcode == WS_WITHIN)
+    return value(expr.operand(0));
+  if (const auto known = locals_.find(expr.raw().id); known != locals_.end())
+    return known->second;
+  const std::string computed = compute(expr);
+  const std::string name = fmt::format("v{}", locals_.size());
+  // Volatile keeps the program's compiler from fusing a product into a sum.
+  line("const {} {} = {};", is_float(expr.type()) ? "volatile double" : "int64_t", name, computed);
+  return locals_[expr.raw().id] = name;
+}
+
+std::string Function::compute(Expr expr) {
+  const ws_type type = expr.type();
+  const ws_opcode opcode = expr.opcode();
+  if (opcode == WS_REFERENCE) {
+    const std::string name = coordinate_of(expr).name();
+    const auto field = fields_.find(name);
+    if (field == fields_.end())
+      refuse("a launch depends on {}, which the formula does not have", name);
+    const std::string read = "args->" + field->second;
+    return is_float(type) ? rounded(type, "(double)" + read) : "(int64_t)" + read;
+  }
+  std::array<std::string, 3> operands;
+  for (size_t i = 0; i < expr.node().arity; ++i)
+    operands.at(i) = value(expr.operand(i));
+  const auto& [a, b, c] = operands;
+  const ws_type operand_type = expr.operand(0).type();
+  if (opcode == WS_CONVERT)
+    return converted(type, operand_type, a);
+  if (opcode == WS_SELECT)
+    return fmt::format("{} ? {} : {}", a, b, c);
+  if (is_float(operand_type)) {
+    const std::string result = fmt::format(fmt::runtime(real_form(opcode)), a, b);
+    return type == WS_BOOL ? result : rounded(type, result);
+  }
+  const std::string result = fmt::format(fmt::runtime(integer_form(opcode)), a, b);
+  return type == WS_I32 ? fmt::format("(int32_t)({})", result) : result;
+}
+
+} // namespace amdgpu

@@ -1,0 +1,126 @@
+"""The GPU's runtime: all that differs between vendors."""
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from typing import NamedTuple, Protocol
+
+from .errors import DriverError
+
+
+class Dispatch(NamedTuple):
+    """One launch, with its arguments as the kernel will see them."""
+
+    grid: tuple[int, ...]
+    workgroup: tuple[int, ...]
+    lds_bytes: int
+    arguments: bytes
+
+
+class Driver(Protocol):
+    def max_grid(self, workgroup: tuple[int, ...]) -> tuple[int, ...]:
+        """The most workgroups of that size along each axis."""
+
+    def current_device(self) -> int: ...
+
+    def set_device(self, device: int) -> None: ...
+
+    def load(self, code: bytes, symbols: list[str]) -> list[int]:
+        """Loads the code on the current device, for good, and gives each symbol's function."""
+
+    def launch(self, function: int, dispatch: Dispatch, stream: int) -> None: ...
+
+
+class _Extra(ctypes.Structure):
+    """The marks are 1, 2 and 3: HIP_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END."""
+
+    _fields_ = [
+        ("buffer_mark", c_void_p),
+        ("buffer", c_char_p),
+        ("size_mark", c_void_p),
+        ("size", POINTER(c_size_t)),
+        ("end_mark", c_void_p),
+    ]
+
+
+def _open_hip() -> ctypes.CDLL:
+    # A second copy of the runtime would know none of the first one's streams and memory.
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        paths = [line.rstrip("\n").split(maxsplit=5)[-1] for line in maps]
+    candidates = [path for path in paths if os.path.basename(path).startswith("libamdhip64")][:1]
+    if not candidates:
+        names = [f"libamdhip64.so{version}" for version in ("", ".7", ".6", ".5")]
+        folder = os.path.join(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib")
+        candidates = names + [os.path.join(folder, name) for name in names]
+    failures = []
+    for candidate in candidates:
+        try:
+            return ctypes.CDLL(candidate)
+        except OSError as error:
+            failures.append(str(error))
+    raise DriverError(f"HIP was not found ({failures[0]}); import torch first, or set ROCM_PATH")
+
+
+class HipDriver:
+    """HIP 5 to 7: the named library, else the one that is already loaded, else the system's."""
+
+    def __init__(self, library: str | os.PathLike[str] | None = None) -> None:
+        try:
+            self._hip = _open_hip() if library is None else ctypes.CDLL(os.fspath(library))
+            self._hip.hipGetErrorName.restype = c_char_p
+            self._hip.hipModuleLoadData.argtypes = [POINTER(c_void_p), c_char_p]
+            self._hip.hipModuleGetFunction.argtypes = [POINTER(c_void_p), c_void_p, c_char_p]
+            self._hip.hipModuleLaunchKernel.argtypes = [c_void_p, *[c_uint] * 7, *[c_void_p] * 3]
+        except (OSError, AttributeError) as error:
+            raise DriverError(f"HIP cannot be loaded: {error}") from None
+        # HIP may read an image for as long as it is loaded.
+        self._images: list[bytes] = []
+
+    def _check(self, call: str, status: int) -> None:
+        if status != 0:
+            name = self._hip.hipGetErrorName(status).decode()
+            raise DriverError(f"{call} gave {name}")
+
+    def max_grid(self, workgroup: tuple[int, ...]) -> tuple[int, ...]:
+        x, y, z = ((2**32 - 1) // threads for threads in workgroup)
+        return min(x, 2**31 - 1), min(y, 65536), min(z, 65536)
+
+    def current_device(self) -> int:
+        device = c_int()
+        if status := self._hip.hipGetDevice(byref(device)):
+            count = c_int()
+            if self._hip.hipGetDeviceCount(byref(count)) != 0 or count.value == 0:
+                raise DriverError("HIP finds no AMD GPU; `wavesmith run` can emulate the kernel")
+            self._check("hipGetDevice", status)
+        return device.value
+
+    def set_device(self, device: int) -> None:
+        self._check(f"hipSetDevice({device})", self._hip.hipSetDevice(device))
+
+    def load(self, code: bytes, symbols: list[str]) -> list[int]:
+        module = c_void_p()
+        self._check("hipModuleLoadData", self._hip.hipModuleLoadData(byref(module), code))
+        functions = []
+        for symbol in symbols:
+            function = c_void_p()
+            if status := self._hip.hipModuleGetFunction(byref(function), module, symbol.encode()):
+                self._hip.hipModuleUnload(module)
+                self._check(f"hipModuleGetFunction({symbol})", status)
+            functions.append(function.value or 0)
+        self._images.append(code)
+        return functions
+
+    def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
+        grid, workgroup, lds_bytes, arguments = dispatch
+        size = c_size_t(len(arguments))
+        extra = _Extra(1, arguments, 2, ctypes.pointer(size), 3)
+        status = self._hip.hipModuleLaunchKernel(
+            function, *grid, *workgroup, lds_bytes, stream, None, byref(extra)
+        )
+        self._check("hipModuleLaunchKernel", status)
+
+
+@functools.cache
+def default_driver() -> Driver:
+    return HipDriver()

@@ -1,0 +1,241 @@
+"""A compiled kernel, called with the names of its formula."""
+
+import functools
+import numbers
+import operator
+import os
+import struct
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .arithmetic import BITS, INTEGER_RANGES, rounding
+from .driver import Dispatch, Driver, default_driver
+from .errors import ArgumentError, DriverError
+from .expressions import run
+from .kernel_file import KernelFile, Launch
+from .layout import Layout, device_number, not_a_tensor, view_of
+
+WORKSPACE_ALIGN = 16
+_ARGUMENT_RANGES = {"i32": INTEGER_RANGES["i32"], "u32": (0, 2**32 - 1)}
+
+
+def _whole(name: str, value: Any) -> int:
+    if type(value) is not int and not isinstance(value, numbers.Integral):
+        raise ArgumentError(f"{name} must be a whole number, not {type(value).__name__}")
+    return operator.index(value)
+
+
+def _scalar_reader(name: str, type_: str) -> Callable[[Any], float]:
+    rounded = rounding(type_)
+
+    def read_integer(value: Any) -> int:
+        least, most = INTEGER_RANGES[type_]
+        if not least <= (number := _whole(name, value)) <= most:
+            raise ArgumentError(f"{name} is {number}, which {type_} cannot hold")
+        return number
+
+    def read_real(value: Any) -> float:
+        # float() would take a tensor too, and wait for the device to get it.
+        if type(value) is not float and not isinstance(value, numbers.Real):
+            raise ArgumentError(f"{name} must be a number, not {type(value).__name__}")
+        result: float = rounded(float(value))
+        return result
+
+    return read_integer if type_ in INTEGER_RANGES else read_real
+
+
+def _address_of(name: str, tensor: Any) -> int:
+    try:
+        return 0 if tensor is None else operator.index(tensor.data_ptr())
+    except AttributeError:
+        raise not_a_tensor(name, tensor) from None
+
+
+def _stream_handle(stream: Any, device: int) -> int:
+    if stream is None:
+        torch = sys.modules.get("torch")
+        if torch is None or not torch.cuda.is_initialized():
+            return 0
+        stream = torch.cuda.current_stream(device)
+    if device_number("the stream", getattr(stream, "device", None)) not in (None, device):
+        raise ArgumentError(f"the stream is on {stream.device}, but the tensors on device {device}")
+    return _whole("a stream without cuda_stream", getattr(stream, "cuda_stream", stream))
+
+
+class Kernel:
+    """Reads NAME.toml and its code. The GPU is not touched until a load or a launch."""
+
+    def __init__(self, path: str | os.PathLike[str], driver: Driver | None = None) -> None:
+        file = self._file = KernelFile(Path(path))
+        self.name = file.name
+        self.target = file.target
+        self._driver = driver
+        self._functions: dict[int, list[int]] = {}
+        self._lock = threading.Lock()
+        self._layout = functools.lru_cache(maxsize=256)(functools.partial(Layout, file))
+        self._required = {*(tensor.name for tensor in file.tensors), *file.scalars}
+        self._allowed = {*self._required, *file.sizes, "workspace"}
+        slots = {name: node.slot for name, node in file.program.parameters.items()}
+        self._workspace_slot = slots["workspace"]
+        self._scalars = [
+            (name, slots[name], _scalar_reader(name, type_)) for name, type_ in file.scalars.items()
+        ]
+        self._addresses = [(tensor.name, slots[tensor.name]) for tensor in file.tensors]
+        self._aligns = [max(file.align, BITS[tensor.type] // 8) for tensor in file.tensors]
+
+    def __repr__(self) -> str:
+        takes = [*map(str, self._file.tensors), *self._file.scalars]
+        return f"<wavesmith.Kernel {self.name}({', '.join(takes)}) for {self.target}>"
+
+    @functools.cached_property
+    def driver(self) -> Driver:
+        return self._driver or default_driver()
+
+    def load(self, device: Any = None) -> None:
+        """Loads the code on a device, by default the current one, as a first launch would."""
+        self._on_device(device_number("the load", device), self._functions_on)
+
+    def workspace_bytes(self, /, **arguments: Any) -> int:
+        """The scratch memory that a call with these arguments needs as `workspace`."""
+        size: int = self._evaluate(arguments)[1][self._file.workspace_bytes]
+        return size
+
+    def __call__(self, stream: Any = None, /, **arguments: Any) -> None:
+        """Queues the kernel. The stream is PyTorch's or a handle; by default, the current one."""
+        if "stream" in arguments and "stream" not in self._allowed:
+            stream = arguments.pop("stream")
+        layout, values = self._evaluate(arguments)
+        self._check_memory(layout, values)
+        self._check_workspace(arguments.get("workspace"), layout, values)
+        dispatches = [self._dispatch(launch, values) for launch in self._file.launches]
+
+        def launch(device: int) -> None:
+            handle = _stream_handle(stream, device)
+            for function, dispatch in zip(self._functions_on(device), dispatches, strict=True):
+                if 0 not in dispatch.grid:
+                    self.driver.launch(function, dispatch, handle)
+
+        self._on_device(layout.device, launch)
+
+    def _on_device(self, device: int | None, action: Callable[[int], object]) -> None:
+        current = self.driver.current_device()
+        if device is None or device == current:
+            action(current)
+            return
+        self.driver.set_device(device)
+        try:
+            action(device)
+        finally:
+            self.driver.set_device(current)
+
+    def _functions_on(self, device: int) -> list[int]:
+        if device not in self._functions:
+            with self._lock:
+                if device not in self._functions:
+                    self._functions[device] = self._load(device)
+        return self._functions[device]
+
+    def _load(self, device: int) -> list[int]:
+        try:
+            return self.driver.load(self._file.code, [each.symbol for each in self._file.launches])
+        except DriverError as error:
+            raise DriverError(
+                f"{self.name}, compiled for {self.target}, cannot be loaded on device {device}: "
+                f"{error}"
+            ) from None
+
+    def _evaluate(self, arguments: dict[str, Any]) -> tuple[Layout, list[Any]]:
+        file = self._file
+        if not self._required <= arguments.keys() <= self._allowed:
+            if unknown := sorted(arguments.keys() - self._allowed):
+                takes = ", ".join(sorted(self._required))
+                raise ArgumentError(f"{self.name} has no '{unknown[0]}'; it takes {takes}")
+            missing = ", ".join(sorted(self._required - arguments.keys()))
+            raise ArgumentError(f"{self.name} also needs {missing}")
+        views = [
+            None if (tensor := arguments[name]) is None else view_of(name, tensor)
+            for name, _ in self._addresses
+        ]
+        sizes = [
+            _whole(name, arguments[name]) if name in arguments else None for name in file.sizes
+        ]
+        layout = self._layout(tuple(views), tuple(sizes))
+        values = layout.values.copy()
+        for name, slot in self._addresses:
+            values[slot] = _address_of(name, arguments[name])
+        values[self._workspace_slot] = _address_of("workspace", arguments.get("workspace"))
+        for name, slot, read in self._scalars:
+            values[slot] = read(arguments[name])
+        run(file.program.varying_steps, values)
+        return layout, values
+
+    def _check_memory(self, layout: Layout, values: list[Any]) -> None:
+        file = self._file
+        users: dict[int, list[int]] = {}
+        for i, (name, slot) in enumerate(self._addresses):
+            address = values[slot]
+            if address % self._aligns[i] != 0:
+                raise ArgumentError(
+                    f"{name} is at {address:#x}, not at a multiple of {self._aligns[i]} bytes"
+                    + (", as [assume] promises" if self._aligns[i] == file.align else "")
+                )
+            if layout.is_empty[i] or (name in file.read_if and not values[file.read_if[name].slot]):
+                continue
+            if address == 0:
+                use = "writes" if file.tensors[i].is_output else "reads"
+                raise ArgumentError(f"{name} is None or null, but this launch {use} it")
+            others = users.setdefault(address, [])
+            for other in others:
+                self._check_sharing(layout, i, other)
+            others.append(i)
+
+    def _check_sharing(self, layout: Layout, i: int, j: int) -> None:
+        a, b = self._file.tensors[i], self._file.tensors[j]
+        steps = [[axis for axis in layout.axes[k] if axis[0] > 1] for k in (i, j)]
+        alike = (a.indices, BITS[a.type], steps[0]) == (b.indices, BITS[b.type], steps[1])
+        if (a.is_output and b.is_output) or (a.is_output != b.is_output and not alike):
+            raise ArgumentError(
+                f"{a.name} and {b.name} are the same memory, which takes an output and an input "
+                "with the same indices, element size and strides"
+            )
+
+    def _check_workspace(self, workspace: Any, layout: Layout, values: list[Any]) -> None:
+        needed = values[self._file.workspace_bytes]
+        if needed == 0:
+            return
+        if workspace is None or values[self._workspace_slot] == 0:
+            raise ArgumentError(f"this launch needs a workspace of {needed} bytes")
+        shape, strides, _, device = view_of("workspace", workspace)
+        if strides != (1,):
+            raise ArgumentError("workspace must be contiguous, with one dimension")
+        size = shape[0] * getattr(workspace, "itemsize", 1)
+        if not 0 <= needed <= size:
+            raise ArgumentError(f"workspace has {size} bytes, but this launch needs {needed}")
+        if values[self._workspace_slot] % WORKSPACE_ALIGN != 0:
+            raise ArgumentError(f"workspace must be at a multiple of {WORKSPACE_ALIGN} bytes")
+        number = device_number("workspace", device)
+        if None not in (number, layout.device) and number != layout.device:
+            raise ArgumentError(f"workspace is on device {number}, not on device {layout.device}")
+
+    def _dispatch(self, launch: Launch, values: list[Any]) -> Dispatch:
+        grid = tuple([values[slot] for slot in launch.grid])
+        for size, most in zip(grid, self.driver.max_grid(launch.workgroup), strict=True):
+            if not 0 <= size <= most:
+                raise ArgumentError(f"the sizes need a grid of {grid}, more than the device takes")
+        lds_bytes = values[launch.dynamic_lds]
+        if not 0 <= lds_bytes < 2**32:
+            raise ArgumentError(f"dynamic_lds is {lds_bytes} here")
+        try:
+            packed = launch.packing.pack(*[values[argument.slot] for argument in launch.arguments])
+        except struct.error:
+            for _, type_, text, slot in launch.arguments:
+                least, most = _ARGUMENT_RANGES.get(type_, INTEGER_RANGES["i64"])
+                if type_[0] != "f" and not least <= values[slot] <= most:
+                    raise ArgumentError(
+                        f"the argument {text} is {values[slot]}, which does not fit its {type_}"
+                    ) from None
+            raise
+        return Dispatch(grid, launch.workgroup, lds_bytes, packed)

@@ -1,0 +1,203 @@
+"""From the shapes and strides of a call's tensors to the kernel's sizes and strides."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .arithmetic import BITS
+from .errors import ArgumentError
+from .expressions import run
+from .kernel_file import KernelFile, Tensor
+
+MAX_SPAN = 2**48
+
+#: As PyTorch and NumPy spell them. Formats that older versions lack may come as bytes.
+DTYPES = {
+    "f64": ["float64"],
+    "f32": ["float32"],
+    "f16": ["float16"],
+    "bf16": ["bfloat16"],
+    "i32": ["int32"],
+    "i8": ["int8"],
+    "e4m3": ["float8_e4m3fn"],
+    "e5m2": ["float8_e5m2"],
+    "e4m3fnuz": ["float8_e4m3fnuz"],
+    "e5m2fnuz": ["float8_e5m2fnuz"],
+    "e2m1": ["float4_e2m1fn_x2", "uint8"],
+    "e8m0": ["float8_e8m0fnu", "uint8"],
+}
+
+
+class View(NamedTuple):
+    """All about a caller's tensor but its address."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: Any
+    device: Any
+
+
+def view_of(name: str, tensor: Any) -> View:
+    try:
+        if hasattr(tensor, "stride"):
+            strides = tuple(tensor.stride())
+        else:
+            # Beside an item size, strides count bytes, as NumPy's do.
+            item = getattr(tensor, "itemsize", 1)
+            if any(stride % item for stride in tensor.strides):
+                raise ArgumentError(f"the strides of {name} are not whole elements")
+            strides = tuple(stride // item for stride in tensor.strides)
+        dtype, device = getattr(tensor, "dtype", None), getattr(tensor, "device", None)
+        return View(tuple(tensor.shape), strides, dtype, device)
+    except AttributeError:
+        raise not_a_tensor(name, tensor) from None
+
+
+def not_a_tensor(name: str, value: object) -> ArgumentError:
+    return ArgumentError(
+        f"{name} must be a tensor with data_ptr(), shape and strides, not {type(value).__name__}"
+    )
+
+
+def device_number(name: str, device: Any) -> int | None:
+    """PyTorch calls AMD's GPUs "cuda" too. None if the tensor does not say."""
+    if device is None or isinstance(device, int):
+        return device
+    kind, _, number = str(device).partition(":")
+    if kind not in ("cuda", "hip"):
+        raise ArgumentError(f"{name} is on the device '{device}', not on a GPU")
+    return int(number) if number else None
+
+
+def _per_item(tensor: Tensor) -> int:
+    """How many of the formula's elements each of the caller's holds."""
+    return max(8 // BITS[tensor.type], 1)
+
+
+def _ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def _interleaves(axes: Sequence[tuple[int, int]]) -> bool:
+    """Each axis must step over all that the axes with lesser strides reach."""
+    reach = 0
+    for stride, size in sorted((stride, size) for size, stride in axes if size > 1):
+        if stride <= reach:
+            return True
+        reach += (size - 1) * stride
+    return False
+
+
+class Layout:
+    """What follows from sizes and strides alone, checked. A kernel keeps it for calls alike."""
+
+    def __init__(
+        self, file: KernelFile, views: Sequence[View | None], given: Sequence[int | None]
+    ) -> None:
+        self._file = file
+        present = [(t, view) for t, view in zip(file.tensors, views, strict=True) if view]
+        self.device: int | None = None
+        for tensor, view in present:
+            self._check_kind(tensor, view)
+        self._find_sizes(present, given)
+
+        #: The size and the stride of each axis of each tensor.
+        self.axes = [self._axes(*pair) for pair in zip(file.tensors, views, strict=True)]
+        self.is_empty = [any(size == 0 for size, _ in axes) for axes in self.axes]
+        self.values = file.program.values.copy()
+        parameters = file.program.parameters
+        for name, size in self._sizes.items():
+            self.values[parameters[name].slot] = size
+        for tensor, axes in zip(file.tensors, self.axes, strict=True):
+            for index, (_, stride) in zip(tensor.indices, axes, strict=True):
+                self.values[parameters[tensor.stride_name(index)].slot] = stride
+        run(file.program.layout_steps, self.values)
+
+    def _check_kind(self, tensor: Tensor, view: View) -> None:
+        if not len(view.shape) == len(view.strides) == len(tensor.indices):
+            if tensor.indices or any(size != 1 for size in view.shape):
+                raise ArgumentError(
+                    f"{tensor.name} has the shape {view.shape}, but the formula has {tensor}"
+                )
+        allowed = [*DTYPES.get(tensor.type, []), tensor.type]
+        if view.dtype is not None and str(view.dtype).rpartition(".")[2] not in allowed:
+            raise ArgumentError(f"{tensor.name} is {view.dtype}, but the kernel takes {allowed[0]}")
+        number = device_number(tensor.name, view.device)
+        if number is not None and self.device is None:
+            self.device, self._first_on_device = number, tensor.name
+        elif number not in (None, self.device):
+            raise ArgumentError(
+                f"{tensor.name} is on device {number}, "
+                f"but {self._first_on_device} is on device {self.device}"
+            )
+
+    def _find_sizes(
+        self, present: Sequence[tuple[Tensor, View]], given: Sequence[int | None]
+    ) -> None:
+        axes = [
+            (tensor, index, extent, _per_item(tensor) if index is tensor.indices[-1] else 1)
+            for tensor, view in present
+            for index, extent in zip(tensor.indices, view.shape, strict=False)
+        ]
+        found = {
+            name: (size, "the call")
+            for name, size in zip(self._file.sizes, given, strict=True)
+            if size is not None
+        }
+        # A packed axis cannot tell an odd size from the next even one, so the others come first.
+        for tensor, index, extent, packed in sorted(axes, key=lambda axis: axis[3]):
+            if index.divisor == 1:
+                found.setdefault(index.name, (extent * packed, tensor.name))
+        for name, divisor in self._file.sizes.items():
+            if name not in found:
+                raise ArgumentError(f"no tensor gives the size of {name}; pass {name}=N")
+            size = found[name][0]
+            if not 0 <= size < 2**31:
+                raise ArgumentError(f"{name} is {size}, but must be from 0 to {2**31 - 1}")
+            if size % divisor != 0:
+                raise ArgumentError(
+                    f"{name} is {size}, but [assume] promises a multiple of {divisor}"
+                )
+        for tensor, index, extent, packed in axes:
+            size, source = found[index.name]
+            if extent != (wanted := _ceil_div(size, index.divisor * packed)):
+                raise ArgumentError(
+                    f"{tensor.name} has {extent} along {index} where {wanted} are needed, "
+                    f"since {source} says that {index.name} = {size}"
+                )
+        self._sizes = {name: size for name, (size, _) in found.items()}
+
+    def _axes(self, tensor: Tensor, view: View | None) -> list[tuple[int, int]]:
+        sizes = [_ceil_div(self._sizes[index.name], index.divisor) for index in tensor.indices]
+        if not sizes:
+            return []
+        has_memory = view is not None and 0 not in sizes
+        if view and has_memory and view.shape[-1] > 1 and view.strides[-1] != 1:
+            raise ArgumentError(
+                f"the last index of {tensor} must have the stride 1, not {view.strides[-1]}"
+            )
+        step = max(self._file.align * 8 // BITS[tensor.type], 1)
+        axes = [(sizes[-1], 1)]
+        for axis in reversed(range(len(sizes) - 1)):
+            if view and has_memory and sizes[axis] > 1:
+                stride = view.strides[axis] * _per_item(tensor)
+                self._check_stride(tensor.stride_name(tensor.indices[axis]), stride, step)
+            else:
+                # Nothing follows this stride, and PyTorch leaves any number there.
+                stride = _ceil_div(min(axes[0][0] * axes[0][1], MAX_SPAN), step) * step
+            axes.insert(0, (sizes[axis], stride))
+        if has_memory and sum((size - 1) * stride for size, stride in axes) > MAX_SPAN:
+            raise ArgumentError(f"{tensor.name} spans more than 2^48 elements")
+        if has_memory and tensor.is_output and _interleaves(axes):
+            raise ArgumentError(
+                f"the strides of the output {tensor.name} make its rows overlap or interleave"
+            )
+        return axes
+
+    def _check_stride(self, name: str, stride: int, step: int) -> None:
+        if not 0 <= stride <= MAX_SPAN:
+            raise ArgumentError(f"{name} is {stride}, but must be from 0 to 2^48")
+        if stride % step != 0:
+            raise ArgumentError(
+                f"{name} is {stride}, but [assume] promises align = {self._file.align} bytes, "
+                f"so it must be a multiple of {step} elements"
+            )

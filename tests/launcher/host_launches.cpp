@@ -1,0 +1,50 @@
+// host_launches NAME.toml: prints the launches that `wavesmith run` would make. Each line of input
+// has a `NAME=BITS;` for every parameter, and gives one line in the form of recorder.c.
+#include "core/pipeline/files.hpp"
+#include "core/pipeline/session.hpp"
+#include "host/launch/launcher.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+#include <sstream>
+
+using namespace wavesmith;
+
+namespace {
+
+std::string describe(const host::Launcher& launcher, const std::string& line) {
+  host::Parameters parameters;
+  std::istringstream items(line);
+  for (std::string name, bits; std::getline(items, name, '=') && std::getline(items, bits, ';');)
+    parameters[name].integer = std::stoll(bits);
+  std::string text = fmt::format("{} ", launcher.workspace_bytes(parameters));
+  for (const host::PackedLaunch& launch : launcher.pack(parameters))
+    if (std::ranges::count(launch.grid, 0U) == 0)
+      text += fmt::format(
+          "{}:{}:{}:{}:{:02x} ", launch.symbol, fmt::join(launch.grid, ","),
+          fmt::join(launch.workgroup, ","), launch.dynamic_lds,
+          fmt::join(std::vector<uint8_t>(launch.arguments.begin(), launch.arguments.end()), ""));
+  return text;
+}
+
+} // namespace
+
+int main(int count, char** words) try {
+  if (count != 2)
+    return 2;
+  core::Session session;
+  session.open(core::read_file(words[1]), words[1]);
+  const host::Launcher launcher(session.source().at("launch"), session.signature());
+  for (std::string line; std::getline(std::cin, line);) {
+    try {
+      std::cout << describe(launcher, line) << '\n';
+    } catch (const Error&) {
+      std::cout << "refused\n";
+    }
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
