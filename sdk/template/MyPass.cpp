@@ -16,18 +16,18 @@ void raise_priority(Graph graph) {
   if (level < 1 || level > 3)
     refuse("level must be from 1 to 3, not {}", level);
 
+  int raised = 0;
   for (const Op loop : graph.ops("ForLoop")) {
     if (enclosing(loop, "ForLoop") || loop.descendants("Multiply").empty())
       continue;
-    const std::string counter = loop.connection("counter").name();
-    if (!loop.descendants("SetPriority").empty()) {
-      graph.remark("the loop over %{} sets its own priorities", counter);
-      continue;
-    }
     insert_before(loop, loop.region().add("SetPriority", {{"level", level}}));
     insert_after(loop, loop.region().add("SetPriority", {{"level", 0}}));
-    graph.remark("the loop over %{} runs at priority {}", counter, level);
+    ++raised;
   }
+  if (raised == 0)
+    graph.remark("no loop multiplies, so nothing changes");
+  else
+    graph.remark("loops raised to priority {}: {}", level, raised);
 }
 
 } // namespace

@@ -25,7 +25,9 @@ TEST_CASE("the loops get their priority, and the kernel stays right") {
 }
 
 TEST_CASE("a kernel that multiplies no matrices is left alone") {
-  CHECK_FALSE(scheduled(config_path("kernels/axpby.toml")).apply("MyPass"));
+  TestGraph test = scheduled(config_path("kernels/axpby.toml"));
+  CHECK_FALSE(test.apply("MyPass"));
+  CHECK_CONTAINS(test.remarks().at(0), "no loop multiplies");
 }
 
 TEST_CASE("a level that the hardware lacks is refused") {
