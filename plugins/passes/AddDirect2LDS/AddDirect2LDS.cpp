@@ -252,6 +252,10 @@ void add_direct_loads(Graph graph) {
     refuse("{} cannot load directly to LDS, but {} loads are marked for it", target.name(),
            candidates.size());
 
+  if (candidates.empty())
+    graph.remark("no tile is marked for direct loads; AddLDS.direct = true marks those that it "
+                 "stages without transposing");
+
   std::map<Coord, std::vector<StagedLoad>> by_buffer;
   for (const Op load : candidates) {
     const StagedLoad staged = follow_load(load);

@@ -87,10 +87,11 @@ public:
     Coord staged = add_tile("_stage", spread);
     const Op top = top_in(loop_, load_);
     insert_before(top, copy_of(load_, loop_.body()).connect("tile", staged));
+    graph_.remark("{} is staged in %{}, of {} bytes{}", name_, lds_.name(), lds_bytes(lds_),
+                  rows > 1 ? "; it goes through registers, where it is transposed for wider reads"
+                           : "");
     if (direct && rows == 1)
       staged.set("direct", true);
-    else if (direct)
-      graph_.remark("{} goes through registers, where it is transposed", name_);
     if (rows > 1) {
       const Coord turned = add_tile("_turned", in_memory_order(spread, axes_[0]));
       insert_before(top, loop_.body().add("Assign", {{"value", staged}}).connect("result", turned));
@@ -193,16 +194,32 @@ void require_room_for_two(Graph graph) {
            bytes, target.name(), target["lds"]["bytes"].integer());
 }
 
+/// Returns why an operand's load cannot be staged, or nothing.
+std::string_view obstacle_to_staging(Op load) {
+  if (axes_of(load.connection("tile")).size() != 2)
+    return "its tile does not have two axes";
+  if (load.get("at"))
+    return "its load has been unrolled or prefetched already";
+  const Op loop = step_loop(load);
+  if (!loop)
+    return "no loop loads a new tile of it in every step";
+  return writes(loop, load.connection("tensor")) ? "its loop also writes it" : "";
+}
+
 void add_lds(Graph graph) {
   const std::set<Coord> operands = operand_tiles(graph);
   std::map<Op, std::vector<Op>> loads_by_loop;
   for (const Op load : graph.ops("LoadTiled")) {
     const Coord tile = load.connection("tile");
-    if (!operands.contains(tile) || axes_of(tile).size() != 2 || load.get("at"))
+    if (!operands.contains(tile))
       continue;
-    if (const Op loop = step_loop(load); loop && !writes(loop, load.connection("tensor")))
-      loads_by_loop[loop].push_back(load);
+    if (const std::string_view obstacle = obstacle_to_staging(load); obstacle.empty())
+      loads_by_loop[step_loop(load)].push_back(load);
+    else if (!is_in_tail(load))
+      graph.remark("{} is not staged: {}", load.connection("tensor").name(), obstacle);
   }
+  if (operands.empty())
+    graph.remark("nothing is staged: there is no matrix instruction to feed");
   const bool direct = graph.option("direct").boolean();
   for (const Op loop : graph.ops("ForLoop")) {
     if (!loads_by_loop.contains(loop))

@@ -85,12 +85,12 @@ int64_t choose_phases(const Body& body, int64_t cycles) {
 }
 
 /// Returns why the loop was left alone, or nothing.
-std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
+std::string take_turns(Graph graph, Op loop, int64_t phases_per_step) {
   const Target target(graph);
   const std::vector<Op> ops = loop.body().ops();
-  if (enclosing(loop, "Kernel").get("waves").integer() !=
-      2 * target["registers"]["simds"].integer())
-    return "the workgroup does not have two waves on each SIMD";
+  const int64_t waves = enclosing(loop, "Kernel").get("waves").integer();
+  if (const int64_t needed = 2 * target["registers"]["simds"].integer(); waves != needed)
+    return fmt::format("two waves on each SIMD make {}, and the workgroup has {}", needed, waves);
   if (!std::ranges::all_of(ops, is_plain) || loop.get("scheduled"))
     return "it holds more than loads, LDS accesses and multiplies, or has its order already";
 
@@ -102,7 +102,8 @@ std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
       body.steps * (phases_per_step != 0 ? phases_per_step : choose_phases(body, cycles));
   const int64_t turn = count <= std::ssize(multiplies) ? cycles / count : 0;
   if (turn == 0 || turn < graph.option("min_cycles").integer())
-    return "its turns would be too short";
+    return fmt::format("turns of {} cycles would be too short; min_cycles is {}", turn,
+                       graph.option("min_cycles").integer());
   const int64_t cover = std::clamp<int64_t>(graph.option("load_cycles").integer(), 0, INT32_MAX);
   const std::vector<Phase> phases = deal(body, {count, ceil_div(cover, 2 * turn)});
   if (phases.empty() || phases.front().multiplies.empty())
@@ -118,6 +119,8 @@ std::string_view take_turns(Graph graph, Op loop, int64_t phases_per_step) {
   set_order(loop.body(), order);
   loop.set("scheduled", true);
   stagger(loop, opening_awaits);
+  graph.remark("waves take {} turns of {} cycles in the loop over %{}", count, turn,
+               loop.connection("counter").name());
   return "";
 }
 
@@ -125,14 +128,18 @@ void add_ping_pong(Graph graph) {
   const int64_t phases = graph.option("phases").integer();
   if (phases < 0 || phases > 64)
     refuse("AddPingPong.phases = {} must lie between 0 and 64", phases);
+  bool has_candidate = false;
   for (const Op loop : graph.ops("ForLoop")) {
     const std::vector<Op> ops = loop.body().ops();
     if (of_kind(ops, "Multiply").empty() || of_kind(ops, "Barrier").empty())
       continue;
-    if (const std::string_view obstacle = take_turns(graph, loop, phases); !obstacle.empty())
+    has_candidate = true;
+    if (const std::string obstacle = take_turns(graph, loop, phases); !obstacle.empty())
       graph.remark("waves do not take turns in the loop over %{}: {}",
                    loop.connection("counter").name(), obstacle);
   }
+  if (!has_candidate)
+    graph.remark("waves do not take turns: no loop has both multiplies and a barrier");
 }
 
 } // namespace

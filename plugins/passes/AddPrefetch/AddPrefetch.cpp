@@ -174,45 +174,73 @@ private:
 
 /// Loads cannot pass stores, so each step of a loop such as an epilogue's would wait for its own.
 /// If the steps are independent and the tiles have room for them all, they are all issued
-/// beforehand.
-void load_all_steps_first(Op loop) {
+/// beforehand. Returns whether there were such loads.
+bool load_all_steps_first(Op loop) {
   constexpr int64_t spare_bytes = 64 * 4; // about what the operands of a sum leave free
   const Coord counter = loop.connection("counter");
   if (!loop.get("parallel").boolean_or(false) || !counter.is("Unroll") ||
       !loop.resolve("begin").is(0) || loop.resolve("end") != counter.size())
-    return;
+    return false;
+  const Graph graph(loop.context());
   int64_t bytes = 0;
   for (const Op op : loop.body().ops()) {
     const Coord tile = op.connection("tile");
     if (!op.is("LoadTiled") || op.get("at") || !is_in(dims_of(tile), counter))
-      return;
+      break;
     bytes += bytes_of(tile.type(), element_count(dims_of(tile)));
-    if (bytes <= spare_bytes)
+    const std::string tensor = op.connection("tensor").name();
+    if (bytes <= spare_bytes) {
       insert_before(loop, op);
+      graph.remark("all rows of {} are loaded before the first store", tensor);
+    } else {
+      graph.remark("{} is loaded row by row: loading all rows first would take {} registers, and "
+                   "{} are spare",
+                   tensor, bytes / 4, spare_bytes / 4);
+    }
   }
+  return bytes > 0;
 }
 
-/// Takes the outermost loops that can be pipelined.
-void pipeline_loops_in(Graph graph, const Region& region) {
+/// Returns whether it could.
+bool pipeline(Graph graph, Op loop) {
+  Schedule schedule = prefetch::plan(graph, loop);
+  const std::string counter = loop.connection("counter").name();
+  if (!schedule.obstacle.empty() || schedule.last_stage == 0) {
+    graph.remark("the loop over %{} is not pipelined: {}", counter,
+                 schedule.obstacle.empty() ? "it has no load that can run ahead"
+                                           : schedule.obstacle);
+    return false;
+  }
+  std::string copies;
+  for (const auto& [storage, count] : schedule.copies)
+    copies += fmt::format(", {} copies of %{}", count, storage.name());
+  graph.remark("the loop over %{} is pipelined: loads run {} step{} ahead{}", counter,
+               schedule.last_stage, schedule.last_stage == 1 ? "" : "s", copies);
+  Pipeliner(graph, loop, std::move(schedule)).run();
+  return true;
+}
+
+/// Takes the outermost loops that can be pipelined. Returns whether any loop was a candidate.
+bool pipeline_loops_in(Graph graph, const Region& region) {
+  bool found = false;
   for (const Op op : region.ops()) {
     if (op.is("ForLoop"))
-      load_all_steps_first(op);
+      found |= load_all_steps_first(op);
     if (is_stepping_loop(op)) {
-      Schedule schedule = prefetch::plan(graph, op);
-      if (!schedule.obstacle.empty()) {
-        graph.remark("the loop over %{} is not pipelined: {}", op.connection("counter").name(),
-                     schedule.obstacle);
-      } else if (schedule.last_stage > 0) {
-        Pipeliner(graph, op, std::move(schedule)).run();
+      found = true;
+      if (pipeline(graph, op))
         continue;
-      }
     }
     for (const Region& inner : regions_of(op))
-      pipeline_loops_in(graph, inner);
+      found |= pipeline_loops_in(graph, inner);
   }
+  return found;
 }
 
-void add_prefetch(Graph graph) { pipeline_loops_in(graph, graph.root().body()); }
+void add_prefetch(Graph graph) {
+  if (!pipeline_loops_in(graph, graph.root().body()))
+    graph.remark("no loop steps through a tensor, so none is pipelined");
+}
 
 } // namespace
 

@@ -26,7 +26,7 @@ public:
     for (const Coord lds : graph.coordinates("LDS"))
       lds_in_use_ += lds_bytes(lds);
     if (lds_buffers_ == 0)
-      lds_buffers_ = fills_compute_unit() && 2 * lds_in_use_ <= lds_room() ? 2 : 1;
+      lds_buffers_ = choose_lds_buffers();
   }
 
   Schedule run() {
@@ -57,6 +57,16 @@ private:
   bool fills_compute_unit() const {
     return enclosing(loop_, "Kernel").get("waves").integer() >=
            2 * Target(graph_)["registers"]["simds"].integer();
+  }
+
+  int64_t choose_lds_buffers() const {
+    if (!fills_compute_unit())
+      return 1;
+    if (2 * lds_in_use_ <= lds_room())
+      return 2;
+    graph_.remark("LDS is not double-buffered: that would take {} bytes, and there are {}",
+                  2 * lds_in_use_, lds_room());
+    return 1;
   }
 
   void take_given_stages() {

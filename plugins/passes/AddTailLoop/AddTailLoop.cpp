@@ -64,20 +64,30 @@ private:
 
 void add_tail(Graph graph, Op loop) {
   const WholeSteps whole(loop);
-  if (whole.frees_nothing())
+  const std::string counter = loop.connection("counter").name();
+  if (whole.frees_nothing()) {
+    graph.remark("the loop over %{} gets no tail: that would free no access of its mask", counter);
     return;
-  if (const Expr end = whole.end(); end != loop.resolve("end"))
+  }
+  if (const Expr end = whole.end(); end != loop.resolve("end")) {
     leave_to_tail(loop, end);
-  else
-    graph.remark("every step of %{} is whole, so it needs no tail",
-                 loop.connection("counter").name());
+    graph.remark("the loop over %{} ends at {}, and leaves the rest to a masked tail", counter,
+                 end.text());
+  } else {
+    graph.remark("every step of %{} is whole, so it needs no tail", counter);
+  }
   whole.drop_masks();
 }
 
 void add_tail_loops(Graph graph) {
+  bool has_loop = false;
   for (const Op loop : graph.ops("ForLoop"))
-    if (is_stepping_loop(loop))
+    if (is_stepping_loop(loop)) {
       add_tail(graph, loop);
+      has_loop = true;
+    }
+  if (!has_loop)
+    graph.remark("no loop steps through a tensor, so none needs a tail");
 }
 
 } // namespace

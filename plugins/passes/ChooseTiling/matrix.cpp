@@ -59,6 +59,9 @@ public:
     operands_.columns.axis.set("tile", tile_[1]).set("waves", waves_[1]);
     depth.set("tile", tile_[2]);
     contraction_.set("instruction", instruction.name);
+    graph_.remark("tiles of {} along {}, {} and {}, on {} waves, with {}", fmt::join(tile_, " x "),
+                  operands_.rows.axis.name(), operands_.columns.axis.name(), depth.name(),
+                  fmt::join(waves_, " x "), instruction.name);
   }
 
 private:
@@ -131,8 +134,12 @@ private:
   }
 
   /// The large tile leaves no register to spare, and is wasted on an output that cannot fill the
-  /// device with it.
-  bool suits(const Sizes& large, const MatrixInstruction& instruction) const {
+  /// device with it. Returns why it does not suit, or nothing.
+  std::string_view obstacle_to(const Sizes& large, const MatrixInstruction& instruction) const {
+    if (!graph_.option("large").boolean())
+      return "ChooseTiling.large is false";
+    if (!waves_.empty())
+      return "ChooseTiling.waves is set";
     const auto is_plain = [&](const Operand& operand) {
       return producers_of(contraction_, operand.tile).size() == 1
                  ? bit_size(operand.tile.type()) == bit_size(instruction.a.type())
@@ -145,24 +152,33 @@ private:
       const bool is_side = axis == operands_.rows.axis || axis == operands_.columns.axis;
       const int64_t size = expected_size(axis).value_or(INT32_MAX);
       if (is_side && size <= full_edge)
-        return false;
+        return "a side of the output is too short for it";
       tiles = std::min(tiles * ceil_div(size, is_side ? large_edge : 1), units);
     }
-    return units > 0 && 4 * tiles >= 3 * units && waves_.empty() &&
-           std::ranges::equal(large, unit_of(instruction), divides) &&
-           bit_size(instruction.a.type()) == bit_size(instruction.b.type()) &&
-           is_plain(operands_.rows) && is_plain(operands_.columns) &&
-           graph_.option("large").boolean();
+    if (units == 0)
+      return "the target does not give its compute_units";
+    if (4 * tiles < 3 * units)
+      return "over a quarter of the compute units would get no tile";
+    if (!std::ranges::equal(large, unit_of(instruction), divides))
+      return "the matrix instruction does not divide it";
+    if (bit_size(instruction.a.type()) != bit_size(instruction.b.type()))
+      return "the operands differ in width";
+    if (!is_plain(operands_.rows) || !is_plain(operands_.columns))
+      return "it leaves no registers to compute or convert an operand in";
+    return "";
   }
 
   /// A thin output gets a small, deep tile, since what counts there is to have many workgroups with
   /// many loads in flight.
   Sizes default_tile(const MatrixInstruction& instruction, Coord depth) const {
     const Sizes unit = unit_of(instruction);
-    if (Sizes large = large_tile(instruction); suits(large, instruction)) {
+    Sizes large = large_tile(instruction);
+    const std::string_view obstacle = obstacle_to(large, instruction);
+    if (obstacle.empty()) {
       kernel_.set("provisional", true);
       return large;
     }
+    graph_.remark("the large tile of {} x {} is not used: {}", large[0], large[1], obstacle);
     Sizes tile;
     for (const Operand& operand : {operands_.rows, operands_.columns}) {
       const int64_t size = std::min(expected_size(operand.axis).value_or(full_edge), full_edge);

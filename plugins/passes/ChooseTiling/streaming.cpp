@@ -85,6 +85,11 @@ void tile_stream(Op kernel, Op store) {
   columns.set("tile", tile[1]);
   if (rows)
     rows.set("tile", tile[0]);
+  graph.remark("tiles of {}{} along {}{}, on {} waves, with {} elements in each lane{}",
+               rows ? fmt::format("{} x ", tile[0]) : "", tile[1],
+               rows ? rows.name() + " and " : "", columns.name(), waves[0] * waves[1],
+               tile[0] * tile[1] / threads,
+               crossing ? "; some tensors are contiguous along either index" : "");
 }
 
 } // namespace wavesmith::tiling

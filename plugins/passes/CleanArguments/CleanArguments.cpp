@@ -14,8 +14,11 @@ void clean_kernel(Op kernel) {
         used.insert(coordinate);
     });
   std::vector<Coord> arguments = arguments_of(kernel);
-  if (std::erase_if(arguments, [&](Coord argument) { return !used.contains(argument); }) != 0)
+  const size_t unused =
+      std::erase_if(arguments, [&](Coord argument) { return !used.contains(argument); });
+  if (unused != 0)
     kernel.set("arguments", arguments);
+  Graph(kernel.context()).remark("dropped {} of {} arguments", unused, unused + arguments.size());
 }
 
 void clean_arguments(Graph graph) {

@@ -28,8 +28,11 @@ void connect_kernel(Graph graph, Op kernel) {
     replace(loop, loop.body().ops());
     replace_coordinate(counter, indices.back());
   }
-  if (indices.empty())
+  if (indices.empty()) {
+    graph.remark("one workgroup does all the work: the kernel's body is not one parallel loop");
     return;
+  }
+  graph.remark("the grid has {} workgroups", count.text());
   // One axis of the grid carries them all, so that a Map edge can put them in any order.
   graph.add_edge("Flatten", indices, {graph.add_dimension("workgroup", count, "Workgroup")});
   kernel.set("grid", std::vector{count});

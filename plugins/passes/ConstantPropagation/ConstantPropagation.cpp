@@ -9,6 +9,8 @@
 #include <wavesmith/clone.hpp>
 #include <wavesmith/plugin.hpp>
 
+#include <fmt/format.h>
+
 using namespace wavesmith;
 using namespace wavesmith::folding;
 
@@ -44,6 +46,7 @@ public:
   void run(bool is_last) {
     if (users_.empty())
       return;
+    remark_on_savings();
     set_order(region_, region_.ops());
     const bool are_producers_adjacent = sink_producers();
     record_unread_tensors();
@@ -56,6 +59,18 @@ public:
   }
 
 private:
+  void remark_on_savings() const {
+    std::set<std::string> skipped;
+    for (const Op op : dead_)
+      if (op.is("LoadTiled"))
+        skipped.insert("loading " + op.connection("tensor").name());
+      else if (op.is("TensorContraction") || op.is("Multiply"))
+        skipped.insert("the sum");
+    if (skipped.empty())
+      skipped.insert("only arithmetic");
+    graph_.remark("if {} == 0, the kernel skips {}", scalar_.text(), fmt::join(skipped, ", "));
+  }
+
   /// The innermost region that holds all of these, so that no more is cloned than has to be.
   void narrow_region(const std::vector<Op>& ops) {
     for (;;) {
@@ -301,10 +316,10 @@ void propagate_constants(Graph graph) {
   for (const Op kernel : graph.ops("Kernel")) {
     fold_literals(kernel);
     const std::vector<Expr> scalars = scalars_of(kernel);
-    for (const Expr scalar : scalars) {
+    for (const Expr scalar : scalars)
       Specialiser(kernel, scalar).run(scalar == scalars.back());
-      graph.remark("specialised for {} == 0", scalar.text());
-    }
+    if (scalars.empty())
+      graph.remark("no branch is added: no product has a run-time scalar left to test for zero");
   }
 }
 

@@ -103,23 +103,43 @@ void defer(Op loop, const std::vector<Op>& multiplies) {
   set_order(loop.body(), ops);
 }
 
+/// Returns why the loop was left alone, or nothing.
+std::string_view try_to_defer(Graph graph, Op loop, bool only_if_alone) {
+  if (loop.get("scheduled"))
+    return "it has its order already";
+  const std::vector<Op> multiplies = last_multiplies(loop);
+  if (multiplies.empty())
+    return "it does not end in multiplies whose operands are read after earlier multiplies";
+  if (only_if_alone && !is_alone_on_simd(graph, multiplies.front()))
+    return "another wave can share the SIMD and fill the gaps; when = \"always\" overrides that";
+  if (!has_room(graph, loop, multiplies))
+    return "the operands of two steps would not fit into the registers";
+  defer(loop, multiplies);
+  graph.remark("the loop over %{} leaves its last {} multiplies to the next step",
+               loop.connection("counter").name(), multiplies.size());
+  return "";
+}
+
 void defer_multiplies(Graph graph) {
   const std::string_view when = graph.option("when").string();
-  if (when == "never")
+  if (when == "never") {
+    graph.remark("nothing is deferred: DeferMultiplies.when is never");
     return;
+  }
   if (when != "always" && when != "alone")
     refuse("DeferMultiplies.when = {} must be always, never or alone", when);
+  bool has_candidate = false;
   for (const Op loop : graph.ops("ForLoop")) {
-    if (loop.get("scheduled") || of_kind(loop.body().ops(), "Barrier").empty())
+    if (of_kind(loop.body().ops(), "Barrier").empty())
       continue;
-    const std::vector<Op> multiplies = last_multiplies(loop);
-    if (multiplies.empty() || (when == "alone" && !is_alone_on_simd(graph, multiplies.front())))
-      continue;
-    if (has_room(graph, loop, multiplies))
-      defer(loop, multiplies);
-    else
-      graph.remark("the operands of two steps would not fit into the registers");
+    has_candidate = true;
+    if (const std::string_view obstacle = try_to_defer(graph, loop, when == "alone");
+        !obstacle.empty())
+      graph.remark("nothing is deferred in the loop over %{}: {}",
+                   loop.connection("counter").name(), obstacle);
   }
+  if (!has_candidate)
+    graph.remark("nothing is deferred: no loop waits at a barrier");
 }
 
 } // namespace

@@ -14,7 +14,12 @@ bool fits_32_bits(Expr expr) {
 
 class Divider {
 public:
-  explicit Divider(Op kernel) : kernel_(kernel) {}
+  struct Tally {
+    int64_t replaced = 0;
+    std::set<Expr> kept; ///< the divisors of those that stay
+  };
+
+  Divider(Op kernel, Tally& tally) : kernel_(kernel), tally_(tally) {}
 
   Expr operator()(Expr node) const {
     const ws_opcode opcode = node.opcode();
@@ -22,8 +27,13 @@ public:
       return node;
     const Expr x = convert(WS_I64, node.operand(0));
     const Expr d = convert(WS_I64, node.operand(1));
-    if (d.time() != WS_LAUNCH || x.time() <= WS_LAUNCH || !fits_32_bits(x) || !fits_32_bits(d))
+    if (d.time() < WS_LAUNCH || node.time() <= WS_LAUNCH)
       return node;
+    if (d.time() > WS_LAUNCH || !fits_32_bits(x) || !fits_32_bits(d)) {
+      tally_.kept.insert(d);
+      return node;
+    }
+    ++tally_.replaced;
 
     Expr result = opcode == WS_CEIL_DIV ? 0 - quotient(0 - x, d) : quotient(x, d);
     if (opcode == WS_MOD)
@@ -60,14 +70,24 @@ private:
   }
 
   Op kernel_;
+  Tally& tally_;
 };
 
 void speed_up_division(Graph graph) {
+  Divider::Tally tally;
   for (const Op kernel : graph.ops("Kernel")) {
-    const BottomUp replace_divisions{Divider(kernel)};
+    const BottomUp replace_divisions{Divider(kernel, tally)};
     for (const Op op : kernel.descendants())
       rewrite_exprs(op, replace_divisions);
   }
+  if (tally.replaced > 0)
+    graph.remark("divisions that become a multiply and a shift: {}", tally.replaced);
+  else if (tally.kept.empty())
+    graph.remark("the kernel does not divide by a launch-time value");
+  for (const Expr divisor : tally.kept)
+    graph.remark("a division by {} stays: {}", divisor.text(),
+                 divisor.time() > WS_LAUNCH ? "the divisor is not known at launch"
+                                            : "an operand may not fit 32 bits");
 }
 
 } // namespace

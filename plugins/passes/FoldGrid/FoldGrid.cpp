@@ -32,8 +32,10 @@ void fold(Graph graph, Op kernel, int64_t longest) {
 
 void fold_grids(Graph graph) {
   const Target target(graph);
-  if (!target["max_grid_threads"])
+  if (!target["max_grid_threads"]) {
+    graph.remark("the grid is not folded: the target sets no max_grid_threads");
     return;
+  }
   const std::vector<Op> kernels = graph.ops("Kernel");
   for (const Op kernel : kernels) {
     const std::vector<Expr> grid = kernel.get("grid").exprs();
@@ -41,9 +43,16 @@ void fold_grids(Graph graph) {
     const int64_t longest = std::max<int64_t>(target["max_grid_threads"].integer() / threads, 1);
     // A Workgroup coordinate is known to be a kernel's only by its size.
     const auto has_same_grid = [&](Op other) { return other.get("grid").exprs() == grid; };
-    if (grid.size() == 1 && grid[0].facts().max > longest && !kernel.body().ops().empty() &&
-        std::ranges::count_if(kernels, has_same_grid) == 1)
+    if (grid.size() != 1) {
+      graph.remark("the grid is not folded: it has several axes already");
+    } else if (grid[0].facts().max <= longest || kernel.body().ops().empty()) {
+      graph.remark("the grid is not folded: its work always fits one axis");
+    } else if (std::ranges::count_if(kernels, has_same_grid) != 1) {
+      graph.remark("the grid is not folded: another kernel has the same one");
+    } else {
       fold(graph, kernel, longest);
+      graph.remark("a grid of over {} workgroups is folded into two axes", longest);
+    }
   }
 }
 

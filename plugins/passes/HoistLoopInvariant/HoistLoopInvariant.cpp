@@ -48,9 +48,21 @@ public:
   void run() {
     for (const Op op : loop_.descendants())
       rewrite_exprs(op, [&](Expr expr) { return rewritten(expr); });
+    remark();
   }
 
 private:
+  void remark() const {
+    std::string rest;
+    if (left_per_lane_ > 0)
+      rest += fmt::format("; {} stay, over its share of max_vector_registers", left_per_lane_);
+    if (left_uniform_ > 0)
+      rest += fmt::format("; {} stay, over its share of max_scalar_registers", left_uniform_);
+    Graph(loop_.context())
+        .remark("values moved out of the {} over %{}: {}{}", is_in_tail(loop_) ? "tail" : "loop",
+                loop_.connection("counter").name(), moved_, rest);
+  }
+
   bool is_invariant(Expr expr) const {
     return std::ranges::all_of(references(expr), [&](Coord root) {
       if (root.is("Variable"))
@@ -104,8 +116,11 @@ private:
     if (const auto known = earlier_.find(value); known != earlier_.end())
       return known->second;
     int64_t& room = value.time() == WS_LANE ? vector_room_ : scalar_room_;
-    if (registers_for(value) > room)
+    if (registers_for(value) > room) {
+      ++(value.time() == WS_LANE ? left_per_lane_ : left_uniform_);
       return value;
+    }
+    ++moved_;
     room -= registers_for(value);
     const Coord variable = compute_before(loop_, "invariant", value);
     if (is_assigned_once(value))
@@ -123,12 +138,17 @@ private:
   Hoisted& earlier_;
   int64_t vector_room_;
   int64_t scalar_room_;
+  int64_t moved_ = 0;
+  int64_t left_per_lane_ = 0;
+  int64_t left_uniform_ = 0;
   std::set<Coord> written_;
   std::set<Coord> written_later_; ///< by anything in the region that does not precede the loop
   std::unordered_map<Expr, Expr, HandleHash> done_;
 };
 
-void hoist_in(const Region& region) {
+/// Returns whether the region holds a loop.
+bool hoist_in(const Region& region) {
+  bool holds_loop = false;
   Hoisted hoisted;
   Op last_loop;
   for (const Op op : region.ops()) {
@@ -139,11 +159,15 @@ void hoist_in(const Region& region) {
       last_loop = op;
     }
     for (const Region& inner : regions_of(op))
-      hoist_in(inner);
+      holds_loop |= hoist_in(inner);
   }
+  return holds_loop || last_loop;
 }
 
-void hoist_loop_invariants(Graph graph) { hoist_in(graph.root().body()); }
+void hoist_loop_invariants(Graph graph) {
+  if (!hoist_in(graph.root().body()))
+    graph.remark("there is no loop to move values out of");
+}
 
 } // namespace
 

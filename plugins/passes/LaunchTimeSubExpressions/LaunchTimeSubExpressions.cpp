@@ -63,8 +63,14 @@ public:
   void run() {
     const bool is_frozen = graph_.has_property("arguments_lowered");
     if (graph_.option("allow_new_arguments").boolean() && !is_frozen) {
+      const size_t before = arguments_.size();
       add_candidates();
+      graph_.remark("values that the launcher now computes for the kernel: {}",
+                    arguments_.size() - before);
       add_parameters();
+    } else {
+      graph_.remark("only existing arguments are reused: {}",
+                    is_frozen ? "LowerArguments has run" : "allow_new_arguments is false");
     }
     std::map<Expr, Expr> results;
     for (const auto& [original, expanded] : expanded_) {
@@ -177,7 +183,8 @@ private:
         continue;
       const int64_t registers = registers_for(passed_as(definition));
       if (registers > room && -negated_cost < division_cost) {
-        graph_.remark("{} stays in the kernel: the arguments have no scalar register left", text);
+        graph_.remark("{} stays in the kernel: the arguments have used up max_scalar_registers",
+                      text);
         continue;
       }
       room -= registers;

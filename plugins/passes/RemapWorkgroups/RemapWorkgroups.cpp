@@ -55,13 +55,22 @@ void remap_workgroups(Graph graph) {
     refuse("RemapWorkgroups.band = {} must lie between 1 and 1024", band);
   for (const Op kernel : graph.ops("Kernel")) {
     // Only a matrix product reads anything twice.
-    if (kernel.descendants("TensorContraction").empty() && kernel.descendants("Multiply").empty())
+    if (kernel.descendants("TensorContraction").empty() && kernel.descendants("Multiply").empty()) {
+      graph.remark("the tiles keep their order: without a sum, they share no operands");
       continue;
+    }
+    bool is_remapped = false;
     for (const Coord workgroup : graph.coordinates("Workgroup"))
       if (const Edge edge = find_edge(workgroup, "Flatten");
           edge && edge.outputs().size() >= 2 &&
-          kernel.get("grid").exprs() == std::vector{workgroup.size()})
+          kernel.get("grid").exprs() == std::vector{workgroup.size()}) {
         remap(graph, workgroup, edge, band);
+        is_remapped = true;
+      }
+    if (is_remapped)
+      graph.remark("each die takes one run of tiles, numbered down bands of {} rows", band);
+    else
+      graph.remark("the tiles keep their order: the grid is not made of their rows and columns");
   }
 }
 

@@ -55,10 +55,11 @@ void keep_between_fences(const std::vector<Op>& ops, const Fence& is_fence, cons
   }
 }
 
-void free_region(const Region& region) {
+/// Returns whether there was anything to gain.
+bool free_region(const Region& region) {
   const std::vector<Op> ops = region.ops();
   if (region.owner().get("scheduled").boolean_or(false) || !has_several_chains(ops))
-    return;
+    return false;
   // Colour only says that there is something to gain. What must stay ordered comes from the slots
   // read and written, which keeps each chain whole and joins chains that overlap after all.
   const std::vector<Dependence> dependences = region.dependences();
@@ -76,10 +77,17 @@ void free_region(const Region& region) {
       ops, [](Op op) { return uses_tensor(op, true); },
       [](Op op) { return uses_tensor(op, false); });
   keep_between_fences(ops, [](Op op) { return op.is("SetPriority"); }, is_freed);
+  return true;
 }
 
 void remove_implicit_scheduling(Graph graph) {
-  std::ranges::for_each(all_regions(graph), free_region);
+  int64_t freed = 0;
+  for (const Region& region : all_regions(graph))
+    freed += free_region(region) ? 1 : 0;
+  if (freed > 0)
+    graph.remark("regions whose multiplies and loads may now be reordered: {}", freed);
+  else
+    graph.remark("the order stays: no unscheduled region has independent chains of multiplies");
 }
 
 } // namespace

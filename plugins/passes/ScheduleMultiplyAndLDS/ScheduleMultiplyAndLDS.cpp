@@ -138,11 +138,32 @@ private:
   std::map<Op, int64_t> time_;
 };
 
+std::string name_of(const Region& region) {
+  const Op owner = region.owner();
+  if (!owner.is("ForLoop"))
+    return "straight code";
+  return fmt::format("the {} over %{}", owner.get("tail").boolean_or(false) ? "tail" : "loop",
+                     owner.connection("counter").name());
+}
+
 void schedule_regions(Graph graph) {
-  for (const Region& region : all_regions(graph))
-    if (const std::vector<Op> multiplies = of_kind(region.ops(), "Multiply");
-        !multiplies.empty() && !region.owner().get("scheduled").boolean_or(false))
-      set_order(region, Scheduler(graph, region, multiplies).run());
+  bool has_multiplies = false;
+  for (const Region& region : all_regions(graph)) {
+    const std::vector<Op> multiplies = of_kind(region.ops(), "Multiply");
+    if (multiplies.empty())
+      continue;
+    has_multiplies = true;
+    if (region.owner().get("scheduled").boolean_or(false)) {
+      graph.remark("{} has its order already", name_of(region));
+      continue;
+    }
+    const std::vector<Op> order = Scheduler(graph, region, multiplies).run();
+    set_order(region, order);
+    graph.remark("in {}, {} other operations are placed among {} multiplies", name_of(region),
+                 order.size() - multiplies.size(), multiplies.size());
+  }
+  if (!has_multiplies)
+    graph.remark("there are no multiplies to schedule around");
 }
 
 } // namespace

@@ -119,12 +119,17 @@ void remove_unused_coordinates(Graph graph) {
 }
 
 void simplify(Graph graph) {
+  const size_t operations = graph.ops().size();
+  const size_t coordinates = graph.coordinates().size();
   std::ranges::for_each(graph.ops("Conditional"), drop_zero_rule);
   do
     fold_control(graph.root().body());
   while (remove_dead(graph));
   remove_implied_edges(graph);
   remove_unused_coordinates(graph);
+  graph.remark("removed {} of {} operations, and {} of {} coordinates",
+               operations - graph.ops().size(), operations,
+               coordinates - graph.coordinates().size(), coordinates);
 }
 
 } // namespace

@@ -32,13 +32,24 @@ int64_t count_splits(Graph graph, Op contraction) {
   const int64_t given = graph.option("splits").integer();
   if (given < 0 || given > max_splits)
     refuse("SplitK.splits = {} must lie between 0 and {}", given, max_splits);
+  if (given == 1)
+    graph.remark("the sum is not split: SplitK.splits is 1");
   if (given != 0)
     return given;
   std::vector<Coord> depth = summed_axes(contraction);
   std::erase_if(depth, [](Coord axis) { return !axis.get("tile"); });
   const int64_t tiles = expected_tiles(axes_of(contraction.connection("accumulator")));
-  return std::min(floor_div(Target(graph)["compute_units"].integer_or(1), tiles),
-                  expected_tiles(depth) / least_steps);
+  const int64_t steps = expected_tiles(depth);
+  const int64_t units = Target(graph)["compute_units"].integer_or(1);
+  if (tiles == 0 || steps == 0)
+    graph.remark("the sum is not split: that takes SplitK.splits, or every size in --for-size");
+  else if (units / tiles < 2)
+    graph.remark("the sum is not split: {} tiles keep over half of the {} compute units busy",
+                 tiles, units);
+  else if (steps / least_steps < 2)
+    graph.remark("the sum is not split: a share needs {} steps, and there are {} in all",
+                 least_steps, steps);
+  return std::min(floor_div(units, tiles), steps / least_steps);
 }
 
 class Splitter {
@@ -184,13 +195,16 @@ void check_movable(Graph graph, Op contraction) {
 }
 
 void split_sums(Graph graph) {
-  for (const Op contraction : graph.ops("TensorContraction")) {
+  const std::vector<Op> contractions = graph.ops("TensorContraction");
+  if (contractions.empty())
+    graph.remark("there is no sum to split");
+  for (const Op contraction : contractions) {
     const int64_t splits = count_splits(graph, contraction);
     if (splits < 2)
       continue;
     check_movable(graph, contraction);
     Splitter(graph, contraction, splits).run();
-    graph.remark("{} workgroups share each sum", splits);
+    graph.remark("{} workgroups share each sum, and a second kernel adds up their results", splits);
   }
 }
 

@@ -38,8 +38,10 @@ Expr pattern_of(Expr row, const swizzle::Masks& masks) {
 
 void swizzle_buffer(Graph graph, Coord lds, Coord position, const std::vector<Op>& users) {
   const Edge edge = position.definition();
-  if (!edge || edge.kind() != "Tile" || edge.inputs().size() != 2)
+  if (!edge || edge.kind() != "Tile" || edge.inputs().size() != 2) {
+    graph.remark("%{} is not swizzled: it is not laid out in plain rows", lds.name());
     return;
+  }
   std::vector<swizzle::Sample> samples;
   for (const Op op : users)
     if (is_access(op))
@@ -66,9 +68,16 @@ void swizzle_buffer(Graph graph, Coord lds, Coord position, const std::vector<Op
   const int64_t period = std::gcd(columns / vector, per_line);
   const auto [masks, conflicts] = swizzle::search(
       {rows / joined, bytes_of(lds.type(), columns), vector_bytes, period}, samples);
-  if (conflicts > 0)
-    graph.remark("no swizzle was found that frees %{} of all bank conflicts", lds.name());
   const Expr pattern = pattern_of(row, masks);
+  if (conflicts > 0)
+    graph.remark("no swizzle was found that frees %{} of all bank conflicts: at best, {} pairs of "
+                 "lanes meet in a bank",
+                 lds.name(), conflicts);
+  else if (pattern.is(0))
+    graph.remark("%{} has no bank conflicts as it is", lds.name());
+  else
+    graph.remark("%{} is swizzled in vectors of {} bytes, which leaves no bank conflicts",
+                 lds.name(), vector_bytes);
   if (pattern.is(0))
     return;
   // The plain position stays as it is, because a tensor or another buffer may use it too.
@@ -82,9 +91,14 @@ void swizzle_buffer(Graph graph, Coord lds, Coord position, const std::vector<Op
 
 void swizzle_lds(Graph graph) {
   auto users = users_by_storage(graph);
-  for (const Coord lds : graph.coordinates("LDS"))
+  const std::vector<Coord> buffers = graph.coordinates("LDS");
+  if (buffers.empty())
+    graph.remark("there is no LDS buffer to swizzle");
+  for (const Coord lds : buffers)
     if (const Coord position = shared_position(users[lds]))
       swizzle_buffer(graph, lds, position, users[lds]);
+    else
+      graph.remark("%{} is not swizzled: its accesses do not share one position", lds.name());
 }
 
 } // namespace

@@ -8,6 +8,8 @@
 #include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
+#include <fmt/format.h>
+
 using namespace wavesmith;
 using namespace wavesmith::versions;
 
@@ -16,6 +18,13 @@ namespace {
 /// When the guard fails, the loop's tail takes all of its steps.
 void version_loop(Op loop) {
   const Guard guard = guard_for({loop});
+  const Graph graph(loop.context());
+  const std::string counter = loop.connection("counter").name();
+  if (guard.condition.is(1))
+    graph.remark("the loop over %{} needs no guard", counter);
+  else
+    graph.remark("the loop over %{} leaves all its steps to the slow tail unless {}", counter,
+                 guard.condition.text());
   if (const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
       end != loop.resolve("end"))
     leave_to_tail(loop, end);
@@ -49,8 +58,21 @@ void widen_tail(Op tail) {
   guard.promise();
 }
 
+void remark_on(const Guard& guard) {
+  const Graph graph(guard.condition.context());
+  std::set<std::string> tensors;
+  for (const Promise& promise : guard.promises)
+    tensors.insert(promise.access.connection("tensor").name());
+  if (!guard.condition.is(1))
+    graph.remark("accesses to {} take the slow fallback unless {}", fmt::join(tensors, ", "),
+                 guard.condition.text());
+  else if (!tensors.empty())
+    graph.remark("accesses to {} need no guard", fmt::join(tensors, ", "));
+}
+
 void version_straight_code(const std::vector<Op>& ops) {
   const Guard guard = guard_for(ops);
+  remark_on(guard);
   if (!guard.condition.is(1)) {
     const Op conditional = wrap(ops, "Conditional", {{"condition", guard.condition}});
     const std::vector<Op> fallback = Cloner::with_fresh({}).clone(ops, conditional.body(WS_ELSE));
