@@ -1,5 +1,6 @@
 find_library(NETTLE_LIBRARY nettle REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
 
 add_library(wavesmith_reference STATIC
   reference/bounds.cpp
@@ -29,6 +30,9 @@ add_library(wavesmith_host OBJECT
   commands/plugins.cpp
   commands/run.cpp
   crash.cpp
+  difference.cpp
+  draw/control.cpp
+  draw/coordinates.cpp
   dumps.cpp
   fingerprint.cpp
   job.cpp
@@ -42,6 +46,7 @@ add_library(wavesmith_host OBJECT
   pipeline_text.cpp
   reproducer.cpp
   report.cpp)
+target_include_directories(wavesmith_host SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
 target_link_libraries(wavesmith_host
   PUBLIC wavesmith_reference
   PRIVATE nlohmann_json::nlohmann_json Boost::headers ${NETTLE_LIBRARY} ${XXHASH_LIBRARY})

@@ -1,6 +1,6 @@
 #include "host/dumps.hpp"
 
-#include "core/text/text.hpp"
+#include "host/difference.hpp"
 
 #include <wavesmith/formula/signature.hpp>
 
@@ -15,15 +15,26 @@ void Dumps::check(const std::vector<core::Step>& steps) const {
   }
 }
 
-void Dumps::before(const core::Step& /*step*/) {}
+bool Dumps::names(const core::Step& step) const {
+  return std::ranges::any_of(flags_.dump_after,
+                             [&](const std::string& name) { return step.matches(name); });
+}
+
+void Dumps::before(const core::Step& step) {
+  if (flags_.diff && (names(step) || formula::has(flags_.dump_after, "all")))
+    before_ = core::print_graph(graph_, labels_);
+}
 
 void Dumps::after(const core::Step& step, bool changed) {
-  const std::vector<std::string>& wanted = flags_.dump_after;
-  if (std::ranges::any_of(wanted, [&](const std::string& name) { return step.matches(name); }) ||
-      (changed && formula::has(wanted, "all")))
-    fmt::print(stderr, "{}\n", core::print_graph(graph_));
-  else if (formula::has(wanted, "all"))
-    fmt::print(stderr, "# unchanged after {}\n\n", step.label);
+  if (!names(step) && !formula::has(flags_.dump_after, "all"))
+    return;
+  std::string text;
+  if (!flags_.diff && (changed || names(step)))
+    text = core::print_graph(graph_);
+  else if (changed)
+    text = graph_difference(before_, core::print_graph(graph_, labels_), step.label);
+  fmt::print(stderr, "{}\n",
+             text.empty() ? fmt::format("# unchanged after {}\n", step.label) : text);
 }
 
 } // namespace wavesmith::host

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "core/pipeline/pipeline.hpp"
+#include "core/text/text.hpp"
 #include "host/flags.hpp"
-
-#include <wavesmith/graph.hpp>
 
 namespace wavesmith::host {
 
@@ -18,8 +17,12 @@ public:
   void after(const core::Step& step, bool changed);
 
 private:
+  bool names(const core::Step& step) const;
+
   const Flags& flags_;
   Graph graph_;
+  core::Labels labels_;
+  std::string before_; ///< for --diff: the text that the running step started from
 };
 
 } // namespace wavesmith::host

@@ -44,6 +44,8 @@ struct Flags {
   std::string runner;
   std::vector<std::string> plugin_path;
   bool json = false;
+  std::string draw; ///< for `opt`: which graph, if any
+  bool no_fold = false;
 
   std::string pipeline;
   std::vector<std::string> settings;
@@ -53,6 +55,7 @@ struct Flags {
   std::string until;
   std::vector<std::string> for_sizes;
   std::vector<std::string> dump_after;
+  bool diff = false;
   bool time_passes = false;
   bool check_each = false;
   bool print_pipeline = false;

@@ -50,6 +50,7 @@ void add_pipeline_flags(CLI::App& app, Flags& flags) {
       ->excludes(skip, until, pass);
   add_list(app, "--for-size", "m=16,...", flags.for_sizes, "Guide the default tiling");
   add_list(app, "--dump-after", "PASS|all", flags.dump_after, "Print the graph after a pass");
+  app.add_flag("--diff", flags.diff, "Dump only what the pass changed")->needs("--dump-after");
   app.add_flag("--time-passes", flags.time_passes, "Print how long each pass takes");
   add_value(app, "--time-limit", "SECONDS", flags.time_limit, "For each pass (60); 0 means none")
       ->check(CLI::NonNegativeNumber.description(""));
@@ -108,6 +109,9 @@ int run_main(int argc, char** argv) {
 
   CLI::App& opt = *app.add_subcommand("opt", "Run passes and print the graph");
   add_value(opt, "-o,--output", "FILE", flags.output, "Write the graph here");
+  add_value(opt, "--draw", "GRAPH", flags.draw, "Print Graphviz text instead")
+      ->check(CLI::IsMember({"control", "coordinates"}));
+  opt.add_flag("--no-fold", flags.no_fold, "Draw every copy on its own")->needs("--draw");
   add_pipeline_flags(opt, flags);
   add_check_flags(opt, flags);
 

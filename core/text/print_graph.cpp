@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 namespace wavesmith::core {
 
@@ -38,7 +37,7 @@ Texts print_entries(Value table) {
 
 class GraphPrinter {
 public:
-  explicit GraphPrinter(Graph graph) : graph_(graph) {}
+  GraphPrinter(Graph graph, Labels& labels) : graph_(graph), labels_(labels) {}
 
   std::string print() {
     text_ = "wavesmith graph 1\n";
@@ -158,7 +157,7 @@ private:
   std::string text_;
   std::set<Coord> seen_;
   std::vector<Coord> printed_;
-  std::map<Op, size_t> labels_;
+  Labels& labels_;
 };
 
 } // namespace
@@ -186,6 +185,11 @@ std::string print_op(Op op) {
   return fmt::format("{}({})", op.kind(), joined(parts));
 }
 
-std::string print_graph(Graph graph) { return GraphPrinter(graph).print(); }
+std::string print_graph(Graph graph, Labels& labels) { return GraphPrinter(graph, labels).print(); }
+
+std::string print_graph(Graph graph) {
+  Labels labels;
+  return print_graph(graph, labels);
+}
 
 } // namespace wavesmith::core

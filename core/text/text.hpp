@@ -3,6 +3,8 @@
 
 #include <wavesmith/graph.hpp>
 
+#include <map>
+
 namespace wavesmith::core {
 
 /// Whether the text opens as graph text does.
@@ -12,6 +14,10 @@ bool is_graph_text(std::string_view text);
 void parse_graph(Graph graph, std::string_view text, std::string_view file);
 
 std::string print_graph(Graph graph);
+
+/// The numbers of `@1` and so on. Texts that share them give an operation the same one.
+using Labels = std::map<Op, size_t>;
+std::string print_graph(Graph graph, Labels& labels);
 
 std::string print_value(Value value);
 

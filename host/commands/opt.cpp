@@ -1,6 +1,7 @@
-// wavesmith opt: runs passes and prints the graph.
+// wavesmith opt: runs passes and prints or draws the graph.
 #include "core/text/text.hpp"
 #include "host/commands/commands.hpp"
+#include "host/draw/draw.hpp"
 #include "host/job.hpp"
 #include "host/output_files.hpp"
 
@@ -14,7 +15,12 @@ int opt_command(const Flags& flags) {
   job.run_passes();
 
   Report& report = job.report();
-  report.graph = core::print_graph(job.session().graph());
+  const Graph graph = job.session().graph();
+  if (flags.draw.empty())
+    report.graph = core::print_graph(graph);
+  else
+    report.graph =
+        (flags.draw == "control" ? draw_control : draw_coordinates)(graph, !flags.no_fold);
   if (!flags.output.empty()) {
     write_files({{flags.output, report.graph}}, job.inputs());
     report.files.push_back(flags.output);

@@ -4,7 +4,7 @@ endif()
 
 wavesmith_add_test(cli_test
   checks_test.cpp faults_test.cpp files_test.cpp model_test.cpp pipelines_test.cpp plugins_test.cpp run_test.cpp
-  support.cpp test_support_test.cpp)
+  support.cpp test_support_test.cpp views_test.cpp)
 set(test_plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 set(broken_plugins ${CMAKE_CURRENT_BINARY_DIR}/broken)
 target_compile_definitions(cli_test PRIVATE

@@ -90,7 +90,8 @@ std::string take_turns(Graph graph, Op loop, int64_t phases_per_step) {
   const std::vector<Op> ops = loop.body().ops();
   const int64_t waves = enclosing(loop, "Kernel").get("waves").integer();
   if (const int64_t needed = 2 * target["registers"]["simds"].integer(); waves != needed)
-    return fmt::format("two waves on each SIMD make {}, and the workgroup has {}", needed, waves);
+    return fmt::format("that needs two waves on each SIMD, {} in all, and there are {}", needed,
+                       waves);
   if (!std::ranges::all_of(ops, is_plain) || loop.get("scheduled"))
     return "it holds more than loads, LDS accesses and multiplies, or has its order already";
 

@@ -48,7 +48,8 @@ public:
   void run() {
     for (const Op op : loop_.descendants())
       rewrite_exprs(op, [&](Expr expr) { return rewritten(expr); });
-    remark();
+    if (!is_in_tail(loop_))
+      remark();
   }
 
 private:
@@ -59,8 +60,8 @@ private:
     if (left_uniform_ > 0)
       rest += fmt::format("; {} stay, over its share of max_scalar_registers", left_uniform_);
     Graph(loop_.context())
-        .remark("values moved out of the {} over %{}: {}{}", is_in_tail(loop_) ? "tail" : "loop",
-                loop_.connection("counter").name(), moved_, rest);
+        .remark("values moved out of the loop over %{}: {}{}", loop_.connection("counter").name(),
+                moved_, rest);
   }
 
   bool is_invariant(Expr expr) const {
@@ -146,7 +147,7 @@ private:
   std::unordered_map<Expr, Expr, HandleHash> done_;
 };
 
-/// Returns whether the region holds a loop.
+/// Returns whether the region holds a loop other than a tail.
 bool hoist_in(const Region& region) {
   bool holds_loop = false;
   Hoisted hoisted;
@@ -157,16 +158,17 @@ bool hoist_in(const Region& region) {
         hoisted.clear();
       Hoister(op, hoisted).run();
       last_loop = op;
+      holds_loop |= !is_in_tail(op);
     }
     for (const Region& inner : regions_of(op))
       holds_loop |= hoist_in(inner);
   }
-  return holds_loop || last_loop;
+  return holds_loop;
 }
 
 void hoist_loop_invariants(Graph graph) {
   if (!hoist_in(graph.root().body()))
-    graph.remark("there is no loop to move values out of");
+    graph.remark("there is no loop to move values out of, tails aside");
 }
 
 } // namespace

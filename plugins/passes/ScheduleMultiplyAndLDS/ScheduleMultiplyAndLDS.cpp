@@ -1,6 +1,7 @@
 // Gives each region with matrix instructions one order, in which memory traffic is spread between
 // them. Time is counted in multiplies: each operation gets a time, and the region is sorted by it.
 #include <wavesmith/arithmetic.hpp>
+#include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
@@ -140,10 +141,10 @@ private:
 
 std::string name_of(const Region& region) {
   const Op owner = region.owner();
-  if (!owner.is("ForLoop"))
-    return "straight code";
-  return fmt::format("the {} over %{}", owner.get("tail").boolean_or(false) ? "tail" : "loop",
-                     owner.connection("counter").name());
+  if (is_in_tail(owner))
+    return "a tail";
+  return owner.is("ForLoop") ? "the loop over %" + owner.connection("counter").name()
+                             : "straight code";
 }
 
 void schedule_regions(Graph graph) {

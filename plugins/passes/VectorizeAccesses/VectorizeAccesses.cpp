@@ -22,9 +22,12 @@ void note(Widths& widths, Op access, int64_t width) {
 void vectorize_accesses(Graph graph) {
   Widths widths;
   for (const Op op : graph.ops()) {
-    if (!is_access(op) || op.get("width") || op.get("offset") ||
-        !op.connection("tile").is("WaveTile"))
+    if (!is_access(op) || op.get("offset") || !op.connection("tile").is("WaveTile"))
       continue;
+    if (const Value given = op.get("width")) {
+      note(widths, op, given.integer());
+      continue;
+    }
     const WideAccess widest = widest_access(op);
     if (widest.width > 1)
       op.set("width", widest.width);

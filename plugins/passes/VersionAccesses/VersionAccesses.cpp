@@ -15,6 +15,16 @@ using namespace wavesmith::versions;
 
 namespace {
 
+/// A guard in words. What differs between workgroups is their place, which is long to spell out.
+std::string described(Expr condition) {
+  if (condition.opcode() == WS_AND)
+    return described(condition.operand(0)) + " and " + described(condition.operand(1));
+  if (condition.opcode() == WS_OR)
+    return fmt::format("({} or {})", described(condition.operand(0)),
+                       described(condition.operand(1)));
+  return condition.time() > WS_LAUNCH ? "the tile is clear of the edge" : condition.text();
+}
+
 /// When the guard fails, the loop's tail takes all of its steps.
 void version_loop(Op loop) {
   const Guard guard = guard_for({loop});
@@ -24,7 +34,7 @@ void version_loop(Op loop) {
     graph.remark("the loop over %{} needs no guard", counter);
   else
     graph.remark("the loop over %{} leaves all its steps to the slow tail unless {}", counter,
-                 guard.condition.text());
+                 described(guard.condition));
   if (const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
       end != loop.resolve("end"))
     leave_to_tail(loop, end);
@@ -65,7 +75,7 @@ void remark_on(const Guard& guard) {
     tensors.insert(promise.access.connection("tensor").name());
   if (!guard.condition.is(1))
     graph.remark("accesses to {} take the slow fallback unless {}", fmt::join(tensors, ", "),
-                 guard.condition.text());
+                 described(guard.condition));
   else if (!tensors.empty())
     graph.remark("accesses to {} need no guard", fmt::join(tensors, ", "));
 }
