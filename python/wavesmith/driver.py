@@ -1,6 +1,7 @@
 """The GPU's runtime: all that differs between vendors."""
 
 import ctypes
+import ctypes.util
 import functools
 import os
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
@@ -44,22 +45,22 @@ class _Extra(ctypes.Structure):
     ]
 
 
-def _open_hip() -> ctypes.CDLL:
+def _find_hip() -> str:
     # A second copy of the runtime would know none of the first one's streams and memory.
     with open("/proc/self/maps", errors="surrogateescape") as maps:
-        paths = [line.rstrip("\n").split(maxsplit=5)[-1] for line in maps]
-    candidates = [path for path in paths if os.path.basename(path).startswith("libamdhip64")][:1]
-    if not candidates:
-        names = [f"libamdhip64.so{version}" for version in ("", ".7", ".6", ".5")]
-        folder = os.path.join(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib")
-        candidates = names + [os.path.join(folder, name) for name in names]
-    failures = []
-    for candidate in candidates:
-        try:
-            return ctypes.CDLL(candidate)
-        except OSError as error:
-            failures.append(str(error))
-    raise DriverError(f"HIP was not found ({failures[0]}); import torch first, or set ROCM_PATH")
+        for line in maps:
+            path = line.rstrip("\n").split(maxsplit=5)[-1]
+            if os.path.basename(path).startswith("libamdhip64"):
+                return path
+    # ROCm's own folder comes before the system's, whose HIP is often older.
+    rocm = os.path.join(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib")
+    for folder in filter(None, [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), rocm]):
+        for version in (".7", ".6", ".5", ""):
+            if os.path.exists(path := os.path.join(folder, f"libamdhip64.so{version}")):
+                return path
+    if found := ctypes.util.find_library("amdhip64"):
+        return found
+    raise DriverError("HIP was not found; import torch first, or set ROCM_PATH")
 
 
 class HipDriver:
@@ -67,7 +68,7 @@ class HipDriver:
 
     def __init__(self, library: str | os.PathLike[str] | None = None) -> None:
         try:
-            self._hip = _open_hip() if library is None else ctypes.CDLL(os.fspath(library))
+            self._hip = ctypes.CDLL(_find_hip() if library is None else os.fspath(library))
             self._hip.hipGetErrorName.restype = c_char_p
             self._hip.hipModuleLoadData.argtypes = [POINTER(c_void_p), c_char_p]
             self._hip.hipModuleGetFunction.argtypes = [POINTER(c_void_p), c_void_p, c_char_p]

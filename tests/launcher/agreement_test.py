@@ -1,6 +1,7 @@
 """The host, NAME.h and the Python module must make the same launches, byte for byte."""
 
 import ctypes
+import itertools
 import math
 import os
 import random
@@ -112,37 +113,44 @@ class Launchers:
                 call[tensor.stride_name(tensor.indices[axis])] = stride
         return call
 
+    def with_one_nan(self, line: str) -> str:
+        """Which NaN an operation gives is the processor's choice."""
+        packings = {launch.symbol: launch.packing for launch in self.file.launches}
 
-def without_nan_signs(line: str) -> str:
-    """Which NaN an operation gives is the processor's choice."""
-    return re.sub(r"(f8|c0)ff", r"\g<1>7f", line)
+        def repacked(match: re.Match[str]) -> str:
+            values = packings[match[2]].unpack(bytes.fromhex(match[3]))
+            same = [math.nan if math.isnan(value) else value for value in values]
+            return match[1] + packings[match[2]].pack(*same).hex()
+
+        return re.sub(r"((\w+):\S+:)(\w*)", repacked, line)
 
 
 class Agreement(Suite):
-    def hold_together(self, launchers: Launchers, calls: list[Call]) -> list[str]:
+    def hold_together(self, launchers: Launchers, calls: list[Call]) -> None:
         """The launchers know limits that the host checks elsewhere, so they may refuse more."""
-        launched = []
+        launched = 0
         for call, expected in zip(calls, launchers.host(calls), strict=True):
             header = launchers.header(call)
             if header == "refused" and expected != "refused":
                 self.assertRegex(launchers.reason, "2\\^48|larger grid", call)
                 expected = "refused"
-            self.assertEqual(without_nan_signs(header), without_nan_signs(expected), call)
-            self.assertEqual(
-                without_nan_signs(launchers.python(call)), without_nan_signs(expected), call
-            )
-            launched += [expected] * (expected != "refused")
-        self.assertGreater(len(launched), len(calls) / 2)
-        return launched
+            for line in (header, launchers.python(call)):
+                self.assertEqual(
+                    launchers.with_one_nan(line), launchers.with_one_nan(expected), call
+                )
+            launched += expected != "refused"
+        self.assertGreater(launched, len(calls) / 2)
 
     def test_compiled_kernels_at_sizes_up_to_the_limit(self) -> None:
         batched = kernel_text("D[b,m,n] = sum(A[b,m,k] * B[b,n,k])", A="f16", B="f16", D="f32")
+        packed = kernel_text("Z[i,j] = X[i,j] * S[i,j/32]", X="e2m1", S="e8m0", Z="f32")
         kernels = [
             self.compile("gemm", "gemm_f16"),
             self.compile("split", "gemm_f16", *SPLIT),
             self.compile("batched", batched),
             self.compile("scaled", "gemm_mxfp4", "--target", "gfx950"),
             self.compile("stream", "axpby"),
+            self.compile("packed", packed, "--target", "gfx950"),
         ]
         self.assertRegex(kernels[2].read_text(), "bit_width", "no fast division is tried")
         self.assertIn("[[launch.then]]", kernels[1].read_text())
@@ -234,3 +242,21 @@ class Agreement(Suite):
                         self.assertRegex(launchers.reason, reason)
                     else:
                         self.assertIn(" promises_2:", launch(good | change))
+
+    def test_no_output_that_overlaps_itself_is_launched(self) -> None:
+        launchers = Launchers(
+            self.compile("copy", kernel_text("Z[a,b,c] = X[c]", X="f32", Z="f32"))
+        )
+        good = launchers.call({"a": 2, "b": 3, "c": 2})
+        accepted = set()
+        for strides in itertools.product(range(9), repeat=2):
+            call = good | {"stride(Z, a)": strides[0], "stride(Z, b)": strides[1]}
+            line = launchers.header(call)
+            self.assertEqual(launchers.python(call), line)
+            if line != "refused":
+                places = itertools.product(range(2), range(3), range(2))
+                self.assertEqual(
+                    len({a * strides[0] + b * strides[1] + c for a, b, c in places}), 12
+                )
+                accepted.add(strides)
+        self.assertLessEqual({(6, 2), (2, 4), (8, 3), (3, 5)}, accepted)

@@ -215,3 +215,5 @@ except wavesmith.DriverError as error:
     print(error)"""
         real = {"LD_LIBRARY_PATH": str(REAL_HIP.parent), "HIP_VISIBLE_DEVICES": "-1"}
         self.assertIn("HIP finds no AMD GPU", run(sys.executable, "-c", program, **real))
+        rocm = {"LD_LIBRARY_PATH": "", "ROCM_PATH": str(MOCK_HIP.parent.parent)}
+        self.assertEqual(run(sys.executable, "-c", program, **rocm), "")
