@@ -30,7 +30,7 @@ add_library(wavesmith_host OBJECT
   commands/plugins.cpp
   commands/run.cpp
   crash.cpp
-  difference.cpp
+  difference/difference.cpp
   draw/control.cpp
   draw/coordinates.cpp
   dumps.cpp
@@ -47,6 +47,10 @@ add_library(wavesmith_host OBJECT
   reproducer.cpp
   report.cpp)
 target_include_directories(wavesmith_host SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang") # difference/.clang-tidy says why
+  set_source_files_properties(difference/difference.cpp PROPERTIES
+    COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
+endif()
 target_link_libraries(wavesmith_host
   PUBLIC wavesmith_reference
   PRIVATE nlohmann_json::nlohmann_json Boost::headers ${NETTLE_LIBRARY} ${XXHASH_LIBRARY})

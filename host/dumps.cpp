@@ -1,6 +1,6 @@
 #include "host/dumps.hpp"
 
-#include "host/difference.hpp"
+#include "host/difference/difference.hpp"
 
 #include <wavesmith/formula/signature.hpp>
 

@@ -1,4 +1,4 @@
-#include "host/difference.hpp"
+#include "host/difference/difference.hpp"
 
 #include <dtl/dtl.hpp>
 #include <fmt/core.h>
