@@ -22,6 +22,7 @@ add_library(wavesmith_host OBJECT
   check/npy.cpp
   check/problem.cpp
   check/tensor_memory.cpp
+  check/timer.cpp
   check/trial.cpp
   commands/compile.cpp
   commands/failure.cpp

@@ -20,7 +20,8 @@ struct DataFlags {
   std::vector<std::string> nulls;
   std::vector<std::string> aliases;
   uint32_t seed = 0;
-  bool model = false; ///< only the timing is modelled, so tensors have no contents
+  bool model = false;     ///< only the timing is modelled, so tensors have no contents
+  bool time_only = false; ///< a device only times it, so nothing is expected of the results
 };
 
 /// Which step of a pipeline is running.

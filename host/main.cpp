@@ -69,6 +69,8 @@ void add_run_flags(CLI::App& app, Flags& flags) {
   add_value(app, "--runner", "NAME", flags.runner, "The plugin that runs it");
   DataFlags& data = flags.data;
   CLI::Option* model = app.add_flag("--model", data.model, "Only model the timing, at any size");
+  CLI::Option* time_only =
+      app.add_flag("--time-only", data.time_only, "Only time it on a device, and check nothing");
   app.option_defaults()->group("Data");
   add_size_flags(app, data);
   add_list(app, "--input", "A=a.npy", data.inputs, "Read a tensor; the others are random");
@@ -80,6 +82,7 @@ void add_run_flags(CLI::App& app, Flags& flags) {
   add_list(app, "--null", "C", data.nulls, "Pass a null pointer");
   add_list(app, "--alias", "D=C", data.aliases, "Write an output over an input");
   model->excludes("--input", "--output", "--fill");
+  time_only->excludes("--model", "--output");
 }
 
 /// Commands that run nothing take sizes only to check with.

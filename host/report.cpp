@@ -33,6 +33,31 @@ void print_part(std::string_view title, Value value) {
     print_line(std::exchange(title, ""), fmt::format("{}: {}", key, plain_text(item)));
 }
 
+bool has_keys(Value table, std::initializer_list<const char*> keys) {
+  return table.kind() == WS_VALUE_TABLE &&
+         std::ranges::all_of(keys, [&](const char* key) { return bool(table[key]); });
+}
+
+void print_device(Value device) {
+  print_line("device",
+             fmt::format("{}: {}, {} compute units", plain_text(device["name"]),
+                         plain_text(device["architecture"]), plain_text(device["compute_units"])));
+  print_line("", plain_text(device["runtime"]));
+}
+
+void print_measured(Value measured) {
+  const bool simulated = measured["simulated"].boolean_or(false);
+  print_line(simulated ? "simulated time" : "measured time",
+             fmt::format("{:.2f} microseconds, {:.4g} TFLOP/s, {:.4g} GB/s{}",
+                         measured["seconds"].real() * 1e6, measured["tflops"].real(),
+                         measured["gigabytes_per_second"].real(),
+                         simulated ? "; made up by a mock, and no measurement" : ""));
+  print_line("",
+             fmt::format("the median of {} samples with a {} cache; the middle half spans {:.1f}%",
+                         measured["samples"].items().size(), measured["cache"].string(),
+                         100 * measured["spread"].real()));
+}
+
 std::string summary_of(const Comparison& comparison) {
   std::string text = fmt::format("{} of {} elements right",
                                  comparison.elements - comparison.mismatches - comparison.undecided,
@@ -48,7 +73,9 @@ std::string summary_of(const Comparison& comparison) {
 
 void print_check(const RunRecord& run) {
   if (!run.checked)
-    return print_line("result", "not checked: only the timing was modelled");
+    return print_line("result", run.verdict.real.reported("measured")
+                                    ? "not checked: it was only timed"
+                                    : "not checked: only the timing was modelled");
   const Verdict& verdict = run.verdict;
   std::string scalars;
   for (size_t i = 0; i < verdict.real.scalars.size(); ++i)
@@ -63,7 +90,8 @@ void print_check(const RunRecord& run) {
 
 void print_call(const RunRecord& run) {
   const TrialResult& real = run.verdict.real;
-  print_line("run", fmt::format("{} in the {}", sizes_text(run.problem), run.runner));
+  print_line("run", fmt::format("{} {} {}", sizes_text(run.problem),
+                                real.reported("device") ? "through" : "in the", run.runner));
   for (const PackedLaunch& launch : real.launches)
     print_line(&launch == real.launches.data() ? "launches" : "",
                fmt::format("{}: {} workgroups of {} threads", launch.symbol,
@@ -80,6 +108,12 @@ void print_for_people(const Report& report) {
     if (key == "model" && value.kind() == WS_VALUE_TABLE && value["modelled"])
       for (const auto& [title, text] : model_lines(value))
         print_line(title, text);
+    else if (key == "device" &&
+             has_keys(value, {"name", "architecture", "compute_units", "runtime"}))
+      print_device(value);
+    else if (key == "measured" && report.run &&
+             has_keys(value, {"tflops", "spread", "samples", "cache"}))
+      print_measured(value);
     else if (key != "findings")
       print_part(key, value);
   for (const std::string& file : report.files)

@@ -1,5 +1,7 @@
 #include "host/check/checker.hpp"
 
+#include "host/check/timer.hpp"
+
 #include <fmt/format.h>
 
 #include <set>
@@ -18,10 +20,7 @@ std::string describe(Value finding) {
 }
 
 std::vector<Value> findings_of(const TrialResult& result, Graph graph) {
-  std::vector<Value> findings;
-  for (const auto& [key, value] : result.answer.exchange.report)
-    if (key == "findings")
-      findings = value.items();
+  std::vector<Value> findings = result.reported("findings").items();
   for (const std::string& message : result.stray_writes)
     findings.push_back(graph.value(Fields{{"kind", "out_of_bounds"}, {"message", message}}));
   return findings;
@@ -49,13 +48,10 @@ std::vector<std::string> Verdict::faults() const {
 }
 
 Verdict Checker::check(const Program& program) {
-  // Only the second run's report is shown, so the first need not model its timing.
-  core::Step untimed = program.runner;
-  for (auto& [name, value] : untimed.options)
-    if (name == "model" && program.session.graph().value(value).kind() == WS_VALUE_BOOL)
-      value = false;
-  Verdict verdict{whole_.run({program.session, untimed, program.launcher, program.code}),
-                  real_.run(program)};
+  // Only the second run's report is shown, so the first need neither model nor measure its time.
+  const core::Step untimed = switched(switched(program.runner, "model", false), "time", false);
+  Verdict verdict{whole_.run(program.with(untimed)), real_.run(program)};
+  add_rates(problem_, verdict.real);
   // The runs order their waves differently, so one fault may be worded in two ways.
   std::set<std::string> seen;
   try {

@@ -1,7 +1,7 @@
 #include "host/check/compare.hpp"
 
+#include "host/check/pieces.hpp"
 #include "host/reference/limits.hpp"
-#include "host/reference/parallel.hpp"
 #include "host/reference/with_type.hpp"
 
 #include <cmath>
@@ -45,16 +45,17 @@ void Comparison::add(const Comparison& later) {
 
 Comparison compare(const Layout& output, const unsigned char* start, const Array& expected) {
   const int64_t length = output.row_length();
-  const int64_t grain = elements_per_task / length + 1;
   const double* values = expected.own_values();
   const double largest = largest_finite(output.tensor.type);
-  std::vector<Comparison> parts(output.row_count() / grain + 1);
-  parallel_for(output.row_count(), grain, [&](int64_t begin, int64_t end) {
-    Comparison part{.elements = (end - begin) * length};
+  const Pieces pieces(output);
+  std::vector<Comparison> parts(pieces.count());
+  pieces.for_each([&](int64_t number, Piece piece) {
+    Comparison part{.elements = (piece.end_row - piece.first_row) *
+                                (piece.end_column - piece.first_column)};
     with_type(output.tensor.type, [&](auto type) {
-      for (int64_t row = begin; row < end; ++row) {
+      for (int64_t row = piece.first_row; row < piece.end_row; ++row) {
         const unsigned char* bytes = start + output.bytes(output.row_start(row));
-        for (int64_t i = 0; i < length; ++i) {
+        for (int64_t i = piece.first_column; i < piece.end_column; ++i) {
           const int64_t position = row * length + i;
           const double got = read_element(type, bytes, i);
           const double error = expected.errors[position];
@@ -67,7 +68,7 @@ Comparison compare(const Layout& output, const unsigned char* start, const Array
         }
       }
     });
-    parts[begin / grain] = part;
+    parts[number] = part;
   });
   Comparison whole;
   for (const Comparison& part : parts)

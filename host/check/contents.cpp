@@ -1,6 +1,6 @@
 #include "host/check/contents.hpp"
 
-#include "host/reference/parallel.hpp"
+#include "host/check/pieces.hpp"
 #include "host/reference/with_type.hpp"
 
 #include <cmath>
@@ -91,16 +91,16 @@ double draw_factor(const Problem& problem, Numbers numbers, ws_type type, size_t
 template <class Source>
 void write_rows(const Layout& layout, unsigned char* start, bool rows_apart, const Source& source) {
   const int64_t length = layout.row_length();
-  const int64_t grain = rows_apart ? elements_per_task / length : layout.row_count();
-  parallel_for(layout.row_count(), grain, [&](int64_t begin, int64_t end) {
+  const auto write_piece = [&](int64_t, Piece piece) {
     with_type(layout.tensor.type, [&](auto type) {
-      for (int64_t row = begin; row < end; ++row) {
+      for (int64_t row = piece.first_row; row < piece.end_row; ++row) {
         unsigned char* bytes = start + layout.bytes(layout.row_start(row));
-        for (int64_t i = 0; i < length; ++i)
+        for (int64_t i = piece.first_column; i < piece.end_column; ++i)
           write_element(type, bytes, i, source(row * length + i));
       }
     });
-  });
+  };
+  Pieces(layout).for_each(write_piece, rows_apart);
 }
 
 void check_file_survived(const Layout& layout, const NpyArray& file, const unsigned char* start) {

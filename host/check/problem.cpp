@@ -274,7 +274,7 @@ Problem make_problem(const formula::Signature& signature, const core::Setting& t
         problem.flushed_types.push_back(tensor.type);
   read_contents(problem, flags);
   read_sizes(problem, flags);
-  check_room(problem, !flags.model);
+  check_room(problem, !flags.model && !flags.time_only);
   read_aliases(problem, flags);
   read_placement(problem, flags);
   return problem;

@@ -1,14 +1,20 @@
 #include "host/check/tensor_memory.hpp"
 
+#include "host/check/pieces.hpp"
+
 #include <wavesmith/numeric.hpp>
 
 #include <cstring>
+#include <mutex>
 
 namespace wavesmith::host {
 namespace {
 
-/// How far the poison reaches to either side of a row.
-constexpr uint64_t margin = 4096;
+using device::Extent;
+using device::guard_bytes;
+
+/// Enough to be worth a thread's while.
+constexpr uint64_t bytes_per_task = 4 << 20;
 
 /// A byte that makes every element NaN or, in a type without one, large.
 unsigned char poison_byte(ws_type type) {
@@ -17,71 +23,81 @@ unsigned char poison_byte(ws_type type) {
   return is_float(type) && type != WS_E2M1 ? 0xff : 0x77;
 }
 
-} // namespace
-
-std::vector<TensorMemory::Extent> TensorMemory::extents_of(const Layout& layout, uint64_t offset) {
-  std::vector<uint64_t> starts(layout.row_count());
-  for (size_t row = 0; row < starts.size(); ++row)
-    starts[row] = offset + layout.bytes(layout.row_start(static_cast<int64_t>(row)));
-  if (!std::ranges::is_sorted(starts))
-    std::ranges::sort(starts);
-  std::vector<Extent> extents;
-  for (const uint64_t start : starts) {
-    if (extents.empty() || start - margin > extents.back().end)
-      extents.push_back({start - margin});
-    extents.back().end = start + layout.bytes(layout.row_length()) + margin;
-  }
-  return extents;
+std::vector<Extent> extents_of(const Layout& layout, uint64_t offset) {
+  std::vector<device::Axis> axes(layout.outer_rank());
+  for (size_t i = 0; i < axes.size(); ++i)
+    axes[i] = {static_cast<uint64_t>(layout.bytes(layout.strides[i])),
+               static_cast<uint64_t>(layout.sizes[i])};
+  return device::merged(device::guarded_rows(offset, layout.bytes(layout.row_length()), axes));
 }
 
-TensorMemory::TensorMemory(const Layout& layout, int64_t align)
-    : offset_(std::max<uint64_t>(margin, align) + layout.bytes(layout.offset)),
+} // namespace
+
+template <class Work> void TensorMemory::for_each_extent(const Work& work) const {
+  std::vector<Extent> pieces;
+  uint64_t total = 0;
+  for (const Extent& extent : extents_) {
+    total += extent.end - extent.begin;
+    for (uint64_t begin = extent.begin; begin < extent.end; begin += bytes_per_task)
+      pieces.push_back({begin, std::min(begin + bytes_per_task, extent.end)});
+  }
+  const auto grain = static_cast<int64_t>(pieces.size() / (total / bytes_per_task + 1));
+  parallel_for(std::ssize(pieces), grain, [&](int64_t first, int64_t last) {
+    for (int64_t i = first; i < last; ++i)
+      work(pieces[i].begin, pieces[i].end - pieces[i].begin);
+  });
+}
+
+TensorMemory::TensorMemory(const Layout& layout, int64_t align, int copies)
+    : offset_(std::max<uint64_t>(guard_bytes, align) + layout.bytes(layout.offset)),
       extents_(extents_of(layout, offset_)) {
   double touched = 0;
   for (const Extent& extent : extents_)
-    touched += static_cast<double>(extent.end - extent.begin + margin);
-  // Each of the two checks has its memory and a saved copy.
-  require_memory(4 * touched);
+    touched += static_cast<double>(extent.end - extent.begin + guard_bytes);
+  require_memory(copies * touched);
   const auto bytes = static_cast<double>(extents_.back().end);
   const Pages::Use use = bytes <= touched ? Pages::Use::Dense : Pages::Use::Sparse;
   pages_ = Pages(bytes, use);
   saved_ = Pages(bytes, use);
-  for (const Extent& extent : extents_)
-    std::memset(pages_.data() + extent.begin, poison_byte(layout.tensor.type),
-                extent.end - extent.begin);
+  for_each_extent([&](uint64_t begin, uint64_t length) {
+    std::memset(pages_.data() + begin, poison_byte(layout.tensor.type), length);
+  });
 }
 
 void TensorMemory::save() {
-  for (const Extent& extent : extents_)
-    std::memcpy(saved_.data() + extent.begin, pages_.data() + extent.begin,
-                extent.end - extent.begin);
+  for_each_extent([&](uint64_t begin, uint64_t length) {
+    std::memcpy(saved_.data() + begin, pages_.data() + begin, length);
+  });
 }
 
 void TensorMemory::restore_rows(const Layout& output) {
   const ws_type type = output.tensor.type;
-  const int64_t length = output.row_length();
-  for (int64_t row = 0; row < output.row_count(); ++row) {
-    const uint64_t begin = offset_ + output.bytes(output.row_start(row));
-    unsigned char* now = pages_.data() + begin;
-    const unsigned char* before = saved_.data() + begin;
-    std::memcpy(now, before, length * bit_size(type) / 8);
-    // The last element may fill only half of its byte.
-    write_bits(type, now, length - 1, read_bits(type, before, length - 1));
-  }
+  Pieces(output).for_each([&](int64_t, Piece piece) {
+    const int64_t length = piece.end_column - piece.first_column;
+    for (int64_t row = piece.first_row; row < piece.end_row; ++row) {
+      const uint64_t begin = offset_ + output.bytes(output.row_start(row) + piece.first_column);
+      unsigned char* now = pages_.data() + begin;
+      const unsigned char* before = saved_.data() + begin;
+      std::memcpy(now, before, length * bit_size(type) / 8);
+      // The last element may fill only half of its byte.
+      write_bits(type, now, length - 1, read_bits(type, before, length - 1));
+    }
+  });
 }
 
 std::optional<int64_t> TensorMemory::restore() {
   std::optional<int64_t> first_changed;
-  for (const Extent& extent : extents_) {
-    unsigned char* now = pages_.data() + extent.begin;
-    const unsigned char* before = saved_.data() + extent.begin;
-    const size_t length = extent.end - extent.begin;
+  std::mutex mutex;
+  for_each_extent([&](uint64_t begin, uint64_t length) {
+    unsigned char* now = pages_.data() + begin;
+    const unsigned char* before = saved_.data() + begin;
     if (std::memcmp(now, before, length) == 0)
-      continue;
-    if (!first_changed)
-      first_changed = std::mismatch(now, now + length, before).first - start();
+      return;
+    const int64_t changed = std::mismatch(now, now + length, before).first - start();
     std::memcpy(now, before, length);
-  }
+    const std::scoped_lock lock(mutex);
+    first_changed = std::min(first_changed.value_or(changed), changed);
+  });
   return first_changed;
 }
 

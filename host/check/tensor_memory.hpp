@@ -5,13 +5,15 @@
 #include "host/reference/pages.hpp"
 
 #include <wavesmith/c/runner.h>
+#include <wavesmith/device/extents.hpp>
 
 namespace wavesmith::host {
 
 class TensorMemory {
 public:
   /// All of it is poison at first. Wide gaps between rows are never touched, and cost no memory.
-  TensorMemory(const Layout& layout, int64_t align);
+  /// Refuses unless the machine can hold that many `copies` of it.
+  TensorMemory(const Layout& layout, int64_t align, int copies);
 
   ws_allocation allocation() const { return {pages_.data(), pages_.bytes()}; }
   uint64_t offset() const { return offset_; }
@@ -25,14 +27,11 @@ public:
   std::optional<int64_t> restore();
 
 private:
-  struct Extent {
-    uint64_t begin;
-    uint64_t end;
-  };
-  static std::vector<Extent> extents_of(const Layout& layout, uint64_t offset);
+  /// Calls `work(begin, length)` on pieces of the extents, on all cores.
+  template <class Work> void for_each_extent(const Work& work) const;
 
   uint64_t offset_;
-  std::vector<Extent> extents_; ///< the rows with their surroundings, in order
+  std::vector<device::Extent> extents_; ///< the rows with their surroundings, in order
   Pages pages_;
   Pages saved_;
 };

@@ -10,6 +10,8 @@ namespace wavesmith::host {
 namespace {
 
 constexpr int64_t workspace_align = 16;
+/// Each of the two checks has its memory and a saved copy.
+constexpr int checked_copies = 4;
 
 void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
   for (const Layout& layout : problem.tensors)
@@ -106,12 +108,35 @@ void note_stray_write(TensorMemory& memory, std::string_view name, TrialResult& 
 
 } // namespace
 
+bool has_switch(const core::Step& runner, std::string_view name) {
+  const ws_plugin& plugin = runner.plugin->descriptor;
+  return std::ranges::any_of(std::span(plugin.options, plugin.option_count),
+                             [&](const ws_option& option) {
+                               return option.name == name && option.type == WS_OPTION_BOOL;
+                             });
+}
+
+core::Step switched(core::Step runner, std::string_view name, bool value) {
+  for (auto& [key, data] : runner.options)
+    if (key == name && has_switch(runner, name))
+      data = value;
+  return runner;
+}
+
+Value TrialResult::reported(std::string_view key) const {
+  Value last;
+  for (const auto& [name, value] : answer.exchange.report)
+    if (name == key)
+      last = value;
+  return last;
+}
+
 Trial::Trial(const Problem& problem, Numbers numbers)
     : problem_(problem), numbers_(numbers), scalars_(draw_scalars(problem, numbers)) {
   check_nulls(problem, scalars_);
   for (size_t i = 0; i < problem.tensors.size(); ++i)
     if (const Layout& layout = problem.tensors[i]; layout.has_memory() && layout.home == i)
-      memories_.try_emplace(i, layout, problem.signature.align);
+      memories_.try_emplace(i, layout, problem.signature.align, checked_copies);
   // A result that saturates shows little but its sign, so random inputs shrink while that helps.
   double damping = 1;
   for (double excess = prepare(damping); excess > 1;) {
@@ -166,7 +191,7 @@ void Trial::launch(const Program& program, TrialResult& result) {
   const Layout layout = workspace_layout(result.workspace_bytes);
   std::optional<TensorMemory> workspace;
   if (layout.has_memory()) {
-    workspace.emplace(layout, workspace_align).save();
+    workspace.emplace(layout, workspace_align, 2).save();
     call.add(place_of(layout, workspace->allocation(), workspace->offset()));
   }
   const uint32_t seed = 2 * problem_.seed + (numbers_ == Numbers::Whole ? 0 : 1);
@@ -197,7 +222,8 @@ TrialResult Trial::run(const Program& program) {
   return result;
 }
 
-TrialResult run_without_data(const Problem& problem, const Program& program) {
+TrialResult run_unchecked(const Problem& problem, const Program& program,
+                          const Memories& memories) {
   TrialResult result{.scalars = draw_scalars(problem, Numbers::Real)};
   check_nulls(problem, result.scalars);
   const Parameters parameters = known_parameters(problem, result.scalars);
@@ -205,7 +231,9 @@ TrialResult run_without_data(const Problem& problem, const Program& program) {
   result.workspace_bytes = program.launcher.workspace_bytes(parameters);
   Call call(program.launcher, parameters);
   for (const Layout& layout : problem.tensors)
-    if (layout.has_memory())
+    if (const auto home = memories.find(layout.home); home != memories.end())
+      call.add(place_of(layout, home->second.allocation(), home->second.offset()));
+    else if (layout.has_memory())
       call.add(empty_place(layout));
   if (result.workspace_bytes != 0)
     call.add(empty_place(workspace_layout(result.workspace_bytes)));

@@ -15,7 +15,17 @@ struct Program {
   const core::Step& runner;
   const Launcher& launcher;
   std::string_view code; ///< empty for a runner of graphs
+
+  Program with(const core::Step& other) const { return {session, other, launcher, code}; }
 };
+
+// The host steers a runner through those of its options that are true or false.
+bool has_switch(const core::Step& runner, std::string_view name);
+/// The same runner if it has no such option.
+core::Step switched(core::Step runner, std::string_view name, bool value);
+
+/// By the tensor that is at home there.
+using Memories = std::map<size_t, TensorMemory>;
 
 struct TrialResult {
   std::vector<double> scalars;
@@ -25,6 +35,9 @@ struct TrialResult {
   int64_t workspace_bytes = 0;
   std::vector<PackedLaunch> launches;                     ///< none for a runner of graphs
   std::vector<std::pair<std::string, std::string>> files; ///< paths and bytes, for --output
+
+  /// Empty if the runner reported no such key.
+  Value reported(std::string_view key) const;
 };
 
 class Trial {
@@ -46,11 +59,12 @@ private:
   const Problem& problem_;
   Numbers numbers_;
   std::vector<double> scalars_;
-  std::map<size_t, TensorMemory> memories_; ///< by the tensor that is at home there
+  Memories memories_;
   std::map<std::string, Array> expected_;
 };
 
-/// Calls a runner that only models time. Its allocations have sizes, but no memory.
-TrialResult run_without_data(const Problem& problem, const Program& program);
+/// Calls a runner for its timing. Allocations that `memories` lacks have sizes, but no memory.
+TrialResult run_unchecked(const Problem& problem, const Program& program,
+                          const Memories& memories = {});
 
 } // namespace wavesmith::host

@@ -1,4 +1,5 @@
 // wavesmith run: compiles if needed, runs, and compares the result with the formula.
+#include "host/check/timer.hpp"
 #include "host/commands/commands.hpp"
 #include "host/job.hpp"
 #include "host/output_files.hpp"
@@ -9,29 +10,41 @@ namespace {
 /// A runner that can model time by itself has this option.
 constexpr std::string_view model_option = "model_only";
 
-void ask_for_model(const Flags& flags, core::Step& runner) {
-  const std::string setting = fmt::format("{}.{}", runner.name, model_option);
+/// These options leave a runner's results out, so they go only with the flags that skip the check.
+void settle_switches(const Flags& flags, core::Step& runner) {
   for (const std::string& given : flags.settings)
-    if (given.starts_with(setting + "="))
-      refuse("--set {}: use --model, which also leaves out the check", given);
+    for (const auto& [option, flag] :
+         {std::pair{model_option, "--model"}, std::pair{time_option, "--time-only"},
+          std::pair{probe_option, "--time-only"}})
+      if (given.starts_with(fmt::format("{}.{}=", runner.name, option)))
+        refuse("--set {}: use {}, which also leaves out the check", given, flag);
+  if (flags.data.time_only && !has_switch(runner, time_option))
+    refuse("--time-only: the runner {} measures no time; name a device's with --runner, or use "
+           "--model",
+           runner.name);
   if (!flags.data.model)
     return;
-  if (std::ranges::count(runner.options, model_option, &Fields::value_type::first) == 0)
+  if (!has_switch(runner, model_option))
     refuse("--model: the runner {} has no timing model", runner.name);
-  core::apply_settings({setting + "=true"}, {&runner}, {});
+  core::apply_settings({fmt::format("{}.{}=true", runner.name, model_option)}, {&runner}, {});
 }
 
-int model_and_report(Job& job, const Flags& flags, const Problem& problem, const Program& program) {
+int report_unchecked(Job& job, const Flags& flags, const Problem& problem, const Program& program,
+                     const TrialResult& result) {
   Report& report = job.report();
-  const Verdict verdict{.real = run_without_data(problem, program)};
-  report.run.emplace(program.runner.name, problem, verdict, false);
-  report.add(verdict.real.answer);
+  report.run.emplace(program.runner.name, problem, Verdict{.real = result}, false);
+  report.add(result.answer);
   return print_report(report, flags.json);
 }
 
 int run_and_report(Job& job, const Flags& flags, Problem problem, const Program& program) {
   if (flags.data.model)
-    return model_and_report(job, flags, problem, program);
+    return report_unchecked(job, flags, problem, program, run_unchecked(problem, program));
+  probe_device(problem, program);
+  if (flags.data.time_only) {
+    const Timer timer(std::move(problem));
+    return report_unchecked(job, flags, timer.problem(), program, timer.time(program));
+  }
   for (const Layout& layout : problem.tensors)
     if (layout.input)
       job.inputs().emplace_back(layout.input_file);
@@ -90,7 +103,7 @@ int run_compiled(Job& job, const Flags& flags, core::Step runner) {
 int run_command(const Flags& flags) {
   Job job(flags, Job::Input::SourceOrCompiled);
   core::Step runner = job.runner();
-  ask_for_model(flags, runner);
+  settle_switches(flags, runner);
   if (job.launch_table() != nullptr)
     return run_compiled(job, flags, runner);
 

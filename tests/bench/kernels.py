@@ -1,6 +1,7 @@
 """The kernels that the benchmarks compare, and the commands that measure them."""
 
 import json
+import os
 import subprocess
 import tomllib
 from dataclasses import dataclass, replace
@@ -9,11 +10,15 @@ from typing import Any, Self
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-BIN = ROOT / "build/bin"
+BIN = Path(os.environ.get("WAVESMITH_BIN", ROOT / "build/bin"))
 
 
 class Failed(Exception):
     """A kernel did not compile, or did not run right."""
+
+
+class Refused(Failed):
+    """The command ended with status 2."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,8 @@ class Kernel:
         report: dict[str, Any] = json.loads(done.stdout or "{}")
         if done.returncode != 0:
             causes = [report["error"]] if "error" in report else report.get("findings")
-            raise Failed(causes[0]["message"] if causes else done.stderr or "wrong result")
+            kind = Refused if done.returncode == 2 else Failed
+            raise kind(causes[0]["message"] if causes else done.stderr or "wrong result")
         return report
 
 

@@ -23,6 +23,10 @@ set_target_properties(hip_mock PROPERTIES
 set_source_files_properties(mock/api.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=default)
 add_dependencies(hip_mock emulator)
 
-wavesmith_add_test(hip_test mock_test.cpp)
+wavesmith_add_test(hip_test mock_test.cpp runner_test.cpp)
 target_link_libraries(hip_test PRIVATE hip_mock Threads::Threads)
-add_dependencies(hip_test EmitAMDGPU)
+find_library(HIP_LIBRARY amdhip64 REQUIRED)
+target_include_directories(hip_test PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(hip_test PRIVATE
+  MOCK_FOLDER="$<TARGET_FILE_DIR:hip_mock>" REAL_LIBRARY="${HIP_LIBRARY}")
+add_dependencies(hip_test product)

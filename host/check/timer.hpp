@@ -1,0 +1,36 @@
+// Times kernels on a device, and checks nothing. The data is made once, for any number of them:
+//
+//   const Timer timer(make_problem(signature, target, {.sizes = {"m=8192,..."}, .time_only =
+//   true})); for (const Program& variant : variants)
+//     seconds.push_back(timer.time(variant).reported("measured")["seconds"].real());
+#pragma once
+
+#include "host/check/trial.hpp"
+
+namespace wavesmith::host {
+
+/// A runner for devices has these options. See <wavesmith/device.hpp>.
+inline constexpr std::string_view time_option = "time_only";
+inline constexpr std::string_view probe_option = "probe_only";
+
+class Timer {
+public:
+  /// The inputs are random reals, unless the problem fixes them. Outputs take no memory here.
+  explicit Timer(Problem problem);
+
+  const Problem& problem() const { return problem_; }
+  /// The runner must have `time_option`. Each call copies the inputs to the device afresh.
+  TrialResult time(const Program& program) const;
+
+private:
+  Problem problem_;
+  Memories memories_;
+};
+
+/// Refuses what a device's runner would, before any time goes into data. Other runners are let be.
+void probe_device(const Problem& problem, const Program& program);
+
+/// Adds `tflops` and `gigabytes_per_second` to what the runner reported as `measured`, if anything.
+void add_rates(const Problem& problem, TrialResult& result);
+
+} // namespace wavesmith::host
