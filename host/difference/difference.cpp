@@ -27,10 +27,17 @@ std::vector<Line> lines_of(std::string_view text) {
 /// The start of the line that opens the block around one line.
 std::string heading_of(const std::vector<Line>& lines, size_t line) {
   constexpr size_t longest = 60;
-  for (size_t i = line; i-- > 0;)
-    if (lines[i].indent < lines[line].indent && lines[i].text.ends_with('{') &&
-        !lines[i].text.starts_with('}'))
-      return fmt::format("{:.{}}", lines[i].text.substr(0, lines[i].text.size() - 2), longest);
+  const char* arm = "";
+  size_t inside = lines[line].indent;
+  for (size_t i = line; i-- > 0;) {
+    const std::string_view text = lines[i].text;
+    if (lines[i].indent >= inside || !text.ends_with('{'))
+      continue;
+    if (text != "} else {")
+      return fmt::format("{}{:.{}}", arm, text.substr(0, text.size() - 2), longest);
+    arm = "else of ";
+    inside = lines[i].indent + 1;
+  }
   return "graph";
 }
 

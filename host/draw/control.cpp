@@ -43,6 +43,9 @@ Look look_of(Op op) {
 }
 
 std::string entry(Op op, const char* key) {
+  // After unrolling, only `at` makes a slot constant.
+  if (key == std::string_view("slot") && op.get(key) && op.resolve(key).constant())
+    return op.resolve(key).text();
   return op.get(key) ? core::print_value(op.get(key)) : "";
 }
 

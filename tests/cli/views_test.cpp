@@ -114,6 +114,8 @@ TEST_CASE_FIXTURE(Views, "Wrapping a region or dropping a label changes no other
   const std::string wrapped = says("gemm.toml --until FoldGrid --dump-after FoldGrid --diff");
   CHECK_CONTAINS(wrapped, "\n+    Conditional(");
   CHECK_FALSE(contains(wrapped, "Multiply("));
+  CHECK_CONTAINS(says("gemm.toml --until SwizzleLDS --dump-after SwizzleLDS --diff"),
+                 "@@ else of Conditional(condition: alpha == f32(0.0)) @@");
 
   // Without the NOP, the first load loses its label, and the later labels must keep their numbers.
   edit("gemm.graph", "LoadTiled(tile: %a",
