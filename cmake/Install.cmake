@@ -25,7 +25,7 @@ install(TARGETS wavesmith RUNTIME DESTINATION bin)
 install_libraries_of(${PROJECT_SOURCE_DIR})
 
 install(DIRECTORY configs/ DESTINATION share/wavesmith)
-install(DIRECTORY python/wavesmith DESTINATION lib/python3/dist-packages OPTIONAL
+install(DIRECTORY python/wavesmith DESTINATION lib/python3/dist-packages
   PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY sdk/include/ DESTINATION include)
 install(DIRECTORY sdk/examples sdk/template DESTINATION share/wavesmith-sdk

@@ -10,7 +10,7 @@ set(CPACK_VERBATIM_VARIABLES ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-# It depends on the libraries that its files load. Only the author of a pass needs the rest.
+# It depends on the libraries that its files load. The rest is for passes and for Python.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, cmake, make, libfmt-dev, doctest-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, cmake, make, libfmt-dev, doctest-dev, python3 (>= 3.11)")
 include(CPack)
