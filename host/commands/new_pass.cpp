@@ -78,7 +78,7 @@ int new_pass_command(const Flags& flags) {
   const fs::path folder = flags.output.empty()            ? flags.name
                           : flags.output.starts_with('-') ? "./" + flags.output
                                                           : flags.output;
-  if (fs::exists(folder) && !fs::is_directory(folder))
+  if (std::error_code unreachable; fs::exists(folder, unreachable) && !fs::is_directory(folder))
     refuse("{} exists, and is not a folder", folder.string());
   write_files(project_files(root / "share" / "wavesmith-sdk" / "template", flags.name, folder), {});
   fmt::print("Wrote the pass {} into {}. ", flags.name, folder.string());
