@@ -25,7 +25,7 @@ void require_memory(double bytes) {
   const double installed =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   if (bytes > installed)
-    refuse("checking these sizes takes about {:.4g} GiB of memory, and this machine has {:.4g} GiB",
+    refuse("these sizes take about {:.4g} GiB of memory, and this machine has {:.4g} GiB",
            bytes / 0x1p30, installed / 0x1p30);
 }
 

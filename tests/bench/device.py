@@ -92,7 +92,8 @@ def main() -> int:
 
     device, table, reports = found["device"], Table(), {}
     with tempfile.TemporaryDirectory() as scratch:
-        chosen = [row for row in kernels_for(found["target"], Path(scratch)) if flags.only in row[0]]
+        chosen = [(name, kernel) for name, kernel in kernels_for(found["target"], Path(scratch))
+                  if flags.only in name]
         if not chosen:
             parser.error(f"no kernel for {found['target']} has '{flags.only}' in its name")
         print(f"{device['name']}: {device['architecture']}, {device['runtime']}")

@@ -1,5 +1,5 @@
 // The user's libamdhip64, found and bound at run time. All that is declared here is the same in
-// HIP 5, 6 and 7, unless it says otherwise; tests/hip holds it to HIP's own header.
+// HIP 5, 6 and 7, unless it says otherwise; tests/hip holds it to HIP 5's own header.
 #pragma once
 
 #include <wavesmith/error.hpp>
@@ -47,8 +47,8 @@ inline std::vector<std::string> library_candidates() {
   const std::string rocm = variable("ROCM_PATH");
   std::istringstream folders(
       fmt::format("{}:{}/lib", variable("LD_LIBRARY_PATH"), rocm.empty() ? "/opt/rocm" : rocm));
-  const std::vector<std::string> names{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
-                                       "libamdhip64.so"};
+  std::vector<std::string> names{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+                                 "libamdhip64.so"};
   std::error_code unreadable;
   for (std::string folder; std::getline(folders, folder, ':');)
     for (const std::string& name : names)
