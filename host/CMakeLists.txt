@@ -68,7 +68,20 @@ target_link_options(wavesmith_host INTERFACE
 # The linker keeps the first copy of an inline function, so core's optimised ones must come first.
 target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)
 
-add_executable(wavesmith main.cpp)
+add_executable(wavesmith
+  commands/sweep.cpp
+  main.cpp
+  sweep/check_size.cpp
+  sweep/experiment.cpp
+  sweep/recipes.cpp
+  sweep/result_files.cpp
+  sweep/results.cpp
+  sweep/search.cpp
+  sweep/store.cpp
+  sweep/sweep.cpp
+  sweep/table.cpp
+  sweep/tasks.cpp
+  sweep/workers.cpp)
 target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11)
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)

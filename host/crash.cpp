@@ -27,7 +27,8 @@ void set_ticking(bool on) {
 }
 
 /// Returns only if no plugin is running.
-template <class Detail> void blame_plugin(const char* deed, const Detail& detail) {
+template <class Detail>
+void blame_plugin(const char* deed, const Detail& detail, bool is_late = false) {
   const char* plugin = core::InsidePlugin::current;
   if (plugin == nullptr)
     return;
@@ -37,7 +38,7 @@ template <class Detail> void blame_plugin(const char* deed, const Detail& detail
   set_ticking(false);
   static std::array<char, 1024> message;
   fmt::format_to_n(message.data(), message.size() - 1, fmt::runtime(deed), plugin, detail);
-  say_last_words(message.data());
+  say_last_words(message.data(), is_late);
 }
 
 void on_crash(int number) {
@@ -48,7 +49,7 @@ void on_crash(int number) {
 
 void on_tick(int) {
   if (--ticks_left < 0)
-    blame_plugin("{} did not finish within the time limit of {} s", limit_seconds.load());
+    blame_plugin("{} did not finish within the time limit of {} s", limit_seconds.load(), true);
 }
 
 void handle(int number, void (*handler)(int)) {

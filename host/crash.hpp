@@ -5,7 +5,7 @@ namespace wavesmith::host {
 
 /// Gets a message that names the plugin, and must end the process. It runs in a signal handler,
 /// perhaps over a broken heap, so it may not allocate.
-using LastWords = void (*)(const char* message);
+using LastWords = void (*)(const char* message, bool is_late);
 
 /// From now on, a plugin that crashes, ends the process or overruns a TimeLimit leads to these.
 void catch_plugin_deaths(LastWords last_words);

@@ -24,6 +24,8 @@ struct DataFlags {
   bool time_only = false; ///< a device only times it, so nothing is expected of the results
 };
 
+inline constexpr int default_time_limit = 60;
+
 /// Which step of a pipeline is running.
 struct alignas(8) Position {
   int step = -1; ///< counts the planned steps; negative for none
@@ -61,11 +63,16 @@ struct Flags {
   bool check_each = false;
   bool print_pipeline = false;
   bool remarks = false;
-  double time_limit = 60; ///< seconds for each step
+  std::optional<double> time_limit; ///< seconds for each step
   /// The flags given that mean something only if a pipeline runs, apart from --set.
   std::vector<std::string> pipeline_flags;
 
   DataFlags data;
+
+  size_t jobs = 0; ///< these four are for `sweep`
+  std::string shard;
+  bool merge = false;
+  std::vector<std::string> shard_folders;
 
   // No user sets these.
   bool is_retry = false;            ///< with the pipeline's [retry] options

@@ -114,13 +114,13 @@ core::Loader Job::open(Input input) {
     launch_table_ = session_.source().find("launch");
   const core::Setting target = target_name();
   session_.set_target(installation_, target);
-  set_header();
   if (flags_.remarks)
     session_.on_remark = [](const std::string& plugin, const std::string& remark) {
       fmt::print(stderr, "{}: {}\n", plugin, remark);
     };
   if (launch_table_ == nullptr)
     pipeline_ = read_pipeline(installation_, flags_);
+  set_header();
   if (flags_.is_retry)
     for (core::Step& step : pipeline_.steps)
       step.settings.insert(step.settings.end(), step.on_retry.begin(), step.on_retry.end());
@@ -150,12 +150,18 @@ void Job::set_header() {
   }
   if (const std::optional<core::Setting> name = session_.header("name"))
     report_.name = name->text;
-  if (flags_.for_sizes.empty())
+  if (flags_.for_sizes.empty() && !pipeline_.for_size)
     return;
+  const std::vector<std::string> indices = formula::names_of(session_.signature().sizes);
   Fields sizes;
-  for (const Assignment& given : parse_assignments(
-           "--for-size", flags_.for_sizes, formula::names_of(session_.signature().sizes), "index"))
+  for (const Assignment& given :
+       parse_assignments("--for-size", flags_.for_sizes, indices, "index"))
     sizes.emplace_back(given.name, given.integer(INT32_MAX));
+  if (sizes.empty() && pipeline_.for_size) {
+    pipeline_.for_size->allow_only(indices);
+    for (const core::Setting& size : pipeline_.for_size->table())
+      sizes.emplace_back(size.key, size.integer(0, INT32_MAX));
+  }
   root.set("for_size", sizes);
 }
 
@@ -181,7 +187,8 @@ void Job::plan(bool emit, core::Step* runner) {
     core::prepare(interpreter_, loader_, {WS_GRAPH_RUNNER});
     runners.push_back(&interpreter_);
   }
-  const TimeLimit limit(flags_.time_limit); // loading a plugin runs its code too
+  const TimeLimit limit(
+      flags_.time_limit.value_or(default_time_limit)); // loading a plugin runs its code too
   steps_ = core::plan(session_, pipeline_, request, loader_, runners);
   dumps_.check(steps_);
   for (const core::Step& step : steps_)
@@ -207,7 +214,7 @@ core::Answer Job::apply(size_t index) {
     throw Stopped{save_reproducer(session_, steps_[index], flags_)};
   try {
     current_position = position;
-    const TimeLimit limit(flags_.time_limit);
+    const TimeLimit limit(flags_.time_limit.value_or(default_time_limit));
     core::Answer answer = session_.apply(steps_[index]);
     current_position = Position();
     return answer;

@@ -40,6 +40,7 @@ public:
 
   core::Session& session() { return session_; }
   core::Loader& loader() { return loader_; }
+  const core::Pipeline& pipeline() const { return pipeline_; }
   Report& report() { return report_; }
   /// The [launch] table, if the input is to be run as it is.
   const core::Setting* launch_table() const { return launch_table_; }

@@ -1,4 +1,5 @@
-// The output of --json. No other file of the executable needs the JSON library.
+// JSON, and the output of --json. No other file of the executable needs the JSON library.
+#include "host/json.hpp"
 #include "host/report.hpp"
 
 #include <nlohmann/json.hpp>
@@ -25,6 +26,23 @@ Json json_of(Value value) {
       result[std::string(key)] = json_of(item);
     return result;
   }
+}
+
+Data data_of(const Json& json) {
+  if (json.is_boolean())
+    return json.get<bool>();
+  if (json.is_number())
+    return json.is_number_float() ? Data(json.get<double>()) : Data(json.get<int64_t>());
+  if (json.is_string())
+    return json.get<std::string>();
+  std::vector<Data> items;
+  Fields fields;
+  for (const auto& [key, item] : json.items())
+    if (json.is_array())
+      items.push_back(data_of(item));
+    else if (!item.is_null())
+      fields.emplace_back(key, data_of(item));
+  return json.is_array() ? Data(items) : Data(fields);
 }
 
 /// A path or a message need not be UTF-8, but JSON must.
@@ -114,5 +132,17 @@ void print_json_report(const Report& report) {
 }
 
 void print_json(Value value) { print(json_of(value)); }
+
+std::string json_text(Value value) {
+  return json_of(value).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Value parse_json(Graph graph, std::string_view text) {
+  try {
+    return graph.value(data_of(Json::parse(text)));
+  } catch (const Json::exception& error) {
+    refuse("{}", error.what());
+  }
+}
 
 } // namespace wavesmith::host

@@ -34,6 +34,11 @@ void add_common_flags(CLI::App& app, Flags& flags) {
       ->group("");
 }
 
+void add_time_limit(CLI::App& app, Flags& flags) {
+  add_value(app, "--time-limit", "SECONDS", flags.time_limit, "For each pass (60); 0 means none")
+      ->check(CLI::NonNegativeNumber.description(""));
+}
+
 void add_pipeline_flags(CLI::App& app, Flags& flags) {
   add_common_flags(app, flags);
   app.add_option("file", flags.file, "A kernel file, or graph text")->required()->type_name("");
@@ -52,8 +57,7 @@ void add_pipeline_flags(CLI::App& app, Flags& flags) {
   add_list(app, "--dump-after", "PASS|all", flags.dump_after, "Print the graph after a pass");
   app.add_flag("--diff", flags.diff, "Dump only what the pass changed")->needs("--dump-after");
   app.add_flag("--time-passes", flags.time_passes, "Print how long each pass takes");
-  add_value(app, "--time-limit", "SECONDS", flags.time_limit, "For each pass (60); 0 means none")
-      ->check(CLI::NonNegativeNumber.description(""));
+  add_time_limit(app, flags);
   app.add_flag("--check-each", flags.check_each, "Name the first pass that changes the result");
   app.add_flag("--print-pipeline", flags.print_pipeline, "Print what would run, and stop");
   app.option_defaults()->group("Options");
@@ -93,6 +97,32 @@ void add_check_flags(CLI::App& app, Flags& flags) {
     app.get_option(flag)->needs("--check-each");
 }
 
+void add_sweep_flags(CLI::App& app, Flags& flags) {
+  app.add_option("file", flags.file, "An experiment file")->required()->type_name("");
+  add_value(app, "-o,--output", "DIR", flags.output, "Where the results go, and resume from")
+      ->required();
+  add_value(app, "-j,--jobs", "N", flags.jobs, "Worker processes; by default, one for each core")
+      ->check(CLI::Range(1, 4096).description(""));
+  add_value(app, "--shard", "I/N", flags.shard, "Do only part I of N");
+  app.add_option_function<std::vector<std::string>>(
+         "--merge",
+         [&flags](const auto& folders) {
+           flags.merge = true;
+           std::ranges::remove_copy(folders, std::back_inserter(flags.shard_folders), "");
+         },
+         "Write the results of the shards, which ran in -o or in these")
+      ->type_name("[DIR]")
+      ->expected(0, -1)
+      ->excludes("--shard");
+  add_common_flags(app, flags);
+  app.option_defaults()->group(pipeline_group);
+  add_value(app, "--target", "NAME|FILE", flags.target, "The machine, in place of the file's");
+  add_value(app, "--runner", "NAME", flags.runner, "The plugin that checks and times");
+  add_list(app, "--set", "PASS.OPTION=VALUE", flags.settings, "Fix a plugin's option");
+  add_list(app, "--skip", "PASS", flags.skips, "Leave a pass out of every variant");
+  add_time_limit(app, flags);
+}
+
 int run_main(int argc, char** argv) {
   Flags flags{.words = {argv, argv + argc}};
   CLI::App app("Compiles formulas to GPU kernels, and checks them.", "wavesmith");
@@ -118,6 +148,9 @@ int run_main(int argc, char** argv) {
   add_pipeline_flags(opt, flags);
   add_check_flags(opt, flags);
 
+  CLI::App& sweep = *app.add_subcommand("sweep", "Compile, check and measure many variants");
+  add_sweep_flags(sweep, flags);
+
   CLI::App& plugins = *app.add_subcommand("plugins", "List the plugins, or describe one");
   plugins.add_option("name", flags.file, "A plugin")->type_name("");
   add_common_flags(plugins, flags);
@@ -140,11 +173,11 @@ int run_main(int argc, char** argv) {
   for (const auto& [parser, command] :
        {std::pair{&compile, &compile_command}, std::pair{&run, &run_command},
         std::pair{&opt, &opt_command}, std::pair{&plugins, &plugins_command},
-        std::pair{&new_pass, &new_pass_command}})
+        std::pair{&sweep, &sweep_command}, std::pair{&new_pass, &new_pass_command}})
     if (parser->parsed())
       return guarded(command, flags);
-  return report_usage_error("name a command: compile, run, opt, plugins or new-pass; see --help",
-                            false);
+  return report_usage_error(
+      "name a command: compile, run, opt, sweep, plugins or new-pass; see --help", false);
 }
 
 } // namespace

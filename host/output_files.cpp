@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <random>
 
 namespace wavesmith::host {
 namespace {
@@ -26,11 +27,11 @@ public:
   }
 
   /// Writes the bytes beside `path` under another name, and returns that.
-  fs::path stage(const fs::path& path, const std::string& bytes) {
+  fs::path stage(const fs::path& path, const std::function<void(std::ostream&)>& write) {
     make_folder(path.parent_path());
-    made_.push_back(path.parent_path() / fmt::format(".wavesmith-{}-{}", getpid(), made_.size()));
+    made_.push_back(path.parent_path() / fmt::format(".wavesmith-{:x}-{}", tag_, made_.size()));
     std::ofstream stream(made_.back(), std::ios::binary);
-    stream << bytes;
+    write(stream);
     stream.close();
     if (!stream)
       refuse("cannot write {}: {}", path.string(), std::strerror(errno));
@@ -48,6 +49,8 @@ private:
   }
 
   std::vector<fs::path> made_;
+  /// Machines that share a folder may share process numbers too.
+  uint64_t tag_ = uint64_t{std::random_device()()} << 32 | static_cast<uint32_t>(getpid());
 };
 
 void check_replaceable(const std::string& path, const std::vector<fs::path>& inputs) {
@@ -64,9 +67,16 @@ void check_replaceable(const std::string& path, const std::vector<fs::path>& inp
 } // namespace
 
 void write_files(const OutputFiles& files, const std::vector<fs::path>& inputs) {
+  OutputStreams streams;
+  for (const auto& file : files)
+    streams.emplace_back(file.first, [&](std::ostream& stream) { stream << file.second; });
+  write_streams(streams, inputs);
+}
+
+void write_streams(const OutputStreams& files, const std::vector<fs::path>& inputs) {
   try {
     std::vector<fs::path> places;
-    for (const auto& [path, bytes] : files) {
+    for (const auto& [path, write] : files) {
       check_replaceable(path, inputs);
       places.push_back(fs::weakly_canonical(fs::absolute(path)));
       if (std::ranges::count(places, places.back()) > 1)

@@ -33,6 +33,8 @@ std::string pipeline_text(Graph graph, const std::vector<core::Step>& steps,
   for (const core::Setting& folder : plugin_folders)
     folders.push_back(std::filesystem::absolute(core::path_in(folder)));
   std::string text = folders.empty() ? "" : "plugin_path = " + quoted(graph, folders) + "\n";
+  if (const Value sizes = graph.root().get("for_size"))
+    text += "for_size = " + core::toml_text(sizes) + "\n";
   // Skips change the numbers of repeats, so they are counted afresh.
   std::map<std::string, int> uses;
   for (const core::Step& step : steps) {

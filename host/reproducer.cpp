@@ -63,8 +63,8 @@ Reproducer save_reproducer(core::Session& session, const core::Step& step, const
     words.insert(words.end(),
                  {"--set", fmt::format("{}.{}={}", step.name, key,
                                        core::toml_text(session.graph().value(value)))});
-  if (flags.time_limit != Flags().time_limit)
-    words.insert(words.end(), {"--time-limit", fmt::to_string(flags.time_limit)});
+  if (flags.time_limit)
+    words.insert(words.end(), {"--time-limit", fmt::to_string(*flags.time_limit)});
   std::ranges::transform(words, words.begin(), shell_word);
 
   const std::string command = fmt::to_string(fmt::join(words, " "));

@@ -64,7 +64,8 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
   pipeline.files.push_back(path);
 
   const Setting file = read_toml(path);
-  file.allow_only({"extends", "frontend", "plugin_path", "skip", "pass", "options", "retry"});
+  file.allow_only(
+      {"extends", "frontend", "plugin_path", "skip", "for_size", "pass", "options", "retry"});
   // Taken before the base's, so that a file's plugins win over those of what it extends.
   for (const Setting& folder : file.list_at("plugin_path"))
     pipeline.plugin_path.push_back(folder);
@@ -79,6 +80,8 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
     pipeline.steps[0] = {frontend->string(), frontend->place()};
   else if (base == nullptr && name.text != usual.text)
     pipeline.steps[0] = read_pipeline(installation, usual).steps[0];
+  if (const Setting* sizes = file.find("for_size"))
+    pipeline.for_size = *sizes;
   for (const Setting& entry : file.list_at("pass"))
     add_pass(pipeline, entry, base != nullptr);
   for (const Setting& reference : file.list_at("skip"))

@@ -27,6 +27,7 @@ struct Step {
 struct Pipeline {
   std::vector<Step> steps; ///< the frontend, then the passes, skipped ones too
   std::vector<Setting> plugin_path;
+  std::optional<Setting> for_size;
   std::vector<std::filesystem::path> files; ///< all that it was read from
 
   /// The position of the first step that `reference` names, or a refusal.

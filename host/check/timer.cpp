@@ -14,7 +14,7 @@ double extent_of(const Problem& problem, const std::vector<std::string>& indices
   return count;
 }
 
-/// As GEMMs are rated: 2mnk, and nothing for the epilogue. A sum that the zero rule spares is none.
+/// A sum that the zero rule spares is none.
 double sum_operations(const Problem& problem, const std::vector<double>& scalars, const Node& sum) {
   bool is_read = false;
   formula::walk(sum, [&](const Node& node) {
@@ -24,20 +24,6 @@ double sum_operations(const Problem& problem, const std::vector<double>& scalars
   const double each = sum.operands[0].operands.empty() ? 1 : 2;
   return is_read ? each * extent_of(problem, free_indices(sum)) * extent_of(problem, sum.summed)
                  : 0;
-}
-
-/// Without a sum, each operator and function counts once for each element.
-double operations(const Problem& problem, const std::vector<double>& scalars) {
-  std::optional<double> in_sums;
-  double others = 0;
-  for (const formula::Statement& statement : problem.signature.statements)
-    formula::walk(statement.value, [&](const Node& node) {
-      if (node.kind == formula::Kind::Sum)
-        in_sums = in_sums.value_or(0) + sum_operations(problem, scalars, node);
-      else if (!node.operands.empty())
-        others += extent_of(problem, free_indices(statement.target));
-    });
-  return in_sums.value_or(others);
 }
 
 /// Each element that the formula reads or writes, once. Rows that a stride of 0 repeats are one.
@@ -55,6 +41,19 @@ double bytes_moved(const Problem& problem, const std::vector<double>& scalars) {
 }
 
 } // namespace
+
+double count_operations(const Problem& problem, const std::vector<double>& scalars) {
+  std::optional<double> in_sums;
+  double others = 0;
+  for (const formula::Statement& statement : problem.signature.statements)
+    formula::walk(statement.value, [&](const Node& node) {
+      if (node.kind == formula::Kind::Sum)
+        in_sums = in_sums.value_or(0) + sum_operations(problem, scalars, node);
+      else if (!node.operands.empty())
+        others += extent_of(problem, free_indices(statement.target));
+    });
+  return in_sums.value_or(others);
+}
 
 Timer::Timer(Problem problem) : problem_(std::move(problem)) {
   for (size_t i = 0; i < problem_.tensors.size(); ++i)
@@ -89,7 +88,7 @@ void add_rates(const Problem& problem, TrialResult& result) {
       fail("the runner reported `measured` without a positive real number of `seconds`");
     Fields fields{
         {"seconds", seconds},
-        {"tflops", operations(problem, result.scalars) / seconds.real() / 1e12},
+        {"tflops", count_operations(problem, result.scalars) / seconds.real() / 1e12},
         {"gigabytes_per_second", bytes_moved(problem, result.scalars) / seconds.real() / 1e9}};
     for (const auto& [name, item] : value.entries())
       if (std::ranges::count(fields, name, &Fields::value_type::first) == 0)

@@ -9,6 +9,8 @@
 
 namespace wavesmith::host {
 
+/// A runner that can model time by itself has this option.
+inline constexpr std::string_view model_option = "model_only";
 /// A runner for devices has these options. See <wavesmith/device.hpp>.
 inline constexpr std::string_view time_option = "time_only";
 inline constexpr std::string_view probe_option = "probe_only";
@@ -29,6 +31,9 @@ private:
 
 /// Refuses what a device's runner would, before any time goes into data. Other runners are let be.
 void probe_device(const Problem& problem, const Program& program);
+
+/// As GEMMs are rated: 2mnk. Without a sum, each operator and function counts for each element.
+double count_operations(const Problem& problem, const std::vector<double>& scalars);
 
 /// Adds `tflops` and `gigabytes_per_second` to what the runner reported as `measured`, if anything.
 void add_rates(const Problem& problem, TrialResult& result);

@@ -9,6 +9,7 @@ int compile_command(const Flags& flags);
 int run_command(const Flags& flags);
 int opt_command(const Flags& flags);
 int plugins_command(const Flags& flags);
+int sweep_command(const Flags& flags);
 int new_pass_command(const Flags& flags);
 
 using Command = int (*)(const Flags&);

@@ -67,7 +67,7 @@ void prepare_restart(const Flags& flags) {
   restart.words.push_back(nullptr);
 }
 
-[[noreturn]] void restart_to_report(const char* message) {
+[[noreturn]] void restart_to_report(const char* message, bool) {
   const Position position = Job::position();
   // A second death, on the way to the first, is reported without a reproducer.
   fmt::format_to(restart.step.data(), "{}", is_restarted ? -1 : position.step);

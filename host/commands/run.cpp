@@ -7,9 +7,6 @@
 namespace wavesmith::host {
 namespace {
 
-/// A runner that can model time by itself has this option.
-constexpr std::string_view model_option = "model_only";
-
 /// These options leave a runner's results out, so they go only with the flags that skip the check.
 void settle_switches(const Flags& flags, core::Step& runner) {
   for (const std::string& given : flags.settings)

@@ -11,7 +11,7 @@ namespace {
 using wavesmith::Fields;
 using wavesmith::Graph;
 
-constexpr std::array<ws_option, 5> options{{
+constexpr std::array<ws_option, 6> options{{
     {"threads", WS_OPTION_INTEGER, "0", "How many workgroups run at once; 0 for one on each core."},
     {"instruction_limit", WS_OPTION_INTEGER, "50000000",
      "A workgroup whose waves run more instructions than this is taken to be endless."},
@@ -20,6 +20,7 @@ constexpr std::array<ws_option, 5> options{{
      "Only model the timing, and touch no tensor. `run --model` sets it."},
     {"timeline", WS_OPTION_BOOL, "false",
      "With `run --model`, print one iteration of the main loop to standard error."},
+    {"listing", WS_OPTION_BOOL, "false", "Report the main loop's instructions as `main_loop`."},
 }};
 
 emulator::Options read_options(Graph graph) {
@@ -75,6 +76,9 @@ Fields run_model(Graph graph, emulator::Call& call, uint64_t instruction_limit) 
                                                 graph.option("timeline").boolean()});
   for (const model::LaunchTiming& launch : launches)
     fmt::print(stderr, "{}", launch.timeline);
+  const auto longest = std::ranges::max_element(launches, {}, &model::LaunchTiming::cycles);
+  if (graph.option("listing").boolean() && longest != launches.end() && longest->loop)
+    graph.report("main_loop", longest->loop->listing);
   return model::describe(launches, parameters);
 }
 

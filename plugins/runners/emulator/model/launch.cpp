@@ -145,6 +145,10 @@ LoopTiming time_loop(const Trace& trace, const Loop& loop, const Run& run) {
       average(wave, *wave.main_loop, [&](const Step& step, double weight) {
         timing.conflict_cycles += weight * step.demand.conflict_cycles;
       });
+  const size_t steady = loop.steady().first;
+  const size_t next = steady + 1 < loop.starts.size() ? loop.starts[steady + 1] : loop.end;
+  for (size_t i = loop.starts[steady]; i < next; ++i)
+    timing.listing.emplace_back(leader.steps[i].instruction->text);
   const double begin = run.cycle_at(loop.starts[0]);
   const double end = run.cycle_at(loop.end);
   timing.phases = {begin, end - begin, run.cycle_at(leader.steps.size()) - end};

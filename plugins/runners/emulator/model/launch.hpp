@@ -25,7 +25,8 @@ struct LoopTiming {
   Tally tally;
   std::array<double, class_names.size()> executed{}; // by one wave in one iteration
   double conflict_cycles = 0;                        // by one workgroup in one iteration
-  std::array<double, 3> phases{}; // the first workgroup's cycles before, in and after the loop
+  std::array<double, 3> phases{};   // the first workgroup's cycles before, in and after the loop
+  std::vector<std::string> listing; // one iteration of the wave that does most
 };
 
 struct LaunchTiming {

@@ -83,6 +83,7 @@ Fields describe(const std::vector<LaunchTiming>& launches, const Parameters& par
       {"modelled", true},
       {"cycles", whole(cycles)},
       {"microseconds", rounded(cycles / parameters.clock_mhz, 2)},
+      {"seconds", cycles / parameters.clock_mhz / 1e6},
       {"loop_matrix_busy", loop != nullptr ? rounded(loop->tally.share(Stall::matrix), 4) : 0.0},
       {"kernel_matrix_busy", rounded(tally.share(Stall::matrix), 4)},
       {"idle", idle_shares(tally)},

@@ -1,0 +1,131 @@
+// wavesmith sweep: runs an experiment, a shard of it, or the merge of its shards.
+#include "host/commands/commands.hpp"
+#include "host/output_files.hpp"
+#include "host/sweep/result_files.hpp"
+#include "host/sweep/table.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <thread>
+
+namespace wavesmith::host {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace sweep;
+
+constexpr std::array statuses{"right", "wrong", "refused", "crashed"};
+
+/// Shards may be numbered from 0 or from 1, since N/N is 0/N.
+std::optional<Shard> parse_shard(std::string_view text, std::string_view separator) {
+  const size_t middle = text.find(separator);
+  const auto read = [](std::string_view digits, uint32_t& value) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+    return error == std::errc() && end == digits.end();
+  };
+  uint32_t number = 0;
+  uint32_t count = 0;
+  if (middle == std::string_view::npos || !read(text.substr(0, middle), number) ||
+      !read(text.substr(middle + separator.size()), count) || count == 0 || number > count)
+    return std::nullopt;
+  return Shard{(number == 0 ? count : number) - 1, count};
+}
+
+/// How many shards the last one that started said there are.
+size_t count_shards(const std::vector<fs::path>& folders) {
+  std::map<fs::file_time_type, size_t> counts;
+  for (const fs::path& folder : folders)
+    for (const std::string& name : core::list_files(folder / "shards", ".started"))
+      if (const std::optional<Shard> shard = parse_shard(name, "-of-"))
+        counts[fs::last_write_time(folder / "shards" / (name + ".started"))] = shard->count;
+  if (counts.empty())
+    refuse("--merge: no shard has run in {}", folders.back().string());
+  return counts.rbegin()->second;
+}
+
+void merge(Sweep& sweep, const std::vector<fs::path>& folders) {
+  const size_t count = count_shards(folders);
+  std::vector<std::string> missing;
+  for (const size_t index : sweep.collect(count))
+    missing.push_back(fmt::format("{}/{}", index + 1, count));
+  if (!missing.empty())
+    refuse("--merge: missing shard{} {}: not run, unfinished, or run with other files, flags or "
+           "plugins",
+           missing.size() == 1 ? "" : "s", fmt::join(missing, ", "));
+}
+
+/// As for the other commands. That some variants are refused is a result like any other.
+int status_of(const Results& results, bool is_shard) {
+  if (results.count("crashed") != 0)
+    return WS_FAILED;
+  if (results.count("wrong") != 0)
+    return 1;
+  return results.count("right") != 0 || is_shard ? 0 : static_cast<int>(WS_REFUSED);
+}
+
+void print_summary(const Results& results, size_t examined, const std::vector<std::string>& files,
+                   int status, bool json) {
+  const size_t total = results.rows().size();
+  Fields fields{{"ok", status == 0}, {"variants", total}, {"examined", examined}};
+  std::vector<std::string> counts;
+  for (const char* name : statuses) {
+    fields.emplace_back(name, results.count(name));
+    if (results.count(name) != 0)
+      counts.push_back(fmt::format("{} {}", results.count(name), name));
+  }
+  fields.emplace_back("files", files);
+  if (status == WS_REFUSED) {
+    const std::string message = fmt::format("every variant was refused; the first: {}",
+                                            results.describe(results.rows()[0])["reason"].string());
+    fmt::print(stderr, "wavesmith: {}\n", message);
+    fields.emplace_back("error", Fields{{"kind", "refused"}, {"message", message}});
+  }
+  if (json)
+    return print_json(Record().with(fields).fields());
+  fmt::print("{} variants: {}{}{} compiled now, the rest known already\n", total,
+             fmt::join(counts, ", "), total == 0 ? "" : "; ", examined);
+  for (const std::string& file : files)
+    fmt::print("wrote {}\n", file);
+}
+
+} // namespace
+
+int sweep_command(const Flags& flags) {
+  const Experiment experiment = read_experiment(flags);
+  const std::optional<Shard> shard = flags.shard.empty() ? Shard() : parse_shard(flags.shard, "/");
+  if (!shard)
+    refuse("--shard {}: write it as I/N, with I from 1 to N", flags.shard);
+  std::vector<fs::path> folders{flags.output};
+  for (const std::string& folder : flags.shard_folders)
+    if (!fs::is_directory(folders.emplace_back(folder)))
+      refuse("--merge: there is no folder {}", folder);
+
+  Recipes recipes(experiment);
+  const Store store(folders);
+  Sweep sweep(experiment, recipes, store);
+  if (flags.merge) {
+    merge(sweep, folders);
+  } else {
+    sweep.check_plugins();
+    if (!flags.shard.empty())
+      write_files(
+          {{folders[0] / "shards" / fmt::format("{}-of-{}.started", shard->index + 1, shard->count),
+            ""}},
+          {});
+    sweep.run(*shard,
+              flags.jobs != 0 ? flags.jobs : std::max(std::thread::hardware_concurrency(), 1U));
+  }
+
+  const Results results(experiment, recipes, store, sweep.entries());
+  std::vector<std::string> files;
+  if (flags.shard.empty())
+    files = write_results(results, flags.output, recipes.inputs());
+  if (flags.shard.empty() && !flags.json)
+    print_tables(results);
+  const int status = status_of(results, !flags.shard.empty());
+  print_summary(results, sweep.examined(), files, status, flags.json);
+  return status;
+}
+
+} // namespace wavesmith::host

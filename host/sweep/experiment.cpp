@@ -1,0 +1,281 @@
+#include "host/sweep/experiment.hpp"
+
+#include "core/abi/context.hpp"
+#include "core/pipeline/files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace wavesmith::host::sweep {
+namespace {
+
+using core::Setting;
+
+constexpr int64_t max_variants = 1'000'000;
+constexpr int64_t default_rounds = 5;
+
+Subject subject_of(const std::string& key) {
+  return key == "target"                      ? Subject::Target
+         : key == "pipeline"                  ? Subject::Pipeline
+         : key == "skip"                      ? Subject::Skip
+         : key.find('.') != std::string::npos ? Subject::Option
+                                              : Subject::Scalar;
+}
+
+/// A dotted key is a table unless it is quoted; both spellings mean one option.
+std::vector<Setting> flattened(const Setting* table) {
+  std::vector<Setting> entries;
+  for (const Setting& entry : table != nullptr ? table->table() : entries) {
+    if (entry.kind != WS_VALUE_TABLE)
+      entries.push_back(entry);
+    else
+      for (const Setting& inner : entry.items)
+        entries.emplace_back(inner).key = entry.key + "." + inner.key;
+  }
+  return entries;
+}
+
+Choice choice_of(const std::string& key, const Setting& value) {
+  Choice choice{subject_of(key), key, value};
+  if (choice.subject == Subject::Target || choice.subject == Subject::Pipeline)
+    value.string();
+  if (choice.subject == Subject::Skip && value.kind != WS_VALUE_LIST)
+    value.refuse("a value of 'skip' is a list of passes; to vary it, write [[], [\"Pass\"]]");
+  if (choice.subject == Subject::Skip)
+    for (const Setting& pass : value.items)
+      pass.string();
+  return choice;
+}
+
+Axis* find_axis(Experiment& experiment, const std::string& key) {
+  const auto found = std::ranges::find(experiment.axes, key, &Axis::key);
+  return found == experiment.axes.end() ? nullptr : &*found;
+}
+
+size_t position_in(const Axis& axis, const Choice& choice) {
+  return std::ranges::find(axis.choices, choice.toml(), &Choice::toml) - axis.choices.begin();
+}
+
+void read_axis(Experiment& experiment, const Setting& entry) {
+  if (entry.kind != WS_VALUE_LIST || entry.items.empty())
+    entry.refuse("'{}' takes a list of the values to try", entry.key);
+  Axis axis{subject_of(entry.key), entry.key, {}, entry.items.size()};
+  // Skips add up, so some may be fixed while others vary.
+  if (find_axis(experiment, axis.key) != nullptr ||
+      (axis.subject != Subject::Skip &&
+       std::ranges::count(experiment.fixed, axis.key, &Choice::key) != 0))
+    entry.refuse("'{}' is given twice", axis.key);
+  for (const Setting& value : entry.items) {
+    const Choice choice = choice_of(entry.key, value);
+    if (position_in(axis, choice) != axis.choices.size())
+      value.refuse("'{}' has the value {} twice", entry.key, choice.toml());
+    axis.choices.push_back(choice);
+  }
+  experiment.axes.push_back(axis);
+}
+
+std::vector<Choice> choices_in(const Flags& flags) {
+  std::vector<Choice> choices;
+  for (const auto& [key, word] : {std::pair{"target", flags.target}, {"pipeline", flags.pipeline}})
+    if (!word.empty())
+      choices.push_back(
+          choice_of(key, core::word_setting(word, fmt::format("--{} {}", key, word))));
+  for (const std::string& pass : flags.skips) {
+    Setting list{.kind = WS_VALUE_LIST, .items = {core::word_setting(pass, "--skip " + pass)}};
+    choices.push_back(choice_of("skip", list));
+  }
+  for (const std::string& text : flags.settings) {
+    const size_t equals = text.find('=');
+    const std::string key = text.substr(0, equals);
+    if (equals == std::string::npos || subject_of(key) != Subject::Option)
+      refuse("--set {}: write it as PASS.OPTION=VALUE", text);
+    choices.push_back(
+        choice_of(key, core::parse_value(key, text.substr(equals + 1), "--set " + text)));
+  }
+  return choices;
+}
+
+void override_with(Experiment& experiment, const Choice& choice) {
+  const auto is_replaced = [&](const auto& other) {
+    return other.key == choice.key && choice.subject != Subject::Skip;
+  };
+  std::erase_if(experiment.fixed, is_replaced);
+  std::erase_if(experiment.axes, is_replaced);
+  experiment.fixed.push_back(choice);
+}
+
+void read_baseline(Experiment& experiment, const Setting& table, const std::vector<Choice>& flags) {
+  std::vector<int> picks(experiment.axes.size(), Variant::unset);
+  for (const Setting& entry : flattened(&table)) {
+    const Choice choice = choice_of(entry.key, entry);
+    if (choice.subject != Subject::Skip && std::ranges::count(flags, entry.key, &Choice::key) != 0)
+      continue;
+    if (find_axis(experiment, entry.key) == nullptr) {
+      experiment.axes.push_back({choice.subject, entry.key, {}, 0});
+      picks.push_back(Variant::unset);
+    }
+    Axis& axis = *find_axis(experiment, entry.key);
+    const size_t position = position_in(axis, choice);
+    if (position == axis.choices.size())
+      axis.choices.push_back(choice);
+    picks[&axis - experiment.axes.data()] = static_cast<int>(position);
+  }
+  experiment.baseline = picks;
+}
+
+SearchPlan read_search(const Setting& table) {
+  table.allow_only({"budget", "seed", "method"});
+  const Setting* method = table.find("method");
+  if (method != nullptr && method->string() != "evolve" && method->string() != "random")
+    method->refuse("'method' is \"evolve\" or \"random\"");
+  const Setting* seed = table.find("seed");
+  return {table.at("budget").integer(1, max_variants),
+          static_cast<uint64_t>(seed != nullptr ? seed->integer(0, INT64_MAX) : 0),
+          method == nullptr || method->text == "evolve"};
+}
+
+void read_sizes(Experiment& experiment, const Setting& sizes) {
+  if (sizes.list().empty())
+    sizes.refuse("'sizes' needs at least one table, such as {{ m = 4096, n = 4096, k = 4096 }}");
+  std::vector<std::string> texts;
+  for (const Setting& size : sizes.items) {
+    for (const Setting& index : size.table())
+      index.integer(1, INT32_MAX);
+    experiment.sizes.push_back(size);
+    texts.push_back(experiment.size_text(texts.size()));
+    if (std::ranges::count(texts, texts.back()) > 1)
+      size.refuse("'sizes' has {} twice", texts.back());
+  }
+}
+
+void read_running(Experiment& experiment, const Setting& file, const Flags& flags) {
+  const auto integer = [&](const char* key, int64_t min, int64_t max, int64_t fallback) {
+    return file.find(key) != nullptr ? file.at(key).integer(min, max) : fallback;
+  };
+  experiment.plugin_path = flags.plugin_path;
+  for (const Setting& folder : file.list_at("plugin_path")) {
+    if (!std::filesystem::is_directory(core::path_in(folder)))
+      folder.refuse("there is no plugin folder {}", core::path_in(folder).string());
+    experiment.plugin_path.push_back(core::path_in(folder));
+  }
+  const Setting* runner = file.find("runner");
+  experiment.runner = flags.runner.empty() && runner != nullptr ? runner->string() : flags.runner;
+  experiment.for_size = file.find("for_size") != nullptr && file.at("for_size").boolean();
+  experiment.seed = integer("seed", 0, UINT32_MAX, 0);
+  experiment.rounds = integer("rounds", 1, 1000, default_rounds);
+  experiment.time_limit =
+      flags.time_limit.value_or(integer("time_limit", 0, INT32_MAX, default_time_limit));
+}
+
+void check_count(const Experiment& experiment, const Setting& file) {
+  auto count = static_cast<double>(experiment.grid_size());
+  if (experiment.search)
+    count = std::min(count, static_cast<double>(experiment.search->budget));
+  count *= static_cast<double>(experiment.sizes.size());
+  for (const Axis& axis : experiment.axes)
+    count *= axis.splits_cases() ? std::max<double>(axis.varied, 1) : 1;
+  if (count > max_variants || experiment.grid_size() == UINT64_MAX)
+    file.refuse("a sweep holds at most {} variants, of fewer than 2^64 for each case; shorten an "
+                "axis, or give [search] a smaller 'budget'",
+                max_variants);
+}
+
+} // namespace
+
+std::string Choice::text() const { return value.kind == WS_VALUE_STRING ? value.text : toml(); }
+
+std::string Choice::toml() const {
+  static const core::Context scratch;
+  return core::toml_text(scratch.graph().value(value.data()));
+}
+
+std::vector<const Choice*> Experiment::choices(const Variant& variant) const {
+  std::vector<const Choice*> all;
+  all.reserve(fixed.size() + axes.size());
+  for (const Choice& choice : fixed)
+    all.push_back(&choice);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (variant.picks[i] == Variant::unset)
+      continue;
+    if (axes[i].subject != Subject::Skip)
+      std::erase_if(all, [&](const Choice* other) { return other->key == axes[i].key; });
+    all.push_back(&axes[i].choices[variant.picks[i]]);
+  }
+  return all;
+}
+
+std::vector<Variant> Experiment::cases() const {
+  std::vector<Variant> all;
+  all.reserve(sizes.size());
+  for (size_t size = 0; size < sizes.size(); ++size)
+    all.push_back({size, std::vector(axes.size(), Variant::unset)});
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (!axes[i].splits_cases() || axes[i].varied == 0)
+      continue;
+    for (const Variant& earlier : std::exchange(all, {}))
+      for (size_t pick = 0; pick < axes[i].varied; ++pick)
+        all.emplace_back(earlier).picks[i] = static_cast<int>(pick);
+  }
+  return all;
+}
+
+Variant Experiment::case_of(Variant variant) const {
+  for (size_t i = 0; i < axes.size(); ++i)
+    if (!axes[i].splits_cases())
+      variant.picks[i] = Variant::unset;
+  return variant;
+}
+
+std::optional<Variant> Experiment::baseline_of(const Variant& variant) const {
+  if (!baseline)
+    return std::nullopt;
+  Variant result = case_of(variant);
+  for (size_t i = 0; i < axes.size(); ++i)
+    if ((*baseline)[i] != Variant::unset)
+      result.picks[i] = (*baseline)[i];
+  return result;
+}
+
+uint64_t Experiment::grid_size() const {
+  uint64_t count = 1;
+  for (const Axis& axis : axes)
+    if (!axis.splits_cases() && axis.varied != 0 &&
+        __builtin_mul_overflow(count, axis.varied, &count))
+      return UINT64_MAX;
+  return count;
+}
+
+std::string Experiment::size_text(size_t size) const {
+  std::vector<std::string> parts;
+  for (const Setting& index : sizes[size].items)
+    parts.push_back(fmt::format("{}={}", index.key, index.scalar.integer));
+  return fmt::to_string(fmt::join(parts, ","));
+}
+
+Experiment read_experiment(const Flags& flags) {
+  const Setting file = core::read_toml(flags.file);
+  file.allow_only({"kernel", "sizes", "vary", "baseline", "search", "target", "pipeline", "skip",
+                   "set", "plugin_path", "runner", "for_size", "seed", "rounds", "time_limit"});
+  Experiment experiment{.file = flags.file, .kernel = file.at("kernel")};
+  read_sizes(experiment, file.at("sizes"));
+  read_running(experiment, file, flags);
+  for (const char* key : {"target", "pipeline", "skip"})
+    if (const Setting* value = file.find(key))
+      experiment.fixed.push_back(choice_of(key, *value));
+  for (const Setting& entry : flattened(file.find("set")))
+    experiment.fixed.push_back(choice_of(entry.key, entry));
+  for (const Setting& entry : flattened(file.find("vary")))
+    read_axis(experiment, entry);
+  const std::vector<Choice> overrides = choices_in(flags);
+  for (const Choice& choice : overrides)
+    override_with(experiment, choice);
+  if (const Setting* baseline = file.find("baseline"))
+    read_baseline(experiment, *baseline, overrides);
+  if (const Setting* search = file.find("search"))
+    experiment.search = read_search(*search);
+  check_count(experiment, file);
+  return experiment;
+}
+
+} // namespace wavesmith::host::sweep

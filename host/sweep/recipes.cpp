@@ -1,0 +1,262 @@
+#include "host/sweep/recipes.hpp"
+
+#include "host/fingerprint.hpp"
+#include "host/shell.hpp"
+
+#include <fmt/format.h>
+
+namespace wavesmith::host::sweep {
+namespace {
+
+namespace fs = std::filesystem;
+using core::Setting;
+using core::Step;
+
+std::string anchored(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
+
+/// A shipped name, or a path that works from any folder.
+std::string name_in(const Setting& value) {
+  return core::is_path(value.text) ? anchored(core::path_in(value)) : value.text;
+}
+
+bool has_step(const std::vector<Step>& steps, const std::string& reference) {
+  return std::ranges::any_of(steps, [&](const Step& step) { return step.matches(reference); });
+}
+
+/// The choice as a setting of its pass.
+Setting option_of(const Choice& choice) {
+  Setting setting = choice.value;
+  setting.key = choice.key.substr(choice.pass().size() + 1);
+  return setting;
+}
+
+/// Puts the place in the experiment before a message that does not know it.
+template <class Action> void at_place(const Setting& setting, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    setting.refuse("{}", error.what());
+  }
+}
+
+void check_scalar(const Choice& choice, const formula::Signature& signature) {
+  std::vector<std::string> known = formula::names_of(signature.scalars);
+  if (formula::has(known, choice.key)) {
+    if (choice.value.kind != WS_VALUE_INTEGER && choice.value.kind != WS_VALUE_REAL)
+      choice.value.refuse("the scalar {} takes a number", choice.key);
+    return;
+  }
+  known.insert(known.end(), {"target", "pipeline", "skip"});
+  choice.value.refuse("'{}' is no scalar of the kernel, and an option is written PASS.OPTION{}",
+                      choice.key, suggest(choice.key, known));
+}
+
+} // namespace
+
+std::vector<Step> Recipes::Setup::plugins() {
+  std::vector<Step> steps = job.pipeline().steps;
+  for (const char* role : {"emitter", "runner"})
+    if (const Setting* name = job.session().target().find(role);
+        name && !has_step(steps, name->text))
+      steps.push_back({name->text, name->place()});
+  if (!flags.runner.empty() && !has_step(steps, flags.runner))
+    steps.push_back({flags.runner, "the runner " + flags.runner});
+  return steps;
+}
+
+Recipes::Recipes(const Experiment& experiment) : experiment_(experiment) {
+  at_place(experiment.kernel, [&] { core::read_file(core::path_in(experiment.kernel)); });
+  const core::Installation installation(core::executable_root());
+  for (const Choice* choice : all_choices())
+    if (choice->subject == Subject::Target || choice->subject == Subject::Pipeline)
+      installation.find(choice->key, choice->value);
+  for (Variant variant : experiment.cases()) {
+    setup(experiment.baseline_of(variant).value_or(variant));
+    const auto axis = std::ranges::find(experiment.axes, Subject::Pipeline, &Axis::subject);
+    if (axis == experiment.axes.end() || axis->varied == 0) {
+      setup(variant);
+      continue;
+    }
+    for (int& pick = variant.picks[axis - experiment.axes.begin()] = 0;
+         std::cmp_less(pick, axis->varied); ++pick)
+      setup(variant);
+  }
+  check_names();
+}
+
+std::vector<const Choice*> Recipes::all_choices() const {
+  std::vector<const Choice*> all;
+  all.reserve(experiment_.fixed.size());
+  for (const Choice& choice : experiment_.fixed)
+    all.push_back(&choice);
+  for (const Axis& axis : experiment_.axes)
+    for (const Choice& choice : axis.choices)
+      all.push_back(&choice);
+  return all;
+}
+
+void Recipes::check_names() {
+  core::Pipeline any;
+  for (auto& [names, one] : setups_)
+    std::ranges::copy(one.plugins(), std::back_inserter(any.steps));
+  const formula::Signature signature = setups_.begin()->second.job.session().signature();
+  for (const Choice* choice : all_choices()) {
+    if (choice->subject == Subject::Scalar)
+      check_scalar(*choice, signature);
+    if (choice->subject == Subject::Option)
+      any.find(core::word_setting(choice->pass(), choice->value.place()));
+    if (choice->subject == Subject::Skip)
+      for (const Setting& pass : choice->value.items)
+        any.skip(pass);
+  }
+  for (const Variant& variant : experiment_.cases())
+    at_place(experiment_.sizes[variant.size],
+             [&] { make_problem(signature, session(variant).target(), flags(variant).data); });
+}
+
+void Recipes::check_plugins() {
+  for (auto& [names, one] : setups_) {
+    for (const Step& step : one.plugins()) {
+      if (!step.skipped_at.empty())
+        continue;
+      const core::Plugin& plugin = one.job.loader().get(step.name, step.place);
+      plugin.options(step.settings);
+      for (const Choice* choice : all_choices())
+        if (choice->subject == Subject::Option && step.matches(choice->pass()))
+          plugin.options({option_of(*choice)});
+    }
+  }
+}
+
+Recipes::Setup& Recipes::setup(const Variant& variant) {
+  Flags flags{.file = anchored(core::path_in(experiment_.kernel)), .runner = experiment_.runner};
+  std::ranges::transform(experiment_.plugin_path, std::back_inserter(flags.plugin_path), anchored);
+  for (const Choice* choice : experiment_.choices(variant))
+    if (choice->subject == Subject::Target || choice->subject == Subject::Pipeline)
+      (choice->subject == Subject::Target ? flags.target : flags.pipeline) = name_in(choice->value);
+  return setups_.try_emplace({flags.target, flags.pipeline}, flags).first->second;
+}
+
+std::vector<Step> Recipes::running(const Variant& variant) {
+  std::vector<Step> steps = setup(variant).plugins();
+  std::erase_if(steps, [](const Step& step) { return !step.skipped_at.empty(); });
+  for (const Choice* choice : experiment_.choices(variant))
+    if (choice->subject == Subject::Skip)
+      for (const Setting& pass : choice->value.items)
+        std::erase_if(steps, [&](const Step& step) { return step.matches(pass.text); });
+  return steps;
+}
+
+Flags Recipes::flags(const Variant& variant) {
+  Setup& base = setup(variant);
+  const std::vector<Step> steps = running(variant);
+  Flags flags = base.flags;
+  for (const Choice* choice : experiment_.choices(variant)) {
+    if (choice->subject == Subject::Scalar)
+      flags.data.scalars.push_back(choice->key + "=" + choice->toml());
+    if (choice->subject == Subject::Option && has_step(steps, choice->pass()))
+      flags.settings.push_back(choice->key + "=" +
+                               (choice->value.line == 0 ? choice->value.text : choice->toml()));
+    if (choice->subject == Subject::Skip)
+      for (const Setting& pass : choice->value.items)
+        if (has_step(base.job.pipeline().steps, pass.text))
+          flags.skips.push_back(pass.text);
+  }
+  flags.data.sizes = {experiment_.size_text(variant.size)};
+  flags.data.seed = experiment_.seed;
+  flags.data.model = true;
+  if (experiment_.for_size)
+    flags.for_sizes = flags.data.sizes;
+  flags.time_limit = experiment_.time_limit;
+  return flags;
+}
+
+const std::string& Recipes::fingerprint_of(const fs::path& file) {
+  if (!seen_.contains(file)) {
+    std::error_code unreadable;
+    const fs::file_time_type written = fs::last_write_time(file, unreadable);
+    seen_[file] = {file_fingerprint(file), written};
+  }
+  return seen_[file].fingerprint;
+}
+
+std::string Recipes::key(const Variant& variant) {
+  Job& job = setup(variant).job;
+  const Flags given = flags(variant);
+  std::vector<std::string> files{fingerprint_of(core::executable_path())};
+  for (const fs::path& input : job.inputs())
+    files.push_back(fingerprint_of(input));
+  for (const Step& step : running(variant))
+    if (const std::vector<fs::path> found = job.loader().files(step.name); !found.empty())
+      files.push_back(fingerprint_of(found[0]));
+  std::string text = fmt::format("{} {}", given.runner, given.data.seed);
+  for (const auto& words :
+       {files, given.settings, given.skips, given.for_sizes, given.data.sizes, given.data.scalars})
+    text += fmt::format("\n\n{}", fmt::join(words, "\n"));
+  return fingerprint(text);
+}
+
+void Recipes::check_unchanged() const {
+  for (const auto& [file, seen] : seen_)
+    if (std::error_code missing; fs::last_write_time(file, missing) != seen.written)
+      refuse("{} changed during the sweep; run the same command again", file.string());
+}
+
+std::vector<fs::path> Recipes::inputs() const {
+  std::vector<fs::path> files{experiment_.file};
+  for (const auto& [file, seen] : seen_)
+    files.push_back(file);
+  return files;
+}
+
+std::string Recipes::pipeline_file(const Variant& variant) {
+  const Flags given = flags(variant);
+  const core::Pipeline& base = setup(variant).job.pipeline();
+  const Graph graph = session(variant).graph();
+  const auto line = [&](std::string_view key, const Data& value) {
+    return fmt::format("{} = {}\n", core::toml_key(key), core::toml_text(graph.value(value)));
+  };
+  std::string text =
+      line("extends", given.pipeline.empty() ? base.files[0].stem().string() : given.pipeline);
+  text += given.plugin_path.empty() ? "" : line("plugin_path", given.plugin_path);
+  text += given.skips.empty() ? "" : line("skip", given.skips);
+  text += experiment_.for_size ? line("for_size", experiment_.sizes[variant.size].data()) : "";
+
+  std::map<std::string, std::string> tables;
+  const std::vector<Step> steps = running(variant);
+  for (const Choice* choice : experiment_.choices(variant)) {
+    const std::string pass = choice->pass();
+    if (choice->subject != Subject::Option || !has_step(steps, pass) || !has_step(base.steps, pass))
+      continue;
+    const Setting option = option_of(*choice);
+    tables["options." + core::toml_key(pass)] += line(option.key, option.data());
+    // A flag holds on a second try too, and a file's option only if it says so.
+    if (std::ranges::any_of(base.steps, [&](const Step& step) {
+          return step.matches(pass) && std::ranges::count(step.on_retry, option.key, &Setting::key);
+        }))
+      tables["retry." + core::toml_key(pass)] += line(option.key, option.data());
+  }
+  for (const auto& [name, lines] : tables)
+    text += fmt::format("\n[{}]\n{}", name, lines);
+  return text;
+}
+
+std::string run_command_line(const Flags& flags) {
+  std::string line = "wavesmith run " + shell_word(flags.file);
+  const auto add = [&](const char* flag, const std::vector<std::string>& values) {
+    for (const std::string& value : values)
+      line += value.empty() ? "" : fmt::format(" {} {}", flag, shell_word(value));
+  };
+  add("--target", {flags.target});
+  add("--pipeline", {flags.pipeline});
+  add("--plugin-path", flags.plugin_path);
+  add("--runner", {flags.runner});
+  add("--skip", flags.skips);
+  add("--set", flags.settings);
+  add("--for-size", flags.for_sizes);
+  add("--arg", flags.data.scalars);
+  add("--seed", {flags.data.seed == 0 ? "" : std::to_string(flags.data.seed)});
+  return line;
+}
+
+} // namespace wavesmith::host::sweep

@@ -1,0 +1,188 @@
+// Rows are read from the store and written one at a time, so memory does not grow with a sweep.
+#include "host/sweep/result_files.hpp"
+
+#include "host/json.hpp"
+#include "host/output_files.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+namespace wavesmith::host::sweep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t leaders = 3;
+
+/// The columns after the axes, and where a row has them.
+constexpr auto columns =
+    std::to_array<std::array<std::string_view, 2>>({{"", "status"},
+                                                    {"", "rank"},
+                                                    {"", "baseline"},
+                                                    {"", "speedup"},
+                                                    {"", "timed_by"},
+                                                    {"", "seconds"},
+                                                    {"", "tflops"},
+                                                    {"model", "cycles"},
+                                                    {"model", "loop_matrix_busy"},
+                                                    {"model", "kernel_matrix_busy"},
+                                                    {"measured", "spread"},
+                                                    {"measured", "device"},
+                                                    {"resources", "vgpr"},
+                                                    {"resources", "agpr"},
+                                                    {"resources", "sgpr"},
+                                                    {"resources", "lds_bytes"},
+                                                    {"resources", "scratch_bytes"},
+                                                    {"", "same_code_as"},
+                                                    {"", "code_sha256"},
+                                                    {"", "checked_size"},
+                                                    {"", "retried"},
+                                                    {"", "reason"},
+                                                    {"", "command"}});
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+std::string text_cell(std::string_view text) {
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  std::string cell = start != std::string_view::npos &&
+                             std::string_view("=+-@").find(text[start]) != std::string_view::npos
+                         ? "'"
+                         : "";
+  for (const char letter : text)
+    cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of("\",;\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+std::string cell(Value value) {
+  if (!value)
+    return "";
+  if (value.kind() == WS_VALUE_STRING)
+    return text_cell(value.string());
+  return value.kind() == WS_VALUE_LIST || value.kind() == WS_VALUE_TABLE
+             ? text_cell(core::toml_text(value))
+             : json_text(value);
+}
+
+void write_csv(const Results& results, std::ostream& stream) {
+  const Experiment& experiment = results.experiment();
+  const std::vector<core::Setting>& indices = experiment.sizes[0].items;
+  std::vector<std::string> cells{"id"};
+  for (const core::Setting& index : indices)
+    cells.push_back(text_cell(index.key));
+  // The axis gives the target as the user wrote it, which may be a path.
+  const bool names_target =
+      std::ranges::count(experiment.axes, Subject::Target, &Axis::subject) == 0;
+  if (names_target)
+    cells.emplace_back("target");
+  for (const Axis& axis : experiment.axes)
+    cells.push_back(text_cell(axis.key));
+  for (const auto& [table, key] : columns)
+    cells.emplace_back(key);
+  stream << fmt::format("{}\n", fmt::join(cells, ","));
+
+  for (const Row& row : results.rows()) {
+    const Record record = results.describe(row);
+    cells = {cell(record["id"])};
+    for (const core::Setting& index : indices)
+      cells.push_back(cell(record["size"][index.key]));
+    if (names_target)
+      cells.push_back(cell(record["target"]));
+    for (const Axis& axis : experiment.axes)
+      cells.push_back(cell(record["settings"][axis.key]));
+    for (const auto& [table, key] : columns)
+      cells.push_back(cell(table.empty() ? record[key] : record[table][key]));
+    stream << fmt::format("{}\n", fmt::join(cells, ","));
+  }
+}
+
+void write_lines(const Results& results, std::ostream& stream) {
+  for (const Row& row : results.rows())
+    stream << json_text(results.describe(row).fields()) << '\n';
+}
+
+/// JSON that cannot end the script element that holds it.
+std::string script_text(const Record& record) {
+  std::string text;
+  for (const char letter : json_text(record.fields()))
+    text += letter == '<' ? "\\u003c" : std::string(1, letter);
+  return text;
+}
+
+Record overview(const Results& results) {
+  const Experiment& experiment = results.experiment();
+  std::vector<Fields> axes;
+  for (const Axis& axis : experiment.axes) {
+    std::vector<Data> values;
+    values.reserve(axis.choices.size());
+    for (const Choice& choice : axis.choices)
+      values.push_back(choice.value.data());
+    axes.push_back({{"key", axis.key}, {"splits_cases", axis.splits_cases()}, {"values", values}});
+  }
+  std::vector<Fields> cases;
+  for (const Case& problem : results.cases())
+    cases.push_back({{"label", problem.label}, {"winner_file", problem.winner_file}});
+  return Record().with({{"experiment", fs::path(experiment.file).filename().string()},
+                        {"kernel", core::path_in(experiment.kernel).filename().string()},
+                        {"axes", axes},
+                        {"cases", cases}});
+}
+
+/// The page names its parts as {{file}}, and its data as {{data}}.
+void write_page(const Results& results, std::ostream& stream) {
+  const fs::path parts = core::Installation(core::executable_root()).configs() / "report";
+  const std::string page = core::read_file(parts / "page.html");
+  size_t done = 0;
+  for (size_t open = 0; (open = page.find("{{", done)) != std::string::npos;) {
+    stream << page.substr(done, open - done);
+    done = page.find("}}", open) + 2;
+    if (const std::string name = page.substr(open + 2, done - open - 4); name != "data") {
+      stream << core::read_file(parts / name);
+      continue;
+    }
+    stream << "{\"about\":" << script_text(overview(results)) << ",\"rows\":[";
+    for (const Row& row : results.rows()) {
+      const bool leads = row.is_baseline || (row.rank != 0 && row.rank <= leaders);
+      stream << (row.id == 1 ? "\n" : ",\n") << script_text(results.describe(row, leads));
+    }
+    stream << "]}";
+  }
+  stream << page.substr(done);
+}
+
+/// An earlier run's winner may be wrong or refused by now. Files of the user's own stay.
+void remove_old_winners(const fs::path& folder, const std::vector<std::string>& written,
+                        const std::vector<fs::path>& inputs) {
+  for (const std::string& name : core::list_files(folder, ".toml")) {
+    const fs::path file = folder / (name + ".toml");
+    std::error_code unreadable;
+    const auto is_same = [&](const fs::path& other) {
+      return fs::equivalent(file, other, unreadable);
+    };
+    if (std::ranges::none_of(written, is_same) && std::ranges::none_of(inputs, is_same) &&
+        core::read_file(file).starts_with(winner_heading))
+      fs::remove(file);
+  }
+}
+
+} // namespace
+
+std::vector<std::string> write_results(const Results& results, const fs::path& folder,
+                                       const std::vector<fs::path>& inputs) {
+  OutputStreams files;
+  for (const auto& [name, write] : {std::pair{"results.csv", &write_csv},
+                                    {"results.jsonl", &write_lines},
+                                    {"report.html", &write_page}})
+    files.emplace_back(folder / name, std::bind_front(write, std::cref(results)));
+  for (const Case& problem : results.cases())
+    if (!problem.winner_file.empty())
+      files.emplace_back(folder / problem.winner_file,
+                         [&](std::ostream& stream) { stream << results.winner_pipeline(problem); });
+  write_streams(files, inputs);
+  std::vector<std::string> paths;
+  for (const auto& [path, write] : files)
+    paths.push_back(path);
+  remove_old_winners(folder / "winners", paths, inputs);
+  return paths;
+}
+
+} // namespace wavesmith::host::sweep

@@ -1,0 +1,134 @@
+#include "host/sweep/results.hpp"
+
+namespace wavesmith::host::sweep {
+namespace {
+
+/// "m=16,n=8 gfx942 beta=0.5" gives "m16-n8-gfx942-beta0.5".
+std::string file_stem(std::string label) {
+  constexpr size_t longest = 150;
+  std::erase(label, '=');
+  std::ranges::replace_if(
+      label, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
+  return label.substr(0, longest);
+}
+
+} // namespace
+
+std::string one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return text;
+}
+
+Results::Results(const Experiment& experiment, Recipes& recipes, const Store& store,
+                 const Entries& entries)
+    : experiment_(experiment), recipes_(recipes), store_(store) {
+  std::map<Variant, std::vector<const Entries::value_type*>> by_case;
+  for (const auto& item : entries)
+    by_case[experiment.case_of(item.first)].push_back(&item);
+  rows_.reserve(entries.size()); // cases point at them
+  for (const auto& [problem, items] : by_case) {
+    std::vector<Row*> rows;
+    for (const auto* item : items)
+      rows.push_back(
+          &rows_.emplace_back(Row{item->first, item->second, rows_.size() + 1, cases_.size()}));
+    Case opened = open_case(problem);
+    compare(rows, entries, opened);
+    cases_.push_back(std::move(opened));
+  }
+}
+
+Case Results::open_case(const Variant& variant) const {
+  Case problem{.target = recipes_.session(variant).target().at("name").text};
+  problem.label = experiment_.size_text(variant.size) + " " + problem.target;
+  for (const Choice* choice : experiment_.choices(variant))
+    if (choice->subject == Subject::Scalar)
+      problem.label += fmt::format(" {}={}", choice->key, choice->text());
+  // Two target files may give one name.
+  const std::string plain = problem.label;
+  const auto is_taken = [&](const Case& other) {
+    return file_stem(other.label) == file_stem(problem.label);
+  };
+  for (int repeat = 2; std::ranges::any_of(cases_, is_taken); ++repeat)
+    problem.label = fmt::format("{} {}", repeat, plain);
+  return problem;
+}
+
+void Results::compare(std::span<Row*> rows, const Entries& entries, Case& problem) {
+  const std::optional<Variant> baseline = experiment_.baseline_of(rows[0]->variant);
+  const auto found = baseline ? entries.find(*baseline) : entries.end();
+  const std::optional<double> base_seconds =
+      found != entries.end() ? found->second.seconds : std::nullopt;
+  for (Row* row : rows) {
+    row->is_baseline = row->variant == baseline;
+    if (base_seconds && row->entry.seconds)
+      row->speedup = row->entry.speedup.value_or(*base_seconds / *row->entry.seconds);
+  }
+  // The baseline goes first, so that it wins a tie and gives its name to its code.
+  std::ranges::stable_partition(rows, &Row::is_baseline);
+  std::map<std::string_view, size_t> first_with;
+  for (Row* row : rows)
+    if (const auto [first, is_new] = first_with.emplace(row->entry.code, row->id);
+        !is_new && !row->entry.code.empty())
+      row->same_code_as = first->second;
+  std::ranges::stable_sort(rows, {}, [](const Row* row) {
+    return std::pair(!row->entry.is_right(),
+                     row->speedup ? 1 / *row->speedup : row->entry.seconds.value_or(0));
+  });
+  for (Row* row : rows) {
+    problem.rows.push_back(row);
+    row->rank = row->entry.is_right() ? problem.rows.size() : 0;
+  }
+  if (rows[0]->rank == 1)
+    problem.winner_file = "winners/" + file_stem(problem.label) + ".toml";
+}
+
+size_t Results::count(std::string_view status) const {
+  return std::ranges::count_if(rows_, [&](const Row& row) { return row.entry.status == status; });
+}
+
+Record Results::describe(const Row& row, bool with_main_loop) const {
+  std::optional<Record> stored = store_.find(row.entry.key);
+  if (!stored)
+    refuse("the cache lost the result {} during the sweep; run the same command again",
+           row.entry.key);
+  Fields settings;
+  for (size_t i = 0; i < experiment_.axes.size(); ++i)
+    if (const int pick = row.variant.picks[i]; pick != Variant::unset)
+      settings.emplace_back(experiment_.axes[i].key,
+                            experiment_.axes[i].choices[pick].value.data());
+  const Case& problem = cases_[row.case_index];
+  Fields fields{{"format", results_format},   {"id", row.id},
+                {"case", problem.label},      {"size", experiment_.sizes[row.variant.size].data()},
+                {"target", problem.target},   {"settings", settings},
+                {"ok", row.entry.is_right()}, {"baseline", row.is_baseline},
+                {"winner", row.rank == 1}};
+  if (row.rank != 0)
+    fields.emplace_back("rank", row.rank);
+  if (row.speedup)
+    fields.emplace_back("speedup", *row.speedup);
+  if (row.same_code_as != 0)
+    fields.emplace_back("same_code_as", row.same_code_as);
+  for (const auto& [key, value] : stored->fields().entries())
+    if (!formula::has({"speedup", "timed_beside", "holds_up_to_limit"}, key) &&
+        (with_main_loop || key != "main_loop"))
+      fields.emplace_back(key, value);
+  const Flags flags = recipes_.flags(row.variant);
+  const Value checked = (*stored)["checked_size"];
+  const bool shows_fault = checked && !row.entry.is_right();
+  const bool is_modelled = (*stored)["timed_by"] && (*stored)["timed_by"].string() == "model";
+  fields.emplace_back("command",
+                      fmt::format("{} --size {}{}", run_command_line(flags),
+                                  shows_fault ? checked.string() : flags.data.sizes[0],
+                                  shows_fault                                 ? ""
+                                  : is_modelled || experiment_.runner.empty() ? " --model"
+                                                                              : " --time-only"));
+  return std::move(*stored).with(fields);
+}
+
+std::string Results::winner_pipeline(const Case& problem) const {
+  const Row& winner = *problem.rows[0];
+  return fmt::format("{}: variant {}, for {}.\n{}", winner_heading, winner.id,
+                     one_line(problem.label), recipes_.pipeline_file(winner.variant));
+}
+
+} // namespace wavesmith::host::sweep

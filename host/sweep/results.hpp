@@ -1,0 +1,60 @@
+// A finished sweep: its variants in order, with their ratios and winners.
+#pragma once
+
+#include "host/sweep/sweep.hpp"
+
+namespace wavesmith::host::sweep {
+
+struct Row {
+  const Variant& variant;
+  const Entry& entry;
+  size_t id; ///< from 1
+  size_t case_index = 0;
+  size_t rank = 0;         ///< from 1 within its case; 0 unless it is right
+  size_t same_code_as = 0; ///< the baseline, or else the first of its case with this code
+  bool is_baseline = false;
+  std::optional<double> speedup;
+};
+
+struct Case {
+  std::string label; ///< "m=16,n=4096,k=4096 gfx942 beta=0"
+  std::string target;
+  std::vector<const Row*> rows; ///< the fastest first, and then those that are not right
+  std::string winner_file;      ///< relative to the sweep's folder; empty if none is right
+};
+
+class Results {
+public:
+  Results(const Experiment& experiment, Recipes& recipes, const Store& store,
+          const Entries& entries);
+  Results(const Results&) = delete;
+  Results& operator=(const Results&) = delete;
+
+  const Experiment& experiment() const { return experiment_; }
+  const std::vector<Row>& rows() const { return rows_; }
+  const std::vector<Case>& cases() const { return cases_; }
+  size_t count(std::string_view status) const;
+
+  /// All about a row, as results.jsonl has it. It is read from the store each time.
+  Record describe(const Row& row, bool with_main_loop = false) const;
+  /// For --pipeline. The case must have a winner.
+  std::string winner_pipeline(const Case& problem) const;
+
+private:
+  Case open_case(const Variant& variant) const;
+  void compare(std::span<Row*> rows, const Entries& entries, Case& problem);
+
+  const Experiment& experiment_;
+  Recipes& recipes_;
+  const Store& store_;
+  std::vector<Row> rows_;
+  std::vector<Case> cases_;
+};
+
+/// Users' text, with nothing left in it that would end a line or steer a terminal.
+std::string one_line(std::string text);
+
+/// What every winner's file starts with.
+inline constexpr std::string_view winner_heading = "# The winner of a sweep";
+
+} // namespace wavesmith::host::sweep

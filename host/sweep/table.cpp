@@ -1,0 +1,100 @@
+#include "host/sweep/table.hpp"
+
+namespace wavesmith::host::sweep {
+namespace {
+
+using Line = std::vector<std::string>;
+
+constexpr size_t most_right = 12;
+constexpr size_t most_others = 4;
+constexpr size_t longest_reason = 110;
+
+/// The last cell of a line may be as long as it likes. A column with only its heading is left out.
+void print_aligned(const std::vector<Line>& lines) {
+  std::vector<size_t> widths(lines[0].size());
+  for (const Line& line : std::span(lines).subspan(1))
+    for (size_t i = 0; i + 1 < line.size(); ++i)
+      if (!line[i].empty())
+        widths[i] = std::max({widths[i], line[i].size(), lines[0][i].size()});
+  for (const Line& line : lines) {
+    std::string text;
+    for (size_t i = 0; i + 1 < line.size(); ++i)
+      text += widths[i] == 0 ? "" : fmt::format("  {:<{}}", line[i], widths[i]);
+    text += "  " + line.back();
+    fmt::print("{}\n", text.substr(0, text.find_last_not_of(' ') + 1));
+  }
+}
+
+std::string notes_on(const Row& row, const Record& record) {
+  std::string notes;
+  const auto add = [&](const std::string& note) { notes += (notes.empty() ? "" : "; ") + note; };
+  if (row.is_baseline)
+    add("baseline");
+  if (row.same_code_as != 0)
+    add(fmt::format("same code as {}", row.same_code_as));
+  if (record["retried"].boolean_or(false))
+    add("second try");
+  if (const Value reason = record["reason"]) {
+    const std::string text = one_line(std::string(reason.string()));
+    const size_t cut = text.size() > longest_reason ? text.rfind(' ', longest_reason) : text.size();
+    add(fmt::format("{}: {}{}", row.entry.status, text.substr(0, cut),
+                    cut < text.size() ? " ..." : ""));
+  }
+  return notes;
+}
+
+Line line_of(const Row& row, const Record& record, const Experiment& experiment) {
+  Line line{std::to_string(row.id)};
+  for (size_t i = 0; i < experiment.axes.size(); ++i) {
+    const int pick = row.variant.picks[i];
+    if (!experiment.axes[i].splits_cases())
+      line.push_back(pick == Variant::unset ? "-"
+                                            : one_line(experiment.axes[i].choices[pick].text()));
+  }
+  if (row.entry.seconds) {
+    const Value busy = record["model"]["loop_matrix_busy"];
+    line.insert(line.end(),
+                {row.speedup ? fmt::format("{:.3f}", *row.speedup) : "",
+                 fmt::format("{:.2f}", *row.entry.seconds * 1e6),
+                 fmt::format("{:.1f}", record["tflops"].real()),
+                 busy && busy.real() > 0 ? fmt::format("{:.1f}%", 100 * busy.real()) : ""});
+  }
+  line.push_back(notes_on(row, record));
+  return line;
+}
+
+void print_case(const Results& results, const Case& problem) {
+  std::vector<Line> lines{{"id"}};
+  for (const Axis& axis : results.experiment().axes)
+    if (!axis.splits_cases())
+      lines[0].push_back(one_line(axis.key));
+  lines[0].insert(lines[0].end(), {"speedup", "microseconds", "TFLOPS", "modelled loop", ""});
+  std::string source;
+  size_t others = 0;
+  for (const Row* row : problem.rows) {
+    if (!row->is_baseline && (row->rank != 0 ? row->rank > most_right : ++others > most_others))
+      continue;
+    const Record record = results.describe(*row);
+    lines.push_back(line_of(*row, record, results.experiment()));
+    if (row->rank == 1)
+      source = record["timed_by"].string() == "model"
+                   ? ": modelled times"
+                   : fmt::format(": {} on {}",
+                                 record["timed_by"].string() == "device" ? "measured" : "simulated",
+                                 record["measured"]["device"].string());
+  }
+  fmt::print("{}\n", one_line(problem.label + source));
+  print_aligned(lines);
+  if (const size_t left = problem.rows.size() + 1 - lines.size(); left != 0)
+    fmt::print("  and {} more\n", left);
+  fmt::print("\n");
+}
+
+} // namespace
+
+void print_tables(const Results& results) {
+  for (const Case& problem : results.cases())
+    print_case(results, problem);
+}
+
+} // namespace wavesmith::host::sweep

@@ -1,0 +1,175 @@
+#include "host/sweep/tasks.hpp"
+
+#include "host/check/timer.hpp"
+#include "host/crash.hpp"
+#include "host/job.hpp"
+#include "host/json.hpp"
+#include "host/sweep/check_size.hpp"
+#include "host/sweep/workers.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace wavesmith::host::sweep {
+namespace {
+
+/// A variant that has compiled.
+struct Build {
+  explicit Build(Flags given)
+      : flags(std::move(given)), job(flags, Job::Input::Source), runner(job.runner()),
+        kernel(compile()) {}
+
+  Program program(const core::Step& step) {
+    return {job.session(), step, kernel.launcher, kernel.code()};
+  }
+  Problem problem(const DataFlags& data) {
+    return make_problem(job.session().signature(), job.session().target(), data);
+  }
+  /// Each call of a runner has the time limit to itself.
+  template <class Action> auto limited(size_t stage, const Action& action) const {
+    announce_stage(stage);
+    const TimeLimit limit(flags.time_limit.value_or(0));
+    return action();
+  }
+
+  Flags flags;
+  Job job;
+  core::Step runner;
+  CompiledKernel kernel;
+
+private:
+  CompiledKernel compile() {
+    if (!has_switch(runner, model_option) && !has_switch(runner, time_option))
+      refuse("the runner {} neither models nor measures time", runner.name);
+    job.plan(true, &runner);
+    return job.compile();
+  }
+};
+
+std::unique_ptr<Build> build(const Flags& flags) {
+  return with_retry(flags, [](const Flags& tried) { return std::make_unique<Build>(tried); });
+}
+
+/// The chosen runner, or else the target's own.
+std::optional<core::Step> modeller(Build& variant) {
+  core::Step step = variant.runner;
+  if (const core::Setting* usual = variant.job.session().target().find("runner");
+      usual != nullptr && !has_switch(step, model_option)) {
+    step = {usual->text, usual->place()};
+    core::prepare(step, variant.job.loader(), {WS_CODE_RUNNER, WS_GRAPH_RUNNER});
+  }
+  if (!has_switch(step, model_option))
+    return std::nullopt;
+  return switched(switched(step, model_option, true), "listing", true);
+}
+
+void add_model(Build& variant, const Problem& problem, Fields& record) {
+  const std::optional<core::Step> step = modeller(variant);
+  if (!step)
+    return;
+  const TrialResult result =
+      variant.limited(0, [&] { return run_unchecked(problem, variant.program(*step)); });
+  variant.job.report().add(result.answer);
+  if (has_switch(variant.runner, time_option))
+    return;
+  const double seconds = result.reported("model")["seconds"].real();
+  record.insert(record.end(),
+                {{"timed_by", "model"},
+                 {"seconds", seconds},
+                 {"tflops", count_operations(problem, result.scalars) / seconds / 1e12}});
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
+
+Fields summary_of(const std::vector<Value>& rounds, const std::vector<Value>* baseline) {
+  std::vector<double> seconds;
+  std::vector<double> tflops;
+  std::vector<double> ratios;
+  for (size_t i = 0; i < rounds.size(); ++i) {
+    seconds.push_back(rounds[i]["seconds"].real());
+    tflops.push_back(rounds[i]["tflops"].real());
+    if (baseline != nullptr)
+      ratios.push_back((*baseline)[i]["seconds"].real() / seconds.back());
+  }
+  const auto [least, most] = std::ranges::minmax(seconds);
+  Fields fields{
+      {"timed_by", rounds[0]["simulated"].boolean_or(false) ? "simulated device" : "device"},
+      {"seconds", median(seconds)},
+      {"tflops", median(tflops)},
+      {"measured", Fields{{"device", rounds[0]["device"]},
+                          {"spread", (most - least) / median(seconds)},
+                          {"rounds", seconds}}}};
+  if (baseline != nullptr)
+    fields.emplace_back("speedup", median(ratios));
+  return fields;
+}
+
+} // namespace
+
+std::string examine(const Flags& flags) {
+  const std::unique_ptr<Build> variant = build(flags);
+  const Graph graph = variant->job.session().graph();
+  const Problem timed = variant->problem(flags.data);
+  DataFlags data = flags.data;
+  data.model = false;
+  data.sizes = {check_size(graph, timed)};
+  Checker checker(variant->problem(data));
+  const core::Step untimed = switched(switched(variant->runner, "model", false), "time", false);
+  const Verdict verdict =
+      variant->limited(0, [&] { return checker.check(variant->program(untimed)); });
+
+  Report& report = variant->job.report();
+  report.add(verdict.real.answer);
+  Fields record{{"status", verdict.ok() ? "right" : "wrong"}};
+  if (verdict.ok())
+    add_model(*variant, timed, record);
+  else
+    record.emplace_back("reason", fmt::to_string(fmt::join(verdict.faults(), "\n")));
+  record.insert(record.end(), {{"checked_size", data.sizes[0]},
+                               {"code_sha256", report.code_sha256},
+                               {"retried", variant->flags.is_retry}});
+  for (const char* part : {"resources", "model", "main_loop"})
+    if (const auto found =
+            std::ranges::find(report.parts, part, &decltype(report.parts)::value_type::first);
+        found != report.parts.end())
+      record.emplace_back(part, found->second);
+  return json_text(graph.value(record));
+}
+
+std::string time_together(const std::vector<Flags>& variants, int64_t rounds, bool has_baseline) {
+  std::vector<std::unique_ptr<Build>> builds;
+  std::map<std::vector<std::string>, Timer> timers; // a baseline may have other scalars
+  for (const Flags& flags : variants) {
+    announce_stage(builds.size());
+    Build& variant = *builds.emplace_back(build(flags));
+    DataFlags data = flags.data;
+    data.model = false;
+    data.time_only = true;
+    timers.try_emplace(data.scalars, variant.problem(data));
+  }
+  std::vector<std::vector<Value>> measured(builds.size());
+  for (int64_t round = 0; round < rounds; ++round) {
+    for (size_t turn = 0; turn < builds.size(); ++turn) {
+      // Back and forth, so that a clock that drifts favours no one.
+      const size_t i = round % 2 == 0 ? turn : builds.size() - 1 - turn;
+      Build& variant = *builds[i];
+      const Timer& timer = timers.at(variant.flags.data.scalars);
+      measured[i].push_back(
+          variant.limited(i, [&] { return timer.time(variant.program(variant.runner)); })
+              .reported("measured"));
+    }
+  }
+  std::vector<std::string> summaries;
+  for (size_t i = 0; i < builds.size(); ++i) {
+    announce_stage(i);
+    summaries.push_back(json_text(builds[i]->job.session().graph().value(
+        summary_of(measured[i], has_baseline ? measured.data() : nullptr))));
+  }
+  return fmt::to_string(fmt::join(summaries, "\n"));
+}
+
+} // namespace wavesmith::host::sweep
