@@ -39,7 +39,7 @@ install(FILES sdk/testing/doctest_main.cpp sdk/testing/harness.h sdk/testing/tes
 include(CMakePackageConfigHelpers)
 configure_file(sdk/cmake/wavesmithConfig.cmake lib/cmake/wavesmith/wavesmithConfig.cmake COPYONLY)
 write_basic_package_version_file(lib/cmake/wavesmith/wavesmithConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake DESTINATION lib)
 
 install(FILES README.md LICENSE DESTINATION share/doc/wavesmith)

@@ -78,6 +78,19 @@ void check_aligned(const formula::Tensor& tensor, int64_t align, const Parameter
              stride, bytes);
 }
 
+/// Each element may then be read just before it is written.
+bool can_share(const formula::Tensor& output, const formula::Tensor& other,
+               const Parameters& parameters) {
+  if (other.is_output || other.indices != output.indices ||
+      bit_size(other.type) != bit_size(output.type))
+    return false;
+  for (size_t axis = 0; axis < output.indices.size(); ++axis)
+    if (parameters.at(stride_name(output, axis)).integer !=
+        parameters.at(stride_name(other, axis)).integer)
+      return false;
+  return true;
+}
+
 } // namespace
 
 Parameters complete_parameters(const formula::Signature& signature,
@@ -110,14 +123,24 @@ Parameters complete_parameters(const formula::Signature& signature,
 
 void check_addresses(const formula::Signature& signature, const Launcher& launcher,
                      const Parameters& parameters) {
-  for (const formula::Tensor& tensor : signature.tensors) {
-    if (is_empty(tensor, parameters) || !launcher.reads(tensor.name, parameters))
-      continue;
-    if (parameters.at(tensor.name).integer == 0)
+  std::vector<formula::Tensor> used = signature.tensors;
+  std::erase_if(used, [&](const formula::Tensor& tensor) {
+    return is_empty(tensor, parameters) || !launcher.reads(tensor.name, parameters);
+  });
+  for (const formula::Tensor& tensor : used) {
+    const int64_t address = parameters.at(tensor.name).integer;
+    if (address == 0)
       refuse("{} is null, but this call uses it", tensor.name);
     check_aligned(tensor, signature.align, parameters);
-    if (tensor.is_output)
-      check_apart(tensor, parameters);
+    if (!tensor.is_output)
+      continue;
+    check_apart(tensor, parameters);
+    for (const formula::Tensor& other : used)
+      if (&other != &tensor && parameters.at(other.name).integer == address &&
+          !can_share(tensor, other, parameters))
+        refuse("{} and {} have one address, which takes an output and an input with the same "
+               "indices, element size and strides",
+               tensor.name, other.name);
   }
   const int64_t bytes = launcher.workspace_bytes(parameters);
   const int64_t address = parameters.at(workspace_name).integer;

@@ -10,7 +10,8 @@ namespace wavesmith::host {
 Parameters complete_parameters(const formula::Signature& signature,
                                std::span<const ws_parameter> given);
 
-/// Refuses an address that is null but used, or is not aligned.
+/// Refuses an address that is null but used, is not aligned, or would let an output overwrite
+/// what is still needed.
 void check_addresses(const formula::Signature& signature, const Launcher& launcher,
                      const Parameters& parameters);
 

@@ -27,6 +27,18 @@ int main(void) {
   return 0;
 }
 """
+SCALE = """
+int main(void) {
+  float values[] = {1, 2, 3};
+  float* device;
+  int failed = hipMalloc((void**)&device, sizeof values) ||
+               hipMemcpy(device, values, sizeof values, hipMemcpyHostToDevice) ||
+               scale(device, 3, 1.5f) || !scale(NULL, 3, 1.5f) ||
+               hipMemcpy(values, device, sizeof values, hipMemcpyDeviceToHost);
+  printf("%g %g %g", values[0], values[1], values[2]);
+  return failed;
+}
+"""
 # Keywords, macros, types, the header's own words, and names that clash once they are changed.
 AWKWARD = """
 new[int,unix] = (class[int,unix] * I + args[int] * size_t + __LINE__ * defined + plan[] * v0
@@ -78,6 +90,15 @@ class Header(Suite):
         )
         printed = run(program, HIP_MOCK_DEVICES="gfx942,gfx942")
         self.assertEqual(printed, "axpby: Z is null, but this launch writes it\n")
+
+    def test_the_manual_compiles_and_launches_through_the_library(self) -> None:
+        source = self.write("in_process.c", example("c", "c-api") + SCALE)
+        program = source.with_suffix("")
+        libraries = [Path(os.environ["WAVESMITH_LIBRARY"]), MOCK_HIP]
+        flags = [f"-I{ROOT}/sdk/include", "-D__HIP_PLATFORM_AMD__", "-std=c99", *STRICT]
+        flags += [f"-Wl,-rpath,{library.parent}" for library in libraries]
+        run("cc", *flags, source, *libraries, "-o", program)
+        self.assertEqual(run(program), "1.5 3 4.5")
 
     def test_the_wrong_device_or_none(self) -> None:
         source = self.write("load.c", LOAD)

@@ -28,9 +28,9 @@ def run(*command: object, stdin: str = "", **environment: str) -> str:
     return done.stdout
 
 
-def example(language: str) -> str:
-    """The manual's first example in that language."""
-    page = (ROOT / "docs/applications.md").read_text()
+def example(language: str, manual: str = "applications") -> str:
+    """A manual's first example in that language."""
+    page = (ROOT / f"docs/{manual}.md").read_text()
     return str(re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)[0])
 
 

@@ -168,6 +168,7 @@ TEST_CASE("A call that breaks a promise has no launch, and says which") {
            {"stride(B, k)", {4}, "last index is contiguous"},
            {"stride(A, m)", {-16}, "goes from 0"},
            {"stride(D, m)", {8}, "overlap itself"},
+           {"D", {4096}, "D and A have one address"},
            {"beta", {.real = 1}, "C is null"},
            {"bta", {0}, "did you mean 'beta'?"}}) {
     Arguments arguments = small_call();
