@@ -1,13 +1,9 @@
-"""The GPU's runtime: all that differs between vendors."""
+"""The GPU's runtime: what a kernel needs of it, whoever the vendor is."""
 
 import ctypes
-import ctypes.util
-import functools
-import os
-from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from collections.abc import Callable
+from ctypes import POINTER, c_char_p, c_size_t, c_void_p
 from typing import NamedTuple, Protocol
-
-from .errors import DriverError
 
 
 class Dispatch(NamedTuple):
@@ -25,7 +21,8 @@ class Driver(Protocol):
 
     def current_device(self) -> int: ...
 
-    def set_device(self, device: int) -> None: ...
+    def on_device(self, device: int | None, action: Callable[[int], object]) -> None:
+        """Makes the device current for as long as the action runs. None is the current one."""
 
     def load(self, code: bytes, symbols: list[str]) -> list[int]:
         """Loads the code on the current device, for good, and gives each symbol's function."""
@@ -34,7 +31,7 @@ class Driver(Protocol):
 
 
 class _Extra(ctypes.Structure):
-    """The marks are 1, 2 and 3: HIP_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END."""
+    """HIP and CUDA both mark the buffer with 1 and its size with 2, but differ on the end."""
 
     _fields_ = [
         ("buffer_mark", c_void_p),
@@ -45,83 +42,6 @@ class _Extra(ctypes.Structure):
     ]
 
 
-def _find_hip() -> str:
-    # A second copy of the runtime would know none of the first one's streams and memory.
-    with open("/proc/self/maps", errors="surrogateescape") as maps:
-        for line in maps:
-            path = line.rstrip("\n").split(maxsplit=5)[-1]
-            if os.path.basename(path).startswith("libamdhip64"):
-                return path
-    # ROCm's own folder comes before the system's, whose HIP is often older.
-    rocm = os.path.join(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib")
-    for folder in filter(None, [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), rocm]):
-        for version in (".7", ".6", ".5", ""):
-            if os.path.exists(path := os.path.join(folder, f"libamdhip64.so{version}")):
-                return path
-    if found := ctypes.util.find_library("amdhip64"):
-        return found
-    raise DriverError("HIP was not found; import torch first, or set ROCM_PATH")
-
-
-class HipDriver:
-    """HIP 5 to 7: the named library, else the one that is already loaded, else the system's."""
-
-    def __init__(self, library: str | os.PathLike[str] | None = None) -> None:
-        try:
-            self._hip = ctypes.CDLL(_find_hip() if library is None else os.fspath(library))
-            self._hip.hipGetErrorName.restype = c_char_p
-            self._hip.hipModuleLoadData.argtypes = [POINTER(c_void_p), c_char_p]
-            self._hip.hipModuleGetFunction.argtypes = [POINTER(c_void_p), c_void_p, c_char_p]
-            self._hip.hipModuleLaunchKernel.argtypes = [c_void_p, *[c_uint] * 7, *[c_void_p] * 3]
-        except (OSError, AttributeError) as error:
-            raise DriverError(f"HIP cannot be loaded: {error}") from None
-        # HIP may read an image for as long as it is loaded.
-        self._images: list[bytes] = []
-
-    def _check(self, call: str, status: int) -> None:
-        if status != 0:
-            name = self._hip.hipGetErrorName(status).decode()
-            raise DriverError(f"{call} gave {name}")
-
-    def max_grid(self, workgroup: tuple[int, ...]) -> tuple[int, ...]:
-        x, y, z = ((2**32 - 1) // threads for threads in workgroup)
-        return min(x, 2**31 - 1), min(y, 65536), min(z, 65536)
-
-    def current_device(self) -> int:
-        device = c_int()
-        if status := self._hip.hipGetDevice(byref(device)):
-            count = c_int()
-            if self._hip.hipGetDeviceCount(byref(count)) != 0 or count.value == 0:
-                raise DriverError("HIP finds no AMD GPU; `wavesmith run` can emulate the kernel")
-            self._check("hipGetDevice", status)
-        return device.value
-
-    def set_device(self, device: int) -> None:
-        self._check(f"hipSetDevice({device})", self._hip.hipSetDevice(device))
-
-    def load(self, code: bytes, symbols: list[str]) -> list[int]:
-        module = c_void_p()
-        self._check("hipModuleLoadData", self._hip.hipModuleLoadData(byref(module), code))
-        functions = []
-        for symbol in symbols:
-            function = c_void_p()
-            if status := self._hip.hipModuleGetFunction(byref(function), module, symbol.encode()):
-                self._hip.hipModuleUnload(module)
-                self._check(f"hipModuleGetFunction({symbol})", status)
-            functions.append(function.value or 0)
-        self._images.append(code)
-        return functions
-
-    def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
-        grid, workgroup, lds_bytes, arguments = dispatch
-        size = c_size_t(len(arguments))
-        extra = _Extra(1, arguments, 2, ctypes.pointer(size), 3)
-        status = self._hip.hipModuleLaunchKernel(
-            function, *grid, *workgroup, lds_bytes, stream, None, byref(extra)
-        )
-        self._check("hipModuleLaunchKernel", status)
-
-
-@functools.cache
-def default_driver() -> Driver:
-    return HipDriver()
+def packed_arguments(arguments: bytes, end_mark: int) -> ctypes.Structure:
+    """A launch's `extra`, which gives all of its arguments as one block."""
+    return _Extra(1, arguments, 2, ctypes.pointer(c_size_t(len(arguments))), end_mark)

@@ -12,14 +12,21 @@ from pathlib import Path
 from typing import Any
 
 from .arithmetic import BITS, INTEGER_RANGES, rounding
-from .driver import Dispatch, Driver, default_driver
+from .cuda import CudaDriver, is_cuda_code
+from .driver import Dispatch, Driver
 from .errors import ArgumentError, DriverError
 from .expressions import run
+from .hip import HipDriver
 from .kernel_file import KernelFile, Launch
 from .layout import Layout, device_number, not_a_tensor, view_of
 
 WORKSPACE_ALIGN = 16
 _ARGUMENT_RANGES = {"i32": INTEGER_RANGES["i32"], "u32": (0, 2**32 - 1)}
+
+
+@functools.cache
+def _default_driver(for_cuda: bool) -> Driver:
+    return CudaDriver() if for_cuda else HipDriver()
 
 
 def _whole(name: str, value: Any) -> int:
@@ -92,11 +99,11 @@ class Kernel:
 
     @functools.cached_property
     def driver(self) -> Driver:
-        return self._driver or default_driver()
+        return self._driver or _default_driver(is_cuda_code(self._file.code))
 
     def load(self, device: Any = None) -> None:
         """Loads the code on a device, by default the current one, as a first launch would."""
-        self._on_device(device_number("the load", device), self._functions_on)
+        self.driver.on_device(device_number("the load", device), self._functions_on)
 
     def workspace_bytes(self, /, **arguments: Any) -> int:
         """The scratch memory that a call with these arguments needs as `workspace`."""
@@ -118,18 +125,7 @@ class Kernel:
                 if 0 not in dispatch.grid:
                     self.driver.launch(function, dispatch, handle)
 
-        self._on_device(layout.device, launch)
-
-    def _on_device(self, device: int | None, action: Callable[[int], object]) -> None:
-        current = self.driver.current_device()
-        if device is None or device == current:
-            action(current)
-            return
-        self.driver.set_device(device)
-        try:
-            action(device)
-        finally:
-            self.driver.set_device(current)
+        self.driver.on_device(layout.device, launch)
 
     def _functions_on(self, device: int) -> list[int]:
         if device not in self._functions:

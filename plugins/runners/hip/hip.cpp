@@ -3,8 +3,6 @@
 
 #include <wavesmith/device.hpp>
 
-#include <elf.h>
-
 #include <bit>
 #include <cstring>
 #include <map>
@@ -19,21 +17,12 @@ constexpr auto options = device::with_options(
 
 void* as_pointer(uint64_t address) { return std::bit_cast<void*>(address); }
 
-/// HIP is not told a code object's size, and would read past the end of one that is cut short.
-void check_whole(std::string_view code) {
-  Elf64_Ehdr header{};
-  code.copy(reinterpret_cast<char*>(&header), sizeof header);
-  if (!code.starts_with(ELFMAG) || header.e_machine != EM_AMDGPU)
-    refuse("the code is not an AMDGPU code object");
-  if (header.e_shoff > code.size() ||
-      header.e_shnum * sizeof(Elf64_Shdr) > code.size() - header.e_shoff)
-    refuse("the code object is damaged: it ends before its table of sections does");
-}
-
 class HipDriver final : public device::Driver {
 public:
   HipDriver(const std::vector<std::string>& libraries, const std::string& advice)
-      : api_{{libraries, advice}}, advice_(advice) {}
+      : api_{{libraries, "HIP 5, 6 or 7",
+              "Install ROCm, or name its libamdhip64 with --set hip.library=FILE; " + advice}},
+        advice_(advice) {}
 
   // An error here would only repeat the one that is on its way to the user.
   ~HipDriver() override {
@@ -76,7 +65,7 @@ public:
   }
 
   void load(std::string_view code) override {
-    check_whole(code);
+    device::check_whole_elf(code, EM_AMDGPU, "an AMDGPU code object");
     image_ = code;
     if (const hip::Status status = api_.module_load_data.call(&module_, image_.data()))
       refuse("{} cannot load the code object ({}): it is for another processor, or needs a newer "
@@ -91,8 +80,7 @@ public:
       size_t available = 0;
       size_t total = 0;
       call(api_.mem_get_info, &available, &total);
-      refuse("{} takes {} MiB on the device, which has {} of its {} MiB free", purpose,
-             (bytes >> 20) + 1, available >> 20, total >> 20);
+      device::refuse_allocation(purpose, bytes, available, total);
     }
     check(api_.malloc.name, status);
     return std::bit_cast<uint64_t>(allocations_.emplace_back(pointer));
@@ -164,7 +152,7 @@ private:
     device::Info info{.name = properties.bytes.data(),
                       .architecture = architecture.substr(0, architecture.find(':')),
                       .runtime = runtime_,
-                      .simulated = api_.library.has("wavesmith_simulated_device")};
+                      .simulated = api_.library.is_simulated()};
     call(api_.device_get_attribute, &info.compute_units, hip::multiprocessor_count, number);
     return info;
   }

@@ -2,9 +2,7 @@
 // HIP 5, 6 and 7, unless it says otherwise; tests/hip holds it to HIP 5's own header.
 #pragma once
 
-#include <wavesmith/error.hpp>
-
-#include <dlfcn.h>
+#include <wavesmith/device/library.hpp>
 
 #include <array>
 #include <filesystem>
@@ -13,6 +11,8 @@
 
 namespace hip {
 
+using wavesmith::device::Function;
+using wavesmith::device::Library;
 using Status = int;
 using Handle = void*;
 
@@ -57,44 +57,6 @@ inline std::vector<std::string> library_candidates() {
         return {file};
   return names;
 }
-
-class Library {
-public:
-  /// It is never closed, since HIP leaves threads and exit handlers behind.
-  Library(const std::vector<std::string>& candidates, std::string_view advice) {
-    for (const std::string& candidate : candidates)
-      if (handle_ == nullptr) {
-        handle_ = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL);
-        file_ = candidate;
-      }
-    if (handle_ == nullptr)
-      wavesmith::refuse("no AMD GPU can be used, since HIP cannot be loaded ({}). Install ROCm, or "
-                        "name its libamdhip64 with --set hip.library=FILE; {}",
-                        dlerror(), advice);
-  }
-
-  const std::string& file() const { return file_; }
-  bool has(const char* symbol) const { return dlsym(handle_, symbol) != nullptr; }
-
-  template <class Signature> Signature* find(const char* name) const {
-    void* found = dlsym(handle_, name);
-    if (found == nullptr)
-      wavesmith::refuse("{} has no {}, so it is not HIP 5, 6 or 7", file_, name);
-    return reinterpret_cast<Signature*>(found);
-  }
-
-private:
-  void* handle_ = nullptr;
-  std::string file_;
-};
-
-template <class... Args> struct Function {
-  Function(const Library& library, const char* name)
-      : name(name), call(library.find<Status(Args...)>(name)) {}
-
-  const char* name;
-  Status (*call)(Args...);
-};
 
 struct Api {
   Library library;

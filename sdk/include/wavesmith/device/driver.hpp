@@ -48,4 +48,10 @@ public:
   virtual double seconds_between(size_t start, size_t stop) = 0;
 };
 
+[[noreturn]] inline void refuse_allocation(std::string_view purpose, uint64_t bytes,
+                                           uint64_t available, uint64_t total) {
+  refuse("{} takes {} MiB on the device, which has {} of its {} MiB free", purpose,
+         (bytes >> 20) + 1, available >> 20, total >> 20);
+}
+
 } // namespace wavesmith::device
