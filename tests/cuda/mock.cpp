@@ -114,10 +114,10 @@ int capability() {
   if (const CUresult status = enter(__func__, Needs::needs))                                       \
   return status
 #define REQUIRE(condition, error)                                                                  \
-  if (!(condition))                                                                                \
+  if (const bool holds = (condition); !holds)                                                      \
   return CUDA_ERROR_##error
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 int wavesmith_simulated_device = 1;
@@ -365,5 +365,5 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
   return CUDA_SUCCESS;
 }
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-identifier-naming)
 #endif

@@ -1,0 +1,99 @@
+"""What `wavesmith run` must get right on a device. The hard cases are those of tests/end_to_end."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from h100_product import Formula
+
+TOOLS = ("memcheck", "racecheck")
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    kernel: str | Formula
+    flags: str
+    refusal: str = ""  # part of the message, if it must be refused
+    tools: tuple[str, ...] = TOOLS  # those that finish it in seconds
+
+    @property
+    def name(self) -> str:
+        return f"{self.group}: {self.kernel} {self.flags}"
+
+
+def each(group: str, kernel: str | Formula, *runs: str,
+         tools: tuple[str, ...] = TOOLS) -> list[Case]:
+    return [Case(group, kernel, f"--size {run}", tools=tools) for run in runs]
+
+
+def hard_cases() -> list[Case]:
+    direct = "--set AddLDS.direct=true"
+    return [
+        *each("hard", "gemm_f16", "m=300,n=200,k=100", "m=1,n=1,k=1", "m=3,n=1,k=5",
+              "m=1,n=1536,k=128", "m=129,n=257,k=193 --stride A=195 --stride D=259 --offset B=1",
+              "m=0,n=64,k=64", "m=70,n=70,k=0 --arg beta=2",
+              "m=70,n=70,k=70 --arg beta=0 --fill C=nan",
+              "m=70,n=70,k=70 --arg beta=0 --fill C=nan --skip ConstantPropagation",
+              "m=70,n=70,k=70 --arg beta=-0.0 --null C",
+              "m=70,n=70,k=70 --arg alpha=0 --null A --null B", "m=200,n=200,k=70 --alias D=C",
+              f"m=131,n=67,k=259 {direct}",
+              f"m=131,n=67,k=259 --stride A=264 --stride B=264 {direct}",
+              # The 257 rows of the emulator's case would take 256 GiB.
+              "m=9,n=3,k=16 --stride D=536870912", "m=200,n=16,k=128 --stride A=16777216"),
+        *each("hard", "gemm_f16_kn", "m=5,n=3,k=131", "m=16,n=16,k=300 --stride B=16777216"),
+        *each("hard", "gemm_f16_aligned", *(f"m=256,n=256,k={k}" for k in (64, 128, 192))),
+        *each("hard", "gemm_f16", "m=2,n=2,k=70001", tools=("memcheck",)),
+        *each("hard", "axpby", "i=33,j=1001 --arg a=0,b=0 --fill X=nan --fill Y=inf"),
+        *each("hard", "linear_gelu", "b=3,m=37,n=130,k=72 --stride X=4000,80"),
+    ]
+
+
+def refusals() -> list[Case]:
+    size = "--size m=64,n=64,k=64"
+    return [Case("refused", kernel, flags, cause, tools=()) for kernel, flags, cause in [
+        ("gemm_f16_aligned", "--size m=64,n=64,k=65", "a multiple of 64"),
+        ("gemm_f16", f"{size} --null C", "--null C"),
+        ("gemm_f16", f"{size} --stride D=10", "D would overlap itself"),
+        ("gemm_f16", "--size m=-1,n=64,k=64", "m=-1"),
+        ("gemm_f16", f"{size} --set ChooseTiling.tile=[1024,1024,64]", "ChooseTiling.tile"),
+        ("gemm_f16", f"{size} --set ChooseTiling.tyle=[64,64,64]", "'tyle'"),
+        ("gemm_f16", f"{size} --skip LowerTile", "LowerTile"),
+    ]]
+
+
+def layouts() -> list[Case]:
+    """Each order of A, B and D, in both types: at ragged sizes, and where rows are aligned."""
+    cases = []
+    for number, (a, b, d) in enumerate(product(["m,k", "k,m"], ["n,k", "k,n"], ["m,n", "n,m"])):
+        c = ["m,n", "n,m"][number // 2 % 2]
+        kinds = ["f16", "bf16"] if number.bit_count() % 2 == 0 else ["bf16", "f16"]
+        for kind, size in zip(kinds, ["m=133,n=261,k=203", "m=264,n=392,k=456"], strict=True):
+            formula = Formula(f"D[{d}] = sum(A[{a}] * B[{b}]) + C[{c}]", f"{kind}: A B C D")
+            cases += each("layouts", formula, size)
+    return cases
+
+
+def others() -> list[Case]:
+    batched = Formula("D[b,m,n] = relu(sum(A[b,m,k] * B[b,k,n]) + bias[n])", "f16: A B bias D")
+    scaled = Formula("Z[b,m,n] = sum(X[b,m,k] * W[n,k]) * row[m] + bias[n]\n"
+                     "Y[b,m,n] = silu(Z[b,m,n] * S[])", "f16: X W Y; f32: row bias S Z")
+    curves = Formula("Z[i] = tanh(X[i]) + sigmoid(X[i]) * exp(X[i]) / sqrt(abs(X[i]) + 1)",
+                     "f16: X; f32: Z")
+    turned = Formula("Z[i,j] = X[j,i] + Y[i,j]", "f16: X; f32: Y; bf16: Z")
+    split = "m=19,n=200,k=5000 --for-size m=16,n=256,k=14336"
+    return [
+        *each("epilogues", batched, "b=5,m=70,n=136,k=200", "b=2,m=33,n=65,k=67"),
+        *each("epilogues", scaled, "b=3,m=37,n=130,k=72"),
+        *each("epilogues", "gemm_bf16_aligned", "m=272,n=144,k=448"),
+        *each("epilogues", "gemm_f16", split, tools=("memcheck",)),
+        *each("element-wise", "axpby", "i=33,j=1001", "i=512,j=512 --alias Z=X"),
+        *each("element-wise", curves, "i=9001"),
+        *each("element-wise", turned, "i=131,j=259", "i=512,j=512"),
+        # More blocks than run at once, and enough steps for a late copy to show.
+        *each("large", "gemm_f16_aligned", "m=4096,n=2304,k=1024", tools=()),
+        *each("large", "gemm_f16_kn", "m=2001,n=2504,k=1000", tools=()),
+        *each("large", "linear_gelu", "b=4,m=600,n=1024,k=520", tools=()),
+    ]
+
+
+CASES = [*hard_cases(), *refusals(), *layouts(), *others()]
