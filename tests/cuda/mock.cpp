@@ -1,6 +1,7 @@
 // A libcuda that records its calls, and refuses what CUDA's documentation forbids. See README.md.
 #if __has_include(<cuda.h>) // linters read this file on machines without CUDA too
 #include <cuda.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -37,7 +38,7 @@ constexpr size_t memory_bytes = 1 << 30;
 constexpr int most_shared_bytes = 227 << 10;
 
 struct State {
-  bool is_initialised = false;
+  pid_t process = 0; // that called cuInit. CUDA does not work in a fork of it
   CUctx_st contexts[2]{{0}, {1}};
   std::deque<CUmod_st> modules;
   std::map<std::pair<CUmodule, std::string>, CUfunc_st> functions;
@@ -64,7 +65,7 @@ CUresult enter(const char* function, Needs needs) {
   if (const char* failing = std::getenv("CUDA_MOCK_FAIL");
       failing != nullptr && std::strcmp(failing, function) == 0)
     return CUDA_ERROR_UNKNOWN;
-  if (needs != Needs::Nothing && !state.is_initialised)
+  if (needs != Needs::Nothing && state.process != getpid())
     return CUDA_ERROR_NOT_INITIALIZED;
   if (needs != Needs::Context)
     return CUDA_SUCCESS;
@@ -87,13 +88,14 @@ CUresult drain() {
   return state.fault;
 }
 
-/// What the kernel of copy.ptx does.
+/// What the kernel of copy.ptx does. The addresses come first, and the count last.
 void run_copy(const std::string& arguments) {
   struct {
     CUdeviceptr from, to;
     uint32_t count;
   } call{};
-  arguments.copy(reinterpret_cast<char*>(&call), sizeof call);
+  arguments.copy(reinterpret_cast<char*>(&call), 2 * sizeof(CUdeviceptr));
+  arguments.copy(reinterpret_cast<char*>(&call.count), 4, arguments.size() - 4);
   const size_t bytes = call.count * sizeof(float);
   const char* from = bytes_at(call.from, bytes);
   char* to = bytes_at(call.to, bytes);
@@ -138,7 +140,8 @@ CUresult cuInit(unsigned flags) {
   ENTER(Nothing);
   REQUIRE(flags == 0, INVALID_VALUE);
   REQUIRE(capability() != 0, NO_DEVICE);
-  state.is_initialised = true;
+  REQUIRE(state.process == 0 || state.process == getpid(), NOT_INITIALIZED);
+  state.process = getpid();
   return CUDA_SUCCESS;
 }
 
