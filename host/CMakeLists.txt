@@ -73,6 +73,7 @@ add_executable(wavesmith
   main.cpp
   sweep/check_size.cpp
   sweep/experiment.cpp
+  sweep/page.cpp
   sweep/recipes.cpp
   sweep/result_files.cpp
   sweep/results.cpp

@@ -3,6 +3,7 @@
 
 #include "host/json.hpp"
 #include "host/output_files.hpp"
+#include "host/sweep/page.hpp"
 
 #include <fmt/format.h>
 
@@ -12,8 +13,6 @@ namespace wavesmith::host::sweep {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr size_t leaders = 3;
 
 /// The columns after the axes, and where a row has them.
 constexpr auto columns =
@@ -98,55 +97,6 @@ void write_csv(const Results& results, std::ostream& stream) {
 void write_lines(const Results& results, std::ostream& stream) {
   for (const Row& row : results.rows())
     stream << json_text(results.describe(row).fields()) << '\n';
-}
-
-/// JSON that cannot end the script element that holds it.
-std::string script_text(const Record& record) {
-  std::string text;
-  for (const char letter : json_text(record.fields()))
-    text += letter == '<' ? "\\u003c" : std::string(1, letter);
-  return text;
-}
-
-Record overview(const Results& results) {
-  const Experiment& experiment = results.experiment();
-  std::vector<Fields> axes;
-  for (const Axis& axis : experiment.axes) {
-    std::vector<Data> values;
-    values.reserve(axis.choices.size());
-    for (const Choice& choice : axis.choices)
-      values.push_back(choice.value.data());
-    axes.push_back({{"key", axis.key}, {"splits_cases", axis.splits_cases()}, {"values", values}});
-  }
-  std::vector<Fields> cases;
-  for (const Case& problem : results.cases())
-    cases.push_back({{"label", problem.label}, {"winner_file", problem.winner_file}});
-  return Record().with({{"experiment", fs::path(experiment.file).filename().string()},
-                        {"kernel", core::path_in(experiment.kernel).filename().string()},
-                        {"axes", axes},
-                        {"cases", cases}});
-}
-
-/// The page names its parts as {{file}}, and its data as {{data}}.
-void write_page(const Results& results, std::ostream& stream) {
-  const fs::path parts = core::Installation(core::executable_root()).configs() / "report";
-  const std::string page = core::read_file(parts / "page.html");
-  size_t done = 0;
-  for (size_t open = 0; (open = page.find("{{", done)) != std::string::npos;) {
-    stream << page.substr(done, open - done);
-    done = page.find("}}", open) + 2;
-    if (const std::string name = page.substr(open + 2, done - open - 4); name != "data") {
-      stream << core::read_file(parts / name);
-      continue;
-    }
-    stream << "{\"about\":" << script_text(overview(results)) << ",\"rows\":[";
-    for (const Row& row : results.rows()) {
-      const bool leads = row.is_baseline || (row.rank != 0 && row.rank <= leaders);
-      stream << (row.id == 1 ? "\n" : ",\n") << script_text(results.describe(row, leads));
-    }
-    stream << "]}";
-  }
-  stream << page.substr(done);
 }
 
 /// An earlier run's winner may be wrong or refused by now. Files of the user's own stay.
