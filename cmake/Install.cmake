@@ -24,7 +24,7 @@ add_dependencies(product wavesmith)
 install(TARGETS wavesmith RUNTIME DESTINATION bin)
 install_libraries_of(${PROJECT_SOURCE_DIR})
 
-install(DIRECTORY configs/ DESTINATION share/wavesmith)
+install(DIRECTORY configs/ DESTINATION share/wavesmith USE_SOURCE_PERMISSIONS)
 install(DIRECTORY python/wavesmith DESTINATION lib/python3/dist-packages
   PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY sdk/include/ DESTINATION include)

@@ -9,7 +9,7 @@ set(environment
   WAVESMITH=$<TARGET_FILE:wavesmith>
   TEST_PLUGINS=$<TARGET_FILE_DIR:Probe>
   MOCK_FOLDER=$<TARGET_FILE_DIR:hip_mock>)
-foreach(suite page)
+foreach(suite page slurm)
   add_test(NAME sweep_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(sweep_${suite}_test PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
