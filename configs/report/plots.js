@@ -36,20 +36,22 @@ function kindOf(row) {
   return row.resources?.scratch_bytes > 0 ? "spills" : "plain";
 }
 
-/** One dot for each place and kind, that of the fastest row there. The fastest lie on top. */
+/** Where dots crowd, the fastest stands for its neighbours. Marked dots lie on top. */
 export function dots(rows, placeOf, reveal) {
   const drawn = new Map();
+  const cellOf = (place) => Math.round(parseFloat(place) / (rows.length > 100 ? 1.5 : 0.1));
   for (const row of rows.filter((row) => Number.isFinite(row.speed))) {
     const [cx, cy] = placeOf(row);
     const kind = kindOf(row);
-    const key = `${cx} ${cy} ${kind}`;
+    const key = `${cellOf(cx)} ${cellOf(cy)} ${kind}`;
     if (drawn.has(key)) continue;
     const title = [[`#${row.id}`, ...notesOn(row)].join(", "), settingsText(row), timeText(row)];
     const r = row.winner || row.baseline ? 6 : 4;
     const attributes = { class: `dot ${kind}`, cx, cy, r, click: () => reveal(row) };
     drawn.set(key, svg("circle", attributes, svg("title", {}, title.join("\n"))));
   }
-  return [...drawn.values()].reverse();
+  const isMarked = (dot) => dot.matches(".winner, .baseline");
+  return [...drawn.values()].reverse().sort((a, b) => isMarked(a) - isMarked(b));
 }
 
 export function legend(rows) {
