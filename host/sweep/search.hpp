@@ -19,7 +19,7 @@ public:
   Search(const Experiment& experiment, Variant problem);
 
   /// Whether later generations depend on the results of earlier ones.
-  bool adapts() const { return is_partial_ && experiment_.search->adapts; }
+  bool adapts() const { return is_partial_ && experiment_.search && experiment_.search->adapts; }
   /// None once it is done. If it adapts, `cost` must know all that it has proposed.
   std::vector<Variant> next(const Cost& cost);
 
