@@ -37,6 +37,7 @@ add_library(wavesmith_host OBJECT
   dumps.cpp
   fingerprint.cpp
   job.cpp
+  json.cpp
   json_report.cpp
   launch/call.cpp
   launch/compiled_kernel.cpp
@@ -72,7 +73,9 @@ add_executable(wavesmith
   commands/sweep.cpp
   main.cpp
   sweep/check_size.cpp
+  sweep/device_timing.cpp
   sweep/experiment.cpp
+  sweep/ledger.cpp
   sweep/page.cpp
   sweep/recipes.cpp
   sweep/result_files.cpp

@@ -3,9 +3,16 @@
 
 #include <wavesmith/graph.hpp>
 
+#include <nlohmann/json_fwd.hpp>
+
 namespace wavesmith::host {
 
-/// On one line. Bytes that are not UTF-8 are replaced.
+using Json = nlohmann::ordered_json;
+
+Json json_of(Value value);
+/// Bytes that are not UTF-8 are replaced.
+std::string json_text(const Json& json, int indent);
+/// On one line.
 std::string json_text(Value value);
 /// Refuses what is not JSON. A null leaves its key out.
 Value parse_json(Graph graph, std::string_view text);

@@ -1,4 +1,4 @@
-// JSON, and the output of --json. No other file of the executable needs the JSON library.
+// The output of --json.
 #include "host/json.hpp"
 #include "host/report.hpp"
 
@@ -7,48 +7,9 @@
 namespace wavesmith::host {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using host::json_of;
 
-Json json_of(Value value) {
-  Json result = value.kind() == WS_VALUE_LIST ? Json::array() : Json::object();
-  switch (value.kind()) {
-  case WS_VALUE_BOOL: return value.boolean();
-  case WS_VALUE_INTEGER: return value.integer();
-  case WS_VALUE_REAL: return value.real();
-  case WS_VALUE_STRING: return value.string();
-  case WS_VALUE_EXPR: return value.expr().text();
-  case WS_VALUE_LIST:
-    for (const Value item : value.items())
-      result.push_back(json_of(item));
-    return result;
-  default:
-    for (const auto& [key, item] : value.entries())
-      result[std::string(key)] = json_of(item);
-    return result;
-  }
-}
-
-Data data_of(const Json& json) {
-  if (json.is_boolean())
-    return json.get<bool>();
-  if (json.is_number())
-    return json.is_number_float() ? Data(json.get<double>()) : Data(json.get<int64_t>());
-  if (json.is_string())
-    return json.get<std::string>();
-  std::vector<Data> items;
-  Fields fields;
-  for (const auto& [key, item] : json.items())
-    if (json.is_array())
-      items.push_back(data_of(item));
-    else if (!item.is_null())
-      fields.emplace_back(key, data_of(item));
-  return json.is_array() ? Data(items) : Data(fields);
-}
-
-/// A path or a message need not be UTF-8, but JSON must.
-void print(const Json& json) {
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
-}
+void print(const Json& json) { fmt::print("{}\n", json_text(json, 2)); }
 
 Json json_of(const Comparison& comparison) {
   Json result;
@@ -132,17 +93,5 @@ void print_json_report(const Report& report) {
 }
 
 void print_json(Value value) { print(json_of(value)); }
-
-std::string json_text(Value value) {
-  return json_of(value).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-Value parse_json(Graph graph, std::string_view text) {
-  try {
-    return graph.value(data_of(Json::parse(text)));
-  } catch (const Json::exception& error) {
-    refuse("{}", error.what());
-  }
-}
 
 } // namespace wavesmith::host

@@ -1,4 +1,5 @@
 // wavesmith sweep: runs an experiment, a shard of it, or the merge of its shards.
+#include "host/sweep/sweep.hpp"
 #include "host/commands/commands.hpp"
 #include "host/output_files.hpp"
 #include "host/sweep/result_files.hpp"
@@ -7,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <thread>
 
 namespace wavesmith::host {
 namespace {
@@ -78,13 +78,14 @@ void print_summary(const Results& results, size_t examined, const std::vector<st
   if (status == WS_REFUSED) {
     const std::string message = fmt::format("every variant was refused; the first: {}",
                                             results.describe(results.rows()[0])["reason"].string());
-    fmt::print(stderr, "wavesmith: {}\n", message);
+    fmt::print(stderr, "wavesmith: {}\n", one_line(message));
     fields.emplace_back("error", Fields{{"kind", "refused"}, {"message", message}});
   }
   if (json)
     return print_json(Record().with(fields).fields());
-  fmt::print("{} variants: {}{}{} compiled now, the rest known already\n", total,
-             fmt::join(counts, ", "), total == 0 ? "" : "; ", examined);
+  fmt::print("{} variant{}{}{}", total, total == 1 ? "" : "s", total == 0 ? "" : ": ",
+             fmt::join(counts, ", "));
+  fmt::print("{}\n", examined == total ? "" : fmt::format("; {} already known", total - examined));
   for (const std::string& file : files)
     fmt::print("wrote {}\n", file);
 }
@@ -107,14 +108,14 @@ int sweep_command(const Flags& flags) {
   if (flags.merge) {
     merge(sweep, folders);
   } else {
-    sweep.check_plugins();
+    sweep.prepare();
+    store.make_folder();
     if (!flags.shard.empty())
       write_files(
           {{folders[0] / "shards" / fmt::format("{}-of-{}.started", shard->index + 1, shard->count),
             ""}},
           {});
-    sweep.run(*shard,
-              flags.jobs != 0 ? flags.jobs : std::max(std::thread::hardware_concurrency(), 1U));
+    sweep.run(*shard, flags.jobs != 0 ? flags.jobs : usable_cores());
   }
 
   const Results results(experiment, recipes, store, sweep.entries());

@@ -11,11 +11,13 @@
 namespace wavesmith::host::sweep {
 namespace {
 
+constexpr int64_t whole_tiles = 2; ///< a partial tile may take another path, so one is too few
 constexpr int64_t turns = 3;
 constexpr int64_t overhang = 7;
 constexpr int64_t widest_access_bits = 128;
 constexpr int64_t far = 1 << 24; ///< past any tile or step
 constexpr int64_t aligned = 1024;
+constexpr int64_t few_trips = 64; ///< more than is ever left over from an unrolled loop
 
 /// What expressions come to in the first workgroup, with one size given and the others least.
 class Probe {
@@ -60,7 +62,7 @@ template <class Holds> int64_t least(const Holds& holds) {
   return low;
 }
 
-/// The largest tile along an index, or the part of a sum that turns every loop often enough.
+/// Two of the largest tile along an index, or the part of a sum that turns every loop often enough.
 int64_t reach(Graph graph, const formula::Signature& signature, const formula::Size& size) {
   const auto at = [&](int64_t value) { return Probe(signature, size, value); };
   int64_t result = 1;
@@ -69,14 +71,23 @@ int64_t reach(Graph graph, const formula::Signature& signature, const formula::S
       return at(value + 1).workgroups(kernel) > at(1).workgroups(kernel);
     };
     if (has_more(far))
-      result = std::max(result, least(has_more));
+      result = std::max(result, whole_tiles * least(has_more));
   }
-  // What is left of an unrolled loop turns a few times at most, and never more.
   for (const Op loop : graph.ops("ForLoop"))
-    if (at(far).trips(loop) > at(1).trips(loop) + aligned / 16)
+    if (at(far).trips(loop) > at(1).trips(loop) + few_trips)
       result =
           std::max(result, least([&](int64_t value) { return at(value).trips(loop) >= turns; }));
   return result;
+}
+
+/// Whether some grid or loop keeps up with this size. If none does, the code may stop short of it.
+bool keeps_up(Graph graph, const formula::Signature& signature, const formula::Size& size) {
+  const Probe half(signature, size, far / 2);
+  const Probe full(signature, size, far);
+  return std::ranges::any_of(graph.ops("Kernel"),
+                             [&](Op op) { return full.workgroups(op) > half.workgroups(op); }) ||
+         std::ranges::any_of(graph.ops("ForLoop"),
+                             [&](Op op) { return full.trips(op) > half.trips(op) + few_trips; });
 }
 
 } // namespace
@@ -92,8 +103,10 @@ std::string check_size(Graph graph, const Problem& timed) {
         unit = std::lcm(unit, std::gcd(timed.sizes[i], widest_access_bits / bit_size(tensor.type) *
                                                            tensor.indices.back().divisor));
     const int64_t whole = reach(graph, signature, size);
-    parts.push_back(
-        fmt::format("{}={}", size.name, ceil_div(whole + std::min(whole, overhang), unit) * unit));
+    const int64_t least_size =
+        ceil_div(whole + std::min(whole / whole_tiles, overhang), unit) * unit;
+    parts.push_back(fmt::format("{}={}", size.name,
+                                keeps_up(graph, signature, size) ? least_size : timed.sizes[i]));
   }
   return fmt::to_string(fmt::join(parts, ","));
 }

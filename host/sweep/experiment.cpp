@@ -159,8 +159,10 @@ void read_running(Experiment& experiment, const Setting& file, const Flags& flag
       folder.refuse("there is no plugin folder {}", core::path_in(folder).string());
     experiment.plugin_path.push_back(core::path_in(folder));
   }
-  const Setting* runner = file.find("runner");
-  experiment.runner = flags.runner.empty() && runner != nullptr ? runner->string() : flags.runner;
+  if (!flags.runner.empty())
+    experiment.runner = core::word_setting(flags.runner, "--runner " + flags.runner);
+  else if (const Setting* runner = file.find("runner"))
+    experiment.runner = *runner;
   experiment.for_size = file.find("for_size") != nullptr && file.at("for_size").boolean();
   experiment.seed = integer("seed", 0, UINT32_MAX, 0);
   experiment.rounds = integer("rounds", 1, 1000, default_rounds);
@@ -244,6 +246,16 @@ uint64_t Experiment::grid_size() const {
         __builtin_mul_overflow(count, axis.varied, &count))
       return UINT64_MAX;
   return count;
+}
+
+Variant Experiment::grid_variant(Variant problem, uint64_t position) const {
+  for (size_t i = axes.size(); i-- > 0;) {
+    if (axes[i].splits_cases() || axes[i].varied == 0)
+      continue;
+    problem.picks[i] = static_cast<int>(position % axes[i].varied);
+    position /= axes[i].varied;
+  }
+  return problem;
 }
 
 std::string Experiment::size_text(size_t size) const {

@@ -55,7 +55,7 @@ struct Experiment {
   std::optional<std::vector<int>> baseline;
   std::optional<SearchPlan> search;
   std::vector<std::string> plugin_path;
-  std::string runner;
+  std::optional<core::Setting> runner;
   bool for_size = false;
   uint32_t seed = 0;
   double time_limit = 0;
@@ -69,6 +69,8 @@ struct Experiment {
   std::optional<Variant> baseline_of(const Variant& variant) const;
   /// The variants of one case; the greatest number if there are more.
   uint64_t grid_size() const;
+  /// The last axis changes fastest.
+  Variant grid_variant(Variant problem, uint64_t position) const;
   /// As --size takes them.
   std::string size_text(size_t size) const;
 };

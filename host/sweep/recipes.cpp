@@ -1,9 +1,12 @@
 #include "host/sweep/recipes.hpp"
 
+#include "host/check/timer.hpp"
 #include "host/fingerprint.hpp"
 #include "host/shell.hpp"
 
 #include <fmt/format.h>
+
+#include <cmath>
 
 namespace wavesmith::host::sweep {
 namespace {
@@ -39,11 +42,20 @@ template <class Action> void at_place(const Setting& setting, const Action& acti
   }
 }
 
+void check_option(const core::Plugin& plugin, const Setting& option) {
+  plugin.options({option});
+  if (plugin.descriptor.role >= WS_CODE_RUNNER &&
+      std::ranges::count(std::array{model_option, time_option, probe_option}, option.key) != 0)
+    option.refuse("the sweep sets '{}' itself", option.key);
+}
+
 void check_scalar(const Choice& choice, const formula::Signature& signature) {
   std::vector<std::string> known = formula::names_of(signature.scalars);
   if (formula::has(known, choice.key)) {
     if (choice.value.kind != WS_VALUE_INTEGER && choice.value.kind != WS_VALUE_REAL)
       choice.value.refuse("the scalar {} takes a number", choice.key);
+    if (choice.value.kind == WS_VALUE_REAL && !std::isfinite(choice.value.scalar.real))
+      choice.value.refuse("the scalar {} takes a finite number", choice.key);
     return;
   }
   known.insert(known.end(), {"target", "pipeline", "skip"});
@@ -53,14 +65,14 @@ void check_scalar(const Choice& choice, const formula::Signature& signature) {
 
 } // namespace
 
-std::vector<Step> Recipes::Setup::plugins() {
+std::vector<Step> Recipes::Setup::plugins(const std::optional<Setting>& runner) {
   std::vector<Step> steps = job.pipeline().steps;
   for (const char* role : {"emitter", "runner"})
     if (const Setting* name = job.session().target().find(role);
         name && !has_step(steps, name->text))
       steps.push_back({name->text, name->place()});
-  if (!flags.runner.empty() && !has_step(steps, flags.runner))
-    steps.push_back({flags.runner, "the runner " + flags.runner});
+  if (runner && !has_step(steps, runner->text))
+    steps.push_back({runner->text, runner->place()});
   return steps;
 }
 
@@ -98,7 +110,7 @@ std::vector<const Choice*> Recipes::all_choices() const {
 void Recipes::check_names() {
   core::Pipeline any;
   for (auto& [names, one] : setups_)
-    std::ranges::copy(one.plugins(), std::back_inserter(any.steps));
+    std::ranges::copy(one.plugins(experiment_.runner), std::back_inserter(any.steps));
   const formula::Signature signature = setups_.begin()->second.job.session().signature();
   for (const Choice* choice : all_choices()) {
     if (choice->subject == Subject::Scalar)
@@ -116,20 +128,21 @@ void Recipes::check_names() {
 
 void Recipes::check_plugins() {
   for (auto& [names, one] : setups_) {
-    for (const Step& step : one.plugins()) {
+    for (const Step& step : one.plugins(experiment_.runner)) {
       if (!step.skipped_at.empty())
         continue;
       const core::Plugin& plugin = one.job.loader().get(step.name, step.place);
       plugin.options(step.settings);
       for (const Choice* choice : all_choices())
         if (choice->subject == Subject::Option && step.matches(choice->pass()))
-          plugin.options({option_of(*choice)});
+          check_option(plugin, option_of(*choice));
     }
   }
 }
 
 Recipes::Setup& Recipes::setup(const Variant& variant) {
-  Flags flags{.file = anchored(core::path_in(experiment_.kernel)), .runner = experiment_.runner};
+  Flags flags{.file = anchored(core::path_in(experiment_.kernel)),
+              .runner = experiment_.runner ? experiment_.runner->string() : ""};
   std::ranges::transform(experiment_.plugin_path, std::back_inserter(flags.plugin_path), anchored);
   for (const Choice* choice : experiment_.choices(variant))
     if (choice->subject == Subject::Target || choice->subject == Subject::Pipeline)
@@ -138,7 +151,7 @@ Recipes::Setup& Recipes::setup(const Variant& variant) {
 }
 
 std::vector<Step> Recipes::running(const Variant& variant) {
-  std::vector<Step> steps = setup(variant).plugins();
+  std::vector<Step> steps = setup(variant).plugins(experiment_.runner);
   std::erase_if(steps, [](const Step& step) { return !step.skipped_at.empty(); });
   for (const Choice* choice : experiment_.choices(variant))
     if (choice->subject == Subject::Skip)

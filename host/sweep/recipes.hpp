@@ -32,8 +32,8 @@ private:
   /// One pipeline on one target.
   struct Setup {
     explicit Setup(Flags given) : flags(std::move(given)), job(flags, Job::Input::Source) {}
-    /// The pipeline's steps, then the target's emitter and runners.
-    std::vector<core::Step> plugins();
+    /// The pipeline's steps, then the target's emitter and runner, then `runner`.
+    std::vector<core::Step> plugins(const std::optional<core::Setting>& runner);
 
     Flags flags;
     Job job;

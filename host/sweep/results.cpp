@@ -12,10 +12,22 @@ std::string file_stem(std::string label) {
   return label.substr(0, longest);
 }
 
+/// Repeats the check that a variant failed, or else its measurement.
+std::string command_for(const Flags& flags, const Record& record) {
+  const std::string start = run_command_line(flags) + " --size ";
+  if (record["checked_size"] && record["status"].string() != "right")
+    return start + std::string(record["checked_size"].string());
+  return start + flags.data.sizes[0] + (record["ran_on"] ? " --time-only" : " --model");
+}
+
 } // namespace
 
 std::string one_line(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  // Terminals obey U+0080 to U+009F too.
+  for (size_t at = 0; (at = text.find('\xc2', at)) != std::string::npos; ++at)
+    if ((text[at + 1] & 0xe0) == 0x80)
+      text.replace(at, 2, " ");
   return text;
 }
 
@@ -87,10 +99,7 @@ size_t Results::count(std::string_view status) const {
 }
 
 Record Results::describe(const Row& row, bool with_main_loop) const {
-  std::optional<Record> stored = store_.find(row.entry.key);
-  if (!stored)
-    refuse("the cache lost the result {} during the sweep; run the same command again",
-           row.entry.key);
+  Record stored = store_.at(row.entry.key);
   Fields settings;
   for (size_t i = 0; i < experiment_.axes.size(); ++i)
     if (const int pick = row.variant.picks[i]; pick != Variant::unset)
@@ -108,21 +117,12 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
     fields.emplace_back("speedup", *row.speedup);
   if (row.same_code_as != 0)
     fields.emplace_back("same_code_as", row.same_code_as);
-  for (const auto& [key, value] : stored->fields().entries())
-    if (!formula::has({"speedup", "timed_beside", "holds_up_to_limit"}, key) &&
+  for (const auto& [key, value] : stored.fields().entries())
+    if (!formula::has({"speedup", "timed_with", "holds_up_to_limit", "ran_on"}, key) &&
         (with_main_loop || key != "main_loop"))
       fields.emplace_back(key, value);
-  const Flags flags = recipes_.flags(row.variant);
-  const Value checked = (*stored)["checked_size"];
-  const bool shows_fault = checked && !row.entry.is_right();
-  const bool is_modelled = (*stored)["timed_by"] && (*stored)["timed_by"].string() == "model";
-  fields.emplace_back("command",
-                      fmt::format("{} --size {}{}", run_command_line(flags),
-                                  shows_fault ? checked.string() : flags.data.sizes[0],
-                                  shows_fault                                 ? ""
-                                  : is_modelled || experiment_.runner.empty() ? " --model"
-                                                                              : " --time-only"));
-  return std::move(*stored).with(fields);
+  fields.emplace_back("command", command_for(recipes_.flags(row.variant), stored));
+  return std::move(stored).with(fields);
 }
 
 std::string Results::winner_pipeline(const Case& problem) const {

@@ -1,7 +1,7 @@
 // A finished sweep: its variants in order, with their ratios and winners.
 #pragma once
 
-#include "host/sweep/sweep.hpp"
+#include "host/sweep/ledger.hpp"
 
 namespace wavesmith::host::sweep {
 

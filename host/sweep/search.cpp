@@ -34,15 +34,6 @@ Search::Search(const Experiment& experiment, Variant problem)
       axes_.push_back(i);
 }
 
-Variant Search::at(uint64_t position) const {
-  Variant variant = case_;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    variant.picks[*axis] = static_cast<int>(position % experiment_.axes[*axis].varied);
-    position /= experiment_.axes[*axis].varied;
-  }
-  return variant;
-}
-
 /// People list values in order, so half of the changes go to one nearby.
 Variant Search::mutated(Variant variant) {
   const size_t axis = axes_[below(axes_.size())];
@@ -71,7 +62,7 @@ std::vector<Variant> Search::next(const Cost& cost) {
   std::vector<Variant> proposed;
   if (!is_partial_) {
     for (const uint64_t count = std::exchange(left_, 0); proposed.size() < count;)
-      proposed.push_back(at(proposed.size()));
+      proposed.push_back(experiment_.grid_variant(case_, proposed.size()));
     return proposed;
   }
   const uint64_t count = !adapts()        ? left_
@@ -81,7 +72,7 @@ std::vector<Variant> Search::next(const Cost& cost) {
       adapts() ? ranked_by(tried_, cost) : decltype(ranked)();
   for (int repeats = 0; proposed.size() < count; ++repeats) {
     const Variant variant = ranked.empty() || repeats > patience
-                                ? at(below(experiment_.grid_size()))
+                                ? experiment_.grid_variant(case_, below(experiment_.grid_size()))
                                 : offspring(ranked);
     if (tried_.insert(variant).second) {
       proposed.push_back(variant);

@@ -24,7 +24,6 @@ public:
   std::vector<Variant> next(const Cost& cost);
 
 private:
-  Variant at(uint64_t position) const;
   Variant mutated(Variant variant);
   Variant offspring(const std::vector<const Variant*>& ranked);
   uint64_t below(uint64_t bound) { return random_() % bound; }

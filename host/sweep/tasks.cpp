@@ -27,7 +27,7 @@ struct Build {
     return make_problem(job.session().signature(), job.session().target(), data);
   }
   /// Each call of a runner has the time limit to itself.
-  template <class Action> auto limited(size_t stage, const Action& action) const {
+  template <class Action> auto limited(std::string_view stage, const Action& action) const {
     announce_stage(stage);
     const TimeLimit limit(flags.time_limit.value_or(0));
     return action();
@@ -40,8 +40,6 @@ struct Build {
 
 private:
   CompiledKernel compile() {
-    if (!has_switch(runner, model_option) && !has_switch(runner, time_option))
-      refuse("the runner {} neither models nor measures time", runner.name);
     job.plan(true, &runner);
     return job.compile();
   }
@@ -69,7 +67,7 @@ void add_model(Build& variant, const Problem& problem, Fields& record) {
   if (!step)
     return;
   const TrialResult result =
-      variant.limited(0, [&] { return run_unchecked(problem, variant.program(*step)); });
+      variant.limited("", [&] { return run_unchecked(problem, variant.program(*step)); });
   variant.job.report().add(result.answer);
   if (has_switch(variant.runner, time_option))
     return;
@@ -110,6 +108,26 @@ Fields summary_of(const std::vector<Value>& rounds, const std::vector<Value>* ba
 
 } // namespace
 
+std::string find_device(const Flags& flags) {
+  Job job(flags, Job::Input::Source);
+  const TimeLimit limit(flags.time_limit.value_or(0));
+  core::Step runner = job.runner();
+  if (!has_switch(runner, time_option)) {
+    if (!has_switch(runner, model_option))
+      refuse("the runner {} neither models nor measures time; name another with --runner",
+             runner.name);
+    return "";
+  }
+  for (const std::string& setting : flags.settings)
+    if (runner.matches(setting.substr(0, setting.find('.'))))
+      core::apply_settings({setting}, {&runner}, {});
+  TrialResult probe;
+  if (has_switch(runner, probe_option))
+    probe.answer = job.session().run(switched(runner, probe_option, true), {sizeof(ws_run)});
+  const Value device = probe.reported("device");
+  return device && device["name"] ? std::string(device["name"].string()) : runner.name;
+}
+
 std::string examine(const Flags& flags) {
   const std::unique_ptr<Build> variant = build(flags);
   const Graph graph = variant->job.session().graph();
@@ -120,7 +138,7 @@ std::string examine(const Flags& flags) {
   Checker checker(variant->problem(data));
   const core::Step untimed = switched(switched(variant->runner, "model", false), "time", false);
   const Verdict verdict =
-      variant->limited(0, [&] { return checker.check(variant->program(untimed)); });
+      variant->limited(data.sizes[0], [&] { return checker.check(variant->program(untimed)); });
 
   Report& report = variant->job.report();
   report.add(verdict.real.answer);
@@ -144,7 +162,7 @@ std::string time_together(const std::vector<Flags>& variants, int64_t rounds, bo
   std::vector<std::unique_ptr<Build>> builds;
   std::map<std::vector<std::string>, Timer> timers; // a baseline may have other scalars
   for (const Flags& flags : variants) {
-    announce_stage(builds.size());
+    announce_stage(std::to_string(builds.size()));
     Build& variant = *builds.emplace_back(build(flags));
     DataFlags data = flags.data;
     data.model = false;
@@ -159,13 +177,15 @@ std::string time_together(const std::vector<Flags>& variants, int64_t rounds, bo
       Build& variant = *builds[i];
       const Timer& timer = timers.at(variant.flags.data.scalars);
       measured[i].push_back(
-          variant.limited(i, [&] { return timer.time(variant.program(variant.runner)); })
+          variant
+              .limited(std::to_string(i),
+                       [&] { return timer.time(variant.program(variant.runner)); })
               .reported("measured"));
     }
   }
   std::vector<std::string> summaries;
   for (size_t i = 0; i < builds.size(); ++i) {
-    announce_stage(i);
+    announce_stage(std::to_string(i));
     summaries.push_back(json_text(builds[i]->job.session().graph().value(
         summary_of(measured[i], has_baseline ? measured.data() : nullptr))));
   }

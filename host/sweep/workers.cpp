@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <csignal>
 #include <cstring>
 #include <sstream>
+#include <thread>
 
 namespace wavesmith::host::sweep {
 namespace {
@@ -71,7 +73,7 @@ Ending silent_ending(int status) {
 
 } // namespace
 
-void announce_stage(size_t stage) { send(stage_tag, std::to_string(stage)); }
+void announce_stage(std::string_view stage) { send(stage_tag, stage); }
 
 Workers::~Workers() {
   for (const Worker& worker : running_) {
@@ -146,12 +148,27 @@ void Workers::end(size_t index, bool is_late) {
   std::istringstream messages(worker.heard.substr(0, worker.heard.rfind('\0') + 1));
   for (std::string message; std::getline(messages, message, '\0');) {
     if (message.starts_with(stage_tag))
-      ending.stage = std::strtoull(message.c_str() + 1, nullptr, 10);
+      ending.stage = message.substr(1);
     else if (message[0] >= tag_of(Kind::Done) && message[0] <= tag_of(Kind::Late))
       ending = {static_cast<Kind>(message[0] - tag_of(Kind::Done)), message.substr(1),
                 ending.stage};
   }
   worker.finish(ending);
+}
+
+Ending run_alone(const Workers::Task& task, double time_limit) {
+  Ending result{};
+  Workers workers(1, time_limit);
+  workers.start(task, [&](const Ending& ending) { result = ending; });
+  workers.wait();
+  return result;
+}
+
+size_t usable_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+             ? CPU_COUNT(&allowed)
+             : std::max(std::thread::hardware_concurrency(), 1U);
 }
 
 } // namespace wavesmith::host::sweep

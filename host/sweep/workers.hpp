@@ -17,12 +17,12 @@ struct Ending {
     Killed  ///< from outside, which says nothing of the task
   };
   Kind kind;
-  std::string text; ///< what the task returned, or else why it did not
-  size_t stage = 0; ///< the last that it announced
+  std::string text;  ///< what the task returned, or else why it did not
+  std::string stage; ///< the last that it announced
 };
 
 /// In a task: tells the leading process how far it has come, and starts its time afresh.
-void announce_stage(size_t stage);
+void announce_stage(std::string_view stage);
 
 class Workers {
 public:
@@ -55,5 +55,11 @@ private:
   double time_limit_;
   std::vector<Worker> running_;
 };
+
+/// Runs one task in a worker, and waits for it.
+Ending run_alone(const Workers::Task& task, double time_limit);
+
+/// How many cores this process may use, which under a scheduler is fewer than the machine has.
+size_t usable_cores();
 
 } // namespace wavesmith::host::sweep

@@ -113,7 +113,8 @@ inline void run(Graph graph, const ws_run& run, Driver& driver) {
   const bool time_only = graph.option("time_only").boolean();
   const Info device = detail::open_device(graph, driver);
   graph.report("device", detail::describe(device));
-  driver.load({static_cast<const char*>(run.code), run.code_bytes});
+  if (run.code != nullptr) // a sweep asks for the device before it has any
+    driver.load({static_cast<const char*>(run.code), run.code_bytes});
   if (graph.option("probe_only").boolean())
     return;
 

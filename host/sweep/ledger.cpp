@@ -1,0 +1,101 @@
+#include "host/sweep/ledger.hpp"
+
+namespace wavesmith::host::sweep {
+namespace {
+
+std::optional<double> real_in(Value value) {
+  return value ? std::optional(value.real()) : std::nullopt;
+}
+
+std::string string_in(Value value) { return value ? std::string(value.string()) : ""; }
+
+void note(Entry& entry, const Record& record) {
+  entry = {entry.key,
+           string_in(record["status"]),
+           string_in(record["code_sha256"]),
+           real_in(record["seconds"]),
+           real_in(record["speedup"]),
+           string_in(record["timed_with"])};
+}
+
+} // namespace
+
+std::optional<double> Entry::cost() const {
+  if (!is_right())
+    return std::nullopt;
+  return speedup ? 1 / *speedup : seconds;
+}
+
+void Ledger::set_device(const Variant& variant, const std::string& name) {
+  devices_[recipes_.session(variant).target().origin] = name;
+}
+
+std::string Ledger::device_of(const Variant& variant) const {
+  const auto found = devices_.find(recipes_.session(variant).target().origin);
+  return found == devices_.end() ? "" : found->second;
+}
+
+bool Ledger::is_outdated(const Variant& variant, const Record& record) const {
+  const std::optional<double> limit = real_in(record["holds_up_to_limit"]);
+  const bool has_more_time =
+      limit && (experiment_.time_limit == 0 || experiment_.time_limit > *limit);
+  return string_in(record["ran_on"]) != device_of(variant) ||
+         (has_more_time && !failed_now_.contains(entries_.at(variant).key));
+}
+
+bool Ledger::recall(const Variant& variant, bool trusts_all) {
+  Entry& entry = entries_[variant];
+  if (!entry.status.empty())
+    return true;
+  entry.key = recipes_.key(variant);
+  const std::optional<Record> record = store_.find(entry.key);
+  if (!record || (!trusts_all && is_outdated(variant, *record)))
+    return false;
+  note(entry, *record);
+  return true;
+}
+
+void Ledger::keep(const Variant& variant, Record record) {
+  recipes_.check_unchanged();
+  if (const std::string device = device_of(variant); !device.empty())
+    record.set("ran_on", device);
+  Entry& entry = entries_.at(variant);
+  note(entry, record);
+  store_.save(entry.key, record);
+}
+
+void Ledger::keep_failure(const Variant& variant, const Ending& ending, bool in_runner,
+                          const std::string& checked_size) {
+  using Kind = Ending::Kind;
+  Record record;
+  record.set("status", ending.kind == Kind::Refused ? "refused" : "crashed");
+  record.set("reason", ending.text);
+  if (!checked_size.empty())
+    record.set("checked_size", checked_size);
+  // What a device refuses, say for lack of memory, may pass on another day.
+  const bool by_device = ending.kind == Kind::Refused && in_runner && !device_of(variant).empty();
+  if (ending.kind == Kind::Late || ending.kind == Kind::Killed || by_device) {
+    record.set("holds_up_to_limit", ending.kind == Kind::Late ? experiment_.time_limit : 0.0);
+    failed_now_.insert(entries_.at(variant).key);
+  }
+  keep(variant, std::move(record));
+}
+
+void Ledger::keep_timing(const Variant& variant, std::string_view json,
+                         const std::string& timed_with) {
+  Record record = store_.at(entries_.at(variant).key);
+  record.erase("speedup");
+  for (const auto& [key, value] : record.parse(json).entries())
+    record.set(key, value);
+  record.set("timed_with", timed_with);
+  keep(variant, std::move(record));
+}
+
+void Ledger::update_twins(const Variant& variant) {
+  const Entry changed = entries_.at(variant);
+  for (auto& [other, entry] : entries_)
+    if (entry.key == changed.key)
+      entry = changed;
+}
+
+} // namespace wavesmith::host::sweep

@@ -1,0 +1,64 @@
+// What a sweep knows of its variants, and which stored results it may trust.
+#pragma once
+
+#include "host/sweep/recipes.hpp"
+#include "host/sweep/store.hpp"
+#include "host/sweep/workers.hpp"
+
+#include <set>
+
+namespace wavesmith::host::sweep {
+
+/// The little that stays in memory of each variant.
+struct Entry {
+  std::string key;
+  std::string status; ///< empty until it is known
+  std::string code;   ///< its hash
+  std::optional<double> seconds;
+  std::optional<double> speedup; ///< over the baseline, where a device timed them together
+  std::string timed_with;        ///< the rounds and the baseline of that timing
+
+  bool is_right() const { return status == "right"; }
+  /// Less is better. Only a right variant has one.
+  std::optional<double> cost() const;
+};
+
+using Entries = std::map<Variant, Entry>;
+
+class Ledger {
+public:
+  Ledger(const Experiment& experiment, Recipes& recipes, const Store& store)
+      : experiment_(experiment), recipes_(recipes), store_(store) {}
+
+  /// Names the device that runs this variant, and all others of its target.
+  void set_device(const Variant& variant, const std::string& name);
+  /// Empty if there is none.
+  std::string device_of(const Variant& variant) const;
+
+  /// Gives the variant an entry, and says whether its result is known. Unless it `trusts_all`, that
+  /// excludes one from another device, and a failure that another try might not repeat.
+  bool recall(const Variant& variant, bool trusts_all);
+  void keep(const Variant& variant, Record record);
+  /// `checked_size` is empty unless it failed in its check.
+  void keep_failure(const Variant& variant, const Ending& ending, bool in_runner,
+                    const std::string& checked_size = "");
+  /// Adds a JSON object from time_together() to its record.
+  void keep_timing(const Variant& variant, std::string_view json, const std::string& timed_with);
+  /// Passes a changed result on to the variants that share its key.
+  void update_twins(const Variant& variant);
+
+  const Entries& entries() const { return entries_; }
+  const Entry& operator[](const Variant& variant) const { return entries_.at(variant); }
+
+private:
+  bool is_outdated(const Variant& variant, const Record& record) const;
+
+  const Experiment& experiment_;
+  Recipes& recipes_;
+  const Store& store_;
+  Entries entries_;
+  std::map<std::string, std::string> devices_; ///< by the target's file
+  std::set<std::string> failed_now_;           ///< keys
+};
+
+} // namespace wavesmith::host::sweep

@@ -1,0 +1,150 @@
+"""Bad experiments, users' names, and the terminal."""
+
+import contextlib
+import csv
+import io
+import json
+import os
+import pty
+import re
+import subprocess
+
+from support import ON_GEMM, ON_SCALE, PROBED, ROOT, WAVESMITH, Suite, column
+
+# Each follows the two lines of ON_SCALE, and has its fault on its last line.
+BAD_ENDINGS = {
+    "varry = {}": "vary",
+    "rounds = 0": "rounds",
+    'for_size = "yes"': "for_size",
+    'target = "gfx9422"': "gfx942",
+    'pipeline = "absent.toml"': "absent.toml",
+    'plugin_path = ["absent"]': "no plugin folder",
+    'runner = "hipp"': "hip",
+    'skip = "AddLDS"': "list of passes",
+    '[vary]\nskip = ["AddLDS"]': "list of passes",
+    '[vary]\nskip = [[],\n["AddLSD"]]': "AddLDS",
+    '[vary]\ntarget = ["gfx942",\n"gfx1"]': "gfx1",
+    "[vary]\nAddPrefech.depth = [1]": "AddPrefetch",
+    "[vary]\nAddPrefetch.dept = [1]": "depth",
+    '[vary]\nAddPrefetch.depth = [1,\n"two"]': "depth",
+    "[vary]\nAddPrefetch.depth = 2": "list of the values",
+    "[vary]\nAddPrefetch.depth = []": "list of the values",
+    "[vary]\nAddPrefetch.depth = [1, 1]": "twice",
+    "[vary]\nChooseTiling.tile = [32, 64]": "list of whole numbers",
+    "[vary]\ndepth = [1]": "PASS.OPTION",
+    '[vary]\na = ["one"]': "number",
+    "[vary]\na = [1, nan]": "finite",
+    "set.a = 1\nvary.a = [2]": "twice",
+    "set.emulator.model_only = true": "the sweep sets",
+    "baseline = { AddPrefetch.dept = 1 }": "depth",
+    "[search]\nbudget = 0": "budget",
+    '[search]\nbudget = 1\nmethod = "best"': "evolve",
+    "[vary": "",
+}
+BAD_SIZES = {
+    "[]": "at least one",
+    "[{ m = 32, n = 32 }]": "k",
+    "[{ m = 32, n = 32, k = 32, q = 1 }]": "q",
+    "[{ m = 32, n = 32, k = 0 }]": "k",
+    "[{ m = 32, n = 32, k = 33 }]": "multiple of 32",
+}
+
+
+class BadInput(Suite):
+    def check_refused(self, experiment: str, hint: str, *flags: str, place: str = "") -> None:
+        with self.subTest(experiment):
+            self.write("e.toml", experiment)
+            outcome = self.sweep(*flags, status=2)
+            place = place or f"e.toml:{len(experiment.splitlines())}:"
+            self.assertRegex(outcome.err, f"^wavesmith: {re.escape(place)}.*{hint}.*\n$")
+            self.assertEqual(outcome.out, "")
+            self.assertFalse((self.folder / "out").exists())
+
+    def test_a_fault_in_the_file_is_refused_with_its_line(self) -> None:
+        for ending, hint in BAD_ENDINGS.items():
+            self.check_refused(ON_SCALE + ending, hint)
+        for sizes, hint in BAD_SIZES.items():
+            self.check_refused(f'kernel = "gemm.toml"\nsizes = {sizes}', hint)
+        self.check_refused('sizes = [{ i = 1 }]\nkernel = "absent.toml"', "absent.toml")
+        self.check_refused('kernel = "gemm.toml"', "sizes", place="e.toml")
+        huge = f"[vary]\na = {list(range(2000))}\nAddPrefetch.depth = {list(range(2000))}"
+        self.check_refused(ON_SCALE + huge, "at most 1000000", place="e.toml")
+
+    def test_a_bad_flag_is_refused_by_its_name(self) -> None:
+        for flag, value, hint in [
+            ("--shard", "3/2", "I/N"),
+            ("--shard", "1", "I/N"),
+            ("--set", "depth=1", "PASS.OPTION"),
+            ("--set", "AddPrefetch.dept=1", "depth"),
+            ("--skip", "AddLSD", "AddLDS"),
+            ("--runner", "hipp", "hip"),
+            ("--merge", "absent", "no folder"),
+        ]:
+            self.check_refused(ON_SCALE, hint, flag, value, place=flag)
+
+    def test_a_place_that_cannot_take_the_results_is_refused_before_any_work(self) -> None:
+        self.write("e.toml", PROBED + "vary.Probe.act = ['hang']\ntime_limit = 0")
+        self.assertIn("cannot write", self.sweep(out="gemm.toml", status=2).err)
+
+    def test_no_input_is_overwritten(self) -> None:
+        self.write("results.csv", ON_GEMM)
+        outcome = self.wavesmith("sweep", "results.csv", "-o", ".", status=2)
+        self.assertIn("would overwrite the input", outcome.err)
+        self.assertEqual(self.read("results.csv"), ON_GEMM)
+
+        self.rows_of(ON_GEMM)
+        before = self.results("out")
+        (winner,) = self.folder.glob("out/winners/*")
+        outcome = self.sweep("--pipeline", str(winner), status=2)
+        self.assertIn("would overwrite the input", outcome.err)
+        self.assertEqual(self.results("out"), before)
+        self.sweep("--pipeline", str(winner), "--target", "gfx950")
+        self.assertEqual(winner.read_bytes(), before[f"winners/{winner.name}"])
+
+    def test_the_manuals_example_is_an_experiment(self) -> None:
+        manual = (ROOT / "docs/experiments.md").read_text()
+        example = re.findall("```toml\n(.*?)```", manual, re.DOTALL)[0]
+        self.write("e.toml", example.replace("../kernels", str(ROOT / "configs/kernels")))
+        self.assertEqual(self.sweep("--shard", "2/100", "--json").json["right"], 1)
+
+
+class Output(Suite):
+    def test_names_stay_text(self) -> None:
+        names = ["=1+1", "+x", "-x", " @SUM(A1)", 'a,"b"\nc', "\x1b[2J\x9b2J", "$(x) `y` 'z'", "ü"]
+        rows = self.rows_of(PROBED + f"vary.Probe.act = {json.dumps(names)}")
+        self.assertEqual([row["settings"]["Probe.act"] for row in rows], names)
+        table = list(csv.DictReader(io.StringIO(self.read("out/results.csv"), newline="")))
+        self.assertEqual(column(table, "Probe.act"), ["'" + n for n in names[:4]] + names[4:])
+        self.assertEqual([float(line["seconds"]) for line in table], column(rows, "seconds"))
+        printed = self.sweep().out
+        self.assertNotRegex(printed, "[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+        self.assertIn('a,"b" c', printed)
+        for row, name in list(zip(rows, names, strict=True))[4:7]:
+            (probe,) = (step for step in self.repeat(row)["passes"] if step["name"] == "Probe")
+            self.assertEqual(probe["options"]["act"], name)
+
+    def test_a_targets_name_cannot_place_a_file(self) -> None:
+        target = (ROOT / "configs/targets/gfx942.toml").read_text()
+        self.write("t.toml", target.replace('name = "gfx942"', 'name = "../../=x"', 1))
+        self.write("e.toml", PROBED + 'target = "t.toml"')
+        for file in self.sweep("--json", status=None).json["files"]:
+            self.assertRegex(file, r"^out/(winners/)?[\w.-]+$")
+
+    def test_the_progress_bar_is_for_terminals(self) -> None:
+        self.write("e.toml", PROBED + "vary.Probe.count = [1, 2]")
+        self.assertEqual(self.sweep(out="piped").err, "")
+        reader, terminal = pty.openpty()
+        done = subprocess.run(
+            [WAVESMITH, "sweep", "e.toml", "-o", "out", "--json"],
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=terminal,
+            check=True,
+        )
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError), open(reader, "rb", buffering=0) as stream:
+            while block := stream.read(4096):
+                shown += block
+        self.assertRegex(shown, rb"(?s)\] 1/2 variants.*\] 2/2 variants.*\r\x1b\[K$")
+        self.assertEqual(json.loads(done.stdout)["right"], 2)
