@@ -16,7 +16,7 @@ void label_repeats(std::vector<Step>& steps) {
 const Setting* anchor_of(const Setting& entry) {
   const Setting* anchor = nullptr;
   for (const Setting& item : entry.table()) {
-    if (item.key == "name")
+    if (item.key == "name" || item.key == "gives_way")
       continue;
     if (anchor != nullptr)
       item.refuse("a pass cannot have both '{}' and '{}'", anchor->key, item.key);
@@ -26,8 +26,9 @@ const Setting* anchor_of(const Setting& entry) {
 }
 
 void add_pass(Pipeline& pipeline, const Setting& entry, bool extends) {
-  entry.allow_only({"name", "after", "before", "replace"});
-  const Step step{entry.at("name").string(), entry.at("name").place()};
+  entry.allow_only({"name", "after", "before", "replace", "gives_way"});
+  Step step{entry.at("name").string(), entry.at("name").place()};
+  step.gives_way = entry.find("gives_way") != nullptr && entry.at("gives_way").boolean();
   std::vector<Step>& steps = pipeline.steps;
   if (const Setting* anchor = anchor_of(entry)) {
     const size_t position = pipeline.find(*anchor);

@@ -16,6 +16,7 @@ struct Step {
   std::vector<Setting> settings;  ///< later ones win
   std::vector<Setting> on_retry;  ///< further settings, for when the first try is refused
   const Plugin* plugin = nullptr; ///< once it is planned
+  bool gives_way = false;         ///< an emitter that the target's own replaces
   Fields options;                 ///< once it is planned: all of them, checked
 
   /// "Name" stands for every use, and "Name#1" for the first alone.

@@ -42,6 +42,11 @@ bool is_emitter(const Step& step, const Session& session, Loader& loader) {
          loader.get(step.name, step.place).descriptor.role == WS_EMITTER;
 }
 
+const Setting* target_options(const Session& session, const Step& step) {
+  const Setting* options = session.target().find("options");
+  return options != nullptr ? options->find(step.name) : nullptr;
+}
+
 Step target_emitter(const Session& session, const Pipeline& pipeline) {
   const Setting* name = session.target().find("emitter");
   if (name == nullptr)
@@ -105,6 +110,10 @@ void apply_settings(const std::vector<std::string>& settings, const std::vector<
 
 std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request& request,
                        Loader& loader, const std::vector<Step*>& runners) {
+  if (const Setting* own = session.target().find("emitter"))
+    for (Step& step : pipeline.steps)
+      if (step.gives_way && step.name != own->text)
+        step = {.name = own->text, .place = own->place(), .skipped_at = step.skipped_at};
   for (const std::string& reference : request.skips)
     pipeline.skip(word_setting(reference, "--skip " + reference));
   std::vector<Step> steps;
@@ -115,6 +124,10 @@ std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request&
     steps = remaining_passes(session, pipeline, request);
   settle_emitter(steps, session, pipeline, request, loader);
 
+  for (Step& step : steps)
+    if (const Setting* defaults = target_options(session, step))
+      step.settings.insert(step.settings.begin(), defaults->table().begin(),
+                           defaults->table().end());
   for (Step& step : steps)
     prepare(step, loader, {request.emit && &step == &steps.back() ? WS_EMITTER : WS_PASS});
   if (!session.is_graph_text() && !session.header("after")) {

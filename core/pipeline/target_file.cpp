@@ -113,7 +113,9 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
 
 void check_target(const Setting& target, Graph graph) {
   refuse_typos(target, {"name", "emitter", "runner", "wave_size", "max_waves", "registers", "lds",
-                        "global", "matrix", "compute_units", "types", "flushed_types"});
+                        "global", "matrix", "compute_units", "types", "flushed_types", "options"});
+  for (const Setting& options : target.table_at("options"))
+    options.table();
   target.at("name").string();
   for (const char* key : {"emitter", "runner"})
     if (const Setting* plugin = target.find(key))

@@ -7,27 +7,13 @@
 #include "select/select.hpp"
 #include "waits/waits.hpp"
 
+#include <wavesmith/emitting.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/target.hpp>
 
 namespace amdgpu {
 namespace {
 
 using namespace wavesmith;
-
-/// The name stands in the assembly as it is, so it may be nothing but a name.
-std::string symbol_for(Graph graph, size_t kernel) {
-  const Value given = graph.root().get("name");
-  const std::string name(given ? given.string() : "kernel");
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  const auto is_allowed = [&](char c) {
-    return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  if (name.empty() || is_digit(name[0]) || !std::ranges::all_of(name, is_allowed))
-    refuse("the name \"{}\" cannot be a symbol: use letters, digits and _, and no digit first",
-           name);
-  return kernel == 0 ? name : fmt::format("{}_{}", name, kernel + 1);
-}
 
 Budget budget_for(const Target& target, int waves) {
   const auto limit = [&](const char* key, int64_t hardware) {
@@ -80,26 +66,6 @@ std::pair<Program, Usage> fit_into_registers(Survey& survey, const Interface& in
   }
 }
 
-Fields launch_of(Op kernel, const Interface& interface) {
-  const Graph graph(kernel.context());
-  std::vector<Expr> grid;
-  for (const Expr size : kernel.get("grid").exprs())
-    grid.push_back(kernel.resolve(size));
-  grid.resize(3, graph.integer(1));
-  std::vector<Fields> arguments;
-  for (const Coord argument : arguments_of(kernel)) {
-    const Argument& passed = interface.arguments[arguments.size()];
-    arguments.push_back({{"offset", passed.offset},
-                         {"type", passed.type},
-                         {"value", kernel.resolve(argument.get("value").expr())}});
-  }
-  return {{"symbol", interface.symbol},
-          {"workgroup", std::vector{interface.lanes(), 1, 1}},
-          {"grid", grid},
-          {"dynamic_lds", 0},
-          {"arguments", arguments}};
-}
-
 /// The most that any of the kernels takes.
 Fields resources_of(const std::vector<CompiledKernel>& kernels) {
   const auto most = [&](const auto& measure) {
@@ -129,7 +95,7 @@ void emit(Graph graph) {
     insert_waits(program);
     resolve_hazards(program, processor);
     kernels.push_back({interface, usage, encoder.encode(program, kernels.size())});
-    const Fields launch = launch_of(op, interface);
+    const Fields launch = launch_of(op, interface.symbol, 0);
     graph.emit_launch(launch);
     launches.push_back(graph.value(launch));
   }

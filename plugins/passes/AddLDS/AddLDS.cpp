@@ -44,13 +44,9 @@ void guard_alignment(Graph graph, Op loop, const std::vector<Op>& loads) {
     return;
   const int64_t bytes = std::ranges::max(widths);
   Expr aligned = graph.boolean(true);
-  for (const Op load : loads) {
-    const Coord tensor = load.connection("tensor");
-    const std::vector<Expr> strides = tensor.get("strides").exprs();
-    aligned = aligned & equal(tensor.get("base").expr() % bytes, 0);
-    for (const Expr stride : std::span(strides).first(strides.size() - 1))
-      aligned = aligned & equal(stride * bit_size(tensor.type()) % (bytes * 8), 0);
-  }
+  for (const Op load : loads)
+    if (load.get("aligned").integer_or(1) % bytes != 0)
+      aligned = aligned & has_aligned_rows(load.connection("tensor"), bytes);
   if (!aligned.is(1))
     leave_to_tail(loop, select(aligned, loop.resolve("end"), loop.resolve("begin")));
   for (const Op load : loads)

@@ -4,6 +4,7 @@
 #include "side.hpp"
 
 #include <wavesmith/plugin.hpp>
+#include <wavesmith/vectors.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::lowering;
@@ -109,6 +110,10 @@ private:
   /// wide load fills a lane's runs for all of them, or their scales.
   Interleaving interleave_depth(const std::array<const Input*, 2>& inputs) const {
     Interleaving turns;
+    // A read that deals runs out to the lanes is wide without that.
+    for (const ExchangingRead& read : Target(graph_).exchanging_reads())
+      if (read.bits() == bit_size(instruction_.a.type()) && keeps_neighbours(graph_, read))
+        return turns;
     for (const Input* input : inputs) {
       const int64_t run = run_length(graph_, input->layout, input->k_axis);
       const std::optional<Scaling>& scaling = input->scaling;

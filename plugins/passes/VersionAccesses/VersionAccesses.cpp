@@ -1,6 +1,7 @@
 // Guards a fast version of the global accesses, and keeps the general one for when the guard fails.
 // The fast version is promised small strides, so that 32-bit offsets reach all of a tile, and rows
-// that end on a whole vector, so that a wide access is masked all or not at all.
+// that end on a whole vector, so that a wide access is masked all or not at all. Where wide
+// accesses must be aligned, it is promised that too.
 #include "guard.hpp"
 #include "roll.hpp"
 
@@ -113,6 +114,9 @@ void version_region(const Region& region) {
 void version_accesses(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
     version_region(kernel.body());
+  // Otherwise a tail is also where unaligned rows go.
+  if (!Target(graph)["global"]["unaligned_access"].boolean())
+    return;
   for (const Op loop : graph.ops("ForLoop"))
     if (loop.get("tail").boolean_or(false) && !loop.descendants("Multiply").empty())
       widen_tail(loop);

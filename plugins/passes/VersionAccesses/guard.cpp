@@ -1,7 +1,7 @@
 #include "guard.hpp"
 
-#include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
+#include <wavesmith/vectors.hpp>
 
 namespace wavesmith::versions {
 
@@ -40,6 +40,7 @@ public:
       if (is_global_access(op) && op.get("index") && !axes_of(op.connection("tile")).empty()) {
         bound_strides(op);
         keep_vectors_whole(op);
+        keep_vectors_aligned(op);
       }
     Expr all = graph_.boolean(true);
     for (const Expr part : conditions_)
@@ -94,6 +95,19 @@ private:
       return;
     add_once(conditions_, holds);
     promises_.push_back({access, "whole", vector});
+  }
+
+  void keep_vectors_aligned(Op access) {
+    const Coord along = contiguous_axis(access);
+    if (!along || access.get("aligned") || Target(graph_)["global"]["unaligned_access"].boolean())
+      return;
+    const ws_type type = access.connection("tile").type();
+    const int64_t bytes =
+        bytes_of(type, std::gcd(widest_vector(graph_, "global", type), along.static_size()));
+    if (bytes <= bytes_of(type, 1))
+      return;
+    add_once(conditions_, has_aligned_rows(access.connection("tensor"), bytes));
+    promises_.push_back({access, "aligned", bytes});
   }
 
   /// In a loop down a tensor's rows, a vector that straddles a row's end is harmless as long as a

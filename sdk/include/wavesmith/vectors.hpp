@@ -78,23 +78,41 @@ private:
   bool divides_tile_ = false;
 };
 
+/// The last dims of an access's tile that make up `width` elements, the last first, and how many
+/// values each contributes. Empty if they do not come to that.
+inline std::vector<std::pair<Coord, int64_t>> exchanged_dims(Op load, int64_t width) {
+  const std::vector<Coord> dims = dims_of(load.connection("tile"));
+  std::vector<std::pair<Coord, int64_t>> taken;
+  for (auto dim = dims.rbegin(); dim != dims.rend(); ++dim) {
+    const int64_t count = std::min(dim->static_size(), width);
+    if (dim->static_size() % count != 0 || width % count != 0)
+      break;
+    taken.emplace_back(*dim, count);
+    if (width /= count; width == 1)
+      return taken;
+  }
+  return {};
+}
+
 /// For an LDS load that is to use an exchanging read: the position of one element that a lane must
-/// fetch, which is that of the lane and element that receive it. The exchange is along the last of
-/// the tile's dims. If `at` leaves that open, it counts whole vectors in the result.
+/// fetch, which is that of the lane and element that receive it. If `at` leaves the dims of the
+/// exchange open, the first of them counts whole vectors in the result.
 inline Expr fetched_position(Op load, const ExchangingRead& read, int64_t element) {
   const Graph graph(load.context());
   const Coord lane = lane_of(graph);
-  const Coord last = dims_of(load.connection("tile")).back();
-  const auto [to_lane, to_element] = read.destination(lane, graph.integer(element));
+  auto [to_lane, to_element] = read.destination(lane, graph.integer(element));
 
   Bindings bindings = bindings_of(load);
   for (auto& [dimension, value] : bindings)
     value = follow_edges(value);
-  auto bound = std::ranges::find(bindings, last, &Bindings::value_type::first);
-  if (bound == bindings.end())
-    bound = bindings.emplace(
-        bound, last, last.static_size() == read.width() ? graph.integer(0) : last * read.width());
-  bound->second = bound->second + to_element;
+  for (const auto& [dim, count] : exchanged_dims(load, read.width())) {
+    auto bound = std::ranges::find(bindings, dim, &Bindings::value_type::first);
+    if (bound == bindings.end())
+      bound =
+          bindings.emplace(bound, dim, dim.static_size() == count ? graph.integer(0) : dim * count);
+    bound->second = bound->second + to_element % count;
+    to_element = to_element / count;
+  }
   bindings.emplace_back(lane, to_lane);
   return substitute(laid_out(load.connection("tile"), load.get("position").expr()),
                     as_substitution(bindings));
@@ -102,9 +120,10 @@ inline Expr fetched_position(Op load, const ExchangingRead& read, int64_t elemen
 
 /// Whether each lane's fetch would be one aligned vector.
 inline bool suits_exchange(Op load, const ExchangingRead& read) {
-  const std::vector<Coord> dims = dims_of(load.connection("tile"));
+  const auto dims = exchanged_dims(load, read.width());
+  const auto is_fixed = [&](const auto& dim) { return open_dims(load, {dim.first}).empty(); };
   if (read.bits() != bit_size(load.connection("tile").type()) || dims.empty() ||
-      open_dims(load, {dims.back()}).empty() || dims.back().static_size() % read.width() != 0 ||
+      std::ranges::any_of(dims, is_fixed) ||
       load.connection("lds").get("size").integer() % read.width() != 0)
     return false;
   const Expr first = fetched_position(load, read, 0);
@@ -112,6 +131,21 @@ inline bool suits_exchange(Op load, const ExchangingRead& read) {
     if (!(fetched_position(load, read, element) - first).is(element))
       return false;
   return first.is_multiple_of(read.width());
+}
+
+/// Whether neighbouring elements of a fetch stay neighbours, as they do not in a transposing read.
+inline bool keeps_neighbours(Graph graph, const ExchangingRead& read) {
+  const Expr zero = graph.integer(0);
+  return read.destination(zero, zero)[0] == read.destination(zero, graph.integer(1))[0];
+}
+
+/// When a tensor's address and outer strides are all multiples of `bytes`.
+inline Expr has_aligned_rows(Coord tensor, int64_t bytes) {
+  const std::vector<Expr> strides = tensor.get("strides").exprs();
+  Expr aligned = equal(tensor.get("base").expr() % bytes, 0);
+  for (size_t axis = 0; axis + 1 < strides.size(); ++axis)
+    aligned = aligned & equal(strides[axis] * bit_size(tensor.type()) % (bytes * 8), 0);
+  return aligned;
 }
 
 struct WideAccess {

@@ -1,9 +1,12 @@
-// The polynomials are minimax fits whose own error stays below a tenth of an f32 ulp.
 #include "floats.hpp"
+
+#include <wavesmith/approximations.hpp>
 
 #include <numbers>
 
 namespace amdgpu {
+
+namespace fits = wavesmith::approximations;
 
 Operand Floats::fma(Operand a, Operand b, Operand c) {
   return builder_.valu(a.count == 2 ? v_fma_f64 : v_fma_f32, {a, b, c}, a.count);
@@ -28,12 +31,12 @@ Operand Floats::f64(double value) {
   return builder_.pair(wide_constant(std::bit_cast<uint64_t>(value)));
 }
 
-Operand Floats::polynomial(Operand x, std::initializer_list<double> coefficients) {
+Operand Floats::polynomial(Operand x, std::span<const double> coefficients) {
   const auto number = [&](double value) {
     return x.count == 2 ? f64(value) : real(static_cast<float>(value));
   };
-  Operand sum = number(*coefficients.begin());
-  for (const double coefficient : std::span(coefficients).subspan(1))
+  Operand sum = number(coefficients.front());
+  for (const double coefficient : coefficients.subspan(1))
     sum = fma(sum, x, number(coefficient));
   return sum;
 }
@@ -86,10 +89,9 @@ Operand Floats::exp(Operand x) {
 /// Near 0, x + x^3 * p(x^2). Further out, 1 - 2 / (e^(2|x|) + 1).
 Operand Floats::tanh(Operand x) {
   x = builder_.in_vector(x);
-  const Operand is_near = builder_.compare(v_cmp_lt_f32, x.absolute(), real(0.625F));
+  const Operand is_near = builder_.compare(v_cmp_lt_f32, x.absolute(), real(fits::tanh_near_limit));
   const Operand square = builder_.valu(v_mul_f32, {x, x});
-  const Operand series = polynomial(
-      square, {-0.00571704529F, 0.0206505875F, -0.0537434982F, 0.133314913F, -0.333332839F});
+  const Operand series = polynomial(square, fits::tanh_near);
   const Operand near = fma(builder_.valu(v_mul_f32, {square, series}), x, x);
 
   const Operand doubled =
@@ -103,15 +105,12 @@ Operand Floats::tanh(Operand x) {
 Operand Floats::erf(Operand x) {
   x = builder_.in_vector(x);
   const Operand is_far = builder_.compare(v_cmp_le_f32, real(1), x.absolute());
-  const Operand series = polynomial(builder_.valu(v_mul_f32, {x, x}),
-                                    {7.8891229e-05F, -0.000802084228F, 0.00518953545F,
-                                     -0.0268544446F, 0.112836002F, -0.376126271F, 0.128379166F});
+  const Operand series = polynomial(builder_.valu(v_mul_f32, {x, x}), fits::erf_near);
   const Operand near = fma(series, x, x);
 
-  const Operand bounded = builder_.valu(v_min_f32, {real(4), x.absolute()});
-  const Operand logarithm = polynomial(builder_.valu(v_add_f32, {real(-1), bounded}),
-                                       {0.000267726614F, -0.00263459633F, 0.0142695404F,
-                                        -0.0598728369F, -1.21636264F, -3.80722434F, -2.66841671F});
+  const Operand bounded = builder_.valu(v_min_f32, {real(fits::erf_far_limit), x.absolute()});
+  const Operand logarithm =
+      polynomial(builder_.valu(v_add_f32, {real(-1), bounded}), fits::erf_far);
   const Operand far = builder_.valu(v_sub_f32, {real(1), builder_.valu(v_exp_f32, {logarithm})});
   return where(is_far, with_sign(far, x), near);
 }

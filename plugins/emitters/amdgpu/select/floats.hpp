@@ -28,7 +28,7 @@ public:
 
 private:
   /// The coefficients start with the highest power's.
-  Operand polynomial(Operand x, std::initializer_list<double> coefficients);
+  Operand polynomial(Operand x, std::span<const double> coefficients);
   Operand fma(Operand a, Operand b, Operand c);
   Operand where(Operand mask, Operand yes, Operand no);
   Operand clamp(Operand x, float least, float most);

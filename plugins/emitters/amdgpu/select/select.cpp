@@ -3,8 +3,7 @@
 #include "accesses.hpp"
 #include "assigns.hpp"
 
-#include <wavesmith/target.hpp>
-#include <wavesmith/tiles.hpp>
+#include <wavesmith/emitting.hpp>
 
 #include <utility>
 
@@ -55,10 +54,8 @@ private:
       load_arguments(builder_, all.slice(done, count), 4 * done);
       done += count;
     }
-    const std::vector<Coord> arguments = arguments_of(survey_.kernel());
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      const Argument& passed = interface_.arguments[i];
-      values_.bind(arguments[i],
+    for (const PassedArgument& passed : lay_out_arguments(survey_.kernel())) {
+      values_.bind(passed.coordinate,
                    {all.slice(passed.offset / 4, passed.bytes / 4), passed.type == "i32",
                     builder_.strategy().scalars == Thrift::utmost ? std::optional(passed.offset)
                                                                   : std::nullopt});

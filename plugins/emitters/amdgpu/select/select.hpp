@@ -8,8 +8,6 @@
 
 namespace amdgpu {
 
-/// The kernel's Argument coordinates in the order of the kernarg segment: the 8-byte ones first.
-std::vector<Coord> arguments_of(Op kernel);
 /// Refuses a kernel that has too much LDS for the target.
 Interface describe_interface(const Survey& survey, std::string symbol);
 

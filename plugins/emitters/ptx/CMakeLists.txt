@@ -1,0 +1,7 @@
+wavesmith_add_plugin(EmitPTX SOURCES
+  EmitPTX.cpp accesses.cpp copy_groups.cpp floats.cpp integers.cpp kernel.cpp tiles.cpp values.cpp)
+
+if(BUILD_TESTING)
+  find_program(PTXAS ptxas HINTS /usr/local/cuda/bin)
+  target_compile_definitions(EmitPTX_test PRIVATE PTXAS="$<$<BOOL:${PTXAS}>:${PTXAS}>")
+endif()

@@ -1,0 +1,67 @@
+// The text of one kernel's body, and its virtual registers. ptxas allocates the real ones.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <array>
+#include <string>
+
+namespace ptx {
+
+/// A register, or a literal.
+using Operand = std::string;
+
+/// Registers are untyped bits; instructions say what they mean.
+enum class Width { predicate, half, word, wide };
+
+class Code {
+public:
+  Operand fresh(Width width) {
+    const auto file = static_cast<size_t>(width);
+    return fmt::format("%{}{}", prefixes[file], counts_[file]++);
+  }
+  std::string fresh_label() { return fmt::format("$L{}", labels_++); }
+
+  template <class... Operands> void emit(std::string_view opcode, const Operands&... operands) {
+    const std::array<std::string, sizeof...(Operands)> all{fmt::to_string(operands)...};
+    text_ += fmt::format("  {}{}{};\n", opcode, all.empty() ? "" : " ", fmt::join(all, ", "));
+  }
+  /// An instruction whose result goes to a fresh register.
+  template <class... Operands>
+  Operand compute(Width width, std::string_view opcode, const Operands&... operands) {
+    Operand result = fresh(width);
+    emit(opcode, result, operands...);
+    return result;
+  }
+  void move(Width width, const Operand& to, const Operand& from) {
+    emit("mov" + std::string(types[static_cast<size_t>(width)]), to, from);
+  }
+  Operand select(Width width, const Operand& condition, const Operand& yes, const Operand& no) {
+    return compute(width, "selp" + std::string(types[static_cast<size_t>(width)]), yes, no,
+                   condition);
+  }
+  void place(const std::string& label) { text_ += label + ":\n"; }
+
+  std::string text() const {
+    std::string declarations;
+    for (size_t file = 0; file < counts_.size(); ++file)
+      if (counts_[file] != 0)
+        declarations +=
+            fmt::format("  .reg {} %{}<{}>;\n", types[file], prefixes[file], counts_[file]);
+    return declarations + "\n" + text_;
+  }
+
+private:
+  static constexpr std::array<std::string_view, 4> prefixes{"p", "h", "r", "d"};
+  static constexpr std::array<std::string_view, 4> types{".pred", ".b16", ".b32", ".b64"};
+
+  std::string text_;
+  std::array<int, 4> counts_{};
+  int labels_ = 0;
+};
+
+template <class Operands> std::string braced(const Operands& operands) {
+  return fmt::format("{{{}}}", fmt::join(operands, ", "));
+}
+
+} // namespace ptx

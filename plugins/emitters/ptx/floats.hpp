@@ -1,0 +1,19 @@
+// Arithmetic in f32, and conversions between the types of float.
+#pragma once
+
+#include "code.hpp"
+
+#include <wavesmith/expr.hpp>
+
+namespace ptx {
+
+/// Refuses a type that this emitter lacks.
+Width width_of(ws_type type);
+
+Operand float_literal(Code& code, ws_type type, double value);
+/// Rounds to nearest even.
+Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value);
+/// Any operation on f32, a comparison included. Those with one operand ignore `b`.
+Operand apply_float(Code& code, ws_opcode opcode, const Operand& a, const Operand& b);
+
+} // namespace ptx

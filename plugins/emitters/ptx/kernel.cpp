@@ -1,0 +1,179 @@
+#include "kernel.hpp"
+
+#include "accesses.hpp"
+#include "copy_groups.hpp"
+#include "floats.hpp"
+
+namespace ptx {
+namespace {
+
+using namespace wavesmith;
+
+/// The columns that one mma.sync covers.
+constexpr int64_t mma_columns = 8;
+
+class Writer {
+public:
+  explicit Writer(Op kernel)
+      : target_(Graph(kernel.context())), groups_(kernel), tiles_(code_, kernel),
+        values_(code_, tiles_, kernel) {
+    emit_region(kernel.body());
+    code_.emit("ret");
+  }
+
+  std::string text() const { return code_.text(); }
+
+private:
+  void commit(int count) {
+    for (int i = 0; i < count; ++i)
+      code_.emit("cp.async.commit_group");
+  }
+
+  void emit_region(const Region& region) {
+    for (const Op op : region.ops()) {
+      commit(groups_.commits_before[op]);
+      emit(op);
+    }
+    commit(groups_.commits_at_end[{region.owner(), region.branch()}]);
+  }
+
+  void emit(Op op) {
+    values_.move_to(op);
+    const std::string_view kind = op.kind();
+    if (kind == "Multiply")
+      emit_multiply(op);
+    else if (is_access(op))
+      emit_access(code_, tiles_, values_, op);
+    else if (kind == "Assign")
+      emit_assign(op);
+    else if (kind == "ForLoop")
+      emit_loop(op);
+    else if (kind == "Conditional")
+      emit_conditional(op);
+    else if (kind == "Barrier")
+      code_.emit("bar.sync", 0);
+    else if (groups_.groups_left.contains(op))
+      code_.emit("cp.async.wait_group", groups_.groups_left.at(op));
+    else if (kind == "TensorContraction")
+      refuse("{} is above instruction level", op.text());
+    else if (kind != "NOP" && kind != "Await" && kind != "SetPriority")
+      emit_region(op.body());
+  }
+
+  void emit_assign(Op op) {
+    const Coord result = op.connection("result");
+    const Expr value = op.resolve("value");
+    if (result.is("Variable")) {
+      code_.move(Values::width_for(result), values_.home(result), values_.fitted(value, result));
+      values_.forget();
+      return;
+    }
+    const std::vector<Coord> open = open_dims(op, dims_of(result));
+    Operand low_half;
+    for (int64_t position = 0; position < element_count(open); ++position) {
+      const Bindings element = element_at(open, position);
+      const Place place = Tiles::place(op, result, element);
+      values_.move_to(op, element);
+      const Operand computed = values_.of(substitute(value, as_substitution(element)));
+      if (!tiles_.is_paired(place.storage))
+        code_.move(width_of(result.type()), tiles_.home(place), computed);
+      else if (place.first % 2 == 0)
+        low_half = computed;
+      else
+        code_.move(Width::word, tiles_.destination_words({place.storage, place.first - 1}, 2)[0],
+                   braced(std::array{low_half, computed}));
+    }
+  }
+
+  std::vector<Operand> matrix_operand(Op op, const char* role, const OperandLayout& layout) {
+    const Coord tile = op.connection(role);
+    const Bindings start =
+        tile.is("WaveTile") ? element_at(operand_dims(tile, layout.elements()), 0) : Bindings();
+    return tiles_.read_words(Tiles::place(op, tile, start), layout.elements());
+  }
+
+  /// A target's instruction may be several mma.sync side by side.
+  void emit_multiply(Op op) {
+    const MatrixInstruction instruction = target_.instruction_of(op);
+    const ws_type type = instruction.a.type();
+    if (instruction.name !=
+            fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", type_name(type)) ||
+        bit_size(type) != 16 || instruction.m != 16 || instruction.k != 16 ||
+        instruction.n % mma_columns != 0 || instruction.scales)
+      refuse("{} is not supported; there is mma.sync.aligned.m16n8k16 on f16 or bf16, into f32",
+             instruction.name);
+    const std::vector<Operand> a = matrix_operand(op, "a", instruction.a);
+    const std::vector<Operand> b = matrix_operand(op, "b", instruction.b);
+    const std::vector<Operand> sums = matrix_operand(op, "accumulator", instruction.d);
+    for (int64_t part = 0; part < instruction.n / mma_columns; ++part) {
+      const std::string sum = braced(std::span(sums).subspan(4 * part, 4));
+      code_.emit(instruction.name, sum, braced(a), braced(std::span(b).subspan(2 * part, 2)), sum);
+    }
+  }
+
+  /// Conditions are the same across a warp.
+  void branch_unless(Expr condition, const std::string& label) {
+    code_.emit(fmt::format("@!{} bra.uni", values_.of(condition)), label);
+  }
+
+  void place(const std::string& label) {
+    code_.place(label);
+    values_.forget();
+  }
+
+  void emit_conditional(Op op) {
+    const std::string otherwise = code_.fresh_label();
+    const std::string end = code_.fresh_label();
+    branch_unless(op.resolve("condition"), otherwise);
+    emit_region(op.body());
+    code_.emit("bra.uni", end);
+    place(otherwise);
+    emit_region(op.body(WS_ELSE));
+    place(end);
+  }
+
+  void emit_loop(Op op) {
+    const Coord counter = op.connection("counter");
+    const Width width = Values::width_for(counter);
+    const std::string_view type = width == Width::wide ? ".u64" : ".u32";
+    const std::string head = code_.fresh_label();
+    const std::string end = code_.fresh_label();
+    branch_unless(less(op.resolve("begin"), op.resolve("end")), end);
+    // The bounds are read once, whatever the body does to their variables.
+    const Operand stop = code_.fresh(width);
+    code_.move(width, stop, values_.fitted(op.resolve("end"), counter));
+    const Operand first = values_.fitted(op.resolve("begin"), counter);
+    const Operand index = values_.home(counter);
+    code_.move(width, index, first);
+
+    place(head);
+    code_.emit(".pragma \"nounroll\""); // that is for passes to decide
+    emit_region(op.body());
+    code_.emit(fmt::format("add{}", type), index, index, 1);
+    const Operand goes_on =
+        code_.compute(Width::predicate, fmt::format("setp.lt{}", type), index, stop);
+    code_.emit(fmt::format("@{} bra.uni", goes_on), head);
+    place(end);
+  }
+
+  Target target_;
+  CopyGroups groups_;
+  Code code_;
+  Tiles tiles_;
+  Values values_;
+};
+
+} // namespace
+
+std::string write_kernel(Op kernel, const std::string& symbol) {
+  const std::vector<PassedArgument> arguments = lay_out_arguments(kernel);
+  const std::string parameter = arguments.empty()
+                                    ? ""
+                                    : fmt::format(".param .align 8 .b8 {}[{}]", arguments_symbol,
+                                                  arguments.back().offset + arguments.back().bytes);
+  // Without the promise of one block on each multiprocessor, ptxas would rather spill.
+  return fmt::format("\n.visible .entry {}({})\n.maxntid {}\n.minnctapersm 1\n{{\n{}}}\n", symbol,
+                     parameter, 32 * kernel.get("waves").integer(), Writer(kernel).text());
+}
+
+} // namespace ptx

@@ -1,0 +1,109 @@
+#include "tiles.hpp"
+
+#include "floats.hpp"
+
+#include <wavesmith/evaluate.hpp>
+#include <wavesmith/find.hpp>
+
+namespace ptx {
+
+using namespace wavesmith;
+
+namespace {
+
+bool assigns_pairs(Op assign) {
+  std::vector<Coord> dims = dims_of(assign.connection("result"));
+  std::erase_if(dims, [](Coord dim) { return dim.static_size() == 1; });
+  return !dims.empty() && dims.back().static_size() % 2 == 0 &&
+         !open_dims(assign, {dims.back()}).empty();
+}
+
+} // namespace
+
+Tiles::Tiles(Code& code, Op kernel) : code_(code) {
+  for (const Op op : kernel.descendants()) {
+    const bool is_load = op.is("LoadTiled") || op.is("LoadLDSTile");
+    if (is_load ? op.get("width").integer_or(1) == 1 : op.is("Assign") && !assigns_pairs(op))
+      written_singly_.insert(origin_of(op.connection(is_load ? "tile" : "result"), "View"));
+  }
+}
+
+Place Tiles::place(Op op, Coord tile, const Bindings& element) {
+  if (!tile.is("WaveTile"))
+    refuse("{} is above instruction level: %{} is a {}, not a WaveTile", op.text(), tile.name(),
+           tile.kind());
+  const ws_scalar position = evaluate(position_in(op, tile), [&](Coord dim) -> ws_scalar {
+    const auto bound = std::ranges::find(element, dim, &Bindings::value_type::first);
+    if (bound == element.end() && !(dim.get("size") && dim.size().is(1)))
+      refuse("{} is above instruction level: it does not fix %{}, which picks its registers; "
+             "UnrollTiles and UnrollLoops do that",
+             op.text(), dim.name());
+    return {bound == element.end() ? 0 : bound->second.constant().value_or(0)};
+  });
+  return {origin_of(tile, "View"), position.integer};
+}
+
+bool Tiles::is_paired(Coord storage) const {
+  return bit_size(storage.type()) == 16 && !written_singly_.contains(storage);
+}
+
+bool Tiles::has_halves(Coord storage) const {
+  return bit_size(storage.type()) == 16 && written_singly_.contains(storage);
+}
+
+const std::vector<Operand>& Tiles::registers_of(Coord storage) {
+  const auto [known, is_new] = registers_.try_emplace(storage);
+  if (is_new) {
+    const Width width = width_of(storage.type());
+    const bool paired = is_paired(storage);
+    for (int64_t i = 0; i < element_count(dims_of(storage)); i += paired ? 2 : 1)
+      known->second.push_back(code_.fresh(paired ? Width::word : width));
+  }
+  return known->second;
+}
+
+Operand Tiles::home(Place place) { return registers_of(place.storage).at(place.first); }
+
+Operand Tiles::read(Place place) {
+  if (!is_paired(place.storage))
+    return home(place);
+  const std::array halves{code_.fresh(Width::half), code_.fresh(Width::half)};
+  code_.emit("mov.b32", braced(halves), registers_of(place.storage).at(place.first / 2));
+  return halves[place.first % 2];
+}
+
+std::vector<Operand> Tiles::read_words(Place place, int64_t count) {
+  if (!has_halves(place.storage))
+    return destination_words(place, count);
+  std::vector<Operand> words;
+  for (int64_t i = place.first; i < place.first + count; i += 2)
+    words.push_back(
+        code_.compute(Width::word, "mov.b32",
+                      braced(std::array{home({place.storage, i}), home({place.storage, i + 1})})));
+  return words;
+}
+
+std::vector<Operand> Tiles::destination_words(Place place, int64_t count) {
+  const int bits = bit_size(place.storage.type());
+  const std::vector<Operand>& registers = registers_of(place.storage);
+  if (bits > 32 || place.first * bits % 32 != 0 || count * bits % 32 != 0)
+    refuse("{} elements of %{} from {} on are not whole 32-bit registers", count,
+           place.storage.name(), place.first);
+  std::vector<Operand> words(count * bits / 32);
+  for (size_t i = 0; i < words.size(); ++i)
+    words[i] = has_halves(place.storage) ? code_.fresh(Width::word)
+                                         : registers.at(place.first * bits / 32 + i);
+  return words;
+}
+
+void Tiles::finish_words(Place place, const std::vector<Operand>& words) {
+  if (!has_halves(place.storage))
+    return;
+  for (int64_t i = place.first; const Operand& word : words) {
+    code_.emit("mov.b32",
+               braced(std::array{home({place.storage, i}), home({place.storage, i + 1})}), word);
+    i += 2;
+  }
+}
+
+} // namespace ptx

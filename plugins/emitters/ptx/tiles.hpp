@@ -1,0 +1,47 @@
+// The registers of WaveTiles.
+#pragma once
+
+#include "code.hpp"
+
+#include <wavesmith/tiles.hpp>
+
+#include <map>
+#include <set>
+
+namespace ptx {
+
+/// An element of a tile, counted in its storage.
+struct Place {
+  wavesmith::Coord storage;
+  int64_t first;
+};
+
+/// 16-bit elements lie in pairs, as wide accesses and matrix instructions want them. Only a tile
+/// that is ever written one element at a time keeps them apart.
+class Tiles {
+public:
+  Tiles(Code& code, wavesmith::Op kernel);
+
+  /// `element` gives the dims that `op` leaves open.
+  static Place place(wavesmith::Op op, wavesmith::Coord tile, const wavesmith::Bindings& element);
+  bool is_paired(wavesmith::Coord storage) const;
+
+  Operand read(Place place);
+  /// The 32-bit registers that hold `count` elements.
+  std::vector<Operand> read_words(Place place, int64_t count);
+  /// The element's own register, in a tile that is not paired.
+  Operand home(Place place);
+  /// Where an instruction should put `count` elements. finish_words() must follow it.
+  std::vector<Operand> destination_words(Place place, int64_t count);
+  void finish_words(Place place, const std::vector<Operand>& words);
+
+private:
+  const std::vector<Operand>& registers_of(wavesmith::Coord storage);
+  bool has_halves(wavesmith::Coord storage) const;
+
+  Code& code_;
+  std::set<wavesmith::Coord> written_singly_;
+  std::map<wavesmith::Coord, std::vector<Operand>> registers_;
+};
+
+} // namespace ptx
