@@ -46,14 +46,17 @@ public:
     const int64_t reads = std::max<int64_t>(std::ssize(of_kind(ops_, "LoadLDSTile")), 1);
     read_gap_ = std::min(time_option(graph, "read_cycles", cycles), end_ / (2 * reads));
     last_load_ = std::max(end_ - time_option(graph, "load_cycles", cycles), end_ / 2);
-    // A direct load has to land within the step.
-    if (!of_kind(ops_, "LoadTileDirect2LDS").empty())
+    // A direct load has to land within the step, and a region may hold several of those.
+    if (!of_kind(ops_, "LoadTileDirect2LDS").empty()) {
       last_load_ = end_ / 2;
+      half_step_ = last_load_ / std::max<int64_t>(std::ssize(of_kind(ops_, "Barrier")), 1);
+    }
   }
 
   std::vector<Op> run() {
     find_deadlines();
     spread_background();
+    delay_awaits();
     // No time is below a predecessor's, and the sort is stable, so every edge is respected.
     std::ranges::stable_sort(ops_, {}, [&](Op op) { return time_.at(op); });
     return ops_;
@@ -98,28 +101,47 @@ private:
     int64_t done = 0;
     int64_t first = 0;
     int64_t last = 0;
+    std::optional<int64_t> span; ///< after the first, in place of `last`
 
     int64_t next(int64_t ready) {
       first = done == 0 ? std::max<int64_t>(ready, -1) : first; // -1: before the first multiply
-      return first + (last - first) * done++ / count;
+      return first + span.value_or(last - first) * done++ / count;
     }
   };
 
   void spread_background() {
-    std::map<bool, Stream> streams; // by whether they are loads
-    for (const Op op : ops_)
-      if (is_background(op)) {
-        Stream& stream = streams[is_global_access(op)];
-        ++stream.count;
-        stream.last = std::min(time_.at(op), last_load_);
-      }
+    // Loads and stores have a stream each, and direct loads one after each barrier.
+    std::map<std::pair<bool, Op>, Stream> streams;
+    std::map<Op, Stream*> stream_of;
+    Op barrier;
+    for (const Op op : ops_) {
+      barrier = op.is("Barrier") ? op : barrier;
+      if (!is_background(op))
+        continue;
+      const bool is_direct = op.is("LoadTileDirect2LDS");
+      Stream& stream = streams[{is_global_access(op), is_direct ? barrier : Op()}];
+      stream_of.emplace(op, &stream);
+      ++stream.count;
+      stream.last = std::min(time_.at(op), last_load_);
+      stream.span = is_direct ? std::optional(half_step_) : std::nullopt;
+    }
     for (const Op op : ops_) {
       int64_t& when = time_.at(op);
       if (is_background(op))
-        when = std::min(when, streams.at(is_global_access(op)).next(ready(op)));
+        when = std::min(when, stream_of.at(op)->next(ready(op)));
       else if (holds_up_background(op))
         when = std::min<int64_t>(when, -1);
       when = std::max(when, ready(op));
+    }
+  }
+
+  /// Waiting any sooner than what follows needs it would only take time from the loads.
+  void delay_awaits() {
+    for (const Op op : std::views::reverse(ops_)) {
+      const std::vector<Op> next = op.is("Await") ? op.successors() : std::vector<Op>();
+      if (!next.empty())
+        time_.at(op) =
+            time_.at(std::ranges::min(next, {}, [&](Op later) { return time_.at(later); }));
     }
   }
 
@@ -136,6 +158,7 @@ private:
   int64_t lookahead_;
   int64_t read_gap_;
   int64_t last_load_;
+  int64_t half_step_ = 0;
   std::map<Op, int64_t> time_;
 };
 
