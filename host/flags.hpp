@@ -69,8 +69,9 @@ struct Flags {
 
   DataFlags data;
 
-  size_t jobs = 0; ///< these four are for `sweep`
+  size_t jobs = 0; ///< these five are for `sweep`
   std::string shard;
+  bool retry_failed = false;
   bool merge = false;
   std::vector<std::string> shard_folders;
 

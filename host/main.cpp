@@ -114,6 +114,8 @@ void add_sweep_flags(CLI::App& app, Flags& flags) {
       ->type_name("[DIR]")
       ->expected(0, -1)
       ->excludes("--shard");
+  app.add_flag("--retry-failed", flags.retry_failed, "Try again what was not right")
+      ->excludes("--merge");
   add_common_flags(app, flags);
   app.option_defaults()->group(pipeline_group);
   add_value(app, "--target", "NAME|FILE", flags.target, "The machine, in place of the file's");

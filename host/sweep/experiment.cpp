@@ -164,6 +164,7 @@ void read_running(Experiment& experiment, const Setting& file, const Flags& flag
   else if (const Setting* runner = file.find("runner"))
     experiment.runner = *runner;
   experiment.for_size = file.find("for_size") != nullptr && file.at("for_size").boolean();
+  experiment.retry_failed = flags.retry_failed;
   experiment.seed = integer("seed", 0, UINT32_MAX, 0);
   experiment.rounds = integer("rounds", 1, 1000, default_rounds);
   experiment.time_limit =

@@ -57,6 +57,7 @@ struct Experiment {
   std::vector<std::string> plugin_path;
   std::optional<core::Setting> runner;
   bool for_size = false;
+  bool retry_failed = false;
   uint32_t seed = 0;
   double time_limit = 0;
   int64_t rounds = 0; ///< of interleaved timings on a device

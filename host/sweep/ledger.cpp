@@ -39,8 +39,9 @@ bool Ledger::is_outdated(const Variant& variant, const Record& record) const {
   const std::optional<double> limit = real_in(record["holds_up_to_limit"]);
   const bool has_more_time =
       limit && (experiment_.time_limit == 0 || experiment_.time_limit > *limit);
+  const bool is_asked_for = experiment_.retry_failed && record["status"].string() != "right";
   return string_in(record["ran_on"]) != device_of(variant) ||
-         (has_more_time && !failed_now_.contains(entries_.at(variant).key));
+         ((has_more_time || is_asked_for) && !failed_now_.contains(entries_.at(variant).key));
 }
 
 bool Ledger::recall(const Variant& variant, bool trusts_all) {
@@ -61,6 +62,8 @@ void Ledger::keep(const Variant& variant, Record record) {
     record.set("ran_on", device);
   Entry& entry = entries_.at(variant);
   note(entry, record);
+  if (!entry.is_right())
+    failed_now_.insert(entry.key);
   store_.save(entry.key, record);
 }
 
@@ -74,10 +77,8 @@ void Ledger::keep_failure(const Variant& variant, const Ending& ending, bool in_
     record.set("checked_size", checked_size);
   // What a device refuses, say for lack of memory, may pass on another day.
   const bool by_device = ending.kind == Kind::Refused && in_runner && !device_of(variant).empty();
-  if (ending.kind == Kind::Late || ending.kind == Kind::Killed || by_device) {
+  if (ending.kind == Kind::Late || ending.kind == Kind::Killed || by_device)
     record.set("holds_up_to_limit", ending.kind == Kind::Late ? experiment_.time_limit : 0.0);
-    failed_now_.insert(entries_.at(variant).key);
-  }
   keep(variant, std::move(record));
 }
 

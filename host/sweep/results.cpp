@@ -83,8 +83,8 @@ void Results::compare(std::span<Row*> rows, const Entries& entries, Case& proble
         !is_new && !row->entry.code.empty())
       row->same_code_as = first->second;
   std::ranges::stable_sort(rows, {}, [](const Row* row) {
-    return std::pair(!row->entry.is_right(),
-                     row->speedup ? 1 / *row->speedup : row->entry.seconds.value_or(0));
+    return std::tuple(!row->entry.is_right(), row->entry.status == "refused",
+                      row->speedup ? 1 / *row->speedup : row->entry.seconds.value_or(0));
   });
   for (Row* row : rows) {
     problem.rows.push_back(row);

@@ -19,7 +19,7 @@ struct Row {
 struct Case {
   std::string label; ///< "m=16,n=4096,k=4096 gfx942 beta=0"
   std::string target;
-  std::vector<const Row*> rows; ///< the fastest first, and then those that are not right
+  std::vector<const Row*> rows; ///< the fastest first, then the faulty, then the refused
   std::string winner_file;      ///< relative to the sweep's folder; empty if none is right
 };
 

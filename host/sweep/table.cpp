@@ -52,10 +52,12 @@ Line line_of(const Row& row, const Record& record, const Experiment& experiment)
                                             : one_line(experiment.axes[i].choices[pick].text()));
   }
   if (row.entry.seconds) {
+    const Value spread = record["measured"]["spread"];
     const Value busy = record["model"]["loop_matrix_busy"];
     line.insert(line.end(),
                 {row.speedup ? fmt::format("{:.3f}", *row.speedup) : "",
                  fmt::format("{:.2f}", *row.entry.seconds * 1e6),
+                 spread ? fmt::format("{:.1f}%", 100 * spread.real()) : "",
                  fmt::format("{:.1f}", record["tflops"].real()),
                  busy && busy.real() > 0 ? fmt::format("{:.1f}%", 100 * busy.real()) : ""});
   }
@@ -68,7 +70,8 @@ void print_case(const Results& results, const Case& problem) {
   for (const Axis& axis : results.experiment().axes)
     if (!axis.splits_cases())
       lines[0].push_back(one_line(axis.key));
-  lines[0].insert(lines[0].end(), {"speedup", "microseconds", "TFLOPS", "modelled loop", ""});
+  lines[0].insert(lines[0].end(),
+                  {"speedup", "microseconds", "spread", "TFLOPS", "modelled loop", ""});
   std::string source;
   size_t others = 0;
   for (const Row* row : problem.rows) {

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support import ON_SCALE, PROBED, PROBES, WAVESMITH, Suite, pipeline_with
+from support import ON_SCALE, PROBED, PROBES, WAVESMITH, Suite, column, pipeline_with
 
 GRID = (
     ON_SCALE
@@ -63,6 +63,17 @@ class Resuming(Suite):
         os.truncate(min(self.records()), 100)
         self.assertEqual(self.examined(), 1)
         self.assertEqual(self.rows(), rows)
+
+    def test_a_failure_is_tried_again_on_request(self) -> None:
+        self.rows_of(PROBED + "vary.Probe.act = ['idle']")
+        self.write("e.toml", PROBED + "vary.Probe.act = ['idle', 'mark']")
+        self.environment["TMPDIR"] = str(self.folder / "later")  # the linker needs it
+        self.sweep()
+        (self.folder / "later").mkdir()
+        self.sweep()
+        self.assertEqual(column(self.rows(), "status"), ["right", "refused"])
+        self.assertEqual(self.examined("--retry-failed"), 1)
+        self.assertEqual(column(self.rows(), "status"), ["right", "right"])
 
     def test_the_key_covers_what_a_result_depends_on(self) -> None:
         def append(name: str) -> None:

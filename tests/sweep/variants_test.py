@@ -142,6 +142,8 @@ class Faults(Suite):
         self.assertIn(reasons["refuse"], self.repeat(failed[0], status=2)["error"]["message"])
         self.assertIn(reasons["crash"], self.repeat(failed[3], status=3)["error"]["message"])
         self.assertEqual(self.examined(status=3), 0)
+        table = self.sweep(status=3).out  # has room for four, and faults come first
+        self.assertEqual((table.count("crashed: Probe"), table.count("refused: ")), (4, 0))
         self.assertEqual(self.examined("--time-limit", "1.1", status=3), 1)
 
     def test_what_c_cannot_do_costs_one_variant_too(self) -> None:
