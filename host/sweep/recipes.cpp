@@ -67,6 +67,10 @@ void check_scalar(const Choice& choice, const formula::Signature& signature) {
 
 std::vector<Step> Recipes::Setup::plugins(const std::optional<Setting>& runner) {
   std::vector<Step> steps = job.pipeline().steps;
+  // An emitter that gives way need not even load on this machine.
+  if (const Setting* own = job.session().target().find("emitter"))
+    std::erase_if(steps,
+                  [&](const Step& step) { return step.gives_way && step.name != own->text; });
   for (const char* role : {"emitter", "runner"})
     if (const Setting* name = job.session().target().find(role);
         name && !has_step(steps, name->text))

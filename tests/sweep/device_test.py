@@ -114,3 +114,9 @@ class Device(Suite):
         self.write("e.toml", PROBED)
         self.assertIn("neither models nor", self.sweep("--runner", "interpreter", status=2).err)
         self.assertFalse((self.folder / "out").exists())
+
+    def test_another_targets_emitter_need_not_load(self) -> None:
+        self.write("plugins/EmitAMDGPU.so", "as useless as where LLVM is missing")
+        self.write("e.toml", ON_SCALE + 'target = "sm_90"\nplugin_path = ["plugins"]')
+        outcome = self.sweep("--runner", "cuda", "--set", "cuda.library=./absent.so", status=2)
+        self.assertIn("absent.so", outcome.err)
