@@ -51,7 +51,7 @@ void Sweep::explore(size_t shards, const std::function<bool(size_t)>& wants,
       for (const Variant& variant : proposed)
         if (const size_t shard = (search.adapts() ? index : dealt++) % shards; wants(shard))
           batch.emplace_back(variant, shard);
-      if (search.adapts() && expected_ == 0)
+      if (experiment_.search && search.adapts() && expected_ == 0)
         expected_ = searches.size() * (experiment_.search->budget + (experiment_.baseline ? 1 : 0));
       next = proposed.empty() ? searches.erase(next) : std::next(next);
     }

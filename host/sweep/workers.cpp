@@ -22,6 +22,7 @@ namespace {
 using Kind = Ending::Kind;
 
 constexpr char stage_tag = '@';
+constexpr char end_mark = '\0';
 constexpr int poll_milliseconds = 250;
 
 int pipe_to_leader = -1;
@@ -29,7 +30,7 @@ int pipe_to_leader = -1;
 char tag_of(Kind kind) { return static_cast<char>('0' + static_cast<int>(kind)); }
 
 void send(char tag, std::string_view text) {
-  for (std::string_view part : {std::string_view(&tag, 1), text, std::string_view("", 1)}) {
+  for (std::string_view part : {std::string_view(&tag, 1), text, std::string_view(&end_mark, 1)}) {
     while (!part.empty()) {
       const ssize_t sent = write(pipe_to_leader, part.data(), part.size());
       if (sent < 0 && errno != EINTR)
@@ -145,8 +146,8 @@ void Workers::end(size_t index, bool is_late) {
                        fmt::format("the worker overran the time limit of {} s", time_limit_)}
               : silent_ending(status);
   // A message counts only if its zero came too.
-  std::istringstream messages(worker.heard.substr(0, worker.heard.rfind('\0') + 1));
-  for (std::string message; std::getline(messages, message, '\0');) {
+  std::istringstream messages(worker.heard.substr(0, worker.heard.rfind(end_mark) + 1));
+  for (std::string message; std::getline(messages, message, end_mark);) {
     if (message.starts_with(stage_tag))
       ending.stage = message.substr(1);
     else if (message[0] >= tag_of(Kind::Done) && message[0] <= tag_of(Kind::Late))
