@@ -53,7 +53,7 @@ TEST_CASE("--model follows the branches that scalars decide") {
 TEST_CASE("--model finds a stream bound by memory, and adds up several launches") {
   CHECK(modelled("run " + quote(config_path("kernels/axpby.toml")) + " --size i=20000,j=20000")
             .string("/model/launches/0/bound") == "bandwidth");
-  const Json split = modelled(gemm + "--size m=16,n=4096,k=14336 --for-size m=16,n=4096,k=14336");
+  const Json split = modelled(gemm + "--size m=256,n=256,k=16384 --for-size m=256,n=256,k=16384");
   CHECK(split.integer("/model/cycles") >
         split.integer("/model/launches/0/cycles") + split.integer("/model/launches/1/cycles"));
 }

@@ -13,7 +13,7 @@ using prefetch::Schedule;
 namespace {
 
 constexpr std::array<ws_option, 2> options{{
-    {"depth", WS_OPTION_INTEGER, "1", "how many steps ahead global loads are issued"},
+    {"depth", WS_OPTION_INTEGER, "0", "how many steps ahead global loads are issued; 0 chooses"},
     {"lds_buffers", WS_OPTION_INTEGER, "0",
      "copies of each LDS buffer; with 2, one is filled while the other is read; 0 chooses"},
 }};

@@ -111,7 +111,7 @@ TEST_CASE("a remark says what keeps a loop from being pipelined") {
 
 TEST_CASE("options and stages out of range are refused") {
   const std::string loop = each_step(through_lds);
-  CHECK_CONTAINS(refusal(copy_kernel(loop), "AddPrefetch", "depth = 0"), "AddPrefetch.depth = 0");
+  CHECK_CONTAINS(refusal(copy_kernel(loop), "AddPrefetch", "depth = 5"), "AddPrefetch.depth = 5");
   CHECK_CONTAINS(refusal(copy_kernel(loop), "AddPrefetch", "lds_buffers = 5"), "between 0 and 4");
   CHECK_CONTAINS(refusal(copy_kernel(each_step(with(load_x, "stage: 9"))), "AddPrefetch"),
                  "a stage lies between 0 and 8");
@@ -139,4 +139,18 @@ TEST_CASE("the sums are cleared while the first loads are in flight") {
   CHECK(around.starts_with("LoadTiled LoadTiled Assign ForLoop"));
   CHECK(around.ends_with("else Assign"));
   CHECK_RIGHT(test.interpret("--size m=5,n=3,k=7"));
+}
+
+TEST_CASE("a workgroup that is expected to be alone loads further ahead, into two buffers") {
+  const auto lead_for = [](int64_t side, int64_t k) {
+    TestGraph test = after("SwizzleLDS", expecting({{"m", side}, {"n", side}, {"k", k}}, gemm()),
+                           "[64, 64, 64]");
+    CHECK(test.apply("AddPrefetch"));
+    CHECK_RIGHT(test.interpret("--size m=5,n=7,k=460"));
+    return lead(accesses_to(steady_loop(test), "A").at(0));
+  };
+  CHECK(lead_for(1024, 1024) == 3);
+  CHECK(lead_for(1024, 256) == 2); // too few steps for more depth
+  CHECK(lead_for(1024, 128) == 1);
+  CHECK(lead_for(4096, 1024) == 1);
 }

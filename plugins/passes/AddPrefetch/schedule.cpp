@@ -1,5 +1,6 @@
 #include "schedule.hpp"
 
+#include <wavesmith/expected.hpp>
 #include <wavesmith/staging.hpp>
 #include <wavesmith/target.hpp>
 
@@ -8,11 +9,13 @@ namespace wavesmith::prefetch {
 namespace {
 
 constexpr int64_t max_stage = 8;
+constexpr int64_t steps_per_stage = 4; // or filling and draining cost more than a stage gains
+constexpr int64_t most_staged_bytes = 96 * 4; // in the registers of one lane
 
-int64_t bounded_option(Graph graph, const char* name, int64_t least) {
+int64_t bounded_option(Graph graph, const char* name) {
   const int64_t value = graph.option(name).integer();
-  if (value < least || value > max_stage / 2)
-    refuse("AddPrefetch.{} = {} must lie between {} and {}", name, value, least, max_stage / 2);
+  if (value < 0 || value > max_stage / 2)
+    refuse("AddPrefetch.{} = {} must lie between 0 and {}", name, value, max_stage / 2);
   return value;
 }
 
@@ -20,13 +23,15 @@ class Planner {
 public:
   Planner(Graph graph, Op loop)
       : graph_(graph), loop_(loop), private_(private_storage(loop)),
-        depth_(bounded_option(graph, "depth", 1)),
-        lds_buffers_(bounded_option(graph, "lds_buffers", 0)) {
+        depth_(bounded_option(graph, "depth")), lds_buffers_(bounded_option(graph, "lds_buffers")),
+        sharing_(expected_sharing()) {
     schedule_.order = loop.body().ops();
     for (const Coord lds : graph.coordinates("LDS"))
       lds_in_use_ += lds_bytes(lds);
     if (lds_buffers_ == 0)
       lds_buffers_ = choose_lds_buffers();
+    if (depth_ == 0)
+      depth_ = choose_depth();
   }
 
   Schedule run() {
@@ -53,14 +58,52 @@ public:
 private:
   int64_t lds_room() const { return Target(graph_)["lds"]["bytes"].integer(); }
 
+  bool uses_lds() const { return !loop_.descendants("StoreLDSTile").empty(); }
+
   /// Such a workgroup cannot count on another to multiply while it fills LDS.
   bool fills_compute_unit() const {
     return enclosing(loop_, "Kernel").get("waves").integer() >=
            2 * Target(graph_)["registers"]["simds"].integer();
   }
 
+  /// The workgroups that a compute unit will get, if `--for-size` tells. Direct loads need the
+  /// spare LDS themselves.
+  std::optional<int64_t> expected_sharing() const {
+    const auto is_direct = [](Op load) {
+      return load.connection("tile").get("direct").boolean_or(false);
+    };
+    if (std::ranges::any_of(loop_.descendants("LoadTiled"), is_direct))
+      return std::nullopt;
+    return expected_workgroups_per_unit(enclosing(loop_, "Kernel"));
+  }
+
+  bool is_long_enough_for(int64_t stages) const {
+    const std::optional<int64_t> steps = expected_value(loop_.connection("counter").size());
+    return !steps || *steps >= steps_per_stage * stages;
+  }
+
+  /// Deep enough that a compute unit asks for more bytes than it can have under way. A power of two
+  /// keeps the unrolling short.
+  int64_t choose_depth() const {
+    if (!sharing_)
+      return 1;
+    int64_t lane_bytes = 0;
+    for (const Op load : of_kind(loop_.body().ops(), "LoadTiled"))
+      if (const Coord tile = load.connection("tile"); can_run_ahead(load))
+        lane_bytes += bytes_of(tile.type(), element_count(dims_of(tile)));
+    const Target target(graph_);
+    const int64_t lanes = enclosing(loop_, "Kernel").get("waves").integer() * target.wave_size();
+    const int64_t room = target["model"]["bytes_in_flight"].integer_or(0) / *sharing_ / lanes;
+    const int64_t most = uses_lds() ? 2 : max_stage / 2;
+    int64_t depth = 1;
+    while (depth < most && depth * lane_bytes <= room &&
+           2 * depth * lane_bytes <= most_staged_bytes && is_long_enough_for(2 * depth))
+      depth *= 2;
+    return depth;
+  }
+
   int64_t choose_lds_buffers() const {
-    if (!fills_compute_unit())
+    if (!fills_compute_unit() && !(sharing_ == 1 && is_long_enough_for(1) && uses_lds()))
       return 1;
     if (2 * lds_in_use_ <= lds_room())
       return 2;
@@ -213,6 +256,7 @@ private:
   std::set<Coord> private_;
   int64_t depth_;
   int64_t lds_buffers_;
+  std::optional<int64_t> sharing_;
   int64_t lds_in_use_ = 0;
   Schedule schedule_;
 };

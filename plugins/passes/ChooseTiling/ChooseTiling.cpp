@@ -8,7 +8,7 @@ using namespace wavesmith;
 
 namespace {
 
-constexpr std::array<ws_option, 4> options{{
+constexpr std::array<ws_option, 5> options{{
     {"tile", WS_OPTION_INTEGERS, "[]",
      "rows, columns and depth of a workgroup's tile (no depth without a sum); [] chooses"},
     {"waves", WS_OPTION_INTEGERS, "[]", "waves along the rows and the columns; [] chooses"},
@@ -16,6 +16,7 @@ constexpr std::array<ws_option, 4> options{{
      "m, n and k of the matrix instruction; [] takes the fastest that divides the tile"},
     {"large", WS_OPTION_BOOL, "true",
      "whether it may choose a tile that takes nearly all registers"},
+    {"split", WS_OPTION_BOOL, "true", "whether its choice may count on SplitK to fill the device"},
 }};
 
 void choose_tiling(Graph graph) {

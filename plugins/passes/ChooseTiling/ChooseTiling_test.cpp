@@ -13,6 +13,20 @@ std::string refusal_of(const std::string& options) {
   return refusal(gemm(), "ChooseTiling", options);
 }
 
+struct Choice {
+  int64_t rows, columns, depth, tiles;
+};
+
+Choice choice_for(int64_t m, int64_t n, int64_t k, TestGraph kernel = gemm(),
+                  const std::string& options = "") {
+  TestGraph test = expecting({{"m", m}, {"n", n}, {"k", k}}, std::move(kernel));
+  test.apply("ChooseTiling", options);
+  const int64_t rows = chosen(test, "%m", "tile");
+  const int64_t columns = chosen(test, "%n", "tile");
+  return {rows, columns, chosen(test, "%k", "tile"),
+          (m + rows - 1) / rows * ((n + columns - 1) / columns)};
+}
+
 } // namespace
 
 TEST_CASE("the options are recorded, and the operations stay as they are") {
@@ -90,7 +104,8 @@ TEST_CASE("operands of different types meet in the narrowest that holds both") {
 TEST_CASE("expected sizes make the tile thin") {
   const TestGraph decode = after("ChooseTiling", expecting({{"m", 3}, {"n", 4096}}, gemm()), "[]");
   CHECK(chosen(decode, "%m", "tile") == 16);
-  CHECK(chosen(decode, "%n", "waves") == 4);
+  CHECK(chosen(decode, "%n", "tile") <= 64);
+  CHECK(chosen(after("ChooseTiling", expecting({{"m", 3}}, gemm()), "[]"), "%n", "waves") == 4);
   CHECK(chosen(after("ChooseTiling", expecting({{"n", 90}}, gemm()), "[]"), "%n", "tile") == 96);
   CHECK(chosen(after("ChooseTiling", expecting({{"n", 30}}, elementwise()), "[]"), "%n", "tile") ==
         32);
@@ -117,8 +132,48 @@ TEST_CASE("the tile is large unless the output is small or an operand is compute
     return chosen(test, "%m", "tile");
   };
   CHECK(rows(gemm()) == 256);
-  CHECK(rows(expecting({{"m", 4096}, {"n", 4096}}, gemm())) == 256);
-  CHECK(rows(expecting({{"m", 1024}, {"n", 1024}}, gemm())) == 128);
+  CHECK(rows(expecting({{"m", 4096}, {"n", 4096}}, gemm("gemm_f16", "gfx950"))) == 256);
+  CHECK(rows(expecting({{"m", 1024}, {"n", 1024}}, gemm())) < 128);
   const std::string types = "A='f16', B='f16', C='f16', D='f16', a='f32', b='f32'";
   CHECK(rows(from_formula("D[m,n] = a * sum(abs(A[m,k]) * B[n,k]) + b * C[m,n]", types)) == 128);
+}
+
+TEST_CASE("known sizes get about one tile for each compute unit of the target") {
+  for (const auto& [target, units] : {std::pair{"gfx942", 304}, {"gfx950", 256}, {"gfx90a", 110}})
+    for (const int64_t size : {512, 1024, 2048}) {
+      CAPTURE(target);
+      CAPTURE(size);
+      const int64_t tiles = choice_for(size, size, size, gemm("gemm_f16", target)).tiles;
+      CHECK(tiles <= units);
+      CHECK(4 * tiles > 3 * units);
+    }
+}
+
+TEST_CASE("a long sum gets larger tiles only if it may be split") {
+  CHECK(choice_for(256, 256, 65536).tiles <= 32);
+  CHECK(choice_for(256, 256, 65536, gemm(), "split = false").tiles >= 64);
+}
+
+TEST_CASE("a tile is no deeper than a short sum") { CHECK(choice_for(64, 64, 64).depth == 64); }
+
+TEST_CASE("an output that fills the device many times gets no small tile") {
+  const Choice choice = choice_for(2048, 6144, 4096, gemm("gemm_f32_aligned"));
+  CHECK(std::min(choice.rows, choice.columns) >= 128);
+  CHECK(choice_for(16, 1 << 20, 4096).rows == 16);
+}
+
+TEST_CASE("known sizes do not override large = false, and may be 0 or huge") {
+  const Choice choice = choice_for(2048, 6144, 4096, gemm(), "large = false");
+  CHECK(choice.rows * choice.columns <= 128 * 128);
+  CHECK(choice_for(0, 0, 0).rows == 16);
+  CHECK(choice_for(INT32_MAX, INT32_MAX, INT32_MAX).rows == 256);
+}
+
+TEST_CASE("a target that gives no speeds gets the plain rule") {
+  const TemporaryFolder folder;
+  std::string file = read_file(config_path("targets/gfx942.toml"));
+  file.erase(file.find("[model]"), file.find("[[matrix]]") - file.find("[model]"));
+  const std::string target = folder.write("untimed.toml", file);
+  CHECK(choice_for(1024, 1024, 1024, gemm("gemm_f16", target)).rows == 128);
+  CHECK(choice_for(4096, 4096, 4096, gemm("gemm_f16", target)).rows == 256);
 }

@@ -1,7 +1,7 @@
 // The tiling of a kernel with a sum, and its matrix instruction.
 #include "choice.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/estimate.hpp>
 
 #include <fmt/format.h>
 
@@ -45,9 +45,9 @@ public:
     const MatrixInstruction instruction = choose_instruction();
     const Coord depth = depth_axis();
     if (tile_.empty())
-      tile_ = default_tile(instruction, depth);
+      tile_ = default_tile(instruction, SumEstimate(contraction_, depth, instruction));
     if (waves_.empty())
-      waves_ = default_waves(edge_of(instruction));
+      waves_ = default_waves(tile_, edge_of(instruction));
     if (!divides_tile(instruction))
       refuse("ChooseTiling.tile = {} must be a multiple of {}, which is what waves = {} cover with "
              "one {} each",
@@ -133,9 +133,8 @@ private:
                 std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))};
   }
 
-  /// The large tile leaves no register to spare, and is wasted on an output that cannot fill the
-  /// device with it. Returns why it does not suit, or nothing.
-  std::string_view obstacle_to(const Sizes& large, const MatrixInstruction& instruction) const {
+  /// Tiles beyond 128 x 128 leave no register to spare. Returns why they do not suit, or nothing.
+  std::string_view obstacle_to_large(const MatrixInstruction& instruction) const {
     if (!graph_.option("large").boolean())
       return "ChooseTiling.large is false";
     if (!waves_.empty())
@@ -146,6 +145,17 @@ private:
                  : operand.scaled && instruction.scales;
     };
     const auto divides = [](int64_t size, int64_t unit) { return size % unit == 0; };
+    if (!std::ranges::equal(large_tile(instruction), unit_of(instruction), divides))
+      return "the matrix instruction does not divide it";
+    if (bit_size(instruction.a.type()) != bit_size(instruction.b.type()))
+      return "the operands differ in width";
+    if (!is_plain(operands_.rows) || !is_plain(operands_.columns))
+      return "it leaves no registers to compute or convert an operand in";
+    return "";
+  }
+
+  /// Why the large tile would be wasted on the output, or nothing.
+  std::string_view waste_of_large() const {
     const int64_t units = target_["compute_units"].integer_or(0);
     int64_t tiles = 1;
     for (const Coord axis : axes_of(contraction_.connection("accumulator"))) {
@@ -157,28 +167,53 @@ private:
     }
     if (units == 0)
       return "the target does not give its compute_units";
-    if (4 * tiles < 3 * units)
-      return "over a quarter of the compute units would get no tile";
-    if (!std::ranges::equal(large, unit_of(instruction), divides))
-      return "the matrix instruction does not divide it";
-    if (bit_size(instruction.a.type()) != bit_size(instruction.b.type()))
-      return "the operands differ in width";
-    if (!is_plain(operands_.rows) || !is_plain(operands_.columns))
-      return "it leaves no registers to compute or convert an operand in";
-    return "";
+    return 4 * tiles < 3 * units ? "over a quarter of the compute units would get no tile" : "";
+  }
+
+  Sizes default_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
+    Sizes large = large_tile(instruction);
+    std::string_view obstacle = obstacle_to_large(instruction);
+    const bool estimates = waves_.empty() && estimate.is_possible();
+    if (obstacle.empty() && !estimates)
+      obstacle = waste_of_large();
+    if (!obstacle.empty())
+      graph_.remark("the large tile of {} x {} is not used: {}", large[0], large[1], obstacle);
+    Sizes tile = obstacle.empty() ? large : modest_tile(instruction, estimate);
+    if (estimates)
+      tile = fastest_tile(tile, rivals(instruction, estimate, obstacle.empty()), estimate);
+    if (obstacle.empty() && !is_modest(tile, instruction, estimate))
+      kernel_.set("provisional", true);
+    return tile;
+  }
+
+  /// Sums of 64 bits get no more registers than others.
+  static bool has_modest_sums(const Sizes& tile, const MatrixInstruction& instruction) {
+    return bytes_of(instruction.d.type(), tile[0] * tile[1]) <= full_edge * full_edge * 4;
+  }
+
+  int64_t modest_step_bytes() const {
+    return std::min(target_["lds"]["bytes"].integer() / 2, 2 * full_edge * line_bytes);
+  }
+
+  bool is_modest(const Sizes& tile, const MatrixInstruction& instruction,
+                 const SumEstimate& estimate) const {
+    return has_modest_sums(tile, instruction) && estimate.step_bytes(tile) <= modest_step_bytes();
+  }
+
+  /// The depth at which the narrowest operand's rows fill some cache lines.
+  int64_t depth_of(int64_t lines, const MatrixInstruction& instruction) const {
+    int bits = bit_size(instruction.a.type());
+    for (const Op load : loads_)
+      bits = std::min(bits, bit_size(load.connection("tile").type()));
+    return rounded_up(
+        std::min(lines * line_bytes * 8 / bits, most_instructions_deep * instruction.k),
+        instruction.k);
   }
 
   /// A thin output gets a small, deep tile, since what counts there is to have many workgroups with
   /// many loads in flight.
-  Sizes default_tile(const MatrixInstruction& instruction, Coord depth) const {
+  Sizes modest_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
     const Sizes unit = unit_of(instruction);
-    Sizes large = large_tile(instruction);
-    const std::string_view obstacle = obstacle_to(large, instruction);
-    if (obstacle.empty()) {
-      kernel_.set("provisional", true);
-      return large;
-    }
-    graph_.remark("the large tile of {} x {} is not used: {}", large[0], large[1], obstacle);
     Sizes tile;
     for (const Operand& operand : {operands_.rows, operands_.columns}) {
       const int64_t size = std::min(expected_size(operand.axis).value_or(full_edge), full_edge);
@@ -187,49 +222,87 @@ private:
     const bool is_thin = std::ranges::min(tile) <= thin_edge;
     for (size_t i = 0; i < 2; ++i)
       tile[i] = rounded_up(std::min(tile[i], is_thin ? full_edge / 2 : full_edge), unit[i]);
-
-    // Sums of 64 bits get no more registers than others.
     if (bit_size(instruction.d.type()) > 32 && tile[0] * tile[1] >= full_edge * full_edge)
       tile[1] = rounded_up(tile[1] / 2, unit[1]);
 
-    int bits = bit_size(instruction.a.type());
-    for (const Op load : loads_)
-      bits = std::min(bits, bit_size(load.connection("tile").type()));
-    const int64_t lines = line_bytes * (is_thin ? 2 : 1) * 8 / bits;
-    tile.push_back(rounded_up(std::min(lines, most_instructions_deep * unit[2]), unit[2]));
-    const int64_t room =
-        std::min(target_["lds"]["bytes"].integer() / 2, 2 * full_edge * line_bytes);
-    while (tile[2] % (2 * unit[2]) == 0 && step_bytes(tile, depth, instruction) > room)
+    tile.push_back(depth_of(is_thin ? 2 : 1, instruction));
+    while (tile[2] % (2 * unit[2]) == 0 && estimate.step_bytes(tile) > modest_step_bytes())
       tile[2] /= 2;
     return tile;
   }
 
-  /// Of the operands that one step loads. Scales that the instruction takes hardly count.
-  int64_t step_bytes(const Sizes& tile, Coord depth, const MatrixInstruction& instruction) const {
-    int64_t bytes = 0;
-    for (const Op load : loads_) {
-      const Coord loaded = load.connection("tile");
-      if (instruction.scales && loaded.type() == instruction.scales->a.type())
-        continue;
-      int64_t elements = 1;
-      for (const auto& [axis, size] : {std::pair{operands_.rows.axis, tile[0]},
-                                       {operands_.columns.axis, tile[1]},
-                                       {depth, tile[2]}})
-        elements *= is_in(axes_of(loaded), axis) ? size : 1;
-      bytes += bytes_of(loaded.type(), elements);
+  /// Whether a tile gets all the waves that its size calls for. One wave alone loads too slowly.
+  static bool suits_waves(const Sizes& tile, int64_t edge) {
+    const Sizes waves = default_waves(tile, edge);
+    const int64_t area = tile[0] * tile[1];
+    return waves[0] * waves[1] ==
+           (area >= large_edge * full_edge ? 8 : std::clamp<int64_t>(area / edge / edge, 2, 4));
+  }
+
+  /// Short sides are for filling the device. Beyond that they only read the operands more often,
+  /// which costs more on a real cache than in the estimate.
+  bool is_needlessly_small(const Sizes& tile, const SumEstimate& estimate) const {
+    constexpr double plenty = 2;
+    const auto is_short = [](int64_t side, const Operand& operand) {
+      return side < std::min(expected_size(operand.axis).value_or(0), full_edge);
+    };
+    return (is_short(tile[0], operands_.rows) || is_short(tile[1], operands_.columns)) &&
+           estimate.tiles_per_unit(tile) > plenty;
+  }
+
+  /// The tiles worth an estimate, the largest first. Their sides are one instruction or an even
+  /// number, and they are one, two or four cache lines deep.
+  std::vector<Sizes> rivals(const MatrixInstruction& instruction, const SumEstimate& estimate,
+                            bool may_be_large) const {
+    const Sizes large = large_tile(instruction);
+    const int64_t room = std::min(target_["lds"]["bytes"].integer(), 2 * large_edge * line_bytes);
+    const int64_t edge = edge_of(instruction);
+    std::vector<int64_t> sides{edge};
+    for (int64_t side = 2 * edge; side <= large_edge; side += 2 * edge)
+      sides.insert(sides.begin(), side);
+    std::vector<Sizes> tiles;
+    for (const int64_t rows : sides)
+      for (const int64_t columns : sides)
+        for (const int64_t lines : {4, 2, 1})
+          tiles.push_back({rows, columns, depth_of(lines, instruction)});
+    std::erase_if(tiles, [&](const Sizes& tile) {
+      return !suits_waves(tile, edge) || tile[0] * tile[1] > large[0] * large[1] ||
+             is_needlessly_small(tile, estimate) ||
+             (may_be_large ? estimate.step_bytes(tile) > room
+                           : !is_modest(tile, instruction, estimate));
+    });
+    return tiles;
+  }
+
+  /// Among equals the least padding wins, then the smaller tile, which spreads wider.
+  Sizes fastest_tile(const Sizes& usual, std::vector<Sizes> tiles,
+                     const SumEstimate& estimate) const {
+    const bool may_split = graph_.option("split").boolean();
+    add_once(tiles, usual);
+    std::map<std::tuple<double, int64_t, int64_t, int64_t>, Sizes> ranked;
+    for (const Sizes& tile : tiles) {
+      const double cycles = std::round(estimate.best_plan(tile, may_split).cycles);
+      const auto overhang = [](int64_t side, const Operand& operand) {
+        return std::max<int64_t>(side - expected_size(operand.axis).value_or(side), 0);
+      };
+      const int64_t padding =
+          overhang(tile[0], operands_.rows) + overhang(tile[1], operands_.columns);
+      ranked.emplace(std::tuple{cycles, padding, tile[0] * tile[1], -tile[1]}, tile);
     }
-    return bytes;
+    graph_.remark("the fastest of {} tiles is estimated at {:.0f} cycles", tiles.size(),
+                  std::get<0>(ranked.begin()->first));
+    return ranked.begin()->second;
   }
 
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
-  Sizes default_waves(int64_t edge) const {
-    if (tile_[0] * tile_[1] >= large_edge * full_edge)
-      for (const Sizes& waves : tile_[0] > tile_[1] ? std::array{Sizes{4, 2}, Sizes{2, 4}}
-                                                    : std::array{Sizes{2, 4}, Sizes{4, 2}})
-        if (tile_[0] % (waves[0] * edge) == 0 && tile_[1] % (waves[1] * edge) == 0)
+  static Sizes default_waves(const Sizes& tile, int64_t edge) {
+    if (tile[0] * tile[1] >= large_edge * full_edge)
+      for (const Sizes& waves : tile[0] > tile[1] ? std::array{Sizes{4, 2}, Sizes{2, 4}}
+                                                  : std::array{Sizes{2, 4}, Sizes{4, 2}})
+        if (tile[0] % (waves[0] * edge) == 0 && tile[1] % (waves[1] * edge) == 0)
           return waves;
     for (const Sizes& waves : {Sizes{2, 2}, {1, 4}, {4, 1}, {2, 1}, {1, 2}})
-      if (tile_[0] % (waves[0] * edge) == 0 && tile_[1] % (waves[1] * edge) == 0)
+      if (tile[0] % (waves[0] * edge) == 0 && tile[1] % (waves[1] * edge) == 0)
         return waves;
     return {1, 1};
   }

@@ -2,6 +2,7 @@
 // then read a step ahead, and they can run while LDS is refilled and the next operands are on their
 // way. The first iteration multiplies zeros, and a copy after the loop finishes the last.
 #include <wavesmith/clone.hpp>
+#include <wavesmith/expected.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
 
@@ -14,19 +15,6 @@ constexpr std::array<ws_option, 1> options{{
      "always, never, or alone: where no other wave will share the SIMD and fill the gaps instead"},
 }};
 
-/// Whether `--for-size` says that no compute unit will get a second workgroup.
-bool has_small_grid(Graph graph, Op kernel) {
-  Substitution sizes;
-  for (const auto& [name, size] : graph.root().get("for_size").entries())
-    if (const Coord parameter = graph.find(std::string(name)))
-      sizes.emplace_back(parameter, size.expr());
-  Expr workgroups = graph.integer(1);
-  for (const Expr size : kernel.get("grid").exprs())
-    workgroups = workgroups * substitute(size, sizes);
-  return !sizes.empty() &&
-         less_equal(workgroups, Target(graph)["compute_units"].integer_or(0)).is(1);
-}
-
 bool is_alone_on_simd(Graph graph, Op multiply) {
   const Value registers = Target(graph)["registers"];
   const Op kernel = enclosing(multiply, "Kernel");
@@ -36,7 +24,7 @@ bool is_alone_on_simd(Graph graph, Op multiply) {
   const bool is_large =
       bytes_of(sum.type(), element_count(dims_of(sum))) / 4 >= registers["per_simd"].integer() / 4;
   return kernel.get("waves").integer() <= registers["simds"].integer() &&
-         (is_large || has_small_grid(graph, kernel));
+         (is_large || expected_workgroups_per_unit(kernel) == 1);
 }
 
 std::vector<Coord> inputs_of(const std::vector<Op>& multiplies) {

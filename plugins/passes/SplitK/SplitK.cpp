@@ -1,21 +1,20 @@
 // Shares a long sum between several workgroups. A first kernel leaves their partial sums in the
 // workspace, and the original kernel adds them up, always in the same order.
-#include <wavesmith/arithmetic.hpp>
 #include <wavesmith/clone.hpp>
+#include <wavesmith/estimate.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/tiling.hpp>
 
 using namespace wavesmith;
 
 namespace {
 
 constexpr int64_t max_splits = 4096;
-constexpr int64_t least_steps = 4; // in a split, or its prologue and its stores would dominate
+constexpr int64_t least_steps = SumEstimate::least_steps;
 constexpr int64_t workspace_alignment = 16;
 
 constexpr std::array<ws_option, 1> options{{
     {"splits", WS_OPTION_INTEGER, "0",
-     "how many workgroups share each sum; 0 fills the device at the sizes that --for-size gives"},
+     "how many workgroups share each sum; 0 chooses for the sizes that --for-size gives"},
 }};
 
 /// How many tiles some axes are expected to make together. 0 if a size is unknown.
@@ -26,6 +25,27 @@ int64_t expected_tiles(const std::vector<Coord>& axes) {
         tiles * ceil_div(expected_size(axis).value_or(0), axis.get("tile").integer_or(1)),
         INT32_MAX);
   return tiles;
+}
+
+/// Fewer than would fill the device, if adding up the shares costs more than they save.
+int64_t worthwhile_splits(Graph graph, Op contraction, Coord depth, int64_t filling) {
+  const std::vector<MatrixInstruction> all = Target(graph).matrix_instructions();
+  const Operands operands(contraction);
+  const auto instruction = std::ranges::find_if(all, [&](const MatrixInstruction& one) {
+    return one.name == contraction.get("instruction").string() && operands.fit(one);
+  });
+  if (instruction == all.end())
+    return filling;
+  const SumEstimate estimate(contraction, depth, *instruction);
+  if (!estimate.is_possible())
+    return filling;
+  SumEstimate::Tile tile;
+  for (const Coord axis : {operands.rows.axis, operands.columns.axis, depth})
+    tile.push_back(axis.get("tile").integer_or(1));
+  const int64_t splits = estimate.best_plan(tile, true).splits;
+  if (splits == 1)
+    graph.remark("the sum is not split: a second kernel is estimated to cost more than it saves");
+  return splits;
 }
 
 int64_t count_splits(Graph graph, Op contraction) {
@@ -49,7 +69,10 @@ int64_t count_splits(Graph graph, Op contraction) {
   else if (steps / least_steps < 2)
     graph.remark("the sum is not split: a share needs {} steps, and there are {} in all",
                  least_steps, steps);
-  return std::min(floor_div(units, tiles), steps / least_steps);
+  else if (!depth.empty())
+    return worthwhile_splits(graph, contraction, depth[0],
+                             std::min(units / tiles, steps / least_steps));
+  return 1;
 }
 
 class Splitter {

@@ -11,8 +11,8 @@ TestGraph split(TestGraph test, int64_t splits) {
   return test;
 }
 
-int64_t chosen_splits(const Fields& sizes) {
-  const TestGraph test = after("SplitK", expecting(sizes, gemm()), "[]");
+int64_t chosen_splits(const Fields& sizes, const std::string& tile = "[]") {
+  const TestGraph test = after("SplitK", expecting(sizes, gemm()), tile);
   const Coord split = test.graph().find("%split");
   return split ? split.static_size() : 1;
 }
@@ -52,7 +52,13 @@ TEST_CASE("left to itself, it splits only what is expected to leave the device i
   CHECK(chosen_splits({}) == 1);
   CHECK(chosen_splits({{"m", 4096}, {"n", 4096}, {"k", 4096}}) == 1);
   CHECK(chosen_splits({{"m", 16}, {"n", 64}, {"k", 128}}) == 1);
-  CHECK(chosen_splits({{"m", 16}, {"n", 4096}, {"k", 14336}}) == 4);
+  CHECK(chosen_splits({{"m", 16}, {"n", 1024}, {"k", 14336}}, "[16, 64, 128]") >= 4);
+  CHECK(chosen_splits({{"m", 256}, {"n", 256}, {"k", 16384}}) >= 8);
+}
+
+TEST_CASE("it does not split where the second kernel would cost more than that saves") {
+  CHECK(chosen_splits({{"m", 1024}, {"n", 1024}, {"k", 512}}, "[128, 128, 64]") == 1);
+  CHECK(chosen_splits({{"m", 1024}, {"n", 1024}, {"k", 8192}}, "[128, 128, 64]") == 4);
 }
 
 TEST_CASE("what cannot be split is refused") {
