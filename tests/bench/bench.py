@@ -14,9 +14,10 @@ from compile_rows import print_compile_rows
 from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
 from model_rows import print_model_rows
+from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("loop", "model", "compile", "run")
+PARTS = ("loop", "model", "compile", "sweep", "run")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,6 +43,8 @@ def main() -> int:
             print_model_rows(table, peers, args.set)
         if "compile" in args.only:
             print_compile_rows(table, peers, Path(scratch) / "out")
+        if "sweep" in args.only:
+            print_sweep_rows(table, Path(scratch))
     if "run" in args.only:
         print(flush=True)
         subprocess.run(BIN / "bench_checked_run", check=True)

@@ -14,7 +14,7 @@ set(environment
   CORNER=$<TARGET_FILE:Corner>
   PROBE=$<TARGET_FILE:Probe>
   MOCK_HIP=$<TARGET_FILE:hip_mock>)
-foreach(suite device input resume variants)
+foreach(suite device input resume shipped variants)
   add_test(NAME sweep_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(sweep_${suite}_test PROPERTIES ENVIRONMENT "${environment}")
