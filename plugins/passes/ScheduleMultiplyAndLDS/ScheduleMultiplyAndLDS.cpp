@@ -12,13 +12,15 @@ using namespace wavesmith;
 
 namespace {
 
-constexpr std::array<ws_option, 3> options{{
+constexpr std::array<ws_option, 4> options{{
     {"lookahead", WS_OPTION_INTEGER, "256",
      "how many cycles of multiplies before its first use an operand is fetched; more takes more "
      "registers"},
     {"read_cycles", WS_OPTION_INTEGER, "32", "the cycles of multiplies between two LDS reads"},
     {"load_cycles", WS_OPTION_INTEGER, "512",
      "how long before the end of a step its last global load goes out, at most half of the step"},
+    {"direct_cycles", WS_OPTION_INTEGER, "2048",
+     "how long a step's direct loads are spread over, at most half of the step"},
 }};
 
 /// An option in cycles, as a number of multiplies.
@@ -49,7 +51,8 @@ public:
     // A direct load has to land within the step, and a region may hold several of those.
     if (!of_kind(ops_, "LoadTileDirect2LDS").empty()) {
       last_load_ = end_ / 2;
-      half_step_ = last_load_ / std::max<int64_t>(std::ssize(of_kind(ops_, "Barrier")), 1);
+      const int64_t steps = std::max<int64_t>(std::ssize(of_kind(ops_, "Barrier")), 1);
+      direct_span_ = std::min(last_load_ / steps, time_option(graph, "direct_cycles", cycles));
     }
   }
 
@@ -123,7 +126,7 @@ private:
       stream_of.emplace(op, &stream);
       ++stream.count;
       stream.last = std::min(time_.at(op), last_load_);
-      stream.span = is_direct ? std::optional(half_step_) : std::nullopt;
+      stream.span = is_direct ? std::optional(direct_span_) : std::nullopt;
     }
     for (const Op op : ops_) {
       int64_t& when = time_.at(op);
@@ -158,7 +161,7 @@ private:
   int64_t lookahead_;
   int64_t read_gap_;
   int64_t last_load_;
-  int64_t half_step_ = 0;
+  int64_t direct_span_ = 0;
   std::map<Op, int64_t> time_;
 };
 
