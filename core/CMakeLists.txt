@@ -22,5 +22,6 @@ add_library(wavesmith_core STATIC
   verify/verify.cpp)
 target_include_directories(wavesmith_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(wavesmith_core PUBLIC wavesmith::sdk PRIVATE Boost::headers)
+target_compile_definitions(wavesmith_core PUBLIC WAVESMITH_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(pipeline)

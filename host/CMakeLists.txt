@@ -56,7 +56,6 @@ endif()
 target_link_libraries(wavesmith_host
   PUBLIC wavesmith_reference
   PRIVATE nlohmann_json::nlohmann_json Boost::headers ${NETTLE_LIBRARY} ${XXHASH_LIBRARY})
-target_compile_definitions(wavesmith_host PUBLIC WAVESMITH_VERSION="${PROJECT_VERSION}")
 
 # A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.
 # libstdc++ comes before it, because mimalloc's own operator new aborts where it should throw.

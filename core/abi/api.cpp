@@ -2,6 +2,7 @@
 #include "core/expr/expr.hpp"
 #include "core/graph/effects.hpp"
 #include "core/text/expr_text.hpp"
+#include "core/text/text.hpp"
 
 #include <boost/container/small_vector.hpp>
 
@@ -221,6 +222,7 @@ constexpr void add_coordinates(ws_api& api) {
 
 constexpr void add_operations(ws_api& api) {
   api.root = guarded([](Store& s) { return s.control.root(); });
+  api.graph_text = guarded([](Store& s) { return lend(s, print_graph(Graph(&s))); });
   api.kind_declare = guarded([](Store& s, const char* name, ws_value reads, ws_value writes) {
     declare_kind(s, name, reads, writes);
   });
@@ -263,7 +265,7 @@ constexpr void add_operations(ws_api& api) {
 }
 
 constexpr ws_api host_api = [] {
-  ws_api api{.struct_size = sizeof(ws_api)};
+  ws_api api{.struct_size = sizeof(ws_api), .host_version = WAVESMITH_VERSION};
   add_exchange(api);
   add_expressions(api);
   add_coordinates(api);

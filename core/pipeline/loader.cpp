@@ -6,6 +6,7 @@
 #include <boost/dll/shared_library.hpp>
 
 #include <cstdlib>
+#include <cstring>
 #include <sstream>
 
 namespace wavesmith::core {
@@ -14,6 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* entry_symbol = "wavesmith_plugin";
+/// Of the first release's descriptor, whatever has been appended since.
+constexpr size_t least_descriptor_size = offsetof(ws_plugin, assemble) + sizeof(void (*)());
 
 Data typed_value(const ws_option& option, const Setting& setting) {
   switch (option.type) {
@@ -59,9 +62,12 @@ void check_descriptor(const ws_plugin& descriptor, const std::string& name) {
   if (descriptor.abi_version != WS_ABI_VERSION)
     refuse("it was built for ABI version {}, but this wavesmith has version {}",
            descriptor.abi_version, WS_ABI_VERSION);
-  if (descriptor.struct_size < WS_PLUGIN_SIZE)
+  if (descriptor.struct_size < least_descriptor_size)
     refuse("its descriptor's 'struct_size' is {}; set it to WS_PLUGIN_SIZE",
            descriptor.struct_size);
+  if (descriptor.api_size > sizeof(ws_api))
+    refuse("it was built for a newer wavesmith than {}, and needs functions that this one lacks",
+           WAVESMITH_VERSION);
   require_field(descriptor.name, "name");
   require_field(descriptor.version, "version");
   require_field(descriptor.summary, "summary");
@@ -94,7 +100,10 @@ Plugin load(const fs::path& file, const std::string& name) {
     refuse("it does not export the symbol '{}'", entry_symbol);
   const auto& descriptor = library->get<const ws_plugin>(entry_symbol);
   check_descriptor(descriptor, name);
-  return {descriptor, file, library};
+  Plugin plugin{{}, file, library}; // fields that it was built without stay null
+  std::memcpy(&plugin.descriptor, &descriptor,
+              std::min<size_t>(descriptor.struct_size, WS_PLUGIN_SIZE));
+  return plugin;
 }
 
 } // namespace

@@ -43,11 +43,12 @@ std::vector<std::string> list_of(const char* const* items) {
 }
 
 Flags flags_of(const ws_request* request) {
-  if (request == nullptr || request->struct_size < sizeof(ws_request))
+  if (request == nullptr || !WS_HAS(ws_request, request, plugin_path))
     refuse("ws_compile needs a request whose struct_size is sizeof(ws_request)");
   // A later version's fields may be ignored only while they ask for nothing.
   const auto* bytes = reinterpret_cast<const char*>(request);
-  if (std::any_of(bytes + sizeof(ws_request), bytes + request->struct_size, std::identity()))
+  if (std::any_of(bytes + std::min<size_t>(sizeof(ws_request), request->struct_size),
+                  bytes + request->struct_size, std::identity()))
     refuse("the request uses fields that wavesmith {} does not have", WAVESMITH_VERSION);
   if (request->source == nullptr)
     refuse("the request has no source");

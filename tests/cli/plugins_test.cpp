@@ -27,6 +27,7 @@ TEST_CASE_FIXTURE(Workplace, "A file that is no usable plugin is named, with the
            {"NoSymbol", "does not export the symbol 'wavesmith_plugin'"},
            {"NewerAbi", "built for ABI version 2, but this wavesmith has version 1"},
            {"ShortDescriptor", "'struct_size' is 8"},
+           {"NewerApi", "built for a newer wavesmith"},
            {"NullSummary", "'summary' is null"},
            {"NullApply", "'apply' is null"},
            {"NullHelp", "'options[0].help' is null"},

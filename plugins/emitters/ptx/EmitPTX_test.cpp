@@ -1,1 +1,166 @@
+// No GPU runs these. The interpreter checks what the passes make for sm_90, ptxas that the text is
+// PTX, and tests/bench/h100.py its results.
 #include <wavesmith/testing.hpp>
+
+#include <sstream>
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+namespace {
+
+std::string shipped(const std::string& name) {
+  return read_file(config_path("kernels/" + name + ".toml"));
+}
+
+std::string kernel(const std::string& compute, const std::string& types) {
+  return fmt::format("name = 'k'\ncompute = '''{}'''\ntypes = {{ {} }}", compute, types);
+}
+
+std::string gemm(const std::string& type, const char* a, const char* b, const char* d) {
+  return kernel(fmt::format("D[{}] = sum(A[{}] * B[{}])", d, a, b),
+                fmt::format("A = '{0}', B = '{0}', D = '{0}'", type));
+}
+
+Outcome command(const std::string& verb, const std::string& source, const std::string& flags,
+                const TemporaryFolder& folder) {
+  return run_wavesmith(fmt::format("{} {} --target sm_90 {}", verb,
+                                   quote(folder.write("source.toml", source)), flags));
+}
+
+std::string ptx_of(const std::string& source, const std::string& flags = "") {
+  const TemporaryFolder folder;
+  CHECK_RIGHT(command("compile", source,
+                      fmt::format("--name k -o {} {}", quote(folder.path()), flags), folder));
+  return folder.read("k.ptx");
+}
+
+void check_right(const std::string& source, const std::string& flags) {
+  INFO(source, "\n", flags);
+  CHECK_RIGHT(command("run", source, flags, TemporaryFolder()));
+}
+
+/// The first loop's instructions, without their operands, but for those of waits.
+std::vector<std::string> main_loop(const std::string& ptx) {
+  std::istringstream lines(ptx.substr(ptx.find("nounroll")));
+  std::vector<std::string> opcodes;
+  for (std::string line; std::getline(lines, line) && !contains(line, "bra.uni");)
+    opcodes.push_back(
+        line.substr(2, line.find_first_of(contains(line, "wait_group") ? ";" : " ;", 2) - 2));
+  return opcodes;
+}
+
+int64_t count_of(const std::vector<std::string>& opcodes, std::string_view start) {
+  return std::ranges::count_if(
+      opcodes, [&](const std::string& opcode) { return opcode.starts_with(start); });
+}
+
+const std::string small_tile = "--set ChooseTiling.tile=[64,64,32] ";
+
+} // namespace
+
+TEST_CASE("every layout copies with cp.async, reads with ldmatrix and multiplies with mma.sync") {
+  for (const char* a : {"m,k", "k,m"})
+    for (const char* b : {"n,k", "k,n"}) {
+      INFO(a, " ", b);
+      const std::vector<std::string> loop = main_loop(ptx_of(gemm("f16", a, b, "m,n")));
+      // Three steps of 256 x 128 x 64, on eight warps.
+      CHECK(count_of(loop, "mma.sync") == 3 * 128);
+      CHECK(count_of(loop, "cp.async.cg") == 3 * 12);
+      CHECK(count_of(loop, "ldmatrix") == 3 * 32);
+      CHECK(count_of(loop, "ldmatrix.sync.aligned.m8n8.x4.trans") ==
+            3 * 16 * ((a[0] == 'k') + (b[0] == 'k')));
+      CHECK(count_of(loop, "bar.sync") == 3);
+      CHECK(count_of(loop, "ld.global") + count_of(loop, "ld.shared") + count_of(loop, "st.") == 0);
+    }
+}
+
+TEST_CASE("each step is one group of copies, and a wait leaves the later steps in flight") {
+  for (const int depth : {1, 2, 3}) {
+    const std::string ptx =
+        ptx_of(shipped("gemm_f16"), small_tile + fmt::format("--set AddPrefetch.depth={}", depth));
+    std::vector<std::string> events = main_loop(ptx);
+    std::erase_if(events, [](const std::string& opcode) {
+      return !opcode.starts_with("cp.async") && opcode != "bar.sync";
+    });
+    events.erase(std::ranges::unique(events).begin(), events.end());
+    std::vector<std::string> expected;
+    for (int step = 0; step <= depth; ++step)
+      expected.insert(expected.end(), {fmt::format("cp.async.wait_group {}", depth - 1), "bar.sync",
+                                       "cp.async.cg.shared.global", "cp.async.commit_group"});
+    CHECK(events == expected);
+    // A prefetch that is skipped commits an empty group instead.
+    const std::string before = ptx.substr(0, ptx.find("nounroll"));
+    int commits = 0;
+    for (size_t at = 0; (at = before.find("commit_group", at + 1)) != std::string::npos;)
+      ++commits;
+    CHECK(commits == 1 + 2 * (depth - 1));
+  }
+}
+
+TEST_CASE("the passes give right kernels for sm_90") {
+  for (const char* a : {"m,k", "k,m"})
+    for (const char* b : {"n,k", "k,n"})
+      check_right(gemm(a[0] == 'm' ? "f16" : "bf16", a, b, b[0] == 'n' ? "m,n" : "n,m"),
+                  small_tile + "--size m=72,n=88,k=264");
+  check_right(shipped("gemm_f16"), "--size m=264,n=136,k=456");
+  check_right(shipped("gemm_f16"), small_tile + "--size m=72,n=80,k=200 --check-each");
+  check_right(shipped("gemm_f16"), "--size m=33,n=17,k=70 --pipeline minimal");
+  check_right(shipped("linear_gelu"), small_tile + "--size b=2,m=37,n=72,k=72");
+  check_right(shipped("axpby"), "--size i=33,j=1000");
+}
+
+TEST_CASE("rows that are not aligned take no wide access") {
+  for (const char* layout : {"--offset A=1", "--stride B=203", "--offset C=4", "--stride D=81"})
+    check_right(shipped("gemm_f16"), small_tile + "--size m=72,n=80,k=200 " + layout);
+  check_right(shipped("axpby"), "--size i=33,j=1001");
+}
+
+TEST_CASE("what it does not cover is refused by name") {
+  const auto refusal = [](const std::string& source) {
+    const TemporaryFolder folder;
+    const Outcome outcome = command("compile", source, "-o " + quote(folder.path("out")), folder);
+    CHECK(outcome.status == 2);
+    return outcome.err;
+  };
+  CHECK_CONTAINS(refusal(shipped("sgemm_column_major")), "no matrix instruction for f32");
+  CHECK_CONTAINS(refusal(shipped("dgemm")), "f64");
+  CHECK_CONTAINS(refusal(shipped("gemm_i8")), "i8");
+  CHECK_CONTAINS(refusal(shipped("gemm_mxfp4")), "e2m1");
+  CHECK_CONTAINS(refusal(kernel("Z[i] = a * X[i]", "X = 'f32', Z = 'f32', a = 'f64'")), "f64");
+}
+
+TEST_CASE("a target's file cannot put its own text into the code") {
+  const TemporaryFolder folder;
+  for (const char* name : {"ldmatrix.sync.aligned.m8n8.x4.shared.b16",
+                           "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"}) {
+    const std::string target =
+        folder.write("own.toml", replaced(read_file(config_path("targets/sm_90.toml")), name,
+                                          std::string("trap; ") + name));
+    const Outcome outcome =
+        command("compile", shipped("gemm_f16"),
+                fmt::format("--target {} -o {}", quote(target), quote(folder.path("out"))), folder);
+    CHECK(outcome.status == 2);
+    CHECK_CONTAINS(outcome.err, "EmitPTX: trap; ");
+  }
+}
+
+TEST_CASE("ptxas takes the text" * doctest::skip(std::string_view(PTXAS).empty())) {
+  const std::string functions =
+      kernel("Z[i,j] = tanh(X[i,j]) + gelu(X[i,j]) / sqrt(abs(Y[j,i]) + 1) - min(exp(a), s)",
+             "X = 'f16', Y = 'bf16', Z = 'f32', a = 'f16', s = 'i32'");
+  for (const auto& [source, flags] : std::vector<std::array<std::string, 2>>{
+           {shipped("gemm_f16_aligned"), ""},
+           {shipped("gemm_f16"), "--pipeline minimal " + small_tile},
+           {gemm("bf16", "k,m", "k,n", "n,m"),
+            small_tile + "--set SplitK.splits=2 --skip FastDivision"},
+           {shipped("linear_gelu"), small_tile + "--skip AddDirect2LDS"},
+           {functions, ""}}) {
+    const TemporaryFolder folder;
+    const Outcome outcome = run_shell(fmt::format(
+        "{} -arch sm_90 -v {} -o {}", quote(PTXAS),
+        quote(folder.write("k.ptx", ptx_of(source, flags))), quote(folder.path("k.cubin"))));
+    CHECK_RIGHT(outcome);
+    CHECK_CONTAINS(outcome.out + outcome.err, " 0 bytes spill stores");
+  }
+}

@@ -62,10 +62,6 @@ static void apply(ws_context* context) {
 }
 
 WS_EXPORT const ws_plugin wavesmith_plugin = {
-    .abi_version = WS_ABI_VERSION,
-    .struct_size = WS_PLUGIN_SIZE,
-    .name = "ExactReciprocals",
-    .version = "1.0",
-    .summary = "Multiplies where a formula divides by a power of two",
-    .role = WS_PASS,
-    .apply = apply};
+    WS_PLUGIN_HEADER, .name = "ExactReciprocals",
+    .version = "1.0", .summary = "Multiplies where a formula divides by a power of two",
+    .role = WS_PASS,  .apply = apply};

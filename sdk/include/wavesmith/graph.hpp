@@ -11,6 +11,8 @@ public:
   explicit Graph(ws_context* context) : context_(context) {}
   ws_context* context() const { return context_; }
 
+  /// As `wavesmith opt` prints it.
+  std::string text() const { return call<&ws_api::graph_text>(); }
   /// Its attributes are the header of the graph text, and its body holds the kernels.
   Op root() const { return {context_, call<&ws_api::root>()}; }
   /// Every operation of a kind, in program order. A null kind matches all.

@@ -42,5 +42,4 @@ inline const ws_binding& bind_addresses(Graph graph, const ws_run& run,
 #define WAVESMITH_OPTIONS(array) .option_count = std::size(array), .options = std::data(array)
 
 #define WAVESMITH_PLUGIN(...)                                                                      \
-  WS_EXPORT constinit const ws_plugin wavesmith_plugin = {                                         \
-      .abi_version = WS_ABI_VERSION, .struct_size = WS_PLUGIN_SIZE, __VA_ARGS__};
+  WS_EXPORT constinit const ws_plugin wavesmith_plugin = {WS_PLUGIN_HEADER, __VA_ARGS__};

@@ -32,12 +32,6 @@ constexpr ws_option act{"act", WS_OPTION_STRING, "throw", "How it misbehaves"};
 
 } // namespace
 
-WS_EXPORT const ws_plugin wavesmith_plugin = {.abi_version = WS_ABI_VERSION,
-                                              .struct_size = WS_PLUGIN_SIZE,
-                                              .name = UNRULY_NAME,
-                                              .version = "1.0",
-                                              .summary = "Misbehaves",
-                                              .role = UNRULY_ROLE,
-                                              .option_count = 1,
-                                              .options = &act,
-                                              .apply = misbehave};
+WS_EXPORT const ws_plugin wavesmith_plugin = {
+    WS_PLUGIN_HEADER,    .name = UNRULY_NAME, .version = "1.0", .summary = "Misbehaves",
+    .role = UNRULY_ROLE, .option_count = 1,   .options = &act,  .apply = misbehave};

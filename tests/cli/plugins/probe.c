@@ -12,6 +12,9 @@
 #ifndef PROBE_SIZE
 #define PROBE_SIZE WS_PLUGIN_SIZE
 #endif
+#ifndef PROBE_API_SIZE
+#define PROBE_API_SIZE 0
+#endif
 #ifndef PROBE_SUMMARY
 #define PROBE_SUMMARY "Does what a test asks of it"
 #endif
@@ -83,6 +86,7 @@ static const ws_option options[] = {
 
 WS_EXPORT const ws_plugin wavesmith_plugin = {.abi_version = PROBE_ABI,
                                               .struct_size = PROBE_SIZE,
+                                              .api_size = PROBE_API_SIZE,
                                               .name = PROBE_NAME,
                                               .version = "1.0",
                                               .summary = PROBE_SUMMARY,

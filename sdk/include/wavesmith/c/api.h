@@ -6,6 +6,7 @@
 
 typedef uint32_t ws_failure;
 enum {
+  WS_OK = 0,
   WS_REFUSED = 2, /* the user asked for something wrong or unsupported */
   WS_FAILED = 3   /* a plugin is at fault */
 };
@@ -13,24 +14,26 @@ enum {
 /* One graph, lent to one thread until the plugin's function returns.
  *
  * A call that fails sets `error` and returns zeros, and so does every later call until the plugin
- * sets `error` back to null. A plugin that returns with `error` set has failed. */
+ * sets `error` back to null. A plugin that returns with `error` set has failed. Only the host
+ * makes contexts: pass on the pointer that it gave, never a copy. */
 typedef struct ws_context {
   const struct ws_api* api;
   const char* error;
-  ws_failure failure;
+  ws_failure failure; /* means something only while `error` is set */
 } ws_context;
 
 /* This table only grows. The host copies all that it is given. Nodes, kinds and names that it
  * returns live as long as the context; lists and texts are lent until the next call. */
 typedef struct ws_api {
   uint32_t struct_size;
+  const char* host_version; /* "0.1.0"; for messages. Ask WS_HAS what the host can do */
 
   /* Talking to the host. */
   void (*fail)(ws_context*, ws_failure, const char* message);
-  void (*remark)(ws_context*, const char* message);
-  ws_value (*option)(ws_context*, const char* name);
-  ws_value (*target)(ws_context*); /* the target's file, as a table */
-  void (*report)(ws_context*, const char* key, ws_value);
+  void (*remark)(ws_context*, const char* message);       /* what it did, or why not */
+  ws_value (*option)(ws_context*, const char* name);      /* one that the plugin declares */
+  ws_value (*target)(ws_context*);                        /* the target's file, as a table */
+  void (*report)(ws_context*, const char* key, ws_value); /* a part of the --json report */
   /* For emitters: one file of the compiled kernel (".s"), and one launch of it. */
   void (*emit_file)(ws_context*, const char* suffix, const void* bytes, size_t size);
   void (*emit_launch)(ws_context*, ws_value launch);
@@ -56,7 +59,8 @@ typedef struct ws_api {
   ws_expr (*expr_parse)(ws_context*, const char* text, ws_value names);
   const char* (*expr_text)(ws_context*, ws_expr);
 
-  /* The coordinate graph. A name that is taken gets a suffix. A null kind matches all. */
+  /* The coordinate graph. A name that is taken gets a suffix. A null kind matches all. What finds
+   * nothing gives none, and is no error. */
   ws_coord (*coord_create)(ws_context*, const char* kind, const char* name);
   void (*coord_erase)(ws_context*, ws_coord); /* with the edges that define it */
   ws_coord (*coord_find)(ws_context*, const char* name);
@@ -76,6 +80,7 @@ typedef struct ws_api {
 
   /* The control graph. The root's attributes are the graph's header. */
   ws_op (*root)(ws_context*);
+  const char* (*graph_text)(ws_context*); /* the whole graph, as `wavesmith opt` prints it */
   /* A new kind of operation, whose body says what it means. The lists name its roles. */
   void (*kind_declare)(ws_context*, const char* kind, ws_value reads, ws_value writes);
   ws_op (*op_create)(ws_context*, const char* kind, ws_region); /* with no Sequence edge */

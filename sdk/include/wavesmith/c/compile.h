@@ -34,7 +34,7 @@ typedef struct ws_file {
 /* The library makes these two and owns all that they point to. Later versions may add fields. */
 typedef struct ws_kernel {
   uint32_t struct_size;
-  ws_failure failure; /* 0 if there is none */
+  ws_failure failure; /* WS_OK if there is none */
   const char* error;  /* null if there is none */
   size_t file_count;
   const ws_file* files; /* those of `wavesmith compile`; the first is the code */

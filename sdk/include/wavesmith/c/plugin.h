@@ -31,9 +31,10 @@ typedef struct ws_option {
 typedef struct ws_plugin {
   uint32_t abi_version; /* WS_ABI_VERSION */
   uint32_t struct_size; /* WS_PLUGIN_SIZE */
+  uint32_t api_size;    /* sizeof(ws_api): a host with less refuses it. 0 if it asks WS_HAS */
   const char* name;     /* the file is <name>.so */
-  const char* version;
-  const char* summary;
+  const char* version;  /* free text */
+  const char* summary;  /* one line */
   ws_role role;
   uint32_t option_count;
   const ws_option* options;
@@ -53,7 +54,10 @@ typedef struct ws_plugin {
 /* To the end of the last field, so that padding never passes for a field added later. */
 #define WS_PLUGIN_SIZE (offsetof(ws_plugin, assemble) + sizeof(void (*)(void)))
 
-/* Write: WS_EXPORT const ws_plugin wavesmith_plugin = {...}; */
+/* Write: WS_EXPORT const ws_plugin wavesmith_plugin = {WS_PLUGIN_HEADER, .name = ...}; */
+#define WS_PLUGIN_HEADER                                                                           \
+  .abi_version = WS_ABI_VERSION, .struct_size = WS_PLUGIN_SIZE, .api_size = sizeof(ws_api)
+
 #ifdef __cplusplus
 #define WS_EXPORT extern "C" __attribute__((visibility("default")))
 #else

@@ -16,9 +16,9 @@ typedef struct ws_allocation {
 typedef struct ws_tensor {
   const char* name;
   uint32_t allocation; /* index into ws_run.allocations; aliased tensors share one */
-  uint32_t is_output;
-  uint64_t offset;    /* of the first row in the allocation, in bytes */
-  uint64_t row_bytes; /* the contiguous last dimension */
+  uint32_t is_output;  /* 0 or 1 */
+  uint64_t offset;     /* of the first row in the allocation, in bytes */
+  uint64_t row_bytes;  /* the contiguous last dimension */
   uint32_t outer_rank;
   const uint64_t* outer_sizes;   /* outermost first */
   const uint64_t* outer_strides; /* in bytes */

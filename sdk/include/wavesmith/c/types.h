@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A struct that starts with `struct_size` may gain fields at its end; no other ever changes. This
+ * says whether the one at `pointer`, made by the other side, reaches to `field`. */
+#define WS_HAS(type, pointer, field)                                                               \
+  ((pointer)->struct_size >= offsetof(type, field) + sizeof((pointer)->field))
+
 /* Handles are opaque, and an id of 0 means "none". Using one that was erased, or that belongs to
  * another graph, is an error. Equal ids mean the same thing; for expressions the reverse holds
  * too. */
@@ -42,7 +47,8 @@ typedef struct ws_exprs {
   size_t count;
 } ws_exprs;
 
-/* Enumerations cross the boundary as uint32_t, and only grow. */
+/* Enumerations cross the boundary as uint32_t, and only grow: refuse a value that you do not know.
+ */
 typedef uint32_t ws_type;
 enum {
   WS_BOOL,
