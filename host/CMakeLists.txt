@@ -15,7 +15,6 @@ set_source_files_properties(reference/panel_product.cpp PROPERTIES
 
 # The commands, apart from main() so that a benchmark can run several in one process.
 add_library(wavesmith_host OBJECT
-  assignments.cpp
   check/checker.cpp
   check/compare.cpp
   check/contents.cpp
@@ -30,24 +29,25 @@ add_library(wavesmith_host OBJECT
   commands/opt.cpp
   commands/plugins.cpp
   commands/run.cpp
-  crash.cpp
   difference/difference.cpp
   draw/control.cpp
   draw/coordinates.cpp
-  dumps.cpp
-  fingerprint.cpp
-  job.cpp
-  json.cpp
-  json_report.cpp
+  flags/assignments.cpp
+  io/fingerprint.cpp
+  io/json.cpp
+  io/output_files.cpp
+  job/crash.cpp
+  job/dumps.cpp
+  job/job.cpp
+  job/pipeline_text.cpp
+  job/reproducer.cpp
   launch/call.cpp
   launch/compiled_kernel.cpp
   launch/launcher.cpp
   launch/promises.cpp
-  model_report.cpp
-  output_files.cpp
-  pipeline_text.cpp
-  reproducer.cpp
-  report.cpp)
+  report/json_report.cpp
+  report/model_report.cpp
+  report/report.cpp)
 target_include_directories(wavesmith_host SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang") # difference/.clang-tidy says why
   set_source_files_properties(difference/difference.cpp PROPERTIES

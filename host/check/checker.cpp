@@ -49,8 +49,7 @@ std::vector<std::string> Verdict::faults() const {
 
 Verdict Checker::check(const Program& program) {
   // Only the second run's report is shown, so the first need neither model nor measure its time.
-  const core::Step untimed = switched(switched(program.runner, "model", false), "time", false);
-  Verdict verdict{whole_.run(program.with(untimed)), real_.run(program)};
+  Verdict verdict{whole_.run(program.with(untimed(program.runner))), real_.run(program)};
   add_rates(problem_, verdict.real);
   // The runs order their waves differently, so one fault may be worded in two ways.
   std::set<std::string> seen;

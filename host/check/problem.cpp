@@ -1,11 +1,12 @@
 #include "host/check/problem.hpp"
 
 #include "core/pipeline/files.hpp"
-#include "host/assignments.hpp"
+#include "host/flags/assignments.hpp"
 #include "host/reference/limits.hpp"
 #include "host/reference/pages.hpp"
 
 #include <wavesmith/arithmetic.hpp>
+#include <wavesmith/formula/parameters.hpp>
 
 #include <fmt/format.h>
 
@@ -14,11 +15,9 @@
 namespace wavesmith::host {
 namespace {
 
+using formula::max_span;
 using formula::names_of;
 using formula::position_of;
-
-/// No machine maps more, and products of it with a type's bits cannot overflow.
-constexpr int64_t max_span = int64_t{1} << 48;
 
 std::vector<Assignment> per_tensor(const Problem& problem, const std::string& flag,
                                    const std::vector<std::string>& uses,

@@ -3,7 +3,7 @@
 
 #include "core/pipeline/setting.hpp"
 #include "host/check/npy.hpp"
-#include "host/flags.hpp"
+#include "host/flags/flags.hpp"
 
 #include <wavesmith/formula/signature.hpp>
 

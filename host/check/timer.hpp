@@ -1,8 +1,4 @@
-// Times kernels on a device, and checks nothing. The data is made once, for any number of them:
-//
-//   const Timer timer(make_problem(signature, target, {.sizes = {"m=8192,..."}, .time_only =
-//   true})); for (const Program& variant : variants)
-//     seconds.push_back(timer.time(variant).reported("measured")["seconds"].real());
+// Times kernels on a device, and checks nothing. The data is made once, for any number of them.
 #pragma once
 
 #include "host/check/trial.hpp"

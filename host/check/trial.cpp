@@ -9,7 +9,8 @@
 namespace wavesmith::host {
 namespace {
 
-constexpr int64_t workspace_align = 16;
+using formula::workspace_alignment;
+
 /// Each of the two checks has its memory and a saved copy.
 constexpr int checked_copies = 4;
 
@@ -97,7 +98,7 @@ Layout workspace_layout(int64_t bytes) {
   return {.tensor = {workspace_name, {}, WS_E4M3, true},
           .sizes = {bytes},
           .strides = {1},
-          .offset = workspace_align};
+          .offset = workspace_alignment};
 }
 
 void note_stray_write(TensorMemory& memory, std::string_view name, TrialResult& result) {
@@ -121,6 +122,10 @@ core::Step switched(core::Step runner, std::string_view name, bool value) {
     if (key == name && has_switch(runner, name))
       data = value;
   return runner;
+}
+
+core::Step untimed(const core::Step& runner) {
+  return switched(switched(runner, "model", false), "time", false);
 }
 
 Value TrialResult::reported(std::string_view key) const {
@@ -191,7 +196,7 @@ void Trial::launch(const Program& program, TrialResult& result) {
   const Layout layout = workspace_layout(result.workspace_bytes);
   std::optional<TensorMemory> workspace;
   if (layout.has_memory()) {
-    workspace.emplace(layout, workspace_align, 2).save();
+    workspace.emplace(layout, workspace_alignment, 2).save();
     call.add(place_of(layout, workspace->allocation(), workspace->offset()));
   }
   const uint32_t seed = 2 * problem_.seed + (numbers_ == Numbers::Whole ? 0 : 1);

@@ -23,6 +23,8 @@ struct Program {
 bool has_switch(const core::Step& runner, std::string_view name);
 /// The same runner if it has no such option.
 core::Step switched(core::Step runner, std::string_view name, bool value);
+/// One that neither models nor measures the time of a checked run.
+core::Step untimed(const core::Step& runner);
 
 /// By the tensor that is at home there.
 using Memories = std::map<size_t, TensorMemory>;

@@ -1,7 +1,7 @@
 // The commands. Each returns its exit status, or throws.
 #pragma once
 
-#include "host/flags.hpp"
+#include "host/flags/flags.hpp"
 
 namespace wavesmith::host {
 

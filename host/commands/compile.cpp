@@ -1,7 +1,7 @@
 // wavesmith compile: runs the pipeline and writes the compiled kernel.
 #include "host/commands/commands.hpp"
-#include "host/job.hpp"
-#include "host/output_files.hpp"
+#include "host/io/output_files.hpp"
+#include "host/job/job.hpp"
 
 namespace wavesmith::host {
 

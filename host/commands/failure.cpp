@@ -3,8 +3,9 @@
 // Saving the graph before every pass would double the time of a compile. So after a fault the
 // command runs again up to that pass, in a fresh process if the plugin brought this one down.
 #include "host/commands/commands.hpp"
-#include "host/crash.hpp"
-#include "host/job.hpp"
+#include "host/job/crash.hpp"
+#include "host/job/job.hpp"
+#include "host/job/step_checker.hpp"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #include "core/pipeline/files.hpp"
 #include "core/pipeline/loader.hpp"
 #include "host/commands/commands.hpp"
-#include "host/output_files.hpp"
-#include "host/shell.hpp"
+#include "host/io/output_files.hpp"
+#include "host/io/shell.hpp"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 #include "core/text/text.hpp"
 #include "host/commands/commands.hpp"
 #include "host/draw/draw.hpp"
-#include "host/job.hpp"
-#include "host/output_files.hpp"
+#include "host/io/output_files.hpp"
+#include "host/job/job.hpp"
 
 namespace wavesmith::host {
 

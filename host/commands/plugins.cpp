@@ -1,8 +1,8 @@
 // wavesmith plugins: lists the plugins on the search path, or describes one.
 #include "core/pipeline/contract.hpp"
 #include "host/commands/commands.hpp"
-#include "host/fingerprint.hpp"
-#include "host/job.hpp"
+#include "host/io/fingerprint.hpp"
+#include "host/job/job.hpp"
 
 namespace wavesmith::host {
 namespace {

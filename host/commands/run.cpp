@@ -1,8 +1,8 @@
 // wavesmith run: compiles if needed, runs, and compares the result with the formula.
 #include "host/check/timer.hpp"
 #include "host/commands/commands.hpp"
-#include "host/job.hpp"
-#include "host/output_files.hpp"
+#include "host/io/output_files.hpp"
+#include "host/job/job.hpp"
 
 namespace wavesmith::host {
 namespace {

@@ -1,7 +1,7 @@
 // wavesmith sweep: runs an experiment, a shard of it, or the merge of its shards.
 #include "host/sweep/sweep.hpp"
 #include "host/commands/commands.hpp"
-#include "host/output_files.hpp"
+#include "host/io/output_files.hpp"
 #include "host/sweep/result_files.hpp"
 #include "host/sweep/table.hpp"
 

@@ -31,10 +31,6 @@ const std::vector<Setting>& dimensions(const Setting& setting) {
 
 } // namespace
 
-std::string stride_name(const formula::Tensor& tensor, size_t axis) {
-  return fmt::format("stride({}, {})", tensor.name, tensor.indices[axis].name);
-}
-
 ws_launch PackedLaunch::view() const {
   return {symbol.c_str(),
           {grid[0], grid[1], grid[2]},

@@ -5,7 +5,7 @@
 #include "core/pipeline/setting.hpp"
 
 #include <wavesmith/c/runner.h>
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/formula/parameters.hpp>
 
 #include <map>
 
@@ -14,8 +14,7 @@ namespace wavesmith::host {
 /// The values of sizes, scalars, addresses and strides, by the names that expressions use.
 using Parameters = std::map<std::string, ws_scalar, std::less<>>;
 
-inline constexpr const char* workspace_name = "workspace";
-std::string stride_name(const formula::Tensor& tensor, size_t axis);
+using formula::workspace_name;
 
 /// One launch, with its arguments as the kernel will see them.
 struct PackedLaunch {

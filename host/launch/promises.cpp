@@ -5,9 +5,8 @@
 namespace wavesmith::host {
 namespace {
 
-constexpr int64_t workspace_alignment = 16;
-/// No machine maps more elements, and products of it with a type's bits cannot overflow.
-constexpr int64_t max_span = int64_t{1} << 48;
+using formula::max_span;
+using formula::workspace_alignment;
 
 std::vector<std::string> parameter_names(const formula::Signature& signature) {
   std::vector<std::string> names = formula::names_of(signature.sizes);

@@ -1,5 +1,5 @@
 // libwavesmith: the C API of <wavesmith/c/compile.h>.
-#include "host/job.hpp"
+#include "host/job/job.hpp"
 #include "host/launch/promises.hpp"
 
 #include <wavesmith/c/compile.h>

@@ -57,7 +57,10 @@ template <class Holds> int64_t least(const Holds& holds) {
   int64_t low = 1;
   for (int64_t high = far; low < high;) {
     const int64_t middle = std::midpoint(low, high);
-    (holds(middle) ? high : low) = holds(middle) ? middle : middle + 1;
+    if (holds(middle))
+      high = middle;
+    else
+      low = middle + 1;
   }
   return low;
 }

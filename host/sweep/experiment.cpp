@@ -26,7 +26,9 @@ Subject subject_of(const std::string& key) {
 /// A dotted key is a table unless it is quoted; both spellings mean one option.
 std::vector<Setting> flattened(const Setting* table) {
   std::vector<Setting> entries;
-  for (const Setting& entry : table != nullptr ? table->table() : entries) {
+  if (table == nullptr)
+    return entries;
+  for (const Setting& entry : table->table()) {
     if (entry.kind != WS_VALUE_TABLE)
       entries.push_back(entry);
     else

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/pipeline/setting.hpp"
-#include "host/flags.hpp"
+#include "host/flags/flags.hpp"
 
 namespace wavesmith::host::sweep {
 

@@ -1,6 +1,6 @@
 #include "host/sweep/page.hpp"
 
-#include "host/json.hpp"
+#include "host/io/json.hpp"
 
 #include <fmt/format.h>
 

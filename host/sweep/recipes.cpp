@@ -1,8 +1,8 @@
 #include "host/sweep/recipes.hpp"
 
 #include "host/check/timer.hpp"
-#include "host/fingerprint.hpp"
-#include "host/shell.hpp"
+#include "host/io/fingerprint.hpp"
+#include "host/io/shell.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // What a variant means: its flags, its pipeline file, and the key of its result.
 #pragma once
 
-#include "host/job.hpp"
+#include "host/job/job.hpp"
 #include "host/sweep/experiment.hpp"
 
 namespace wavesmith::host::sweep {

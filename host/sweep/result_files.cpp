@@ -1,8 +1,8 @@
 // Rows are read from the store and written one at a time, so memory does not grow with a sweep.
 #include "host/sweep/result_files.hpp"
 
-#include "host/json.hpp"
-#include "host/output_files.hpp"
+#include "host/io/json.hpp"
+#include "host/io/output_files.hpp"
 #include "host/sweep/page.hpp"
 
 #include <fmt/format.h>

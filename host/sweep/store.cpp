@@ -1,8 +1,8 @@
 #include "host/sweep/store.hpp"
 
 #include "core/pipeline/files.hpp"
-#include "host/json.hpp"
-#include "host/output_files.hpp"
+#include "host/io/json.hpp"
+#include "host/io/output_files.hpp"
 
 namespace wavesmith::host::sweep {
 

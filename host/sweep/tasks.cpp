@@ -1,11 +1,13 @@
 #include "host/sweep/tasks.hpp"
 
 #include "host/check/timer.hpp"
-#include "host/crash.hpp"
-#include "host/job.hpp"
-#include "host/json.hpp"
+#include "host/io/json.hpp"
+#include "host/job/crash.hpp"
+#include "host/job/job.hpp"
 #include "host/sweep/check_size.hpp"
 #include "host/sweep/workers.hpp"
+
+#include <wavesmith/device/timing.hpp>
 
 #include <fmt/format.h>
 
@@ -78,10 +80,7 @@ void add_model(Build& variant, const Problem& problem, Fields& record) {
                  {"tflops", count_operations(problem, result.scalars) / seconds / 1e12}});
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-}
+double median(const std::vector<double>& values) { return device::quantile(values, 0.5); }
 
 Fields summary_of(const std::vector<Value>& rounds, const std::vector<Value>* baseline) {
   std::vector<double> seconds;
@@ -136,9 +135,9 @@ std::string examine(const Flags& flags) {
   data.model = false;
   data.sizes = {check_size(graph, timed)};
   Checker checker(variant->problem(data));
-  const core::Step untimed = switched(switched(variant->runner, "model", false), "time", false);
+  const core::Step runner = untimed(variant->runner);
   const Verdict verdict =
-      variant->limited(data.sizes[0], [&] { return checker.check(variant->program(untimed)); });
+      variant->limited(data.sizes[0], [&] { return checker.check(variant->program(runner)); });
 
   Report& report = variant->job.report();
   report.add(verdict.real.answer);

@@ -1,7 +1,7 @@
 // What a worker does for a sweep. Each task throws what the commands would.
 #pragma once
 
-#include "host/flags.hpp"
+#include "host/flags/flags.hpp"
 
 namespace wavesmith::host::sweep {
 

@@ -1,8 +1,8 @@
 // A worker writes messages to its pipe: a tag, a text and a zero byte each.
 #include "host/sweep/workers.hpp"
 
-#include "host/crash.hpp"
-#include "host/job.hpp"
+#include "host/job/crash.hpp"
+#include "host/job/job.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

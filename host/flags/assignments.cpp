@@ -1,4 +1,4 @@
-#include "host/assignments.hpp"
+#include "host/flags/assignments.hpp"
 
 #include <wavesmith/suggest.hpp>
 

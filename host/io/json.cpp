@@ -1,4 +1,4 @@
-#include "host/json.hpp"
+#include "host/io/json.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
-#include "host/pipeline_text.hpp"
+#include "host/job/pipeline_text.hpp"
 
-#include "host/fingerprint.hpp"
+#include "host/io/fingerprint.hpp"
 
 namespace wavesmith::host {
 namespace {

@@ -2,23 +2,12 @@
 #pragma once
 
 #include "core/pipeline/plan.hpp"
-#include "host/dumps.hpp"
+#include "host/job/dumps.hpp"
+#include "host/job/reproducer.hpp"
 #include "host/launch/compiled_kernel.hpp"
-#include "host/report.hpp"
-#include "host/reproducer.hpp"
+#include "host/report/report.hpp"
 
 namespace wavesmith::host {
-
-/// --check-each found the pass that changes the result.
-class WrongPass : public std::runtime_error {
-public:
-  WrongPass(std::string pass, const std::string& message)
-      : std::runtime_error(message), pass_(std::move(pass)) {}
-  const std::string& pass() const { return pass_; }
-
-private:
-  std::string pass_;
-};
 
 /// A step refused, and the pipeline has other options to try.
 class WorthRetrying : public Error {

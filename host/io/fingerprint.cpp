@@ -1,4 +1,4 @@
-#include "host/fingerprint.hpp"
+#include "host/io/fingerprint.hpp"
 
 #include <boost/interprocess/file_mapping.hpp>
 #include <boost/interprocess/mapped_region.hpp>

@@ -1,6 +1,6 @@
-#include "host/report.hpp"
+#include "host/report/report.hpp"
 
-#include "host/model_report.hpp"
+#include "host/report/model_report.hpp"
 
 #include <fmt/format.h>
 #include <nettle/sha2.h>
@@ -138,6 +138,21 @@ void Report::set_code(std::string_view code) {
   sha256_update(&state, code.size(), reinterpret_cast<const uint8_t*>(code.data()));
   sha256_digest(&state, digest.size(), digest.data());
   code_sha256 = fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+void print_timings(const std::vector<StepRecord>& records) {
+  StepRecord total{.label = "total"};
+  const auto print = [](const StepRecord& record) {
+    fmt::print(stderr, "{:<28}{:>9.3f} ms{:>9.3f} ms\n", record.label, record.seconds * 1e3,
+               record.verify_seconds * 1e3);
+  };
+  fmt::print(stderr, "{:<28}{:>12}{:>12}\n", "", "running", "verifying");
+  for (const StepRecord& record : records) {
+    print(record);
+    total.seconds += record.seconds;
+    total.verify_seconds += record.verify_seconds;
+  }
+  print(total);
 }
 
 int print_report(const Report& report, bool json) {

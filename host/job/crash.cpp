@@ -1,4 +1,4 @@
-#include "host/crash.hpp"
+#include "host/job/crash.hpp"
 
 #include "core/pipeline/loader.hpp"
 

@@ -1,6 +1,6 @@
 // The output of --json.
-#include "host/json.hpp"
-#include "host/report.hpp"
+#include "host/io/json.hpp"
+#include "host/report/report.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -42,5 +42,7 @@ int print_report(const Report& report, bool json);
 
 void print_json_report(const Report& report);
 void print_json(Value value);
+/// For --time-passes, on standard error.
+void print_timings(const std::vector<StepRecord>& records);
 
 } // namespace wavesmith::host

@@ -1,8 +1,9 @@
-#include "host/job.hpp"
+#include "host/job/job.hpp"
 
-#include "host/assignments.hpp"
-#include "host/crash.hpp"
-#include "host/pipeline_text.hpp"
+#include "host/flags/assignments.hpp"
+#include "host/job/crash.hpp"
+#include "host/job/pipeline_text.hpp"
+#include "host/job/step_checker.hpp"
 
 #include <fmt/format.h>
 
@@ -15,62 +16,6 @@ std::atomic<Position> current_position;
 core::Setting flag_or(const std::string& flag, const std::string& value,
                       const core::Setting& fallback) {
   return value.empty() ? fallback : core::word_setting(value, flag + " " + value);
-}
-
-/// The check of --check-each, on the user's own sizes and layouts as far as the flags give them.
-class StepChecker {
-public:
-  StepChecker(core::Session& session, const core::Step& interpreter, DataFlags flags)
-      : session_(session), interpreter_(interpreter),
-        checker_(problem_for(session, std::move(flags))) {}
-
-  /// `culprit` is the last to have touched the graph.
-  void check(const std::string& culprit, std::string_view deed) {
-    const Launcher launcher = graph_launcher(session_, checker_.problem().signature);
-    std::vector<std::string> faults;
-    try {
-      faults = checker_.check({session_, interpreter_, launcher}).faults();
-    } catch (const Error& error) {
-      throw Error(error.failure(), fmt::format("after {}: {}", culprit, error.what()));
-    }
-    if (!faults.empty())
-      throw WrongPass(culprit,
-                      fmt::format("{} {} (--size {}):\n  {}", culprit, deed,
-                                  sizes_text(checker_.problem()), fmt::join(faults, "\n  ")));
-  }
-
-private:
-  static Problem problem_for(const core::Session& session, DataFlags flags) {
-    const formula::Signature signature = session.signature();
-    if (flags.inputs.empty()) {
-      const std::vector<std::string> samples = sample_sizes(signature);
-      flags.sizes.insert(flags.sizes.begin(), samples.begin(), samples.end());
-    }
-    // A tensor may be null only once some pass has removed its loads.
-    flags.nulls.clear();
-    flags.outputs.clear();
-    flags.model = false;
-    return make_problem(signature, session.target(), flags);
-  }
-
-  core::Session& session_;
-  const core::Step& interpreter_;
-  Checker checker_;
-};
-
-void print_timings(const std::vector<StepRecord>& records) {
-  StepRecord total{.label = "total"};
-  const auto print = [](const StepRecord& record) {
-    fmt::print(stderr, "{:<28}{:>9.3f} ms{:>9.3f} ms\n", record.label, record.seconds * 1e3,
-               record.verify_seconds * 1e3);
-  };
-  fmt::print(stderr, "{:<28}{:>12}{:>12}\n", "", "running", "verifying");
-  for (const StepRecord& record : records) {
-    print(record);
-    total.seconds += record.seconds;
-    total.verify_seconds += record.verify_seconds;
-  }
-  print(total);
 }
 
 StepRecord record_of(const core::Step& step, Graph graph) {

@@ -3,7 +3,7 @@
 
 #include "core/pipeline/pipeline.hpp"
 #include "core/text/text.hpp"
-#include "host/flags.hpp"
+#include "host/flags/flags.hpp"
 
 namespace wavesmith::host {
 

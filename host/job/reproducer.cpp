@@ -1,8 +1,8 @@
-#include "host/reproducer.hpp"
+#include "host/job/reproducer.hpp"
 
 #include "core/text/text.hpp"
-#include "host/output_files.hpp"
-#include "host/shell.hpp"
+#include "host/io/output_files.hpp"
+#include "host/io/shell.hpp"
 
 #include <fmt/format.h>
 

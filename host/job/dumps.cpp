@@ -1,4 +1,4 @@
-#include "host/dumps.hpp"
+#include "host/job/dumps.hpp"
 
 #include "host/difference/difference.hpp"
 

@@ -1,4 +1,4 @@
-#include "host/output_files.hpp"
+#include "host/io/output_files.hpp"
 
 #include <wavesmith/error.hpp>
 

@@ -1,4 +1,4 @@
-#include "host/model_report.hpp"
+#include "host/report/model_report.hpp"
 
 #include <fmt/format.h>
 
