@@ -2,6 +2,7 @@
 // PTX, and tests/bench/h100.py its results.
 #include <wavesmith/testing.hpp>
 
+#include <algorithm>
 #include <sstream>
 
 using namespace wavesmith;
