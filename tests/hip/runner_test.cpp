@@ -175,7 +175,7 @@ TEST_CASE("--time-only copies only the inputs, and says that nothing was checked
   CHECK_CONTAINS(bench.failure(axpby + "--time-only --output Z=z.npy"), "excludes");
   CHECK_CONTAINS(bench.failure(axpby + "--set hip.time_only=true"), "use --time-only");
   CHECK_CONTAINS(bench.failure(axpby + "--set hip.cache=hot"), "warm or cold");
-  CHECK_CONTAINS(bench.failure(axpby + "--set hip.samples=0"), "samples must be from 1");
+  CHECK_CONTAINS(bench.failure(axpby + "--set hip.samples=0"), "samples = 0 must lie between 1");
 }
 
 TEST_CASE("the device must fit the target") {

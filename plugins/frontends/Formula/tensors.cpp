@@ -1,5 +1,6 @@
 #include "tensors.hpp"
 
+#include <wavesmith/formula/parameters.hpp>
 #include <wavesmith/target.hpp>
 
 #include <fmt/format.h>
@@ -7,10 +8,6 @@
 namespace wavesmith::frontend {
 
 namespace {
-
-std::string stride_name(const formula::Tensor& tensor, const formula::Index& index) {
-  return fmt::format("stride({}, {})", tensor.name, index.name);
-}
 
 /// The same 8-bit format in the other family's encoding; any other type is its own counterpart.
 ws_type counterpart(ws_type type) {
@@ -69,7 +66,7 @@ Tensors::Tensors(Graph graph, const formula::Signature& signature)
     const int64_t bits = bit_size(tensor.type);
     parameter(tensor.name, std::max(signature.align, bits / 8));
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis)
-      parameter(stride_name(tensor, tensor.indices[axis]), signature.align * 8 / bits);
+      parameter(stride_name(tensor, axis), signature.align * 8 / bits);
   }
 }
 
@@ -105,12 +102,13 @@ Coord Tensors::declare(const formula::Tensor& tensor, const std::vector<Coord>& 
     sizes.push_back(axis.size());
     strides.push_back(graph_.integer(0));
   }
-  for (const formula::Index& index : tensor.indices) {
+  for (size_t axis = 0; axis < tensor.indices.size(); ++axis) {
+    const formula::Index& index = tensor.indices[axis];
     const Expr size = dimension(index.name).size();
     sizes.push_back(index.divisor == 1 ? size : ceil_div(size, index.divisor));
-    strides.push_back(&index == &tensor.indices.back()
+    strides.push_back(axis + 1 == tensor.indices.size()
                           ? graph_.integer(1)
-                          : Expr(graph_.find(stride_name(tensor, index))));
+                          : Expr(graph_.find(stride_name(tensor, axis))));
   }
   return graph_.add_coordinate("Tensor", tensor.name,
                                {{"type", type_name(tensor.type)},

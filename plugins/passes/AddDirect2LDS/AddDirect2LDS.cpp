@@ -26,8 +26,7 @@ Expr slot_of(Op access) {
 /// Whether the parts of a load's indices that differ between lanes stay within one tile. They do
 /// not in `(step + lane) / 3`, which cannot be taken apart.
 bool keeps_lanes_close(Op load) {
-  const int64_t threads =
-      enclosing(load, "Kernel").get("waves").integer() * Target(Graph(load.context())).wave_size();
+  const int64_t threads = threads_of(enclosing(load, "Kernel"));
   const int64_t elements = element_count(dims_of(load.connection("tile"))) * threads;
   for (const Expr index : load.get("index").exprs())
     for (const Expr term : terms_of(load.resolve(index)))
@@ -182,7 +181,7 @@ private:
     const Coord tile = op.connection("tile");
     const std::vector<Coord> axes = axes_of(tile);
     const Op kernel = enclosing(op, "Kernel");
-    const int64_t threads = kernel.get("waves").integer() * Target(graph_).wave_size();
+    const int64_t threads = threads_of(kernel);
     const int64_t size = element_count(axes);
     if (axes.empty() || open_dims(op, dims_of(tile)) != dims_of(tile) ||
         element_count(dims_of(tile)) * threads != size || size != lds_.get("size").integer() ||

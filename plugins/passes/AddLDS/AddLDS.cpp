@@ -59,8 +59,7 @@ public:
   Staging(Op load, Op loop)
       : graph_(load.context()), load_(load), loop_(loop), kernel_(enclosing(load, "Kernel")),
         tile_(load.connection("tile")), name_(load.connection("tensor").name()),
-        axes_(axes_in_memory_order(load)),
-        threads_(kernel_.get("waves").integer() * Target(graph_).wave_size()),
+        axes_(axes_in_memory_order(load)), threads_(threads_of(kernel_)),
         vector_(even_vector(axes_[0].static_size(), axes_[1].static_size(), threads_,
                             widest_vector(graph_, "global", tile_.type()))) {}
 

@@ -7,6 +7,7 @@
 #include <wavesmith/clone.hpp>
 #include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -126,9 +127,7 @@ std::string take_turns(Graph graph, Op loop, int64_t phases_per_step) {
 }
 
 void add_ping_pong(Graph graph) {
-  const int64_t phases = graph.option("phases").integer();
-  if (phases < 0 || phases > 64)
-    refuse("AddPingPong.phases = {} must lie between 0 and 64", phases);
+  const int64_t phases = option_within(graph, "AddPingPong.phases", 0, 64);
   bool has_candidate = false;
   for (const Op loop : graph.ops("ForLoop")) {
     const std::vector<Op> ops = loop.body().ops();

@@ -2,6 +2,7 @@
 // the steady state and the drain, for any number of steps.
 #include "schedule.hpp"
 
+#include <wavesmith/distribute.hpp>
 #include <wavesmith/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -187,7 +188,7 @@ bool load_all_steps_first(Op loop) {
     const Coord tile = op.connection("tile");
     if (!op.is("LoadTiled") || op.get("at") || !is_in(dims_of(tile), counter))
       break;
-    bytes += bytes_of(tile.type(), element_count(dims_of(tile)));
+    bytes += bytes_per_lane(tile);
     const std::string tensor = op.connection("tensor").name();
     if (bytes <= spare_bytes) {
       insert_before(loop, op);

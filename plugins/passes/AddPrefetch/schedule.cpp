@@ -1,6 +1,8 @@
 #include "schedule.hpp"
 
+#include <wavesmith/distribute.hpp>
 #include <wavesmith/expected.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/staging.hpp>
 #include <wavesmith/target.hpp>
 
@@ -9,21 +11,16 @@ namespace wavesmith::prefetch {
 namespace {
 
 constexpr int64_t max_stage = 8;
-constexpr int64_t steps_per_stage = 4; // or filling and draining cost more than a stage gains
+constexpr int64_t max_depth = max_stage / 2; // of registers and of LDS, whose stages add up
+constexpr int64_t steps_per_stage = 4;       // or filling and draining cost more than a stage gains
 constexpr int64_t most_staged_bytes = 96 * 4; // in the registers of one lane
-
-int64_t bounded_option(Graph graph, const char* name) {
-  const int64_t value = graph.option(name).integer();
-  if (value < 0 || value > max_stage / 2)
-    refuse("AddPrefetch.{} = {} must lie between 0 and {}", name, value, max_stage / 2);
-  return value;
-}
 
 class Planner {
 public:
   Planner(Graph graph, Op loop)
       : graph_(graph), loop_(loop), private_(private_storage(loop)),
-        depth_(bounded_option(graph, "depth")), lds_buffers_(bounded_option(graph, "lds_buffers")),
+        depth_(option_within(graph, "AddPrefetch.depth", 0, max_depth)),
+        lds_buffers_(option_within(graph, "AddPrefetch.lds_buffers", 0, max_depth)),
         sharing_(expected_sharing()) {
     schedule_.order = loop.body().ops();
     for (const Coord lds : graph.coordinates("LDS"))
@@ -89,12 +86,12 @@ private:
       return 1;
     int64_t lane_bytes = 0;
     for (const Op load : of_kind(loop_.body().ops(), "LoadTiled"))
-      if (const Coord tile = load.connection("tile"); can_run_ahead(load))
-        lane_bytes += bytes_of(tile.type(), element_count(dims_of(tile)));
+      if (can_run_ahead(load))
+        lane_bytes += bytes_per_lane(load.connection("tile"));
     const Target target(graph_);
-    const int64_t lanes = enclosing(loop_, "Kernel").get("waves").integer() * target.wave_size();
+    const int64_t lanes = threads_of(enclosing(loop_, "Kernel"));
     const int64_t room = target["model"]["bytes_in_flight"].integer_or(0) / *sharing_ / lanes;
-    const int64_t most = uses_lds() ? 2 : max_stage / 2;
+    const int64_t most = uses_lds() ? 2 : max_depth;
     int64_t depth = 1;
     while (depth < most && depth * lane_bytes <= room &&
            2 * depth * lane_bytes <= most_staged_bytes && is_long_enough_for(2 * depth))

@@ -2,6 +2,7 @@
 // then read a step ahead, and they can run while LDS is refilled and the next operands are on their
 // way. The first iteration multiplies zeros, and a copy after the loop finishes the last.
 #include <wavesmith/clone.hpp>
+#include <wavesmith/distribute.hpp>
 #include <wavesmith/expected.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
@@ -19,10 +20,8 @@ bool is_alone_on_simd(Graph graph, Op multiply) {
   const Value registers = Target(graph)["registers"];
   const Op kernel = enclosing(multiply, "Kernel");
   const Coord sum = multiply.connection("accumulator");
-  // Sums that take a quarter of the registers leave, with their operands, no room for a second
-  // wave.
-  const bool is_large =
-      bytes_of(sum.type(), element_count(dims_of(sum))) / 4 >= registers["per_simd"].integer() / 4;
+  // Sums that take a quarter of the registers leave, with their operands, no room for another wave.
+  const bool is_large = bytes_per_lane(sum) / 4 >= registers["per_simd"].integer() / 4;
   return kernel.get("waves").integer() <= registers["simds"].integer() &&
          (is_large || expected_workgroups_per_unit(kernel) == 1);
 }
@@ -57,15 +56,14 @@ std::vector<Op> last_multiplies(Op loop) {
 /// The deferred operands stay live beside the next ones and the loads in flight. A quarter of the
 /// registers is left for addresses; the sums can go to the accumulator file.
 bool has_room(Graph graph, Op loop, const std::vector<Op>& multiplies) {
-  const auto bytes = [](Coord tile) { return bytes_of(tile.type(), element_count(dims_of(tile))); };
   std::set<Coord> loaded;
   for (const Op load : loop.descendants("LoadTiled"))
     loaded.insert(load.connection("tile"));
   int64_t total = 0;
   for (const Coord tile : loaded)
-    total += bytes(tile);
+    total += bytes_per_lane(tile);
   for (const Coord tile : inputs_of(multiplies))
-    total += 2 * bytes(tile);
+    total += 2 * bytes_per_lane(tile);
   return total / 4 <= Target(graph)["registers"]["vector"].integer() / 4 * 3;
 }
 

@@ -1,5 +1,6 @@
 // A launch can have only so many threads along one axis. This folds a long one-dimensional grid
 // into rows of that length, and has the workgroups that are left over do nothing.
+#include <wavesmith/distribute.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
@@ -39,7 +40,7 @@ void fold_grids(Graph graph) {
   const std::vector<Op> kernels = graph.ops("Kernel");
   for (const Op kernel : kernels) {
     const std::vector<Expr> grid = kernel.get("grid").exprs();
-    const int64_t threads = kernel.get("waves").integer() * target.wave_size();
+    const int64_t threads = threads_of(kernel);
     const int64_t longest = std::max<int64_t>(target["max_grid_threads"].integer() / threads, 1);
     // A Workgroup coordinate is known to be a kernel's only by its size.
     const auto has_same_grid = [&](Op other) { return other.get("grid").exprs() == grid; };

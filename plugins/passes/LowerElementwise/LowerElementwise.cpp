@@ -6,22 +6,11 @@ using namespace wavesmith;
 
 namespace {
 
-/// The longest vector that a tile with at least some number of axes could move along `axis`.
-int64_t wanted_vector(const std::vector<Op>& accesses, Coord axis, size_t least_axes) {
-  int64_t vector = 1;
-  for (const Op op : accesses)
-    if (const Coord tile = op.connection("tile");
-        contiguous_axis(op) == axis && axes_of(tile).size() >= least_axes)
-      vector = std::max(vector, widest_vector(Graph(op.context()), "global", tile.type()));
-  return vector;
-}
-
 /// Where tensors are contiguous along different axes, each lane takes a block with vectors along
 /// both, as square as the tile allows.
 Distribution spread(Op kernel, const std::vector<Op>& accesses, Coord output) {
   const std::vector<Coord> axes = axes_of(output);
-  const int64_t threads =
-      kernel.get("waves").integer() * Target(Graph(kernel.context())).wave_size();
+  const int64_t threads = threads_of(kernel);
   const int64_t columns = axes.back().static_size();
   const int64_t rows = element_count(axes) / columns;
   int64_t vector = even_vector(rows, columns, threads, wanted_vector(accesses, axes.back(), 1));

@@ -12,12 +12,10 @@ using namespace wavesmith::lowering;
 namespace {
 
 MatrixInstruction find_instruction(Graph graph, Op contraction, const Operands& operands) {
-  const std::string_view name = contraction.get("instruction").string();
-  for (const MatrixInstruction& candidate : Target(graph).matrix_instructions())
-    if (candidate.name == name && operands.fit(candidate))
-      return candidate;
-  refuse("{} has no instruction {} that takes the operands of {}", Target(graph).name(), name,
-         contraction.text());
+  if (const std::optional<MatrixInstruction> chosen = chosen_instruction(contraction, operands))
+    return *chosen;
+  refuse("{} has no instruction {} that takes the operands of {}", Target(graph).name(),
+         contraction.get("instruction").string(), contraction.text());
 }
 
 struct Scaling {

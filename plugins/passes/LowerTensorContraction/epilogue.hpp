@@ -1,3 +1,4 @@
+// The element-wise work that follows a sum.
 #pragma once
 
 #include <wavesmith/op.hpp>

@@ -7,16 +7,6 @@ namespace {
 // Enough for a whole vector of all but bytes along the rows; more would hold too many registers.
 constexpr int64_t most_ways = 4;
 
-/// The longest vector that one of these accesses could move along `axis`, if its tile has two axes.
-int64_t wanted_vector(const std::vector<Op>& ops, Coord axis) {
-  int64_t vector = 1;
-  for (const Op op : ops)
-    if (const Coord tile = op.connection("tile");
-        is_global_access(op) && axes_of(tile).size() == 2 && contiguous_axis(op) == axis)
-      vector = std::max(vector, widest_vector(Graph(op.context()), "global", tile.type()));
-  return vector;
-}
-
 } // namespace
 
 std::string stem(Coord coordinate) {
@@ -27,7 +17,7 @@ Interleaving choose_interleaving(Op contraction, const Operand& operand,
                                  const OperandLayout& layout, int64_t result_run) {
   const std::vector<Op> step = with_descendants(step_of(contraction));
   const int64_t across_k =
-      wanted_vector(with_descendants(producers_of(contraction, operand.tile)), operand.axis);
+      wanted_vector(with_descendants(producers_of(contraction, operand.tile)), operand.axis, 2);
   // Where an instruction takes one element from a lane, one read along the side serves several.
   if (across_k > 1 && layout.elements() == 1)
     return {std::min(across_k, most_ways), 1};
@@ -38,7 +28,7 @@ Interleaving choose_interleaving(Op contraction, const Operand& operand,
 
   std::vector<Op> epilogue = enclosing(contraction, "Kernel").descendants();
   std::erase_if(epilogue, [&](Op op) { return is_in(step, op); });
-  return {std::clamp<int64_t>(wanted_vector(epilogue, operand.axis) / result_run, 1, most_ways),
+  return {std::clamp<int64_t>(wanted_vector(epilogue, operand.axis, 2) / result_run, 1, most_ways),
           result_run};
 }
 

@@ -1,6 +1,7 @@
 // Changes which tile each workgroup takes, so that those which run at the same time on one die
 // share their operands in its cache. It only replaces edges, and results never depend on it.
 #include <wavesmith/distribute.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -50,9 +51,7 @@ void remap(Graph graph, Coord workgroup, Edge edge, int64_t band) {
 }
 
 void remap_workgroups(Graph graph) {
-  const int64_t band = graph.option("band").integer();
-  if (band < 1 || band > 1024)
-    refuse("RemapWorkgroups.band = {} must lie between 1 and 1024", band);
+  const int64_t band = option_within(graph, "RemapWorkgroups.band", 1, 1024);
   for (const Op kernel : graph.ops("Kernel")) {
     // Only a matrix product reads anything twice.
     if (kernel.descendants("TensorContraction").empty() && kernel.descendants("Multiply").empty()) {

@@ -2,6 +2,7 @@
 // them. Time is counted in multiplies: each operation gets a time, and the region is sorted by it.
 #include <wavesmith/arithmetic.hpp>
 #include <wavesmith/loops.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
@@ -24,11 +25,8 @@ constexpr std::array<ws_option, 4> options{{
 }};
 
 /// An option in cycles, as a number of multiplies.
-int64_t time_option(Graph graph, const char* name, int64_t cycles) {
-  const int64_t value = graph.option(name).integer();
-  if (value < 0 || value > INT32_MAX)
-    refuse("ScheduleMultiplyAndLDS.{} = {} must lie between 0 and {}", name, value, INT32_MAX);
-  return value / cycles;
+int64_t time_option(Graph graph, const std::string& name, int64_t cycles) {
+  return option_within(graph, "ScheduleMultiplyAndLDS." + name, 0, INT32_MAX) / cycles;
 }
 
 /// Traffic for a later step, which should start early but not all at once.

@@ -2,15 +2,18 @@
 // workspace, and the original kernel adds them up, always in the same order.
 #include <wavesmith/clone.hpp>
 #include <wavesmith/estimate.hpp>
+#include <wavesmith/formula/parameters.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
+using formula::workspace_alignment;
+using formula::workspace_name;
 
 namespace {
 
 constexpr int64_t max_splits = 4096;
 constexpr int64_t least_steps = SumEstimate::least_steps;
-constexpr int64_t workspace_alignment = 16;
 
 constexpr std::array<ws_option, 1> options{{
     {"splits", WS_OPTION_INTEGER, "0",
@@ -29,12 +32,9 @@ int64_t expected_tiles(const std::vector<Coord>& axes) {
 
 /// Fewer than would fill the device, if adding up the shares costs more than they save.
 int64_t worthwhile_splits(Graph graph, Op contraction, Coord depth, int64_t filling) {
-  const std::vector<MatrixInstruction> all = Target(graph).matrix_instructions();
   const Operands operands(contraction);
-  const auto instruction = std::ranges::find_if(all, [&](const MatrixInstruction& one) {
-    return one.name == contraction.get("instruction").string() && operands.fit(one);
-  });
-  if (instruction == all.end())
+  const std::optional<MatrixInstruction> instruction = chosen_instruction(contraction, operands);
+  if (!instruction)
     return filling;
   const SumEstimate estimate(contraction, depth, *instruction);
   if (!estimate.is_possible())
@@ -49,9 +49,7 @@ int64_t worthwhile_splits(Graph graph, Op contraction, Coord depth, int64_t fill
 }
 
 int64_t count_splits(Graph graph, Op contraction) {
-  const int64_t given = graph.option("splits").integer();
-  if (given < 0 || given > max_splits)
-    refuse("SplitK.splits = {} must lie between 0 and {}", given, max_splits);
+  const int64_t given = option_within(graph, "SplitK.splits", 0, max_splits);
   if (given == 1)
     graph.remark("the sum is not split: SplitK.splits is 1");
   if (given != 0)
@@ -109,7 +107,7 @@ private:
     }
     graph_.root().set("workspace_bytes", length * bytes);
     const Coord base =
-        graph_.add_coordinate("Parameter", "workspace",
+        graph_.add_coordinate("Parameter", workspace_name,
                               {{"type", "i64"}, {"min", 0}, {"multiple_of", workspace_alignment}});
     return graph_.add_coordinate(
         "Tensor", "partials",
@@ -201,7 +199,7 @@ private:
 void check_movable(Graph graph, Op contraction) {
   const Op kernel = enclosing(contraction, "Kernel");
   const std::vector<Op> step = with_descendants(step_of(contraction));
-  bool is_movable = !graph.find("workspace") && !kernel.descendants("StoreTiled").empty() &&
+  bool is_movable = !graph.find(workspace_name) && !kernel.descendants("StoreTiled").empty() &&
                     std::ranges::none_of(summed_axes(contraction), is_tile_axis);
   for (Op outer = contraction.parent(); outer != kernel; outer = outer.parent())
     is_movable =

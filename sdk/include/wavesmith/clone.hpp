@@ -14,6 +14,8 @@ inline Fields fields_of(Value table) {
   return fields;
 }
 
+namespace detail {
+
 /// Whether the meaning of `op` itself depends on a root dimension.
 inline bool depends_on(Op op, Coord dimension) {
   bool found = false;
@@ -26,6 +28,8 @@ inline bool depends_on(Op op, Coord dimension) {
   return found;
 }
 
+} // namespace detail
+
 /// Makes `op` itself see new values for some roots, as in another iteration of a loop.
 inline void reindex(Op op, const Bindings& values) {
   Bindings bindings = bindings_of(op);
@@ -33,7 +37,7 @@ inline void reindex(Op op, const Bindings& values) {
     value = substitute(follow_edges(value), as_substitution(values));
   const Value at = op.get("at");
   for (const auto& [dimension, value] : values)
-    if (!at["%" + dimension.name()] && depends_on(op, dimension))
+    if (!at["%" + dimension.name()] && detail::depends_on(op, dimension))
       bindings.emplace_back(dimension, value);
   set_bindings(op, bindings);
 }

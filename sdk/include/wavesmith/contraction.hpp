@@ -176,4 +176,13 @@ private:
   ws_type sum_type_;
 };
 
+/// The form of the contraction's `instruction` that takes its operands, if the target has one.
+inline std::optional<MatrixInstruction> chosen_instruction(Op contraction,
+                                                           const Operands& operands) {
+  for (const MatrixInstruction& form : Target(Graph(contraction.context())).matrix_instructions())
+    if (form.name == contraction.get("instruction").string() && operands.fit(form))
+      return form;
+  return std::nullopt;
+}
+
 } // namespace wavesmith

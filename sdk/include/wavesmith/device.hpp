@@ -11,6 +11,7 @@
 
 #include <wavesmith/device/memory.hpp>
 #include <wavesmith/device/timing.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <array>
@@ -45,13 +46,6 @@ inline std::string without_device(Graph graph) {
 }
 
 namespace detail {
-
-inline int64_t option_within(Graph graph, const char* name, int64_t least, int64_t most) {
-  const int64_t value = graph.option(name).integer();
-  if (value < least || value > most)
-    refuse("the option {} must be from {} to {}, not {}", name, least, most, value);
-  return value;
-}
 
 inline Method read_method(Graph graph) {
   const std::string_view cache = graph.option("cache").string();

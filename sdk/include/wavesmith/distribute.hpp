@@ -8,6 +8,8 @@
 
 namespace wavesmith {
 
+namespace detail {
+
 /// A kernel's Wavefront or Lane coordinate, made on first use.
 inline Coord hardware_index(Graph graph, const char* kind, const std::string& name, int64_t size) {
   for (const Coord known : graph.coordinates(kind))
@@ -16,13 +18,25 @@ inline Coord hardware_index(Graph graph, const char* kind, const std::string& na
   return graph.add_dimension(name, size, kind);
 }
 
+} // namespace detail
+
 inline Coord wave_of(Op kernel) {
-  return hardware_index(Graph(kernel.context()), "Wavefront", "wave",
-                        kernel.get("waves").integer());
+  return detail::hardware_index(Graph(kernel.context()), "Wavefront", "wave",
+                                kernel.get("waves").integer());
 }
 
 inline Coord lane_of(Graph graph) {
-  return hardware_index(graph, "Lane", "lane", Target(graph).wave_size());
+  return detail::hardware_index(graph, "Lane", "lane", Target(graph).wave_size());
+}
+
+/// The lanes of all the waves in one workgroup.
+inline int64_t threads_of(Op kernel) {
+  return kernel.get("waves").integer() * Target(Graph(kernel.context())).wave_size();
+}
+
+/// What a WaveTile takes of each lane's registers.
+inline int64_t bytes_per_lane(Coord tile) {
+  return bytes_of(tile.type(), element_count(dims_of(tile)));
 }
 
 inline std::vector<Coord> axes_of(Coord tile) { return coordinates_of(tile.get("axes")); }
@@ -53,6 +67,17 @@ inline Coord contiguous_axis(Op access) {
     if (mentions(last, axis) && !mentions(last - axis, axis))
       return axis;
   return {};
+}
+
+/// The longest vector that one of the global accesses among `ops` could move along `axis`. Tiles
+/// with fewer than `least_axes` do not count.
+inline int64_t wanted_vector(const std::vector<Op>& ops, Coord axis, size_t least_axes) {
+  int64_t vector = 1;
+  for (const Op op : ops)
+    if (const Coord tile = op.connection("tile");
+        is_global_access(op) && axes_of(tile).size() >= least_axes && contiguous_axis(op) == axis)
+      vector = std::max(vector, widest_vector(Graph(op.context()), "global", tile.type()));
+  return vector;
 }
 
 /// Which position along each axis a wave, a lane and a register hold.
@@ -135,7 +160,7 @@ inline Distribution blocked(Op kernel, const std::vector<Coord>& axes, int64_t v
   const Graph graph(kernel.context());
   const Coord wave = wave_of(kernel);
   const Coord lane = lane_of(graph);
-  const int64_t threads = wave.static_size() * lane.static_size();
+  const int64_t threads = threads_of(kernel);
   const Coord round =
       graph.add_dimension(name + "_round", element_count(axes) / (threads * vector), "Unroll");
   const Coord element = graph.add_dimension(name + "_element", vector, "Unroll");
@@ -157,7 +182,7 @@ inline Distribution blocked_both_ways(Op kernel, const std::vector<Coord>& axes,
   const Graph graph(kernel.context());
   const Coord wave = wave_of(kernel);
   const Coord lane = lane_of(graph);
-  const int64_t threads = wave.static_size() * lane.static_size();
+  const int64_t threads = threads_of(kernel);
   const int64_t down = axes[0].static_size() / rows;
   const int64_t across = axes[1].static_size() / vector;
   const int64_t line = std::gcd(across, vectors_in_a_line);

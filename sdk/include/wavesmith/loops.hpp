@@ -44,15 +44,6 @@ inline std::optional<Expr> steps_inside(Expr index, Coord counter, Expr size) {
   return size / *step;
 }
 
-/// Whether the loop's counter chooses among the elements of a tile, so that it must be unrolled.
-inline bool picks_registers(Op loop) {
-  for (const Op op : loop.descendants())
-    for (const Coord storage : storage_of(op))
-      if (storage.is("WaveTile") && mentions(position_in(op, storage), loop.connection("counter")))
-        return true;
-  return false;
-}
-
 /// Private registers only: a second LDS buffer would cost room that sharing does not.
 inline std::set<Coord> private_registers(Op loop) {
   std::set<Coord> registers = private_storage(loop);
@@ -65,6 +56,17 @@ inline void resolve_bounds(Op loop) {
   const Expr begin = loop.resolve("begin");
   const Expr end = loop.resolve("end");
   loop.set("begin", begin).set("end", end).unset("at");
+}
+
+namespace detail {
+
+/// Whether the loop's counter chooses among the elements of a tile, so that it must be unrolled.
+inline bool picks_registers(Op loop) {
+  for (const Op op : loop.descendants())
+    for (const Coord storage : storage_of(op))
+      if (storage.is("WaveTile") && mentions(position_in(op, storage), loop.connection("counter")))
+        return true;
+  return false;
 }
 
 /// Makes a Multiply that repeats over a dim of just its operands do so in a rolled loop, with all
@@ -116,6 +118,8 @@ inline Op make_tail(Op loop) {
   return tail;
 }
 
+} // namespace detail
+
 /// Ends `loop` at `split`, which lies within its resolved bounds, and leaves the rest to its tail.
 /// The tail is made on first use, as a copy of the loop as it stands.
 inline void leave_to_tail(Op loop, Expr split) {
@@ -126,7 +130,7 @@ inline void leave_to_tail(Op loop, Expr split) {
            op.connection("counter") == loop.connection("counter") &&
            op.resolve("begin") == loop.get("end").expr();
   });
-  const Op tail = known == next.end() ? make_tail(loop) : *known;
+  const Op tail = known == next.end() ? detail::make_tail(loop) : *known;
   loop.set("end", split);
   tail.set("begin", split);
 }

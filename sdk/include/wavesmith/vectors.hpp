@@ -78,6 +78,8 @@ private:
   bool divides_tile_ = false;
 };
 
+namespace detail {
+
 /// The last dims of an access's tile that make up `width` elements, the last first, and how many
 /// values each contributes. Empty if they do not come to that.
 inline std::vector<std::pair<Coord, int64_t>> exchanged_dims(Op load, int64_t width) {
@@ -94,6 +96,8 @@ inline std::vector<std::pair<Coord, int64_t>> exchanged_dims(Op load, int64_t wi
   return {};
 }
 
+} // namespace detail
+
 /// For an LDS load that is to use an exchanging read: the position of one element that a lane must
 /// fetch, which is that of the lane and element that receive it. If `at` leaves the dims of the
 /// exchange open, the first of them counts whole vectors in the result.
@@ -105,7 +109,7 @@ inline Expr fetched_position(Op load, const ExchangingRead& read, int64_t elemen
   Bindings bindings = bindings_of(load);
   for (auto& [dimension, value] : bindings)
     value = follow_edges(value);
-  for (const auto& [dim, count] : exchanged_dims(load, read.width())) {
+  for (const auto& [dim, count] : detail::exchanged_dims(load, read.width())) {
     auto bound = std::ranges::find(bindings, dim, &Bindings::value_type::first);
     if (bound == bindings.end())
       bound =
@@ -120,7 +124,7 @@ inline Expr fetched_position(Op load, const ExchangingRead& read, int64_t elemen
 
 /// Whether each lane's fetch would be one aligned vector.
 inline bool suits_exchange(Op load, const ExchangingRead& read) {
-  const auto dims = exchanged_dims(load, read.width());
+  const auto dims = detail::exchanged_dims(load, read.width());
   const auto is_fixed = [&](const auto& dim) { return open_dims(load, {dim.first}).empty(); };
   if (read.bits() != bit_size(load.connection("tile").type()) || dims.empty() ||
       std::ranges::any_of(dims, is_fixed) ||

@@ -6,10 +6,9 @@ namespace amdgpu {
 namespace {
 
 using namespace wavesmith;
+using formula::max_span;
 using formula::Tensor;
-
-constexpr int64_t max_stride = int64_t{1} << 48;
-constexpr int workspace_align = 16;
+using formula::workspace_alignment;
 
 /// Tensor number i gets the locals sizes<i>, strides<i>, filled<i> (it is not empty) and used<i>
 /// (it is also read or written).
@@ -52,7 +51,7 @@ private:
     const int64_t step = signature_.align * 8 / bit_size(tensor.type);
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis) {
       const std::string& name = field(stride_name(tensor, axis));
-      function_.refuse_if(fmt::format("args->{0} < 0 || args->{0} > {1}LL", name, max_stride),
+      function_.refuse_if(fmt::format("args->{0} < 0 || args->{0} > {1}LL", name, max_span),
                           "{} must be from 0 to 2^48", name);
       if (step > 1)
         function_.refuse_if(fmt::format("args->{} % {}LL != 0", name, step),
@@ -139,8 +138,9 @@ private:
                         "{} is less than this launch needs", size);
     function_.refuse_if(fmt::format("{} != 0 && !args->workspace", needed),
                         "workspace is null, but this launch needs one");
-    function_.refuse_if(fmt::format("(uintptr_t)args->workspace % {} != 0", workspace_align),
-                        "the address of workspace must be a multiple of {} bytes", workspace_align);
+    function_.refuse_if(fmt::format("(uintptr_t)args->workspace % {} != 0", workspace_alignment),
+                        "the address of workspace must be a multiple of {} bytes",
+                        workspace_alignment);
   }
 
   Function& function_;

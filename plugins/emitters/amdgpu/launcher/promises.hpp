@@ -3,14 +3,10 @@
 
 #include "function.hpp"
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/formula/parameters.hpp>
 #include <wavesmith/graph.hpp>
 
 namespace amdgpu {
-
-inline std::string stride_name(const wavesmith::formula::Tensor& tensor, size_t axis) {
-  return fmt::format("stride({}, {})", tensor.name, tensor.indices[axis].name);
-}
 
 /// Where FieldNames has the size of the caller's workspace. No parameter can have this name.
 inline constexpr const char* workspace_size_key = "size of workspace";

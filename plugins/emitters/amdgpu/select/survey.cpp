@@ -1,6 +1,6 @@
 #include "survey.hpp"
 
-#include <wavesmith/tiles.hpp>
+#include <wavesmith/distribute.hpp>
 
 #include <utility>
 
@@ -16,6 +16,8 @@ bool is_evaluated(std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
+Coord owner_of(Coord tile) { return origin_of(tile, "View"); }
+
 bool is_evaluating(Op op) {
   return is_access(op) || op.is("Assign") || op.is("ForLoop") || op.is("Conditional") ||
          op.is("Await");
@@ -23,32 +25,25 @@ bool is_evaluating(Op op) {
 
 } // namespace
 
-Coord storage_of(Coord tile) {
-  const Edge edge = tile.definition();
-  return edge && edge.kind() == "View" ? storage_of(coordinate_of(edge.inputs().at(0))) : tile;
-}
-
-int64_t bytes_in(Coord tile) { return bytes_of(tile.type(), element_count(dims_of(tile))); }
-
 Survey::Survey(Op kernel) : kernel_(kernel) {
   for (const Op op : kernel.descendants())
     if (op.is("Multiply")) {
-      accumulators_.insert(storage_of(op.connection("accumulator")));
+      accumulators_.insert(owner_of(op.connection("accumulator")));
       for (const char* role : {"a", "b"})
         note_use(op.connection(role), 32);
       for (const char* role : {"a_scale", "b_scale"})
         if (const Coord scale = op.connection(role))
-          computed_.insert(storage_of(scale));
+          computed_.insert(owner_of(scale));
     } else if (is_evaluating(op)) {
       visit(op);
     }
 }
 
 void Survey::note_use(Coord tile, int64_t bits) {
-  int& widest = widest_uses_[storage_of(tile)];
+  int& widest = widest_uses_[owner_of(tile)];
   widest = std::max(widest, static_cast<int>(bits));
   if (bits < 32)
-    computed_.insert(storage_of(tile));
+    computed_.insert(owner_of(tile));
 }
 
 int Survey::widest_use(Coord storage) const {
@@ -67,7 +62,7 @@ void Survey::visit(Op op) {
   if (const Coord tile = op.connection("tile"))
     note_use(tile, op.get("width").integer_or(1) * bit_size(tile.type()));
   if (result && result.is("WaveTile"))
-    computed_.insert(storage_of(result));
+    computed_.insert(owner_of(result));
   if (result && result.is("Variable"))
     for (Op outer = op.parent(); outer != kernel_; outer = outer.parent())
       assigned_[outer].insert(result);
@@ -86,7 +81,7 @@ Survey::Node& Survey::describe(Expr expr) {
     const Coord leaf = coordinate_of(expr);
     node.reads_tile = leaf.is("WaveTile");
     if (node.reads_tile)
-      computed_.insert(storage_of(leaf));
+      computed_.insert(owner_of(leaf));
     if (leaf.is("Variable"))
       node.variables.push_back(leaf);
   }
@@ -94,8 +89,7 @@ Survey::Node& Survey::describe(Expr expr) {
     const Node& inner = describe(operand);
     node.reads_tile = node.reads_tile || inner.reads_tile;
     for (const Coord variable : inner.variables)
-      if (std::ranges::find(node.variables, variable) == node.variables.end())
-        node.variables.push_back(variable);
+      add_once(node.variables, variable);
   }
   return nodes_[expr.raw().id] = std::move(node);
 }
@@ -132,7 +126,7 @@ int64_t Survey::largest_accumulator_bytes() const {
   int64_t largest = 0;
   for (const Coord tile : accumulators_)
     if (tile.is("WaveTile"))
-      largest = std::max(largest, bytes_in(tile));
+      largest = std::max(largest, bytes_per_lane(tile));
   return largest;
 }
 

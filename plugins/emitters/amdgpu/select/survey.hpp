@@ -15,10 +15,6 @@ using wavesmith::Coord;
 using wavesmith::Expr;
 using wavesmith::Op;
 
-/// The tile that owns the registers of a View.
-Coord storage_of(Coord tile);
-int64_t bytes_in(Coord tile);
-
 class Survey {
 public:
   explicit Survey(Op kernel);

@@ -1,6 +1,7 @@
 #include "tiles.hpp"
 
 #include <wavesmith/evaluate.hpp>
+#include <wavesmith/find.hpp>
 #include <wavesmith/tiles.hpp>
 
 #include <utility>
@@ -36,7 +37,7 @@ Holder holder_of(Coord storage) {
 const Tiles::Shape& Tiles::shape_of(Coord tile) {
   if (const auto known = shapes_.find(tile); known != shapes_.end())
     return known->second;
-  const Coord owner = storage_of(tile);
+  const Coord owner = origin_of(tile, "View");
   Shape shape{owner == tile ? allocate(tile) : shape_of(owner).storage, bit_size(tile.type()), {}};
   for (const Coord dim : dims_of(tile))
     shape.dims.push_back({dim, "%" + dim.name(), dim.static_size()});
