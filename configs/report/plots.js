@@ -66,7 +66,7 @@ export function legend(rows) {
   );
 }
 
-/** A runner's count includes the accumulators. */
+/** The count includes the accumulators. */
 function registersOf(row) {
   return row.resources.vgpr;
 }

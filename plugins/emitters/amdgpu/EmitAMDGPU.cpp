@@ -72,7 +72,7 @@ Fields resources_of(const std::vector<CompiledKernel>& kernels) {
     return measure(*std::ranges::max_element(kernels, {}, measure));
   };
   return {
-      {"vgpr", most([](const CompiledKernel& kernel) { return kernel.usage.vector; })},
+      {"vgpr", most([](const CompiledKernel& kernel) { return kernel.usage.per_lane(); })},
       {"agpr", most([](const CompiledKernel& kernel) { return kernel.usage.accumulator; })},
       {"sgpr", most([](const CompiledKernel& kernel) { return kernel.usage.all_scalar(); })},
       {"lds_bytes", most([](const CompiledKernel& kernel) { return kernel.interface.lds_bytes; })},

@@ -121,7 +121,9 @@ TEST_CASE("accumulators move to their own file only when they must, and the loop
   for (const auto& [blocks, agprs] : {std::pair(32, 0), {64, 256}, {80, 256}}) {
     Emitted emitted(accumulating(blocks, 4));
     CHECK(emitted.resource("agpr") == agprs);
-    CHECK(emitted.resource("vgpr") <= 4 * blocks - agprs + 8);
+    CHECK(emitted.resource("vgpr") <= 4 * blocks + 8);
+    // A runner reports the metadata's count, which includes the accumulators.
+    CHECK_CONTAINS(emitted.assembly(), fmt::format(".vgpr_count: {}\n", emitted.resource("vgpr")));
     CHECK(emitted.loop().size() == blocks + 3);
     const auto output = emitted.run<float>({}, 4 * blocks, {{{"n", 3}}});
     CHECK(output.front() == 2 * 48);
