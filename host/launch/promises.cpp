@@ -77,15 +77,17 @@ void check_aligned(const formula::Tensor& tensor, int64_t align, const Parameter
              stride, bytes);
 }
 
-/// Each element may then be read just before it is written.
+/// Each element may then be read just before it is written. Nothing follows the stride along an
+/// axis of one element.
 bool can_share(const formula::Tensor& output, const formula::Tensor& other,
                const Parameters& parameters) {
   if (other.is_output || other.indices != output.indices ||
       bit_size(other.type) != bit_size(output.type))
     return false;
   for (size_t axis = 0; axis < output.indices.size(); ++axis)
-    if (parameters.at(stride_name(output, axis)).integer !=
-        parameters.at(stride_name(other, axis)).integer)
+    if (extent(output.indices[axis], parameters) > 1 &&
+        parameters.at(stride_name(output, axis)).integer !=
+            parameters.at(stride_name(other, axis)).integer)
       return false;
   return true;
 }

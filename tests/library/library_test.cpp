@@ -184,6 +184,17 @@ TEST_CASE("A call that breaks a promise has no launch, and says which") {
   CHECK(empty->launch_count == 0);
 }
 
+TEST_CASE("An output may overwrite an input whose strides differ only where nothing follows them") {
+  const Kernel kernel = compile({.source = sgemm});
+  Arguments arguments = small_call();
+  arguments["beta"] = {.real = 1};
+  arguments["C"] = arguments["D"];
+  arguments["stride(C, m)"] = {64};
+  CHECK_CONTAINS(error_text(prepare(kernel, arguments)), "D and C have one address");
+  arguments["m"] = {1};
+  CHECK(error_text(prepare(kernel, arguments)) == "no error");
+}
+
 TEST_CASE("A bad request is an error, not a crash") {
   const Kernel broken = compile({.source = "name = 'k'\ncompute = 'Z[i] = X[i] +'\ntypes = {}"});
   CHECK(broken->failure == WS_REFUSED);
