@@ -83,7 +83,7 @@ void check_layouts(const Setting& matrix, Graph graph, std::initializer_list<con
 }
 
 void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
-  refuse_typos(matrix, {"shape", "cycles", "a", "b", "d", "forms"});
+  refuse_typos(matrix, {"shape", "cycles", "a", "b", "d", "forms", "scales"});
   check_counts(matrix, 1, {"cycles"});
   const Setting& shape = matrix.at("shape");
   if (shape.list().size() != 3)
@@ -113,7 +113,8 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
 
 void check_target(const Setting& target, Graph graph) {
   refuse_typos(target, {"name", "emitter", "runner", "wave_size", "max_waves", "registers", "lds",
-                        "global", "matrix", "compute_units", "types", "flushed_types", "options"});
+                        "global", "matrix", "compute_units", "max_grid_threads", "types",
+                        "flushed_types", "options"});
   for (const Setting& options : target.table_at("options"))
     options.table();
   target.at("name").string();

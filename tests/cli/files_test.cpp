@@ -38,6 +38,7 @@ TEST_CASE_FIXTURE(Workplace, "A typo in a target file gives its line") {
   const std::string clean = read("mock.toml");
   for (const Typo& typo : std::vector<Typo>{
            {"wave_size", "wave_sise", "unknown key 'wave_sise'; did you mean 'wave_size'?"},
+           {"max_grid_threads", "max_grid_thread", "unknown key 'max_grid_thread'"},
            {"offset_limit", "ofset_limit", "unknown key 'ofset_limit'"},
            {"banks = 32", "banks = 0", "'banks' takes a number from 1"},
            {"shape = [16, 16, 16]", "shape = [16, 16]", "'shape' takes three numbers"},
