@@ -1,3 +1,6 @@
+"""What the package raises."""
+
+
 class Error(Exception):
     """The base of all that this package raises."""
 

@@ -1,3 +1,4 @@
+// What the end-to-end suites share.
 #pragma once
 
 #include <wavesmith/testing.hpp>

@@ -213,6 +213,6 @@ void run_code(Graph graph, const ws_run* run) {
 
 } // namespace
 
-WAVESMITH_PLUGIN(.name = "cuda", .version = "0.1.0",
-                 .summary = "Runs and times PTX or a cubin on an NVIDIA GPU.",
+WAVESMITH_PLUGIN(.name = "cuda", .version = "1.0",
+                 .summary = "Runs and times PTX or a cubin on an NVIDIA GPU",
                  .role = WS_CODE_RUNNER, WAVESMITH_OPTIONS(options), .run = entry<run_code>)

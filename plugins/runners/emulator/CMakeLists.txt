@@ -12,10 +12,10 @@ wavesmith_add_plugin(emulator
     isa/memory.cpp isa/scalar_alu.cpp isa/spaces.cpp isa/transfer.cpp isa/vector_alu.cpp
     isa/vector_ops.cpp isa/vector_plan.cpp
   TESTS
-    test/calibration_test.cpp test/model_launch_test.cpp test/model_unit_test.cpp
-    test/published_loops.cpp
-    test/compiled_test.cpp test/findings_test.cpp test/harness.cpp test/instruction_test.cpp
-    test/launch_test.cpp test/matrix_test.cpp test/memory_test.cpp
+    tests/calibration_test.cpp tests/model_launch_test.cpp tests/model_unit_test.cpp
+    tests/published_loops.cpp
+    tests/compiled_test.cpp tests/findings_test.cpp tests/harness.cpp tests/instruction_test.cpp
+    tests/launch_test.cpp tests/matrix_test.cpp tests/memory_test.cpp
   LIBRARIES
     Threads::Threads nlohmann_json::nlohmann_json LLVMAMDGPUDisassembler LLVMMCDisassembler LLVMObject)
 target_include_directories(emulator PRIVATE .)

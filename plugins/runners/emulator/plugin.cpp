@@ -2,6 +2,7 @@
 #include "emulator.hpp"
 #include "model/model.hpp"
 
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <numeric>
@@ -24,10 +25,8 @@ constexpr std::array<ws_option, 6> options{{
 }};
 
 emulator::Options read_options(Graph graph) {
-  const int64_t threads = graph.option("threads").integer();
+  const int64_t threads = wavesmith::option_within(graph, "emulator.threads", 0, 1024);
   const int64_t limit = graph.option("instruction_limit").integer();
-  if (threads < 0 || threads > 1024)
-    wavesmith::refuse("emulator.threads must be from 0 to 1024, not {}", threads);
   if (limit < 1)
     wavesmith::refuse("emulator.instruction_limit must be at least 1, not {}", limit);
   return {uint32_t(threads), uint64_t(limit)};
@@ -118,7 +117,7 @@ void run_code(Graph graph, const ws_run* run) {
 
 } // namespace
 
-WAVESMITH_PLUGIN(.name = "emulator", .version = "0.1.0",
-                 .summary = "Runs an AMDGPU code object on the CPU and checks it as it runs.",
+WAVESMITH_PLUGIN(.name = "emulator", .version = "1.0",
+                 .summary = "Runs an AMDGPU code object on the CPU and checks it as it runs",
                  .role = WS_CODE_RUNNER, WAVESMITH_OPTIONS(options),
                  .run = wavesmith::entry<run_code>)

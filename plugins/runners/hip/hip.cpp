@@ -186,6 +186,6 @@ void run_code(Graph graph, const ws_run* run) {
 
 } // namespace
 
-WAVESMITH_PLUGIN(.name = "hip", .version = "0.1.0",
-                 .summary = "Runs and times a code object on an AMD GPU, with the user's HIP.",
+WAVESMITH_PLUGIN(.name = "hip", .version = "1.0",
+                 .summary = "Runs and times a code object on an AMD GPU, with the user's HIP",
                  .role = WS_CODE_RUNNER, WAVESMITH_OPTIONS(options), .run = entry<run_code>)

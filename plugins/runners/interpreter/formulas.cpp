@@ -2,15 +2,10 @@
 
 #include "strip.hpp"
 
-#include <wavesmith/tiles.hpp>
+#include <wavesmith/find.hpp>
 
 namespace wavesmith::interpreter {
 namespace {
-
-Coord behind_views(Coord storage) {
-  const Edge edge = storage.definition();
-  return edge && edge.kind() == "View" ? behind_views(coordinate_of(edge.inputs().at(0))) : storage;
-}
 
 TileShape shape_of(Coord storage) {
   if (storage.is("MacroTile"))
@@ -67,7 +62,7 @@ NodeId Formulas::input(Coord coordinate, bool varies) {
 }
 
 int32_t Formulas::tile(Coord storage) {
-  const Coord owner = behind_views(storage);
+  const Coord owner = origin_of(storage, "View");
   const auto [entry, is_new] = tile_numbers_.emplace(owner, tiles_.size());
   if (is_new)
     tiles_.push_back(shape_of(owner));
@@ -97,8 +92,7 @@ NodeId Formulas::visit_reference(Walk& walk, Expr reference) {
   const Coord coordinate = coordinate_of(reference);
   const std::string_view kind = coordinate.kind();
   if (kind == "Argument") {
-    if (std::ranges::count(arguments_, coordinate) == 0)
-      arguments_.push_back(coordinate);
+    add_once(arguments_, coordinate);
     return visit(walk, follow_edges(coordinate.get("value").expr()));
   }
   if (kind == "Parameter" || kind == "Workgroup")
@@ -107,7 +101,7 @@ NodeId Formulas::visit_reference(Walk& walk, Expr reference) {
     return input(coordinate, kind == "Lane");
   if (coordinate.is_register())
     return visit_register(walk, reference);
-  if (std::ranges::count(scope.open, coordinate) == 0 && !is_counted(scope.op, coordinate))
+  if (!is_in(scope.open, coordinate) && !is_counted(scope.op, coordinate))
     fail_unbound(scope, coordinate);
   return input(coordinate, coordinate == scope.strip);
 }

@@ -2,7 +2,7 @@
 
 #include "strip.hpp"
 
-#include <wavesmith/tiles.hpp>
+#include <wavesmith/find.hpp>
 
 namespace wavesmith::interpreter {
 namespace {
@@ -22,7 +22,7 @@ Expr at_element(Op access, Expr expr, Expr element) {
   const std::vector<Coord> dims = dims_of(tile);
   Substitution bound;
   for (const auto& [root, value] : bindings_of(access))
-    if (std::ranges::count(dims, root) == 0)
+    if (!is_in(dims, root))
       bound.emplace_back(root, follow_edges(value));
   for (size_t i = dims.size(); i-- > 0; element = element / dims[i].static_size())
     bound.emplace_back(dims[i], element % dims[i].static_size());
@@ -127,8 +127,7 @@ private:
 
   void add_open(const std::vector<Coord>& dims) {
     for (const Coord dim : open_dims(scope_.op, dims))
-      if (std::ranges::count(scope_.open, dim) == 0)
-        scope_.open.push_back(dim);
+      add_once(scope_.open, dim);
   }
 
   void cover(Coord storage) {
@@ -196,10 +195,9 @@ private:
     const std::vector<Expr> index = op.get("index").exprs();
     const std::vector<Expr> sizes = tensor.get("sizes").exprs();
     const std::vector<Expr> strides = tensor.get("strides").exprs();
-    const std::vector<Value> inside = op.get("inside").items();
     for (size_t i = 0; i < index.size(); ++i)
-      side.axes.push_back({formula(index[i]), formula(sizes.at(i)), formula(strides.at(i)),
-                           i < inside.size() && inside[i].boolean()});
+      side.axes.push_back(
+          {formula(index[i]), formula(sizes.at(i)), formula(strides.at(i)), is_inside(op, i)});
     return side;
   }
 
