@@ -1,5 +1,7 @@
 #include "core/pipeline/pipeline.hpp"
 
+#include "core/pipeline/format_key.hpp"
+
 #include <wavesmith/suggest.hpp>
 
 namespace wavesmith::core {
@@ -65,8 +67,9 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
   pipeline.files.push_back(path);
 
   const Setting file = read_toml(path);
-  file.allow_only(
-      {"extends", "frontend", "plugin_path", "skip", "for_size", "pass", "options", "retry"});
+  check_format(file, pipeline_format);
+  file.allow_only({"format", "extends", "frontend", "plugin_path", "skip", "for_size", "pass",
+                   "options", "retry"});
   // Taken before the base's, so that a file's plugins win over those of what it extends.
   for (const Setting& folder : file.list_at("plugin_path"))
     pipeline.plugin_path.push_back(folder);

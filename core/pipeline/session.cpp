@@ -1,6 +1,7 @@
 #include "core/pipeline/session.hpp"
 
 #include "core/pipeline/contract.hpp"
+#include "core/pipeline/format_key.hpp"
 #include "core/pipeline/plan.hpp"
 #include "core/pipeline/target_file.hpp"
 #include "core/text/text.hpp"
@@ -69,7 +70,10 @@ void Session::open(std::string_view text, const std::string& file) {
 
 void Session::read_kernel_file(std::string_view text) {
   source_ = parse_toml(text, source_.origin);
-  source_.allow_only({"name", "compute", "types", "assume", "launch", "built_with"});
+  check_format(source_, kernel_format);
+  if (const Setting* launch = source_.find("launch"))
+    check_format(*launch, launch_format);
+  source_.allow_only({"format", "name", "compute", "types", "assume", "launch", "built_with"});
   check_kernel_name(source_.at("name"));
   for (const char* key : {"name", "compute", "types"})
     graph().root().set(key, source_.at(key).data());

@@ -1,5 +1,7 @@
 #include "core/pipeline/target_file.hpp"
 
+#include "core/pipeline/format_key.hpp"
+
 #include <wavesmith/suggest.hpp>
 
 #include <numeric>
@@ -112,6 +114,7 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
 } // namespace
 
 void check_target(const Setting& target, Graph graph) {
+  check_format(target, target_format);
   refuse_typos(target, {"name", "emitter", "runner", "wave_size", "max_waves", "registers", "lds",
                         "global", "matrix", "compute_units", "max_grid_threads", "types",
                         "flushed_types", "options"});

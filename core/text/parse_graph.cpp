@@ -1,3 +1,4 @@
+#include "core/formats.hpp"
 #include "core/graph/store.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
@@ -8,8 +9,6 @@
 namespace wavesmith::core {
 
 namespace {
-
-constexpr int64_t format_version = 1;
 
 class GraphParser {
 public:
@@ -35,12 +34,15 @@ public:
 private:
   void version() {
     scanner_.expect_word("wavesmith");
+    const int line = scanner_.line();
     scanner_.expect_word("graph");
+    if (scanner_.line() != line && !scanner_.sees_number())
+      return;
     const size_t position = scanner_.position();
-    if (const int64_t given = whole_number(); given != format_version)
-      scanner_.error_at(position, fmt::format("this is graph text of version {}, and this "
-                                              "wavesmith reads version {}",
-                                              given, format_version));
+    const std::string objection =
+        graph_format.objection(scanner_.sees_number() ? whole_number() : 0);
+    if (!objection.empty())
+      scanner_.error_at(position, objection);
   }
 
   int64_t whole_number() {

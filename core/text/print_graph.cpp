@@ -1,3 +1,4 @@
+#include "core/formats.hpp"
 #include "core/graph/store.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
@@ -40,7 +41,7 @@ public:
   GraphPrinter(Graph graph, Labels& labels) : graph_(graph), labels_(labels) {}
 
   std::string print() {
-    text_ = "wavesmith graph 1\n";
+    text_ = fmt::format("wavesmith graph {}\n", graph_format.version);
     print_header(false);
     for (const OpKind& kind : store_of(graph_).control.declared_kinds())
       print_kind(kind);

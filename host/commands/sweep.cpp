@@ -1,6 +1,8 @@
 // wavesmith sweep: runs an experiment, a shard of it, or the merge of its shards.
 #include "host/sweep/sweep.hpp"
+#include "core/formats.hpp"
 #include "host/commands/commands.hpp"
+#include "host/io/json.hpp"
 #include "host/io/output_files.hpp"
 #include "host/sweep/result_files.hpp"
 #include "host/sweep/table.hpp"
@@ -32,22 +34,33 @@ std::optional<Shard> parse_shard(std::string_view text, std::string_view separat
   return Shard{(number == 0 ? count : number) - 1, count};
 }
 
-/// How many shards the last one that started said there are.
-size_t count_shards(const std::vector<fs::path>& folders) {
-  std::map<fs::file_time_type, size_t> counts;
+void mark_started(const fs::path& folder, Shard shard, const std::string& program) {
+  const Record mark =
+      Record().with({{"format", core::results_format.version}, {"program", program}});
+  write_files({{folder / "shards" / fmt::format("{}-of-{}.started", shard.index + 1, shard.count),
+                json_text(mark.fields())}},
+              {});
+}
+
+/// The mark of the last shard that started, and how many shards it said there are.
+std::pair<fs::path, size_t> last_started(const std::vector<fs::path>& folders) {
+  std::map<fs::file_time_type, std::pair<fs::path, size_t>> marks;
   for (const fs::path& folder : folders)
     for (const std::string& name : core::list_files(folder / "shards", ".started"))
-      if (const std::optional<Shard> shard = parse_shard(name, "-of-"))
-        counts[fs::last_write_time(folder / "shards" / (name + ".started"))] = shard->count;
-  if (counts.empty())
+      if (const std::optional<Shard> shard = parse_shard(name, "-of-")) {
+        const fs::path file = folder / "shards" / (name + ".started");
+        marks[fs::last_write_time(file)] = {file, shard->count};
+      }
+  if (marks.empty())
     refuse("--merge: no shard has run in {}", folders.back().string());
-  return counts.rbegin()->second;
+  return marks.rbegin()->second;
 }
 
 void merge(Sweep& sweep, const std::vector<fs::path>& folders) {
-  const size_t count = count_shards(folders);
+  const auto [file, count] = last_started(folders);
+  const std::optional<Record> mark = read_record(file);
   std::vector<std::string> missing;
-  for (const size_t index : sweep.collect(count))
+  for (const size_t index : sweep.collect(count, mark ? mark->text("program") : ""))
     missing.push_back(fmt::format("{}/{}", index + 1, count));
   if (!missing.empty())
     refuse("--merge: missing shard{} {}: not run, unfinished, or run with other files, flags or "
@@ -102,6 +115,7 @@ int sweep_command(const Flags& flags) {
     if (!fs::is_directory(folders.emplace_back(folder)))
       refuse("--merge: there is no folder {}", folder);
 
+  read_record(folders[0] / "results.jsonl"); // refuses a newer release's before any work
   Recipes recipes(experiment);
   const Store store(folders);
   Sweep sweep(experiment, recipes, store);
@@ -111,10 +125,7 @@ int sweep_command(const Flags& flags) {
     sweep.prepare();
     store.make_folder();
     if (!flags.shard.empty())
-      write_files(
-          {{folders[0] / "shards" / fmt::format("{}-of-{}.started", shard->index + 1, shard->count),
-            ""}},
-          {});
+      mark_started(folders[0], *shard, recipes.program());
     sweep.run(*shard, flags.jobs != 0 ? flags.jobs : usable_cores());
   }
 

@@ -1,5 +1,7 @@
 #include "host/launch/compiled_kernel.hpp"
 
+#include "core/formats.hpp"
+
 namespace wavesmith::host {
 namespace {
 
@@ -57,8 +59,9 @@ std::string kernel_file_text(const core::Session& session, const std::string& co
                                  : std::string(root.get("target").string());
   std::string text = line("name", root.get("name")) + line("compute", root.get("compute")) +
                      section("types", root.get("types")) + section("assume", root.get("assume")) +
-                     "\n[launch]\n" + line("target", graph.value(target)) +
-                     line("code", graph.value(code_file)) + header_lines(root);
+                     fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
+                     line("target", graph.value(target)) + line("code", graph.value(code_file)) +
+                     header_lines(root);
   for (size_t i = 0; i < launches.size(); ++i)
     text += (i == 0 ? "" : "\n[[launch.then]]\n") + launch_lines(launches[i]);
   return text;

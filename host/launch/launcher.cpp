@@ -59,7 +59,7 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
   std::vector<std::string> keys{"symbol", "workgroup", "grid", "dynamic_lds", "arguments"};
   for (const Setting& further : table.list_at("then"))
     further.allow_only(keys);
-  keys.insert(keys.end(), {"target", "code", "read_if", "workspace_bytes", "then"});
+  keys.insert(keys.end(), {"format", "target", "code", "read_if", "workspace_bytes", "then"});
   table.allow_only(keys);
   if (table.find("code") != nullptr)
     launches_.push_back(read_launch(table));

@@ -2,6 +2,7 @@
 
 #include "core/abi/context.hpp"
 #include "core/pipeline/files.hpp"
+#include "core/pipeline/format_key.hpp"
 
 #include <fmt/format.h>
 
@@ -270,8 +271,10 @@ std::string Experiment::size_text(size_t size) const {
 
 Experiment read_experiment(const Flags& flags) {
   const Setting file = core::read_toml(flags.file);
-  file.allow_only({"kernel", "sizes", "vary", "baseline", "search", "target", "pipeline", "skip",
-                   "set", "plugin_path", "runner", "for_size", "seed", "rounds", "time_limit"});
+  core::check_format(file, core::experiment_format);
+  file.allow_only({"format", "kernel", "sizes", "vary", "baseline", "search", "target", "pipeline",
+                   "skip", "set", "plugin_path", "runner", "for_size", "seed", "rounds",
+                   "time_limit"});
   Experiment experiment{.file = flags.file, .kernel = file.at("kernel")};
   read_sizes(experiment, file.at("sizes"));
   read_running(experiment, file, flags);

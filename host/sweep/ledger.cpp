@@ -1,5 +1,7 @@
 #include "host/sweep/ledger.hpp"
 
+#include "core/formats.hpp"
+
 namespace wavesmith::host::sweep {
 namespace {
 
@@ -7,15 +9,13 @@ std::optional<double> real_in(Value value) {
   return value ? std::optional(value.real()) : std::nullopt;
 }
 
-std::string string_in(Value value) { return value ? std::string(value.string()) : ""; }
-
 void note(Entry& entry, const Record& record) {
   entry = {entry.key,
-           string_in(record["status"]),
-           string_in(record["code_sha256"]),
+           record.text("status"),
+           record.text("code_sha256"),
            real_in(record["seconds"]),
            real_in(record["speedup"]),
-           string_in(record["timed_with"])};
+           record.text("timed_with")};
 }
 
 } // namespace
@@ -35,12 +35,17 @@ std::string Ledger::device_of(const Variant& variant) const {
   return found == devices_.end() ? "" : found->second;
 }
 
+void Ledger::adopt_results_of(const std::string& program) {
+  if (!program.empty() && program != recipes_.program())
+    adopted_ = store_.keys_from(program);
+}
+
 bool Ledger::is_outdated(const Variant& variant, const Record& record) const {
   const std::optional<double> limit = real_in(record["holds_up_to_limit"]);
   const bool has_more_time =
       limit && (experiment_.time_limit == 0 || experiment_.time_limit > *limit);
   const bool is_asked_for = experiment_.retry_failed && record["status"].string() != "right";
-  return string_in(record["ran_on"]) != device_of(variant) ||
+  return record.text("ran_on") != device_of(variant) ||
          ((has_more_time || is_asked_for) && !failed_now_.contains(entries_.at(variant).key));
 }
 
@@ -48,7 +53,7 @@ bool Ledger::recall(const Variant& variant, bool trusts_all) {
   Entry& entry = entries_[variant];
   if (!entry.status.empty())
     return true;
-  entry.key = recipes_.key(variant);
+  entry.key = adopted_ ? (*adopted_)[recipes_.question(variant)] : recipes_.key(variant);
   const std::optional<Record> record = store_.find(entry.key);
   if (!record || (!trusts_all && is_outdated(variant, *record)))
     return false;
@@ -58,6 +63,10 @@ bool Ledger::recall(const Variant& variant, bool trusts_all) {
 
 void Ledger::keep(const Variant& variant, Record record) {
   recipes_.check_unchanged();
+  record.set("format", core::results_format.version);
+  record.set("wavesmith", WAVESMITH_VERSION);
+  record.set("program", recipes_.program());
+  record.set("question", recipes_.question(variant));
   if (const std::string device = device_of(variant); !device.empty())
     record.set("ran_on", device);
   Entry& entry = entries_.at(variant);

@@ -35,6 +35,9 @@ public:
   /// Empty if there is none.
   std::string device_of(const Variant& variant) const;
 
+  /// If that is another build of wavesmith, recalls its results from now on, and none of this
+  /// one's.
+  void adopt_results_of(const std::string& program);
   /// Gives the variant an entry, and says whether its result is known. Unless it `trusts_all`, that
   /// excludes one from another device, and a failure that another try might not repeat.
   bool recall(const Variant& variant, bool trusts_all);
@@ -57,8 +60,9 @@ private:
   Recipes& recipes_;
   const Store& store_;
   Entries entries_;
-  std::map<std::string, std::string> devices_; ///< by the target's file
-  std::set<std::string> failed_now_;           ///< keys
+  std::map<std::string, std::string> devices_;                ///< by the target's file
+  std::set<std::string> failed_now_;                          ///< keys
+  std::optional<std::map<std::string, std::string>> adopted_; ///< keys, by question
 };
 
 } // namespace wavesmith::host::sweep

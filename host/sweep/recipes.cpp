@@ -63,6 +63,14 @@ void check_scalar(const Choice& choice, const formula::Signature& signature) {
                       choice.key, suggest(choice.key, known));
 }
 
+std::string hash_of(const std::vector<std::string>& files, const Flags& given) {
+  std::string text = fmt::format("{} {}", given.runner, given.data.seed);
+  for (const auto& words :
+       {files, given.settings, given.skips, given.for_sizes, given.data.sizes, given.data.scalars})
+    text += fmt::format("\n\n{}", fmt::join(words, "\n"));
+  return fingerprint(text);
+}
+
 } // namespace
 
 std::vector<Step> Recipes::Setup::plugins(const std::optional<Setting>& runner) {
@@ -197,20 +205,29 @@ const std::string& Recipes::fingerprint_of(const fs::path& file) {
   return seen_[file].fingerprint;
 }
 
+const std::string& Recipes::program() { return fingerprint_of(core::executable_path()); }
+
 std::string Recipes::key(const Variant& variant) {
   Job& job = setup(variant).job;
-  const Flags given = flags(variant);
-  std::vector<std::string> files{fingerprint_of(core::executable_path())};
+  std::vector<std::string> files{program()};
   for (const fs::path& input : job.inputs())
     files.push_back(fingerprint_of(input));
   for (const Step& step : running(variant))
     if (const std::vector<fs::path> found = job.loader().files(step.name); !found.empty())
       files.push_back(fingerprint_of(found[0]));
-  std::string text = fmt::format("{} {}", given.runner, given.data.seed);
-  for (const auto& words :
-       {files, given.settings, given.skips, given.for_sizes, given.data.sizes, given.data.scalars})
-    text += fmt::format("\n\n{}", fmt::join(words, "\n"));
-  return fingerprint(text);
+  return hash_of(files, flags(variant));
+}
+
+std::string Recipes::question(const Variant& variant) {
+  Setup& base = setup(variant);
+  if (base.lasting_names.empty()) {
+    const std::string shipped = anchored(core::Installation(core::executable_root()).configs());
+    for (const fs::path& input : base.job.inputs())
+      base.lasting_names.push_back(anchored(input).starts_with(shipped + "/")
+                                       ? input.filename().string()
+                                       : fingerprint_of(input));
+  }
+  return hash_of(base.lasting_names, flags(variant));
 }
 
 void Recipes::check_unchanged() const {

@@ -19,6 +19,11 @@ public:
   Flags flags(const Variant& variant);
   /// Covers all that a result depends on, and no path.
   std::string key(const Variant& variant);
+  /// The same without what a release brings, so that a later one can find the result. It is stored:
+  /// what it hashes, and how, must never change.
+  std::string question(const Variant& variant);
+  /// The fingerprint of this build of wavesmith.
+  const std::string& program();
   /// Gives the variant's code under --pipeline.
   std::string pipeline_file(const Variant& variant);
   /// The kernel and the variant's target, read but not compiled.
@@ -37,6 +42,7 @@ private:
 
     Flags flags;
     Job job;
+    std::vector<std::string> lasting_names; ///< of its files: a shipped one's name, or else a hash
   };
   struct Seen {
     std::string fingerprint;

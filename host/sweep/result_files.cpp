@@ -38,7 +38,9 @@ constexpr auto columns =
                                                     {"", "checked_size"},
                                                     {"", "retried"},
                                                     {"", "reason"},
-                                                    {"", "command"}});
+                                                    {"", "command"},
+                                                    {"", "wavesmith"},
+                                                    {"", "format"}});
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 std::string text_cell(std::string_view text) {
@@ -114,11 +116,30 @@ void remove_old_winners(const fs::path& folder, const std::vector<std::string>& 
   }
 }
 
+/// Another release's times cannot be had again from this one, so its files are copied aside.
+OutputStreams copies_of_earlier(const Results& results, const fs::path& folder) {
+  const std::optional<Record> first = read_record(folder / "results.jsonl");
+  std::string release = first ? first->text("wavesmith") : "";
+  if (release.empty() || release == results.describe(results.rows()[0]).text("wavesmith"))
+    return {};
+  std::ranges::replace(release, '/', '-');
+  std::vector<fs::path> names{"results.csv", "results.jsonl", "report.html"};
+  for (const std::string& name : core::list_files(folder / "winners", ".toml"))
+    names.emplace_back("winners/" + name + ".toml");
+  OutputStreams copies;
+  for (const fs::path& name : names)
+    if (fs::exists(folder / name))
+      copies.emplace_back(
+          folder / ("from-" + release) / name,
+          [file = folder / name](std::ostream& to) { to << core::read_file(file); });
+  return copies;
+}
+
 } // namespace
 
 std::vector<std::string> write_results(const Results& results, const fs::path& folder,
                                        const std::vector<fs::path>& inputs) {
-  OutputStreams files;
+  OutputStreams files = copies_of_earlier(results, folder);
   for (const auto& [name, write] : {std::pair{"results.csv", &write_csv},
                                     {"results.jsonl", &write_lines},
                                     {"report.html", &write_page}})

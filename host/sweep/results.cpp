@@ -1,5 +1,7 @@
 #include "host/sweep/results.hpp"
 
+#include "core/formats.hpp"
+
 namespace wavesmith::host::sweep {
 namespace {
 
@@ -106,10 +108,14 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
       settings.emplace_back(experiment_.axes[i].key,
                             experiment_.axes[i].choices[pick].value.data());
   const Case& problem = cases_[row.case_index];
-  Fields fields{{"format", results_format},   {"id", row.id},
-                {"case", problem.label},      {"size", experiment_.sizes[row.variant.size].data()},
-                {"target", problem.target},   {"settings", settings},
-                {"ok", row.entry.is_right()}, {"baseline", row.is_baseline},
+  Fields fields{{"format", core::results_format.version},
+                {"id", row.id},
+                {"case", problem.label},
+                {"size", experiment_.sizes[row.variant.size].data()},
+                {"target", problem.target},
+                {"settings", settings},
+                {"ok", row.entry.is_right()},
+                {"baseline", row.is_baseline},
                 {"winner", row.rank == 1}};
   if (row.rank != 0)
     fields.emplace_back("rank", row.rank);
@@ -118,7 +124,9 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
   if (row.same_code_as != 0)
     fields.emplace_back("same_code_as", row.same_code_as);
   for (const auto& [key, value] : stored.fields().entries())
-    if (!formula::has({"speedup", "timed_with", "holds_up_to_limit", "ran_on"}, key) &&
+    if (!formula::has({"format", "program", "question", "speedup", "timed_with",
+                       "holds_up_to_limit", "ran_on"},
+                      key) &&
         (with_main_loop || key != "main_loop"))
       fields.emplace_back(key, value);
   fields.emplace_back("command", command_for(recipes_.flags(row.variant), stored));

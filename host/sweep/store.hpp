@@ -4,11 +4,9 @@
 #include "core/abi/context.hpp"
 
 #include <filesystem>
+#include <map>
 
 namespace wavesmith::host::sweep {
-
-/// Of records, and of the rows of results.jsonl.
-inline constexpr int64_t results_format = 1;
 
 /// What is known of one variant: a JSON object.
 class Record {
@@ -22,6 +20,8 @@ public:
   Value parse(std::string_view json) const;
 
   Value operator[](std::string_view key) const { return fields_[key]; }
+  /// Empty unless it is a string.
+  std::string text(std::string_view key) const;
   Value fields() const { return fields_; }
 
 private:
@@ -30,6 +30,9 @@ private:
   core::Context context_;
   Value fields_;
 };
+
+/// The file's first line, unless it is absent or damaged. Refuses a format that it cannot read.
+std::optional<Record> read_record(const std::filesystem::path& file);
 
 /// A file appears whole or not at all, so any number of processes and machines can share a store.
 class Store {
@@ -43,6 +46,8 @@ public:
   std::optional<Record> find(const std::string& key) const;
   Record at(const std::string& key) const;
   void save(const std::string& key, const Record& record) const;
+  /// The keys of what that build of wavesmith saved, by their questions. Of several, the newest.
+  std::map<std::string, std::string> keys_from(std::string_view program) const;
 
 private:
   std::vector<std::filesystem::path> folders_;

@@ -82,7 +82,8 @@ void Sweep::run(Shard shard, size_t jobs) {
   progress_.reset();
 }
 
-std::set<size_t> Sweep::collect(size_t shards) {
+std::set<size_t> Sweep::collect(size_t shards, const std::string& program) {
+  ledger_.adopt_results_of(program);
   std::set<size_t> missing;
   const auto settle = [&](const Batch& batch) {
     for (const auto& [variant, shard] : batch)

@@ -22,8 +22,9 @@ public:
   void prepare();
   /// Does the shard's share, apart from what the store has already.
   void run(Shard shard, size_t jobs);
-  /// Only reads the store. Returns those of `shards` whose results it lacks.
-  std::set<size_t> collect(size_t shards);
+  /// Only reads the store. Returns those of `shards` whose results it lacks. `program` is the
+  /// build that ran them.
+  std::set<size_t> collect(size_t shards, const std::string& program);
 
   const Entries& entries() const { return ledger_.entries(); }
   /// How many variants this process compiled and checked.

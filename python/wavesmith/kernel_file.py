@@ -14,6 +14,8 @@ _ACCESS = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(=?)", re.ASCII)
 _INDEX = re.compile(r"\s*([A-Za-z_]\w*)\s*(?:/\s*0*([1-9]\d{0,9})\s*)?", re.ASCII)
 _PACKED_AS = {"ptr": "q", "i32": "i", "u32": "I", "i64": "q", "f32": "f", "f64": "d"}
 _LAUNCH_KEYS = {"symbol", "workgroup", "grid", "dynamic_lds", "arguments"}
+_KERNEL_FORMAT = 1
+_LAUNCH_FORMAT = 1
 _KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "a table"}
 
 T = TypeVar("T")
@@ -78,6 +80,17 @@ def _allow_only(table: dict[str, Any], keys: set[str], where: str) -> None:
         raise FileError(f"unknown key '{unknown[0]}' in {where}")
 
 
+def _check_format(table: dict[str, Any], what: str, newest: int) -> None:
+    given = table.get("format", 1)
+    if type(given) is not int or given < 1:
+        raise FileError(f"the format version of {what} must be a whole number, from 1 up")
+    if given > newest:
+        raise FileError(
+            f"this is {what} of version {given}, and this wavesmith reads version {newest};"
+            " it needs a newer wavesmith"
+        )
+
+
 def _axes(table: dict[str, Any], key: str) -> list[Any]:
     items = _get(table, key, list)
     if not 1 <= len(items) <= 3:
@@ -100,8 +113,10 @@ class KernelFile:
         self.program = Program()
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            _check_format(table, "a kernel file", _KERNEL_FORMAT)
             if "launch" not in table:
                 raise FileError("it has no [launch] table; `wavesmith compile` writes one")
+            _check_format(_get(table, "launch", dict), "a [launch] table", _LAUNCH_FORMAT)
             self.name = _get(table, "name", str)
             self._read_formula(_get(table, "compute", str), _get(table, "types", dict))
             self._read_assumptions(_get(table, "assume", dict, {}))
@@ -150,7 +165,7 @@ class KernelFile:
         ]
         for item in further:
             _allow_only(item, _LAUNCH_KEYS, "[[launch.then]]")
-        own_keys = {"target", "code", "read_if", "workspace_bytes", "then"}
+        own_keys = {"format", "target", "code", "read_if", "workspace_bytes", "then"}
         _allow_only(table, _LAUNCH_KEYS | own_keys, "[launch]")
         self.target = _get(table, "target", str)
         self.launches = [self._launch(item) for item in [table, *further]]
