@@ -1,0 +1,33 @@
+if(NOT BUILD_TESTING)
+  return()
+endif()
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_program(CLANG clang-22 REQUIRED)
+
+# The programs in C see only the headers of their release. The pass in C++ sees today's.
+set(release ${CMAKE_CURRENT_SOURCE_DIR}/release-0.1)
+set(WAVESMITH_PLUGIN_DIR ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+foreach(name EveryCall RowEmitter RowRunner)
+  add_library(${name} MODULE ${release}/programs/${name}.c)
+  target_include_directories(${name} PRIVATE ${release}/include)
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" C_STANDARD 99 LIBRARY_OUTPUT_DIRECTORY ${WAVESMITH_PLUGIN_DIR})
+endforeach()
+add_executable(frozen_application ${release}/programs/application.c)
+target_include_directories(frozen_application PRIVATE ${release}/include)
+target_link_libraries(frozen_application PRIVATE $<LINK_ONLY:wavesmith_library>)
+wavesmith_add_plugin(FindSigmoids SOURCES ${release}/programs/FindSigmoids.cpp)
+target_compile_options(FindSigmoids PRIVATE -O0)
+
+set(environment
+  PYTHONPATH=${PROJECT_SOURCE_DIR}/python
+  PYTHONDONTWRITEBYTECODE=1
+  WAVESMITH=$<TARGET_FILE:wavesmith>
+  FROZEN_BUILD=${CMAKE_CURRENT_BINARY_DIR}
+  LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip/lib
+  CLANG=${CLANG})
+foreach(suite files headers interface programs sweep)
+  add_test(NAME frozen_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(frozen_${suite}_test PROPERTIES ENVIRONMENT "${environment}")
+endforeach()

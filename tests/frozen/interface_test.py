@@ -1,0 +1,64 @@
+"""A release's command lines still work, and what it offered and printed is still there.
+
+Run as a program, this prints today's list, from which a new release's interface.txt is made.
+"""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from support import RELEASE, Suite
+
+# The keys of these depend on the kernel, its code or the pipeline.
+OPEN_TABLES = {"idle", "options", "scalars", "sizes"}
+KINDS = {bool: "a truth", int: "a number", float: "a number", str: "a string", list: "a list"}
+
+
+def keys_in(path: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{path}.{key}"
+            if key not in OPEN_TABLES or isinstance(item, list):
+                yield from keys_in(f"{path}.{key}", item)
+    elif value is not None:
+        yield f"{path} is {KINDS[type(value)]}"
+        for item in value if isinstance(value, list) else []:
+            yield from keys_in(f"{path}[]", item)
+
+
+class Interface(Suite):
+    def printed(self) -> Iterator[str]:
+        for line in (RELEASE / "commands.txt").read_text().splitlines():
+            if words := shlex.split(line, comments=True):
+                output = self.output(*words)
+                if "--json" in words:
+                    yield from keys_in(f"{words[0]} --json: ", json.loads(output))
+        yield from keys_in("any --json: ", self.report("run", "absent.toml", status=2))
+
+    def offered(self) -> Iterator[str]:
+        for plugin in self.report("plugins")["plugins"]:
+            name = plugin["name"]
+            yield f"plugin {name} is a {plugin['role']}"
+            yield from (f"plugin {name} establishes {word}" for word in plugin["establishes"])
+            yield from (f"option {name}.{o['name']} takes {o['type']}" for o in plugin["options"])
+        configs = Path(os.environ["WAVESMITH"]).parent.parent / "share/wavesmith"
+        yield from (f"file {file.relative_to(configs)}" for file in configs.glob("*/*.toml"))
+
+    def today(self) -> set[str]:
+        return {*self.printed(), *self.offered()}
+
+    def test_nothing_is_gone(self) -> None:
+        frozen = set((RELEASE / "interface.txt").read_text().splitlines())
+        self.assertGreater(len(frozen), 100)
+        self.assertEqual(sorted(frozen - self.today()), [])
+
+
+if __name__ == "__main__":
+    suite = Interface()
+    suite.setUp()
+    lines = sorted(suite.today())
+    typed = {line.partition(" is ")[0] for line in lines if " is " in line}
+    print("\n".join(line for line in lines if line not in typed))
+    suite.doCleanups()
