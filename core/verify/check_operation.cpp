@@ -3,6 +3,7 @@
 #include "core/graph/tiles.hpp"
 #include "core/verify/checks.hpp"
 
+#include <wavesmith/find.hpp>
 #include <wavesmith/target.hpp>
 #include <wavesmith/tiles.hpp>
 
@@ -11,10 +12,6 @@
 namespace wavesmith::core {
 
 namespace {
-
-bool contains(const std::vector<Coord>& list, Coord item) {
-  return std::ranges::find(list, item) != list.end();
-}
 
 class OperationCheck {
 public:
@@ -115,7 +112,7 @@ private:
       if (data.is("Wavefront") && used.static_size() != kernel().get("waves").integer())
         fail("the size of %{} must be the kernel's number of waves", used.name());
       if ((data.is("Dimension") || data.is("ForLoop") || data.is("Unroll")) &&
-          !contains(covered_, used) && !is_counted(op_, used))
+          !is_in(covered_, used) && !is_counted(op_, used))
         fail("%{} has no value here: no loop counts it, `at` does not bind it, and it is not a "
              "dimension of the tile",
              used.name());
@@ -191,7 +188,7 @@ private:
     if (operand.is("MacroTile") != result.is("MacroTile"))
       fail("a MacroTile cannot meet registers of single lanes in one Assign");
     for (const Coord dimension : open_dims(op_, extent_of(operand)))
-      if (!contains(covered_, dimension) && !dimension.size().is(1))
+      if (!is_in(covered_, dimension) && !dimension.size().is(1))
         fail("%{} runs over %{}, which the result lacks", operand.name(), dimension.name());
     cover(operand);
   }
@@ -200,7 +197,7 @@ private:
     const std::vector<Coord>& a = extent_of(op_.connection("a"));
     const std::vector<Coord>& b = extent_of(op_.connection("b"));
     for (const Coord axis : extent_of(op_.connection("accumulator")))
-      if (!contains(a, axis) && !contains(b, axis))
+      if (!is_in(a, axis) && !is_in(b, axis))
         fail("neither operand runs over %{}", axis.name());
     const ws_type sum = op_.connection("accumulator").type();
     for (const char* role : {"a", "b"})
