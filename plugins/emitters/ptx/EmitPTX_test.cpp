@@ -149,7 +149,7 @@ TEST_CASE("a target's file cannot put its own text into the code") {
 TEST_CASE("ptxas takes the text" * doctest::skip(std::string_view(PTXAS).empty())) {
   const std::string functions =
       kernel("Z[i,j] = tanh(X[i,j]) + gelu(X[i,j]) / sqrt(abs(Y[j,i]) + 1) - min(exp(a), s)",
-             "X = 'f16', Y = 'bf16', Z = 'f32', a = 'f16', s = 'i32'");
+             "X = 'f16', Y = 'bf16', Z = 'f32', a = 'f16', s = 'f32'");
   for (const auto& [source, flags] : std::vector<std::array<std::string, 2>>{
            {shipped("gemm_f16_aligned"), ""},
            {shipped("gemm_f16"), "--pipeline minimal " + small_tile},
