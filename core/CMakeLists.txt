@@ -17,6 +17,7 @@ add_library(wavesmith_core STATIC
   text/print_expr.cpp
   text/print_graph.cpp
   text/scanner.cpp
+  text/type_spellings.cpp
   verify/check_coordinate.cpp
   verify/check_operation.cpp
   verify/verify.cpp)

@@ -1,6 +1,7 @@
 #include "core/expr/pool.hpp"
 
 #include "core/expr/opcodes.hpp"
+#include "core/limits.hpp"
 
 #include <wavesmith/arithmetic.hpp>
 
@@ -103,7 +104,22 @@ ws_expr ExprPool::combine(ws_opcode opcode, ws_type type, std::span<const ws_exp
 ws_expr ExprPool::intern(const ws_expr_node& node, uint64_t hash, uint64_t leaves) {
   return index_.find_or_add(
       hash, [&](ws_expr known) { return same_node(table_[known].node, node); },
-      [&] { return table_.add({.node = node, .hash = hash, .leaves = leaves}); });
+      [&] { return add({.node = node, .hash = hash, .leaves = leaves}); });
+}
+
+ws_expr ExprPool::add(ExprData data) {
+  for (const ws_expr operand : data.operands()) {
+    data.height = std::max(data.height, table_[operand].height + 1);
+    data.terms += table_[operand].terms;
+  }
+  if (data.height > limits::expression_height)
+    refuse("an expression chains more than {} operations", limits::expression_height);
+  if (data.terms > limits::expression_terms)
+    refuse("an expression grows past {} terms once the names in it are written out",
+           limits::expression_terms);
+  if (table_.size() == limits::expressions)
+    refuse("the graph grows past the limit of {} expressions", limits::expressions);
+  return table_.add(data);
 }
 
 std::span<const ws_coord> ExprPool::references(ws_expr expr) {

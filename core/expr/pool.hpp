@@ -15,6 +15,8 @@ struct ExprData {
   uint64_t hash = 0;
   /// One bit for each coordinate mentioned, modulo 64: lets substitution skip whole subtrees.
   uint64_t leaves = 0;
+  uint32_t height = 0;
+  uint32_t terms = 1;                   ///< when it is written out
   std::span<const ws_coord> references; ///< empty until asked for
   uint64_t replaced_in = 0;             ///< the substitution that last met it,
   ws_expr replacement{};                ///< and what that made of it
@@ -56,6 +58,7 @@ private:
   ws_expr any_literal(ws_type type, ws_scalar value);
   ws_expr combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands);
   ws_expr intern(const ws_expr_node& node, uint64_t hash, uint64_t leaves);
+  ws_expr add(ExprData data);
 
   Table<ws_expr, ExprData> table_{"expression"};
   HashIndex<ws_expr> index_;

@@ -1,5 +1,7 @@
 #include "core/graph/control.hpp"
 
+#include "core/limits.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -57,7 +59,10 @@ const OpKind& ControlGraph::kind(std::string_view name) const {
 
 ws_op ControlGraph::create(std::string_view kind_name, ws_region region) {
   const OpKind& traits = kind(kind_name);
-  static_cast<void>((*this)[region]);
+  if ((*this)[region].members.size() >= limits::region_operations)
+    refuse("a region grows past the limit of {} operations", limits::region_operations);
+  if (ops_.size() == limits::operations)
+    refuse("the graph grows past the limit of {} operations", limits::operations);
   graph_.add_vertex();
   const ws_op op = ops_.add({.kind = &traits,
                              .connections = std::vector<ws_coord>(traits.roles.size()),

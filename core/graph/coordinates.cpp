@@ -1,5 +1,7 @@
 #include "core/graph/coordinates.hpp"
 
+#include "core/limits.hpp"
+
 namespace wavesmith::core {
 
 std::string CoordinateGraph::free_name(std::string_view wanted) {
@@ -18,6 +20,8 @@ std::string CoordinateGraph::free_name(std::string_view wanted) {
 }
 
 ws_coord CoordinateGraph::create(std::string_view kind, std::string_view name) {
+  if (coordinates_.size() == limits::coordinates)
+    refuse("the graph grows past the limit of {} coordinates", limits::coordinates);
   CoordData data{.kind = &coord_kind(kind)};
   if (data.is("Parameter")) {
     data.name = data.spelling = values_.intern(name);

@@ -1,5 +1,7 @@
 #include "core/graph/values.hpp"
 
+#include "core/limits.hpp"
+
 #include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
@@ -77,6 +79,8 @@ ws_value ValuePool::make(const ws_value_node& node) {
   return index_.find_or_add(
       hash_of(own), [&](ws_value known) { return same_node(table_[known], own); },
       [&] {
+        if (table_.size() == limits::values)
+          refuse("the graph grows past the limit of {} values", limits::values);
         own.items = arena_.keep(items_of(own)).data();
         own.keys = arena_.keep(keys_of(own)).data();
         return table_.add(own);

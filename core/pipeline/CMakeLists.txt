@@ -6,6 +6,7 @@ add_library(wavesmith_pipeline STATIC
   plan.cpp
   session.cpp
   setting.cpp
+  spellings.cpp
   target_file.cpp
   toml.cpp)
 target_link_libraries(wavesmith_pipeline

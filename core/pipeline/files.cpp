@@ -1,6 +1,12 @@
 #include "core/pipeline/files.hpp"
 
+#include "core/limits.hpp"
+#include "core/pipeline/bounded_read.hpp"
+#include "core/pipeline/spellings.hpp"
+
 #include <wavesmith/suggest.hpp>
+
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -11,16 +17,30 @@ namespace wavesmith::core {
 
 namespace fs = std::filesystem;
 
-std::string read_file(const fs::path& file) {
+std::string read_at_most(const fs::path& file, size_t most) {
   const std::unique_ptr<FILE, int (*)(FILE*)> stream(std::fopen(file.c_str(), "rb"), std::fclose);
+  const auto check = [&](bool is_readable, size_t size) {
+    if (!is_readable)
+      refuse("cannot read {}: {}", file.string(), std::strerror(errno));
+    if (size > most)
+      refuse("cannot read {}: it is longer than the limit of {} MiB", file.string(), most >> 20);
+  };
+  struct stat status{};
+  check(stream && fstat(fileno(stream.get()), &status) == 0, 0);
+  check(true, status.st_size);
   std::string bytes;
+  // A pipe has no size. Room that is only reserved costs nothing, and growing would cost double.
+  bytes.reserve(S_ISREG(status.st_mode) ? status.st_size : most);
   std::array<char, 16384> block{};
-  while (stream && std::feof(stream.get()) == 0 && std::ferror(stream.get()) == 0)
-    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), stream.get()));
-  if (!stream || std::ferror(stream.get()) != 0)
-    refuse("cannot read {}: {}", file.string(), std::strerror(errno));
+  while (std::feof(stream.get()) == 0) {
+    const size_t count = std::fread(block.data(), 1, block.size(), stream.get());
+    check(std::ferror(stream.get()) == 0, bytes.size() + count);
+    bytes.append(block.data(), count);
+  }
   return bytes;
 }
+
+std::string read_file(const fs::path& file) { return read_at_most(file, limits::file_bytes); }
 
 std::vector<std::string> list_files(const fs::path& folder, std::string_view extension) {
   std::vector<std::string> names;
@@ -52,7 +72,8 @@ fs::path Installation::find(const std::string& kind, const Setting& name) const 
     return path_in(name);
   }
   const fs::path folder = configs() / (kind + "s");
-  fs::path file = folder / (name.text + ".toml");
+  fs::path file =
+      folder / ((kind == "target" ? plain_target_name(*this, name) : name).text + ".toml");
   if (!fs::exists(file, unreadable))
     name.refuse("unknown {} '{}'{}", kind, name.text,
                 suggest(name.text, list_files(folder, ".toml")));

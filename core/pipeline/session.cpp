@@ -1,8 +1,10 @@
 #include "core/pipeline/session.hpp"
 
+#include "core/limits.hpp"
 #include "core/pipeline/contract.hpp"
 #include "core/pipeline/format_key.hpp"
 #include "core/pipeline/plan.hpp"
+#include "core/pipeline/spellings.hpp"
 #include "core/pipeline/target_file.hpp"
 #include "core/text/text.hpp"
 #include "core/verify/verify.hpp"
@@ -33,6 +35,19 @@ std::string place_of(const formula::KeyError& error, const Setting& source) {
   return fmt::format("{}:{}", setting->origin, setting->last_line - breaks + error.line());
 }
 
+formula::Signature signature_within_limits(Value header) {
+  const auto check = [](size_t count, size_t most, std::string_view what) {
+    if (count > most)
+      throw formula::KeyError("compute",
+                              fmt::format("a formula may have at most {} {}", most, what));
+  };
+  if (const Value text = header["compute"]; text && text.kind() == WS_VALUE_STRING)
+    check(text.string().size(), limits::formula_bytes, "bytes");
+  formula::Signature signature(header);
+  check(signature.sizes.size(), limits::formula_indices, "indices");
+  return signature;
+}
+
 /// A frontend may report how many lines into the formula its refusal lies.
 size_t refused_line(const Exchange& exchange) {
   for (const auto& [key, value] : exchange.report)
@@ -56,6 +71,8 @@ void check_kernel_name(const Setting& name) {
 
 void Session::open(std::string_view text, const std::string& file) {
   source_.origin = file;
+  if (text.size() > limits::file_bytes)
+    source_.refuse("it is longer than the limit of {} MiB", limits::file_bytes >> 20);
   is_graph_text_ = core::is_graph_text(text);
   if (is_graph_text_)
     parse_graph(graph(), text, file);
@@ -75,6 +92,7 @@ void Session::read_kernel_file(std::string_view text) {
     check_format(*launch, launch_format);
   source_.allow_only({"format", "name", "compute", "types", "assume", "launch", "built_with"});
   check_kernel_name(source_.at("name"));
+  respell_kernel_types(source_);
   for (const char* key : {"name", "compute", "types"})
     graph().root().set(key, source_.at(key).data());
   if (const Setting* assume = source_.find("assume"))
@@ -83,10 +101,12 @@ void Session::read_kernel_file(std::string_view text) {
 }
 
 void Session::set_target(const Installation& installation, const Setting& name) {
-  target_ = read_toml(installation.find("target", name));
+  const Setting plain_name = plain_target_name(installation, name);
+  target_ = read_toml(installation.find("target", plain_name));
+  respell_target_types(target_);
   check_target(target_, graph());
   context_.exchange().target = graph().value(target_.data());
-  graph().root().set("target", name.text);
+  graph().root().set("target", plain_name.text);
   if (!is_graph_text_)
     return;
   try {
@@ -108,7 +128,7 @@ std::optional<Setting> Session::header(const char* key) const {
 
 formula::Signature Session::signature() const {
   try {
-    return formula::Signature(graph().root().attributes());
+    return signature_within_limits(graph().root().attributes());
   } catch (const formula::KeyError& error) {
     refuse("{}: {}", place_of(error, source_), error.what());
   }

@@ -117,7 +117,7 @@ void check_target(const Setting& target, Graph graph) {
   check_format(target, target_format);
   refuse_typos(target, {"name", "emitter", "runner", "wave_size", "max_waves", "registers", "lds",
                         "global", "matrix", "compute_units", "max_grid_threads", "types",
-                        "flushed_types", "options"});
+                        "flushed_types", "options", "aliases", "features"});
   for (const Setting& options : target.table_at("options"))
     options.table();
   target.at("name").string();

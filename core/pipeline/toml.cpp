@@ -1,4 +1,5 @@
 // Settings from and to TOML. No other file needs toml++.
+#include "core/limits.hpp"
 #include "core/pipeline/files.hpp"
 #include "core/pipeline/setting.hpp"
 
@@ -10,21 +11,23 @@
 namespace wavesmith::core {
 namespace {
 
-void read_items(Setting& setting, const toml::table& table, bool has_lines);
+void read_items(Setting& setting, const toml::table& table, bool has_lines, int depth);
 
-Setting convert(const toml::node& node, std::string key, const std::string& origin,
-                bool has_lines) {
+Setting convert(const toml::node& node, std::string key, const std::string& origin, bool has_lines,
+                int depth = 0) {
   Setting setting{.key = std::move(key), .origin = origin};
   if (has_lines) {
     setting.line = node.source().begin.line;
     setting.last_line = node.source().end.line;
   }
+  if (depth > limits::toml_depth)
+    setting.refuse("this is nested more than {} deep", limits::toml_depth);
   if (const auto* table = node.as_table()) {
-    read_items(setting, *table, has_lines);
+    read_items(setting, *table, has_lines, depth + 1);
   } else if (const auto* array = node.as_array()) {
     setting.kind = WS_VALUE_LIST;
     for (const toml::node& item : *array)
-      setting.items.push_back(convert(item, setting.key, origin, has_lines));
+      setting.items.push_back(convert(item, setting.key, origin, has_lines, depth + 1));
   } else if (const auto* text = node.as_string()) {
     setting.kind = WS_VALUE_STRING;
     setting.text = text->get();
@@ -46,7 +49,7 @@ Setting convert(const toml::node& node, std::string key, const std::string& orig
   return setting;
 }
 
-void read_items(Setting& setting, const toml::table& table, bool has_lines) {
+void read_items(Setting& setting, const toml::table& table, bool has_lines, int depth) {
   std::vector<const toml::key*> keys;
   for (const auto& entry : table)
     keys.push_back(&entry.first);
@@ -55,7 +58,15 @@ void read_items(Setting& setting, const toml::table& table, bool has_lines) {
   });
   for (const toml::key* key : keys)
     setting.items.push_back(
-        convert(*table.get(key->str()), std::string(key->str()), setting.origin, has_lines));
+        convert(*table.get(key->str()), std::string(key->str()), setting.origin, has_lines, depth));
+}
+
+toml::table parse_within_limits(std::string_view text, const std::string& origin) {
+  if (text.size() > limits::toml_bytes)
+    refuse("{}: TOML may be at most {} MiB long", origin, limits::toml_bytes >> 20);
+  if (std::cmp_greater(std::ranges::count(text, '.'), limits::toml_dots))
+    refuse("{}: TOML may hold at most {} dots", origin, limits::toml_dots);
+  return toml::parse(text);
 }
 
 template <class Scalar> std::string scalar_text(const Scalar& value) {
@@ -69,7 +80,7 @@ template <class Scalar> std::string scalar_text(const Scalar& value) {
 
 Setting parse_toml(std::string_view text, const std::string& file) {
   try {
-    Setting document = convert(toml::parse(text), "", file, true);
+    Setting document = convert(parse_within_limits(text, file), "", file, true);
     document.line = 0;
     return document;
   } catch (const toml::parse_error& error) {
@@ -84,7 +95,7 @@ Setting parse_value(const std::string& key, const std::string& text, const std::
   Setting setting = word_setting(text, origin);
   setting.key = key;
   try {
-    const toml::table table = toml::parse("value = " + text);
+    const toml::table table = parse_within_limits("value = " + text, origin);
     if (table.size() == 1)
       setting = convert(*table.get("value"), key, origin, false);
   } catch (const toml::parse_error&) {

@@ -4,14 +4,9 @@
 
 #include <wavesmith/arithmetic.hpp>
 
-#include <unordered_map>
-
 namespace wavesmith::core {
 
 namespace {
-
-/// A flat sum is read in a loop, but makes a tree as high as it is long, and walks recurse on that.
-constexpr int max_height = 2000;
 
 struct Operator {
   std::string_view spelling;
@@ -118,7 +113,8 @@ private:
     scanner_.expect(")");
     if (operand.opcode() == WS_LITERAL)
       return convert(type, operand);
-    return measured(position, store_of(graph_).exprs.convert(type, operand.raw()));
+    const auto build = [&] { return store_of(graph_).exprs.convert(type, operand.raw()); };
+    return {graph_.context(), scanner_.blame(position, build)};
   }
 
   /// In quotes, since "inf" and "nan" may name parameters.
@@ -140,17 +136,7 @@ private:
     const auto build = [&] {
       return store_of(graph_).exprs.apply(opcode, detail::unwrap(operands));
     };
-    return measured(position, scanner_.blame(position, build));
-  }
-
-  Expr measured(size_t position, ws_expr node) {
-    int height = 0;
-    for (const ws_expr operand : store_of(graph_).exprs[node].operands())
-      height = std::max(height, heights_[operand.id] + 1);
-    if (height > max_height)
-      scanner_.error_at(position, fmt::format("this chains more than {} operations", max_height));
-    heights_[node.id] = height;
-    return {graph_.context(), node};
+    return {graph_.context(), scanner_.blame(position, build)};
   }
 
   /// A bare number takes the other operand's type, unless a real would have to become an integer.
@@ -163,7 +149,6 @@ private:
   Graph graph_;
   Scanner& scanner_;
   Value names_;
-  std::unordered_map<uint64_t, int> heights_;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 #include "core/graph/store.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
+#include "core/text/type_spellings.hpp"
 
 #include <algorithm>
 #include <map>
@@ -75,7 +76,7 @@ private:
     scanner_.expect(":");
     if (graph_.root().get(key.c_str()))
       scanner_.error_at(position, key + " is given twice");
-    graph_.root().set(key.c_str(), value());
+    graph_.root().set(key.c_str(), key == "types" ? types() : value());
     return true;
   }
 
@@ -93,7 +94,26 @@ private:
     });
   }
 
+  /// The name of a type, or a table of them, in any of the usual spellings.
+  Value types() {
+    const size_t position = scanner_.position();
+    const Value given = value();
+    return scanner_.blame(position, [&] { return respelled(given); });
+  }
+
+  Value respelled(Value given) const {
+    if (given.kind() == WS_VALUE_STRING)
+      return graph_.value(plain_type_name(std::string(given.string())));
+    if (given.kind() != WS_VALUE_TABLE)
+      return given;
+    Fields table;
+    for (const auto& [name, type] : given.entries())
+      table.emplace_back(name, respelled(type));
+    return graph_.value(table);
+  }
+
   Fields fields(std::string_view close) {
+    const bool are_attributes = close == ")";
     Fields result;
     scanner_.list(close, [&] {
       const size_t position = scanner_.position();
@@ -101,7 +121,7 @@ private:
       if (std::ranges::count(result, key, &Fields::value_type::first) != 0)
         scanner_.error_at(position, key + " is given twice");
       scanner_.expect(":");
-      result.emplace_back(key, value());
+      result.emplace_back(key, key == "type" && are_attributes ? types() : value());
     });
     return result;
   }

@@ -1,6 +1,6 @@
 #include "host/check/problem.hpp"
 
-#include "core/pipeline/files.hpp"
+#include "core/pipeline/bounded_read.hpp"
 #include "host/flags/assignments.hpp"
 #include "host/reference/limits.hpp"
 #include "host/reference/pages.hpp"
@@ -18,6 +18,9 @@ namespace {
 using formula::max_span;
 using formula::names_of;
 using formula::position_of;
+
+constexpr int64_t max_checked_elements = 1 << 30;
+constexpr size_t max_npy_bytes = 1 << 30;
 
 std::vector<Assignment> per_tensor(const Problem& problem, const std::string& flag,
                                    const std::vector<std::string>& uses,
@@ -51,7 +54,7 @@ void read_contents(Problem& problem, const DataFlags& flags) {
     if (layout.tensor.is_output || layout.fill)
       given.refuse("{} {}", given.name, layout.fill ? "also has --fill" : "is an output");
     layout.input_file = given.value;
-    layout.input = parse_npy(core::read_file(given.value), given.value);
+    layout.input = parse_npy(core::read_at_most(given.value, max_npy_bytes), given.value);
     if (layout.input->shape.size() != layout.tensor.indices.size())
       given.refuse("the file has the shape ({}), but the formula has {}[{}]",
                    fmt::join(layout.input->shape, ", "), given.name,
@@ -128,6 +131,10 @@ void check_room(const Problem& problem, bool has_contents) {
       count *= static_cast<double>(size);
     elements += count;
   }
+  if (has_contents && elements > max_checked_elements)
+    refuse("these sizes make {:.4g} elements, which would take about {:.4g} GiB of memory, and a "
+           "checked run has at most {}; use smaller sizes, or --model",
+           elements, elements * bytes_per_element / 0x1p30, max_checked_elements);
   if (has_contents)
     require_memory(elements * bytes_per_element);
   if (elements > max_span)

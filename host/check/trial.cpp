@@ -13,6 +13,7 @@ using formula::workspace_alignment;
 
 /// Each of the two checks has its memory and a saved copy.
 constexpr int checked_copies = 4;
+constexpr int64_t max_workspace_bytes = int64_t{4} << 30;
 
 void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
   for (const Layout& layout : problem.tensors)
@@ -192,7 +193,9 @@ void Trial::launch(const Program& program, TrialResult& result) {
     if (const TensorMemory* memory = memory_of(i))
       call.add(place_of(problem_.tensors[i], memory->allocation(), memory->offset()));
   result.workspace_bytes = program.launcher.workspace_bytes(parameters);
-  require_memory(static_cast<double>(result.workspace_bytes));
+  if (std::cmp_greater(result.workspace_bytes, max_workspace_bytes))
+    refuse("the kernel asks for a workspace of {} bytes, and a checked run has at most {} GiB",
+           result.workspace_bytes, max_workspace_bytes >> 30);
   const Layout layout = workspace_layout(result.workspace_bytes);
   std::optional<TensorMemory> workspace;
   if (layout.has_memory()) {

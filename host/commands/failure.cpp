@@ -9,6 +9,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 
 namespace wavesmith::host {
@@ -55,6 +56,8 @@ struct Restart {
   std::array<char, 2> is_retry;
 } restart;
 constexpr size_t message_word = 5;
+/// In place of a step: the input was too much for a plugin, which is no fault of the plugin.
+constexpr int refused_step = -2;
 bool is_restarted = false;
 
 void prepare_restart(const Flags& flags) {
@@ -71,7 +74,10 @@ void prepare_restart(const Flags& flags) {
 [[noreturn]] void restart_to_report(const char* message, bool) {
   const Position position = Job::position();
   // A second death, on the way to the first, is reported without a reproducer.
-  fmt::format_to(restart.step.data(), "{}", is_restarted ? -1 : position.step);
+  fmt::format_to(restart.step.data(), "{}",
+                 ran_out_of_memory() ? refused_step
+                 : is_restarted      ? -1
+                                     : position.step);
   restart.is_retry[0] = position.is_retry ? '1' : '0';
   restart.words[message_word] = message;
   execv(restart.executable.c_str(), const_cast<char* const*>(restart.words.data()));
@@ -86,8 +92,12 @@ int report_usage_error(const std::string& message, bool json) {
 }
 
 int guarded(Command command, const Flags& flags) {
+  // A write past `ulimit -f` then fails like one to a full disk, and its draft is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
   prepare_restart(flags);
   catch_plugin_deaths(restart_to_report);
+  if (flags.after_fault && flags.after_fault->position.step == refused_step)
+    return report_usage_error(flags.after_fault->message, flags.json);
   if (flags.after_fault)
     return report_fault(command, flags, *flags.after_fault);
   try {

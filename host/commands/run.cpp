@@ -2,6 +2,7 @@
 #include "host/check/timer.hpp"
 #include "host/commands/commands.hpp"
 #include "host/io/output_files.hpp"
+#include "host/job/crash.hpp"
 #include "host/job/job.hpp"
 
 namespace wavesmith::host {
@@ -78,6 +79,8 @@ std::string read_code(Job& job, const core::Setting& code) {
   } catch (const Error& error) {
     code.refuse("{}", error.what());
   }
+  // A few lines of assembly can repeat themselves without end.
+  const TimeLimit limit(default_time_limit, TimeLimit::Memory::Bounded);
   const bool is_assembly = formula::has({".s", ".S", ".asm"}, path.extension().string());
   return is_assembly ? job.session().assemble(job.loader(), bytes, path) : bytes;
 }

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/loader.hpp"
 
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -15,10 +16,18 @@ namespace {
 
 // Time is counted in ticks, so that a pause in a debugger or after Ctrl-Z costs only one.
 constexpr int ticks_per_second = 10;
+constexpr int64_t max_growth_mib = 1024;
 
 LastWords say_last_words = nullptr;
 std::atomic<int64_t> ticks_left;
 std::atomic<double> limit_seconds;
+std::atomic<int64_t> ceiling_mib = INT64_MAX;
+
+int64_t peak_mib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss >> 10;
+}
 
 void set_ticking(bool on) {
   const timeval period{0, on ? 1'000'000 / ticks_per_second : 0};
@@ -48,6 +57,8 @@ void on_crash(int number) {
 }
 
 void on_tick(int) {
+  if (ran_out_of_memory())
+    blame_plugin("{} needs more than the limit of {} MiB of memory for this input", max_growth_mib);
   if (--ticks_left < 0)
     blame_plugin("{} did not finish within the time limit of {} s", limit_seconds.load(), true);
 }
@@ -79,10 +90,14 @@ void catch_plugin_deaths(LastWords last_words) {
   std::atexit([] { blame_plugin("{} ended the process{}", ""); });
 }
 
-TimeLimit::TimeLimit(double seconds) {
+bool ran_out_of_memory() { return peak_mib() > ceiling_mib; }
+
+TimeLimit::TimeLimit(double seconds, Memory memory) {
   if (say_last_words == nullptr || seconds <= 0)
     return;
   limit_seconds = seconds;
+  if (memory == Memory::Bounded)
+    ceiling_mib = peak_mib() + max_growth_mib;
   ticks_left = static_cast<int64_t>(std::min(std::ceil(seconds * ticks_per_second), 1e15)) - 1;
   set_ticking(true);
 }
@@ -90,6 +105,7 @@ TimeLimit::TimeLimit(double seconds) {
 TimeLimit::~TimeLimit() {
   if (say_last_words != nullptr)
     set_ticking(false);
+  ceiling_mib = INT64_MAX;
 }
 
 } // namespace wavesmith::host

@@ -159,7 +159,8 @@ core::Answer Job::apply(size_t index) {
     throw Stopped{save_reproducer(session_, steps_[index], flags_)};
   try {
     current_position = position;
-    const TimeLimit limit(flags_.time_limit.value_or(default_time_limit));
+    const TimeLimit limit(flags_.time_limit.value_or(default_time_limit),
+                          TimeLimit::Memory::Bounded);
     core::Answer answer = session_.apply(steps_[index]);
     current_position = Position();
     return answer;

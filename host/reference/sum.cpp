@@ -33,7 +33,14 @@ struct Summation {
 };
 
 Array sum_directly(const Term& term, const Summation& sum) {
+  // A matrix product needs no such limit: it is fast, and its tensors' memory bounds it.
+  constexpr double max_terms = 0x1p38;
   const Space space = sum.free_space_of(term);
+  if (const double terms = static_cast<double>(space.count()) * sum.summed.count();
+      terms > max_terms)
+    refuse("these sizes give the sum {:.4g} terms in all, and at most {:.4g} can be checked unless "
+           "it is a matrix product; use smaller sizes",
+           terms, max_terms);
   Array result = Array::make(static_cast<double>(space.count()));
   result.axes = space.axes(1);
   const int64_t grain = elements_per_task / (sum.summed.count() + 1);

@@ -1,8 +1,9 @@
 #include "host/sweep/experiment.hpp"
 
 #include "core/abi/context.hpp"
-#include "core/pipeline/files.hpp"
 #include "core/pipeline/format_key.hpp"
+#include "core/pipeline/loader.hpp"
+#include "core/pipeline/spellings.hpp"
 
 #include <fmt/format.h>
 
@@ -43,6 +44,8 @@ Choice choice_of(const std::string& key, const Setting& value) {
   Choice choice{subject_of(key), key, value};
   if (choice.subject == Subject::Target || choice.subject == Subject::Pipeline)
     value.string();
+  if (choice.subject == Subject::Target)
+    choice.value = core::plain_target_name(core::Installation(core::executable_root()), value);
   if (choice.subject == Subject::Skip && value.kind != WS_VALUE_LIST)
     value.refuse("a value of 'skip' is a list of passes; to vary it, write [[], [\"Pass\"]]");
   if (choice.subject == Subject::Skip)

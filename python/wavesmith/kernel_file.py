@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from .arithmetic import BITS, is_float
 from .errors import FileError
 from .expressions import Node, Program
+from .spellings import plain_type_name
 
 _ACCESS = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(=?)", re.ASCII)
 _INDEX = re.compile(r"\s*([A-Za-z_]\w*)\s*(?:/\s*0*([1-9]\d{0,9})\s*)?", re.ASCII)
@@ -127,8 +128,9 @@ class KernelFile:
             raise FileError(f"{path}: {error}") from None
 
     def _read_formula(self, formula: str, types: dict[str, Any]) -> None:
+        types = {name: plain_type_name(_get(types, name, str)) for name in types}
         for name in types:
-            if _get(types, name, str) not in BITS:
+            if types[name] not in BITS:
                 raise FileError(f"unknown type '{types[name]}' for {name}")
         tensors: dict[str, Tensor] = {}
         #: Each size, and a number that divides it.
@@ -196,7 +198,7 @@ class KernelFile:
     def _argument(self, entry: object) -> Argument:
         table = _checked(entry, dict, "an argument")
         _allow_only(table, {"offset", "type", "value"}, "an argument")
-        type_, value = _get(table, "type", str), table.get("value")
+        type_, value = plain_type_name(_get(table, "type", str)), table.get("value")
         if type_ not in _PACKED_AS:
             raise FileError(f"unknown argument type '{type_}'")
         offset = _whole(table.get("offset"), 0, 2**16, "an argument's offset")

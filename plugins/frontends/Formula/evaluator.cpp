@@ -117,6 +117,12 @@ void Evaluator::add_sum(const Node& sum, Product& product) {
 }
 
 void Evaluator::take_apart(const Node& node, const Node& sum, Summand& summand, Product& product) {
+  // Temporaries are written out here, so a few statements can multiply each other without end.
+  constexpr size_t max_factors = 1000;
+  if (summand.factors.size() > max_factors)
+    signature_.refuse_at(sum, fmt::format("this sum has more than {} factors once its temporaries "
+                                          "are written out",
+                                          max_factors));
   // The zero rule does not reach through a quotient, so one with a scalar on top stays whole.
   const auto divides_all = [&] {
     return is_float(node.type) && !varies(node.operands[1], sum) &&

@@ -7,10 +7,18 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <thread>
 
 namespace emulator {
 namespace {
+
+constexpr u64 max_workgroups = 1 << 24;
+constexpr u64 max_launch_instructions = 5'000'000'000;
+
+u64 instructions_in(const Counts& counts) {
+  return std::reduce(counts.executed.begin(), counts.executed.end());
+}
 
 // Runs a grid on several threads. Where workgroups disagree, the first in the grid speaks, so the
 // outcome does not depend on which thread ran which.
@@ -20,6 +28,10 @@ public:
       : dispatch_(dispatch), options_(options), report_(report), end_(dispatch.workgroup_count()) {}
 
   void run() {
+    if (end_ > max_workgroups)
+      refuse(
+          "{} has {} workgroups, and the emulator runs at most {}; use smaller sizes, or --model",
+          dispatch_.kernel.name, end_.load(), max_workgroups);
     const u64 wanted =
         options_.threads != 0 ? options_.threads : std::thread::hardware_concurrency();
     {
@@ -55,7 +67,18 @@ private:
     }
   }
 
+  // The first workgroup stands for all, so that a launch that is far too long ends at once.
+  void spend(u64 instructions, u64 position) {
+    const u64 most = std::max(max_launch_instructions, options_.instruction_limit);
+    if ((spent_ += instructions) > most ||
+        (position == 0 && instructions > most / dispatch_.workgroup_count()))
+      refuse("{} takes more than the emulator's limit of {} instructions for a launch; use smaller "
+             "sizes, or --model",
+             dispatch_.kernel.name, most);
+  }
+
   void run_workgroup(Workgroup& group, u64 position) {
+    const u64 before = instructions_in(group.counts);
     try {
       group.run(position, options_.instruction_limit);
     } catch (const Refusal& refusal) {
@@ -65,6 +88,7 @@ private:
       refuse("{}; before that, `{}` at {:#x}: {}", refusal.what(), first.instruction, first.offset,
              first.message);
     }
+    spend(instructions_in(group.counts) - before, position);
     for (size_t i = 0; i < group.findings.size(); ++i) {
       const Sighting sighting{{position, i}, group.findings[i]};
       const u64 key = Workgroup::finding_key(sighting.finding.kind, sighting.finding.offset);
@@ -101,6 +125,7 @@ private:
   const Options& options_;
   Report& report_;
   std::atomic<u64> next_ = 0;
+  std::atomic<u64> spent_ = 0;
   std::atomic<u64> end_; // falls to the first workgroup that fails
   std::mutex mutex_;
   std::exception_ptr failure_;

@@ -3,10 +3,11 @@
 #include <wavesmith/error.hpp>
 
 #include <lld/Common/Driver.h>
-#include <llvm/Support/FileSystem.h>
-#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Signals.h>
 
+#include <sys/mman.h>
+
+#include <cstring>
 #include <mutex>
 
 LLD_HAS_DRIVER(elf)
@@ -14,48 +15,38 @@ LLD_HAS_DRIVER(elf)
 namespace amdgpu {
 namespace {
 
-/// LLD reads and writes only named files.
-class TemporaryFile {
+/// LLD reads only named files. This one has a name, but lies in memory.
+class MemoryFile {
 public:
-  explicit TemporaryFile(std::string_view contents = "") {
-    int descriptor = -1;
-    check(llvm::sys::fs::createTemporaryFile("wavesmith", "o", descriptor, path_));
-    llvm::raw_fd_ostream stream(descriptor, true);
-    stream << contents;
-    stream.close();
-    const std::error_code error = stream.error();
-    stream.clear_error();
-    if (error)
-      remove();
-    check(error);
+  explicit MemoryFile(std::string_view contents)
+      : descriptor_(memfd_create("wavesmith", MFD_CLOEXEC)), stream_(descriptor_, true) {
+    if (descriptor_ < 0)
+      give_up(std::strerror(errno));
+    stream_ << contents;
+    stream_.flush();
+    if (const std::error_code error = stream_.error()) {
+      stream_.clear_error();
+      give_up(error.message());
+    }
   }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile() { remove(); }
 
-  const char* path() { return path_.c_str(); }
-  std::string read() const {
-    const auto buffer = llvm::MemoryBuffer::getFile(path_);
-    check(buffer.getError());
-    return (*buffer)->getBuffer().str();
-  }
+  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
 
 private:
-  void remove() { std::remove(path()); }
-  static void check(std::error_code error) {
-    if (error)
-      wavesmith::refuse("the linker cannot use a file in the temporary folder (TMPDIR): {}",
-                        error.message());
+  [[noreturn]] static void give_up(std::string_view cause) {
+    wavesmith::refuse("cannot hand the code to the linker: {}", cause);
   }
 
-  llvm::SmallString<128> path_;
+  int descriptor_;
+  llvm::raw_fd_ostream stream_;
 };
 
 } // namespace
 
 std::string link_object(std::string_view object, std::string_view source) {
-  TemporaryFile input(object);
-  TemporaryFile output;
+  const MemoryFile input(object);
+  std::string code;
+  llvm::raw_string_ostream output(code);
   std::string messages;
   llvm::raw_string_ostream stream(messages);
 
@@ -63,13 +54,13 @@ std::string link_object(std::string_view object, std::string_view source) {
   const std::scoped_lock lock(global_state);
   const lld::Result result =
       lld::lldMain({"ld.lld", "-shared", "--threads=1", "--no-undefined", "--discard-all",
-                    "--no-dependent-libraries", input.path(), "-o", output.path()},
-                   stream, stream, {{lld::Gnu, &lld::elf::link}});
+                    "--no-dependent-libraries", input.path().c_str(), "-o", "-"},
+                   output, stream, {{lld::Gnu, &lld::elf::link}});
   // LLD installs signal handlers to remove its output, but the process is the host's.
   llvm::sys::unregisterHandlers();
   if (result.retCode != 0)
     wavesmith::refuse("{}: {}", source, messages.substr(0, messages.find('\n')));
-  return output.read();
+  return code;
 }
 
 } // namespace amdgpu

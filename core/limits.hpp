@@ -1,0 +1,31 @@
+// What core takes on, so that an absurd input is refused before it uses up time or memory.
+// docs/limits.md lists these with the limits of the host and the plugins.
+#pragma once
+
+#include <cstddef>
+
+namespace wavesmith::core::limits {
+
+inline constexpr size_t file_bytes = 16 << 20;
+inline constexpr size_t toml_bytes = 1 << 20;
+/// toml++ recurses for each part of a dotted key, and sets no limit of its own.
+inline constexpr size_t toml_dots = 10'000;
+inline constexpr int toml_depth = 100;
+
+inline constexpr size_t formula_bytes = 32 << 10;
+inline constexpr size_t formula_indices = 32;
+
+// These count all that a graph has ever held, since handles are never reused.
+inline constexpr size_t operations = 1 << 18;
+inline constexpr size_t coordinates = 1 << 18;
+inline constexpr size_t expressions = 1 << 21;
+inline constexpr size_t values = 1 << 21;
+/// A region's order is kept as a bit for each pair.
+inline constexpr size_t region_operations = 1 << 15;
+
+/// Walks over an expression recurse.
+inline constexpr size_t expression_height = 2000;
+/// A part that is used twice is stored once, but printed and evaluated twice.
+inline constexpr size_t expression_terms = 1 << 20;
+
+} // namespace wavesmith::core::limits

@@ -1,0 +1,87 @@
+#include "core/pipeline/spellings.hpp"
+
+#include "core/text/type_spellings.hpp"
+
+#include <wavesmith/suggest.hpp>
+
+#include <sstream>
+
+namespace wavesmith::core {
+namespace {
+
+using Keys = std::initializer_list<std::string_view>;
+
+/// Respells every string at or below one of `keys`, or at or below `setting` if `is_type`.
+void respell(Setting& setting, Keys keys, bool is_type = false) {
+  is_type = is_type || std::ranges::count(keys, setting.key) != 0;
+  for (Setting& item : setting.items)
+    respell(item, keys, is_type);
+  try {
+    if (is_type && setting.kind == WS_VALUE_STRING)
+      setting.text = plain_type_name(setting.text);
+  } catch (const Error& error) {
+    setting.refuse("{}", error.what());
+  }
+}
+
+std::string lowered(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+std::string folded(std::string name) {
+  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '-' || letter == '_'; });
+  return lowered(name);
+}
+
+std::vector<std::string> strings_at(const Setting& table, std::string_view key) {
+  std::vector<std::string> strings;
+  for (const Setting& item : table.list_at(key))
+    strings.push_back(item.string());
+  return strings;
+}
+
+} // namespace
+
+void respell_kernel_types(Setting& kernel) {
+  for (Setting& part : kernel.items)
+    if (part.key == "types")
+      respell(part, {}, true);
+    else if (part.key == "launch")
+      respell(part, {"type"});
+}
+
+void respell_target_types(Setting& target) {
+  for (Setting& part : target.items)
+    if (part.key == "types" || part.key == "flushed_types")
+      respell(part, {}, true);
+    else if (part.key == "matrix")
+      respell(part, {"forms", "type"});
+}
+
+Setting plain_target_name(const Installation& installation, Setting name) {
+  const std::filesystem::path folder = installation.configs() / "targets";
+  std::error_code unreadable;
+  if (is_path(name.string()) || exists(folder / (name.text + ".toml"), unreadable))
+    return name;
+  std::istringstream parts(name.text);
+  std::string machine;
+  std::getline(parts, machine, ':');
+  for (const std::string& shipped : list_files(folder, ".toml")) {
+    const Setting target = read_toml(folder / (shipped + ".toml"));
+    std::vector<std::string> names = strings_at(target, "aliases");
+    names.push_back(shipped);
+    if (std::ranges::count(names, folded(machine), folded) == 0)
+      continue;
+    const std::vector<std::string> features = strings_at(target, "features");
+    for (std::string feature; std::getline(parts, feature, ':');)
+      if (std::ranges::count(features, lowered(feature), lowered) == 0)
+        name.refuse("unknown feature '{}' of {}{}", feature, shipped, suggest(feature, features));
+    name.text = shipped;
+    break;
+  }
+  return name;
+}
+
+} // namespace wavesmith::core
