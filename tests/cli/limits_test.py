@@ -100,9 +100,9 @@ class FullDisk(Workplace):
         self.write("out/scale.hsaco", "from before")
         self.write("z.npy", "from before")
         for room, words in [
-            (12_000, ("compile", "k.toml", "-o", "out")),  # the code object fits, the header not
-            (12_000, ("compile", "k.toml", "-o", "new/folder")),
-            (12_000, ("run", "k.toml", "--size", "i=64,j=64", "--output", "Z=z.npy")),
+            (20_000, ("compile", "k.toml", "-o", "out")),  # the code object fits, the header not
+            (20_000, ("compile", "k.toml", "-o", "new/folder")),
+            (20_000, ("run", "k.toml", "--size", "i=99,j=99", "--output", "Z=z.npy")),
             (500, ("opt", "k.toml", "-o", "k.graph")),
             (500, ("new-pass", "Mine")),
         ]:
@@ -113,8 +113,8 @@ class FullDisk(Workplace):
     def test_a_sweep_keeps_its_earlier_results_and_resumes(self) -> None:
         self.output("sweep", self.write("e.toml", EXPERIMENT), "-o", "out")
         before = self.files("out")
-        self.write("e.toml", EXPERIMENT.replace("[8, 64]", "[8, 64], [2, 64]"))
-        done = self.call("sweep", "e.toml", "-o", "out", under=("prlimit", "--fsize=12000"))
+        self.write("e.toml", EXPERIMENT.replace("[8, 64]", "[8, 64], [16, 64]"))
+        done = self.call("sweep", "e.toml", "-o", "out", under=("prlimit", "--fsize=20000"))
         self.assertEqual(done.returncode, 2, done.stderr)
         after = self.files("out")
         self.assertEqual({name: after[name] for name in before}, before)

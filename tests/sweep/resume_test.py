@@ -1,7 +1,6 @@
 """The cache, kills, workers and shards."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -68,12 +67,9 @@ class Resuming(Suite):
     def test_a_failure_is_tried_again_on_request(self) -> None:
         self.rows_of(PROBED + "vary.Probe.act = ['idle']")
         self.write("e.toml", PROBED + "vary.Probe.act = ['idle', 'mark']")
-        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, usual[1]))  # too little for the linker
-        try:
-            self.sweep("--shard", "1/1")
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        self.environment["TMPDIR"] = str(self.folder / "later")  # the linker needs it
+        self.sweep()
+        (self.folder / "later").mkdir()
         self.sweep()
         self.assertEqual(column(self.rows(), "status"), ["right", "refused"])
         self.assertEqual(self.examined("--retry-failed"), 1)

@@ -3,11 +3,14 @@
 #include <wavesmith/error.hpp>
 
 #include <lld/Common/Driver.h>
+#include <llvm/Support/Error.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Signals.h>
 
-#include <sys/mman.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include <cstring>
+#include <filesystem>
 #include <mutex>
 
 LLD_HAS_DRIVER(elf)
@@ -15,38 +18,63 @@ LLD_HAS_DRIVER(elf)
 namespace amdgpu {
 namespace {
 
-/// LLD reads only named files. This one has a name, but lies in memory.
-class MemoryFile {
+void check(std::error_code error) {
+  if (error)
+    wavesmith::refuse("the linker cannot use a file in the temporary folder (TMPDIR): {}",
+                      error.message());
+}
+
+/// LLD reads and writes only named files. It would take a '%' in their path for a pattern, so the
+/// folder is named by its descriptor.
+class TemporaryFolder {
 public:
-  explicit MemoryFile(std::string_view contents)
-      : descriptor_(memfd_create("wavesmith", MFD_CLOEXEC)), stream_(descriptor_, true) {
-    if (descriptor_ < 0)
-      give_up(std::strerror(errno));
-    stream_ << contents;
-    stream_.flush();
-    if (const std::error_code error = stream_.error()) {
-      stream_.clear_error();
-      give_up(error.message());
-    }
+  TemporaryFolder() {
+    std::error_code error;
+    path_ = std::filesystem::temp_directory_path(error) / "wavesmith-XXXXXX";
+    check(error);
+    if (mkdtemp(path_.data()) == nullptr)
+      check(llvm::errnoAsErrorCode());
+    descriptor_ = open(path_.c_str(), O_PATH | O_CLOEXEC);
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    close(descriptor_);
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
   }
 
-  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+  std::string file(std::string_view name) const {
+    return fmt::format("/proc/self/fd/{}/{}", descriptor_, name);
+  }
 
 private:
-  [[noreturn]] static void give_up(std::string_view cause) {
-    wavesmith::refuse("cannot hand the code to the linker: {}", cause);
-  }
-
-  int descriptor_;
-  llvm::raw_fd_ostream stream_;
+  std::string path_;
+  int descriptor_ = -1;
 };
+
+void write_file(const std::string& path, std::string_view contents) {
+  std::error_code error;
+  llvm::raw_fd_ostream stream(path, error);
+  check(error);
+  stream << contents;
+  stream.close();
+  error = stream.error();
+  stream.clear_error();
+  check(error);
+}
 
 } // namespace
 
 std::string link_object(std::string_view object, std::string_view source) {
-  const MemoryFile input(object);
-  std::string code;
-  llvm::raw_string_ostream output(code);
+  const TemporaryFolder folder;
+  const std::string input = folder.file("input.o");
+  const std::string output = folder.file("output.so");
+  write_file(input, object);
+  // LLD maps its output, and would crash on a full disk. So see first that there is room.
+  constexpr size_t added_by_linking = 8 << 10;
+  write_file(output, std::string(object.size() + added_by_linking, '\0'));
+  std::remove(output.c_str());
   std::string messages;
   llvm::raw_string_ostream stream(messages);
 
@@ -54,13 +82,15 @@ std::string link_object(std::string_view object, std::string_view source) {
   const std::scoped_lock lock(global_state);
   const lld::Result result =
       lld::lldMain({"ld.lld", "-shared", "--threads=1", "--no-undefined", "--discard-all",
-                    "--no-dependent-libraries", input.path().c_str(), "-o", "-"},
-                   output, stream, {{lld::Gnu, &lld::elf::link}});
+                    "--no-dependent-libraries", input.c_str(), "-o", output.c_str()},
+                   stream, stream, {{lld::Gnu, &lld::elf::link}});
   // LLD installs signal handlers to remove its output, but the process is the host's.
   llvm::sys::unregisterHandlers();
   if (result.retCode != 0)
     wavesmith::refuse("{}: {}", source, messages.substr(0, messages.find('\n')));
-  return code;
+  const auto code = llvm::MemoryBuffer::getFile(output);
+  check(code.getError());
+  return (*code)->getBuffer().str();
 }
 
 } // namespace amdgpu
