@@ -1,4 +1,4 @@
-"""The names that other tools give to the element types, as core/text/type_spellings.cpp has them."""
+"""Other tools' names for the element types, as core/text/type_spellings.cpp has them."""
 
 import re
 

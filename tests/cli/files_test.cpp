@@ -99,7 +99,8 @@ TEST_CASE_FIXTURE(Workplace, "No command overwrites its input, or writes some of
 
 TEST_CASE("Running out of memory ends in a message") {
   const Outcome outcome =
-      run_shell(fmt::format("ulimit -v 400000; {} opt /dev/zero", quote(executable_path())));
+      run_shell(fmt::format("ulimit -v 400000; {} run {} --runner interpreter --input A=/dev/zero",
+                            quote(executable_path()), quote(config_path("kernels/gemm_f16.toml"))));
   CHECK(outcome.status == 2);
   CHECK_CONTAINS(outcome.err, "there is not enough memory");
 }

@@ -87,7 +87,7 @@ class Limits(Workplace):
             ("runs at most 16777216", "s_endpgm", "grid = [60000, 60000]"),
             ("5000000000 instructions for a launch", nops, "grid = [16000000]"),
             ("at most 4 GiB", "s_endpgm", "grid = [1]\nworkspace_bytes = 9000000000"),
-            ("limit of 1024 MiB of memory", ".rept 1000000000\ns_nop 0\n.endr", "grid = [1]"),
+            ("limit of 1024 MiB of memory", ".fill 3000000000, 4, 0", "grid = [1]"),
         ]:
             with self.subTest(cause):
                 self.write("k.s", ASSEMBLY.format(code))

@@ -144,7 +144,7 @@ TEST_CASE_FIXTURE(Compiled, "A mistake in a [launch] table gives its line") {
            {"[\"i\",", "[\"i - 4\",", ":13: i - 4 is -1 here, but a grid's size goes from 0"},
            {"X = \"a != 0\"", "Y = \"a != 0\"", ":14: unknown key 'Y' in read_if"},
            {"a != 0", "X != 0", ":14: 'X' cannot depend on the address X"},
-           {"\"i32\"", "\"int32\"", ":20: unknown argument type 'int32'; did you mean 'i32'?"},
+           {"\"i32\"", "\"i33\"", ":20: unknown argument type 'i33'; did you mean 'i32'?"},
            {"\"j\"", "\"j << 30\"", ":20: j << 30 is 5368709120 here, but an argument of type i32"},
            {"\"j\"", "\"a\"", ":20: a whole number is needed here"},
            {"offset = 36", "offset = 28", ":21: this argument overlaps the one at offset 24"}}) {
