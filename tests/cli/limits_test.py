@@ -94,6 +94,14 @@ class Limits(Workplace):
                 self.write("k.toml", kernel("Z[i] = X[i]") + LAUNCH + launch)
                 self.refused(cause, "run", "k.toml", "--size", "i=4")
 
+    def test_a_matrix_instruction_counts_as_eight(self) -> None:
+        product = "v_mfma_f32_4x4x4_16b_f16 v[0:3], v[4:5], v[4:5], 0"
+        self.write("k.s", ASSEMBLY.format(f".rept 20\n{product}\n.endr\ns_endpgm"))
+        self.write("k.toml", kernel("Z[i] = X[i]") + LAUNCH + "grid = [1]")
+        run = ("run", "k.toml", "--size", "i=4", "--set")
+        self.refused("seems endless", *run, "emulator.instruction_limit=160")
+        self.assertEqual(self.call(*run, "emulator.instruction_limit=161").returncode, 1)  # no Z
+
 
 class FullDisk(Workplace):
     def test_a_command_writes_all_of_its_files_or_none(self) -> None:

@@ -70,8 +70,8 @@ private:
   // The first workgroup stands for all, so that a launch that is far too long ends at once.
   void spend(u64 instructions, u64 position) {
     const u64 most = std::max(max_launch_instructions, options_.instruction_limit);
-    if ((spent_ += instructions) > most ||
-        (position == 0 && instructions > most / dispatch_.workgroup_count()))
+    const u64 so_far = spent_ += instructions;
+    if (so_far > most || (position == 0 && instructions > most / dispatch_.workgroup_count()))
       refuse("{} takes more than the emulator's limit of {} instructions for a launch; use smaller "
              "sizes, or --model",
              dispatch_.kernel.name, most);

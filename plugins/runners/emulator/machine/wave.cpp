@@ -132,12 +132,15 @@ void Workgroup::run(u64 position, u64 instruction_limit) {
   races.reset(dispatch.lds_bytes, waves.size());
   for (const auto& wave : waves)
     restart(*wave);
+  // A matrix instruction takes so long to emulate that an endless loop of them would last minutes.
+  constexpr u64 matrix_weight = 8;
   u64 executed = 0;
   do {
     for (const auto& wave : waves)
       while (wave->status == Status::running) {
         step(*wave);
-        if (++executed > instruction_limit)
+        executed += wave->current->counted_as == Class::matrix ? matrix_weight : 1;
+        if (executed > instruction_limit)
           refuse("{} seems endless: workgroup {},{},{} passed the emulator's instruction_limit of "
                  "{} with wave {} at {}",
                  dispatch.kernel.name, id[0], id[1], id[2], instruction_limit, wave->index,
