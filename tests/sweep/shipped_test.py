@@ -3,16 +3,22 @@
 from support import ROOT, Suite
 
 SHIPPED = ROOT / "configs/experiments"
+ON_DEVICE = SHIPPED / "ablation_h100.toml"
 
 
 class Shipped(Suite):
     def test_one_shard_of_each_is_right(self) -> None:
-        files = sorted(SHIPPED.glob("*.toml"))
+        files = sorted(set(SHIPPED.glob("*.toml")) - {ON_DEVICE})
         self.assertGreaterEqual(len(files), 3)
         for file in files:
             with self.subTest(file.name):
                 flags = "-o", file.stem, "--shard", "1/24", "--json"
                 self.assertGreater(self.wavesmith("sweep", str(file), *flags).json["right"], 0)
+
+    def test_the_one_for_a_gpu_lacks_only_that(self) -> None:
+        flags = "-o", "out", "--set", "cuda.library=absent.so"
+        outcome = self.wavesmith("sweep", str(ON_DEVICE), *flags, status=2)
+        self.assertIn("wavesmith: cuda: no GPU can be used", outcome.err)
 
     def test_each_transform_shows_in_the_ablation(self) -> None:
         self.wavesmith("sweep", str(SHIPPED / "ablation.toml"), "-o", "out", "--target", "gfx942",

@@ -133,7 +133,7 @@ std::string compile(const std::string& file, const std::string& target, const st
   run_tool("clang",
            fmt::format("-x hip -std=c++20 --offload-device-only --no-gpu-bundle-output "
                        "-nogpulib -nogpuinc -ffp-contract=off --offload-arch={} {} {} -o {}",
-                       target, flags, testing::quote(WAVESMITH_TEST_DIR "/test/" + file),
+                       target, flags, testing::quote(WAVESMITH_TEST_DIR "/tests/" + file),
                        testing::quote(folder.path("code"))));
   return folder.read("code");
 }

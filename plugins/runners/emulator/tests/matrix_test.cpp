@@ -37,7 +37,7 @@ struct Case {
 
 std::vector<std::vector<std::string>> read_csv(const std::string& name) {
   std::istringstream file(
-      wavesmith::testing::read_file(WAVESMITH_TEST_DIR "/test/matrix-layouts/" + name));
+      wavesmith::testing::read_file(WAVESMITH_TEST_DIR "/tests/matrix-layouts/" + name));
   std::vector<std::vector<std::string>> rows;
   std::string line;
   for (std::getline(file, line); std::getline(file, line);) {
