@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace wavesmith::core::limits {
 
@@ -25,7 +26,17 @@ inline constexpr size_t region_operations = 1 << 15;
 
 /// Walks over an expression recurse.
 inline constexpr size_t expression_height = 2000;
+/// The same, counting on through the definitions and the attributes of coordinates.
+inline constexpr size_t definition_depth = 3000;
 /// A part that is used twice is stored once, but printed and evaluated twice.
 inline constexpr size_t expression_terms = 1 << 20;
+
+/// Of regions in regions, and of lists and tables in one another.
+inline constexpr size_t nesting = 200;
+/// As with expressions, an item that is held twice counts twice.
+inline constexpr size_t value_items = 1 << 20;
+
+/// Of a WaveTile or an LDS buffer: far above any machine's, and few enough for analyses to walk.
+inline constexpr int64_t slots = 1 << 16;
 
 } // namespace wavesmith::core::limits

@@ -1,6 +1,7 @@
 // The evaluation time, range and divisibility of an expression.
 #include "core/expr/expr.hpp"
 #include "core/expr/range.hpp"
+#include "core/graph/descent.hpp"
 
 #include <wavesmith/arithmetic.hpp>
 
@@ -19,8 +20,11 @@ ws_facts any_value(ws_type type) {
 
 ws_facts declared_facts(Store& store, ws_coord coordinate, ws_type type, ws_time time) {
   const ws_facts any = any_value(type);
-  return {time, std::max(store.attribute(coordinate, "min").integer_or(any.min), any.min),
-          store.attribute(coordinate, "max").integer_or(any.max),
+  const int64_t min = std::max(store.attribute(coordinate, "min").integer_or(any.min), any.min);
+  const int64_t max = store.attribute(coordinate, "max").integer_or(any.max);
+  if (min > max)
+    fail("`min` is above `max`, so {} has no value", store.coordinates[coordinate].spelling);
+  return {time, min, max,
           std::max<int64_t>(store.attribute(coordinate, "multiple_of").integer_or(1), 1)};
 }
 
@@ -75,7 +79,7 @@ ws_facts quotient(ws_opcode opcode, const ws_facts& a, const ws_facts& b) {
 }
 
 ws_facts remainder(const ws_facts& a, const ws_facts& b) {
-  ws_facts result{0, std::min<int64_t>(b.min + 1, 0), std::max<int64_t>(b.max - 1, 0),
+  ws_facts result{0, std::min<int64_t>(b.min, -1) + 1, std::max<int64_t>(b.max - 1, 0),
                   std::gcd(a.multiple_of, b.multiple_of)};
   if (a.min >= 0)
     result.max = std::min(result.max, a.max);
@@ -173,6 +177,7 @@ ws_facts facts(Store& store, ws_expr expr) {
     return data.facts;
   if (data.facts_in == in_progress)
     fail("a coordinate's attributes depend on the coordinate itself");
+  const Descent descent(store);
   data.facts_in = in_progress;
   try {
     data.facts = compute(store, data.node);

@@ -1,5 +1,6 @@
 // References to coordinates: making them and replacing them.
 #include "core/expr/expr.hpp"
+#include "core/graph/descent.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -162,6 +163,7 @@ ws_expr follow_edges(Store& store, ws_expr expr) {
   ExprData& data = store.exprs[expr];
   if (data.followed_in == store.coordinates.epoch())
     return data.followed;
+  const Descent descent(store);
   if (data.node.opcode != WS_REFERENCE) {
     data.followed = map_operands(store, expr, [&](ws_expr x) { return follow_edges(store, x); });
   } else if (const ws_expr definition = definition_of(store, data.node.coordinate);

@@ -63,6 +63,7 @@ ws_op ControlGraph::create(std::string_view kind_name, ws_region region) {
     refuse("a region grows past the limit of {} operations", limits::region_operations);
   if (ops_.size() == limits::operations)
     refuse("the graph grows past the limit of {} operations", limits::operations);
+  require_room(region, 1);
   graph_.add_vertex();
   const ws_op op = ops_.add({.kind = &traits,
                              .connections = std::vector<ws_coord>(traits.roles.size()),
@@ -89,8 +90,25 @@ void ControlGraph::move(ws_op op, ws_region region) {
   for (ws_op outer = region.owner; outer.id != 0; outer = ops_[outer].region.owner)
     if (outer.id == op.id)
       fail("an operation cannot be moved into itself");
+  require_room(region, levels_in(op));
   leave(op);
   enter(op, region);
+}
+
+/// 1 for an operation that contains none.
+size_t ControlGraph::levels_in(ws_op op) {
+  size_t inside = 0;
+  for (const RegionData& region : ops_[op].regions)
+    for (const Digraph::Vertex member : region.members)
+      inside = std::max(inside, levels_in(ops_.handle(member)));
+  return inside + 1;
+}
+
+void ControlGraph::require_room(ws_region region, size_t levels) {
+  for (ws_op outer = region.owner; outer.id != root().id; outer = ops_[outer].region.owner)
+    ++levels;
+  if (levels > limits::nesting)
+    refuse("operations are nested more than {} deep", limits::nesting);
 }
 
 void ControlGraph::enter(ws_op op, ws_region region) {

@@ -73,6 +73,8 @@ public:
 private:
   Digraph::Vertex vertex(ws_op op);
   std::vector<ws_op> handles(const std::vector<Digraph::Vertex>& vertices) const;
+  size_t levels_in(ws_op op);
+  void require_room(ws_region region, size_t levels);
   void enter(ws_op op, ws_region region);
   void leave(ws_op op);
   void destroy(ws_op op);

@@ -2,7 +2,24 @@
 
 #include "core/limits.hpp"
 
+#include <algorithm>
+
 namespace wavesmith::core {
+
+namespace {
+
+/// Whether an expression can mention it: "m" or "stride(A, m)".
+bool is_parameter_name(std::string_view name) {
+  constexpr std::string_view start = "stride(";
+  if (!name.starts_with(start) || !name.ends_with(')'))
+    return is_plain_name(name) && name != "true" && name != "false";
+  const std::string_view both = name.substr(start.size(), name.size() - start.size() - 1);
+  const size_t comma = both.find(", ");
+  return comma != std::string_view::npos && is_plain_name(both.substr(0, comma)) &&
+         is_plain_name(both.substr(comma + 2));
+}
+
+} // namespace
 
 std::string CoordinateGraph::free_name(std::string_view wanted) {
   if (!is_plain_name(wanted))
@@ -24,6 +41,8 @@ ws_coord CoordinateGraph::create(std::string_view kind, std::string_view name) {
     refuse("the graph grows past the limit of {} coordinates", limits::coordinates);
   CoordData data{.kind = &coord_kind(kind)};
   if (data.is("Parameter")) {
+    if (!is_parameter_name(name))
+      fail("\"{}\" cannot name a parameter", name);
     data.name = data.spelling = values_.intern(name);
     if (by_spelling_.contains(data.name))
       fail("there is already a parameter named {}", name);
@@ -82,6 +101,8 @@ ws_edge CoordinateGraph::create_edge(EdgeData edge, std::span<const ws_coord> so
     fail("a {} edge needs inputs and outputs", edge.kind);
   for (const ws_coord output : edge.outputs) {
     const CoordData& data = coordinates_[output];
+    if (std::ranges::count(edge.outputs, output.id, &ws_coord::id) > 1)
+      fail("{} is an output of this edge twice", data.spelling);
     if (data.definition.id != 0)
       fail("{} is already the output of an edge", data.spelling);
     for (const ws_coord source : sources)

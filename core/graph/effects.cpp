@@ -2,6 +2,7 @@
 
 #include "core/expr/expr.hpp"
 #include "core/graph/tiles.hpp"
+#include "core/limits.hpp"
 
 #include <wavesmith/tiles.hpp>
 
@@ -13,10 +14,12 @@ namespace {
 
 /// The storage whose registers a View shares.
 ws_coord viewed(Store& store, ws_coord tile) {
-  const ws_edge edge = store.coordinates[tile].definition;
-  if (edge.id == 0 || !store.coordinates[edge].is("View"))
-    return tile;
-  return viewed(store, store.exprs[store.coordinates[edge].inputs[0]].node.coordinate);
+  while (true) {
+    const ws_edge edge = store.coordinates[tile].definition;
+    if (edge.id == 0 || !store.coordinates[edge].is("View"))
+      return tile;
+    tile = store.exprs[store.coordinates[edge].inputs[0]].node.coordinate;
+  }
 }
 
 int64_t slot_count(Store& store, ws_coord lds) {
@@ -28,14 +31,19 @@ ws_effect tile_effect(Store& store, Op op, Coord tile, bool writes) {
   const BoundDims at(store, op.raw());
   int64_t first = 0;
   int64_t last = 0;
+  checked_elements(tile);
   for (const Coord dim : extent_of(store, tile.raw())) {
     const int64_t size = dim.static_size();
     const Expr bound(&store, at[dim.raw()]);
     const std::optional<int64_t> digit = bound ? bound.constant() : std::nullopt;
+    if (digit && (*digit < 0 || *digit >= size))
+      fail("`at` puts %{} outside its size", dim.name());
     first = first * size + digit.value_or(0);
     last = last * size + digit.value_or(size - 1);
   }
   const int64_t width = op.get("width").integer_or(1);
+  if (width < 1 || width > limits::slots)
+    fail("`width` must lie between 1 and {}", limits::slots);
   return {viewed(store, tile.raw()), first, (last - first) / width * width + width, writes};
 }
 
@@ -164,15 +172,16 @@ const std::vector<ws_effect>& effects(Store& store, ws_op op) {
     std::vector<ws_effect> found;
     found.reserve(data.connections.size() + 1);
     add_own_effects(store, op, found);
+    // A plugin may ask this of a graph that the verifier has not seen.
+    for (const ws_effect& effect : found)
+      if (effect.first < 0 || effect.count < 1 || effect.count > limits::slots - effect.first)
+        fail("an operation uses {} slots of {}, from slot {} on", effect.count,
+             store.coordinates[effect.storage].spelling, effect.first);
     for (ws_branch branch = 0; branch < data.regions.size(); ++branch)
       for (const ws_op inner : store.control.sorted({op, branch})) {
         const std::vector<ws_effect>& more = effects(store, inner);
         found.insert(found.end(), more.begin(), more.end());
       }
-    for (const ws_effect& effect : found)
-      if (effect.first < 0)
-        fail("an operation uses slot {} of {}", effect.first,
-             store.coordinates[effect.storage].spelling);
     merge(found);
     return found;
   });

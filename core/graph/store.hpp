@@ -19,6 +19,7 @@ struct Store : ws_context {
   std::string file; ///< that the lines of parsed nodes refer to
   uint64_t verified_revision = 0;
   uint64_t verified_epoch = 0;
+  size_t depth = 0; ///< how many Descents are alive
   /// Unrolled copies share their indices, and the verifier and the passes ask in turn.
   struct Resolved {
     std::unordered_map<uint64_t, ws_expr> laid_out; ///< by expression and tile

@@ -1,5 +1,7 @@
 #include "core/graph/tiles.hpp"
 
+#include "core/limits.hpp"
+
 namespace wavesmith::core {
 
 const std::vector<Coord>& extent_of(Store& store, ws_coord storage) {
@@ -9,6 +11,17 @@ const std::vector<Coord>& extent_of(Store& store, ws_coord storage) {
     data.extent_at = data.changed_at;
   }
   return data.extent;
+}
+
+int64_t checked_elements(Coord tile) {
+  int64_t count = 1;
+  for (const Coord dim : extent_of(store_of(tile.context()), tile.raw())) {
+    const int64_t size = dim.static_size();
+    if (size < 1 || size > limits::slots / count)
+      fail("a WaveTile holds from 1 to {} elements in each lane", limits::slots);
+    count *= size;
+  }
+  return count;
 }
 
 BoundDims::BoundDims(Store& store, ws_op op) : store_(store) {

@@ -9,6 +9,9 @@ namespace wavesmith::core {
 /// The `axes` of a MacroTile, and the `dims` of anything else.
 const std::vector<Coord>& extent_of(Store& store, ws_coord storage);
 
+/// How many a WaveTile has in each lane. Fails if that is none, or absurd.
+int64_t checked_elements(Coord tile);
+
 /// An operation's `at`.
 class BoundDims {
 public:

@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 
+#include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
@@ -31,6 +32,13 @@ bool same_node(const ws_value_node& a, const ws_value_node& b) {
   return a.kind == b.kind && a.scalar.integer == b.scalar.integer && a.string == b.string &&
          a.expr.id == b.expr.id && std::ranges::equal(keys_of(a), keys_of(b)) &&
          std::ranges::equal(items_of(a), items_of(b), {}, &ws_value::id, &ws_value::id);
+}
+
+void require_distinct(std::span<const char* const> interned) {
+  boost::container::small_vector<const char*, 16> keys(interned.begin(), interned.end());
+  std::ranges::sort(keys);
+  if (const auto twice = std::ranges::adjacent_find(keys); twice != keys.end())
+    fail("a table has the key \"{}\" twice", *twice);
 }
 
 } // namespace
@@ -78,13 +86,26 @@ ws_value ValuePool::make(const ws_value_node& node) {
   }
   return index_.find_or_add(
       hash_of(own), [&](ws_value known) { return same_node(table_[known], own); },
-      [&] {
-        if (table_.size() == limits::values)
-          refuse("the graph grows past the limit of {} values", limits::values);
-        own.items = arena_.keep(items_of(own)).data();
-        own.keys = arena_.keep(keys_of(own)).data();
-        return table_.add(own);
-      });
+      [&] { return add(own); });
+}
+
+ws_value ValuePool::add(ws_value_node node) {
+  if (table_.size() == limits::values)
+    refuse("the graph grows past the limit of {} values", limits::values);
+  Bulk bulk;
+  for (const ws_value item : items_of(node)) {
+    const Bulk& inner = bulks_[table_.index(item)];
+    bulk = {std::max(bulk.nesting, inner.nesting + 1), bulk.items + inner.items};
+    if (bulk.nesting > limits::nesting || bulk.items > limits::value_items)
+      refuse("a value may be nested {} deep and hold {} items in all", limits::nesting,
+             limits::value_items);
+  }
+  if (node.kind == WS_VALUE_TABLE)
+    require_distinct(keys_of(node));
+  node.items = arena_.keep(items_of(node)).data();
+  node.keys = arena_.keep(keys_of(node)).data();
+  bulks_.push_back(bulk);
+  return table_.add(node);
 }
 
 bool Attributes::set(ValuePool& pool, std::string_view key, ws_value value) {

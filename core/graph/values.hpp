@@ -21,9 +21,17 @@ public:
   const char* intern(std::string_view text);
 
 private:
+  /// With all that the value holds.
+  struct Bulk {
+    uint32_t nesting = 0;
+    uint32_t items = 1;
+  };
+
   void take_items(const ws_value_node& given, ws_value_node& node);
+  ws_value add(ws_value_node node);
 
   Table<ws_value, ws_value_node> table_{"value"};
+  std::vector<Bulk> bulks_; ///< by position in the table
   HashIndex<ws_value> index_;
   Arena arena_;
   std::unordered_set<std::string_view> strings_;

@@ -1,5 +1,5 @@
 #include "core/formats.hpp"
-#include "core/graph/store.hpp"
+#include "core/graph/descent.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
 
@@ -89,6 +89,7 @@ private:
   void print_coordinate(Coord coordinate) {
     if (!seen_.insert(coordinate).second)
       return;
+    const Descent descent(store_of(graph_));
     const Value attributes = coordinate.attributes();
     visit_exprs(attributes, [&](Expr expr) {
       for (const Coord used : references(expr))

@@ -78,6 +78,8 @@ std::string Scanner::string() {
   std::string result;
   size_t at = start + 1;
   for (; at < text_.size() && text_[at] != '"' && text_[at] != '\n'; ++at) {
+    if (text_[at] == '\0') // the ABI's strings end there
+      error_at(at, "a string cannot hold the character U+0000");
     if (text_[at] != '\\') {
       result += text_[at];
       continue;

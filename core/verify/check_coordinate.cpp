@@ -1,3 +1,5 @@
+#include "core/graph/tiles.hpp"
+#include "core/limits.hpp"
 #include "core/verify/checks.hpp"
 
 #include <wavesmith/target.hpp>
@@ -6,9 +8,6 @@
 namespace wavesmith::core {
 
 namespace {
-
-/// Far above any machine's registers, and low enough for analyses to walk the elements.
-constexpr int64_t max_slots = 1 << 16;
 
 bool is_dimension(Coord coordinate) {
   return store_of(coordinate.context()).coordinates[coordinate.raw()].kind->is_dimension;
@@ -45,12 +44,7 @@ void check_wave_tile(Coord tile) {
     fail("`layout` must have one entry for each of `axes`");
   for (const Expr entry : tile.get("layout").exprs())
     check_reads_no_storage(entry);
-  int64_t count = 1;
-  for (const Coord dim : dims_of(tile)) {
-    if (dim.static_size() < 1 || dim.static_size() > max_slots / count)
-      fail("a WaveTile holds from 1 to {} elements in each lane", max_slots);
-    count *= dim.static_size();
-  }
+  checked_elements(tile);
 }
 
 void check_argument(Coord argument) {
@@ -69,7 +63,7 @@ void check_storage_edge(Edge edge, Coord output) {
   if (!output.is_storage() || !source || source.kind() != output.kind())
     fail("a {} edge joins two pieces of storage of one kind", edge.kind());
   if (edge.kind() == "View" && (!output.is("WaveTile") || output.type() != source.type() ||
-                                element_count(dims_of(output)) != element_count(dims_of(source))))
+                                checked_elements(output) != checked_elements(source)))
     fail("a View is a WaveTile with the type and the number of elements of its source");
 }
 
@@ -101,8 +95,7 @@ void check_coordinate(Coord coordinate) {
   check_attributes(store, data.attributes, data.kind->attributes);
   if (const Edge edge = coordinate.definition())
     check_edge(edge, coordinate);
-  if (const ws_facts facts = Expr(coordinate).facts(); facts.min > facts.max)
-    fail("`min` is above `max`");
+  Expr(coordinate).facts(); // which fails on a range with no value in it
 
   if (data.kind->is_dimension)
     check_known_at_launch(coordinate, "size");
@@ -113,8 +106,8 @@ void check_coordinate(Coord coordinate) {
   if (const int64_t axis = data.is("Workgroup") ? coordinate.get("axis").integer_or(0) : 0;
       axis < 0 || axis > 2)
     fail("`axis` must be 0, 1 or 2");
-  if (data.is("LDS") && coordinate.get("slots").integer_or(1) > max_slots)
-    fail("it may have at most {} slots", max_slots);
+  if (data.is("LDS") && coordinate.get("slots").integer_or(1) > limits::slots)
+    fail("it may have at most {} slots", limits::slots);
   if (data.is("Argument"))
     check_argument(coordinate);
   if (data.is("MacroTile"))

@@ -1,5 +1,6 @@
 #include "core/verify/verify.hpp"
 
+#include "core/graph/descent.hpp"
 #include "core/verify/checks.hpp"
 
 #include <algorithm>
@@ -54,8 +55,10 @@ public:
     for (const Coord coordinate : graph_.coordinates()) {
       const CoordData& data = store_.coordinates[coordinate.raw()];
       try {
-        if (data.changed_at > since_)
+        if (data.changed_at > since_) {
           check_coordinate(coordinate);
+          check_mentions(coordinate.raw());
+        }
       } catch (const Error& error) {
         fail("{}{}: {}", place(data.line), data.spelling, error.what());
       }
@@ -66,6 +69,24 @@ public:
   }
 
 private:
+  /// Graph text defines a coordinate after all that its attributes mention.
+  void check_mentions(ws_coord coordinate) {
+    const CoordData& data = store_.coordinates[coordinate];
+    const auto [entry, is_new] = is_walked_.emplace(coordinate.id, false);
+    bool& is_walked = entry->second;
+    if (is_walked)
+      return;
+    if (!is_new)
+      fail("the attributes of {} depend on the coordinate itself", data.spelling);
+    const Descent descent(store_);
+    for (const auto& [key, value] : data.attributes.entries())
+      visit_exprs(Value(&store_, value), [&](Expr expr) {
+        for (const ws_coord mentioned : store_.exprs.references(expr.raw()))
+          check_mentions(mentioned);
+      });
+    is_walked = true;
+  }
+
   void check_regions(Op owner) {
     const OpData& data = store_.control[owner.raw()];
     if (data.inside_changed_at <= since_)
@@ -124,6 +145,7 @@ private:
   Graph graph_;
   Store& store_;
   uint64_t since_;
+  std::unordered_map<uint64_t, bool> is_walked_; ///< false while check_mentions is inside it
 };
 
 } // namespace

@@ -135,3 +135,43 @@ TEST_CASE("a foreign or empty handle is an error, and changes nothing") {
   CHECK_CONTAINS(error_of([&] { op.get(nullptr); }), "a null string");
   CHECK(test.text() == before);
 }
+
+TEST_CASE("what is too deep or too large to walk is refused, however it is built") {
+  const SmallGraph test;
+  const Graph graph = test.graph();
+  const auto repeated = [](const std::function<void()>& step) {
+    return error_of([&] {
+      for (int i = 0; i < 5000; ++i)
+        step();
+    });
+  };
+
+  Op inner = test.kernel();
+  CHECK_CONTAINS(repeated([&] { inner = inner.body().add("Conditional"); }), "nested more than");
+  const Op beside = test.kernel().body().add("Conditional");
+  const Op deep = test.kernel().body().ops().at(0);
+  CHECK_CONTAINS(error_of([&] { deep.move_to(beside.body()); }), "nested more than");
+
+  Value list = graph.value(1);
+  CHECK_CONTAINS(repeated([&] { list = graph.value(std::vector{list}); }), "nested 200 deep");
+  int doublings = 0;
+  list = graph.value(1);
+  repeated([&] { list = graph.value(std::vector{list, list}), ++doublings; });
+  CHECK(doublings == 19);
+
+  Coord last = graph.add_dimension("link", 4);
+  CHECK(repeated([&] {
+          const Coord next = graph.add_dimension("link", 4);
+          graph.add_edge("Map", {next}, {last});
+          last = next;
+        }) == "no error");
+  CHECK_CONTAINS(error_of([&] { Expr(last).facts(); }), "defined by one another");
+  CHECK_CONTAINS(error_of([&] { follow_edges(last); }), "defined by one another");
+}
+
+TEST_CASE("an edge defines each output once") {
+  const SmallGraph test;
+  const Coord row = test.coord("%row");
+  CHECK_CONTAINS(error_of([&] { test.graph().add_edge("Flatten", {row, row}, {test.expr("n")}); }),
+                 "%row is an output of this edge twice");
+}
