@@ -13,6 +13,7 @@ using Json = nlohmann::json;
 namespace elf = llvm::ELF;
 
 constexpr u64 max_image_bytes = u64{64} << 20;
+constexpr int max_metadata_depth = 100;
 
 void check(llvm::Error error) {
   if (error)
@@ -117,9 +118,30 @@ void describe(Kernel& kernel, const Json& entry) {
   }
 }
 
+// The reader recurses for each level, and sets no limit of its own.
+class DepthCheck : public nlohmann::detail::json_sax_acceptor<Json> {
+public:
+  bool start_object(size_t /*size*/) { return descend(); }
+  bool start_array(size_t /*size*/) { return descend(); }
+  bool end_object() { return depth_-- > 0; }
+  bool end_array() { return depth_-- > 0; }
+
+private:
+  bool descend() {
+    if (++depth_ > max_metadata_depth)
+      refuse("the code object is damaged: its metadata is nested more than {} deep",
+             max_metadata_depth);
+    return true;
+  }
+
+  int depth_ = 0;
+};
+
 // LLVM's own MessagePack document aborts on some damaged input.
 void read_metadata(llvm::StringRef packed, CodeObject& object) {
   try {
+    DepthCheck depth_check;
+    Json::sax_parse(packed.begin(), packed.end(), &depth_check, Json::input_format_t::msgpack);
     const Json metadata = Json::from_msgpack(packed.begin(), packed.end());
     for (const Json& entry : metadata.at("amdhsa.kernels"))
       for (Kernel& kernel : object.kernels)

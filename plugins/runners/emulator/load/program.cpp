@@ -33,7 +33,7 @@ Disassembler make_disassembler(const std::string& processor) {
           LLVMDisasmDispose};
 }
 
-// LLVM 22 crashes when it prints an SDWA instruction whose selectors hold reserved values.
+// Of an SDWA instruction.
 bool has_reserved_selector(u64 encoding) {
   if (bit(encoding, 31) || field(encoding, 0, 9) != 0xf9)
     return false;
@@ -42,19 +42,49 @@ bool has_reserved_selector(u64 encoding) {
          (!compares && (field(encoding, 40, 3) == 7 || field(encoding, 43, 2) == 3));
 }
 
+// VOP3, VOP3P and buffer instructions have no room for one, and a scalar result cannot be one.
+bool has_misplaced_literal(u64 encoding) {
+  constexpr u32 literal = 255;
+  const u32 format = field(encoding, 26, 6);
+  if (format == 0x38 || format == 0x3a)
+    return field(encoding, 56, 8) == literal;
+  const u32 opcode = field(encoding, 16, 10);
+  const bool scalar_result = opcode < 0x100 || opcode == 0x142 || opcode == 0x289;
+  return format == 0x34 &&
+         (field(encoding, 32, 9) == literal || field(encoding, 41, 9) == literal ||
+          field(encoding, 50, 9) == literal || (scalar_result && field(encoding, 0, 8) == literal));
+}
+
+// The matrices of v_mfma_*_f8f6f4 are in vector registers, which are numbered from 256.
+bool has_scalar_matrix(u64 encoding) {
+  const u32 opcode = field(encoding, 16, 16);
+  return (opcode == 0xd3ad || opcode == 0xd3ae) && !(bit(encoding, 40) && bit(encoding, 49));
+}
+
+// LLVM 22 crashes on these, none of which is an instruction. A scaled MFMA is two encodings.
+bool crashes_llvm(const std::array<u64, 2>& encodings) {
+  const auto is_bad = [](u64 encoding) {
+    return has_reserved_selector(encoding) || has_misplaced_literal(encoding) ||
+           has_scalar_matrix(encoding);
+  };
+  return is_bad(encodings[0]) || (field(encodings[0], 16, 16) == 0xd3ac && is_bad(encodings[1]));
+}
+
 Instruction disassemble(const Disassembler& disassembler, std::span<const u8> code, u64 offset) {
   std::array<u8, 20> window{};
   const size_t available = std::min(code.size(), window.size());
   std::copy_n(code.begin(), available, window.begin());
-  u64 head = 0;
-  std::memcpy(&head, window.data(), sizeof head);
+  std::array<u64, 2> head{};
+  std::memcpy(head.data(), window.data(), sizeof head);
   std::array<char, 512> printed{};
-  const size_t bytes = has_reserved_selector(head)
-                           ? 0
-                           : LLVMDisasmInstruction(disassembler.get(), window.data(), available,
-                                                   offset, printed.data(), printed.size());
+  // LLVM also crashes if the code ends where a literal should be, so it gets the whole window.
+  const size_t wanted =
+      crashes_llvm(head) ? 0
+                         : LLVMDisasmInstruction(disassembler.get(), window.data(), window.size(),
+                                                 offset, printed.data(), printed.size());
+  const size_t bytes = wanted <= available ? wanted : 0;
   Instruction instruction{.offset = offset, .bytes = std::max<u32>(bytes, 4)};
-  instruction.encoding = head & low_bits(8 * instruction.bytes);
+  instruction.encoding = head[0] & low_bits(8 * instruction.bytes);
   std::string_view text = printed.data();
   take_prefix(text, "\t");
   take_suffix(text, " ");
