@@ -2,6 +2,7 @@
 #include <wavesmith/c/compile.h>
 #include <wavesmith/testing.hpp>
 
+#include <csignal>
 #include <map>
 #include <thread>
 
@@ -132,6 +133,17 @@ TEST_CASE("Threads that compile and prepare at once get what they would get alon
     thread.join();
   for (size_t i = 0; i < results.size(); ++i)
     CHECK((results[i] == work(i)));
+}
+
+TEST_CASE("Compiling leaves the thread's signal stack as it was") {
+  std::thread([] {
+    stack_t before{};
+    stack_t after{};
+    sigaltstack(nullptr, &before);
+    CHECK(error_text(compile({.source = sgemm})) == "no error");
+    sigaltstack(nullptr, &after);
+    CHECK(after.ss_sp == before.ss_sp);
+  }).join();
 }
 
 TEST_CASE("A prepared call computes the formula, in two launches through a workspace") {

@@ -10,6 +10,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
+#include <csignal>
 #include <filesystem>
 #include <mutex>
 
@@ -53,6 +55,26 @@ private:
   int descriptor_ = -1;
 };
 
+/// LLD installs signal handlers to remove its output, and gives the thread a signal stack that is
+/// never freed, unless it has a large one. But the process and the thread are the host's.
+class BorrowedSignals {
+public:
+  BorrowedSignals() {
+    static std::array<char, 256 << 10> room;
+    const stack_t large{.ss_sp = room.data(), .ss_size = room.size()};
+    sigaltstack(&large, &hosts_);
+  }
+  BorrowedSignals(const BorrowedSignals&) = delete;
+  BorrowedSignals& operator=(const BorrowedSignals&) = delete;
+  ~BorrowedSignals() {
+    llvm::sys::unregisterHandlers();
+    sigaltstack(&hosts_, nullptr);
+  }
+
+private:
+  stack_t hosts_{};
+};
+
 void write_file(const std::string& path, std::string_view contents) {
   std::error_code error;
   llvm::raw_fd_ostream stream(path, error);
@@ -80,12 +102,11 @@ std::string link_object(std::string_view object, std::string_view source) {
 
   static std::mutex global_state;
   const std::scoped_lock lock(global_state);
+  const BorrowedSignals signals;
   const lld::Result result =
       lld::lldMain({"ld.lld", "-shared", "--threads=1", "--no-undefined", "--discard-all",
                     "--no-dependent-libraries", input.c_str(), "-o", output.c_str()},
                    stream, stream, {{lld::Gnu, &lld::elf::link}});
-  // LLD installs signal handlers to remove its output, but the process is the host's.
-  llvm::sys::unregisterHandlers();
   if (result.retCode != 0)
     wavesmith::refuse("{}: {}", source, messages.substr(0, messages.find('\n')));
   const auto code = llvm::MemoryBuffer::getFile(output);
