@@ -24,6 +24,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sdk/include ${PROJECT_BINARY_DIR}/include
 
 include(CTest)
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitize.cmake)
 include(sdk/cmake/WavesmithPlugin.cmake)
 
 add_subdirectory(sdk)

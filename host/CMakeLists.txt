@@ -59,11 +59,13 @@ target_link_libraries(wavesmith_host
 
 # A compile makes many small, short-lived lists, on which mimalloc spends half of what glibc does.
 # libstdc++ comes before it, because mimalloc's own operator new aborts where it should throw.
-# The library leaves the choice of an allocator to its application.
-set(use_mimalloc
-  LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_LINKER_FILE:mimalloc>,--pop-state)
-target_link_options(wavesmith_host INTERFACE
-  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${use_mimalloc}>")
+# The library leaves the choice of an allocator to its application, and a sanitizer brings its own.
+if(NOT WAVESMITH_SANITIZE)
+  set(use_mimalloc
+    LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_LINKER_FILE:mimalloc>,--pop-state)
+  target_link_options(wavesmith_host INTERFACE
+    "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${use_mimalloc}>")
+endif()
 
 # The linker keeps the first copy of an inline function, so core's optimised ones must come first.
 target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)

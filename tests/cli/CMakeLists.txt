@@ -46,6 +46,9 @@ add_probe(Early [[PROBE_FIELDS=.apply=probe,.excludes="given"]])
 
 set(WAVESMITH_PLUGIN_DIR ${broken_plugins})
 add_probe(NoSymbol wavesmith_plugin=another_symbol)
+if(WAVESMITH_SANITIZE) # which links with LLD
+  target_link_options(NoSymbol PRIVATE LINKER:--undefined-version)
+endif()
 add_probe(NewerAbi PROBE_ABI=2)
 add_probe(ShortDescriptor PROBE_SIZE=8)
 add_probe(NewerApi PROBE_API_SIZE=65536)

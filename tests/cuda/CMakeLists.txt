@@ -21,3 +21,4 @@ endif()
 add_test(NAME cuda_test COMMAND Python3::Interpreter -m unittest runner_test module_test
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(cuda_test PROPERTIES ENVIRONMENT "${environment}")
+set_property(TEST cuda_test APPEND PROPERTY ENVIRONMENT ${WAVESMITH_SANITIZER_PRELOAD})

@@ -16,9 +16,11 @@ set(environment
   WAVESMITH_LIBRARY=$<TARGET_FILE:wavesmith_library>
   HOST_LAUNCHES=$<TARGET_FILE:host_launches>
   MOCK_HIP=$<TARGET_FILE:hip_mock>
+  APPLICATION_CC=${WAVESMITH_APPLICATION_CC}
   REAL_HIP=${REAL_HIP_LIBRARY})
 foreach(suite agreement header module)
   add_test(NAME launcher_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(launcher_${suite}_test PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+set_property(TEST launcher_module_test APPEND PROPERTY ENVIRONMENT ${WAVESMITH_SANITIZER_PRELOAD})

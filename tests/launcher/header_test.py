@@ -5,7 +5,19 @@ import os
 import re
 from pathlib import Path
 
-from support import HERE, MOCK_HIP, REAL_HIP, ROOT, SPLIT, STRICT, Suite, example, kernel_text, run
+from support import (
+    CC,
+    HERE,
+    MOCK_HIP,
+    REAL_HIP,
+    ROOT,
+    SPLIT,
+    STRICT,
+    Suite,
+    example,
+    kernel_text,
+    run,
+)
 
 GEMM = kernel_text(
     "D[m,n] = alpha * sum(A[m,k] * B[n,k]) + beta * C[m,n]",
@@ -78,7 +90,7 @@ class Header(Suite):
         program = self.folder / "program"
         includes = ["-I", self.folder, "-I", ROOT / "tests/hip/mock/include"]
         libraries = [library, f"-Wl,-rpath,{library.parent}", "-pthread"]
-        run("gcc", *STRICT, *includes, *sources, *libraries, "-o", program)
+        run(*CC, *STRICT, *includes, *sources, *libraries, "-o", program)
         return program
 
     def test_a_program_of_several_files_threads_and_devices(self) -> None:
@@ -97,7 +109,7 @@ class Header(Suite):
         libraries = [Path(os.environ["WAVESMITH_LIBRARY"]), MOCK_HIP]
         flags = [f"-I{ROOT}/sdk/include", "-D__HIP_PLATFORM_AMD__", "-std=c99", *STRICT]
         flags += [f"-Wl,-rpath,{library.parent}" for library in libraries]
-        run("cc", *flags, source, *libraries, "-o", program)
+        run(*CC, *flags, source, *libraries, "-o", program)
         self.assertEqual(run(program), "1.5 3 4.5")
 
     def test_the_wrong_device_or_none(self) -> None:

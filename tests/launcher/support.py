@@ -13,6 +13,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 MOCK_HIP = Path(os.environ["MOCK_HIP"])
 REAL_HIP = Path(os.environ["REAL_HIP"])
+CC = os.environ["APPLICATION_CC"].split() or ["gcc"]
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 SPLIT = ["--set", "SplitK.splits=4", "--set", "ChooseTiling.tile=[32,32,32]"]
 

@@ -1,0 +1,153 @@
+// The parsers of text: formulas, graphs and launches.
+#include "checks.hpp"
+#include "targets.hpp"
+
+#include "core/pipeline/session.hpp"
+#include "core/text/text.hpp"
+#include "core/verify/verify.hpp"
+#include "host/launch/promises.hpp"
+
+#include <wavesmith/arithmetic.hpp>
+
+namespace wavesmith::fuzz {
+namespace {
+
+/// A name's last letter picks its type. A result whose name starts in lower case is a temporary.
+Fields types_for(const std::vector<formula::Statement>& statements) {
+  std::map<std::string, Data> types;
+  const auto add = [&](const formula::Node& node) {
+    if (!node.name.empty())
+      types.emplace(node.name, type_name(WS_I32 + node.name.back() % (type_table.size() - WS_I32)));
+  };
+  for (const formula::Statement& statement : statements) {
+    add(statement.target);
+    formula::walk(statement.value, add);
+  }
+  for (const formula::Statement& statement : statements)
+    if (statement.target.name[0] >= 'a')
+      types.erase(statement.target.name);
+  return {types.begin(), types.end()};
+}
+
+template <class Action> bool succeeds(const Action& action) {
+  try {
+    action();
+    return true;
+  } catch (const Error& error) {
+    require_own_message(error.what());
+    return false;
+  }
+}
+
+/// Sizes, scalars and addresses all near one number.
+host::Parameters parameters_near(int64_t number, const formula::Signature& signature) {
+  std::vector<ws_parameter> given;
+  for (const formula::Size& size : signature.sizes)
+    given.push_back({size.name.c_str(), {.integer = number - number % size.multiple_of}});
+  for (const formula::Scalar& scalar : signature.scalars)
+    given.push_back({scalar.name.c_str(), convert_scalar(scalar.type, WS_I64, {-number})});
+  for (const formula::Tensor& tensor : signature.tensors)
+    given.push_back({tensor.name.c_str(), {.integer = number << (given.size() % 32)}});
+  return host::complete_parameters(signature, given);
+}
+
+void launch(const core::Setting& table, const formula::Signature& signature) {
+  const host::Launcher launcher(table, signature);
+  for (const int64_t number : {0, 1, 320, INT32_MAX}) {
+    host::Parameters parameters;
+    if (!accepts([&] { parameters = parameters_near(number, signature); }))
+      continue;
+    accepts([&] { host::check_addresses(signature, launcher, parameters); });
+    accepts([&] { launcher.pack(parameters); });
+  }
+}
+
+/// With no TOML around it, every change to the input reaches the expression.
+void launch_expression(std::string_view expression) {
+  static const core::Session kernel = [] {
+    core::Session session;
+    session.open(R"toml(
+      name = "k"
+      compute = "D[m,n] = alpha * sum(A[m,k] * B[n,k]) + beta * C[m,n]"
+      types = { A = "f16", B = "e2m1", C = "f64", D = "i8", alpha = "f32", beta = "i32" }
+      [launch]
+      code = "k.hsaco"
+      symbol = "k"
+      workgroup = [64]
+      grid = [1]
+      arguments = [{ offset = 0, type = "f32", value = "" }])toml",
+                 "kernel");
+    return session;
+  }();
+  static const formula::Signature signature = kernel.signature();
+  core::Setting table = kernel.source().at("launch");
+  table.items.back().items[0].items.back().text = expression;
+  launch(table, signature);
+}
+
+} // namespace
+
+void set_target(const core::Context& context) {
+  static const Data target =
+      core::read_toml(WAVESMITH_TEST_DIR "/../../configs/targets/gfx942.toml").data();
+  context.exchange().target = context.graph().value(target);
+}
+
+bool check_graph(const core::Context& context) {
+  if (!succeeds([&] { core::verify(context.graph()); }))
+    return false;
+  const std::string text = core::print_graph(context.graph());
+  const core::Context copy;
+  try {
+    core::parse_graph(copy.graph(), text, "printed");
+    set_target(copy);
+    core::verify(copy.graph());
+  } catch (const Error& error) {
+    require(false, error.what(), text);
+  }
+  const std::string again = core::print_graph(copy.graph());
+  require(again == text, "reading a graph's text changed it", text + "became\n" + again);
+  return true;
+}
+
+void formula_text(std::string_view input) {
+  accepts([&] {
+    const Fields types = types_for(formula::Parser(input).statements());
+    const core::Context context;
+    const formula::Signature signature(
+        context.graph().value(Fields{{"compute", input}, {"types", types}}));
+    for (const formula::Statement& statement : signature.statements)
+      for (const std::string& index : formula::free_indices(statement.value))
+        require(formula::has(formula::free_indices(statement.target), index),
+                "an index has no value", index);
+    accepts([&] { parameters_near(3, signature); });
+  });
+}
+
+void graph_text(std::string_view input) {
+  const core::Context context;
+  const Graph graph = context.graph();
+  if (!accepts([&] { core::parse_graph(graph, input, "input"); }))
+    return;
+  accepts([&] { formula::Signature(graph.root().attributes()); });
+  set_target(context);
+  if (!check_graph(context))
+    return;
+  for (const char* kind : {"Kernel", "ForLoop", "Conditional"})
+    for (const Op owner : graph.ops(kind))
+      succeeds([&] { owner.body().dependences(); });
+}
+
+void launch_table(std::string_view input) {
+  accepts([&] {
+    if (input.find("[launch]") == std::string_view::npos) {
+      launch_expression(input);
+      return;
+    }
+    core::Session session;
+    session.open(input, "input");
+    launch(session.source().at("launch"), session.signature());
+  });
+}
+
+} // namespace wavesmith::fuzz
