@@ -105,6 +105,8 @@ target_link_options(wavesmith_library PRIVATE LINKER:--no-undefined LINKER:--gc-
 set_target_properties(wavesmith_library PROPERTIES OUTPUT_NAME wavesmith EXPORT_NAME wavesmith
   SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+add_subdirectory(harness)
+
 if(BUILD_TESTING)
   wavesmith_add_test(reference_test reference/reference_test.cpp)
   target_link_libraries(reference_test PRIVATE wavesmith_reference)

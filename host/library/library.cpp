@@ -65,13 +65,14 @@ Flags flags_of(const ws_request* request) {
 }
 
 void compile(Kernel& kernel, const ws_request* request) {
-  with_retry(flags_of(request), [&](const Flags& flags) {
-    Job job(flags, Job::Input::Source);
-    job.plan(true);
-    kernel.signature.emplace(job.session().signature());
-    kernel.compiled.emplace(job.compile_to_keep());
-  });
-  for (const auto& [name, bytes] : kernel.compiled->files)
+  const CompiledKernel& compiled =
+      kernel.compiled.emplace(with_retry(flags_of(request), [&](const Flags& flags) {
+        Job job(flags, Job::Input::Source);
+        job.plan(true);
+        kernel.signature.emplace(job.session().signature());
+        return job.compile_to_keep();
+      }));
+  for (const auto& [name, bytes] : compiled.files)
     kernel.file_views.push_back({name.c_str(), bytes.c_str(), bytes.size()});
   kernel.file_count = kernel.file_views.size();
   kernel.files = kernel.file_views.data();

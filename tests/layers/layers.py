@@ -8,7 +8,7 @@ Use = tuple[Path, Path]
 
 # The first that matches. Each plugin is a layer of its own.
 LAYERS = [
-    ("harness", r"sdk/testing/harness/"),
+    ("harness", r"host/harness/"),
     ("test support", r"sdk/testing/|plugins/passes/test_support\.hpp|sdk/include/.*/testing\.hpp"),
     (None, r"plugins/\w+/\w+|\w+"),
 ]

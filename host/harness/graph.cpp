@@ -4,7 +4,7 @@
 #include "core/pipeline/plan.hpp"
 #include "core/text/text.hpp"
 #include "core/verify/verify.hpp"
-#include "sdk/testing/harness/reply.hpp"
+#include "host/harness/reply.hpp"
 
 #include <dlfcn.h>
 

@@ -1,5 +1,5 @@
 // Queries of JSON, so that a suite need not compile a parser.
-#include "sdk/testing/harness/reply.hpp"
+#include "host/harness/reply.hpp"
 
 #include <nlohmann/json.hpp>
 
