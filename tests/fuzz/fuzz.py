@@ -98,6 +98,7 @@ def fuzz(name: str, seconds: int) -> int:
         f"-artifact_prefix={WORK}/{name}-",
         "-rss_limit_mb=2048",
         "-timeout=25",
+        "-len_control=0",
         "-print_final_stats=1",
         *([f"-dict={HERE}/{dictionary}.dict"] if dictionary else []),
         *(str(folder) for folder in (corpus, HERE / "kept" / name) if folder.exists()),

@@ -42,6 +42,7 @@ template <class Action> bool succeeds(const Action& action) {
 /// Sizes, scalars and addresses all near one number.
 host::Parameters parameters_near(int64_t number, const formula::Signature& signature) {
   std::vector<ws_parameter> given;
+  given.reserve(signature.sizes.size() + signature.scalars.size() + signature.tensors.size());
   for (const formula::Size& size : signature.sizes)
     given.push_back({size.name.c_str(), {.integer = number - number % size.multiple_of}});
   for (const formula::Scalar& scalar : signature.scalars)

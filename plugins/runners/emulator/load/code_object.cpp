@@ -121,10 +121,12 @@ void describe(Kernel& kernel, const Json& entry) {
 // The reader recurses for each level, and sets no limit of its own.
 class DepthCheck : public nlohmann::detail::json_sax_acceptor<Json> {
 public:
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the reader is a template.
   bool start_object(size_t /*size*/) { return descend(); }
   bool start_array(size_t /*size*/) { return descend(); }
   bool end_object() { return depth_-- > 0; }
   bool end_array() { return depth_-- > 0; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 private:
   bool descend() {
