@@ -76,8 +76,9 @@ Fields run_model(Graph graph, emulator::Call& call, uint64_t instruction_limit) 
   for (const model::LaunchTiming& launch : launches)
     fmt::print(stderr, "{}", launch.timeline);
   const auto longest = std::ranges::max_element(launches, {}, &model::LaunchTiming::cycles);
-  if (graph.option("listing").boolean() && longest != launches.end() && longest->loop)
-    graph.report("main_loop", longest->loop->listing);
+  if (graph.option("listing").boolean() && longest != launches.end())
+    if (const auto& loop = longest->loop)
+      graph.report("main_loop", loop->listing);
   return model::describe(launches, parameters);
 }
 

@@ -3,6 +3,8 @@
 
 #include <wavesmith/distribute.hpp>
 
+#include <ranges>
+
 namespace wavesmith {
 
 /// Looks at an access in vectors of `width` neighbouring elements of its tile.
@@ -85,11 +87,11 @@ namespace detail {
 inline std::vector<std::pair<Coord, int64_t>> exchanged_dims(Op load, int64_t width) {
   const std::vector<Coord> dims = dims_of(load.connection("tile"));
   std::vector<std::pair<Coord, int64_t>> taken;
-  for (auto dim = dims.rbegin(); dim != dims.rend(); ++dim) {
-    const int64_t count = std::min(dim->static_size(), width);
-    if (dim->static_size() % count != 0 || width % count != 0)
+  for (const Coord dim : std::views::reverse(dims)) {
+    const int64_t count = std::min(dim.static_size(), width);
+    if (dim.static_size() % count != 0 || width % count != 0)
       break;
-    taken.emplace_back(*dim, count);
+    taken.emplace_back(dim, count);
     if (width /= count; width == 1)
       return taken;
   }
