@@ -97,7 +97,8 @@ TEST_CASE_FIXTURE(Workplace, "No command overwrites its input, or writes some of
   CHECK_CONTAINS(failure(compile), "-o DIR");
 }
 
-TEST_CASE("Running out of memory ends in a message") {
+// A sanitizer reserves terabytes of address space, so it cannot start under this limit.
+TEST_CASE("Running out of memory ends in a message" * doctest::skip(IS_SANITIZED)) {
   const Outcome outcome =
       run_shell(fmt::format("ulimit -v 400000; {} run {} --runner interpreter --input A=/dev/zero",
                             quote(executable_path()), quote(config_path("kernels/gemm_f16.toml"))));
