@@ -9,8 +9,8 @@ set(test_plugins ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 set(broken_plugins ${CMAKE_CURRENT_BINARY_DIR}/broken)
 target_compile_definitions(cli_test PRIVATE
   TEST_PLUGINS="${test_plugins}" BROKEN_PLUGINS="${broken_plugins}")
-set_source_files_properties(files_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS IS_SANITIZED=$<BOOL:${WAVESMITH_SANITIZE}>)
+string(COMPARE NOTEQUAL "${WAVESMITH_SANITIZE}" "" is_sanitized)
+set_source_files_properties(files_test.cpp PROPERTIES COMPILE_DEFINITIONS IS_SANITIZED=${is_sanitized})
 add_dependencies(cli_test wavesmith interpreter Formula)
 
 set(WAVESMITH_PLUGIN_DIR ${test_plugins})
