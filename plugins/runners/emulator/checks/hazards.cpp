@@ -91,6 +91,9 @@ u32 after_valu_wrote_exec(Target target, const Instruction& second) {
 }
 
 u32 write_after_write(Target target, const Instruction& first, const Instruction& second) {
+  // An overwrite may read the register, to keep its other half or for ECC, so it counts as a read.
+  if (first.traits.late_result)
+    return u32(is_valu(second) && target != Target::gfx90a);
   if (second.unit == Unit::matrix)
     return 0;
   if (first.unit == Unit::matrix)

@@ -84,6 +84,7 @@ TEST_CASE("hazard: each rule needs exactly its wait states") {
   const char* const large = "v_mfma_f32_32x32x8f16 a[0:15], v[8:9], v[10:11], 0";
   const char* const single = "v_mfma_f32_16x16x4f32 v[4:7], v8, v9, v[12:15]";
   const char* const twice = "v_mfma_f64_16x16x4f64 v[16:23], v[8:9], v[10:11], 0";
+  const char* const high_half = "v_cvt_pk_fp8_f32 v4, v0, v0 op_sel:[0,0,1]";
   const std::vector<Rule> rules{
       {small, "v_mov_b32 v2, v7", {11, 7, 8}},
       {small, "v_mov_b32 v4, 0", {11, 7, 8}},
@@ -111,7 +112,14 @@ TEST_CASE("hazard: each rule needs exactly its wait states") {
       {"v_mov_b32 v2, 0", "v_permlane16_swap_b32 v2, v3", {-1, -1, 2}},
       {"v_rcp_f32 v2, v0", "v_mov_b32 v3, v2", {0, 1, 1}},
       {"v_mov_b32_sdwa v2, v0 dst_sel:WORD_1", "v_mov_b32 v3, v2", {0, 1, 1}},
+      {"v_mov_b32_sdwa v2, v0 dst_sel:WORD_1", "v_mov_b32 v2, 0", {0, 1, 1}},
+      {"v_mov_b32_sdwa v2, v0 dst_sel:WORD_1", "ds_read_b32 v2, v1", {0, 0, 0}},
+      {"v_mov_b32_sdwa v2, v0 dst_sel:DWORD", "v_mov_b32 v2, 0", {0, 0, 0}},
+      {high_half, "v_cvt_pk_fp8_f32 v4, v0, v0", {-1, 1, 1}},
+      {high_half, small, {-1, 1, 1}},
+      {"v_cvt_pk_fp8_f32 v4, v0, v0", high_half, {-1, 0, 0}},
       {"v_pk_mul_f32 v[2:3], v[0:1], v[0:1]", "v_mov_b32 v4, v2", {0, 1, 1}},
+      {"v_pk_mul_f32 v[2:3], v[0:1], v[0:1]", "v_mov_b32 v3, 0", {0, 1, 1}},
       {"v_dot4_i32_i8 v2, v0, v0, v0", "v_mov_b32 v3, v2", {3, 3, 3}},
       {"buffer_store_dwordx4 v[4:7], off, s[16:19], 0", "v_mov_b32 v5, 0", {1, 2, 2}},
       {"buffer_store_dwordx4 v[4:7], off, s[16:19], s2", "v_mov_b32 v5, 0", {0, 1, 1}},
