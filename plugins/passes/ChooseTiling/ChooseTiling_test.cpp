@@ -156,6 +156,13 @@ TEST_CASE("a long sum gets larger tiles only if it may be split") {
 
 TEST_CASE("a tile is no deeper than a short sum") { CHECK(choice_for(64, 64, 64).depth == 64); }
 
+TEST_CASE("a deeper tile does not cost the room for a second step in LDS") {
+  for (const Choice choice : {choice_for(128, 28672, 4096), choice_for(96, 5120, 5120)}) {
+    const int64_t step_bytes = (choice.rows + choice.columns) * choice.depth * 2;
+    CHECK(2 * step_bytes <= 65536);
+  }
+}
+
 TEST_CASE("an output that fills the device many times gets no small tile") {
   const Choice choice = choice_for(2048, 6144, 4096, gemm("gemm_f32_aligned"));
   CHECK(std::min(choice.rows, choice.columns) >= 128);

@@ -251,11 +251,13 @@ private:
   }
 
   /// The tiles worth an estimate, the largest first. Their sides are one instruction or an even
-  /// number, and they are one, two or four cache lines deep.
+  /// number. They are one cache line deep, or two or four if LDS still holds two steps: the
+  /// estimate makes too little of losing the second buffer.
   std::vector<Sizes> rivals(const MatrixInstruction& instruction, const SumEstimate& estimate,
                             bool may_be_large) const {
     const Sizes large = large_tile(instruction);
-    const int64_t room = std::min(target_["lds"]["bytes"].integer(), 2 * large_edge * line_bytes);
+    const int64_t lds = target_["lds"]["bytes"].integer();
+    const int64_t room = std::min(lds, 2 * large_edge * line_bytes);
     const int64_t edge = edge_of(instruction);
     std::vector<int64_t> sides{edge};
     for (int64_t side = 2 * edge; side <= large_edge; side += 2 * edge)
@@ -264,7 +266,9 @@ private:
     for (const int64_t rows : sides)
       for (const int64_t columns : sides)
         for (const int64_t lines : {4, 2, 1})
-          tiles.push_back({rows, columns, depth_of(lines, instruction)});
+          if (const Sizes tile{rows, columns, depth_of(lines, instruction)};
+              lines == 1 || 2 * estimate.step_bytes(tile) <= lds)
+            tiles.push_back(tile);
     std::erase_if(tiles, [&](const Sizes& tile) {
       return !suits_waves(tile, edge) || tile[0] * tile[1] > large[0] * large[1] ||
              is_needlessly_small(tile, estimate) ||
