@@ -71,8 +71,9 @@ void add_tail(Graph graph, Op loop) {
   }
   if (const Expr end = whole.end(); end != loop.resolve("end")) {
     leave_to_tail(loop, end);
+    // An end that depends on the workgroup's place takes pages to spell out.
     graph.remark("the loop over %{} ends at {}, and leaves the rest to a masked tail", counter,
-                 end.text());
+                 end.time() > WS_LAUNCH ? "its last whole step" : end.text());
   } else {
     graph.remark("every step of %{} is whole, so it needs no tail", counter);
   }

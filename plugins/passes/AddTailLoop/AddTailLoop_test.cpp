@@ -61,3 +61,9 @@ TEST_CASE("a computed operand keeps its mask only in the tail") {
   CHECK(is_masked(loop.successors().at(0)));
   CHECK_RIGHT(test.interpret("--size m=37,k=53"));
 }
+
+TEST_CASE("the remark does not spell out an end that differs between workgroups") {
+  const Outcome outcome = run_wavesmith("opt " + quote(config_path("kernels/gemm_f16.toml")) +
+                                        " --set SplitK.splits=2 --until AddTailLoop --remarks");
+  CHECK_CONTAINS(outcome.err, "%k_block ends at its last whole step");
+}
