@@ -40,4 +40,5 @@ function(count_branches target folder)
   set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${counted} -O1)
 endfunction()
 count_branches(wavesmith_host host check/npy.cpp launch/launcher.cpp launch/promises.cpp)
-count_branches(emulator plugins/runners/emulator/load code_object.cpp program.cpp syntax.cpp)
+count_branches(emulator plugins/runners/emulator/load
+  code_object.cpp disassembler.cpp program.cpp syntax.cpp)

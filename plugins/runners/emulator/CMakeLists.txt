@@ -1,7 +1,7 @@
 wavesmith_add_plugin(emulator
   SOURCES
     emulator.cpp plugin.cpp
-    load/code_object.cpp load/program.cpp load/syntax.cpp
+    load/code_object.cpp load/disassembler.cpp load/program.cpp load/syntax.cpp
     machine/call.cpp machine/dispatch.cpp machine/global_memory.cpp machine/registers.cpp
     machine/wave.cpp
     model/catalogue.cpp model/compute_unit.cpp model/footprint.cpp model/launch.cpp model/model.cpp

@@ -1,0 +1,94 @@
+#include "load/disassembler.hpp"
+
+#include <llvm-c/Disassembler.h>
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+extern "C" {
+// NOLINTBEGIN(readability-identifier-naming): llvm-c/Target.h would declare every target's.
+void LLVMInitializeAMDGPUTargetInfo();
+void LLVMInitializeAMDGPUTargetMC();
+void LLVMInitializeAMDGPUDisassembler();
+// NOLINTEND(readability-identifier-naming)
+}
+
+namespace emulator {
+namespace {
+
+LLVMDisasmContextRef make_context(const std::string& processor) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUDisassembler();
+  });
+  return LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", processor.c_str(), nullptr, 0, nullptr, nullptr);
+}
+
+// Of an SDWA instruction.
+bool has_reserved_selector(u64 encoding) {
+  if (bit(encoding, 31) || field(encoding, 0, 9) != 0xf9)
+    return false;
+  const bool compares = field(encoding, 25, 6) == 0x3e;
+  return field(encoding, 48, 3) == 7 || field(encoding, 56, 3) == 7 ||
+         (!compares && (field(encoding, 40, 3) == 7 || field(encoding, 43, 2) == 3));
+}
+
+// VOP3, VOP3P and buffer instructions have no room for one, and a scalar result cannot be one.
+bool has_misplaced_literal(u64 encoding) {
+  constexpr u32 literal = 255;
+  const u32 format = field(encoding, 26, 6);
+  if (format == 0x38 || format == 0x3a)
+    return field(encoding, 56, 8) == literal;
+  const u32 opcode = field(encoding, 16, 10);
+  const bool scalar_result = opcode < 0x100 || opcode == 0x142 || opcode == 0x289;
+  return format == 0x34 &&
+         (field(encoding, 32, 9) == literal || field(encoding, 41, 9) == literal ||
+          field(encoding, 50, 9) == literal || (scalar_result && field(encoding, 0, 8) == literal));
+}
+
+// The matrices of v_mfma_*_f8f6f4 are in vector registers, which are numbered from 256.
+bool has_scalar_matrix(u64 encoding) {
+  const u32 opcode = field(encoding, 16, 16);
+  return (opcode == 0xd3ad || opcode == 0xd3ae) && !(bit(encoding, 40) && bit(encoding, 49));
+}
+
+// LLVM 22 crashes on these, none of which is an instruction. A scaled MFMA is two encodings.
+bool crashes_llvm(const std::array<u64, 2>& encodings) {
+  const auto is_bad = [](u64 encoding) {
+    return has_reserved_selector(encoding) || has_misplaced_literal(encoding) ||
+           has_scalar_matrix(encoding);
+  };
+  return is_bad(encodings[0]) || (field(encodings[0], 16, 16) == 0xd3ac && is_bad(encodings[1]));
+}
+
+} // namespace
+
+Disassembler::Disassembler(const std::string& processor)
+    : context_(make_context(processor), LLVMDisasmDispose) {}
+
+Instruction Disassembler::read(std::span<const u8> code, u64 offset) const {
+  std::array<u8, 20> window{};
+  const size_t available = std::min(code.size(), window.size());
+  std::copy_n(code.begin(), available, window.begin());
+  std::array<u64, 2> head{};
+  std::memcpy(head.data(), window.data(), sizeof head);
+  std::array<char, 512> printed{};
+  // LLVM also crashes if the code ends where a literal should be, so it gets the whole window.
+  const size_t wanted = crashes_llvm(head)
+                            ? 0
+                            : LLVMDisasmInstruction(context_.get(), window.data(), window.size(),
+                                                    offset, printed.data(), printed.size());
+  const size_t bytes = wanted <= available ? wanted : 0;
+  Instruction instruction{.offset = offset, .bytes = std::max<u32>(bytes, 4)};
+  instruction.encoding = head[0] & low_bits(8 * instruction.bytes);
+  std::string_view text = printed.data();
+  take_prefix(text, "\t");
+  take_suffix(text, " ");
+  instruction.text = bytes != 0 ? text : fmt::format(".long {:#010x}", instruction.encoding);
+  return instruction;
+}
+
+} // namespace emulator
