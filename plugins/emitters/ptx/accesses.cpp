@@ -17,7 +17,7 @@ public:
       : code_(code), tiles_(tiles), values_(values), op_(op), tile_(op.connection("tile")),
         count_(op.get("width").integer_or(1)), bytes_(bytes_of(tile_.type(), count_)),
         space_(is_global_access(op) ? "global" : "shared") {
-    width_of(tile_.type());
+    width_of(tile_.type()); // refuses a type that this emitter lacks
     if (!op.get("offset"))
       refuse("{} is above instruction level: it has no address; AssignIndexExpressions gives one",
              op.text());

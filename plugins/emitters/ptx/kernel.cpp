@@ -64,7 +64,9 @@ private:
     const Coord result = op.connection("result");
     const Expr value = op.resolve("value");
     if (result.is("Variable")) {
-      code_.move(Values::width_for(result), values_.home(result), values_.fitted(value, result));
+      // Both calls number registers, so their order must not be left to the C++ compiler.
+      const Operand computed = values_.fitted(value, result);
+      code_.move(Values::width_for(result), values_.home(result), computed);
       values_.forget();
       return;
     }

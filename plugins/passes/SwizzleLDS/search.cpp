@@ -8,6 +8,12 @@ namespace {
 
 constexpr int64_t restarts = 24;
 
+/// A fixed stand-in for a random number: one window into a Fibonacci hash of `seed`.
+int64_t scattered_byte(uint64_t seed, size_t index) {
+  constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  return static_cast<int64_t>(((seed * golden_ratio) << (4 * index % 64)) >> 56);
+}
+
 class Search {
 public:
   Search(const Shape& shape, const std::vector<Sample>& samples)
@@ -20,8 +26,7 @@ public:
     for (uint64_t start = 1; start <= restarts && best.conflicts > 0; ++start) {
       Masks masks(bits);
       for (size_t bit = 0; bit < bits; ++bit)
-        masks[bit] =
-            static_cast<int64_t>(start * golden_ratio << 4 * bit % 64 >> 56) % shape_.period;
+        masks[bit] = scattered_byte(start, bit) % shape_.period;
       if (const Found found = descend(masks); found.conflicts < best.conflicts)
         best = found;
     }
@@ -29,8 +34,6 @@ public:
   }
 
 private:
-  static constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-
   /// Changes one mask at a time while that helps, and takes the smallest that does as well.
   Found descend(Masks masks) const {
     int64_t least = conflicts(masks);

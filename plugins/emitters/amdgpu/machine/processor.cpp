@@ -8,12 +8,12 @@
 namespace amdgpu {
 namespace {
 
-constexpr MatrixHazards cdna2{0, 3, 3, 3};
-constexpr MatrixHazards cdna3{1, 3, 3, 3};
-constexpr MatrixHazards cdna4{2, 4, 4, 4};
-constexpr MatrixHazards single{0, 2, 2, 2};
-constexpr MatrixHazards double_fast{1, 3, 10, 3};
-constexpr MatrixHazards double_slow{1, 3, 2, 3};
+constexpr MatrixHazards cdna2{.accumulates = 0, .reads = 3, .stores = 3, .overwrites = 3};
+constexpr MatrixHazards cdna3{.accumulates = 1, .reads = 3, .stores = 3, .overwrites = 3};
+constexpr MatrixHazards cdna4{.accumulates = 2, .reads = 4, .stores = 4, .overwrites = 4};
+constexpr MatrixHazards single{.accumulates = 0, .reads = 2, .stores = 2, .overwrites = 2};
+constexpr MatrixHazards double_fast{.accumulates = 1, .reads = 3, .stores = 10, .overwrites = 3};
+constexpr MatrixHazards double_slow{.accumulates = 1, .reads = 3, .stores = 2, .overwrites = 3};
 
 constexpr auto gfx90a_forms = std::to_array<MatrixForm>({
     {"v_mfma_f32_16x16x16f16", "F32_16X16X16F16", 8, cdna2},
@@ -69,10 +69,35 @@ constexpr auto gfx950_forms = since_gfx942(
             {"v_mfma_f32_32x32x64_f8f6f4", "F32_32X32X64_F8F6F4", 8, cdna4, false, 4},
             {"v_mfma_f32_32x32x64_f8f6f4", "F32_32X32X64_F8F6F4", 16, cdna4, false, 8}});
 
+constexpr Hazards gfx90a_hazards{.scalar_result_to_valu = 0,
+                                 .valu_to_readfirstlane = 0,
+                                 .forwarded_to_valu = 0,
+                                 .wide_store_to_overwrite = 1,
+                                 .valu_across_f64_matrix_to_memory = 2};
+constexpr Hazards later_hazards{.scalar_result_to_valu = 2,
+                                .valu_to_readfirstlane = 1,
+                                .forwarded_to_valu = 1,
+                                .wide_store_to_overwrite = 2,
+                                .valu_across_f64_matrix_to_memory = 0};
+
 constexpr auto processors = std::to_array<Processor>({
-    {"gfx90a", "gfx90a", false, false, {}, {0, 0, 0, 1, 2}, gfx90a_forms},
-    {"gfx942", "gfx940", true, false, {"e4m3fnuz", "e5m2fnuz"}, {2, 1, 1, 2, 0}, gfx942_forms},
-    {"gfx950", "gfx940", true, true, {"e4m3", "e5m2"}, {2, 1, 1, 2, 0}, gfx950_forms},
+    {.name = "gfx90a",
+     .matrix_suffix = "gfx90a",
+     .hazards = gfx90a_hazards,
+     .matrix_forms = gfx90a_forms},
+    {.name = "gfx942",
+     .matrix_suffix = "gfx940",
+     .has_lshl_add_u64 = true,
+     .fp8_types = {"e4m3fnuz", "e5m2fnuz"},
+     .hazards = later_hazards,
+     .matrix_forms = gfx942_forms},
+    {.name = "gfx950",
+     .matrix_suffix = "gfx940",
+     .has_lshl_add_u64 = true,
+     .has_packed_conversions = true,
+     .fp8_types = {"e4m3", "e5m2"},
+     .hazards = later_hazards,
+     .matrix_forms = gfx950_forms},
 });
 
 } // namespace
