@@ -99,8 +99,8 @@ class Limits(Workplace):
         self.write("k.s", ASSEMBLY.format(f".rept 20\n{product}\n.endr\ns_endpgm"))
         self.write("k.toml", kernel("Z[i] = X[i]") + LAUNCH + "grid = [1]")
         run = ("run", "k.toml", "--size", "i=4", "--set")
-        self.refused("seems endless", *run, "emulator.instruction_limit=160")
-        self.assertEqual(self.call(*run, "emulator.instruction_limit=161").returncode, 1)  # no Z
+        self.refused("seems endless", *run, "emulator.max_instructions=160")
+        self.assertEqual(self.call(*run, "emulator.max_instructions=161").returncode, 1)  # no Z
 
 
 class FullDisk(Workplace):

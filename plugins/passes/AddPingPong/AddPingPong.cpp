@@ -24,6 +24,12 @@ constexpr std::array<ws_option, 3> options{{
      "how long before its use a global load should go out"},
 }};
 
+struct Settings {
+  int64_t phases;
+  int64_t min_cycles;
+  int64_t load_cycles;
+};
+
 /// Whether an Await is for a fixed slot, which nothing before it in the body uses.
 bool opens(Op await, const std::vector<Op>& before) {
   const Effect slot = await.effects().back();
@@ -86,7 +92,7 @@ int64_t choose_phases(const Body& body, int64_t cycles) {
 }
 
 /// Returns why the loop was left alone, or nothing.
-std::string take_turns(Graph graph, Op loop, int64_t phases_per_step) {
+std::string take_turns(Graph graph, Op loop, const Settings& settings) {
   const Target target(graph);
   const std::vector<Op> ops = loop.body().ops();
   const int64_t waves = enclosing(loop, "Kernel").get("waves").integer();
@@ -101,13 +107,12 @@ std::string take_turns(Graph graph, Op loop, int64_t phases_per_step) {
   const std::vector<Op> multiplies = of_kind(ops, "Multiply");
   const int64_t cycles = std::ssize(multiplies) * target.instruction_of(multiplies[0]).cycles;
   const int64_t count =
-      body.steps * (phases_per_step != 0 ? phases_per_step : choose_phases(body, cycles));
+      body.steps * (settings.phases != 0 ? settings.phases : choose_phases(body, cycles));
   const int64_t turn = count <= std::ssize(multiplies) ? cycles / count : 0;
-  if (turn == 0 || turn < graph.option("min_cycles").integer())
+  if (turn == 0 || turn < settings.min_cycles)
     return fmt::format("turns of {} cycles would be too short; min_cycles is {}", turn,
-                       graph.option("min_cycles").integer());
-  const int64_t cover = std::clamp<int64_t>(graph.option("load_cycles").integer(), 0, INT32_MAX);
-  const std::vector<Phase> phases = deal(body, {count, ceil_div(cover, 2 * turn)});
+                       settings.min_cycles);
+  const std::vector<Phase> phases = deal(body, {count, ceil_div(settings.load_cycles, 2 * turn)});
   if (phases.empty() || phases.front().multiplies.empty())
     return "it reads LDS too soon after writing it";
 
@@ -127,14 +132,16 @@ std::string take_turns(Graph graph, Op loop, int64_t phases_per_step) {
 }
 
 void add_ping_pong(Graph graph) {
-  const int64_t phases = option_within(graph, "AddPingPong.phases", 0, 64);
+  const Settings settings{option_within(graph, "AddPingPong.phases", 0, 64),
+                          option_within(graph, "AddPingPong.min_cycles", 0, INT32_MAX),
+                          option_within(graph, "AddPingPong.load_cycles", 0, INT32_MAX)};
   bool has_candidate = false;
   for (const Op loop : graph.ops("ForLoop")) {
     const std::vector<Op> ops = loop.body().ops();
     if (of_kind(ops, "Multiply").empty() || of_kind(ops, "Barrier").empty())
       continue;
     has_candidate = true;
-    if (const std::string obstacle = take_turns(graph, loop, phases); !obstacle.empty())
+    if (const std::string obstacle = take_turns(graph, loop, settings); !obstacle.empty())
       graph.remark("waves do not take turns in the loop over %{}: {}",
                    loop.connection("counter").name(), obstacle);
   }

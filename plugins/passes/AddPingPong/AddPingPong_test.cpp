@@ -78,3 +78,8 @@ TEST_CASE("loops that would not gain are left alone, with the reason") {
   CHECK_CONTAINS(single.remarks().at(0), "too soon");
   CHECK_CONTAINS(refusal(std::move(single), "AddPingPong", "phases = 65"), "between 0 and 64");
 }
+
+TEST_CASE("a negative number of cycles is refused") {
+  for (const std::string option : {"min_cycles = -1", "load_cycles = -1"})
+    CHECK_CONTAINS(refusal(after("UnrollTiles", gemm()), "AddPingPong", option), option);
+}

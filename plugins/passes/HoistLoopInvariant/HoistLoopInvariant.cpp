@@ -1,5 +1,6 @@
 // Computes before a loop whatever part of its expressions is the same in every iteration.
 #include <wavesmith/loops.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/variables.hpp>
 
@@ -28,13 +29,16 @@ int64_t registers_for(Expr value) {
 /// Values that an earlier loop of the same region has left in registers.
 using Hoisted = std::map<Expr, Coord>;
 
+struct Registers {
+  int64_t vector;
+  int64_t scalar;
+};
+
 class Hoister {
 public:
-  Hoister(Op loop, Hoisted& earlier) : loop_(loop), earlier_(earlier) {
-    const Graph graph(loop.context());
+  Hoister(Op loop, Registers budget, Hoisted& earlier) : loop_(loop), earlier_(earlier) {
     const int64_t share = is_in_tail(loop) || !loop.descendants("ForLoop").empty() ? cold_share : 1;
-    vector_room_ = graph.option("max_vector_registers").integer() / share;
-    scalar_room_ = graph.option("max_scalar_registers").integer() / share;
+    room_ = {budget.vector / share, budget.scalar / share};
     for (const Effect& effect : loop.effects())
       if (effect.writes)
         written_.insert(effect.storage);
@@ -116,7 +120,7 @@ private:
   Expr hoist(Expr value) {
     if (const auto known = earlier_.find(value); known != earlier_.end())
       return known->second;
-    int64_t& room = value.time() == WS_LANE ? vector_room_ : scalar_room_;
+    int64_t& room = value.time() == WS_LANE ? room_.vector : room_.scalar;
     if (registers_for(value) > room) {
       ++(value.time() == WS_LANE ? left_per_lane_ : left_uniform_);
       return value;
@@ -137,8 +141,7 @@ private:
 
   Op loop_;
   Hoisted& earlier_;
-  int64_t vector_room_;
-  int64_t scalar_room_;
+  Registers room_{};
   int64_t moved_ = 0;
   int64_t left_per_lane_ = 0;
   int64_t left_uniform_ = 0;
@@ -148,7 +151,7 @@ private:
 };
 
 /// Returns whether the region holds a loop other than a tail.
-bool hoist_in(const Region& region) {
+bool hoist_in(const Region& region, Registers budget) {
   bool holds_loop = false;
   Hoisted hoisted;
   Op last_loop;
@@ -156,18 +159,21 @@ bool hoist_in(const Region& region) {
     if (op.is("ForLoop")) {
       if (last_loop && order(last_loop, op) != WS_BEFORE)
         hoisted.clear();
-      Hoister(op, hoisted).run();
+      Hoister(op, budget, hoisted).run();
       last_loop = op;
       holds_loop |= !is_in_tail(op);
     }
     for (const Region& inner : regions_of(op))
-      holds_loop |= hoist_in(inner);
+      holds_loop |= hoist_in(inner, budget);
   }
   return holds_loop;
 }
 
 void hoist_loop_invariants(Graph graph) {
-  if (!hoist_in(graph.root().body()))
+  const Registers budget{
+      option_within(graph, "HoistLoopInvariant.max_vector_registers", 0, INT32_MAX),
+      option_within(graph, "HoistLoopInvariant.max_scalar_registers", 0, INT32_MAX)};
+  if (!hoist_in(graph.root().body(), budget))
     graph.remark("there is no loop to move values out of, tails aside");
 }
 

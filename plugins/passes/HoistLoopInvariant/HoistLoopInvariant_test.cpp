@@ -68,3 +68,8 @@ TEST_CASE("no more is moved than there are registers for") {
   CHECK(moved("max_vector_registers = 3\nmax_scalar_registers = 0") == 3);
   CHECK(moved("") > 3);
 }
+
+TEST_CASE("a negative budget is refused") {
+  for (const std::string option : {"max_vector_registers = -1", "max_scalar_registers = -1"})
+    CHECK_CONTAINS(refusal(after("LowerArguments", gemm()), "HoistLoopInvariant", option), option);
+}

@@ -3,6 +3,7 @@
 // It first collects the candidates of the whole kernel, measured against the arguments that were
 // there before, and only then chooses among them. So the order of operations decides nothing.
 #include <wavesmith/arguments.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <tuple>
@@ -50,7 +51,12 @@ Expr definition_for(Expr expr) {
 
 class Hoister {
 public:
-  Hoister(Graph graph, Op kernel) : graph_(graph), kernel_(kernel) {
+  Hoister(Graph graph, Op kernel)
+      : graph_(graph), kernel_(kernel),
+        min_complexity_(
+            option_within(graph, "LaunchTimeSubExpressions.min_complexity", 1, INT32_MAX)),
+        max_registers_(
+            option_within(graph, "LaunchTimeSubExpressions.max_scalar_registers", 0, INT32_MAX)) {
     for (const Coord argument : arguments_of(kernel))
       remember(argument);
     for (const Op op : kernel.descendants())
@@ -144,8 +150,7 @@ private:
     if (!seen.insert(expr).second)
       return;
     if (expr.time() == WS_LAUNCH && can_be_passed(expr.type())) {
-      const int64_t least = graph_.option("min_complexity").integer();
-      if (complexity(with_arguments(expr)) >= std::clamp<int64_t>(least, 1, division_cost))
+      if (complexity(with_arguments(expr)) >= std::min(min_complexity_, division_cost))
         found.push_back(expr);
       return;
     }
@@ -177,7 +182,7 @@ private:
       dearest_first.emplace(-complexity(with_arguments(candidate)), candidate.text(),
                             definition_for(candidate));
 
-    int64_t room = graph_.option("max_scalar_registers").integer() - registers_taken();
+    int64_t room = max_registers_ - registers_taken();
     for (const auto& [negated_cost, text, definition] : dearest_first) {
       if (arguments_.contains(definition))
         continue;
@@ -204,6 +209,8 @@ private:
 
   Graph graph_;
   Op kernel_;
+  int64_t min_complexity_;
+  int64_t max_registers_;
   std::map<Expr, Expr> expanded_;   ///< each expression of the kernel, in parameters
   std::map<Expr, Coord> arguments_; ///< by definition
   std::vector<Expr> sums_;          ///< the definitions that are sums, oldest first

@@ -145,3 +145,8 @@ TEST_CASE("the launch table holds the hoisted expressions, and magic numbers eve
     CHECK(contains(table, "k / 64") == !skipped);
   }
 }
+
+TEST_CASE("options below their range are refused") {
+  for (const std::string option : {"min_complexity = 0", "max_scalar_registers = -1"})
+    CHECK_CONTAINS(refusal(after("FastDivision", gemm()), pass, option), option);
+}

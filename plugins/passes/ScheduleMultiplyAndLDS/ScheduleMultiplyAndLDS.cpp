@@ -14,7 +14,7 @@ using namespace wavesmith;
 namespace {
 
 constexpr std::array<ws_option, 4> options{{
-    {"lookahead", WS_OPTION_INTEGER, "256",
+    {"lookahead_cycles", WS_OPTION_INTEGER, "256",
      "how many cycles of multiplies before its first use an operand is fetched; more takes more "
      "registers"},
     {"read_cycles", WS_OPTION_INTEGER, "32", "the cycles of multiplies between two LDS reads"},
@@ -41,7 +41,7 @@ public:
   Scheduler(Graph graph, const Region& region, const std::vector<Op>& multiplies)
       : ops_(region.ops()), end_(std::ssize(multiplies)) {
     const int64_t cycles = Target(graph).instruction_of(multiplies.front()).cycles;
-    lookahead_ = time_option(graph, "lookahead", cycles);
+    lookahead_ = time_option(graph, "lookahead_cycles", cycles);
     // Reads that could not all keep their distance would be pushed far ahead, and hold registers.
     const int64_t reads = std::max<int64_t>(std::ssize(of_kind(ops_, "LoadLDSTile")), 1);
     read_gap_ = std::min(time_option(graph, "read_cycles", cycles), end_ / (2 * reads));

@@ -39,10 +39,10 @@ TEST_CASE("loads and LDS reads are spread between the multiplies, in a total ord
 
 TEST_CASE("the options set the distances") {
   TestGraph test = freed();
-  test.apply(pass, "lookahead = 0\nread_cycles = 0\nload_cycles = 0");
+  test.apply(pass, "lookahead_cycles = 0\nread_cycles = 0\nload_cycles = 0");
   CHECK(times_of(test, "LoadTiled").back() > 48);
   CHECK(times_of(test, "LoadLDSTile").at(8) == 32);
-  CHECK_CONTAINS(refusal(freed(), pass, "lookahead = -1"), "lookahead = -1");
+  CHECK_CONTAINS(refusal(freed(), pass, "lookahead_cycles = -1"), "lookahead_cycles = -1");
 }
 
 TEST_CASE("an order that the graph fixes is kept") {

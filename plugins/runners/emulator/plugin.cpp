@@ -14,7 +14,7 @@ using wavesmith::Graph;
 
 constexpr std::array<ws_option, 6> options{{
     {"threads", WS_OPTION_INTEGER, "0", "How many workgroups run at once; 0 for one on each core."},
-    {"instruction_limit", WS_OPTION_INTEGER, "50000000",
+    {"max_instructions", WS_OPTION_INTEGER, "50000000",
      "A workgroup whose waves run more instructions than this is taken to be endless."},
     {"model", WS_OPTION_BOOL, "true", "Model the timing of a checked run as well."},
     {"model_only", WS_OPTION_BOOL, "false",
@@ -26,9 +26,7 @@ constexpr std::array<ws_option, 6> options{{
 
 emulator::Options read_options(Graph graph) {
   const int64_t threads = wavesmith::option_within(graph, "emulator.threads", 0, 1024);
-  const int64_t limit = graph.option("instruction_limit").integer();
-  if (limit < 1)
-    wavesmith::refuse("emulator.instruction_limit must be at least 1, not {}", limit);
+  const int64_t limit = wavesmith::option_within(graph, "emulator.max_instructions", 1, INT64_MAX);
   return {uint32_t(threads), uint64_t(limit)};
 }
 

@@ -72,7 +72,7 @@ void interpret(Graph graph, const ws_run* run) {
 }
 
 constexpr std::array options{ws_option{"max_work", WS_OPTION_INTEGER, "10000000000",
-                                       "Refuse a run that handles more elements than this"}};
+                                       "Refuse a run that handles more elements than this."}};
 
 } // namespace
 } // namespace wavesmith::interpreter

@@ -1,13 +1,14 @@
 #include "machine.hpp"
 
 #include <wavesmith/arithmetic.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 namespace wavesmith::interpreter {
 
 Machine::Machine(Graph graph, const ws_run& run)
-    : graph_(graph), random_(run.seed), max_work_(graph.option("max_work").integer()),
-      work_left_(max_work_) {
+    : graph_(graph), random_(run.seed),
+      max_work_(option_within(graph, "interpreter.max_work", 1, INT64_MAX)), work_left_(max_work_) {
   for (const ws_tensor& tensor : std::span(run.tensors, run.tensor_count))
     tensors_.emplace_back(run, tensor);
   std::vector<uint64_t> addresses;

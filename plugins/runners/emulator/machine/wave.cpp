@@ -141,8 +141,8 @@ void Workgroup::run(u64 position, u64 instruction_limit) {
         step(*wave);
         executed += wave->current->counted_as == Class::matrix ? matrix_weight : 1;
         if (executed > instruction_limit)
-          refuse("{} seems endless: workgroup {},{},{} passed the emulator's instruction_limit of "
-                 "{} with wave {} at {}",
+          refuse("{} seems endless: workgroup {},{},{} passed emulator.max_instructions = {} "
+                 "with wave {} at {}",
                  dispatch.kernel.name, id[0], id[1], id[2], instruction_limit, wave->index,
                  wave->current->describe());
       }

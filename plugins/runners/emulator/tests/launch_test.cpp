@@ -56,7 +56,7 @@ TEST_CASE("an unknown instruction is refused by name, and only if it runs") {
 
 TEST_CASE("a kernel that never ends, traps or leaves its code") {
   CHECK_CONTAINS(refusal({"again: s_barrier\n s_branch again"},
-                         {.grid = {1000, 1, 1}, .options = "instruction_limit = 1000"}),
+                         {.grid = {1000, 1, 1}, .options = "max_instructions = 1000"}),
                  "seems endless: workgroup 0,0,0");
   CHECK_CONTAINS(refusal({"s_trap 2"}), "trapped");
   CHECK_CONTAINS(refusal({"s_branch 1000"}), "no instruction at");

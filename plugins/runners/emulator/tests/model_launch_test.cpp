@@ -90,7 +90,7 @@ TEST_CASE("a jump stops where a comparison inside the loop changes its answer") 
 }
 
 TEST_CASE("loops that count in a vector register or rotate through buffers are jumped over too") {
-  const Launch short_trace{.options = "instruction_limit = 5000"};
+  const Launch short_trace{.options = "max_instructions = 5000"};
   const std::string in_vector = "v_mov_b32 v2, 0\n again: v_add_u32 v2, 4, v2\n"
                                 "v_cmp_gt_u32 vcc, 4000000, v2\n s_cbranch_vccnz again";
   CHECK(model({in_vector}, short_trace).model.at("loop.iterations") == 1'000'000);
@@ -144,7 +144,7 @@ TEST_CASE("a checked run reports the same model, or why it has none") {
   const Result result = run(steered, {.input = {1}});
   CHECK(result.summary() == "");
   CHECK(result.model_words.at("unavailable").find("loaded data") != std::string::npos);
-  CHECK_THROWS_WITH(model(steered, {.options = "instruction_limit = 1000"}),
+  CHECK_THROWS_WITH(model(steered, {.options = "max_instructions = 1000"}),
                     doctest::Contains("neither an end nor a loop"));
 }
 
