@@ -76,6 +76,12 @@ template <class Scalar> std::string scalar_text(const Scalar& value) {
   return text.str();
 }
 
+/// The fewest digits that read back as the same number. toml++ would print 17.
+std::string real_text(double value) {
+  const std::string digits = fmt::format("{}", value);
+  return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
+}
+
 } // namespace
 
 Setting parse_toml(std::string_view text, const std::string& file) {
@@ -119,7 +125,7 @@ std::string toml_text(Value value) {
   switch (value.kind()) {
   case WS_VALUE_BOOL: return scalar_text(value.boolean());
   case WS_VALUE_INTEGER: return scalar_text(value.integer());
-  case WS_VALUE_REAL: return scalar_text(value.real());
+  case WS_VALUE_REAL: return real_text(value.real());
   case WS_VALUE_STRING: return scalar_text(std::string(value.string()));
   case WS_VALUE_EXPR: return scalar_text(value.expr().text());
   case WS_VALUE_LIST:
