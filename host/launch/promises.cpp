@@ -27,6 +27,14 @@ ws_scalar& required(Parameters& parameters, const std::string& name) {
   return parameters[name];
 }
 
+void settle_scalar(const formula::Scalar& scalar, ws_scalar& value) {
+  if (is_float(scalar.type))
+    value.real = round_to(scalar.type, value.real);
+  else if (const auto given = static_cast<double>(value.integer);
+           round_to(scalar.type, given) != given)
+    refuse("{} is {}, which {} cannot hold", scalar.name, value.integer, type_name(scalar.type));
+}
+
 int64_t extent(const formula::Index& index, const Parameters& parameters) {
   return ceil_div(parameters.at(index.name).integer, index.divisor);
 }
@@ -113,8 +121,7 @@ Parameters complete_parameters(const formula::Signature& signature,
              size.multiple_of);
   }
   for (const formula::Scalar& scalar : signature.scalars)
-    if (ws_scalar& value = required(parameters, scalar.name); is_float(scalar.type))
-      value.real = round_to(scalar.type, value.real);
+    settle_scalar(scalar, required(parameters, scalar.name));
   for (const formula::Tensor& tensor : signature.tensors)
     settle_strides(tensor, parameters);
   for (const std::string& name : names)
@@ -147,6 +154,15 @@ void check_addresses(const formula::Signature& signature, const Launcher& launch
   const int64_t address = parameters.at(workspace_name).integer;
   if (bytes > 0 && (address == 0 || address % workspace_alignment != 0))
     refuse("this call needs a workspace of {} bytes, aligned to {}", bytes, workspace_alignment);
+}
+
+void check_grids(std::span<const PackedLaunch> launches, int64_t max_threads) {
+  for (const PackedLaunch& launch : launches)
+    for (size_t axis = 0; axis < launch.grid.size(); ++axis)
+      if (const int64_t threads = int64_t{launch.grid[axis]} * launch.workgroup[axis];
+          threads > max_threads)
+        refuse("the sizes need a grid of {} threads along one axis, and the target takes {}",
+               threads, max_threads);
 }
 
 } // namespace wavesmith::host

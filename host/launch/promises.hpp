@@ -15,4 +15,7 @@ Parameters complete_parameters(const formula::Signature& signature,
 void check_addresses(const formula::Signature& signature, const Launcher& launcher,
                      const Parameters& parameters);
 
+/// Refuses a launch that has more than `max_threads` along some axis.
+void check_grids(std::span<const PackedLaunch> launches, int64_t max_threads);
+
 } // namespace wavesmith::host

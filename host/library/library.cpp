@@ -6,6 +6,8 @@
 
 #include <dlfcn.h>
 
+#include <cfenv>
+#include <clocale>
 #include <mutex>
 
 namespace wavesmith::host {
@@ -19,10 +21,33 @@ const std::filesystem::path own_root = []() noexcept {
   return std::filesystem::canonical(self.dli_fname, missing).parent_path().parent_path();
 }();
 
+/// Gives the thread the arithmetic and the locale of the wavesmith command for a while. A program
+/// built with -ffast-math flushes subnormal numbers, which would change the constants in a kernel.
+class PlainEnvironment {
+public:
+  PlainEnvironment() {
+    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    callers_locale_ = uselocale(plain);
+    std::fegetenv(&callers_arithmetic_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  PlainEnvironment(const PlainEnvironment&) = delete;
+  PlainEnvironment& operator=(const PlainEnvironment&) = delete;
+  ~PlainEnvironment() {
+    std::fesetenv(&callers_arithmetic_);
+    uselocale(callers_locale_);
+  }
+
+private:
+  locale_t callers_locale_;
+  std::fenv_t callers_arithmetic_{};
+};
+
 struct Kernel : ws_kernel {
   std::string message;
   std::optional<formula::Signature> signature;
   std::optional<CompiledKernel> compiled;
+  int64_t max_grid_threads = INT64_MAX;
   std::vector<ws_file> file_views;
   mutable std::mutex evaluating; ///< the launcher's expressions live in a graph, which has one user
 };
@@ -70,6 +95,8 @@ void compile(Kernel& kernel, const ws_request* request) {
         Job job(flags, Job::Input::Source);
         job.plan(true);
         kernel.signature.emplace(job.session().signature());
+        if (const core::Setting* limit = job.session().target().find("max_grid_threads"))
+          kernel.max_grid_threads = limit->scalar.integer;
         return job.compile_to_keep();
       }));
   for (const auto& [name, bytes] : compiled.files)
@@ -87,6 +114,7 @@ void prepare(PreparedCall& call, const Kernel* kernel, std::span<const ws_parame
   call.workspace_bytes = launcher.workspace_bytes(parameters);
   check_addresses(*kernel->signature, launcher, parameters);
   call.packed = launcher.pack(parameters);
+  check_grids(call.packed, kernel->max_grid_threads);
   for (const PackedLaunch& launch : call.packed)
     if (std::ranges::count(launch.grid, 0U) == 0)
       call.launch_views.push_back(launch.view());
@@ -96,6 +124,7 @@ void prepare(PreparedCall& call, const Kernel* kernel, std::span<const ws_parame
 
 /// No exception may cross the API.
 template <class Result, class View, class Fill> const View* make_result(const Fill& fill) noexcept {
+  const PlainEnvironment environment;
   try {
     auto result = std::make_unique<Result>();
     result->struct_size = sizeof(View);

@@ -2,6 +2,8 @@
 #include <wavesmith/c/compile.h>
 #include <wavesmith/testing.hpp>
 
+#include <cfenv>
+#include <clocale>
 #include <csignal>
 #include <map>
 #include <thread>
@@ -146,6 +148,45 @@ TEST_CASE("Compiling leaves the thread's signal stack as it was") {
   }).join();
 }
 
+TEST_CASE("The caller's rounding changes no byte, and stays as it was") {
+  constexpr const char* source = R"(name = "third"
+compute = "Z[i] = gelu(0.1 * X[i]) / 3.7"
+types = { X = "f32", Z = "f32" })";
+  const std::string usual = all_bytes(compile({.source = source}));
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
+    std::fesetround(mode);
+    const Kernel kernel = compile({.source = source});
+    CHECK(std::fegetround() == mode);
+    std::fesetround(FE_TONEAREST);
+    CHECK((all_bytes(kernel) == usual));
+  }
+}
+
+TEST_CASE("The caller's locale is not used, and stays as it was") {
+  // As in Turkish, I is not the capital of i.
+  const TemporaryFolder folder;
+  std::string letters;
+  for (int code = 0; code < 128; ++code)
+    letters += fmt::format("<U{0:04X}> \\x{0:02x}\n", code);
+  const std::string charmap = folder.write("charmap", "CHARMAP\n" + letters + "END CHARMAP\n");
+  const std::string rules = folder.write(
+      "rules", "LC_CTYPE\ntolower (<U004E>,<U006E>);(<U0054>,<U0074>)\nEND LC_CTYPE\n");
+  run_shell(fmt::format("localedef -c -f {} -i {} {}/odd", quote(charmap), quote(rules),
+                        quote(folder.path())));
+  setenv("LOCPATH", std::string(folder.path()).c_str(), 1);
+  const locale_t odd = newlocale(LC_CTYPE_MASK, "odd", nullptr);
+  REQUIRE(odd != nullptr);
+  const locale_t before = uselocale(odd);
+  const int lowered = std::tolower('I');
+  const Kernel kernel = compile({.source = R"(name = "copy"
+compute = "Z[i] = X[i]"
+types = { X = "INT8", Z = "INT8" })"});
+  CHECK(uselocale(before) == odd);
+  freelocale(odd);
+  CHECK(lowered == 'I');
+  CHECK(error_text(kernel) == "no error");
+}
+
 TEST_CASE("A prepared call computes the formula, in two launches through a workspace") {
   const std::array<const char*, 3> settings{"SplitK.splits=2", "ChooseTiling.tile=[64, 64, 16]"};
   const Kernel kernel = compile({.source = sgemm, .settings = settings.data()});
@@ -194,6 +235,19 @@ TEST_CASE("A call that breaks a promise has no launch, and says which") {
   const Call empty = prepare(kernel, {{"m", {0}}, {"n", {0}}, {"k", {8}}, {"beta", {.real = 1}}});
   CHECK(error_text(empty) == "no error");
   CHECK(empty->launch_count == 0);
+}
+
+TEST_CASE("A scalar or a grid that does not fit is refused") {
+  const Kernel kernel = compile({.source = R"(name = "scale"
+compute = "Z[i,j] = a * X[i,j]"
+types = { X = "i8", Z = "i32", a = "i8" })"});
+  const auto error_at = [&](int64_t a, int64_t i, int64_t j) {
+    return error_text(
+        prepare(kernel, {{"a", {a}}, {"i", {i}}, {"j", {j}}, {"X", {64}}, {"Z", {128}}}));
+  };
+  CHECK(error_at(-128, INT32_MAX, 1) == "no error");
+  CHECK(error_at(128, 1, 1) == "a is 128, which i8 cannot hold");
+  CHECK_CONTAINS(error_at(1, INT32_MAX, 1 << 17), "threads along one axis");
 }
 
 TEST_CASE("An output may overwrite an input whose strides differ only where nothing follows them") {
