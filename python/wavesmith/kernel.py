@@ -48,7 +48,10 @@ def _scalar_reader(name: str, type_: str) -> Callable[[Any], float]:
         # float() would take a tensor too, and wait for the device to get it.
         if type(value) is not float and not isinstance(value, numbers.Real):
             raise ArgumentError(f"{name} must be a number, not {type(value).__name__}")
-        result: float = rounded(float(value))
+        try:
+            result: float = rounded(float(value))
+        except OverflowError:
+            raise ArgumentError(f"{name} is too large for a float") from None
         return result
 
     return read_integer if type_ in INTEGER_RANGES else read_real
@@ -57,7 +60,7 @@ def _scalar_reader(name: str, type_: str) -> Callable[[Any], float]:
 def _address_of(name: str, tensor: Any) -> int:
     try:
         return 0 if tensor is None else operator.index(tensor.data_ptr())
-    except AttributeError:
+    except (AttributeError, TypeError):
         raise not_a_tensor(name, tensor) from None
 
 
@@ -69,7 +72,15 @@ def _stream_handle(stream: Any, device: int) -> int:
         stream = torch.cuda.current_stream(device)
     if device_number("the stream", getattr(stream, "device", None)) not in (None, device):
         raise ArgumentError(f"the stream is on {stream.device}, but the tensors on device {device}")
-    return _whole("a stream without cuda_stream", getattr(stream, "cuda_stream", stream))
+    handle = getattr(stream, "cuda_stream", stream)
+    if not isinstance(handle, numbers.Integral):
+        raise ArgumentError(
+            f"the stream must be PyTorch's or an integer, not {type(stream).__name__}; "
+            "all other arguments go by name"
+        )
+    if not 0 <= int(handle) < 2**64:
+        raise ArgumentError(f"{handle} cannot be a stream's handle")
+    return int(handle)
 
 
 class Kernel:
@@ -113,6 +124,8 @@ class Kernel:
     def __call__(self, stream: Any = None, /, **arguments: Any) -> None:
         """Queues the kernel. The stream is PyTorch's or a handle; by default, the current one."""
         if "stream" in arguments and "stream" not in self._allowed:
+            if stream is not None:
+                raise ArgumentError("the stream is given twice")
             stream = arguments.pop("stream")
         layout, values = self._evaluate(arguments)
         self._check_memory(layout, values)

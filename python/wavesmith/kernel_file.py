@@ -15,6 +15,8 @@ _ACCESS = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(=?)", re.ASCII)
 _INDEX = re.compile(r"\s*([A-Za-z_]\w*)\s*(?:/\s*0*([1-9]\d{0,9})\s*)?", re.ASCII)
 _PACKED_AS = {"ptr": "q", "i32": "i", "u32": "I", "i64": "q", "f32": "f", "f64": "d"}
 _LAUNCH_KEYS = {"symbol", "workgroup", "grid", "dynamic_lds", "arguments"}
+#: Where the section headers start, their size and their number. They end the file.
+_ELF_HEADER = struct.Struct("<40xQ10xHH2x")
 _KERNEL_FORMAT = 1
 _LAUNCH_FORMAT = 1
 _KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "a table"}
@@ -109,6 +111,19 @@ def _indices(text: str) -> tuple[Index, ...]:
     return tuple(indices)
 
 
+def _read_code(path: Path) -> bytes:
+    """A driver is not told the length, so it would read past the end of a partial copy."""
+    if path.suffix in (".s", ".S", ".asm"):
+        raise FileError(f"{path.name} is assembly, which only `wavesmith run` takes")
+    code = path.read_bytes()
+    if code and not code.startswith(b"\x7fELF"):
+        return code
+    start, size, count = _ELF_HEADER.unpack_from(code.ljust(_ELF_HEADER.size, b"\0"))
+    if len(code) < max(start + size * count, _ELF_HEADER.size):
+        raise FileError(f"{path.name} is cut short")
+    return code
+
+
 class KernelFile:
     def __init__(self, path: Path) -> None:
         self.program = Program()
@@ -126,6 +141,8 @@ class KernelFile:
             raise FileError(f"{error.filename}: {error.strerror}") from None
         except (FileError, ValueError) as error:
             raise FileError(f"{path}: {error}") from None
+        except RecursionError:
+            raise FileError(f"{path}: it is nested too deeply") from None
 
     def _read_formula(self, formula: str, types: dict[str, Any]) -> None:
         types = {name: plain_type_name(_get(types, name, str)) for name in types}
@@ -179,10 +196,7 @@ class KernelFile:
         if any(node.type != "bool" for node in self.read_if.values()):
             raise FileError('read_if takes a condition, such as "beta != 0"')
 
-        code = folder / _get(table, "code", str)
-        if code.suffix in (".s", ".S", ".asm"):
-            raise FileError(f"{code.name} is assembly, which only `wavesmith run` takes")
-        self.code = code.read_bytes()
+        self.code = _read_code(folder / _get(table, "code", str))
 
     def _expression(self, value: object) -> Node:
         if not isinstance(value, str | int | float):

@@ -4,27 +4,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .arithmetic import BITS
-from .errors import ArgumentError
+from .errors import ArgumentError, FileError
 from .expressions import run
 from .kernel_file import KernelFile, Tensor
+from .spellings import plain_type_name
 
 MAX_SPAN = 2**48
 
-#: As PyTorch and NumPy spell them. Formats that older versions lack may come as bytes.
-DTYPES = {
-    "f64": ["float64"],
-    "f32": ["float32"],
-    "f16": ["float16"],
-    "bf16": ["bfloat16"],
-    "i32": ["int32"],
-    "i8": ["int8"],
-    "e4m3": ["float8_e4m3fn"],
-    "e5m2": ["float8_e5m2"],
-    "e4m3fnuz": ["float8_e4m3fnuz"],
-    "e5m2fnuz": ["float8_e5m2fnuz"],
-    "e2m1": ["float4_e2m1fn_x2", "uint8"],
-    "e8m0": ["float8_e8m0fnu", "uint8"],
-}
+#: Formats that older versions of PyTorch lack may come as bytes.
+_AS_BYTES = {"e2m1": ("float4_e2m1fn_x2", "uint8"), "e8m0": ("uint8",)}
 
 
 class View(NamedTuple):
@@ -48,7 +36,7 @@ def view_of(name: str, tensor: Any) -> View:
             strides = tuple(stride // item for stride in tensor.strides)
         dtype, device = getattr(tensor, "dtype", None), getattr(tensor, "device", None)
         return View(tuple(tensor.shape), strides, dtype, device)
-    except AttributeError:
+    except (AttributeError, TypeError):
         raise not_a_tensor(name, tensor) from None
 
 
@@ -63,9 +51,17 @@ def device_number(name: str, device: Any) -> int | None:
     if device is None or isinstance(device, int):
         return device
     kind, _, number = str(device).partition(":")
-    if kind not in ("cuda", "hip"):
+    if kind not in ("cuda", "hip") or not (number or "0").isdecimal():
         raise ArgumentError(f"{name} is on the device '{device}', not on a GPU")
     return int(number) if number else None
+
+
+def _holds(dtype: Any, type_: str) -> bool:
+    word = str(dtype).rpartition(".")[2]
+    try:
+        return word in _AS_BYTES.get(type_, ()) or plain_type_name(word) == type_
+    except FileError:  # It could mean several types.
+        return False
 
 
 def _per_item(tensor: Tensor) -> int:
@@ -118,9 +114,10 @@ class Layout:
                 raise ArgumentError(
                     f"{tensor.name} has the shape {view.shape}, but the formula has {tensor}"
                 )
-        allowed = [*DTYPES.get(tensor.type, []), tensor.type]
-        if view.dtype is not None and str(view.dtype).rpartition(".")[2] not in allowed:
-            raise ArgumentError(f"{tensor.name} is {view.dtype}, but the kernel takes {allowed[0]}")
+        if view.dtype is not None and not _holds(view.dtype, tensor.type):
+            raise ArgumentError(
+                f"{tensor.name} is {view.dtype}, but the kernel takes {tensor.type}"
+            )
         number = device_number(tensor.name, view.device)
         if number is not None and self.device is None:
             self.device, self._first_on_device = number, tensor.name

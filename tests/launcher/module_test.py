@@ -148,10 +148,10 @@ class Module(Suite):
         cases: list[tuple[dict[str, Any], str]] = [
             ({"W": x}, "axpby has no 'W'; it takes X, Y, Z, a, b"),
             ({"X": [1.0]}, r"X must be a tensor with data_ptr\(\), shape and strides, not list"),
-            (
-                {"X": replace(x, dtype="torch.half")},
-                "X is torch.half, but the kernel takes float32",
-            ),
+            ({"X": replace(x, dtype="torch.half")}, "X is torch.half, but the kernel takes f32"),
+            ({"X": replace(x, dtype="fp8")}, "X is fp8, but the kernel takes f32"),
+            ({"X": SimpleNamespace(shape=(4, 6), strides=None)}, "X must be a tensor"),
+            ({"X": replace(x, device="cuda:x")}, "X is on the device 'cuda:x'"),
             ({"X": replace(x, device="cpu")}, "X is on the device 'cpu', not on a GPU"),
             ({"Y": replace(x, device="cuda:1")}, "Y is on device 1, but Z is on device 0"),
             ({"Y": replace(x, shape=(24,))}, r"Y has the shape \(24,\), but .* Y\[i,j\]"),
@@ -161,7 +161,9 @@ class Module(Suite):
             ({"X": replace(x, address=0x1002)}, "X is at 0x1002, not at a multiple of 4"),
             ({"X": None, "Y": None, "Z": None}, "no tensor gives the size of i; pass i=N"),
             ({"a": x}, "a must be a number, not Tensor"),
-            ({"stream": "0"}, "must be a whole number, not str"),
+            ({"a": 10**400}, "a is too large"),
+            ({"stream": "0"}, "must be PyTorch's or an integer, not str"),
+            ({"stream": -1}, "-1 cannot be a stream's handle"),
             ({"stream": SimpleNamespace(device="cuda:1")}, "the stream is on cuda:1"),
         ]
         launches = hip.hip_mock_calls(b"hipModuleLaunchKernel")
@@ -170,6 +172,8 @@ class Module(Suite):
                 kernel(**good | change)
         with self.assertRaisesRegex(wavesmith.ArgumentError, "axpby also needs Z, b"):
             kernel(X=x, Y=x, a=1)
+        with self.assertRaisesRegex(wavesmith.ArgumentError, "the stream is given twice"):
+            kernel(0, stream=0, **good)
         self.assertEqual(hip.hip_mock_calls(b"hipModuleLaunchKernel"), launches)
 
     def test_bad_files(self) -> None:
@@ -187,6 +191,7 @@ class Module(Suite):
             ('value = "X"', 'value = "W"', 'W is not defined, in "W"'),
             ('value = "X"', 'value = "print(X)"', "print is not a function"),
             ('value = "X"', f'value = "{"(" * 5000}"', "nested too deeply"),
+            ("[launch]", "x = " + "[" * 5000, "nested too deeply"),
         ]
         for old, new, message in cases:
             self.assertIn(old, text)
@@ -195,6 +200,22 @@ class Module(Suite):
                 wavesmith.Kernel(path)
         with self.assertRaisesRegex(wavesmith.FileError, "gone.hsaco: No such file"):
             wavesmith.Kernel(self.write("bad.toml", text.replace("axpby.hsaco", "gone.hsaco")))
+
+    def test_a_partial_copy_of_the_code_reaches_no_driver(self) -> None:
+        path = self.write("cut.toml", self.axpby.read_text().replace("axpby.hsaco", "cut.hsaco"))
+        code = self.axpby.with_suffix(".hsaco").read_bytes()
+        for length in (0, 40, 1000, len(code) - 1):
+            path.with_suffix(".hsaco").write_bytes(code[:length])
+            with self.assertRaisesRegex(wavesmith.FileError, "cut.hsaco is cut short"):
+                wavesmith.Kernel(path)
+
+    def test_a_dtype_may_be_spelt_as_in_kernel_files(self) -> None:
+        kernel = wavesmith.Kernel(self.axpby)
+        for dtype in ("fp32", "Float32", "torch.float", "paddle.float32"):
+            x, z = Floats(2, 3, seed=1), Floats(2, 3)
+            x.dtype = dtype
+            kernel(X=x, Y=None, Z=z, a=1, b=0)
+            self.assertEqual(z.read(), x.values)
 
     def test_a_file_from_windows_with_further_tables(self) -> None:
         text = "\ufeff" + self.axpby.read_text().replace("\n", "\r\n") + "[notes]\r\nby = 1\r\n"
