@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace wavesmith::host::sweep {
 namespace {
@@ -15,7 +16,15 @@ namespace {
 using core::Setting;
 
 constexpr int64_t max_variants = 1'000'000;
+constexpr int64_t max_cases = 10'000;
+constexpr size_t max_keys = 100;
 constexpr int64_t default_rounds = 5;
+
+std::vector<std::string> file_keys() {
+  return {"format",   "kernel",   "sizes",  "vary",      "baseline",    "search",
+          "target",   "pipeline", "skip",   "set",       "plugin_path", "runner",
+          "for_size", "seed",     "rounds", "time_limit"};
+}
 
 Subject subject_of(const std::string& key) {
   return key == "target"                      ? Subject::Target
@@ -31,12 +40,22 @@ std::vector<Setting> flattened(const Setting* table) {
   if (table == nullptr)
     return entries;
   for (const Setting& entry : table->table()) {
-    if (entry.kind != WS_VALUE_TABLE)
+    if (entry.kind != WS_VALUE_TABLE) {
       entries.push_back(entry);
-    else
-      for (const Setting& inner : entry.items)
-        entries.emplace_back(inner).key = entry.key + "." + inner.key;
+      continue;
+    }
+    refuse_if_misplaced(entry);
+    if (entry.items.empty())
+      entry.refuse("'{}' names no option; write PASS.OPTION", entry.key);
+    for (const Setting& inner : entry.items)
+      entries.emplace_back(inner).key = entry.key + "." + inner.key;
   }
+  if (entries.size() > max_keys)
+    table->refuse("'{}' holds at most {} keys", table->key, max_keys);
+  std::set<std::string_view> keys;
+  for (const Setting& entry : entries)
+    if (!keys.insert(entry.key).second)
+      entry.refuse("'{}' is given twice", entry.key);
   return entries;
 }
 
@@ -59,26 +78,27 @@ Axis* find_axis(Experiment& experiment, const std::string& key) {
   return found == experiment.axes.end() ? nullptr : &*found;
 }
 
-size_t position_in(const Axis& axis, const Choice& choice) {
-  return std::ranges::find(axis.choices, choice.toml(), &Choice::toml) - axis.choices.begin();
+/// Skips add up, so some may be fixed while others vary.
+void refuse_if_fixed(const Experiment& experiment, const Setting& entry) {
+  if (subject_of(entry.key) != Subject::Skip &&
+      std::ranges::count(experiment.fixed, entry.key, &Choice::key) != 0)
+    entry.refuse("'{}' is given twice", entry.key);
 }
 
 void read_axis(Experiment& experiment, const Setting& entry) {
-  if (entry.kind != WS_VALUE_LIST || entry.items.empty())
+  if (entry.kind != WS_VALUE_LIST || entry.items.empty()) {
+    refuse_if_misplaced(entry);
     entry.refuse("'{}' takes a list of the values to try", entry.key);
-  Axis axis{subject_of(entry.key), entry.key, {}, entry.items.size()};
-  // Skips add up, so some may be fixed while others vary.
-  if (find_axis(experiment, axis.key) != nullptr ||
-      (axis.subject != Subject::Skip &&
-       std::ranges::count(experiment.fixed, axis.key, &Choice::key) != 0))
-    entry.refuse("'{}' is given twice", axis.key);
-  for (const Setting& value : entry.items) {
-    const Choice choice = choice_of(entry.key, value);
-    if (position_in(axis, choice) != axis.choices.size())
-      value.refuse("'{}' has the value {} twice", entry.key, choice.toml());
-    axis.choices.push_back(choice);
   }
-  experiment.axes.push_back(axis);
+  refuse_if_fixed(experiment, entry);
+  Axis axis{subject_of(entry.key), entry.key, {}, entry.items.size()};
+  std::set<std::string> seen;
+  for (const Setting& value : entry.items) {
+    const Choice& choice = axis.choices.emplace_back(choice_of(entry.key, value));
+    if (!seen.insert(choice.toml()).second)
+      value.refuse("'{}' has the value {} twice", entry.key, choice.toml());
+  }
+  experiment.axes.push_back(std::move(axis));
 }
 
 std::vector<Choice> choices_in(const Flags& flags) {
@@ -122,7 +142,8 @@ void read_baseline(Experiment& experiment, const Setting& table, const std::vect
       picks.push_back(Variant::unset);
     }
     Axis& axis = *find_axis(experiment, entry.key);
-    const size_t position = position_in(axis, choice);
+    const size_t position =
+        std::ranges::find(axis.choices, choice.toml(), &Choice::toml) - axis.choices.begin();
     if (position == axis.choices.size())
       axis.choices.push_back(choice);
     picks[&axis - experiment.axes.data()] = static_cast<int>(position);
@@ -144,15 +165,25 @@ SearchPlan read_search(const Setting& table) {
 void read_sizes(Experiment& experiment, const Setting& sizes) {
   if (sizes.list().empty())
     sizes.refuse("'sizes' needs at least one table, such as {{ m = 4096, n = 4096, k = 4096 }}");
-  std::vector<std::string> texts;
+  std::set<std::map<std::string, int64_t>> seen;
   for (const Setting& size : sizes.items) {
+    std::map<std::string, int64_t> values;
     for (const Setting& index : size.table())
-      index.integer(1, INT32_MAX);
+      values[index.key] = index.integer(1, INT32_MAX);
     experiment.sizes.push_back(size);
-    texts.push_back(experiment.size_text(texts.size()));
-    if (std::ranges::count(texts, texts.back()) > 1)
-      size.refuse("'sizes' has {} twice", texts.back());
+    if (!seen.insert(std::move(values)).second)
+      size.refuse("'sizes' has {} twice", experiment.size_text(experiment.sizes.size() - 1));
   }
+}
+
+double seconds_in(const Setting& limit) {
+  if (limit.kind != WS_VALUE_INTEGER && limit.kind != WS_VALUE_REAL)
+    limit.refuse("'{}' takes a number of seconds", limit.key);
+  const double seconds =
+      limit.kind == WS_VALUE_REAL ? limit.scalar.real : static_cast<double>(limit.scalar.integer);
+  if (!(seconds >= 0 && seconds <= INT32_MAX))
+    limit.refuse("'{}' takes a number from 0 to {}, not {}", limit.key, INT32_MAX, seconds);
+  return seconds;
 }
 
 void read_running(Experiment& experiment, const Setting& file, const Flags& flags) {
@@ -173,24 +204,37 @@ void read_running(Experiment& experiment, const Setting& file, const Flags& flag
   experiment.retry_failed = flags.retry_failed;
   experiment.seed = integer("seed", 0, UINT32_MAX, 0);
   experiment.rounds = integer("rounds", 1, 1000, default_rounds);
+  const Setting* limit = file.find("time_limit");
   experiment.time_limit =
-      flags.time_limit.value_or(integer("time_limit", 0, INT32_MAX, default_time_limit));
+      flags.time_limit.value_or(limit != nullptr ? seconds_in(*limit) : default_time_limit);
 }
 
 void check_count(const Experiment& experiment, const Setting& file) {
-  auto count = static_cast<double>(experiment.grid_size());
-  if (experiment.search)
-    count = std::min(count, static_cast<double>(experiment.search->budget));
-  count *= static_cast<double>(experiment.sizes.size());
+  auto cases = static_cast<double>(experiment.sizes.size());
   for (const Axis& axis : experiment.axes)
-    count *= axis.splits_cases() ? std::max<double>(axis.varied, 1) : 1;
-  if (count > max_variants || experiment.grid_size() == UINT64_MAX)
-    file.refuse("a sweep holds at most {} variants, of fewer than 2^64 for each case; shorten an "
-                "axis, or give [search] a smaller 'budget'",
-                max_variants);
+    cases *= axis.splits_cases() ? std::max<double>(axis.varied, 1) : 1;
+  if (cases > max_cases)
+    file.refuse("the sizes, targets and scalars make {:.0f} cases, and a sweep holds at most {}",
+                cases, max_cases);
+  if (experiment.grid_size() == UINT64_MAX)
+    file.refuse("the axes span 2^64 variants or more, too many even to search; shorten one");
+  auto each = static_cast<double>(experiment.grid_size());
+  if (experiment.search)
+    each = std::min(each, static_cast<double>(experiment.search->budget));
+  if (cases * each > max_variants)
+    file.refuse("this makes {:.0f} variants, and a sweep holds at most {}; shorten an axis, or try "
+                "fewer with a 'budget' in [search]",
+                cases * each, max_variants);
 }
 
 } // namespace
+
+void refuse_if_misplaced(const Setting& entry) {
+  if (subject_of(entry.key) == Subject::Scalar && std::ranges::count(file_keys(), entry.key) != 0)
+    entry.refuse("'{}' is a key of the whole experiment: it cannot vary, and goes above the first "
+                 "[table]",
+                 entry.key);
+}
 
 std::string Choice::text() const { return value.kind == WS_VALUE_STRING ? value.text : toml(); }
 
@@ -275,17 +319,17 @@ std::string Experiment::size_text(size_t size) const {
 Experiment read_experiment(const Flags& flags) {
   const Setting file = core::read_toml(flags.file);
   core::check_format(file, core::experiment_format);
-  file.allow_only({"format", "kernel", "sizes", "vary", "baseline", "search", "target", "pipeline",
-                   "skip", "set", "plugin_path", "runner", "for_size", "seed", "rounds",
-                   "time_limit"});
+  file.allow_only(file_keys());
   Experiment experiment{.file = flags.file, .kernel = file.at("kernel")};
   read_sizes(experiment, file.at("sizes"));
   read_running(experiment, file, flags);
   for (const char* key : {"target", "pipeline", "skip"})
     if (const Setting* value = file.find(key))
       experiment.fixed.push_back(choice_of(key, *value));
-  for (const Setting& entry : flattened(file.find("set")))
+  for (const Setting& entry : flattened(file.find("set"))) {
+    refuse_if_fixed(experiment, entry);
     experiment.fixed.push_back(choice_of(entry.key, entry));
+  }
   for (const Setting& entry : flattened(file.find("vary")))
     read_axis(experiment, entry);
   const std::vector<Choice> overrides = choices_in(flags);

@@ -76,6 +76,9 @@ struct Experiment {
   std::string size_text(size_t size) const;
 };
 
+/// Refuses a key that belongs at the top of the file. TOML gives it to any table above it.
+void refuse_if_misplaced(const core::Setting& entry);
+
 /// Flags override the file. Names of passes, options and scalars are checked by Recipes.
 Experiment read_experiment(const Flags& flags);
 

@@ -9,6 +9,14 @@ std::optional<double> real_in(Value value) {
   return value ? std::optional(value.real()) : std::nullopt;
 }
 
+/// The linker works in the temporary folder. If that is full or gone, any variant fails.
+bool lacks_temporary_room() {
+  constexpr uintmax_t enough_bytes = 16 << 20;
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
+  return error || std::filesystem::space(folder, error).available < enough_bytes;
+}
+
 void note(Entry& entry, const Record& record) {
   entry = {entry.key,
            record.text("status"),
@@ -86,7 +94,8 @@ void Ledger::keep_failure(const Variant& variant, const Ending& ending, bool in_
     record.set("checked_size", checked_size);
   // What a device refuses, say for lack of memory, may pass on another day.
   const bool by_device = ending.kind == Kind::Refused && in_runner && !device_of(variant).empty();
-  if (ending.kind == Kind::Late || ending.kind == Kind::Killed || by_device)
+  if (ending.kind == Kind::Late || ending.kind == Kind::Killed || by_device ||
+      lacks_temporary_room())
     record.set("holds_up_to_limit", ending.kind == Kind::Late ? experiment_.time_limit : 0.0);
   keep(variant, std::move(record));
 }

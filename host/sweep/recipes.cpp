@@ -49,18 +49,24 @@ void check_option(const core::Plugin& plugin, const Setting& option) {
     option.refuse("the sweep sets '{}' itself", option.key);
 }
 
+void check_indices(const Setting& size, const formula::Signature& signature) {
+  size.allow_only(formula::names_of(signature.sizes));
+  for (const formula::Size& index : signature.sizes)
+    size.at(index.name);
+}
+
 void check_scalar(const Choice& choice, const formula::Signature& signature) {
   std::vector<std::string> known = formula::names_of(signature.scalars);
-  if (formula::has(known, choice.key)) {
-    if (choice.value.kind != WS_VALUE_INTEGER && choice.value.kind != WS_VALUE_REAL)
-      choice.value.refuse("the scalar {} takes a number", choice.key);
-    if (choice.value.kind == WS_VALUE_REAL && !std::isfinite(choice.value.scalar.real))
-      choice.value.refuse("the scalar {} takes a finite number", choice.key);
-    return;
+  if (!formula::has(known, choice.key)) {
+    refuse_if_misplaced(choice.value);
+    known.insert(known.end(), {"target", "pipeline", "skip"});
+    choice.value.refuse("'{}' is no scalar of the kernel, and an option is written PASS.OPTION{}",
+                        choice.key, suggest(choice.key, known));
   }
-  known.insert(known.end(), {"target", "pipeline", "skip"});
-  choice.value.refuse("'{}' is no scalar of the kernel, and an option is written PASS.OPTION{}",
-                      choice.key, suggest(choice.key, known));
+  if (choice.value.kind != WS_VALUE_INTEGER && choice.value.kind != WS_VALUE_REAL)
+    choice.value.refuse("the scalar {} takes a number", choice.key);
+  if (choice.value.kind == WS_VALUE_REAL && !std::isfinite(choice.value.scalar.real))
+    choice.value.refuse("the scalar {} takes a finite number", choice.key);
 }
 
 std::string hash_of(const std::vector<std::string>& files, const Flags& given) {
@@ -105,7 +111,8 @@ Recipes::Recipes(const Experiment& experiment) : experiment_(experiment) {
          std::cmp_less(pick, axis->varied); ++pick)
       setup(variant);
   }
-  check_names();
+  check_passes();
+  check_problems();
 }
 
 std::vector<const Choice*> Recipes::all_choices() const {
@@ -119,23 +126,36 @@ std::vector<const Choice*> Recipes::all_choices() const {
   return all;
 }
 
-void Recipes::check_names() {
+void Recipes::check_passes() {
   core::Pipeline any;
   for (auto& [names, one] : setups_)
     std::ranges::copy(one.plugins(experiment_.runner), std::back_inserter(any.steps));
-  const formula::Signature signature = setups_.begin()->second.job.session().signature();
   for (const Choice* choice : all_choices()) {
-    if (choice->subject == Subject::Scalar)
-      check_scalar(*choice, signature);
     if (choice->subject == Subject::Option)
       any.find(core::word_setting(choice->pass(), choice->value.place()));
     if (choice->subject == Subject::Skip)
       for (const Setting& pass : choice->value.items)
         any.skip(pass);
   }
-  for (const Variant& variant : experiment_.cases())
-    at_place(experiment_.sizes[variant.size],
-             [&] { make_problem(signature, session(variant).target(), flags(variant).data); });
+}
+
+void Recipes::check_problems() {
+  const core::Session& session = setups_.begin()->second.job.session();
+  const formula::Signature signature = session.signature();
+  DataFlags data{.model = true};
+  const auto try_data = [&] { make_problem(signature, session.target(), data); };
+  for (size_t i = 0; i < experiment_.sizes.size(); ++i) {
+    check_indices(experiment_.sizes[i], signature);
+    data.sizes = {experiment_.size_text(i)};
+    at_place(experiment_.sizes[i], try_data);
+  }
+  for (const Choice* choice : all_choices()) {
+    if (choice->subject != Subject::Scalar)
+      continue;
+    check_scalar(*choice, signature);
+    data.scalars = {choice->key + "=" + choice->toml()};
+    at_place(choice->value, try_data);
+  }
 }
 
 void Recipes::check_plugins() {

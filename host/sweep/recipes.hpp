@@ -52,7 +52,8 @@ private:
   Setup& setup(const Variant& variant);
   std::vector<core::Step> running(const Variant& variant);
   std::vector<const Choice*> all_choices() const;
-  void check_names();
+  void check_passes();
+  void check_problems();
   const std::string& fingerprint_of(const std::filesystem::path& file);
 
   const Experiment& experiment_;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <fstream>
 
 namespace wavesmith::host::sweep {
@@ -64,27 +65,37 @@ std::string cell(Value value) {
              : json_text(value);
 }
 
+/// An index or a scalar may have the name of another column. It then goes by its place in a row.
+std::vector<std::string> headings(const Experiment& experiment, bool names_target) {
+  std::set<std::string_view> taken{"id", "target"};
+  for (const auto& [table, key] : columns)
+    taken.insert(key);
+  std::vector<std::string> axes;
+  for (const Axis& axis : experiment.axes) {
+    const bool is_free = taken.insert(axis.key).second || axis.subject == Subject::Target;
+    axes.push_back(text_cell(is_free ? axis.key : "settings." + axis.key));
+  }
+  std::vector<std::string> cells{"id"};
+  for (const core::Setting& index : experiment.sizes[0].items)
+    cells.push_back(taken.contains(index.key) ? "size." + index.key : index.key);
+  if (names_target)
+    cells.emplace_back("target");
+  cells.insert(cells.end(), axes.begin(), axes.end());
+  for (const auto& [table, key] : columns)
+    cells.emplace_back(key);
+  return cells;
+}
+
 void write_csv(const Results& results, std::ostream& stream) {
   const Experiment& experiment = results.experiment();
-  const std::vector<core::Setting>& indices = experiment.sizes[0].items;
-  std::vector<std::string> cells{"id"};
-  for (const core::Setting& index : indices)
-    cells.push_back(text_cell(index.key));
   // The axis gives the target as the user wrote it, which may be a path.
   const bool names_target =
       std::ranges::count(experiment.axes, Subject::Target, &Axis::subject) == 0;
-  if (names_target)
-    cells.emplace_back("target");
-  for (const Axis& axis : experiment.axes)
-    cells.push_back(text_cell(axis.key));
-  for (const auto& [table, key] : columns)
-    cells.emplace_back(key);
-  stream << fmt::format("{}\n", fmt::join(cells, ","));
-
+  stream << fmt::format("{}\n", fmt::join(headings(experiment, names_target), ","));
   for (const Row& row : results.rows()) {
     const Record record = results.describe(row);
-    cells = {cell(record["id"])};
-    for (const core::Setting& index : indices)
+    std::vector cells{cell(record["id"])};
+    for (const core::Setting& index : experiment.sizes[0].items)
       cells.push_back(cell(record["size"][index.key]));
     if (names_target)
       cells.push_back(cell(record["target"]));
@@ -102,17 +113,31 @@ void write_lines(const Results& results, std::ostream& stream) {
 }
 
 /// An earlier run's winner may be wrong or refused by now. Files of the user's own stay.
-void remove_old_winners(const fs::path& folder, const std::vector<std::string>& written,
+void remove_old_winners(const Results& results, const fs::path& folder,
                         const std::vector<fs::path>& inputs) {
-  for (const std::string& name : core::list_files(folder, ".toml")) {
-    const fs::path file = folder / (name + ".toml");
+  std::set<std::string> current;
+  for (const Case& problem : results.cases())
+    current.insert(problem.winner_file);
+  for (const std::string& stem : core::list_files(folder / "winners", ".toml")) {
+    const std::string name = "winners/" + stem + ".toml";
+    const fs::path file = folder / name;
     std::error_code unreadable;
     const auto is_same = [&](const fs::path& other) {
       return fs::equivalent(file, other, unreadable);
     };
-    if (std::ranges::none_of(written, is_same) && std::ranges::none_of(inputs, is_same) &&
-        core::read_file(file).starts_with(winner_heading))
+    if (!current.contains(name) && is_winner_file(file) && std::ranges::none_of(inputs, is_same))
       fs::remove(file);
+  }
+}
+
+/// Results may be longer than read_file() allows.
+void copy_bytes(const fs::path& file, std::ostream& to) {
+  std::ifstream from(file, std::ios::binary);
+  if (!from)
+    refuse("cannot read {}: {}", file.string(), std::strerror(errno));
+  for (std::array<char, 1 << 16> block{}; from;) {
+    from.read(block.data(), block.size());
+    to.write(block.data(), from.gcount());
   }
 }
 
@@ -123,15 +148,14 @@ OutputStreams copies_of_earlier(const Results& results, const fs::path& folder) 
   if (release.empty() || release == results.describe(results.rows()[0]).text("wavesmith"))
     return {};
   std::ranges::replace(release, '/', '-');
-  std::vector<fs::path> names{"results.csv", "results.jsonl", "report.html"};
-  for (const std::string& name : core::list_files(folder / "winners", ".toml"))
-    names.emplace_back("winners/" + name + ".toml");
+  std::vector<std::string> names{"results.csv", "results.jsonl", "report.html"};
+  for (const std::string& stem : core::list_files(folder / "winners", ".toml"))
+    names.push_back("winners/" + stem + ".toml");
   OutputStreams copies;
-  for (const fs::path& name : names)
+  for (const std::string& name : names)
     if (fs::exists(folder / name))
-      copies.emplace_back(
-          folder / ("from-" + release) / name,
-          [file = folder / name](std::ostream& to) { to << core::read_file(file); });
+      copies.emplace_back(folder / ("from-" + release) / name,
+                          std::bind_front(copy_bytes, folder / name));
   return copies;
 }
 
@@ -152,7 +176,7 @@ std::vector<std::string> write_results(const Results& results, const fs::path& f
   std::vector<std::string> paths;
   for (const auto& [path, write] : files)
     paths.push_back(path);
-  remove_old_winners(folder / "winners", paths, inputs);
+  remove_old_winners(results, folder, inputs);
   return paths;
 }
 

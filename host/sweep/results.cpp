@@ -2,8 +2,13 @@
 
 #include "core/formats.hpp"
 
+#include <fstream>
+
 namespace wavesmith::host::sweep {
 namespace {
+
+constexpr std::string_view winner_heading = "# The winner of a sweep: variant ";
+constexpr std::string_view before_label = ", for ";
 
 /// "m=16,n=8 gfx942 beta=0.5" gives "m16-n8-gfx942-beta0.5".
 std::string file_stem(std::string label) {
@@ -33,6 +38,16 @@ std::string one_line(std::string text) {
   return text;
 }
 
+bool is_winner_file(const std::filesystem::path& file) {
+  std::string line;
+  std::getline(std::ifstream(file), line);
+  const size_t at = line.find(before_label);
+  if (!line.starts_with(winner_heading) || at == std::string::npos || !line.ends_with('.'))
+    return false;
+  line.pop_back();
+  return file_stem(line.substr(at + before_label.size())) == file.stem();
+}
+
 Results::Results(const Experiment& experiment, Recipes& recipes, const Store& store,
                  const Entries& entries)
     : experiment_(experiment), recipes_(recipes), store_(store) {
@@ -40,12 +55,17 @@ Results::Results(const Experiment& experiment, Recipes& recipes, const Store& st
   for (const auto& item : entries)
     by_case[experiment.case_of(item.first)].push_back(&item);
   rows_.reserve(entries.size()); // cases point at them
+  std::set<std::string> stems;
   for (const auto& [problem, items] : by_case) {
     std::vector<Row*> rows;
     for (const auto* item : items)
       rows.push_back(
           &rows_.emplace_back(Row{item->first, item->second, rows_.size() + 1, cases_.size()}));
     Case opened = open_case(problem);
+    // Two target files may give one name.
+    const std::string plain = opened.label;
+    for (int repeat = 2; !stems.insert(file_stem(opened.label)).second; ++repeat)
+      opened.label = fmt::format("{} {}", repeat, plain);
     compare(rows, entries, opened);
     cases_.push_back(std::move(opened));
   }
@@ -57,13 +77,6 @@ Case Results::open_case(const Variant& variant) const {
   for (const Choice* choice : experiment_.choices(variant))
     if (choice->subject == Subject::Scalar)
       problem.label += fmt::format(" {}={}", choice->key, choice->text());
-  // Two target files may give one name.
-  const std::string plain = problem.label;
-  const auto is_taken = [&](const Case& other) {
-    return file_stem(other.label) == file_stem(problem.label);
-  };
-  for (int repeat = 2; std::ranges::any_of(cases_, is_taken); ++repeat)
-    problem.label = fmt::format("{} {}", repeat, plain);
   return problem;
 }
 
@@ -135,7 +148,7 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
 
 std::string Results::winner_pipeline(const Case& problem) const {
   const Row& winner = *problem.rows[0];
-  return fmt::format("{}: variant {}, for {}.\n{}", winner_heading, winner.id,
+  return fmt::format("{}{}{}{}.\n{}", winner_heading, winner.id, before_label,
                      one_line(problem.label), recipes_.pipeline_file(winner.variant));
 }
 

@@ -54,7 +54,7 @@ private:
 /// Users' text, with nothing left in it that would end a line or steer a terminal.
 std::string one_line(std::string text);
 
-/// What every winner's file starts with.
-inline constexpr std::string_view winner_heading = "# The winner of a sweep";
+/// Whether a sweep wrote this file under this name. A user's copy of a winner is not one.
+bool is_winner_file(const std::filesystem::path& file);
 
 } // namespace wavesmith::host::sweep

@@ -58,7 +58,7 @@ Line line_of(const Row& row, const Record& record, const Experiment& experiment)
                 {row.speedup ? fmt::format("{:.3f}", *row.speedup) : "",
                  fmt::format("{:.2f}", *row.entry.seconds * 1e6),
                  spread ? fmt::format("{:.1f}%", 100 * spread.real()) : "",
-                 fmt::format("{:.1f}", record["tflops"].real()),
+                 fmt::format("{:.4g}", record["tflops"].real()),
                  busy && busy.real() > 0 ? fmt::format("{:.1f}%", 100 * busy.real()) : ""});
   }
   line.push_back(notes_on(row, record));

@@ -9,7 +9,7 @@ import pty
 import re
 import subprocess
 
-from support import ON_GEMM, ON_SCALE, PROBED, ROOT, WAVESMITH, Suite, column
+from support import ON_GEMM, ON_SCALE, PROBED, ROOT, SCALE, WAVESMITH, Suite, column
 
 # Each follows the two lines of ON_SCALE, and has its fault on its last line.
 BAD_ENDINGS = {
@@ -35,6 +35,18 @@ BAD_ENDINGS = {
     '[vary]\na = ["one"]': "number",
     "[vary]\na = [1, nan]": "finite",
     "set.a = 1\nvary.a = [2]": "twice",
+    'target = "gfx942"\nset.target = "gfx950"': "twice",
+    '[set]\n"AddPrefetch.depth" = 1\nAddPrefetch.depth = 2': "twice",
+    '[vary]\ntarget = ["gfx942", "MI300X"]': "twice",
+    "[vary]\na = [1,\n1e300]": "f32 cannot hold",
+    "baseline = { a = 1e300 }": "f32 cannot hold",
+    "[vary]\nAddPrefetch = {}": "names no option",
+    "[vary]\nbaseline = {}": "above the first",
+    "[vary]\nrounds = 3": "above the first",
+    "[set]\nseed = 3": "above the first",
+    "[vary]\nfor_size = [false, true]": "cannot vary",
+    "time_limit = -0.5": "from 0",
+    "time_limit = nan": "from 0",
     "set.emulator.model_only = true": "the sweep sets",
     "baseline = { AddPrefetch.dept = 1 }": "depth",
     "[search]\nbudget = 0": "budget",
@@ -43,7 +55,8 @@ BAD_ENDINGS = {
 }
 BAD_SIZES = {
     "[]": "at least one",
-    "[{ m = 32, n = 32 }]": "k",
+    "[{ m = 32, n = 32 }]": "'k' is missing from sizes",
+    "[{ m = 32, n = 64, k = 32 }, { n = 64, m = 32, k = 32 }]": "twice",
     "[{ m = 32, n = 32, k = 32, q = 1 }]": "q",
     "[{ m = 32, n = 32, k = 0 }]": "k",
     "[{ m = 32, n = 32, k = 33 }]": "multiple of 32",
@@ -52,7 +65,7 @@ BAD_SIZES = {
 
 class BadInput(Suite):
     def check_refused(self, experiment: str, hint: str, *flags: str, place: str = "") -> None:
-        with self.subTest(experiment):
+        with self.subTest(experiment[-200:]):
             self.write("e.toml", experiment)
             outcome = self.sweep(*flags, status=2)
             place = place or f"e.toml:{len(experiment.splitlines())}:"
@@ -67,8 +80,20 @@ class BadInput(Suite):
             self.check_refused(f'kernel = "gemm.toml"\nsizes = {sizes}', hint)
         self.check_refused('sizes = [{ i = 1 }]\nkernel = "absent.toml"', "absent.toml")
         self.check_refused('kernel = "gemm.toml"', "sizes", place="e.toml")
-        huge = f"[vary]\na = {list(range(2000))}\nAddPrefetch.depth = {list(range(2000))}"
-        self.check_refused(ON_SCALE + huge, "at most 1000000", place="e.toml")
+
+    def test_an_absurd_request_is_refused(self) -> None:
+        def axes(count: int, length: int) -> str:
+            return "".join(f"vary.P.x{i} = {list(range(length))}\n" for i in range(count))
+
+        sizes = ",".join(f"{{i={i + 1}}}" for i in range(50_000))
+        for experiment, hint in [
+            (ON_SCALE + axes(2, 50_000), "2500000000 variants, .* at most 1000000"),
+            (ON_SCALE + axes(64, 2) + "search.budget = 1", "2.64 variants"),
+            (ON_SCALE + axes(101, 1), "at most 100 keys"),
+            (ON_SCALE + f"vary.a = {list(range(10_001))}", "10001 cases, .* at most 10000"),
+            (f'kernel = "scale.toml"\nsizes = [{sizes}]', "50000 cases"),
+        ]:
+            self.check_refused(experiment, hint, place="e.toml")
 
     def test_a_bad_flag_is_refused_by_its_name(self) -> None:
         for flag, value, hint in [
@@ -122,6 +147,32 @@ class Output(Suite):
         for row, name in list(zip(rows, names, strict=True))[4:7]:
             (probe,) = (step for step in self.repeat(row)["passes"] if step["name"] == "Probe")
             self.assertEqual(probe["options"]["act"], name)
+
+    def test_no_two_columns_have_one_name(self) -> None:
+        kernel = SCALE.replace("i,j", "id,rank").replace("a ", "seconds ")
+        self.write("scale.toml", kernel)
+        (row,) = self.rows_of(
+            'kernel = "scale.toml"\nsizes = [{ id = 8, rank = 64 }]\nvary.seconds = [0.1]'
+        )
+        headings, cells = csv.reader(self.read("out/results.csv").splitlines())
+        self.assertEqual(len(set(headings)), len(headings))
+        self.assertEqual(headings[:5], ["id", "size.id", "size.rank", "target", "settings.seconds"])
+        self.assertEqual(cells[:5], ["1", "8", "64", "gfx942", "0.1"])
+        self.assertEqual(row["case"], "id=8,rank=64 gfx942 seconds=0.1")
+
+    def test_a_file_as_windows_saves_it_gives_the_same_results(self) -> None:
+        experiment = PROBED + "time_limit = 30.5\nvary.target = ['gfx942']\n"
+        self.rows_of(experiment)
+        saved = experiment.replace("gfx942", "MI300X").replace(" = ", "\t=\t")
+        self.write("e.toml", "\ufeff" + saved.replace("\n", " # größe\r\n"))
+        self.sweep(out="my résultats")
+        self.assertEqual(self.results("my résultats"), self.results("out"))
+
+    def test_an_earlier_releases_results_are_kept_however_long(self) -> None:
+        earlier = '{"wavesmith":"0.0.1"}\n' * 1_000_000
+        self.write("out/results.jsonl", earlier)
+        self.rows_of(PROBED)
+        self.assertTrue(self.read("out/from-0.0.1/results.jsonl") == earlier)
 
     def test_a_targets_name_cannot_place_a_file(self) -> None:
         target = (ROOT / "configs/targets/gfx942.toml").read_text()

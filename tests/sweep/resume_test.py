@@ -65,15 +65,14 @@ class Resuming(Suite):
         self.assertEqual(self.rows(), rows)
 
     def test_a_failure_is_tried_again_on_request(self) -> None:
-        self.rows_of(PROBED + "vary.Probe.act = ['idle']")
-        self.write("e.toml", PROBED + "vary.Probe.act = ['idle', 'mark']")
+        self.rows_of(PROBED + "vary.Probe.act = ['idle', 'refuse']")
+        self.assertEqual((self.examined(), self.examined("--retry-failed")), (0, 1))
+
+    def test_a_failure_without_a_temporary_folder_does_not_last(self) -> None:
         self.environment["TMPDIR"] = str(self.folder / "later")  # the linker needs it
-        self.sweep()
+        self.assertEqual(column(self.rows_of(PROBED, status=2), "status"), ["refused"])
         (self.folder / "later").mkdir()
-        self.sweep()
-        self.assertEqual(column(self.rows(), "status"), ["right", "refused"])
-        self.assertEqual(self.examined("--retry-failed"), 1)
-        self.assertEqual(column(self.rows(), "status"), ["right", "right"])
+        self.assertEqual(column(self.rows_of(PROBED), "status"), ["right"])
 
     def test_the_key_covers_what_a_result_depends_on(self) -> None:
         def append(name: str) -> None:

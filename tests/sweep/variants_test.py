@@ -154,7 +154,8 @@ class Faults(Suite):
 
     def test_a_winner_that_is_refused_by_now_loses_its_file(self) -> None:
         self.rows_of(PROBED)
-        self.write("out/winners/mine.toml", "")
+        (winner,) = self.folder.glob("out/winners/*")
+        self.write("out/winners/mine.toml", winner.read_text())  # a user's copy stays
         outcome = self.sweep("--set", "Probe.act=refuse", status=2)
         self.assertIn("every variant was refused", outcome.err)
         self.assertEqual([file.name for file in self.folder.glob("out/winners/*")], ["mine.toml"])
