@@ -1,6 +1,7 @@
 #include "host/check/checker.hpp"
 
 #include "host/check/timer.hpp"
+#include "host/io/toml_lines.hpp"
 
 #include <fmt/format.h>
 
@@ -9,14 +10,10 @@
 namespace wavesmith::host {
 namespace {
 
-std::string text_of(Value value) {
-  return value.kind() == WS_VALUE_STRING ? std::string(value.string()) : core::toml_text(value);
-}
-
 std::string describe(Value finding) {
   const Value instruction = finding["instruction"];
-  return fmt::format("{}: {}{}", text_of(finding["kind"]), text_of(finding["message"]),
-                     instruction ? fmt::format(" (at {})", text_of(instruction)) : "");
+  return fmt::format("{}: {}{}", bare_text(finding["kind"]), bare_text(finding["message"]),
+                     instruction ? fmt::format(" (at {})", bare_text(instruction)) : "");
 }
 
 std::vector<Value> findings_of(const TrialResult& result, Graph graph) {
@@ -60,7 +57,7 @@ Verdict Checker::check(const Program& program) {
         const std::string message(finding["message"].string());
         const Value instruction = finding["instruction"];
         const std::string identity = fmt::format("{} {}", finding["kind"].string(),
-                                                 instruction ? text_of(instruction) : message);
+                                                 instruction ? bare_text(instruction) : message);
         seen.insert(identity);
         if (!earlier.contains(identity))
           verdict.findings.push_back(finding);

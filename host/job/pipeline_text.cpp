@@ -1,6 +1,7 @@
 #include "host/job/pipeline_text.hpp"
 
 #include "host/io/fingerprint.hpp"
+#include "host/io/toml_lines.hpp"
 
 namespace wavesmith::host {
 namespace {
@@ -10,7 +11,7 @@ std::string quoted(Graph graph, const Data& data) { return core::toml_text(graph
 std::string table_text(Graph graph, const std::string& name, const Fields& fields) {
   std::string text = fields.empty() ? "" : fmt::format("[{}]\n", name);
   for (const auto& [key, value] : fields)
-    text += fmt::format("{} = {}\n", core::toml_key(key), quoted(graph, value));
+    text += toml_line(key, graph.value(value));
   return text;
 }
 
@@ -32,9 +33,8 @@ std::string pipeline_text(Graph graph, const std::vector<core::Step>& steps,
   folders.reserve(plugin_folders.size());
   for (const core::Setting& folder : plugin_folders)
     folders.push_back(std::filesystem::absolute(core::path_in(folder)));
-  std::string text = folders.empty() ? "" : "plugin_path = " + quoted(graph, folders) + "\n";
-  if (const Value sizes = graph.root().get("for_size"))
-    text += "for_size = " + core::toml_text(sizes) + "\n";
+  std::string text = folders.empty() ? "" : toml_line("plugin_path", graph.value(folders));
+  text += toml_line("for_size", graph.root().get("for_size"));
   // Skips change the numbers of repeats, so they are counted afresh.
   std::map<std::string, int> uses;
   for (const core::Step& step : steps) {

@@ -1,20 +1,17 @@
 #include "host/launch/compiled_kernel.hpp"
 
 #include "core/formats.hpp"
+#include "host/io/toml_lines.hpp"
 
 namespace wavesmith::host {
 namespace {
 
 using core::toml_text;
 
-std::string line(std::string_view key, Value value) {
-  return value ? fmt::format("{} = {}\n", key, toml_text(value)) : "";
-}
-
 std::string section(std::string_view name, Value table) {
   std::string text = table ? fmt::format("\n[{}]\n", name) : "";
   for (const auto& [key, value] : table.entries())
-    text += line(key, value);
+    text += toml_line(key, value);
   return text;
 }
 
@@ -22,8 +19,8 @@ std::string section(std::string_view name, Value table) {
 Value over_parameters(Value value) { return value ? map_exprs(value, follow_edges) : value; }
 
 std::string header_lines(Op root) {
-  return line("read_if", over_parameters(root.get("read_if"))) +
-         line("workspace_bytes", over_parameters(root.get("workspace_bytes")));
+  return toml_line("read_if", over_parameters(root.get("read_if"))) +
+         toml_line("workspace_bytes", over_parameters(root.get("workspace_bytes")));
 }
 
 /// Expressions are always strings, even those that are plain numbers.
@@ -37,10 +34,10 @@ std::string launch_lines(Value launch) {
   const Graph graph(launch.context());
   std::vector<Value> grid = launch["grid"].items();
   std::ranges::transform(grid, grid.begin(), quoted);
-  std::string text = line("symbol", launch["symbol"]) + line("workgroup", launch["workgroup"]) +
-                     line("grid", graph.value(grid)) +
-                     line("dynamic_lds", over_parameters(launch["dynamic_lds"])) +
-                     "arguments = [\n";
+  std::string text =
+      toml_line("symbol", launch["symbol"]) + toml_line("workgroup", launch["workgroup"]) +
+      toml_line("grid", graph.value(grid)) +
+      toml_line("dynamic_lds", over_parameters(launch["dynamic_lds"])) + "arguments = [\n";
   for (const Value argument : launch["arguments"].items())
     text += fmt::format("  {},\n",
                         toml_text(graph.value(Fields{{"offset", argument["offset"].integer()},
@@ -57,11 +54,12 @@ std::string kernel_file_text(const core::Session& session, const std::string& co
   const std::string target = core::is_path(root.get("target").string())
                                  ? std::filesystem::canonical(session.target().origin).string()
                                  : std::string(root.get("target").string());
-  std::string text = line("name", root.get("name")) + line("compute", root.get("compute")) +
+  std::string text = toml_line("name", root.get("name")) +
+                     toml_line("compute", root.get("compute")) +
                      section("types", root.get("types")) + section("assume", root.get("assume")) +
                      fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
-                     line("target", graph.value(target)) + line("code", graph.value(code_file)) +
-                     header_lines(root);
+                     toml_line("target", graph.value(target)) +
+                     toml_line("code", graph.value(code_file)) + header_lines(root);
   for (size_t i = 0; i < launches.size(); ++i)
     text += (i == 0 ? "" : "\n[[launch.then]]\n") + launch_lines(launches[i]);
   return text;

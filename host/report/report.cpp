@@ -1,5 +1,6 @@
 #include "host/report/report.hpp"
 
+#include "host/io/toml_lines.hpp"
 #include "host/report/model_report.hpp"
 
 #include <fmt/format.h>
@@ -14,10 +15,8 @@ void print_line(std::string_view title, std::string_view text) {
 
 /// Tables read as "key value, key value".
 std::string plain_text(Value value) {
-  if (value.kind() == WS_VALUE_STRING)
-    return std::string(value.string());
   if (value.kind() != WS_VALUE_TABLE)
-    return core::toml_text(value);
+    return bare_text(value);
   std::vector<std::string> entries;
   for (const auto& [key, item] : value.entries())
     entries.push_back(fmt::format("{} {}", key, plain_text(item)));
