@@ -68,9 +68,15 @@ Reproducer save_reproducer(core::Session& session, const core::Step& step, const
   std::ranges::transform(words, words.begin(), shell_word);
 
   const std::string command = fmt::to_string(fmt::join(words, " "));
-  write_files({{file, role == WS_FRONTEND ? core::read_file(flags.file) : graph_text(session)},
-               {folder / "again.sh", command + " \"$@\"\n"}},
-              {});
+  try {
+    write_files({{file, role == WS_FRONTEND ? core::read_file(flags.file) : graph_text(session)},
+                 {folder / "again.sh", command + " \"$@\"\n"}},
+                {});
+  } catch (const Error&) {
+    std::error_code ignored;
+    fs::remove(folder, ignored);
+    throw;
+  }
   return {file, command};
 }
 

@@ -1,6 +1,8 @@
 // A plugin at fault gives status 3, its name, and a command that shows the fault again.
 #include "support.hpp"
 
+#include <filesystem>
+
 namespace {
 
 /// Returns the reproducer's input, once its command has failed in the same way from another folder.
@@ -83,4 +85,16 @@ TEST_CASE_FIXTURE(Workplace, "A fault is still named when no reproducer can be m
   CHECK(outcome.status == 3);
   CHECK_CONTAINS(outcome.err, "no reproducer can be made");
   CHECK_CONTAINS(outcome.err, "Probe crashed");
+}
+
+TEST_CASE_FIXTURE(Workplace, "A reproducer that does not fit on the disk leaves no folder") {
+  const TemporaryFolder temporary;
+  const Outcome outcome =
+      run_shell(fmt::format("TMPDIR={} prlimit --fsize=1000 {} opt {} --plugin-path {} --pass "
+                            "Probe --set Probe.act=crash",
+                            quote(temporary.path()), quote(executable_path()),
+                            quote(path("gemm.graph")), quote(TEST_PLUGINS)));
+  CHECK(outcome.status == 3);
+  CHECK_CONTAINS(outcome.err, "no reproducer can be made: cannot write");
+  CHECK(std::filesystem::is_empty(temporary.path()));
 }
