@@ -1,24 +1,42 @@
-// The command line. No other file needs CLI11.
+// The command line. No other source file needs CLI11.
 #include "host/commands/commands.hpp"
-
-#include <CLI/CLI.hpp>
+#include "host/flags/usage.hpp"
 
 namespace wavesmith::host {
 namespace {
 
 constexpr const char* pipeline_group = "Pipeline";
 
-/// The last value wins.
+/// The last value wins. An empty one, as from an unset shell variable, must not mean the default.
 template <class Field>
 CLI::Option* add_value(CLI::App& app, const char* flag, const char* shape, Field& field,
                        const char* help) {
-  return app.add_option(flag, field, help)->type_name(shape)->take_last();
+  const auto is_given = [shape](const std::string& value) {
+    return value.empty() ? fmt::format("its {} is empty", shape) : "";
+  };
+  return app.add_option(flag, field, help)->type_name(shape)->take_last()->check(is_given);
 }
 
 /// Each use takes one word, so that the file's name may follow it.
 CLI::Option* add_list(CLI::App& app, const char* flag, const char* shape,
                       std::vector<std::string>& field, const char* help) {
   return app.add_option(flag, field, help)->type_name(shape)->allow_extra_args(false);
+}
+
+CLI::Option* add_passes(CLI::App& app, const char* flag, const char* shape,
+                        std::vector<std::string>& field, const char* help) {
+  return add_list(app, flag, shape, field, help)->delimiter(',');
+}
+
+template <class Number> CLI::Validator between(Number least, Number most) {
+  const auto check = [=](const std::string& text) {
+    Number number{};
+    return CLI::detail::lexical_cast(text, number) && number >= least && number <= most
+               ? ""
+               : fmt::format("'{}' is not a {} from {} to {}", text,
+                             std::is_integral_v<Number> ? "whole number" : "number", least, most);
+  };
+  return {check, ""};
 }
 
 void add_common_flags(CLI::App& app, Flags& flags) {
@@ -36,7 +54,7 @@ void add_common_flags(CLI::App& app, Flags& flags) {
 
 void add_time_limit(CLI::App& app, Flags& flags) {
   add_value(app, "--time-limit", "SECONDS", flags.time_limit, "For each pass (60); 0 means none")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(between(0.0, 1e9));
 }
 
 void add_pipeline_flags(CLI::App& app, Flags& flags) {
@@ -47,14 +65,15 @@ void add_pipeline_flags(CLI::App& app, Flags& flags) {
   app.add_flag("--remarks", flags.remarks, "Print what plugins did, or why they did not");
 
   app.option_defaults()->group(pipeline_group);
-  CLI::Option* skip = add_list(app, "--skip", "PASS", flags.skips, "Leave a pass out");
+  CLI::Option* skip = add_passes(app, "--skip", "PASS,...", flags.skips, "Leave a pass out");
   CLI::Option* until = add_value(app, "--until", "PASS", flags.until, "Stop after this pass");
-  CLI::Option* pass = add_list(app, "--pass", "PASS", flags.passes, "Run just these, in order")
-                          ->excludes(skip, until);
+  CLI::Option* pass =
+      add_passes(app, "--pass", "PASS,...", flags.passes, "Run just these, in order")
+          ->excludes(skip, until);
   app.add_flag("--no-passes", flags.no_passes, "Take the graph as it stands")
       ->excludes(skip, until, pass);
   add_list(app, "--for-size", "m=16,...", flags.for_sizes, "Guide the default tiling");
-  add_list(app, "--dump-after", "PASS|all", flags.dump_after, "Print the graph after a pass");
+  add_passes(app, "--dump-after", "PASS,...|all", flags.dump_after, "Print the graph after a pass");
   app.add_flag("--diff", flags.diff, "Dump only what the pass changed")->needs("--dump-after");
   app.add_flag("--time-passes", flags.time_passes, "Print how long each pass takes");
   add_time_limit(app, flags);
@@ -66,7 +85,8 @@ void add_pipeline_flags(CLI::App& app, Flags& flags) {
 void add_size_flags(CLI::App& app, DataFlags& flags) {
   add_list(app, "--size", "m=300,...", flags.sizes, "The size of each index");
   add_list(app, "--arg", "alpha=1.5,...", flags.scalars, "Scalars; the others are seeded");
-  add_value(app, "--seed", "N", flags.seed, "Chooses the random numbers (default 0)");
+  add_value(app, "--seed", "N", flags.seed, "Chooses the random numbers (default 0)")
+      ->check(between<int64_t>(0, UINT32_MAX));
 }
 
 void add_run_flags(CLI::App& app, Flags& flags) {
@@ -93,8 +113,13 @@ void add_run_flags(CLI::App& app, Flags& flags) {
 void add_check_flags(CLI::App& app, Flags& flags) {
   app.option_defaults()->group("Data for --check-each");
   add_size_flags(app, flags.data);
-  for (const char* flag : {"--size", "--arg", "--seed"})
+  for (const char* flag : {"--arg", "--seed"})
     app.get_option(flag)->needs("--check-each");
+  app.callback([&flags] {
+    if (!flags.data.sizes.empty() && !flags.check_each)
+      throw CLI::ValidationError("--size requires --check-each, since a kernel takes its sizes at "
+                                 "run time. To tune it for some, use --for-size");
+  });
 }
 
 void add_sweep_flags(CLI::App& app, Flags& flags) {
@@ -102,7 +127,7 @@ void add_sweep_flags(CLI::App& app, Flags& flags) {
   add_value(app, "-o,--output", "DIR", flags.output, "Where the results go, and resume from")
       ->required();
   add_value(app, "-j,--jobs", "N", flags.jobs, "Worker processes; by default, one for each core")
-      ->check(CLI::Range(1, 4096).description(""));
+      ->check(between(1, 4096));
   add_value(app, "--shard", "I/N", flags.shard, "Do only part I of N");
   app.add_option_function<std::vector<std::string>>(
          "--merge",
@@ -121,8 +146,24 @@ void add_sweep_flags(CLI::App& app, Flags& flags) {
   add_value(app, "--target", "NAME|FILE", flags.target, "The machine, in place of the file's");
   add_value(app, "--runner", "NAME", flags.runner, "The plugin that checks and times");
   add_list(app, "--set", "PASS.OPTION=VALUE", flags.settings, "Fix a plugin's option");
-  add_list(app, "--skip", "PASS", flags.skips, "Leave a pass out of every variant");
+  add_passes(app, "--skip", "PASS,...", flags.skips, "Leave a pass out of every variant");
   add_time_limit(app, flags);
+}
+
+/// Returns the exit status if there is nothing more to do.
+std::optional<int> parse(CLI::App& app, const std::vector<const char*>& words) {
+  std::string message;
+  try {
+    app.parse(static_cast<int>(words.size()), words.data());
+    return std::nullopt;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    // A misspelt flag often leaves something else missing, so it comes first.
+    message = app.remaining_size(true) != 0 ? stray_word_message(app)
+                                            : error.what() + std::string("; see --help");
+  }
+  return report_usage_error(message, std::ranges::count(words, std::string_view("--json")) != 0);
 }
 
 int run_main(int argc, char** argv) {
@@ -130,7 +171,7 @@ int run_main(int argc, char** argv) {
   CLI::App app("Compiles formulas to GPU kernels, and checks them.", "wavesmith");
   app.set_version_flag("--version", "wavesmith " WAVESMITH_VERSION);
   app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(34);
+  app.formatter(std::make_shared<PlainHelp>());
 
   CLI::App& compile = *app.add_subcommand("compile", "Run the pipeline and write the kernel");
   add_value(compile, "-o,--output", "DIR", flags.output, "Where the files go");
@@ -143,9 +184,9 @@ int run_main(int argc, char** argv) {
   add_run_flags(run, flags);
 
   CLI::App& opt = *app.add_subcommand("opt", "Run passes and print the graph");
-  add_value(opt, "-o,--output", "FILE", flags.output, "Write the graph here");
-  add_value(opt, "--draw", "GRAPH", flags.draw, "Print Graphviz text instead")
-      ->check(CLI::IsMember({"control", "coordinates"}));
+  add_value(opt, "-o,--output", "FILE", flags.output, "Write the graph here; - is standard output");
+  add_value(opt, "--draw", "control|coordinates", flags.draw, "Print Graphviz text instead")
+      ->check(CLI::IsMember({"control", "coordinates"}).description(""));
   opt.add_flag("--no-fold", flags.no_fold, "Draw every copy on its own")->needs("--draw");
   add_pipeline_flags(opt, flags);
   add_check_flags(opt, flags);
@@ -161,14 +202,12 @@ int run_main(int argc, char** argv) {
   new_pass.add_option("name", flags.name, "The pass's name")->required()->type_name("");
   add_value(new_pass, "-o,--output", "DIR", flags.output, "Where it goes; by default, the name");
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
-    return report_usage_error(error.what() + std::string("; see --help"), json);
-  }
+  app.footer("`wavesmith COMMAND --help` lists a command's flags.");
+  compile.footer("Example: wavesmith compile gemm.toml -o out --for-size m=16,n=4096,k=4096");
+  run.footer("Example: wavesmith run gemm.toml --size m=300,n=200,k=100");
+  opt.footer("Example: wavesmith opt gemm.toml --until PASS -o gemm.graph");
+  if (const std::optional<int> status = parse(app, flags.words))
+    return *status;
   for (const CLI::Option* option : run.get_options())
     if (option->get_group() == pipeline_group && !option->empty())
       flags.pipeline_flags.push_back(option->get_name());

@@ -49,14 +49,30 @@ void add_pass(Pipeline& pipeline, const Setting& entry, bool extends) {
   label_repeats(steps);
 }
 
-void add_options(Pipeline& pipeline, const Setting& options, std::vector<Setting> Step::* list) {
+/// The steps that a table of options is named for.
+std::vector<Step*> steps_for(Pipeline& pipeline, const Setting& options) {
   Setting reference = options;
   reference.kind = WS_VALUE_STRING;
   reference.text = options.key;
   pipeline.find(reference);
+  std::vector<Step*> steps;
   for (Step& step : pipeline.steps)
     if (step.matches(options.key))
-      (step.*list).insert((step.*list).end(), options.table().begin(), options.table().end());
+      steps.push_back(&step);
+  return steps;
+}
+
+void add_options(Pipeline& pipeline, const Setting& file) {
+  for (const Setting& options : file.table_at("options"))
+    for (Step* step : steps_for(pipeline, options))
+      for (const Setting& option : options.table()) {
+        // A file overrides its base on the second try too.
+        std::erase_if(step->on_retry, [&](const Setting& old) { return old.key == option.key; });
+        step->settings.push_back(option);
+      }
+  for (const Setting& options : file.table_at("retry"))
+    for (Step* step : steps_for(pipeline, options))
+      step->on_retry.insert(step->on_retry.end(), options.table().begin(), options.table().end());
 }
 
 void read_into(Pipeline& pipeline, const Installation& installation, const Setting& name) {
@@ -90,10 +106,7 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
     add_pass(pipeline, entry, base != nullptr);
   for (const Setting& reference : file.list_at("skip"))
     pipeline.skip(reference);
-  for (const Setting& options : file.table_at("options"))
-    add_options(pipeline, options, &Step::settings);
-  for (const Setting& options : file.table_at("retry"))
-    add_options(pipeline, options, &Step::on_retry);
+  add_options(pipeline, file);
 }
 
 } // namespace
@@ -106,7 +119,9 @@ size_t Pipeline::find(const Setting& reference) const {
     labels.push_back(step.label);
   }
   reference.refuse("the pipeline has no pass '{}'{}", reference.text,
-                   suggest(reference.text, labels));
+                   labels.size() > 1
+                       ? suggest(reference.text, labels)
+                       : "; to start from another pipeline's passes, name it in 'extends'");
 }
 
 void Pipeline::skip(const Setting& reference) {

@@ -1,6 +1,7 @@
 #include "core/pipeline/plan.hpp"
 
 #include "core/pipeline/contract.hpp"
+#include "core/pipeline/typos.hpp"
 
 namespace wavesmith::core {
 namespace {
@@ -47,6 +48,17 @@ const Setting* target_options(const Session& session, const Step& step) {
   return options != nullptr ? options->find(step.name) : nullptr;
 }
 
+/// A target may give options to passes that this pipeline lacks, but not to misspelt ones.
+void check_target_options(const Session& session, const Pipeline& pipeline, const Loader& loader) {
+  Setting unknown;
+  for (const Setting& options : session.target().table_at("options"))
+    if (loader.files(options.key).empty())
+      unknown.items.push_back(options);
+  std::vector<std::string> names(pipeline.steps.size());
+  std::ranges::transform(pipeline.steps, names.begin(), &Step::name);
+  refuse_typos(unknown, names);
+}
+
 Step target_emitter(const Session& session, const Pipeline& pipeline) {
   const Setting* name = session.target().find("emitter");
   if (name == nullptr)
@@ -70,6 +82,24 @@ void settle_emitter(std::vector<Step>& steps, const Session& session, const Pipe
   steps.push_back(target_emitter(session, pipeline));
 }
 
+/// If a flag cuts the pipeline short of what the emitter needs, the flag is at fault.
+void check_plan(std::vector<Step> steps, const Session& session, const Pipeline& pipeline,
+                const Request& request, Loader& loader) {
+  const Properties held = properties_of(session.graph());
+  const bool is_cut = request.emit && (request.passes || !request.until.empty());
+  if (!is_cut)
+    return check_contracts(steps, held, pipeline, loader);
+  check_contracts(std::span(steps).first(steps.size() - 1), held, pipeline, loader);
+  steps.back().place = !request.passes           ? "--until " + request.until
+                       : request.passes->empty() ? "--no-passes"
+                                                 : "--pass " + request.passes->back();
+  try {
+    check_contracts(steps, held, pipeline, loader);
+  } catch (const Error& error) {
+    refuse("{}. A graph at any stage runs with `run --runner interpreter`", error.what());
+  }
+}
+
 } // namespace
 
 void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles) {
@@ -91,13 +121,17 @@ void apply_settings(const std::vector<std::string>& settings, const std::vector<
     if (equals == std::string::npos || dot > equals)
       refuse("{}: write it as PASS.OPTION=VALUE", place);
     const std::string reference = text.substr(0, dot);
+    // Spaces around the sign are usual in a line copied from a file.
+    const std::string key = text.substr(dot + 1, text.find_last_not_of(' ', equals - 1) - dot);
+    const std::string value =
+        text.substr(std::min(text.find_first_not_of(' ', equals + 1), text.size()));
     bool used = false;
     for (Step* step : steps) {
       if (!step->matches(reference))
         continue;
-      step->settings.push_back(
-          parse_value(text.substr(dot + 1, equals - dot - 1), text.substr(equals + 1), place));
+      step->settings.push_back(parse_value(key, value, place));
       step->options = step->plugin->options(step->settings);
+      std::erase_if(step->on_retry, [&](const Setting& old) { return old.key == key; });
       used = true;
     }
     if (used)
@@ -124,6 +158,7 @@ std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request&
     steps = remaining_passes(session, pipeline, request);
   settle_emitter(steps, session, pipeline, request, loader);
 
+  check_target_options(session, pipeline, loader);
   for (Step& step : steps)
     if (const Setting* defaults = target_options(session, step))
       step.settings.insert(step.settings.begin(), defaults->table().begin(),
@@ -143,7 +178,7 @@ std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request&
   for (Step& step : steps)
     running.push_back(&step);
   apply_settings(request.settings, running, pipeline);
-  check_contracts(steps, properties_of(session.graph()), pipeline, loader);
+  check_plan(steps, session, pipeline, request, loader);
   return steps;
 }
 

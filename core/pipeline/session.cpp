@@ -6,6 +6,7 @@
 #include "core/pipeline/plan.hpp"
 #include "core/pipeline/spellings.hpp"
 #include "core/pipeline/target_file.hpp"
+#include "core/pipeline/typos.hpp"
 #include "core/text/text.hpp"
 #include "core/verify/verify.hpp"
 
@@ -48,6 +49,14 @@ formula::Signature signature_within_limits(Value header) {
   return signature;
 }
 
+void refuse_header_typos(Op root, const std::string& file) {
+  Setting header;
+  for (const auto& [key, value] : root.attributes().entries())
+    header.items.push_back({.key = std::string(key), .origin = file});
+  refuse_typos(header, {"assume", "target", "properties", "after", "for_size", "read_if",
+                        "workspace_bytes"});
+}
+
 /// A frontend may report how many lines into the formula its refusal lies.
 size_t refused_line(const Exchange& exchange) {
   for (const auto& [key, value] : exchange.report)
@@ -78,6 +87,7 @@ void Session::open(std::string_view text, const std::string& file) {
     parse_graph(graph(), text, file);
   else
     read_kernel_file(text);
+  refuse_header_typos(graph().root(), file);
   const Value properties = graph().root().get("properties");
   const auto is_word = [](Value item) { return item.kind() == WS_VALUE_STRING; };
   if (properties &&

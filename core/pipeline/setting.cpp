@@ -33,6 +33,8 @@ const std::string& Setting::string() const {
 }
 
 const std::vector<Setting>& Setting::list() const {
+  if (kind == WS_VALUE_TABLE)
+    refuse("'{0}' takes a list in square brackets; a list of tables has [[{0}]] above each", key);
   require(*this, WS_VALUE_LIST, "a list in square brackets");
   return items;
 }
@@ -49,9 +51,13 @@ const Setting* Setting::find(std::string_view wanted) const {
 
 const Setting& Setting::at(std::string_view wanted) const {
   const Setting* found = find(wanted);
-  if (found == nullptr)
-    refuse("the key '{}' is missing{}", wanted, key.empty() ? "" : " from " + key);
-  return *found;
+  if (found != nullptr)
+    return *found;
+  for (const Setting& item : items)
+    if (key.empty() && item.kind == WS_VALUE_TABLE && item.find(wanted) != nullptr)
+      item.at(wanted).refuse("here '{}' is part of [{}]; move it above the first table", wanted,
+                             item.key);
+  refuse("the key '{}' is missing{}", wanted, key.empty() ? "" : " from " + key);
 }
 
 const std::vector<Setting>& Setting::list_at(std::string_view wanted) const {

@@ -1,24 +1,12 @@
 #include "core/pipeline/target_file.hpp"
 
 #include "core/pipeline/format_key.hpp"
-
-#include <wavesmith/suggest.hpp>
+#include "core/pipeline/typos.hpp"
 
 #include <numeric>
 
 namespace wavesmith::core {
 namespace {
-
-/// Plugins may read keys of their own, so only a near miss of an absent key counts as a typo.
-void refuse_typos(const Setting& table, const std::vector<std::string>& keys) {
-  for (const Setting& item : table.table()) {
-    if (std::ranges::find(keys, item.key) != keys.end())
-      continue;
-    for (const std::string& key : keys)
-      if (table.find(key) == nullptr && edit_distance(item.key, key) <= 2)
-        item.refuse("unknown key '{}'; did you mean '{}'?", item.key, key);
-  }
-}
 
 void check_counts(const Setting& table, int64_t least, std::initializer_list<const char*> keys) {
   for (const char* key : keys)
@@ -49,10 +37,12 @@ void check_lds(const Setting& lds, Graph graph) {
   check_counts(lds, 1, {"banks", "max_access_bytes"});
   check_counts(lds, 0, {"bytes", "max_immediate"});
   for (const Setting& groups : lds.list_at("read_groups")) {
+    refuse_typos(groups, {"bytes", "banks", "group"});
     check_counts(groups, 1, {"bytes", "banks"});
     check_lane_formulas(groups, graph, {"group"});
   }
   for (const Setting& read : lds.list_at("exchanging_reads")) {
+    refuse_typos(read, {"name", "bits", "width", "to_lane", "to_element"});
     read.at("name").string();
     check_counts(read, 1, {"bits", "width"});
     check_lane_formulas(read, graph, {"to_lane", "to_element"});
@@ -85,7 +75,7 @@ void check_layouts(const Setting& matrix, Graph graph, std::initializer_list<con
 }
 
 void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
-  refuse_typos(matrix, {"shape", "cycles", "a", "b", "d", "forms", "scales"});
+  refuse_typos(matrix, {"shape", "cycles", "a", "b", "d", "forms", "scales", "a_scale", "b_scale"});
   check_counts(matrix, 1, {"cycles"});
   const Setting& shape = matrix.at("shape");
   if (shape.list().size() != 3)
@@ -115,11 +105,16 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
 
 void check_target(const Setting& target, Graph graph) {
   check_format(target, target_format);
-  refuse_typos(target, {"name", "emitter", "runner", "wave_size", "max_waves", "registers", "lds",
-                        "global", "matrix", "compute_units", "max_grid_threads", "types",
-                        "flushed_types", "options", "aliases", "features"});
+  refuse_typos(target,
+               {"format", "name", "dies", "model", "emitter", "runner", "wave_size", "max_waves",
+                "registers", "lds", "global", "matrix", "compute_units", "max_grid_threads",
+                "types", "flushed_types", "options", "aliases", "features"});
   for (const Setting& options : target.table_at("options"))
     options.table();
+  // Without one of these, --for-size would quietly tune less well. Runners check the rest.
+  if (const Setting* model = target.find("model"))
+    refuse_typos(*model, {"clock_mhz", "launch_gap", "bytes_in_flight", "memory_latency",
+                          "l2_gb_per_second", "memory_gb_per_second"});
   target.at("name").string();
   for (const char* key : {"emitter", "runner"})
     if (const Setting* plugin = target.find(key))

@@ -90,8 +90,16 @@ Setting parse_toml(std::string_view text, const std::string& file) {
     document.line = 0;
     return document;
   } catch (const toml::parse_error& error) {
+    // toml++ takes a bare f16 for a misspelt `false`, and i8 for `inf`.
+    const auto says = [&](std::string_view words) {
+      return error.description().find(words) != std::string_view::npos;
+    };
+    const bool is_bare = says("expected 'false'") || says("expected 'true'") ||
+                         says("expected 'inf'") || says("expected 'nan'") ||
+                         says("determine value type");
     refuse("{}:{}:{}: {}", file, error.source().begin.line, error.source().begin.column,
-           error.description());
+           is_bare ? "this is no TOML value; text needs straight quotes, as in \"f16\""
+                   : error.description());
   }
 }
 

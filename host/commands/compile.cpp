@@ -4,6 +4,25 @@
 #include "host/job/job.hpp"
 
 namespace wavesmith::host {
+namespace {
+
+/// A copy of a kernel file often keeps its `name`, and would then be compiled over the original.
+void refuse_to_replace_source(const std::filesystem::path& path) {
+  if (std::error_code unreadable; !is_regular_file(path, unreadable))
+    return;
+  core::Setting there;
+  try {
+    there = core::read_toml(path);
+  } catch (const Error&) {
+    return;
+  }
+  if (there.find("compute") != nullptr && there.find("launch") == nullptr)
+    refuse("writing {} would overwrite a kernel file that was not compiled; choose another place, "
+           "or another name with --name",
+           path.string());
+}
+
+} // namespace
 
 int compile_command(const Flags& flags) {
   Job job(flags, Job::Input::Source);
@@ -18,6 +37,8 @@ int compile_command(const Flags& flags) {
     path = std::filesystem::path(flags.output) / path;
     job.report().files.push_back(path);
   }
+  if (std::error_code absent; !std::filesystem::equivalent(files.back().first, flags.file, absent))
+    refuse_to_replace_source(files.back().first);
   write_files(files, job.inputs());
   return print_report(job.report(), flags.json);
 }

@@ -21,13 +21,14 @@ int opt_command(const Flags& flags) {
   else
     report.graph =
         (flags.draw == "control" ? draw_control : draw_coordinates)(graph, !flags.no_fold);
-  if (!flags.output.empty()) {
+  const bool to_file = !flags.output.empty() && flags.output != "-";
+  if (to_file) {
     write_files({{flags.output, report.graph}}, job.inputs());
     report.files.push_back(flags.output);
   }
   if (flags.json)
     print_json_report(report);
-  else if (flags.output.empty())
+  else if (!to_file)
     fmt::print("{}", report.graph);
   return 0;
 }

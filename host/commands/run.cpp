@@ -4,6 +4,7 @@
 #include "host/io/output_files.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
+#include "host/reference/limits.hpp"
 
 namespace wavesmith::host {
 namespace {
@@ -14,7 +15,7 @@ void settle_switches(const Flags& flags, core::Step& runner) {
     for (const auto& [option, flag] :
          {std::pair{model_option, "--model"}, std::pair{time_option, "--time-only"},
           std::pair{probe_option, "--time-only"}})
-      if (given.starts_with(fmt::format("{}.{}=", runner.name, option)))
+      if (given.substr(0, given.find_first_of("= ")) == fmt::format("{}.{}", runner.name, option))
         refuse("--set {}: use {}, which also leaves out the check", given, flag);
   if (flags.data.time_only && !has_switch(runner, time_option))
     refuse("--time-only: the runner {} measures no time; name a device's with --runner, or use "
@@ -35,6 +36,21 @@ int report_unchecked(Job& job, const Flags& flags, const Problem& problem, const
   return print_report(report, flags.json);
 }
 
+/// The kernel and the reference both see the clipped values, so the check itself would not tell.
+void warn_of_clipping(const Layout& layout, const NpyArray& file) {
+  const ws_type type = layout.tensor.type;
+  const double highest = largest_finite(type);
+  const double lowest = type == WS_E8M0 ? 0 : is_float(type) ? -highest : -highest - 1;
+  const auto count = std::ranges::count_if(file.values, [=](double value) {
+    return std::isfinite(value) && (value < lowest || value > highest);
+  });
+  if (count != 0)
+    fmt::print(
+        stderr,
+        "wavesmith: warning: {} of the {} values in {} lie beyond the range of {}, which is {}\n",
+        count, file.values.size(), layout.input_file, layout.tensor.name, type_name(type));
+}
+
 int run_and_report(Job& job, const Flags& flags, Problem problem, const Program& program) {
   if (flags.data.model)
     return report_unchecked(job, flags, problem, program, run_unchecked(problem, program));
@@ -44,8 +60,10 @@ int run_and_report(Job& job, const Flags& flags, Problem problem, const Program&
     return report_unchecked(job, flags, timer.problem(), program, timer.time(program));
   }
   for (const Layout& layout : problem.tensors)
-    if (layout.input)
+    if (layout.input) {
       job.inputs().emplace_back(layout.input_file);
+      warn_of_clipping(layout, *layout.input);
+    }
   Checker checker(std::move(problem));
   Report& report = job.report();
   const TrialResult& real =

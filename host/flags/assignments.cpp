@@ -22,6 +22,20 @@ std::vector<std::string> split_at_commas(std::string_view text) {
   return pieces;
 }
 
+/// A path may hold commas, so one separates only where it stands between .npy and NAME=.
+std::vector<std::string> split_after_files(std::string_view text) {
+  std::vector<std::string> pieces;
+  for (size_t start = 0, end = 0; end != std::string_view::npos;) {
+    end = text.find(".npy,", end + 1);
+    const size_t stop = end == std::string_view::npos ? text.size() : end + 4;
+    if (stop == text.size() || text.find('=', stop) != std::string_view::npos) {
+      pieces.emplace_back(text.substr(start, stop - start));
+      start = stop + 1;
+    }
+  }
+  return pieces;
+}
+
 template <class Number> std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+'))
     text.remove_prefix(1);
@@ -30,10 +44,11 @@ template <class Number> std::optional<Number> parse_number(std::string_view text
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-std::vector<Assignment> split_use(const std::string& flag, const std::string& use, Values values) {
+std::vector<Assignment> split_use(const std::string& flag, const std::string& use,
+                                  const std::vector<std::string>& known, Values values) {
   std::vector<Assignment> result;
   for (const std::string& piece :
-       values == Values::Paths ? std::vector{use} : split_at_commas(use)) {
+       values == Values::Paths ? split_after_files(use) : split_at_commas(use)) {
     const size_t equals = piece.find('=');
     if (values == Values::None)
       result.push_back({flag, piece});
@@ -42,7 +57,7 @@ std::vector<Assignment> split_use(const std::string& flag, const std::string& us
     else if (!result.empty())
       result.back().value += "," + piece;
     else
-      refuse("{} {}: write it as NAME=VALUE", flag, use);
+      refuse("{} {}: write it as NAME=VALUE{}", flag, use, suggest("", known));
   }
   return result;
 }
@@ -80,7 +95,7 @@ std::vector<Assignment> parse_assignments(const std::string& flag,
                                           std::string_view noun, Values values) {
   std::vector<Assignment> result;
   for (const std::string& use : uses) {
-    for (Assignment& assignment : split_use(flag, use, values)) {
+    for (Assignment& assignment : split_use(flag, use, known, values)) {
       assignment.position = std::ranges::find(known, assignment.name) - known.begin();
       if (assignment.position == known.size())
         assignment.refuse("the formula has no {} '{}'{}", noun, assignment.name,

@@ -25,7 +25,7 @@ struct Assignment {
 
 enum class Values {
   Numbers, ///< commas separate the assignments, and the numbers of a list
-  Paths,   ///< one assignment to each use of the flag
+  Paths,   ///< only a comma after .npy separates them
   None     ///< names alone, separated by commas
 };
 

@@ -14,6 +14,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// `meant` is the file that the user asked for.
+void write_to(const fs::path& path, const fs::path& meant,
+              const std::function<void(std::ostream&)>& write) {
+  std::ofstream stream(path, std::ios::binary);
+  write(stream);
+  stream.close();
+  if (!stream)
+    refuse("cannot write {}: {}", meant.string(), std::strerror(errno));
+}
+
+/// /dev/null, a terminal or a pipe, which can be written to but not replaced.
+bool is_sink(const fs::path& path) { return fs::is_character_file(path) || fs::is_fifo(path); }
+
 /// Files and folders made so far. They go again, newest first, unless the work is kept.
 class Draft {
 public:
@@ -30,11 +43,7 @@ public:
   fs::path stage(const fs::path& path, const std::function<void(std::ostream&)>& write) {
     make_folder(path.parent_path());
     made_.push_back(path.parent_path() / fmt::format(".wavesmith-{:x}-{}", tag_, made_.size()));
-    std::ofstream stream(made_.back(), std::ios::binary);
-    write(stream);
-    stream.close();
-    if (!stream)
-      refuse("cannot write {}: {}", path.string(), std::strerror(errno));
+    write_to(made_.back(), path, write);
     return made_.back();
   }
   void keep() { made_.clear(); }
@@ -75,20 +84,27 @@ void write_files(const OutputFiles& files, const std::vector<fs::path>& inputs) 
 
 void write_streams(const OutputStreams& files, const std::vector<fs::path>& inputs) {
   try {
-    std::vector<fs::path> places;
+    OutputStreams plain;
+    OutputStreams sinks;
     for (const auto& [path, write] : files) {
+      if (is_sink(path)) {
+        sinks.emplace_back(path, write);
+        continue;
+      }
       check_replaceable(path, inputs);
-      places.push_back(fs::weakly_canonical(fs::absolute(path)));
-      if (std::ranges::count(places, places.back()) > 1)
+      const std::string place = fs::weakly_canonical(fs::absolute(path));
+      if (std::ranges::count(plain, place, &OutputStreams::value_type::first) != 0)
         refuse("two outputs would both be written to {}", path);
+      plain.emplace_back(place, write);
     }
     Draft draft;
     std::vector<fs::path> staged;
-    staged.reserve(files.size());
-    for (size_t i = 0; i < files.size(); ++i)
-      staged.push_back(draft.stage(places[i], files[i].second));
-    for (size_t i = 0; i < files.size(); ++i)
-      fs::rename(staged[i], places[i]);
+    for (const auto& [place, write] : plain)
+      staged.push_back(draft.stage(place, write));
+    for (const auto& [path, write] : sinks)
+      write_to(path, path, write);
+    for (size_t i = 0; i < plain.size(); ++i)
+      fs::rename(staged[i], plain[i].first);
     draft.keep();
   } catch (const fs::filesystem_error& error) {
     refuse("cannot write {}: {}", error.path1().string(), error.code().message());

@@ -54,6 +54,11 @@ Job::Job(const Flags& flags, Input input)
       loader_(open(input)) {}
 
 core::Loader Job::open(Input input) {
+  if (formula::has({".hsaco", ".co", ".s", ".S", ".asm", ".ptx"},
+                   std::filesystem::path(flags_.file).extension().string()))
+    refuse("{} is code, which says neither what it computes nor how to call it; give the kernel "
+           "file whose [launch] table names it",
+           flags_.file);
   session_.open(flags_.source ? *flags_.source : core::read_file(flags_.file), flags_.file);
   if (input == Input::SourceOrCompiled)
     launch_table_ = session_.source().find("launch");
@@ -76,11 +81,14 @@ core::Loader Job::open(Input input) {
 }
 
 core::Setting Job::target_name() const {
+  const core::Setting* launch = session_.source().find("launch");
   const std::optional<core::Setting> own =
-      launch_table_ != nullptr ? launch_table_->at("target") : session_.header("target");
+      launch != nullptr ? launch->at("target") : session_.header("target");
   core::Setting wanted =
       flag_or("--target", flags_.target, own.value_or(installation_.default_for("target")));
-  if (own && !flags_.target.empty() &&
+  // A compiled kernel's formula can be compiled again, for any target.
+  const bool is_fixed = own && (launch == nullptr || launch_table_ != nullptr);
+  if (is_fixed && !flags_.target.empty() &&
       !std::filesystem::equivalent(installation_.find("target", wanted),
                                    installation_.find("target", *own)))
     wanted.refuse("{} was made for the target {}", flags_.file, own->text);

@@ -3,6 +3,7 @@
 #include "host/check/timer.hpp"
 #include "host/io/fingerprint.hpp"
 #include "host/io/shell.hpp"
+#include "host/io/toml_lines.hpp"
 
 #include <fmt/format.h>
 
@@ -268,7 +269,7 @@ std::string Recipes::pipeline_file(const Variant& variant) {
   const core::Pipeline& base = setup(variant).job.pipeline();
   const Graph graph = session(variant).graph();
   const auto line = [&](std::string_view key, const Data& value) {
-    return fmt::format("{} = {}\n", core::toml_key(key), core::toml_text(graph.value(value)));
+    return toml_line(key, graph.value(value));
   };
   std::string text =
       line("extends", given.pipeline.empty() ? base.files[0].stem().string() : given.pipeline);
@@ -284,11 +285,6 @@ std::string Recipes::pipeline_file(const Variant& variant) {
       continue;
     const Setting option = option_of(*choice);
     tables["options." + core::toml_key(pass)] += line(option.key, option.data());
-    // A flag holds on a second try too, and a file's option only if it says so.
-    if (std::ranges::any_of(base.steps, [&](const Step& step) {
-          return step.matches(pass) && std::ranges::count(step.on_retry, option.key, &Setting::key);
-        }))
-      tables["retry." + core::toml_key(pass)] += line(option.key, option.data());
   }
   for (const auto& [name, lines] : tables)
     text += fmt::format("\n[{}]\n{}", name, lines);

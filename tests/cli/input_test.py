@@ -35,7 +35,7 @@ TYPES = {
 TARGETS = {
     "gfx942": ["GFX942", "MI300X", "mi-325x", "gfx942:sramecc+:xnack-", "MI300A:XNACK+"],
     "gfx90a": ["mi250", "MI250X", "gfx90A:xnack-"],
-    "gfx950": ["MI355X", "MI 350X"],
+    "gfx950": ["MI355X", "MI 350X", "AMD Instinct MI355X", "amdgcn-amd-amdhsa--gfx950:xnack-"],
     "sm_90": ["H100", "sm90", "SM_90a"],
 }
 
