@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace wavesmith::host::sweep {
@@ -181,7 +182,7 @@ double seconds_in(const Setting& limit) {
     limit.refuse("'{}' takes a number of seconds", limit.key);
   const double seconds =
       limit.kind == WS_VALUE_REAL ? limit.scalar.real : static_cast<double>(limit.scalar.integer);
-  if (!(seconds >= 0 && seconds <= INT32_MAX))
+  if (std::isnan(seconds) || seconds < 0 || seconds > INT32_MAX)
     limit.refuse("'{}' takes a number from 0 to {}, not {}", limit.key, INT32_MAX, seconds);
   return seconds;
 }
