@@ -7,7 +7,7 @@ find_program(CLANG clang-22 REQUIRED)
 # The programs in C see only the headers of their release. The pass in C++ sees today's.
 set(release ${CMAKE_CURRENT_SOURCE_DIR}/release-0.1)
 set(WAVESMITH_PLUGIN_DIR ${CMAKE_CURRENT_BINARY_DIR}/plugins)
-foreach(name EveryCall RowEmitter RowRunner)
+foreach(name EveryCall RowEmitter RowRunner ScaleFrontend ScaleRunner)
   add_library(${name} MODULE ${release}/programs/${name}.c)
   target_include_directories(${name} PRIVATE ${release}/include)
   set_target_properties(${name} PROPERTIES
@@ -26,7 +26,7 @@ set(environment
   FROZEN_BUILD=${CMAKE_CURRENT_BINARY_DIR}
   LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip/lib
   CLANG=${CLANG})
-foreach(suite files headers interface programs sweep)
+foreach(suite files headers interface programs sdk sweep)
   add_test(NAME frozen_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(frozen_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

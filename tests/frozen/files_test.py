@@ -80,9 +80,14 @@ class Samples(Suite):
         self.assertGreater(report["model"]["cycles"], 0)
 
     def test_graph_text_runs_as_it_stands_and_compiles_from_there(self) -> None:
-        for name, size in [("scale_early", SCALE), ("gemm_middle", GEMM), ("gemm_late", GEMM)]:
+        sizes = dict.fromkeys(("gemm_early", "gemm_middle", "gemm_late", "split"), GEMM)
+        sizes |= {"scale_early": SCALE, "direct": ("--size", "m=32,n=32,k=256")}
+        for name, size in sizes.items():
             self.right_run(f"{name}.graph", *size, "--no-passes", "--runner", "interpreter")
             self.assertEqual(self.right_run(f"{name}.graph", *size)["runner"], "emulator")
+
+    def test_graph_text_that_no_shipped_pass_writes(self) -> None:
+        self.right_run("rare.graph", "--size", "i=300", "--no-passes", "--runner", "interpreter")
 
     def test_a_compiled_kernel_with_two_launches(self) -> None:
         report = self.right_run("split.toml", *GEMM)

@@ -6,10 +6,11 @@ Run as a program, this prints today's list, from which a new release's interface
 import json
 import os
 import shlex
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import RELEASE, Suite
+from support import PLUGINS, RELEASE, Suite
 
 # The keys of these depend on the kernel, its code or the pipeline.
 OPEN_TABLES = {"idle", "options", "scalars", "sizes"}
@@ -36,6 +37,11 @@ class Interface(Suite):
                 if "--json" in words:
                     yield from keys_in(f"{words[0]} --json: ", json.loads(output))
         yield from keys_in("any --json: ", self.report("run", "absent.toml", status=2))
+        self.edit("split.toml", '"ptr", value = "A"', '"ptr", value = "A - 4096"')
+        stray = self.report("run", "split.toml", "--size", "m=16,n=16,k=64", status=1)
+        yield from keys_in("run --json: ", stray)
+        failing = ("opt", "scale_early.graph", "--pass", "EveryCall", "--set", "EveryCall.whole=1")
+        yield from keys_in("any --json: ", self.report(*failing, *PLUGINS, status=3))
 
     def offered(self) -> Iterator[str]:
         for plugin in self.report("plugins")["plugins"]:
@@ -45,6 +51,9 @@ class Interface(Suite):
             yield from (f"option {name}.{o['name']} takes {o['type']}" for o in plugin["options"])
         configs = Path(os.environ["WAVESMITH"]).parent.parent / "share/wavesmith"
         yield from (f"file {file.relative_to(configs)}" for file in configs.glob("*/*.toml"))
+        # A plugin holds its own copy of the code that reads these.
+        for file in configs.glob("targets/*.toml"):
+            yield from keys_in(f"target {file.stem}: ", tomllib.loads(file.read_text()))
 
     def today(self) -> set[str]:
         return {*self.printed(), *self.offered()}

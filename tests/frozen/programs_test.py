@@ -32,6 +32,20 @@ class Programs(Suite):
         data = ("--size", "i=3,j=70", "--stride", "X=99", "--offset", "Y=3")
         self.right_run("scale.toml", "--pipeline", ROWS, "--runner", "RowRunner", *PLUGINS, *data)
 
+    def test_a_frontend_in_c(self) -> None:
+        pipeline = ("--pipeline", str(RELEASE / "programs/frontend.toml"))
+        report = self.right_run("scale.toml", *pipeline, *PLUGINS, "--size", "i=3,j=70")
+        self.assertEqual(
+            (report["frontend"]["name"], report["runner"]), ("ScaleFrontend", "emulator")
+        )
+
+    def test_a_runner_of_graphs_in_c(self) -> None:
+        data = ("--size", "i=3,j=70", "--stride", "X=99", "--offset", "Y=3")
+        report = self.right_run(
+            "scale_early.graph", "--no-passes", "--runner", "ScaleRunner", *PLUGINS, *data
+        )
+        self.assertEqual(report["rows_done"], 3)
+
     def test_a_pass_in_cpp(self) -> None:
         self.edit("scale.toml", "a * X[i,j]", "a * sigmoid(X[i,j])")
         words = ("scale.toml", "--pass", "FindSigmoids", *PLUGINS)

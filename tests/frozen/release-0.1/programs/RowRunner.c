@@ -14,13 +14,6 @@ static const ws_tensor* tensor(const ws_run* run, const char* name) {
   return NULL;
 }
 
-static ws_scalar parameter(const ws_binding* binding, const char* name) {
-  for (uint32_t i = 0; i < binding->parameter_count; ++i)
-    if (is(binding->parameters[i].name, name))
-      return binding->parameters[i].value;
-  return (ws_scalar){-1};
-}
-
 static float* row(const ws_run* run, const ws_tensor* of, uint64_t i) {
   char* start = (char*)run->allocations[of->allocation].data + of->offset;
   return (float*)(start + i * of->outer_strides[0]);

@@ -26,6 +26,13 @@ static inline ws_value entry(ws_context* context, ws_value table, const char* ke
   return (ws_value){0};
 }
 
+static inline ws_scalar parameter(const ws_binding* binding, const char* name) {
+  for (uint32_t i = 0; i < binding->parameter_count; ++i)
+    if (is(binding->parameters[i].name, name))
+      return binding->parameters[i].value;
+  return (ws_scalar){-1};
+}
+
 #define MAKE(...) CALL(value_make, &(ws_value_node){__VA_ARGS__})
 #define NONE ((ws_value){0})
 #define INTEGER(number) MAKE(.kind = WS_VALUE_INTEGER, .scalar.integer = (number))
