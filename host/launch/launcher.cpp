@@ -122,7 +122,8 @@ Launcher::Argument Launcher::read_argument(const Setting& entry,
                 suggest(name.text, formula::names_of(types)));
   const int64_t offset = entry.at("offset").integer(0, max_argument_offset);
   if (offset % type->bytes() != 0)
-    entry.refuse("the offset of a {} must be a multiple of {}", type->name, type->bytes());
+    entry.refuse("an argument of type {} needs an offset that is a multiple of {}", type->name,
+                 type->bytes());
   for (const Argument& other : earlier)
     if (offset < other.offset + other.type->bytes() && other.offset < offset + type->bytes())
       entry.refuse("this argument overlaps the one at offset {}", other.offset);
