@@ -39,6 +39,10 @@ int compile_command(const Flags& flags) {
   }
   if (std::error_code absent; !std::filesystem::equivalent(files.back().first, flags.file, absent))
     refuse_to_replace_source(files.back().first);
+  // The code that the input names may be edited assembly.
+  if (const core::Setting* launch = job.session().source().find("launch");
+      launch != nullptr && launch->find("code") != nullptr)
+    job.inputs().push_back(core::path_in(launch->at("code")));
   write_files(files, job.inputs());
   return print_report(job.report(), flags.json);
 }

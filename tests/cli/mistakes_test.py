@@ -65,6 +65,12 @@ class Outputs(Workplace):
         self.output("compile", "k.toml", "-o", "out")
         self.output("compile", "k.toml", "-o", "out")
 
+    def test_nor_is_the_code_that_the_input_names(self) -> None:
+        self.output("compile", "k.toml", "-o", "out")
+        text = (self.folder / "out/scale.toml").read_text().replace("scale.hsaco", "scale.s")
+        edited = self.write("out/edited.toml", text)
+        self.refused("would overwrite the input out/scale.s", "compile", edited, "-o", "out")
+
     def test_a_compiled_kernel_compiles_again_for_its_own_target(self) -> None:
         self.output("compile", "k.toml", "--target", "gfx950", "-o", "out")
         self.assertEqual(self.compiled("out/scale.toml"), self.files("out"))
