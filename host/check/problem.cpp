@@ -20,6 +20,7 @@ using formula::names_of;
 using formula::position_of;
 
 constexpr int64_t max_checked_elements = 1 << 30;
+constexpr int64_t max_interleaved_rows = 1 << 26;
 constexpr size_t max_npy_bytes = 1 << 30;
 
 std::vector<Assignment> per_tensor(const Problem& problem, const std::string& flag,
@@ -199,14 +200,23 @@ void check_span(const Layout& layout, const Assignment& given) {
 }
 
 void check_rows_apart(const Layout& layout, const Assignment& given) {
+  const auto check_gap = [&](int64_t gap) {
+    if (gap < layout.row_length())
+      given.refuse("the output {} would overlap itself: rows of {} elements start {} apart",
+                   layout.tensor.name, layout.row_length(), gap);
+  };
+  for (size_t i = 0; i < layout.outer_rank(); ++i)
+    if (layout.has_memory() && layout.sizes[i] > 1)
+      check_gap(layout.strides[i]);
+  if (layout.row_count() > max_interleaved_rows)
+    given.refuse("an output whose strides do not nest, outermost first, has at most {} rows",
+                 max_interleaved_rows);
   std::vector<int64_t> starts(layout.row_count());
   for (size_t row = 0; row < starts.size(); ++row)
     starts[row] = layout.row_start(static_cast<int64_t>(row));
   std::ranges::sort(starts);
   for (size_t i = 1; i < starts.size(); ++i)
-    if (starts[i] - starts[i - 1] < layout.row_length())
-      given.refuse("the output {} would overlap itself: rows of {} elements start {} apart",
-                   layout.tensor.name, layout.row_length(), starts[i] - starts[i - 1]);
+    check_gap(starts[i] - starts[i - 1]);
 }
 
 /// Calls `set` for each tensor in the memory that a flag speaks of, which an alias shares.

@@ -23,15 +23,28 @@ unsigned char poison_byte(ws_type type) {
   return is_float(type) && type != WS_E2M1 ? 0xff : 0x77;
 }
 
-std::vector<Extent> extents_of(const Layout& layout, uint64_t offset) {
+std::vector<device::Axis> axes_of(const Layout& layout) {
   std::vector<device::Axis> axes(layout.outer_rank());
   for (size_t i = 0; i < axes.size(); ++i)
     axes[i] = {static_cast<uint64_t>(layout.bytes(layout.strides[i])),
                static_cast<uint64_t>(layout.sizes[i])};
-  return device::merged(device::guarded_rows(offset, layout.bytes(layout.row_length()), axes));
+  return axes;
 }
 
 } // namespace
+
+double touched_bytes(const Layout& layout) {
+  std::vector<device::Axis> axes = axes_of(layout);
+  std::ranges::sort(axes, {}, &device::Axis::stride);
+  auto length = static_cast<double>(layout.bytes(layout.row_length()) + 2 * guard_bytes);
+  double count = 1;
+  for (const auto& [stride, size] : axes)
+    if (static_cast<double>(stride) <= length)
+      length += static_cast<double>((size - 1) * stride);
+    else
+      count *= static_cast<double>(size);
+  return count * (length + guard_bytes);
+}
 
 template <class Work> void TensorMemory::for_each_extent(const Work& work) const {
   std::vector<Extent> pieces;
@@ -48,15 +61,12 @@ template <class Work> void TensorMemory::for_each_extent(const Work& work) const
   });
 }
 
-TensorMemory::TensorMemory(const Layout& layout, int64_t align, int copies)
+TensorMemory::TensorMemory(const Layout& layout, int64_t align)
     : offset_(std::max<uint64_t>(guard_bytes, align) + layout.bytes(layout.offset)),
-      extents_(extents_of(layout, offset_)) {
-  double touched = 0;
-  for (const Extent& extent : extents_)
-    touched += static_cast<double>(extent.end - extent.begin + guard_bytes);
-  require_memory(copies * touched);
+      extents_(device::merged(
+          device::guarded_rows(offset_, layout.bytes(layout.row_length()), axes_of(layout)))) {
   const auto bytes = static_cast<double>(extents_.back().end);
-  const Pages::Use use = bytes <= touched ? Pages::Use::Dense : Pages::Use::Sparse;
+  const Pages::Use use = bytes <= touched_bytes(layout) ? Pages::Use::Dense : Pages::Use::Sparse;
   pages_ = Pages(bytes, use);
   saved_ = Pages(bytes, use);
   for_each_extent([&](uint64_t begin, uint64_t length) {

@@ -9,11 +9,13 @@
 
 namespace wavesmith::host {
 
+/// The memory that a tensor and its poison take, counted without listing its many rows.
+double touched_bytes(const Layout& layout);
+
 class TensorMemory {
 public:
   /// All of it is poison at first. Wide gaps between rows are never touched, and cost no memory.
-  /// Refuses unless the machine can hold that many `copies` of it.
-  TensorMemory(const Layout& layout, int64_t align, int copies);
+  TensorMemory(const Layout& layout, int64_t align);
 
   ws_allocation allocation() const { return {pages_.data(), pages_.bytes()}; }
   uint64_t offset() const { return offset_; }

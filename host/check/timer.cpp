@@ -56,11 +56,16 @@ double count_operations(const Problem& problem, const std::vector<double>& scala
 }
 
 Timer::Timer(Problem problem) : problem_(std::move(problem)) {
+  double bytes = 0;
+  for (const Layout& layout : problem_.tensors)
+    if (layout.has_memory() && !layout.tensor.is_output)
+      bytes += touched_bytes(layout);
+  require_memory(bytes);
   for (size_t i = 0; i < problem_.tensors.size(); ++i)
     if (const Layout& layout = problem_.tensors[i];
         layout.has_memory() && !layout.tensor.is_output) {
       const TensorMemory& memory =
-          memories_.try_emplace(i, layout, problem_.signature.align, 1).first->second;
+          memories_.try_emplace(i, layout, problem_.signature.align).first->second;
       write_contents(problem_, i, Numbers::Real, 1, memory.start());
     }
 }

@@ -140,9 +140,14 @@ Value TrialResult::reported(std::string_view key) const {
 Trial::Trial(const Problem& problem, Numbers numbers)
     : problem_(problem), numbers_(numbers), scalars_(draw_scalars(problem, numbers)) {
   check_nulls(problem, scalars_);
+  double bytes = 0;
   for (size_t i = 0; i < problem.tensors.size(); ++i)
     if (const Layout& layout = problem.tensors[i]; layout.has_memory() && layout.home == i)
-      memories_.try_emplace(i, layout, problem.signature.align, checked_copies);
+      bytes += touched_bytes(layout);
+  require_memory(checked_copies * bytes);
+  for (size_t i = 0; i < problem.tensors.size(); ++i)
+    if (const Layout& layout = problem.tensors[i]; layout.has_memory() && layout.home == i)
+      memories_.try_emplace(i, layout, problem.signature.align);
   // A result that saturates shows little but its sign, so random inputs shrink while that helps.
   double damping = 1;
   for (double excess = prepare(damping); excess > 1;) {
@@ -199,7 +204,8 @@ void Trial::launch(const Program& program, TrialResult& result) {
   const Layout layout = workspace_layout(result.workspace_bytes);
   std::optional<TensorMemory> workspace;
   if (layout.has_memory()) {
-    workspace.emplace(layout, workspace_alignment, 2).save();
+    require_memory(2 * touched_bytes(layout));
+    workspace.emplace(layout, workspace_alignment).save();
     call.add(place_of(layout, workspace->allocation(), workspace->offset()));
   }
   const uint32_t seed = 2 * problem_.seed + (numbers_ == Numbers::Whole ? 0 : 1);

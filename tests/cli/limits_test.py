@@ -1,5 +1,6 @@
 """Absurd requests are refused as docs/limits.md says, and outputs are whole or absent."""
 
+import os
 import resource
 
 from workplace import EXPERIMENT, GEMM, Workplace
@@ -79,6 +80,18 @@ class Limits(Workplace):
             self.refused("GiB of memory", "run", "gemm.toml", "--size", sizes)
         self.write("k.toml", kernel("Z[i] = sum(X[i] * Y[j] * W[k] + 1)", "XYWZ"))
         self.refused("1e.15 terms", "run", "k.toml", "--size", "i=100000,j=100000,k=100000")
+
+    def test_strides(self) -> None:
+        self.write("k.toml", kernel("Z[i,j] = X[i,j] + Y[i,j]", "XYZ"))
+        run = ("run", "k.toml", "--size")
+        self.refused("GiB of memory", *run, "i=200000000,j=1", "--stride", "X=100000")
+        # A row and its poison take 48 KiB in all, so each of these tensors would fit alone.
+        rows = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // (96 << 10)
+        self.refused("GiB of memory", *run, f"i={rows},j=1", "--stride", "X=9999,Y=9999,Z=9999")
+        self.refused("overlap itself", *run, "i=2000000000,j=2", "--stride", "Z=1", "--model")
+        self.write("k.toml", kernel("Z[b,i,j] = X[b,i,j]"))
+        flags = ("b=50000,i=50000,j=1", "--stride", "Z=1,50000", "--model")
+        self.refused("at most 67108864 rows", *run, *flags)
 
     def test_kernels_that_would_not_end(self) -> None:
         nops = ".rept 1000\ns_nop 0\n.endr\ns_endpgm"
