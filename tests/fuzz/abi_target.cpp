@@ -73,6 +73,7 @@ public:
   bool is_done() const { return input_.empty(); }
 
   void call_next() {
+    const std::string_view unread = input_;
     // Each function is as likely as the next, with room for more.
     const size_t wanted = byte() % 64;
     size_t index = 0;
@@ -81,7 +82,7 @@ public:
     // The message of `fail` is the input's own.
     if (const char* error = std::exchange(context_->error, nullptr);
         error != nullptr && wanted != 0)
-      require_own_message(error);
+      require_own_message(error, unread);
     lent_.clear();
   }
 

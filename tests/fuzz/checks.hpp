@@ -11,10 +11,12 @@ inline void require(bool holds, std::string_view what, std::string_view detail =
 }
 
 /// The ABI turns every exception into an error, so those of the standard library show only so.
-inline void require_own_message(std::string_view message) {
+/// A message may start with a name from the `input`, which the fuzzer learns to spell like them.
+inline void require_own_message(std::string_view message, std::string_view input = "") {
   for (const char* start : {"std::", "vector::", "map::", "unordered_map::", "array::",
                             "basic_string", "cannot create std::", "bad optional"})
-    require(!message.starts_with(start), "the standard library wrote this message", message);
+    require(!message.starts_with(start) || input.find(start) != std::string_view::npos,
+            "the standard library wrote this message", message);
 }
 
 /// Whether `action` took its input. If not, it must have blamed the input, and not a plugin.
