@@ -103,7 +103,8 @@ def fuzz(name: str, seconds: int) -> int:
         *([f"-dict={HERE}/{dictionary}.dict"] if dictionary else []),
         *(str(folder) for folder in (corpus, HERE / "kept" / name) if folder.exists()),
     ]
-    return subprocess.call(command)
+    # After a wild jump the exact unwinder crashes too, and then the input is not saved.
+    return subprocess.call(command, env=os.environ | {"ASAN_OPTIONS": "fast_unwind_on_fatal=1"})
 
 
 def main() -> int:
