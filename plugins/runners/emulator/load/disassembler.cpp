@@ -64,6 +64,24 @@ bool crashes_llvm(const std::array<u64, 2>& encodings) {
   return is_bad(encodings[0]) || (field(encodings[0], 16, 16) == 0xd3ac && is_bad(encodings[1]));
 }
 
+// v_madmk, v_madak, v_fmamk and v_fmaak, whose second dword is always a constant.
+bool has_constant(u64 encoding) {
+  const u32 opcode = field(encoding, 25, 7);
+  return opcode == 0x17 || opcode == 0x18 || opcode == 0x24 || opcode == 0x25;
+}
+
+// LLVM 22 reads a constant from 128 to 255 as the number of an operand, and then misprints it or
+// crashes. So it gets this one instead.
+constexpr u32 stand_in = 0x1234;
+
+void restore_constant(std::string& text, u32 constant) {
+  const std::string shown = fmt::format("{:#x}", stand_in);
+  const std::string meant = fmt::format("{:#x}", constant);
+  for (size_t at = text.find(shown); at != std::string::npos;
+       at = text.find(shown, at + meant.size()))
+    text.replace(at, shown.size(), meant);
+}
+
 } // namespace
 
 Disassembler::Disassembler(const std::string& processor)
@@ -75,6 +93,8 @@ Instruction Disassembler::read(std::span<const u8> code, u64 offset) const {
   std::copy_n(code.begin(), available, window.begin());
   std::array<u64, 2> head{};
   std::memcpy(head.data(), window.data(), sizeof head);
+  if (has_constant(head[0]))
+    std::memcpy(&window[4], &stand_in, sizeof stand_in);
   std::array<char, 512> printed{};
   // LLVM also crashes if the code ends where a literal should be, so it gets the whole window.
   const size_t wanted = crashes_llvm(head)
@@ -88,6 +108,8 @@ Instruction Disassembler::read(std::span<const u8> code, u64 offset) const {
   take_prefix(text, "\t");
   take_suffix(text, " ");
   instruction.text = bytes != 0 ? text : fmt::format(".long {:#010x}", instruction.encoding);
+  if (bytes != 0 && has_constant(head[0]))
+    restore_constant(instruction.text, field(head[0], 32, 32));
   return instruction;
 }
 

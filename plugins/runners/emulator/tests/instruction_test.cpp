@@ -138,6 +138,9 @@ TEST_CASE("vector floats") {
        {"v_frexp_mant_f32 v5, v2", {three}, 0x3f400000},
        {"v_frexp_exp_i32_f32 v5, v2", {three}, 2},
        {"v_fmamk_f32 v5, v2, 0x40400000, v3", {one, one}, four},
+       {"v_fmaak_f32 v5, v2, v3, 0xf2", {0, 0}, 0xf2}, // the number of the operand 1.0
+       {"v_fmamk_f32 v5, 0x81, 0x81, v3", {0, one}, one},
+       {"v_madak_f16 v5, v2, v3, 0xff", {0x3c00, 0x3c00}, 0x3c00},
        {"v_fma_mix_f32 v5, -v2, v3, v4 op_sel:[1,0,0] op_sel_hi:[1,0,0]",
         {0x3c000000, two, three},
         one},
