@@ -3,6 +3,7 @@
 #include "core/text/expr_text.hpp"
 
 #include <wavesmith/arithmetic.hpp>
+#include <wavesmith/suggest.hpp>
 
 namespace wavesmith::core {
 
@@ -14,6 +15,14 @@ struct Operator {
   int precedence;
   bool swapped = false;
 };
+
+std::vector<std::string> function_names() {
+  std::vector<std::string> names;
+  for (const OpcodeInfo& opcode : opcode_table)
+    if (is_plain_name(opcode.spelling))
+      names.emplace_back(opcode.spelling);
+  return names;
+}
 
 /// Longer spellings first, so that "<=" is never read as "<".
 std::vector<Operator> make_operators() {
@@ -102,7 +111,8 @@ private:
       return conversion(position, *type);
     const auto function = std::ranges::find(opcode_table, name, &OpcodeInfo::spelling);
     if (function == opcode_table.end())
-      scanner_.error_at(position, fmt::format("{} is not a function", name));
+      scanner_.error_at(
+          position, fmt::format("{} is not a function{}", name, suggest(name, function_names())));
     std::vector<Expr> operands;
     scanner_.list(")", [&] { operands.push_back(expression()); });
     return apply(position, function - opcode_table.begin(), operands);

@@ -104,7 +104,10 @@ TEST_CASE("A formula that means nothing, or two things, is refused") {
   for (const auto& [compute, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "expected a statement"},
            {"Y[i] = (X[i]", "expected ')'"},
-           {"Y[i] = X[i] X[i]", "expected an operator"},
+           {"Y[i] = X[i] X[i]", "expected one of + - * /"},
+           {"Y = X", "expected the result's indices, as in D[m,n] ="},
+           {"Y[i] += X[i]", "expected a plain '='"},
+           {"Y[i] = (X[i]\u00a0+ 1)", "a formula is ASCII"},
            {"Y[i] = X[i] * 1e999", "that f64 can hold"},
            {"Y[i] = X[i+1]", "expected ',' or ']'"},
            {"Y[i] = X[i/0]", "can only be divided"},
@@ -128,7 +131,7 @@ TEST_CASE("A formula that means nothing, or two things, is refused") {
 
 TEST_CASE("Types and assumptions are checked") {
   const std::string copy = "Y[i] = X[i]";
-  CHECK_CONTAINS(refusal(copy, {{"X", "fp32"}, {"Y", "f32"}}), "did you mean 'f32'?");
+  CHECK_CONTAINS(refusal(copy, {{"X", "u8"}, {"Y", "f32"}}), "the choices are i32, i8, f64");
   CHECK_CONTAINS(refusal(copy, {{"X", "i64"}, {"Y", "f32"}}), "unknown type 'i64'");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"align", 12}}), "a power of two");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"aling", 16}}), "did you mean 'align'?");

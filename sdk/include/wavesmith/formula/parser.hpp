@@ -75,6 +75,9 @@ private:
   }
 
   [[noreturn]] void expected(std::string_view what) const {
+    // Pasted text brings no-break spaces and minus signs that look like the plain ones.
+    if (next_ < text_.size() && static_cast<unsigned char>(text_[next_]) > 127)
+      refuse_at(text_, next_, "outside its comments a formula is ASCII, and this character is not");
     refuse_at(text_, next_, fmt::format("expected {} in the formula", what));
   }
 
@@ -100,12 +103,14 @@ private:
   Statement statement() {
     Node target = start(Kind::Access);
     target.name = name("a statement such as Z[i] = X[i] + Y[i]");
-    expect('[');
+    if (!accept('['))
+      expected("the result's indices, as in D[m,n] = sum(A[m,k] * B[n,k]),");
     target.indices = indices();
-    expect('=');
+    if (!accept('='))
+      expected("a plain '=', as in D[m,n] = C[m,n] + X[m,n],");
     Node value = sum_of_terms();
     if (peek() != '\n' && next_ != text_.size())
-      expected("an operator or the end of the line");
+      expected("one of + - * / or the end of the line");
     return {std::move(target), std::move(value)};
   }
 

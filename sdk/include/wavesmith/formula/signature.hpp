@@ -166,9 +166,9 @@ private:
     const std::string_view name = types_[node.name].string();
     if (const auto type = find_type(name); type && *type >= WS_I32)
       return *type;
-    throw KeyError(key,
-                   fmt::format("unknown type '{}' for {}{}", name, node.name,
-                               suggest(name, names_of(std::span(type_table).subspan(WS_I32)))));
+    // All are listed, since a name one letter away, as i8 is from u8, is another type.
+    throw KeyError(key, fmt::format("unknown type '{}' for {}{}", name, node.name,
+                                    suggest("", names_of(std::span(type_table).subspan(WS_I32)))));
   }
 
   /// Gives each sum the indices that neither the left side nor a sum around it has taken. An
