@@ -106,8 +106,6 @@ void print_summary(const Results& results, size_t examined, const std::vector<st
 } // namespace
 
 int sweep_command(const Flags& flags) {
-  if (flags.output.empty())
-    refuse("say where the results go, with -o DIR");
   const Experiment experiment = read_experiment(flags);
   const std::optional<Shard> shard = flags.shard.empty() ? Shard() : parse_shard(flags.shard, "/");
   if (!shard)

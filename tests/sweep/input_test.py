@@ -110,7 +110,7 @@ class BadInput(Suite):
     def test_a_place_that_cannot_take_the_results_is_refused_before_any_work(self) -> None:
         self.write("e.toml", PROBED + "vary.Probe.act = ['hang']\ntime_limit = 0")
         self.assertIn("cannot write", self.sweep(out="gemm.toml", status=2).err)
-        self.assertIn("-o DIR", self.sweep(out="", status=2).err)  # as from an unset variable
+        self.assertIn("DIR is empty", self.sweep(out="", status=2).err)  # as from an unset variable
 
     def test_no_input_is_overwritten(self) -> None:
         self.write("results.csv", ON_GEMM)
