@@ -17,9 +17,10 @@ bool may_be_negative(Expr expr) { return expr.facts().min < 0; }
 /// A type that holds all of some values.
 struct Holder {
   explicit Holder(const std::vector<Expr>& values)
-      : is_signed(std::ranges::any_of(values, may_be_negative)),
-        width(std::ranges::all_of(values, is_signed ? fits_signed_word : fits_word) ? Width::word
-                                                                                    : Width::wide) {
+      : is_signed(std::ranges::any_of(values, may_be_negative)) {
+    for (const Expr value : values)
+      if (!(is_signed ? Range(value).fits_signed() : Range(value).fits_word()))
+        width = Width::wide;
   }
 
   std::string typed(std::string_view opcode) const {
@@ -27,7 +28,7 @@ struct Holder {
   }
 
   bool is_signed;
-  Width width;
+  Width width = Width::word;
 };
 
 std::optional<int> exponent_of(Expr expr) {
@@ -64,15 +65,6 @@ Operand divide(Code& code, Expr expr, const Holder& type, const Operand& a, cons
 
 } // namespace
 
-bool fits_signed_word(Expr expr) {
-  const ws_facts facts = expr.facts();
-  return expr.type() == WS_I32 || (facts.min >= INT32_MIN && facts.max <= INT32_MAX);
-}
-
-bool fits_word(Expr expr) {
-  return fits_signed_word(expr) || (expr.facts().min >= 0 && expr.facts().max <= UINT32_MAX);
-}
-
 Operand Values::resized(const Operand& value, Width from, Width to, bool is_signed) {
   if (from == to)
     return value;
@@ -97,7 +89,7 @@ Operand Values::compute_integer(Expr expr, Width width) {
     const Width own = coordinate.is("WaveTile") ? width_of(expr.type()) : width_for(coordinate);
     return resized(leaf(coordinate), own, width, may_be_negative(expr));
   }
-  if (width == Width::wide && fits_word(expr))
+  if (width == Width::wide && Range(expr).fits_word())
     return resized(word(expr), Width::word, width, may_be_negative(expr));
   switch (expr.opcode()) {
   case WS_WITHIN: return integer(expr.operand(0), width);
@@ -136,7 +128,7 @@ Operand Values::to_integer(Expr expr, Width width) {
     return resized(code_.select(own, apply_float(code_, WS_EQ, real, real), rounded, "0"), own,
                    width, true);
   }
-  if (own == Width::word && !fits_signed_word(from))
+  if (own == Width::word && !Range(from).fits_signed())
     return code_.compute(own, "cvt.sat.s32.s64", wide(from));
   return integer(from, width);
 }

@@ -19,8 +19,8 @@ Width Values::width_for(Coord variable) {
   const Expr value = variable;
   // A counter passes its last value by one.
   const bool has_room = !variable.is("ForLoop") || value.facts().max < UINT32_MAX;
-  return value.type() == WS_I64 && fits_word(value) && has_room ? Width::word
-                                                                : width_of(value.type());
+  return value.type() == WS_I64 && Range(value).fits_word() && has_room ? Width::word
+                                                                        : width_of(value.type());
 }
 
 Operand Values::home(Coord variable) {

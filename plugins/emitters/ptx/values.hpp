@@ -4,6 +4,7 @@
 #include "tiles.hpp"
 
 #include <wavesmith/emitting.hpp>
+#include <wavesmith/range.hpp>
 
 namespace ptx {
 
@@ -58,9 +59,6 @@ private:
   std::map<std::pair<wavesmith::Expr, Width>, Operand> known_;
   std::map<std::pair<wavesmith::Expr, Width>, Operand> known_of_element_;
 };
-
-bool fits_signed_word(wavesmith::Expr expr);
-bool fits_word(wavesmith::Expr expr);
 
 template <class Compute>
 Operand Values::remembered(wavesmith::Expr expr, Width width, const Compute& compute) {

@@ -15,10 +15,6 @@ Effect lds_effect(Op access) {
   return *std::ranges::find(effects, access.connection("lds"), &Effect::storage);
 }
 
-bool touches(Op op, const Effect& slots) {
-  return std::ranges::any_of(op.effects(), [&](const Effect& e) { return e.overlaps(slots); });
-}
-
 Expr slot_of(Op access) {
   return access.get("slot") ? access.resolve("slot") : Graph(access.context()).integer(0);
 }

@@ -33,9 +33,7 @@ struct Settings {
 /// Whether an Await is for a fixed slot, which nothing before it in the body uses.
 bool opens(Op await, const std::vector<Op>& before) {
   const Effect slot = await.effects().back();
-  const auto uses_slot = [&](Op op) {
-    return std::ranges::any_of(op.effects(), [&](const Effect& e) { return e.overlaps(slot); });
-  };
+  const auto uses_slot = [&](Op op) { return touches(op, slot); };
   return await.resolve("slot").constant() && std::ranges::none_of(before, uses_slot);
 }
 

@@ -2,6 +2,7 @@
 #include <wavesmith/loops.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
+#include <wavesmith/range.hpp>
 #include <wavesmith/variables.hpp>
 
 #include <unordered_map>
@@ -21,9 +22,7 @@ constexpr std::array<ws_option, 2> options{{
 constexpr int64_t cold_share = 4;
 
 int64_t registers_for(Expr value) {
-  const ws_facts facts = value.facts();
-  const bool is_narrow = facts.min >= INT32_MIN && facts.max <= UINT32_MAX;
-  return value.type() == WS_F64 || (value.type() == WS_I64 && !is_narrow) ? 2 : 1;
+  return value.type() == WS_F64 || (value.type() == WS_I64 && !Range(value).fits_word()) ? 2 : 1;
 }
 
 /// Values that an earlier loop of the same region has left in registers.

@@ -1,6 +1,7 @@
 // A kernel's arguments: launch-time values that the launcher computes and passes.
 #pragma once
 
+#include <wavesmith/range.hpp>
 #include <wavesmith/rewire.hpp>
 
 namespace wavesmith {
@@ -31,10 +32,10 @@ inline std::string_view passed_as(Expr value) {
   for (const Coord tensor : Graph(value.context()).coordinates("Tensor"))
     if (tensor.get("base").expr() == value)
       return "ptr";
-  const ws_facts facts = value.facts();
-  if (facts.min >= INT32_MIN && facts.max <= INT32_MAX)
+  const Range range(value);
+  if (range.fits_signed())
     return "i32";
-  return facts.min >= 0 && facts.max <= UINT32_MAX ? "u32" : "i64";
+  return range.fits_unsigned() ? "u32" : "i64";
 }
 
 /// The 32-bit registers that an argument passed as this type takes.

@@ -159,9 +159,12 @@ inline bool has_effect(Op op, Coord storage, bool writes) {
   });
 }
 
-// These two include all that `op` contains.
+// These three include all that `op` contains.
 inline bool reads(Op op, Coord storage) { return has_effect(op, storage, false); }
 inline bool writes(Op op, Coord storage) { return has_effect(op, storage, true); }
+inline bool touches(Op op, const Effect& slots) {
+  return std::ranges::any_of(op.effects(), [&](const Effect& own) { return own.overlaps(slots); });
+}
 
 /// The operations that name each piece of storage, in program order. A View counts as its origin.
 inline std::map<Coord, std::vector<Op>> users_by_storage(Graph graph) {

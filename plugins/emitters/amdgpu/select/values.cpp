@@ -19,16 +19,6 @@ bool is_comparison(ws_opcode opcode) { return opcode >= WS_LT && opcode <= WS_NE
 
 } // namespace
 
-Range::Range(Expr expr) {
-  const ws_facts facts = expr.facts();
-  const int bits = bit_size(expr.type());
-  const int64_t most = bits == 1 ? 1 : INT64_MAX >> (64 - bits);
-  const int64_t least = bits == 1 ? 0 : -most - 1;
-  const bool wraps = facts.min < least || facts.max > most;
-  min = wraps ? least : facts.min;
-  max = wraps ? most : facts.max;
-}
-
 void load_arguments(Builder& builder, Operand registers, int offset) {
   constexpr Operand address{File::scalar, 2, 0, 0};
   const Opcode opcode = nth(s_load_dword_imm, std::countr_zero(registers.count));

@@ -5,19 +5,11 @@
 #include "formats.hpp"
 #include "tiles.hpp"
 
+#include <wavesmith/range.hpp>
+
 namespace amdgpu {
 
-/// The values that an integer or a bool can take.
-struct Range {
-  explicit Range(Expr expr);
-
-  bool fits_signed() const { return min >= INT32_MIN && max <= INT32_MAX; }
-  bool fits_unsigned() const { return min >= 0 && max <= UINT32_MAX; }
-  bool fits_word() const { return fits_signed() || fits_unsigned(); }
-
-  int64_t min;
-  int64_t max;
-};
+using wavesmith::Range;
 
 /// Where an argument, a variable, a counter or a hardware index is to be found.
 struct Leaf {
