@@ -27,7 +27,18 @@ ws_scalar& required(Parameters& parameters, const std::string& name) {
   return parameters[name];
 }
 
+/// C puts `{2}` and `{2.0}` alike into `integer`. As a `real`, a small whole number's bits are a
+/// subnormal or a NaN that no type narrower than f64 holds.
+bool is_misplaced(const formula::Scalar& scalar, ws_scalar value) {
+  constexpr int64_t small = 1 << 24;
+  return is_float(scalar.type) && scalar.type != WS_F64 && value.integer != 0 &&
+         value.integer > -small && value.integer < small;
+}
+
 void settle_scalar(const formula::Scalar& scalar, ws_scalar& value) {
+  if (is_misplaced(scalar, value))
+    refuse("{} is {}, so its value goes in `real`, not in `integer`", scalar.name,
+           type_name(scalar.type));
   if (is_float(scalar.type))
     value.real = round_to(scalar.type, value.real);
   else if (const auto given = static_cast<double>(value.integer);

@@ -223,6 +223,8 @@ TEST_CASE("A call that breaks a promise has no launch, and says which") {
            {"stride(D, m)", {8}, "overlap itself"},
            {"D", {4096}, "D and A have one address"},
            {"beta", {.real = 1}, "C is null"},
+           {"beta", {2}, "beta is f32, so its value goes in `real`"},
+           {"beta", {-1}, "beta is f32, so its value goes in `real`"},
            {"bta", {0}, "did you mean 'beta'?"}}) {
     Arguments arguments = small_call();
     arguments[name] = value;
