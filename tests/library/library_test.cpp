@@ -174,8 +174,10 @@ TEST_CASE("The caller's locale is not used, and stays as it was") {
   run_shell(fmt::format("localedef -c -f {} -i {} {}/odd", quote(charmap), quote(rules),
                         quote(folder.path())));
   setenv("LOCPATH", std::string(folder.path()).c_str(), 1);
-  const locale_t odd = newlocale(LC_CTYPE_MASK, "odd", nullptr);
-  REQUIRE(odd != nullptr);
+  // glibc's newlocale leaks its copy of LOCPATH, which would fail the sanitized run.
+  REQUIRE(std::setlocale(LC_CTYPE, "odd") != nullptr);
+  const locale_t odd = duplocale(LC_GLOBAL_LOCALE);
+  REQUIRE(std::setlocale(LC_CTYPE, "C") != nullptr);
   const locale_t before = uselocale(odd);
   const int lowered = std::tolower('I');
   const Kernel kernel = compile({.source = R"(name = "copy"
