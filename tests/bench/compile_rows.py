@@ -14,7 +14,7 @@ from table import Table
 
 TRITON = ROOT / "build/triton/bin/python"
 TRITON_SETUP = "micromamba create -y -p build/triton -c conda-forge triton=3.6.0 python=3.12"
-ROUNDS = 3
+ROUNDS = 7
 GROWING_TILES = ([256, 256, 64], [64, 64, 32], [64, 64, 16], [64, 32, 16], [32, 32, 16])
 
 
@@ -101,7 +101,7 @@ def print_growth(table: Table, out: Path) -> None:
         limit = 1.2 * large / small
         table.row("instructions", str(small), str(large), f"{large / small:.1f}")
         rounds = [[compile_again(kernels[0], kernel, out) for kernel in kernels]
-                  for _ in range(3 * ROUNDS)]
+                  for _ in range(ROUNDS)]
         for name, key, scale, unit in (("CPU time, without start-up", "seconds", 1e3, "ms"),
                                        ("peak memory", "peak_kib", 1 / 1024, "MiB")):
             pairs = [(a[key] * scale, b[key] * scale) for a, b in rounds]
