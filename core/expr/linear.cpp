@@ -3,7 +3,7 @@
 #include "core/expr/expr.hpp"
 #include "core/expr/range.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::core {
 

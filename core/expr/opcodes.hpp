@@ -18,7 +18,7 @@ struct OpcodeInfo {
 };
 
 /// Indexed by ws_opcode.
-inline constexpr std::array<OpcodeInfo, WS_WITHIN + 1> opcode_table{{
+inline constexpr std::array<OpcodeInfo, WS_MAX_NAN + 1> opcode_table{{
     {"a literal", 0, Takes::Anything},
     {"a reference", 0, Takes::Anything},
     {"a conversion", 1, Takes::Anything},
@@ -51,6 +51,8 @@ inline constexpr std::array<OpcodeInfo, WS_WITHIN + 1> opcode_table{{
     {"!=", 2, Takes::Numbers, 6},
     {"select", 3, Takes::Anything},
     {"within", 3, Takes::Indices},
+    {"min_nan", 2, Takes::Reals},
+    {"max_nan", 2, Takes::Reals},
 }};
 
 // On bools, & and | are written && and ||, and bind as those do.

@@ -3,7 +3,7 @@
 #include "core/expr/opcodes.hpp"
 #include "core/limits.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 #include <boost/container/small_vector.hpp>
 #include <boost/container_hash/hash.hpp>

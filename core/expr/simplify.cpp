@@ -3,7 +3,7 @@
 #include "core/expr/linear.hpp"
 #include "core/expr/opcodes.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::core {
 

@@ -4,7 +4,7 @@
 #include "core/pipeline/bounded_read.hpp"
 #include "core/pipeline/spellings.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 #include <sys/stat.h>
 

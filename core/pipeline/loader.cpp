@@ -1,6 +1,6 @@
 #include "core/pipeline/loader.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>

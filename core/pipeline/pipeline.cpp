@@ -2,7 +2,7 @@
 
 #include "core/pipeline/format_key.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 namespace wavesmith::core {
 namespace {

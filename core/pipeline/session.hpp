@@ -5,7 +5,7 @@
 #include "core/pipeline/loader.hpp"
 #include "core/pipeline/pipeline.hpp"
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #include "core/pipeline/setting.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 namespace wavesmith::core {
 namespace {

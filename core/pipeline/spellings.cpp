@@ -2,7 +2,7 @@
 
 #include "core/text/type_spellings.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 #include <sstream>
 

@@ -3,7 +3,7 @@
 
 #include "core/pipeline/setting.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 namespace wavesmith::core {
 

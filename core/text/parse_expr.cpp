@@ -2,8 +2,8 @@
 #include "core/graph/store.hpp"
 #include "core/text/expr_text.hpp"
 
-#include <wavesmith/arithmetic.hpp>
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 namespace wavesmith::core {
 

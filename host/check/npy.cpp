@@ -2,8 +2,8 @@
 
 #include "host/reference/pages.hpp"
 
+#include <wavesmith/draft/numeric.hpp>
 #include <wavesmith/error.hpp>
-#include <wavesmith/numeric.hpp>
 
 #include <fmt/format.h>
 

@@ -5,8 +5,8 @@
 #include "host/reference/limits.hpp"
 #include "host/reference/pages.hpp"
 
-#include <wavesmith/arithmetic.hpp>
-#include <wavesmith/formula/parameters.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/formula/parameters.hpp>
 
 #include <fmt/format.h>
 

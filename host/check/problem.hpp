@@ -5,7 +5,7 @@
 #include "host/check/npy.hpp"
 #include "host/flags/flags.hpp"
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 namespace wavesmith::host {
 

@@ -2,7 +2,7 @@
 
 #include "host/check/pieces.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <cstring>
 #include <mutex>

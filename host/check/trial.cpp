@@ -4,7 +4,7 @@
 #include "host/reference/limits.hpp"
 #include "host/reference/reference.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::host {
 namespace {

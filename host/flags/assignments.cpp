@@ -1,6 +1,6 @@
 #include "host/flags/assignments.hpp"
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 #include <charconv>
 #include <optional>

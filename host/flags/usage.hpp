@@ -1,7 +1,7 @@
 // What --help shows, and what a command line that does not parse is told.
 #pragma once
 
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>

@@ -2,7 +2,7 @@
 
 #include "host/difference/difference.hpp"
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 namespace wavesmith::host {
 

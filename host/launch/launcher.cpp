@@ -1,6 +1,6 @@
 #include "host/launch/launcher.hpp"
 
-#include <wavesmith/evaluate.hpp>
+#include <wavesmith/draft/evaluate.hpp>
 
 namespace wavesmith::host {
 

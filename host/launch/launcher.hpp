@@ -5,7 +5,7 @@
 #include "core/pipeline/setting.hpp"
 
 #include <wavesmith/c/runner.h>
-#include <wavesmith/formula/parameters.hpp>
+#include <wavesmith/draft/formula/parameters.hpp>
 
 #include <map>
 

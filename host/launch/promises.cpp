@@ -1,6 +1,6 @@
 #include "host/launch/promises.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::host {
 namespace {

@@ -2,7 +2,7 @@
 // docs/commands.md derives the bounds.
 #pragma once
 
-#include <wavesmith/formula/syntax.hpp>
+#include <wavesmith/draft/formula/syntax.hpp>
 
 namespace wavesmith::host {
 

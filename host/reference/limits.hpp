@@ -1,7 +1,7 @@
 // The ends of each type's range.
 #pragma once
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 
 #include "host/reference/term.hpp"
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 #include <map>
 

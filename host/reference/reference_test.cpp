@@ -3,7 +3,7 @@
 
 #include "host/reference/panel_product.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 #include <wavesmith/testing.hpp>
 
 #include <cmath>

@@ -1,7 +1,7 @@
 // Takes the choice of an element type out of a hot loop.
 #pragma once
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <type_traits>
 

@@ -2,7 +2,7 @@
 // prefetches, unrolls or splits.
 #include "host/sweep/check_size.hpp"
 
-#include <wavesmith/evaluate.hpp>
+#include <wavesmith/draft/evaluate.hpp>
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 #include <wavesmith/testing.hpp>
 
 using namespace wavesmith;

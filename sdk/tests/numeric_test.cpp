@@ -1,4 +1,4 @@
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <doctest/doctest.h>
 

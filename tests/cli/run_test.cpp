@@ -1,7 +1,7 @@
 // What `run` gives a kernel, and what it notices about the result.
 #include "support.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 namespace {
 

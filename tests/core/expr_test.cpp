@@ -1,6 +1,6 @@
 #include "small_graph.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 #include <map>
 #include <random>

@@ -7,7 +7,7 @@
 #include "core/verify/verify.hpp"
 #include "host/launch/promises.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 #include "../core/small_graph.hpp"
 
-#include <wavesmith/staging.hpp>
+#include <wavesmith/draft/staging.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::testing;

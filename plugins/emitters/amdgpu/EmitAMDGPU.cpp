@@ -7,7 +7,7 @@
 #include "select/select.hpp"
 #include "waits/waits.hpp"
 
-#include <wavesmith/emitting.hpp>
+#include <wavesmith/draft/emitting.hpp>
 #include <wavesmith/plugin.hpp>
 
 namespace amdgpu {

@@ -1,8 +1,8 @@
 // Every instruction names its rounding, which keeps ptxas from fusing or reordering them.
 #include "floats.hpp"
 
-#include <wavesmith/approximations.hpp>
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/approximations.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <numbers>
 

@@ -2,7 +2,7 @@
 
 #include "floats.hpp"
 
-#include <wavesmith/evaluate.hpp>
+#include <wavesmith/draft/evaluate.hpp>
 #include <wavesmith/find.hpp>
 
 namespace ptx {

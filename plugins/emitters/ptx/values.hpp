@@ -3,8 +3,8 @@
 
 #include "tiles.hpp"
 
-#include <wavesmith/emitting.hpp>
-#include <wavesmith/range.hpp>
+#include <wavesmith/draft/emitting.hpp>
+#include <wavesmith/draft/range.hpp>
 
 namespace ptx {
 

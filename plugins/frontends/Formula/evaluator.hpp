@@ -1,7 +1,7 @@
 // Turns the nodes of a formula into expressions.
 #pragma once
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 #include <wavesmith/graph.hpp>
 
 #include <functional>

@@ -1,6 +1,6 @@
 #include "tensors.hpp"
 
-#include <wavesmith/formula/parameters.hpp>
+#include <wavesmith/draft/formula/parameters.hpp>
 #include <wavesmith/target.hpp>
 
 #include <fmt/format.h>

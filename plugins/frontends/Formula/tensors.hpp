@@ -1,7 +1,7 @@
 // The parameters, dimensions and tensors of a kernel.
 #pragma once
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 #include <wavesmith/graph.hpp>
 
 #include <map>

@@ -1,10 +1,10 @@
 // Fuses the load of a tile marked `direct` with its LDS store, into one load that writes LDS
 // itself. That write happens earlier than the store did, and lands only at an Await.
 #include <wavesmith/clone.hpp>
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/staging.hpp>
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/staging.hpp>
-#include <wavesmith/vectors.hpp>
 
 using namespace wavesmith;
 

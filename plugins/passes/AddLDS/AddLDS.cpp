@@ -1,8 +1,8 @@
 // Stages the operands of matrix instructions through LDS: the workgroup loads each step's tile
 // once, in wide coalesced accesses, and every wave reads its part from there.
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/vectors.hpp>
 
 #include <ranges>
 

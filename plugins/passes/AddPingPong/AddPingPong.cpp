@@ -3,10 +3,10 @@
 // it one barrier late.
 #include "phases.hpp"
 
-#include <wavesmith/arithmetic.hpp>
 #include <wavesmith/clone.hpp>
-#include <wavesmith/distribute.hpp>
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 

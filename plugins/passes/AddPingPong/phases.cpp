@@ -3,7 +3,7 @@
 // allows.
 #include "phases.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/find.hpp>
 
 #include <functional>

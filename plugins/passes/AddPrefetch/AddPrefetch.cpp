@@ -2,8 +2,8 @@
 // the steady state and the drain, for any number of steps.
 #include "schedule.hpp"
 
-#include <wavesmith/distribute.hpp>
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "../test_support.hpp"
 
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/loops.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::testing;

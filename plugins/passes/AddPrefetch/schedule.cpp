@@ -1,9 +1,9 @@
 #include "schedule.hpp"
 
-#include <wavesmith/distribute.hpp>
-#include <wavesmith/expected.hpp>
+#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/expected.hpp>
+#include <wavesmith/draft/staging.hpp>
 #include <wavesmith/options.hpp>
-#include <wavesmith/staging.hpp>
 #include <wavesmith/target.hpp>
 
 namespace wavesmith::prefetch {

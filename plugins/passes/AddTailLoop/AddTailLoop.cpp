@@ -1,5 +1,5 @@
 // Frees a loop from masks that only its last step needs, by leaving that step to a tail.
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

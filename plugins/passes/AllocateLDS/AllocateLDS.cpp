@@ -1,5 +1,5 @@
 // Gives every LDS buffer its address, and refuses a kernel whose buffers do not fit.
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/find.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>

@@ -1,9 +1,9 @@
 // Walks the coordinate graph for every access, and splits its address into what the hardware adds
 // up: a uniform base, an offset for each lane, and an immediate. Afterwards every expression of
 // every operation is written in roots.
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/variables.hpp>
-#include <wavesmith/vectors.hpp>
 
 #include <unordered_map>
 

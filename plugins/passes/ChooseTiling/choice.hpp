@@ -1,7 +1,7 @@
 // What the tilings of kernels with and without a sum have in common.
 #pragma once
 
-#include <wavesmith/tiling.hpp>
+#include <wavesmith/draft/tiling.hpp>
 
 namespace wavesmith::tiling {
 

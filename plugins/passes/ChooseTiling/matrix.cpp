@@ -1,7 +1,7 @@
 // The tiling of a kernel with a sum, and its matrix instruction.
 #include "choice.hpp"
 
-#include <wavesmith/estimate.hpp>
+#include <wavesmith/draft/estimate.hpp>
 
 #include <fmt/format.h>
 

@@ -1,5 +1,5 @@
 // Drops the arguments that a kernel no longer uses.
-#include <wavesmith/arguments.hpp>
+#include <wavesmith/draft/arguments.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

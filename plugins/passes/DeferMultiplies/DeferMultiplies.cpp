@@ -2,8 +2,8 @@
 // then read a step ahead, and they can run while LDS is refilled and the next operands are on their
 // way. The first iteration multiplies zeros, and a copy after the loop finishes the last.
 #include <wavesmith/clone.hpp>
-#include <wavesmith/distribute.hpp>
-#include <wavesmith/expected.hpp>
+#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/expected.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
 

@@ -1,6 +1,6 @@
 // Replaces division by a launch-time value with a multiply and a shift, whose constants the
 // launcher works out. Both operands must fit 32 bits, signed or unsigned.
-#include <wavesmith/arguments.hpp>
+#include <wavesmith/draft/arguments.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

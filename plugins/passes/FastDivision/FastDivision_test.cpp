@@ -1,7 +1,7 @@
 #include "../test_support.hpp"
 
-#include <wavesmith/arguments.hpp>
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arguments.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::testing;

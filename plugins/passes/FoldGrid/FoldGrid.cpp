@@ -1,6 +1,6 @@
 // A launch can have only so many threads along one axis. This folds a long one-dimensional grid
 // into rows of that length, and has the workgroups that are left over do nothing.
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>

@@ -1,8 +1,8 @@
 // Computes before a loop whatever part of its expressions is the same in every iteration.
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/range.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/range.hpp>
 #include <wavesmith/variables.hpp>
 
 #include <unordered_map>

@@ -2,7 +2,7 @@
 //
 // It first collects the candidates of the whole kernel, measured against the arguments that were
 // there before, and only then chooses among them. So the order of operations decides nothing.
-#include <wavesmith/arguments.hpp>
+#include <wavesmith/draft/arguments.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 

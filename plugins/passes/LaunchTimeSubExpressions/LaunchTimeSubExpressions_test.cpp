@@ -1,6 +1,6 @@
 #include "../test_support.hpp"
 
-#include <wavesmith/arguments.hpp>
+#include <wavesmith/draft/arguments.hpp>
 
 #include <fmt/format.h>
 

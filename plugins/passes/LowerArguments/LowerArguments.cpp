@@ -1,5 +1,5 @@
 // Passes each parameter that a kernel still mentions as an argument, which completes its list.
-#include <wavesmith/arguments.hpp>
+#include <wavesmith/draft/arguments.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

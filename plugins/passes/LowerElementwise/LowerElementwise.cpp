@@ -1,5 +1,5 @@
 // Spreads the tiles of a kernel that has no contraction over its lanes, in wide vectors.
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

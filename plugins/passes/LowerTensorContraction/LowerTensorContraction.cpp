@@ -3,8 +3,8 @@
 #include "epilogue.hpp"
 #include "side.hpp"
 
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/vectors.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::lowering;

@@ -1,6 +1,6 @@
 #include "../test_support.hpp"
 
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::testing;

@@ -1,6 +1,6 @@
 #include "epilogue.hpp"
 
-#include <wavesmith/contraction.hpp>
+#include <wavesmith/draft/contraction.hpp>
 
 #include <bit>
 #include <functional>

@@ -1,7 +1,7 @@
 // One side of a workgroup's output tile, and which part of it each instruction of a wave takes.
 #pragma once
 
-#include <wavesmith/contraction.hpp>
+#include <wavesmith/draft/contraction.hpp>
 
 namespace wavesmith::lowering {
 

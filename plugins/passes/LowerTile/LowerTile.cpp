@@ -1,6 +1,6 @@
 // Cuts whole-tensor operations into loops over tiles. A dimension with no `tile` goes one by one.
+#include <wavesmith/draft/tiling.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/tiling.hpp>
 
 using namespace wavesmith;
 

@@ -1,6 +1,6 @@
 // Changes which tile each workgroup takes, so that those which run at the same time on one die
 // share their operands in its cache. It only replaces edges, and results never depend on it.
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 

@@ -1,7 +1,7 @@
 // Gives each region with matrix instructions one order, in which memory traffic is spread between
 // them. Time is counted in multiplies: each operation gets a time, and the region is sorted by it.
-#include <wavesmith/arithmetic.hpp>
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>

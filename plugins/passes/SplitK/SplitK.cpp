@@ -1,8 +1,8 @@
 // Shares a long sum between several workgroups. A first kernel leaves their partial sums in the
 // workspace, and the original kernel adds them up, always in the same order.
 #include <wavesmith/clone.hpp>
-#include <wavesmith/estimate.hpp>
-#include <wavesmith/formula/parameters.hpp>
+#include <wavesmith/draft/estimate.hpp>
+#include <wavesmith/draft/formula/parameters.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 

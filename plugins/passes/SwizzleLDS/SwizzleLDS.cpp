@@ -2,8 +2,8 @@
 // meet different banks. It is one edge: every access to the buffer follows it.
 #include "search.hpp"
 
-#include <wavesmith/arithmetic.hpp>
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <bit>

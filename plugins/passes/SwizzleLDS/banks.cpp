@@ -1,7 +1,7 @@
 #include "banks.hpp"
 
-#include <wavesmith/evaluate.hpp>
-#include <wavesmith/vectors.hpp>
+#include <wavesmith/draft/evaluate.hpp>
+#include <wavesmith/draft/vectors.hpp>
 
 namespace wavesmith::swizzle {
 

@@ -1,6 +1,6 @@
 // Unrolls the loops that ask for it: wholly if their steps are few and known, else by `unroll`.
 // The copies are chained in program order, and each has fresh registers for what is private to it.
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

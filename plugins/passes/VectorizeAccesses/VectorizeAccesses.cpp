@@ -1,6 +1,6 @@
 // Gives each load and store the largest `width` that its addresses and masks provably allow.
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/vectors.hpp>
 
 #include <fmt/format.h>
 

@@ -5,8 +5,8 @@
 #include "guard.hpp"
 #include "roll.hpp"
 
-#include <wavesmith/distribute.hpp>
-#include <wavesmith/loops.hpp>
+#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "guard.hpp"
 
-#include <wavesmith/loops.hpp>
-#include <wavesmith/vectors.hpp>
+#include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/vectors.hpp>
 
 namespace wavesmith::versions {
 

@@ -1,7 +1,7 @@
 #include "roll.hpp"
 
-#include <wavesmith/loops.hpp>
-#include <wavesmith/staging.hpp>
+#include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/staging.hpp>
 
 namespace wavesmith::versions {
 

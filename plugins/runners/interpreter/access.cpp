@@ -1,7 +1,7 @@
 // Loads and stores. Each moves elements between two of a tensor, LDS and a tile.
 #include "addresses.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 namespace wavesmith::interpreter {
 namespace {

@@ -1,6 +1,6 @@
 #include "addresses.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::interpreter {
 namespace {

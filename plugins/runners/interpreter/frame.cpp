@@ -1,6 +1,6 @@
 #include "frame.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::interpreter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "strip.hpp"
 
-#include <wavesmith/evaluate.hpp>
+#include <wavesmith/draft/evaluate.hpp>
 
 #include <functional>
 

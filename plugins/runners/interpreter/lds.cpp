@@ -1,6 +1,6 @@
 #include "lds.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <algorithm>
 

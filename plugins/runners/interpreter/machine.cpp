@@ -1,6 +1,6 @@
 #include "machine.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 

@@ -1,7 +1,7 @@
 // Multiply and TensorContraction. Both gather their operands into dense matrices.
 #include "site.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::interpreter {
 namespace {

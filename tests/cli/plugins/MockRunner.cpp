@@ -1,6 +1,6 @@
 // Computes Z[i,j] = a * X[i,j] in f32 on the host, from the packed arguments alone, with one row
 // to each workgroup. Its code is one word that names a fault, and it reports what it was given.
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <cmath>

@@ -3,7 +3,7 @@
 
 #include "function.hpp"
 
-#include <wavesmith/formula/parameters.hpp>
+#include <wavesmith/draft/formula/parameters.hpp>
 #include <wavesmith/graph.hpp>
 
 namespace amdgpu {

@@ -1,6 +1,6 @@
 #include "floats.hpp"
 
-#include <wavesmith/approximations.hpp>
+#include <wavesmith/draft/approximations.hpp>
 
 #include <numbers>
 

@@ -1,6 +1,6 @@
 #include "formats.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <cfloat>
 

@@ -1,7 +1,7 @@
 // What a kernel asks of its caller and of the machine.
 #include "select.hpp"
 
-#include <wavesmith/emitting.hpp>
+#include <wavesmith/draft/emitting.hpp>
 
 namespace amdgpu {
 

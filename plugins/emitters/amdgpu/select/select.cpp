@@ -3,7 +3,7 @@
 #include "accesses.hpp"
 #include "assigns.hpp"
 
-#include <wavesmith/emitting.hpp>
+#include <wavesmith/draft/emitting.hpp>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "survey.hpp"
 
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 
 #include <utility>
 

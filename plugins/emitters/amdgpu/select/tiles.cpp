@@ -1,6 +1,6 @@
 #include "tiles.hpp"
 
-#include <wavesmith/evaluate.hpp>
+#include <wavesmith/draft/evaluate.hpp>
 #include <wavesmith/find.hpp>
 #include <wavesmith/tiles.hpp>
 

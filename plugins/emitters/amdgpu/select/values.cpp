@@ -1,7 +1,7 @@
 // Leaves, bools, and the choice of width. Arithmetic is in integer_values.cpp and float_values.cpp.
 #include "values.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 namespace amdgpu {
 

@@ -5,7 +5,7 @@
 #include "formats.hpp"
 #include "tiles.hpp"
 
-#include <wavesmith/range.hpp>
+#include <wavesmith/draft/range.hpp>
 
 namespace amdgpu {
 

@@ -1,7 +1,7 @@
 // Every opcode, in both units and both widths, against what the SDK says that it computes.
 #include "harness.hpp"
 
-#include <wavesmith/arithmetic.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 using namespace harness;
 

@@ -1,7 +1,7 @@
 // Every matrix instruction of every target, scales, and transposing LDS reads.
 #include "harness.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 #include <wavesmith/target.hpp>
 
 #include <random>

@@ -1,7 +1,7 @@
 // Tiles of elements narrower than a register: loading, moving, selecting and converting them.
 #include "harness.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <functional>
 #include <random>

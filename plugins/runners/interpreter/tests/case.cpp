@@ -1,6 +1,6 @@
 #include "case.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // Elements of less than a byte, e8m0, and the LDS reads that exchange narrow elements.
 #include "case.hpp"
 
-#include <wavesmith/numeric.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 namespace {
 

@@ -111,7 +111,9 @@ enum {
   WS_EQ,
   WS_NE,
   WS_SELECT,
-  WS_WITHIN
+  WS_WITHIN,
+  WS_MIN_NAN,
+  WS_MAX_NAN
 };
 
 /* One node of an expression. Nodes never change. */

@@ -1,7 +1,7 @@
 // The parts of a TensorContraction, and how they go into a matrix instruction.
 #pragma once
 
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 
 #include <ranges>
 

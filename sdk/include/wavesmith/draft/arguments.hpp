@@ -1,7 +1,7 @@
 // A kernel's arguments: launch-time values that the launcher computes and passes.
 #pragma once
 
-#include <wavesmith/range.hpp>
+#include <wavesmith/draft/range.hpp>
 #include <wavesmith/rewire.hpp>
 
 namespace wavesmith {

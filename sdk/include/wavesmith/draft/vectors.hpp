@@ -1,7 +1,7 @@
 // Whether an access can move several of a lane's elements with one instruction.
 #pragma once
 
-#include <wavesmith/distribute.hpp>
+#include <wavesmith/draft/distribute.hpp>
 
 #include <ranges>
 

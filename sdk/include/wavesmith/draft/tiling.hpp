@@ -1,7 +1,7 @@
 // Cutting the axes of MacroTiles into loops over tiles. An axis with no `tile` goes one by one.
 #pragma once
 
-#include <wavesmith/contraction.hpp>
+#include <wavesmith/draft/contraction.hpp>
 
 namespace wavesmith {
 

@@ -1,8 +1,8 @@
 // Reads a formula into statements. Names, sums and types are settled later, by Signature.
 #pragma once
 
-#include <wavesmith/formula/syntax.hpp>
-#include <wavesmith/suggest.hpp>
+#include <wavesmith/draft/formula/syntax.hpp>
+#include <wavesmith/draft/suggest.hpp>
 
 #include <charconv>
 #include <climits>

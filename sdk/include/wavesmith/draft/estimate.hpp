@@ -2,8 +2,8 @@
 // target's [model] table. It serves only to rank tilings; docs/tuning.md says how well it does.
 #pragma once
 
-#include <wavesmith/arithmetic.hpp>
-#include <wavesmith/tiling.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/tiling.hpp>
 
 #include <cmath>
 

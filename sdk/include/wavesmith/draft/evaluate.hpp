@@ -1,8 +1,8 @@
 // The value of an expression, given those of its coordinates.
 #pragma once
 
-#include <wavesmith/arithmetic.hpp>
 #include <wavesmith/coord.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith {
 

@@ -3,7 +3,7 @@
 //   const formula::Signature signature(graph.root().attributes());
 #pragma once
 
-#include <wavesmith/formula/parser.hpp>
+#include <wavesmith/draft/formula/parser.hpp>
 #include <wavesmith/value.hpp>
 
 #include <bit>
@@ -82,7 +82,9 @@ public:
   std::vector<Tensor> temporaries; ///< `type` is that of the statement's value
   std::vector<Scalar> scalars;
   std::vector<Size> sizes;
-  int64_t align = 1; ///< bytes: promised of every pointer and every outer stride
+  int64_t align = 1;             ///< bytes: promised of every pointer and every outer stride
+  bool dense = false;            ///< promised: no tensor has a gap between its rows
+  bool flush_subnormals = false; ///< a sum may read a subnormal f16 as zero
 
 private:
   static void require(Value value, ws_value_kind kind, const std::string& key,
@@ -288,15 +290,23 @@ private:
     return value.integer();
   }
 
+  static bool is_true(Value assume, const std::string& key) {
+    if (assume[key])
+      require(assume[key], WS_VALUE_BOOL, "assume." + key, "true or false");
+    return assume[key].boolean_or(false);
+  }
+
   void read_assumptions(Value assume) {
     if (!assume)
       return;
     require(assume, WS_VALUE_TABLE, "assume", "a table");
-    const std::vector<std::string> keys{"align", "multiple_of"};
+    const std::vector<std::string> keys{"align", "multiple_of", "dense", "flush_subnormals"};
     for (const auto& [key, value] : assume.entries())
       if (!has(keys, key))
         throw KeyError(fmt::format("assume.{}", key),
                        fmt::format("unknown key '{}' in [assume]{}", key, suggest(key, keys)));
+    dense = is_true(assume, "dense");
+    flush_subnormals = is_true(assume, "flush_subnormals");
     if (assume["align"])
       align = positive(assume["align"], "assume.align");
     if (!std::has_single_bit(static_cast<uint64_t>(align)))

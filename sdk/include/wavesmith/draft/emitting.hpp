@@ -1,7 +1,7 @@
 // What every emitter needs: a kernel's symbol, the layout of its arguments, its LDS and its launch.
 #pragma once
 
-#include <wavesmith/arguments.hpp>
+#include <wavesmith/draft/arguments.hpp>
 #include <wavesmith/target.hpp>
 
 #include <fmt/format.h>

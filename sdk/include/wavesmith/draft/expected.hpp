@@ -1,8 +1,8 @@
 // What `--for-size` lets a pass expect of a launch. Only speed may depend on it.
 #pragma once
 
-#include <wavesmith/arithmetic.hpp>
 #include <wavesmith/clone.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/target.hpp>
 
 namespace wavesmith {

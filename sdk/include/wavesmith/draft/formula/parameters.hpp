@@ -1,7 +1,7 @@
 // What a caller passes besides the formula's own names, and what it promises of that.
 #pragma once
 
-#include <wavesmith/formula/signature.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 namespace wavesmith::formula {
 

@@ -1,8 +1,8 @@
 // What each opcode computes. Constant folding, launchers and the interpreter all use this.
 #pragma once
 
+#include <wavesmith/draft/numeric.hpp>
 #include <wavesmith/error.hpp>
-#include <wavesmith/numeric.hpp>
 #include <wavesmith/types.hpp>
 
 #include <algorithm>
@@ -78,6 +78,8 @@ inline double apply_real(ws_opcode opcode, double a, double b) {
   case WS_DIV: return a / b;
   case WS_MIN: return std::fmin(a, b);
   case WS_MAX: return std::fmax(a, b);
+  case WS_MIN_NAN: return std::isunordered(a, b) ? a + b : std::fmin(a, b);
+  case WS_MAX_NAN: return std::isunordered(a, b) ? a + b : std::fmax(a, b);
   case WS_LT: return a < b ? 1 : 0;
   case WS_LE: return a <= b ? 1 : 0;
   case WS_EQ: return a == b ? 1 : 0;
