@@ -113,7 +113,7 @@ void print_for_people(const Report& report) {
     else if (key == "measured" && report.run &&
              has_keys(value, {"tflops", "spread", "samples", "cache"}))
       print_measured(value);
-    else if (key != "findings")
+    else if (key != "findings" && key != "coverage")
       print_part(key, value);
   for (const std::string& file : report.files)
     print_line(&file == report.files.data() ? "wrote" : "", file);

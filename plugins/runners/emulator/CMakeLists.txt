@@ -1,7 +1,7 @@
 wavesmith_add_plugin(emulator
   SOURCES
-    emulator.cpp plugin.cpp
-    load/code_object.cpp load/disassembler.cpp load/program.cpp load/syntax.cpp
+    coverage.cpp emulator.cpp plugin.cpp
+    load/code_object.cpp load/control_flow.cpp load/disassembler.cpp load/program.cpp load/syntax.cpp
     machine/call.cpp machine/dispatch.cpp machine/global_memory.cpp machine/registers.cpp
     machine/wave.cpp
     model/catalogue.cpp model/compute_unit.cpp model/footprint.cpp model/launch.cpp model/model.cpp
@@ -13,7 +13,7 @@ wavesmith_add_plugin(emulator
     isa/vector_ops.cpp isa/vector_plan.cpp
   TESTS
     tests/calibration_test.cpp tests/model_launch_test.cpp tests/model_unit_test.cpp
-    tests/published_loops.cpp
+    tests/published_loops.cpp tests/coverage_test.cpp
     tests/compiled_test.cpp tests/findings_test.cpp tests/harness.cpp tests/instruction_test.cpp
     tests/launch_test.cpp tests/matrix_test.cpp tests/memory_test.cpp
   LIBRARIES

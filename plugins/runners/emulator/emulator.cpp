@@ -108,6 +108,8 @@ private:
     }
     for (size_t i = 0; i < counts.executed.size(); ++i)
       total.executed[i] += counts.executed[i];
+    for (size_t i = 0; i < counts.seen.size(); ++i)
+      total.seen[i] |= counts.seen[i];
     total.lds_conflict_cycles += counts.lds_conflict_cycles;
   }
 
@@ -149,6 +151,7 @@ Resources resources_of(Call& call) {
 Report emulate(Call& call, const Options& options) {
   Report report;
   report.counts.traffic.resize(call.run.tensor_count);
+  report.counts.seen.resize(call.program.instructions().size());
   for (const ws_launch& launch : call.launches) {
     const Dispatch dispatch(call.object, call.program, call.run, launch);
     GridRun(dispatch, options, report).run();

@@ -51,10 +51,18 @@ struct Traffic {
   u64 written_bytes = 0;
 };
 
+// What waves did with one instruction, as a set of bits.
+namespace seen {
+constexpr u8 ran = 1; // with some lane active, if it obeys EXEC
+constexpr u8 went_on = 2;
+constexpr u8 went_away = 4;
+} // namespace seen
+
 struct Counts {
   std::vector<Traffic> traffic; // in the order of ws_run.tensors
   std::array<u64, class_names.size()> executed{};
   u64 lds_conflict_cycles = 0;
+  std::vector<u8> seen; // for each instruction of the program
 };
 
 struct Report {

@@ -1,4 +1,5 @@
 // The emulator as a runner plugin.
+#include "coverage.hpp"
 #include "emulator.hpp"
 #include "model/model.hpp"
 
@@ -86,6 +87,7 @@ void check_and_model(Graph graph, emulator::Call& call, const emulator::Options&
     wavesmith::refuse("emulator.timeline needs --model");
   const emulator::Report report = emulator::emulate(call, options);
   publish(graph, call.run, report);
+  graph.report("coverage", emulator::describe_coverage(call, report.counts.seen));
   if (!graph.option("model").boolean())
     return;
   const auto& executed = report.counts.executed;

@@ -21,6 +21,8 @@ bool bind_conditional_branch(const Decoding& decoding, std::string_view conditio
                              ? Operand::of_registers(reg::scc, 1)
                              : Operand::of_registers(condition == "vcc" ? reg::vcc : reg::exec, 2);
   decoding.instruction.read(tested);
+  decoding.instruction.flow = Flow::branch;
+  decoding.instruction.target = branch_target(decoding.instruction);
   decoding.instruction.execute = [=, target = branch_target(decoding.instruction)](Wave& wave) {
     const Scalar value = wave.registers.scalar(tested);
     if ((value.value & ~value.shadow) == 0) // one known set bit would settle it
@@ -39,6 +41,10 @@ void bind_call(const Decoding& decoding) {
   const Operand address = indirect ? decoding.read(link.is_off() ? 0 : 1) : Operand{};
   const u64 direct =
       name == "s_call_b64" ? branch_target(decoding.instruction) : decoding.instruction.offset + 4;
+  if (name != "s_getpc_b64")
+    decoding.instruction.flow = link.is_off() ? Flow::jump : Flow::call;
+  if (name == "s_call_b64")
+    decoding.instruction.target = direct;
   decoding.instruction.execute = [=](Wave& wave) {
     wave.require_defined(address, all_lanes, "a branch target");
     const u64 target = indirect ? wave.registers.scalar(address).value - image_base : direct;
@@ -111,10 +117,14 @@ bool bind_fixed_form(std::string_view name, Instruction& instruction) {
       wave.took_part = true;
     };
   } else if (name == "s_endpgm") {
+    instruction.flow = Flow::end;
     instruction.execute = [](Wave& wave) { wave.status = Status::ended; };
   } else if (name == "s_branch") {
+    instruction.flow = Flow::jump;
+    instruction.target = branch_target(instruction);
     instruction.execute = [target = branch_target(instruction)](Wave& wave) { wave.pc = target; };
   } else if (name == "s_trap") {
+    instruction.flow = Flow::end;
     instruction.execute = [](Wave& wave) {
       refuse("the kernel trapped with {}", wave.current->describe());
     };

@@ -45,6 +45,11 @@ struct Kernel {
   u32 max_workgroup_size = 1024;
   std::vector<u32> required_workgroup; // empty if any shape will do
   std::vector<HiddenArgument> hidden_arguments;
+
+  // Firmware that preloads arguments skips the 256 bytes which load them on older firmware.
+  u64 entry() const {
+    return address + descriptor.entry_distance + (descriptor.preloaded_dwords() != 0 ? 256 : 0);
+  }
 };
 
 struct Extent {

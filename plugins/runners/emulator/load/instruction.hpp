@@ -5,6 +5,7 @@
 #include "load/syntax.hpp"
 
 #include <functional>
+#include <optional>
 
 namespace emulator {
 
@@ -17,6 +18,9 @@ enum class Unit { scalar, scalar_memory, vector, matrix, lds, vector_memory };
 // any order, so only a wait for zero covers them.
 enum class Queue { vmem, ds, unordered_vm, unordered_lgkm, none };
 constexpr size_t queue_count = 4;
+
+// Where a wave can go after an instruction.
+enum class Flow : u8 { next, branch, jump, call, end };
 
 enum class Role { plain, accumulator, lane_select, store_data };
 
@@ -60,6 +64,9 @@ struct Instruction {
   u32 bytes = 4;
   u64 encoding = 0;
   std::string text;
+  u32 number = 0; // its place in the program
+  Flow flow = Flow::next;
+  std::optional<u64> target; // of a branch, jump or call, if the code alone tells it
   Class counted_as = Class::other;
   Unit unit = Unit::scalar;
   Queue queue = Queue::none;
@@ -73,6 +80,11 @@ struct Instruction {
   std::function<void(Wave&)> execute;
 
   std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find(' ')); }
+
+  bool obeys_exec() const {
+    return unit == Unit::lds || unit == Unit::vector_memory ||
+           (unit == Unit::vector && !traits.single_lane);
+  }
 
   Operand read(const Operand& operand, Role role = Role::plain) {
     if (operand.is_register())

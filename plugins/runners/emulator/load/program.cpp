@@ -4,6 +4,7 @@
 #include "load/disassembler.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace emulator {
 namespace {
@@ -65,9 +66,31 @@ void bind_or_defer(const CodeObject& object, Instruction& instruction) {
   } catch (const Refusal& refusal) {
     instruction.reads.clear();
     instruction.writes.clear();
+    instruction.flow = instruction.text.starts_with(".long") ? Flow::end : Flow::next;
     instruction.execute = [what = instruction.describe(), refusal](Wave&) {
       refuse("the emulator cannot run {}: {}", what, refusal.what());
     };
+  }
+}
+
+// Far jumps and calls take their address from s_getpc and the addition that follows it.
+void find_far_targets(std::vector<Instruction>& instructions) {
+  std::map<u32, u64> addresses; // by the register that holds them
+  for (size_t i = 0; i + 1 < instructions.size(); ++i) {
+    Instruction& instruction = instructions[i];
+    const Instruction& next = instructions[i + 1];
+    if (instruction.mnemonic() == "s_getpc_b64" && !instruction.writes.empty() &&
+        next.mnemonic() == "s_add_u32" && next.bytes == 8)
+      addresses[instruction.writes.front().first] = next.offset + i32(next.encoding >> 32);
+    const bool leaves = instruction.flow == Flow::jump || instruction.flow == Flow::call;
+    if (!leaves || instruction.reads.empty())
+      continue;
+    if (const auto known = addresses.find(instruction.reads.front().first);
+        known != addresses.end()) {
+      instruction.target = known->second;
+      if (instruction.flow == Flow::jump)
+        addresses.erase(known);
+    }
   }
 }
 
@@ -80,11 +103,13 @@ Program::Program(const CodeObject& object) : object_(object), starts_(object.ima
     for (u64 offset = round_up(extent.first, 4); offset + 4 <= end;) {
       const auto code = std::span(object.image).subspan(offset, end - offset);
       Instruction& instruction = instructions_.emplace_back(disassembler.read(code, offset));
+      instruction.number = instructions_.size() - 1;
       bind_or_defer(object, instruction);
       starts_[offset / 4] = instructions_.size();
       offset += instruction.bytes;
     }
   }
+  find_far_targets(instructions_);
 }
 
 Instruction Program::indexed(const Instruction& instruction, u32 mode, u32 index) const {

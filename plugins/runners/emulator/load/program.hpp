@@ -10,6 +10,8 @@ class Program {
 public:
   explicit Program(const CodeObject& object);
 
+  std::span<const Instruction> instructions() const { return instructions_; }
+
   // Null if no instruction starts there.
   const Instruction* at(u64 offset) const {
     const bool inside = offset % 4 == 0 && offset / 4 < starts_.size();

@@ -11,8 +11,6 @@ namespace {
 constexpr u64 dynamic_stack_bytes = 16 << 10;
 constexpr u64 max_scratch_bytes = 128 << 10;
 constexpr u64 max_kernarg_bytes = 1 << 20;
-// Firmware that preloads arguments skips the code which loads them on older firmware.
-constexpr u64 preload_prologue_bytes = 256;
 
 void put(std::span<u8> bytes, size_t offset, size_t size, u64 value) {
   std::memcpy(&bytes[offset], &value, std::min(size, sizeof value));
@@ -187,8 +185,7 @@ void Dispatch::start(Wave& wave, const Index3& workgroup) const {
   registers.set_scalar(reg::exec, 2, {lanes});
   wave.mode = initial_mode(descriptor.rsrc1);
   wave.scratch.reset(scratch_bytes * lane_count);
-  wave.pc = kernel.address + descriptor.entry_distance +
-            (descriptor.preloaded_dwords() != 0 ? preload_prologue_bytes : 0);
+  wave.pc = kernel.entry();
 }
 
 } // namespace emulator

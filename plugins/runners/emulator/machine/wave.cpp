@@ -41,7 +41,10 @@ void issue(Wave& wave, const Instruction& instruction) {
 void step(Wave& wave) {
   const Program& program = wave.group.dispatch.program;
   const Instruction* instruction = &fetch(wave);
-  ++wave.group.counts.executed[size_t(instruction->counted_as)];
+  const u64 next = wave.pc;
+  const bool idle = wave.registers.exec() == 0 && instruction->obeys_exec();
+  Counts& counts = wave.group.counts;
+  ++counts.executed[size_t(instruction->counted_as)];
   if (wave.indexing && instruction->unit == Unit::vector) {
     const Scalar m0 = wave.registers.scalar(reg::m0);
     if (field(m0.shadow, 0, 8) != 0)
@@ -50,6 +53,8 @@ void step(Wave& wave) {
   } else {
     issue(wave, *instruction);
   }
+  counts.seen[instruction->number] |=
+      (idle ? 0 : seen::ran) | (wave.pc == next ? seen::went_on : seen::went_away);
 }
 
 void restart(Wave& wave) {
@@ -109,6 +114,7 @@ void Wave::require_defined(const Operand& operand, LaneMask lanes, std::string_v
 
 Workgroup::Workgroup(const Dispatch& dispatch, size_t tensor_count) : dispatch(dispatch) {
   counts.traffic.resize(tensor_count);
+  counts.seen.resize(dispatch.program.instructions().size());
   for (u32 index = 0; index < dispatch.wave_count(); ++index)
     waves.push_back(std::make_unique<Wave>(*this, index));
 }

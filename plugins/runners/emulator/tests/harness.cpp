@@ -43,6 +43,18 @@ void add_figures(const std::string& name, wavesmith::Value value, Result& result
     add_figures(fmt::format("{}.{}", name, key), item, result);
 }
 
+// Lists of tables become one list for each key.
+void add_coverage(const std::string& name, wavesmith::Value value, Result& result) {
+  if (value.kind() == WS_VALUE_TABLE)
+    for (const auto& [key, item] : value.entries())
+      add_coverage(fmt::format("{}{}{}", name, name.empty() ? "" : ".", key), item, result);
+  else if (value.kind() == WS_VALUE_LIST)
+    for (const wavesmith::Value item : value.items())
+      add_coverage(name, item, result);
+  else
+    result.coverage[name].push_back(value.node().scalar.integer);
+}
+
 Result read_report(const testing::TestGraph& graph) {
   Result result;
   add_model("", graph.report("model"), result);
@@ -54,6 +66,7 @@ Result read_report(const testing::TestGraph& graph) {
          std::string(finding["message"].string()), finding["offset"].integer()});
   for (const char* key : {"resources", "traffic", "executed", "lds_conflict_cycles"})
     add_figures(key, graph.report(key), result);
+  add_coverage("", graph.report("coverage"), result);
   return result;
 }
 

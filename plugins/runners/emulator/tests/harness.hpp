@@ -56,6 +56,7 @@ struct Result {
   std::map<std::string, int64_t> figures; // such as "executed.valu" and "traffic.in.read_bytes"
   std::map<std::string, double> model;    // such as "cycles" and "launches.0.rounds"
   std::map<std::string, std::string> model_words;
+  std::map<std::string, std::vector<int64_t>> coverage; // such as "ran" and "loops.matrix"
 
   // One "kind: instruction" line for each finding.
   std::string summary() const;

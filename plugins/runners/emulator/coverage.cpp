@@ -1,0 +1,85 @@
+#include "coverage.hpp"
+
+#include "load/control_flow.hpp"
+
+#include <algorithm>
+
+namespace emulator {
+namespace {
+
+using wavesmith::Fields;
+
+u64 count_of(const StaticLoop& loop, Class wanted) {
+  return std::ranges::count(loop.body, wanted, &Instruction::counted_as);
+}
+
+bool repeated(const StaticLoop& loop, std::span<const u8> seen) {
+  return std::ranges::any_of(loop.latches, [&](const Instruction* latch) {
+    const bool falls_in = latch->offset + latch->bytes == loop.header->offset;
+    return (seen[latch->number] & (falls_in ? seen::went_on : seen::went_away)) != 0;
+  });
+}
+
+// A fast loop is unrolled furthest. A tail that does as much work needs more instructions for it.
+size_t main_loop(const std::vector<StaticLoop>& loops) {
+  const auto rank = [](const StaticLoop& loop) {
+    const i64 matrix = i64(count_of(loop, Class::matrix));
+    return std::pair(matrix, matrix != 0 ? -std::ssize(loop.body) : std::ssize(loop.body));
+  };
+  return std::ranges::max_element(loops, {}, rank) - loops.begin();
+}
+
+void add_loops(const std::vector<StaticLoop>& loops, std::span<const u8> seen, Fields& coverage) {
+  std::vector<Fields> described;
+  described.reserve(loops.size());
+  for (const StaticLoop& loop : loops)
+    described.push_back({{"begin", loop.body.front()->offset},
+                         {"end", loop.body.back()->offset},
+                         {"matrix", count_of(loop, Class::matrix)},
+                         {"instructions", loop.body.size()},
+                         {"repeated", repeated(loop, seen)}});
+  coverage.emplace_back("loops", described);
+  if (!loops.empty())
+    coverage.emplace_back("main_loop", main_loop(loops));
+}
+
+} // namespace
+
+Fields describe_coverage(const Call& call, std::span<const u8> seen) {
+  std::vector<u64> entries;
+  for (const ws_launch& launch : call.launches)
+    entries.push_back(call.object.kernel(launch.symbol).entry());
+  const ControlFlow flow = follow_code(call.program, entries);
+
+  std::vector<u64> instructions;
+  std::vector<u64> ran;
+  std::vector<u64> branches;
+  std::vector<u64> taken;
+  std::vector<u64> not_taken;
+  for (const Instruction& instruction : call.program.instructions()) {
+    const u8 marks = seen[instruction.number];
+    if (marks == 0 && !flow.reachable[instruction.number]) // a computed call can go further
+      continue;
+    instructions.push_back(instruction.offset);
+    if ((marks & seen::ran) != 0)
+      ran.push_back(instruction.offset);
+    // A branch to the next instruction has only one way to go.
+    if (instruction.flow != Flow::branch ||
+        instruction.target == instruction.offset + instruction.bytes)
+      continue;
+    branches.push_back(instruction.offset);
+    if ((marks & seen::went_away) != 0)
+      taken.push_back(instruction.offset);
+    if ((marks & seen::went_on) != 0)
+      not_taken.push_back(instruction.offset);
+  }
+  Fields coverage{{"instructions", instructions},
+                  {"ran", ran},
+                  {"branches", branches},
+                  {"taken", taken},
+                  {"not_taken", not_taken}};
+  add_loops(flow.inner_loops, seen, coverage);
+  return coverage;
+}
+
+} // namespace emulator
