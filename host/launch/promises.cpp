@@ -1,12 +1,17 @@
 #include "host/launch/promises.hpp"
 
+#include "core/limits.hpp"
+
 #include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/views.h>
 
 namespace wavesmith::host {
 namespace {
 
 using formula::max_span;
 using formula::workspace_alignment;
+
+static_assert(core::limits::formula_indices <= ws2_max_rank);
 
 std::vector<std::string> parameter_names(const formula::Signature& signature) {
   std::vector<std::string> names = formula::names_of(signature.sizes);
@@ -65,7 +70,8 @@ void settle_strides(const formula::Tensor& tensor, Parameters& parameters) {
       refuse("{} is {}, but a tensor's last index is contiguous", name, stride);
     if (stride < 0 || stride > max_span / size)
       refuse("{} is {}, but it goes from 0 to {}", name, stride, max_span / size);
-    dense = stride * size;
+    const int64_t per_byte = ceil_div(8, bit_size(tensor.type));
+    dense = ceil_div(stride * size, per_byte) * per_byte;
   }
 }
 
@@ -96,19 +102,46 @@ void check_aligned(const formula::Tensor& tensor, int64_t align, const Parameter
              stride, bytes);
 }
 
-/// Each element may then be read just before it is written. Nothing follows the stride along an
-/// axis of one element.
-bool can_share(const formula::Tensor& output, const formula::Tensor& other,
-               const Parameters& parameters) {
-  if (other.is_output || other.indices != output.indices ||
-      bit_size(other.type) != bit_size(output.type))
-    return false;
-  for (size_t axis = 0; axis < output.indices.size(); ++axis)
-    if (extent(output.indices[axis], parameters) > 1 &&
-        parameters.at(stride_name(output, axis)).integer !=
-            parameters.at(stride_name(other, axis)).integer)
-      return false;
-  return true;
+/// A tensor that a call reads or writes.
+struct Used {
+  Used(const formula::Tensor& named, const Parameters& parameters)
+      : tensor(named), address(parameters.at(named.name).integer) {
+    for (size_t axis = 0; axis < tensor.indices.size(); ++axis) {
+      sizes.push_back(extent(tensor.indices[axis], parameters));
+      strides.push_back(parameters.at(stride_name(tensor, axis)).integer);
+    }
+  }
+  ws2_view view() const {
+    return {address, bit_size(tensor.type), static_cast<int>(sizes.size()), sizes.data(),
+            strides.data()};
+  }
+
+  const formula::Tensor& tensor;
+  uint64_t address;
+  std::vector<int64_t> sizes;
+  std::vector<int64_t> strides;
+};
+
+void check_sharing(const Used& output, const Used& other) {
+  const ws2_view written = output.view();
+  const ws2_view view = other.view();
+  // Each element may then be read just before it is written.
+  const bool is_in_place = !other.tensor.is_output &&
+                           other.tensor.indices == output.tensor.indices &&
+                           view.bits == written.bits && ws2_coincide(&written, &view) != 0;
+  if (!is_in_place && ws2_overlap(&written, &view) != 0)
+    refuse("the output {} could overlap {}; it may share memory only with an input of the same "
+           "address, indices, element size and strides",
+           output.tensor.name, other.tensor.name);
+}
+
+void check_workspace(int64_t address, int64_t bytes, const std::vector<Used>& tensors) {
+  if (address == 0 || address % workspace_alignment != 0)
+    refuse("this call needs a workspace of {} bytes, aligned to {}", bytes, workspace_alignment);
+  const ws2_view scratch{static_cast<uint64_t>(address), 8, 1, &bytes};
+  for (const Used& used : tensors)
+    if (const ws2_view view = used.view(); ws2_overlap(&scratch, &view) != 0)
+      refuse("the workspace could overlap {}", used.tensor.name);
 }
 
 } // namespace
@@ -142,29 +175,25 @@ Parameters complete_parameters(const formula::Signature& signature,
 
 void check_addresses(const formula::Signature& signature, const Launcher& launcher,
                      const Parameters& parameters) {
-  std::vector<formula::Tensor> used = signature.tensors;
-  std::erase_if(used, [&](const formula::Tensor& tensor) {
-    return is_empty(tensor, parameters) || !launcher.reads(tensor.name, parameters);
-  });
-  for (const formula::Tensor& tensor : used) {
-    const int64_t address = parameters.at(tensor.name).integer;
-    if (address == 0)
+  std::vector<Used> used;
+  for (const formula::Tensor& tensor : signature.tensors) {
+    if (is_empty(tensor, parameters) || !launcher.reads(tensor.name, parameters))
+      continue;
+    const ws2_view view = used.emplace_back(tensor, parameters).view();
+    if (view.address == 0)
       refuse("{} is null, but this call uses it", tensor.name);
     check_aligned(tensor, signature.align, parameters);
-    if (!tensor.is_output)
-      continue;
-    check_apart(tensor, parameters);
-    for (const formula::Tensor& other : used)
-      if (&other != &tensor && parameters.at(other.name).integer == address &&
-          !can_share(tensor, other, parameters))
-        refuse("{} and {} have one address, which takes an output and an input with the same "
-               "indices, element size and strides",
-               tensor.name, other.name);
+    if (signature.dense && ws2_is_dense(&view) == 0)
+      refuse("{} is not contiguous, but [assume] promises dense = true", tensor.name);
+    if (tensor.is_output)
+      check_apart(tensor, parameters);
   }
-  const int64_t bytes = launcher.workspace_bytes(parameters);
-  const int64_t address = parameters.at(workspace_name).integer;
-  if (bytes > 0 && (address == 0 || address % workspace_alignment != 0))
-    refuse("this call needs a workspace of {} bytes, aligned to {}", bytes, workspace_alignment);
+  for (const Used& output : used)
+    for (const Used& other : used)
+      if (output.tensor.is_output && &other != &output)
+        check_sharing(output, other);
+  if (const int64_t bytes = launcher.workspace_bytes(parameters); bytes > 0)
+    check_workspace(parameters.at(workspace_name).integer, bytes, used);
 }
 
 void check_grids(std::span<const PackedLaunch> launches, int64_t max_threads) {

@@ -10,8 +10,8 @@ namespace wavesmith::host {
 Parameters complete_parameters(const formula::Signature& signature,
                                std::span<const ws_parameter> given);
 
-/// Refuses an address that is null but used, is not aligned, or would let an output overwrite
-/// what is still needed.
+/// Of the tensors that the call uses, refuses one that is null, unaligned or not as dense as
+/// promised, and one that an output or the workspace overlaps.
 void check_addresses(const formula::Signature& signature, const Launcher& launcher,
                      const Parameters& parameters);
 

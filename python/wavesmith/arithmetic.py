@@ -126,6 +126,8 @@ _REALS: dict[str, Operation] = {
     "scale": lambda a, b: 0.0 if a == 0 else a * b,
     "min": lambda a, b: b if math.isnan(a) or b < a else a,
     "max": lambda a, b: b if math.isnan(a) or b > a else a,
+    "min_nan": lambda a, b: b if math.isnan(b) or b < a else a,
+    "max_nan": lambda a, b: b if math.isnan(b) or b > a else a,
     "sqrt": lambda a: math.sqrt(a) if a >= 0 else math.nan,
     "exp": _exp,
     "tanh": math.tanh,

@@ -19,6 +19,7 @@ from .expressions import run
 from .hip import HipDriver
 from .kernel_file import KernelFile, Launch
 from .layout import Layout, device_number, not_a_tensor, view_of
+from .overlap import footprint, overlap
 
 WORKSPACE_ALIGN = 16
 _ARGUMENT_RANGES = {"i32": INTEGER_RANGES["i32"], "u32": (0, 2**32 - 1)}
@@ -103,6 +104,11 @@ class Kernel:
         ]
         self._addresses = [(tensor.name, slots[tensor.name]) for tensor in file.tensors]
         self._aligns = [max(file.align, BITS[tensor.type] // 8) for tensor in file.tensors]
+        positions = range(len(file.tensors))
+        #: Each output, with each other tensor.
+        self._rivals = [
+            (i, j) for i in positions for j in positions if file.tensors[i].is_output and i != j
+        ]
 
     def __repr__(self) -> str:
         takes = [*map(str, self._file.tensors), *self._file.scalars]
@@ -128,8 +134,9 @@ class Kernel:
                 raise ArgumentError("the stream is given twice")
             stream = arguments.pop("stream")
         layout, values = self._evaluate(arguments)
-        self._check_memory(layout, values)
-        self._check_workspace(arguments.get("workspace"), layout, values)
+        used = self._check_memory(layout, values)
+        self._check_sharing(layout, used)
+        self._check_workspace(arguments.get("workspace"), layout, values, used)
         dispatches = [self._dispatch(launch, values) for launch in self._file.launches]
 
         def launch(device: int) -> None:
@@ -181,9 +188,10 @@ class Kernel:
         run(file.program.varying_steps, values)
         return layout, values
 
-    def _check_memory(self, layout: Layout, values: list[Any]) -> None:
+    def _check_memory(self, layout: Layout, values: list[Any]) -> dict[int, int]:
+        """Gives the address of each tensor that the launch reads or writes, by its position."""
         file = self._file
-        users: dict[int, list[int]] = {}
+        used = {}
         for i, (name, slot) in enumerate(self._addresses):
             address = values[slot]
             if address % self._aligns[i] != 0:
@@ -196,22 +204,34 @@ class Kernel:
             if address == 0:
                 use = "writes" if file.tensors[i].is_output else "reads"
                 raise ArgumentError(f"{name} is None or null, but this launch {use} it")
-            others = users.setdefault(address, [])
-            for other in others:
-                self._check_sharing(layout, i, other)
-            others.append(i)
+            if file.dense and not layout.is_dense[i]:
+                raise ArgumentError(f"{name} is not contiguous, but [assume] promises dense = true")
+            used[i] = address
+        return used
 
-    def _check_sharing(self, layout: Layout, i: int, j: int) -> None:
-        a, b = self._file.tensors[i], self._file.tensors[j]
-        steps = [[axis for axis in layout.axes[k] if axis[0] > 1] for k in (i, j)]
+    def _check_sharing(self, layout: Layout, used: dict[int, int]) -> None:
+        tensors, footprints = self._file.tensors, layout.footprints
+        for i, j in self._rivals:
+            if i not in used or j not in used:
+                continue
+            if used[i] == used[j] and self._may_coincide(layout, i, j):
+                continue
+            if overlap(footprints[i], used[i], footprints[j], used[j]):
+                raise ArgumentError(
+                    f"the output {tensors[i].name} could overlap {tensors[j].name}; it may share "
+                    "memory only with an input of the same address, indices, element size and "
+                    "strides"
+                )
+
+    def _may_coincide(self, layout: Layout, output: int, other: int) -> bool:
+        a, b = self._file.tensors[output], self._file.tensors[other]
+        steps = [[axis for axis in layout.axes[k] if axis[0] > 1] for k in (output, other)]
         alike = (a.indices, BITS[a.type], steps[0]) == (b.indices, BITS[b.type], steps[1])
-        if (a.is_output and b.is_output) or (a.is_output != b.is_output and not alike):
-            raise ArgumentError(
-                f"{a.name} and {b.name} are the same memory, which takes an output and an input "
-                "with the same indices, element size and strides"
-            )
+        return alike and not b.is_output
 
-    def _check_workspace(self, workspace: Any, layout: Layout, values: list[Any]) -> None:
+    def _check_workspace(
+        self, workspace: Any, layout: Layout, values: list[Any], used: dict[int, int]
+    ) -> None:
         needed = values[self._file.workspace_bytes]
         if needed == 0:
             return
@@ -228,6 +248,10 @@ class Kernel:
         number = device_number("workspace", device)
         if None not in (number, layout.device) and number != layout.device:
             raise ArgumentError(f"workspace is on device {number}, not on device {layout.device}")
+        scratch = footprint(needed)
+        for i, address in used.items():
+            if overlap(scratch, values[self._workspace_slot], layout.footprints[i], address):
+                raise ArgumentError(f"the workspace could overlap {self._file.tensors[i].name}")
 
     def _dispatch(self, launch: Launch, values: list[Any]) -> Dispatch:
         grid = tuple([values[slot] for slot in launch.grid])

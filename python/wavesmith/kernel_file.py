@@ -169,7 +169,11 @@ class KernelFile:
             self.program.declare(name, "i64", varies=False)
 
     def _read_assumptions(self, assume: dict[str, Any]) -> None:
-        _allow_only(assume, {"align", "multiple_of"}, "[assume]")
+        _allow_only(assume, {"align", "multiple_of", "dense", "flush_subnormals"}, "[assume]")
+        for key in ("dense", "flush_subnormals"):
+            if not isinstance(assume.get(key, False), bool):
+                raise FileError(f"assume.{key} must be true or false")
+        self.dense: bool = assume.get("dense", False)
         self.align = _whole(assume.get("align", 1), 1, 2**30, "assume.align")
         if self.align.bit_count() != 1:
             raise FileError("assume.align must be a power of two")

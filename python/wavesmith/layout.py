@@ -7,6 +7,7 @@ from .arithmetic import BITS
 from .errors import ArgumentError, FileError
 from .expressions import run
 from .kernel_file import KernelFile, Tensor
+from .overlap import footprint
 from .spellings import plain_type_name
 
 MAX_SPAN = 2**48
@@ -83,6 +84,22 @@ def _interleaves(axes: Sequence[tuple[int, int]]) -> bool:
     return False
 
 
+def _in_bytes(tensor: Tensor, axes: Sequence[tuple[int, int]]) -> tuple[int, list[tuple[int, int]]]:
+    """A row's length, and the size and the stride of each outer axis."""
+    bits = BITS[tensor.type]
+    row = _ceil_div((axes[-1][0] if axes else 1) * bits, 8)
+    return row, [(size, stride * bits // 8) for size, stride in axes[:-1]]
+
+
+def _is_dense(row_bytes: int, outer: Sequence[tuple[int, int]]) -> bool:
+    inside = row_bytes
+    for size, stride in reversed(outer):
+        if size > 1 and stride != inside:
+            return False
+        inside *= size
+    return True
+
+
 class Layout:
     """What follows from sizes and strides alone, checked. A kernel keeps it for calls alike."""
 
@@ -99,6 +116,9 @@ class Layout:
         #: The size and the stride of each axis of each tensor.
         self.axes = [self._axes(*pair) for pair in zip(file.tensors, views, strict=True)]
         self.is_empty = [any(size == 0 for size, _ in axes) for axes in self.axes]
+        in_bytes = [_in_bytes(*pair) for pair in zip(file.tensors, self.axes, strict=True)]
+        self.is_dense = [_is_dense(*each) for each in in_bytes]
+        self.footprints = [footprint(*each) for each in in_bytes]
         self.values = file.program.values.copy()
         parameters = file.program.parameters
         for name, size in self._sizes.items():

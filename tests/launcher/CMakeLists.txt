@@ -18,7 +18,7 @@ set(environment
   MOCK_HIP=$<TARGET_FILE:hip_mock>
   APPLICATION_CC=${WAVESMITH_APPLICATION_CC}
   REAL_HIP=${REAL_HIP_LIBRARY})
-foreach(suite agreement header module)
+foreach(suite agreement header memory module)
   add_test(NAME launcher_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(launcher_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

@@ -1,128 +1,13 @@
 """The host, NAME.h and the Python module must make the same launches, byte for byte."""
 
-import ctypes
 import itertools
 import math
-import os
 import random
-import re
 import struct
-from pathlib import Path
-from typing import Any
 
-import wavesmith
+from launchers import Call, Launchers
 from random_expressions import SMALL_FLOATS, expression, real, whole
-from support import HERE, SPLIT, STRICT, Suite, Tensor, kernel_text, run
-from wavesmith.arithmetic import BITS
-from wavesmith.kernel_file import KernelFile
-
-#: Values by their names in launch expressions.
-Call = dict[str, Any]
-
-C_TYPES: dict[str, Any] = {
-    "void*": ctypes.c_uint64,
-    "size_t": ctypes.c_size_t,
-    "int64_t": ctypes.c_int64,
-    "int32_t": ctypes.c_int32,
-    "int8_t": ctypes.c_int8,
-    "float": ctypes.c_float,
-    "double": ctypes.c_double,
-}
-
-
-class Launchers:
-    """Each gives the workspace's size and the launches as one line, or "refused"."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.file = KernelFile(path)
-        source = (HERE / "recorder.c.in").read_text().replace("@NAME@", path.stem)
-        library = path.with_suffix(".so")
-        flags = ["-shared", "-fPIC", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
-        run(
-            "gcc",
-            *STRICT,
-            *flags,
-            "-I",
-            path.parent,
-            "-o",
-            library,
-            "-xc",
-            "-",
-            "-lm",
-            stdin=source,
-        )
-        self.library = ctypes.CDLL(str(library))
-        self.library.take_notes.restype = self.library.check.restype = ctypes.c_char_p
-        self.library.workspace_bytes.restype = ctypes.c_size_t
-        body = path.with_suffix(".h").read_text().split("_args {")[1].split("}")[0]
-        fields = [(name, C_TYPES[type_]) for type_, name in re.findall(r"(\S+) (\w+);", body)]
-        self.structure = type("Args", (ctypes.Structure,), {"_fields_": fields})
-        self.kernel = wavesmith.Kernel(path, wavesmith.HipDriver(library))
-        self.reason = ""
-
-    def host(self, calls: list[Call]) -> list[str]:
-        def bits(value: float) -> int:
-            return (
-                value if isinstance(value, int) else struct.unpack("q", struct.pack("d", value))[0]
-            )
-
-        lines = [
-            "".join(f"{name}={bits(value)};" for name, value in call.items()) for call in calls
-        ]
-        return run(os.environ["HOST_LAUNCHES"], self.path, stdin="\n".join(lines)).splitlines()
-
-    def header(self, call: Call) -> str:
-        named = {re.sub(r"\((\w+), (\w+)\)", r"_\1_\2", name): call[name] for name in call}
-        args = ctypes.byref(self.structure(**{"workspace_bytes": 2**62} | named))
-        status = self.library.launch(args)
-        notes = self.library.take_notes().decode()
-        self.reason = (self.library.check(args) or b"").decode()
-        assert (status, bool(self.reason)) in [(0, False), (1, True)]
-        return f"refused{notes}" if status else f"{self.library.workspace_bytes(args)} {notes}"
-
-    def python(self, call: Call) -> str:
-        arguments = {name: call[name] for name in [*self.file.scalars, *self.file.sizes]}
-        for tensor in self.file.tensors:
-            shape = [-(-call[index.name] // index.divisor) for index in tensor.indices]
-            strides = [call[tensor.stride_name(index)] for index in tensor.indices[:-1]]
-            if tensor.type == "e2m1":
-                shape[-1], strides = -(-shape[-1] // 2), [stride // 2 for stride in strides]
-            arguments[tensor.name] = Tensor(call[tensor.name], tuple(shape), (*strides, 1))
-        workspace = Tensor(call["workspace"], (call.get("workspace_bytes", 2**62),), (1,))
-        try:
-            self.kernel(workspace=workspace, **arguments)
-        except wavesmith.ArgumentError as error:
-            self.reason = str(error)
-            return f"refused{self.library.take_notes().decode()}"
-        return f"{self.kernel.workspace_bytes(**arguments)} {self.library.take_notes().decode()}"
-
-    def call(self, sizes: dict[str, int], draw: random.Random | None = None) -> Call:
-        """Good arguments for these sizes. With `draw`, rows lie apart and addresses vary."""
-        call: Call = {**sizes, "workspace": 1 << 40}
-        call |= {name: draw.choice([0.0, 1.5]) if draw else 1.0 for name in self.file.scalars}
-        for number, tensor in enumerate(self.file.tensors, 2):
-            align = max(self.file.align, BITS[tensor.type] // 8)
-            call[tensor.name] = (number << 40) + (whole(draw, 8) * align if draw else 0)
-            step, stride = max(self.file.align * 8 // BITS[tensor.type], 1), 1
-            extents = [-(-sizes[index.name] // index.divisor) for index in tensor.indices]
-            for axis in reversed(range(len(extents) - 1)):
-                # The module takes no stride from an axis that nothing steps along.
-                gap = whole(draw, 30) if draw and extents[axis] > 1 and 0 not in extents else 0
-                stride = -(-min(stride * extents[axis + 1] + gap, 2**48) // step) * step
-                call[tensor.stride_name(tensor.indices[axis])] = stride
-        return call
-
-    def with_one_nan(self, line: str) -> str:
-        """Which NaN an operation gives is the processor's choice."""
-        packings = {launch.symbol: launch.packing for launch in self.file.launches}
-
-        def repacked(match: re.Match[str]) -> str:
-            values = packings[match[2]].unpack(bytes.fromhex(match[3]))
-            same = [math.nan if math.isnan(value) else value for value in values]
-            return match[1] + packings[match[2]].pack(*same).hex()
-
-        return re.sub(r"((\w+):\S+:)(\w*)", repacked, line)
+from support import HERE, SPLIT, Suite, kernel_text
 
 
 class Agreement(Suite):
@@ -184,6 +69,8 @@ class Agreement(Suite):
         draw = random.Random(2)
         arguments = [("f64", f"f64({t}({v}))") for t in SMALL_FLOATS for v in ("a", "x", "j")]
         arguments += [("i64", f"i64({t}({v}))") for t in ("i64", "i32", "i8") for v in ("a", "x")]
+        for name in ("min", "max", "min_nan", "max_nan"):
+            arguments += [("f64", f"{name}({pair}) + 0") for pair in ("x, f64(a)", "sqrt(x), 1.0")]
         for type_ in ["i64", "i64", "i32", "f32", "f64"] * 60:
             arguments.append((type_, expression(draw, type_, draw.randint(1, 3))))
         launchers = Launchers(self.compile("operations", self.arguments_graph(arguments)))
@@ -227,8 +114,8 @@ class Agreement(Suite):
             ({"C": 0, "beta": 0.0}, ""),
             ({"A": 0, "B": 0, "k": 0}, ""),
             ({"C": good["D"]}, ""),
-            ({"C": good["D"], "stride(C, m)": 128}, "(D and C|C and D) are the same memory"),
-            ({"A": good["D"]}, "(D and A|A and D) are the same memory"),
+            ({"C": good["D"], "stride(C, m)": 128}, "output D could overlap C"),
+            ({"A": good["D"]}, "output D could overlap A"),
             ({"workspace": 0}, "workspace"),
             ({"workspace": good["workspace"] + 8}, "workspace must be .*multiple of 16"),
             ({"workspace_bytes": 4 * 64 * 64 * 4}, ""),

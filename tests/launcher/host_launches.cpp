@@ -1,8 +1,9 @@
-// host_launches NAME.toml: prints the launches that `wavesmith run` would make. Each line of input
-// has a `NAME=BITS;` for every parameter, and gives one line in the form of recorder.c.
+// host_launches NAME.toml [--check]: prints the launches that `wavesmith run` would make. Each line
+// of input has a `NAME=BITS;` for every parameter, and gives one line in the form of recorder.c.
+// With --check, a call first passes the checks of the C API.
 #include "core/pipeline/files.hpp"
 #include "core/pipeline/session.hpp"
-#include "host/launch/launcher.hpp"
+#include "host/launch/promises.hpp"
 
 #include <fmt/format.h>
 
@@ -13,11 +14,23 @@ using namespace wavesmith;
 
 namespace {
 
-std::string describe(const host::Launcher& launcher, const std::string& line) {
+host::Parameters parse(const std::string& line) {
   host::Parameters parameters;
   std::istringstream items(line);
   for (std::string name, bits; std::getline(items, name, '=') && std::getline(items, bits, ';');)
     parameters[name].integer = std::stoll(bits);
+  return parameters;
+}
+
+void check(const formula::Signature& signature, const host::Launcher& launcher,
+           const host::Parameters& parameters) {
+  std::vector<ws_parameter> given;
+  for (const auto& [name, value] : parameters)
+    given.push_back({name.c_str(), value});
+  host::check_addresses(signature, launcher, host::complete_parameters(signature, given));
+}
+
+std::string describe(const host::Launcher& launcher, const host::Parameters& parameters) {
   std::string text = fmt::format("{} ", launcher.workspace_bytes(parameters));
   for (const host::PackedLaunch& launch : launcher.pack(parameters))
     if (std::ranges::count(launch.grid, 0U) == 0)
@@ -31,14 +44,17 @@ std::string describe(const host::Launcher& launcher, const std::string& line) {
 } // namespace
 
 int main(int count, char** words) try {
-  if (count != 2)
+  if (count < 2)
     return 2;
   core::Session session;
   session.open(core::read_file(words[1]), words[1]);
-  const host::Launcher launcher(session.source().at("launch"), session.signature());
+  const formula::Signature signature = session.signature();
+  const host::Launcher launcher(session.source().at("launch"), signature);
   for (std::string line; std::getline(std::cin, line);) {
     try {
-      std::cout << describe(launcher, line) << '\n';
+      if (count > 2)
+        check(signature, launcher, parse(line));
+      std::cout << describe(launcher, parse(line)) << '\n';
     } catch (const Error&) {
       std::cout << "refused\n";
     }

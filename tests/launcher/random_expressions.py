@@ -35,6 +35,7 @@ FORMS = {
 }
 # Which of +0 and -0 is the lesser is open, and adding 0 hides it.
 FORMS["f32"] += ["(min(A, B) + 0)", "(max(A, B) + 0)"]
+FORMS["f32"] += ["(min_nan(A, B) + 0)", "(max_nan(A, B) + 0)"]
 FORMS["f64"] = FORMS["f32"]
 
 

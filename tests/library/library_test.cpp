@@ -223,7 +223,7 @@ TEST_CASE("A call that breaks a promise has no launch, and says which") {
            {"stride(B, k)", {4}, "last index is contiguous"},
            {"stride(A, m)", {-16}, "goes from 0"},
            {"stride(D, m)", {8}, "overlap itself"},
-           {"D", {4096}, "D and A have one address"},
+           {"D", {4096}, "output D could overlap A"},
            {"beta", {.real = 1}, "C is null"},
            {"beta", {2}, "beta is f32, so its value goes in `real`"},
            {"beta", {-1}, "beta is f32, so its value goes in `real`"},
@@ -260,7 +260,7 @@ TEST_CASE("An output may overwrite an input whose strides differ only where noth
   arguments["beta"] = {.real = 1};
   arguments["C"] = arguments["D"];
   arguments["stride(C, m)"] = {64};
-  CHECK_CONTAINS(error_text(prepare(kernel, arguments)), "D and C have one address");
+  CHECK_CONTAINS(error_text(prepare(kernel, arguments)), "output D could overlap C");
   arguments["m"] = {1};
   CHECK(error_text(prepare(kernel, arguments)) == "no error");
 }

@@ -33,9 +33,12 @@ target_include_directories(EmitAMDGPU SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_options(EmitAMDGPU PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
 
 # The fixed text of NAME.h, as a string literal.
+set(views_file ${PROJECT_SOURCE_DIR}/sdk/include/wavesmith/draft/views.h)
+file(READ ${views_file} views)
 file(READ launcher/header.h.in header_template)
+string(REPLACE "@VIEWS@\n" "${views}" header_template "${header_template}")
 file(CONFIGURE OUTPUT generated/header_template.inc
   CONTENT "R\"template(@header_template@)template\"\n" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS launcher/header.h.in)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS launcher/header.h.in ${views_file})
 set_source_files_properties(launcher/header.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -12,7 +12,7 @@ namespace {
 using namespace wavesmith;
 
 std::string real_literal(double value) {
-  return fmt::format("ws1_real({:#x}ULL /* {} */)", std::bit_cast<uint64_t>(value), value);
+  return fmt::format("ws2_real({:#x}ULL /* {} */)", std::bit_cast<uint64_t>(value), value);
 }
 
 std::string integer_literal(int64_t value) {
@@ -35,17 +35,17 @@ const char* shared_form(ws_opcode opcode) {
 
 const char* integer_form(ws_opcode opcode) {
   switch (opcode) {
-  case WS_NEG: return "ws1_sub(0, {0})";
+  case WS_NEG: return "ws2_sub(0, {0})";
   case WS_NOT: return "!{0}";
-  case WS_ABS: return "{0} < 0 ? ws1_sub(0, {0}) : {0}";
-  case WS_BIT_WIDTH: return "ws1_bit_width({0})";
-  case WS_ADD: return "ws1_add({0}, {1})";
-  case WS_SUB: return "ws1_sub({0}, {1})";
+  case WS_ABS: return "{0} < 0 ? ws2_sub(0, {0}) : {0}";
+  case WS_BIT_WIDTH: return "ws2_bit_width({0})";
+  case WS_ADD: return "ws2_add({0}, {1})";
+  case WS_SUB: return "ws2_sub({0}, {1})";
   case WS_MUL:
-  case WS_SCALE: return "ws1_mul({0}, {1})";
-  case WS_DIV: return "ws1_div({0}, {1})";
-  case WS_MOD: return "ws1_mod({0}, {1})";
-  case WS_CEIL_DIV: return "ws1_div({0}, {1}) + (ws1_mod({0}, {1}) != 0)";
+  case WS_SCALE: return "ws2_mul({0}, {1})";
+  case WS_DIV: return "ws2_div({0}, {1})";
+  case WS_MOD: return "ws2_mod({0}, {1})";
+  case WS_CEIL_DIV: return "ws2_div({0}, {1}) + (ws2_mod({0}, {1}) != 0)";
   case WS_MUL_HIGH: return "(int64_t)((uint64_t)(uint32_t){0} * (uint32_t){1} >> 32)";
   case WS_MIN: return "{0} < {1} ? {0} : {1}";
   case WS_MAX: return "{0} < {1} ? {1} : {0}";
@@ -71,14 +71,16 @@ const char* real_form(ws_opcode opcode) {
   case WS_MUL: return "{0} * {1}";
   case WS_SCALE: return "{0} == 0 ? 0 : {0} * {1}";
   case WS_DIV: return "{0} / {1}";
-  case WS_MIN: return "ws1_min({0}, {1})";
-  case WS_MAX: return "ws1_max({0}, {1})";
+  case WS_MIN: return "ws2_min({0}, {1})";
+  case WS_MAX: return "ws2_max({0}, {1})";
+  case WS_MIN_NAN: return "ws2_min_nan({0}, {1})";
+  case WS_MAX_NAN: return "ws2_max_nan({0}, {1})";
   default: return shared_form(opcode);
   }
 }
 
 std::string to_small(ws_type type, const detail::SmallFloat& format, const std::string& value) {
-  return fmt::format("ws1_to_small({}, {}, {}, {}, {}, {}, {:d})", value, format.fraction_bits,
+  return fmt::format("ws2_to_small({}, {}, {}, {}, {}, {}, {:d})", value, format.fraction_bits,
                      1 - format.bias, real_literal(decode(type, format.largest)),
                      real_literal(round_to(type, INFINITY)), real_literal(round_to(type, NAN)),
                      format.has_negative_zero());
@@ -89,9 +91,9 @@ std::string rounded(ws_type type, const std::string& value) {
   switch (type) {
   case WS_BOOL: return fmt::format("({}) != 0", value);
   case WS_I64:
-    return fmt::format("ws1_to_integer({}, -9223372036854775808.0, 9223372036854774784.0)", value);
-  case WS_I32: return fmt::format("ws1_to_integer({}, -2147483648.0, 2147483647.0)", value);
-  case WS_I8: return fmt::format("ws1_to_integer({}, -128, 127)", value);
+    return fmt::format("ws2_to_integer({}, -9223372036854775808.0, 9223372036854774784.0)", value);
+  case WS_I32: return fmt::format("ws2_to_integer({}, -2147483648.0, 2147483647.0)", value);
+  case WS_I8: return fmt::format("ws2_to_integer({}, -128, 127)", value);
   case WS_F32: return fmt::format("(double)(float)({})", value);
   case WS_F16: return to_small(type, detail::f16, value);
   case WS_BF16: return to_small(type, detail::bf16, value);
@@ -100,7 +102,7 @@ std::string rounded(ws_type type, const std::string& value) {
   case WS_E4M3FNUZ: return to_small(type, detail::e4m3fnuz, value);
   case WS_E5M2FNUZ: return to_small(type, detail::e5m2fnuz, value);
   case WS_E2M1: return to_small(type, detail::e2m1, value);
-  case WS_E8M0: return fmt::format("ws1_to_e8m0({})", value);
+  case WS_E8M0: return fmt::format("ws2_to_e8m0({})", value);
   default: return value;
   }
 }

@@ -146,7 +146,7 @@ int64_t plan_launch(Function& function, Value launch, size_t number) {
                       fmt::format("the argument at offset {} does not fit its {}", offset, type))
             : function.value(follow_edges(argument["value"].expr()));
     const int bits = type.ends_with("32") ? 32 : 64;
-    function.line("ws1_put_{}{}(plan->arguments[{}] + {}, {});", type[0] == 'f' ? 'f' : 'i', bits,
+    function.line("ws2_put_{}{}(plan->arguments[{}] + {}, {});", type[0] == 'f' ? 'f' : 'i', bits,
                   number, offset, value);
     end = std::max(end, offset + bits / 8);
   }

@@ -10,8 +10,8 @@ using formula::max_span;
 using formula::Tensor;
 using formula::workspace_alignment;
 
-/// Tensor number i gets the locals sizes<i>, strides<i>, filled<i> (it is not empty) and used<i>
-/// (it is also read or written).
+/// Tensor number i gets the locals view<i>, filled<i> (it is not empty) and used<i> (it is also
+/// read or written).
 class Promises {
 public:
   Promises(Function& function, Graph graph, const formula::Signature& signature,
@@ -83,9 +83,12 @@ private:
     function_.line("const int filled{0} = {1}, used{0} = filled{0}{2};", i,
                    fmt::join(conditions, " && "),
                    read_if ? " && " + function_.value(follow_edges(read_if.expr())) : "");
-    if (sizes.size() > 1)
+    if (!sizes.empty())
       function_.line("const int64_t sizes{0}[] = {{{1}}}, strides{0}[] = {{{2}}};", i,
                      fmt::join(sizes, ", "), fmt::join(strides, ", "));
+    function_.line("const ws2_view view{} = {{(uintptr_t)args->{}, {}, {}, {}}};", i,
+                   field(tensor.name), bit_size(tensor.type), sizes.size(),
+                   sizes.empty() ? "NULL, NULL" : fmt::format("sizes{0}, strides{0}", i));
   }
 
   void check_memory(size_t i) {
@@ -101,35 +104,31 @@ private:
                           align > element ? "as [assume] promises" : "the size of an element");
     if (tensor.indices.size() < 2)
       return;
-    const auto layout_test = [&](const char* test) {
-      return fmt::format("filled{0} && {1}({2}, sizes{0}, strides{0})", i, test,
-                         tensor.indices.size());
-    };
-    function_.refuse_if(layout_test("ws1_spans_too_much"), "{} spans more than 2^48 elements",
-                        name);
+    function_.refuse_if(fmt::format("filled{0} && ws2_spans_too_much(&view{0})", i),
+                        "{} spans more than 2^48 elements", name);
+    if (signature_.dense)
+      function_.refuse_if(fmt::format("used{0} && !ws2_is_dense(&view{0})", i),
+                          "{} is not contiguous, but [assume] promises dense = true", name);
     if (tensor.is_output)
-      function_.refuse_if(layout_test("ws1_interleaves"),
+      function_.refuse_if(fmt::format("filled{0} && ws2_interleaves(&view{0})", i),
                           "the strides of the output {} make its rows overlap or interleave", name);
   }
 
   void check_sharing(size_t i, size_t j) {
-    const Tensor& a = signature_.tensors[i];
-    const Tensor& b = signature_.tensors[j];
-    if (!a.is_output && !b.is_output)
+    if (!signature_.tensors[i].is_output)
+      std::swap(i, j);
+    const Tensor& output = signature_.tensors[i];
+    const Tensor& other = signature_.tensors[j];
+    if (!output.is_output)
       return;
-    std::string clash =
-        fmt::format("used{} && used{} && args->{} == args->{}", i, j, field(a.name), field(b.name));
-    if (a.is_output != b.is_output && a.indices == b.indices &&
-        bit_size(a.type) == bit_size(b.type)) {
-      if (a.indices.size() < 2)
-        return;
-      clash += fmt::format(" &&\n      ws1_strides_differ({0}, sizes{1}, strides{1}, strides{2})",
-                           a.indices.size(), i, j);
-    }
-    function_.refuse_if(clash,
-                        "{} and {} are the same memory, which takes an output and an input with "
-                        "the same indices, element size and strides",
-                        field(a.name), field(b.name));
+    const bool may_coincide = !other.is_output && output.indices == other.indices &&
+                              bit_size(output.type) == bit_size(other.type);
+    function_.refuse_if(
+        fmt::format("used{0} && used{1} && {2}ws2_overlap(&view{0}, &view{1})", i, j,
+                    may_coincide ? fmt::format("!ws2_coincide(&view{}, &view{}) && ", i, j) : ""),
+        "the output {} could overlap {}; it may share memory only with an input of the same "
+        "address, indices, element size and strides",
+        field(output.name), field(other.name));
   }
 
   void check_workspace(const std::string& needed) {
@@ -141,6 +140,13 @@ private:
     function_.refuse_if(fmt::format("(uintptr_t)args->workspace % {} != 0", workspace_alignment),
                         "the address of workspace must be a multiple of {} bytes",
                         workspace_alignment);
+    function_.line("const int64_t scratch_bytes = {};", needed);
+    function_.line(
+        "const ws2_view scratch = {{(uintptr_t)args->workspace, 8, 1, &scratch_bytes, NULL}};");
+    for (size_t i = 0; i < signature_.tensors.size(); ++i)
+      function_.refuse_if(
+          fmt::format("scratch_bytes != 0 && used{0} && ws2_overlap(&scratch, &view{0})", i),
+          "the workspace could overlap {}", field(signature_.tensors[i].name));
   }
 
   Function& function_;
