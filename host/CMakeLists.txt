@@ -6,8 +6,10 @@ add_library(wavesmith_reference STATIC
   reference/bounds.cpp
   reference/pages.cpp
   reference/panel_product.cpp
+  reference/product.cpp
   reference/reference.cpp
   reference/sum.cpp
+  reference/sum_bound.cpp
   reference/term.cpp)
 target_link_libraries(wavesmith_reference PUBLIC wavesmith_pipeline Threads::Threads)
 set_source_files_properties(reference/panel_product.cpp PROPERTIES
@@ -23,6 +25,7 @@ add_library(wavesmith_host OBJECT
   check/tensor_memory.cpp
   check/timer.cpp
   check/trial.cpp
+  check/wide.cpp
   commands/compile.cpp
   commands/failure.cpp
   commands/new_pass.cpp
@@ -91,7 +94,7 @@ target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11)
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
 target_compile_options(wavesmith_host PRIVATE -Og)
-set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp PROPERTIES
+set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp check/wide.cpp PROPERTIES
   COMPILE_OPTIONS -O2)
 set_target_properties(wavesmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
 

@@ -1,6 +1,9 @@
 #include "host/check/contents.hpp"
 
 #include "host/check/pieces.hpp"
+#include "host/check/stream.hpp"
+#include "host/check/wide.hpp"
+#include "host/reference/limits.hpp"
 #include "host/reference/with_type.hpp"
 
 #include <cmath>
@@ -8,27 +11,10 @@
 namespace wavesmith::host {
 namespace {
 
-/// SplitMix64, which can jump to any position: the numbers do not depend on how work is split.
-class Stream {
-public:
-  Stream(const Problem& problem, Numbers numbers, uint64_t owner)
-      : key_(mix(mix(problem.seed) + 2 * owner + (numbers == Numbers::Whole ? 1 : 0))) {}
-
-  /// In [0, 1).
-  double at(uint64_t position) const {
-    const uint64_t bits = mix(key_ + position * 0x9e3779b97f4a7c15);
-    return static_cast<double>(static_cast<int64_t>(bits >> 11)) * 0x1p-53;
-  }
-
-private:
-  static uint64_t mix(uint64_t bits) {
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-  }
-
-  uint64_t key_;
-};
+Stream stream_of(const Problem& problem, Numbers numbers, uint64_t owner) {
+  const uint64_t seed = problem.seed + (numbers == Numbers::Wide ? uint64_t{1} << 32 : 0);
+  return {seed, 2 * owner + (numbers == Numbers::Whole ? 1 : 0)};
+}
 
 struct Range {
   double low;
@@ -80,7 +66,7 @@ Range range_of(ws_type type, Numbers numbers, double damping, const Problem& pro
 
 /// Neither 0 nor 1. Neighbours differ in size, so that swapping two of them always shows.
 double draw_factor(const Problem& problem, Numbers numbers, ws_type type, size_t number) {
-  const Stream stream(problem, numbers, problem.tensors.size());
+  const Stream stream = stream_of(problem, numbers, problem.tensors.size());
   const bool whole = numbers == Numbers::Whole || !is_float(type) || bit_size(type) <= 8;
   const double size =
       whole ? 2 + number % 2 : (number % 2 == 0 ? 1.25 : 0.375) + stream.at(2 * number) / 2;
@@ -96,7 +82,7 @@ void write_rows(const Layout& layout, unsigned char* start, bool rows_apart, con
       for (int64_t row = piece.first_row; row < piece.end_row; ++row) {
         unsigned char* bytes = start + layout.bytes(layout.row_start(row));
         for (int64_t i = piece.first_column; i < piece.end_column; ++i)
-          write_element(type, bytes, i, source(row * length + i));
+          write_bits(type, bytes, i, encode_input(type, source(row * length + i)));
       }
     });
   };
@@ -108,7 +94,7 @@ void check_file_survived(const Layout& layout, const NpyArray& file, const unsig
   const int64_t length = layout.row_length();
   for (int64_t i = 0; i < std::ssize(file.values); ++i)
     if (read_bits(type, start, layout.row_start(i / length) + i % length) !=
-        encode(type, file.values[i]))
+        encode_input(type, file.values[i]))
       refuse("{}: with these strides the rows of {} overlap, but the file's values differ there",
              layout.input_file, layout.tensor.name);
 }
@@ -138,8 +124,11 @@ void write_contents(const Problem& problem, size_t tensor, Numbers numbers, doub
     const ws_type type = layout.tensor.type;
     write_element(type, start, 0,
                   draw_factor(problem, numbers, type, problem.scalars.size() + tensor));
+  } else if (!layout.tensor.is_output && numbers == Numbers::Wide) {
+    write_rows(layout, start, apart,
+               WideNumbers(problem.signature, layout, stream_of(problem, numbers, tensor)));
   } else if (!layout.tensor.is_output) {
-    const Stream stream(problem, numbers, tensor);
+    const Stream stream = stream_of(problem, numbers, tensor);
     const Range range = range_of(layout.tensor.type, numbers, damping, problem);
     write_rows(layout, start, apart, [=](int64_t i) { return range.pick(stream.at(i)); });
   }

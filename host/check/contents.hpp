@@ -7,14 +7,15 @@ namespace wavesmith::host {
 
 enum class Numbers {
   Whole, ///< small whole numbers, in place of input files too
-  Real
+  Real,
+  Wide ///< over the whole range of each type, with NaN, infinities and subnormal numbers
 };
 
 /// In the signature's order. Those that no flag fixes are neither 0 nor 1.
 std::vector<double> draw_scalars(const Problem& problem, Numbers numbers);
 
 /// Writes the elements of one tensor. An output keeps its poison unless it has a fill. Random
-/// numbers are `damping` times their usual size, on average.
+/// whole numbers and reals are `damping` times their usual size, on average.
 void write_contents(const Problem& problem, size_t tensor, Numbers numbers, double damping,
                     unsigned char* start);
 

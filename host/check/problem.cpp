@@ -32,12 +32,12 @@ std::vector<Assignment> per_tensor(const Problem& problem, const std::string& fl
 /// The value as `type` holds it. Floats round, but nothing is clipped or loses its meaning.
 double held_as(ws_type type, const Assignment& assignment) {
   const double given = assignment.real();
-  const double held = round_to(type, given);
+  const double held = decode(type, encode_input(type, given));
   const bool same = held == given || (std::isnan(held) && std::isnan(given));
   const bool rounded =
       is_float(type) && std::isfinite(held) && std::fabs(given) < 2 * std::fabs(held);
   const bool clipped =
-      is_float(type) && bit_size(type) <= 8 && std::fabs(given) > largest_finite(type);
+      !same && is_float(type) && bit_size(type) <= 8 && std::fabs(given) > largest_finite(type);
   if (clipped || (!same && !rounded))
     assignment.refuse("{} cannot hold that value", type_name(type));
   return held;
@@ -286,7 +286,7 @@ Problem make_problem(const formula::Signature& signature, const core::Setting& t
     problem.tensors.push_back({.tensor = tensor, .home = problem.tensors.size()});
   for (const core::Setting& name : target.list_at("flushed_types"))
     for (const formula::Tensor& tensor : signature.tensors)
-      if (type_name(tensor.type) == name.text)
+      if (type_name(tensor.type) == name.text && signature.flush_subnormals)
         problem.flushed_types.push_back(tensor.type);
   read_contents(problem, flags);
   read_sizes(problem, flags);

@@ -13,7 +13,8 @@ struct Regime {
 };
 
 /// A run of values. A right kernel's differ from them by `error` at most; an infinite error says
-/// that the inputs do not decide the value.
+/// that the inputs do not decide the value. An infinite value has an error only if it is a product
+/// that overflowed, which a fused multiply-add might not have.
 struct Chunk {
   static constexpr int64_t capacity = 256;
   int64_t count;
@@ -21,26 +22,19 @@ struct Chunk {
   std::array<double, capacity> error;
 };
 
+struct Format {
+  double unit; ///< the relative error of one rounding
+  double tiny; ///< what flushing a subnormal number may lose
+  double largest;
+};
+
+/// Of a type that formulas are evaluated in.
+Format format_of(ws_type type);
+
+/// The roundings that a division or a library function may lose.
+inline constexpr double function_roundings = 8;
+
 /// Replaces `a` by an element-wise operation's result. One with a single operand ignores `b`.
 void apply_operation(formula::Kind kind, ws_type type, Regime regime, Chunk& a, const Chunk& b);
-
-/// Whether the values are whole numbers without error.
-bool is_whole(const Chunk& chunk);
-
-/// The error of adding `terms` numbers in any order.
-class SumBound {
-public:
-  SumBound(ws_type type, int64_t terms, Regime regime);
-
-  /// `magnitude` bounds the sum of the terms' absolute values, and `carried` that of their errors.
-  void finish(double& value, double& error, double magnitude, double carried, bool whole) const;
-
-private:
-  ws_type type_;
-  double relative_; ///< to the sum of the terms' absolute values
-  double drift_;    ///< relative to the result
-  double absolute_;
-  double exact_up_to_;
-};
 
 } // namespace wavesmith::host

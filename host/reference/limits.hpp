@@ -7,9 +7,10 @@
 
 namespace wavesmith::host {
 
-inline double largest_finite(ws_type type) {
-  const uint64_t top = encode(type, INFINITY);
-  return decode(type, std::isinf(decode(type, top)) ? top - 1 : top);
+/// The bits of a value that a kernel is to read. A store would saturate where e5m2 has infinity.
+constexpr uint64_t encode_input(ws_type type, double value) {
+  return encode(type, value) +
+         (type == WS_E5M2 && (value == INFINITY || value == -INFINITY) ? 1 : 0);
 }
 
 /// The least subnormal number is to this as the step after 1 is to 1.

@@ -12,16 +12,18 @@ using formula::Node;
 using formula::position_of;
 using formula::Signature;
 
-bool is_zeroed(const Node& node, const Signature& signature, const std::vector<double>& scalars) {
+bool has_zero_scalar(const Node& node, const Signature& signature,
+                     const std::vector<double>& scalars) {
   return std::ranges::any_of(formula::zero_guards(node), [&](const std::string& name) {
-    return scalars[position_of(signature.scalars, name)] == 0;
+    return find_named(signature.scalars, name) != nullptr &&
+           scalars[position_of(signature.scalars, name)] == 0;
   });
 }
 
 /// Whether the value of `node` depends on `name`, a tensor or the result of a statement.
 bool depends(const Node& node, std::string_view name, const Signature& signature,
              const std::vector<double>& scalars) {
-  return !is_zeroed(node, signature, scalars) &&
+  return !has_zero_scalar(node, signature, scalars) &&
          (node.name == name || std::ranges::any_of(node.operands, [&](const Node& operand) {
             return depends(operand, name, signature, scalars);
           }));
@@ -29,8 +31,8 @@ bool depends(const Node& node, std::string_view name, const Signature& signature
 
 /// Whether an input can pass through the node and still be a matrix instruction's operand.
 bool keeps_operands(Kind kind) {
-  constexpr std::array kinds{Kind::Multiply, Kind::Negate, Kind::Abs,
-                             Kind::Relu,     Kind::Min,    Kind::Max};
+  constexpr std::array kinds{Kind::Multiply, Kind::Divide, Kind::Negate, Kind::Abs, Kind::Relu,
+                             Kind::Min,      Kind::Max,    Kind::FMin,   Kind::FMax};
   return std::ranges::count(kinds, kind) != 0;
 }
 
@@ -58,9 +60,12 @@ private:
     const Term term = term_of(statement.value, may_flush);
     parallel_for(space.count(), elements_per_task, [&](int64_t begin, int64_t end) {
       Cursor cursor(inputs_.sizes.size());
-      space.sweep(term, begin, end, cursor, inputs_.regime, [&](int64_t first, const Chunk& chunk) {
-        std::copy_n(chunk.value.begin(), chunk.count, result.own_values() + first);
-        std::copy_n(chunk.error.begin(), chunk.count, result.own_errors() + first);
+      Chunk chunk;
+      space.for_runs(begin, end, cursor, [&](int64_t first, size_t index, int64_t count) {
+        chunk.count = count;
+        term.evaluate(cursor, index, inputs_.regime, chunk);
+        std::copy_n(chunk.value.begin(), count, result.own_values() + first);
+        std::copy_n(chunk.error.begin(), count, result.own_errors() + first);
       });
     });
     return result;
@@ -92,7 +97,8 @@ private:
     const size_t position = position_of(signature_.tensors, node.name);
     const InputView& view = inputs_.tensors[position];
     term.array = {.type = signature_.tensors[position].type, .values = view.data};
-    if (may_flush && std::ranges::count(inputs_.flushed_types, term.array.type) != 0)
+    if (term.array.type == WS_F32 || term.array.type == WS_BF16 ||
+        (may_flush && std::ranges::count(inputs_.flushed_types, term.array.type) != 0))
       term.array.flushed_below = least_normal(term.array.type);
     for (size_t i = 0; i < node.indices.size(); ++i)
       term.array.axes.push_back({position_of(signature_.sizes, node.indices[i].name),
@@ -100,8 +106,82 @@ private:
     return converted(term, term.array.type, node.type);
   }
 
+  bool is_zeroed(const Node& node) const {
+    const auto is_zero_tensor = [&](const std::string& name) {
+      const formula::Tensor* tensor = find_named(signature_.tensors, name);
+      return tensor != nullptr &&
+             read_element(tensor->type, inputs_.tensors[position_of(signature_.tensors, name)].data,
+                          0) == 0;
+    };
+    return has_zero_scalar(node, signature_, inputs_.scalars) ||
+           std::ranges::any_of(formula::zero_guards(node), is_zero_tensor);
+  }
+
+  /// Whether a kernel may have taken the node's value apart.
+  bool is_compound(const Node& node) const {
+    const formula::Statement* earlier = signature_.definition(node.name);
+    if (earlier != nullptr || node.kind == Kind::Negate)
+      return is_compound(earlier != nullptr ? earlier->value : node.operands[0]);
+    return is_product(node);
+  }
+
+  /// Lists the factors of an unbracketed product. `is_open` ignores the node's own brackets.
+  void collect(const Node& node, const Node& sum, bool is_open, bool may_flush,
+               std::vector<Factor>& factors) {
+    // A bracket of that many elements would take too long to go through one by one.
+    constexpr double most_elements = 1 << 26;
+    const auto is_byte = [&](const Node& operand) {
+      return operand.is_input && find_named(signature_.tensors, operand.name)->type == WS_I8;
+    };
+    // A product of two i8 cannot wrap, so it is the same in any type.
+    const bool is_exact =
+        node.kind == Kind::Multiply && std::ranges::all_of(node.operands, is_byte);
+    const bool opens = is_exact || (node.type == sum.type && (is_open || !node.is_bracketed ||
+                                                              points_of(node) > most_elements));
+    if (opens && node.kind == Kind::Negate) {
+      factors.push_back({.term = {.type = sum.type, .literal = -1}});
+      collect(node.operands[0], sum, is_open && varies_in(node, sum), may_flush, factors);
+    } else if (opens && is_product(node)) {
+      // Beside constants, a bracket holds nothing apart.
+      const auto stands_alone = [&](size_t own) {
+        return is_open && varies_in(node.operands[own], sum) &&
+               !varies_in(node.operands[1 - own], sum);
+      };
+      collect(node.operands[0], sum, stands_alone(0), may_flush, factors);
+      if (node.kind == Kind::Multiply)
+        collect(node.operands[1], sum, stands_alone(1), may_flush, factors);
+      else
+        factors.push_back({.term = reciprocal(node.operands[1], sum.type), .is_compound = true});
+    } else {
+      factors.push_back(
+          {converted(term_of(node, may_flush), node.type, sum.type), is_compound(node)});
+    }
+  }
+
+  Term reciprocal(const Node& node, ws_type type) {
+    return {.kind = Kind::Divide,
+            .type = type,
+            .operands = {{.literal = 1}, converted(term_of(node, false), node.type, type)}};
+  }
+
+  double points_of(const Node& node) const {
+    double points = 1;
+    for (const std::string& index : free_indices(node))
+      points *= static_cast<double>(inputs_.sizes[position_of(signature_.sizes, index)]);
+    return points;
+  }
+
+  Term total_of(const Node& sum) {
+    std::vector<Factor> factors;
+    collect(sum.operands[0], sum, true, !inputs_.flushed_types.empty(), factors);
+    return {.kind = Kind::Access,
+            .type = sum.type,
+            .array =
+                sum_over(sum.type, factors, space_of(sum.summed), inputs_.sizes, inputs_.regime)};
+  }
+
   Term term_of(const Node& node, bool may_flush) {
-    if (is_zeroed(node, signature_, inputs_.scalars))
+    if (is_zeroed(node))
       return {.type = node.type};
     if (node.kind == Kind::Access)
       return access(node, may_flush);
@@ -112,13 +192,12 @@ private:
       return converted({.type = node.type, .literal = inputs_.scalars[position]},
                        signature_.scalars[position].type, node.type);
     }
+    if (node.kind == Kind::Sum)
+      return total_of(node);
     Term term{.kind = node.kind, .type = node.type};
-    may_flush = node.kind == Kind::Sum ? !inputs_.flushed_types.empty()
-                                       : may_flush && keeps_operands(node.kind);
+    may_flush = may_flush && keeps_operands(node.kind);
     for (const Node& operand : node.operands)
       term.operands.push_back(converted(term_of(operand, may_flush), operand.type, node.type));
-    if (node.kind == Kind::Sum)
-      return sum_over(term.operands[0], space_of(node.summed), inputs_.sizes, inputs_.regime);
     return term;
   }
 

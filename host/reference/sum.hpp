@@ -1,12 +1,12 @@
 // The formula's sums.
 #pragma once
 
-#include "host/reference/term.hpp"
+#include "host/reference/product.hpp"
 
 namespace wavesmith::host {
 
-/// A term whose value is the sum of `operand` over the `summed` indices.
-Term sum_over(const Term& operand, const Space& summed, const std::vector<int64_t>& sizes,
-              Regime regime);
+/// The sum over the `summed` indices of a product whose factors have no order.
+Array sum_over(ws_type type, std::vector<Factor> factors, const Space& summed,
+               const std::vector<int64_t>& sizes, Regime regime);
 
 } // namespace wavesmith::host

@@ -55,6 +55,12 @@ bool Term::uses(size_t index) const {
          std::ranges::any_of(operands, [&](const Term& operand) { return operand.uses(index); });
 }
 
+bool Term::follows(size_t index) const {
+  const auto steps = [&](const Axis& axis) { return axis.index == index && axis.divisor == 1; };
+  return std::ranges::any_of(array.axes, steps) ||
+         std::ranges::any_of(operands, [&](const Term& operand) { return operand.follows(index); });
+}
+
 void Term::evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& chunk) const {
   if (kind == formula::Kind::Literal) {
     std::fill_n(chunk.value.begin(), chunk.count, literal);

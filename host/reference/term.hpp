@@ -39,6 +39,8 @@ struct Term {
   std::vector<Term> operands;
 
   bool uses(size_t index) const;
+  /// Whether it may change at every step of the index, and not only from block to block.
+  bool follows(size_t index) const;
   /// Fills `chunk.count` values, from the cursor on along `index`.
   void evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& chunk) const;
 };
@@ -54,19 +56,17 @@ public:
   std::vector<Axis> axes(int64_t stride) const;
   void move_to(int64_t point, Cursor& cursor) const;
 
-  /// Evaluates a term at the points [begin, end), and calls `take(first point, chunk)` for each
-  /// run.
+  /// Calls `take(first point, index, count)` for runs of the points [begin, end) that fit a chunk.
+  /// Each starts at the cursor, and goes along that index.
   template <class Take>
-  void sweep(const Term& term, int64_t begin, int64_t end, Cursor& cursor, Regime regime,
-             const Take& take) const {
-    Chunk chunk;
-    for (int64_t point = begin; point < end; point += chunk.count) {
+  void for_runs(int64_t begin, int64_t end, Cursor& cursor, const Take& take) const {
+    for (int64_t point = begin; point < end;) {
       move_to(point, cursor);
       const size_t index = indices_.empty() ? cursor.size() : indices_.back();
       const int64_t rest_of_row = indices_.empty() ? 1 : sizes_.back() - cursor[index];
-      chunk.count = std::min({Chunk::capacity, end - point, rest_of_row});
-      term.evaluate(cursor, index, regime, chunk);
-      take(point, chunk);
+      const int64_t count = std::min({Chunk::capacity, end - point, rest_of_row});
+      take(point, index, count);
+      point += count;
     }
   }
 

@@ -114,6 +114,8 @@ Operand apply_float(Code& code, ws_opcode opcode, const Operand& a, const Operan
   case WS_DIV: return in.f32("div.rn", a, b);
   case WS_MIN: return in.f32("min", a, b);
   case WS_MAX: return in.f32("max", a, b);
+  case WS_MIN_NAN: return in.f32("min.NaN", a, b);
+  case WS_MAX_NAN: return in.f32("max.NaN", a, b);
   case WS_LT: return in.compare("lt", a, b);
   case WS_LE: return in.compare("le", a, b);
   case WS_EQ: return in.compare("eq", a, b);

@@ -9,6 +9,7 @@ using namespace wavesmith;
 using namespace wavesmith::frontend;
 using formula::Kind;
 using formula::Node;
+using formula::Tensor;
 
 namespace {
 
@@ -25,16 +26,16 @@ public:
     // before any store, because an output may be the same memory as an input.
     std::vector<Op> epilogue;
     Evaluator evaluator(
-        graph_, signature_, [&](const Node& access) { return load(access, {}, epilogue); },
+        graph_, signature_, [&](const Tensor& input) { return load(input, {}, epilogue); },
         [&](const Node& sum, const Nodes& factors) { return contract(sum, factors); });
     for (const Node* output : outputs)
-      evaluator.read(*output);
+      evaluator.read(output->name);
     std::vector<Op> stores;
     for (const Node* output : outputs) {
       const ws_type type = type_of(*output);
       const Coord tile = add_tile(output->name, type, output_axes());
-      epilogue.push_back(add_assign(tile, convert(type, evaluator.read(*output))));
-      stores.push_back(tensors_.add_access(body_, "StoreTiled", *output, tile, units_));
+      epilogue.push_back(add_assign(tile, convert(type, evaluator.read(output->name))));
+      stores.push_back(tensors_.add_access(body_, "StoreTiled", tensor_of(*output), tile, units_));
     }
     std::vector<Op> ops = sum_ops_;
     ops.insert(ops.end(), epilogue.begin(), epilogue.end());
@@ -67,12 +68,10 @@ private:
     return axes;
   }
 
-  bool is_input(const Node& node) const {
-    return node.kind == Kind::Access && signature_.definition(node.name) == nullptr;
+  const Tensor& tensor_of(const Node& access) const {
+    return *find_named(signature_.tensors, access.name);
   }
-  ws_type type_of(const Node& access) const {
-    return find_named(signature_.tensors, access.name)->type;
-  }
+  ws_type type_of(const Node& access) const { return tensor_of(access).type; }
 
   Coord add_tile(const std::string& name, ws_type type, const std::vector<Coord>& axes) const {
     return graph_.add_coordinate("MacroTile", name + "_tile",
@@ -83,30 +82,32 @@ private:
     return body_.add("Assign", {{"value", value}}).connect("result", result);
   }
 
-  Coord load(const Node& access, const std::vector<Coord>& repeats, std::vector<Op>& ops) {
-    const Coord tile = add_tile(access.name, type_of(access),
-                                joined(repeats, tensors_.dimensions(indices_of({&access}))));
-    ops.push_back(tensors_.add_access(body_, "LoadTiled", access, tile, repeats));
+  Coord load(const Tensor& input, const std::vector<Coord>& repeats, std::vector<Op>& ops) {
+    const Coord tile = add_tile(input.name, input.type,
+                                joined(repeats, tensors_.dimensions(names_of(input.indices))));
+    ops.push_back(tensors_.add_access(body_, "LoadTiled", input, tile, repeats));
     return tile;
   }
 
   /// The accumulator of a sum.
   Coord contract(const Node& sum, const Nodes& factors) {
-    if (sum_ != nullptr && accumulator_ && is_same(sum, *sum_))
+    if (accumulator_ && sum.type == sum_->type && sum.summed == sum_->summed &&
+        std::ranges::equal(factors, factors_,
+                           [](const Node* a, const Node* b) { return is_same(*a, *b); }))
       return accumulator_;
     check_sum(sum);
     sum_ = &sum;
-    const bool are_bytes =
-        factors.size() <= 2 && std::ranges::all_of(factors, [&](const Node* factor) {
-          return is_input(*factor) && type_of(*factor) == WS_I8;
-        });
-    const ws_type type = are_bytes ? ws_type{WS_I32} : sum.type;
-    if (type == WS_I32 && !are_bytes)
+    factors_ = factors;
+    const ws_type type = sum.type;
+    const auto is_byte = [&](const Node* factor) {
+      return factor->is_input && type_of(*factor) == WS_I8;
+    };
+    if (type == WS_I32 && (factors.size() > 2 || !std::ranges::all_of(factors, is_byte)))
       signature_.refuse_at(sum,
                            "no matrix instruction takes i32, so a sum of integers must be over "
                            "one or two i8 tensors; a factor of 1.0 makes it a sum of floats");
 
-    const std::array<SumOperand, 2> operands = share_factors(factors, indices_, !are_bytes);
+    const std::array<SumOperand, 2> operands = share_factors(factors, indices_, is_float(type));
     std::vector<Coord> spare = tensors_.dimensions(indices_);
     std::erase_if(
         spare, [&](Coord axis) { return is_in(tensors_.dimensions(indices_of(factors)), axis); });
@@ -160,16 +161,17 @@ private:
     const std::vector<Coord> summed = tensors_.dimensions(sum_->summed);
     const std::vector<Coord> axes =
         joined(joined(repeats, tensors_.dimensions(indices_of(factors))), summed);
-    const bool is_single = factors.size() == 1 && is_input(*factors[0]);
+    const bool is_single = factors.size() == 1 && factors[0]->is_input;
     if (is_single && is_zero_past_the_end(factors))
-      return load(*factors[0], repeats, sum_ops_);
+      return load(tensor_of(*factors[0]), repeats, sum_ops_);
 
     Evaluator evaluator(
-        graph_, signature_, [&](const Node& access) { return load(access, {}, sum_ops_); },
+        graph_, signature_, [&](const Tensor& input) { return load(input, {}, sum_ops_); },
         [&](const Node& sum, const Nodes& inner) { return contract(sum, inner); });
     Expr value = convert(factors.empty() ? ones_type : type, graph_.integer(1));
     for (const Node* factor : factors)
-      value = is_single ? evaluator.read(*factor) : value * convert(type, evaluator.value(*factor));
+      value = is_single ? evaluator.read(factor->name)
+                        : value * convert(type, evaluator.value(*factor));
     // Ones need no mask, since the other operand is zero there.
     if (!factors.empty() && !is_zero_past_the_end(factors))
       for (const Coord axis : summed)
@@ -181,16 +183,20 @@ private:
 
   /// Tiles will reach past the end of the sum, where loads give zero. Whether that is enough to
   /// make a product zero there: each factor must be such a zero, or a scale, which is finite.
-  bool is_zero_past_the_end(const Nodes& factors) const {
+  bool is_zero_past_the_end(Nodes factors) const {
+    // A block's values and its scale may come in brackets or as a temporary.
+    if (const Node* only = factors.size() == 1 ? &written_out(signature_, *factors[0]) : nullptr;
+        only != nullptr && only->kind == Kind::Multiply)
+      factors = {only->operands.data(), &only->operands[1]};
     const auto is_zero = [&](const Node* factor) {
-      return is_input(*factor) && type_of(*factor) != WS_E8M0 &&
+      return factor->is_input && type_of(*factor) != WS_E8M0 &&
              std::ranges::all_of(sum_->summed, [&](const std::string& index) {
                return is_in(factor->indices, formula::Index{index});
              });
     };
     return std::ranges::any_of(factors, is_zero) &&
            std::ranges::all_of(factors, [&](const Node* factor) {
-             return is_zero(factor) || (is_input(*factor) && type_of(*factor) == WS_E8M0);
+             return is_zero(factor) || (factor->is_input && type_of(*factor) == WS_E8M0);
            });
   }
 
@@ -201,6 +207,7 @@ private:
   std::vector<std::string> indices_; ///< of the outputs
   std::vector<Coord> units_;         ///< axes of size 1 that the outputs get in front of those
   const Node* sum_ = nullptr;
+  Nodes factors_; ///< that stay inside the sum
   Coord accumulator_;
   std::vector<Op> sum_ops_;
 };

@@ -1,5 +1,7 @@
 #include "evaluator.hpp"
 
+#include <wavesmith/target.hpp>
+
 #include <numbers>
 
 namespace wavesmith::frontend {
@@ -7,24 +9,33 @@ namespace wavesmith::frontend {
 using formula::Kind;
 using formula::Node;
 
-/// A product, taken apart so that the zero rule can be applied to the whole of it.
-struct Evaluator::Product {
-  std::vector<Expr> scalars;
-  std::vector<Expr> others;
-};
-
-/// What is left inside a sum once the factors that do not vary have gone outside.
-struct Evaluator::Summand {
-  Nodes factors;
-  Nodes divisors; ///< that do not vary, and so can divide the finished sum
-};
-
 namespace {
 
-bool varies(const Node& node, const Node& sum) {
-  return std::ranges::any_of(formula::free_indices(node), [&](const std::string& index) {
-    return formula::has(sum.summed, index);
-  });
+/// Integers have no NaN to pass on.
+Expr extreme(ws_opcode for_integers, ws_opcode for_floats, Expr a, Expr b) {
+  return make_expr(is_float(a.type()) ? for_floats : for_integers, {a, b});
+}
+
+/// From `whole` on every float is a whole number, so adding that much rounds to the nearest one.
+Expr rounded_down(Expr x) {
+  const Expr whole = x.like(int64_t{1} << (x.type() == WS_F64 ? 52 : 23));
+  const Expr size = make_expr(WS_ABS, {x});
+  const Expr nearest = select(less(x, 0), (x - whole) + whole, (x + whole) - whole);
+  return select(less(size, whole), select(less(x, nearest), nearest - 1, nearest), x);
+}
+
+Expr function(Kind kind, Expr a, Expr b) {
+  switch (kind) {
+  case Kind::Add: return a + b;
+  case Kind::Subtract: return a - b;
+  case Kind::Divide: return a / b;
+  case Kind::FloorDivide: return is_float(a.type()) ? rounded_down(a / b) : a / b;
+  case Kind::Min: return extreme(WS_MIN, WS_MIN_NAN, a, b);
+  case Kind::Max: return extreme(WS_MAX, WS_MAX_NAN, a, b);
+  case Kind::FMin: return minimum(a, b);
+  case Kind::FMax: return maximum(a, b);
+  default: fail("the formula holds an operator that the frontend does not know");
+  }
 }
 
 Expr function(Kind kind, Expr x) {
@@ -35,7 +46,7 @@ Expr function(Kind kind, Expr x) {
   switch (kind) {
   case Kind::Negate: return make_expr(WS_NEG, {x});
   case Kind::Abs: return make_expr(WS_ABS, {x});
-  case Kind::Relu: return maximum(x, 0);
+  case Kind::Relu: return function(Kind::Max, x, x.like(0));
   case Kind::Gelu:
     return real(0.5) * x * (1 + make_expr(WS_ERF, {x * real(std::numbers::sqrt2 / 2)}));
   case Kind::Silu: return x / one_plus_decay();
@@ -49,104 +60,78 @@ Expr function(Kind kind, Expr x) {
 
 } // namespace
 
-Expr Evaluator::read(const Node& access) {
-  if (!known_.contains(access.name)) {
-    const formula::Statement* statement = signature_.definition(access.name);
-    known_.emplace(access.name, statement != nullptr ? value(statement->value) : load_(access));
+Expr Evaluator::read(const std::string& name) {
+  if (find_named(signature_.scalars, name) != nullptr)
+    return graph_.find(name);
+  if (!known_.contains(name)) {
+    const formula::Statement* statement = signature_.definition(name);
+    known_.emplace(name, statement != nullptr ? value(statement->value)
+                                              : load_(*find_named(signature_.tensors, name)));
   }
-  return known_.at(access.name);
+  return known_.at(name);
 }
 
 Expr Evaluator::value(const Node& node) {
   switch (node.kind) {
   case Kind::Literal: return convert(node.type, graph_.literal(WS_F64, {.real = node.literal}));
-  case Kind::Scalar: return convert(node.type, graph_.find(node.name));
-  case Kind::Access: return convert(node.type, read(node));
+  case Kind::Scalar:
+  case Kind::Access: return convert(node.type, read(node.name));
   case Kind::Multiply:
-  case Kind::Sum: return product_value(node);
-  default: break;
+  case Kind::Sum: return with_zero_rule(node);
+  default: return operation(node);
   }
-  const Expr x = convert(node.type, value(node.operands[0]));
-  if (node.operands.size() == 1)
-    return function(node.kind, x);
-  static const std::map<Kind, ws_opcode> opcodes{{Kind::Add, WS_ADD},
-                                                 {Kind::Subtract, WS_SUB},
-                                                 {Kind::Divide, WS_DIV},
-                                                 {Kind::Min, WS_MIN},
-                                                 {Kind::Max, WS_MAX}};
-  return make_expr(opcodes.at(node.kind), {x, convert(node.type, value(node.operands[1]))});
 }
 
-Expr Evaluator::product_value(const Node& node) {
-  Product product;
-  add_factor(node, product);
-  Expr result = convert(node.type, graph_.integer(1));
-  for (const Expr factor : product.others)
-    result = result * convert(node.type, factor);
-  for (const Expr scalar : product.scalars)
-    result = make_expr(WS_SCALE, {convert(node.type, scalar), result});
-  // An infinite scalar must not undo the zero that an earlier one gave.
-  for (size_t i = 1; i < product.scalars.size(); ++i)
-    result = select(equal(convert(node.type, product.scalars[i - 1]), 0), result.like(0), result);
+Expr Evaluator::operation(const Node& node) {
+  const Expr x = convert(node.type, value(node.operands[0]));
+  return node.operands.size() == 1
+             ? function(node.kind, x)
+             : function(node.kind, x, convert(node.type, value(node.operands[1])));
+}
+
+Expr Evaluator::with_zero_rule(const Node& node) {
+  Expr result = product(node);
+  std::vector<Expr> guards;
+  for (const std::string& name : formula::zero_guards(node))
+    guards.push_back(convert(node.type, read(name)));
+  // The last multiplication can do its own test.
+  for (const size_t side : {0, 1})
+    if (result.opcode() == WS_MUL && std::erase(guards, result.operand(side)) != 0)
+      result = make_expr(WS_SCALE, {result.operand(side), result.operand(1 - side)});
+  for (const Expr guard : guards)
+    result = select(equal(guard, 0), result.like(0), result);
   return result;
 }
 
-void Evaluator::add_factor(const Node& node, Product& product) {
+Expr Evaluator::product(const Node& node) {
+  const auto operand = [&](size_t i) { return convert(node.type, product(node.operands[i])); };
   switch (node.kind) {
-  case Kind::Scalar: product.scalars.push_back(graph_.find(node.name)); break;
-  case Kind::Sum: add_sum(node, product); break;
-  case Kind::Negate:
-    product.others.push_back(graph_.integer(-1));
-    add_factor(node.operands[0], product);
-    break;
-  case Kind::Multiply:
-    for (const Node& operand : node.operands)
-      add_factor(operand, product);
-    break;
-  default: product.others.push_back(value(node));
+  case Kind::Negate: return make_expr(WS_NEG, {operand(0)});
+  case Kind::Multiply: {
+    const Expr first = operand(0); // so that loads come in the formula's order
+    return first * operand(1);
+  }
+  case Kind::Sum: return total(node);
+  default: return value(node);
   }
 }
 
-void Evaluator::add_sum(const Node& sum, Product& product) {
-  Summand summand;
-  take_apart(sum.operands[0], sum, summand, product);
-  Expr total = contract_(sum, summand.factors);
-  for (const Node* divisor : summand.divisors)
-    total = convert(sum.type, total) / convert(sum.type, value(*divisor));
-  product.others.push_back(total);
-}
-
-void Evaluator::take_apart(const Node& node, const Node& sum, Summand& summand, Product& product) {
-  // Temporaries are written out here, so a few statements can multiply each other without end.
-  constexpr size_t max_factors = 1000;
-  if (summand.factors.size() > max_factors)
-    signature_.refuse_at(sum, fmt::format("this sum has more than {} factors once its temporaries "
-                                          "are written out",
-                                          max_factors));
-  // The zero rule does not reach through a quotient, so one with a scalar on top stays whole.
-  const auto divides_all = [&] {
-    return is_float(node.type) && !varies(node.operands[1], sum) &&
-           formula::zero_guards(node.operands[0]).empty();
-  };
-  // Nor does it reach through a temporary. One that is a product is otherwise just its factors.
-  const formula::Statement* named = signature_.definition(node.name);
-  if (!varies(node, sum)) {
-    add_factor(node, product);
-  } else if (named != nullptr && is_float(named->value.type) == is_float(node.type) &&
-             (named->value.kind == Kind::Multiply || named->value.kind == Kind::Access) &&
-             formula::zero_guards(named->value).empty()) {
-    take_apart(named->value, sum, summand, product);
-  } else if (node.kind == Kind::Multiply || node.kind == Kind::Negate) {
-    if (node.kind == Kind::Negate)
-      product.others.push_back(graph_.integer(-1));
-    for (const Node& operand : node.operands)
-      take_apart(operand, sum, summand, product);
-  } else if (node.kind == Kind::Divide && divides_all()) {
-    take_apart(node.operands[0], sum, summand, product);
-    summand.divisors.push_back(&node.operands[1]);
-  } else {
-    summand.factors.push_back(&node);
+Expr Evaluator::total(const Node& sum) {
+  const Summand summand = take_apart(signature_, sum, Target(graph_).has_type(WS_F64));
+  Expr result = convert(summand.type, contract_(sum, summand.factors));
+  if (summand.is_negated)
+    result = make_expr(WS_NEG, {result});
+  // An empty sum is 0, whatever would have multiplied its terms.
+  Expr has_terms = graph_.boolean(true);
+  for (const std::string& index : sum.summed)
+    has_terms = has_terms & less(0, graph_.find(index));
+  for (const auto& [node, divides] : summand.constants) {
+    Expr factor = convert(summand.type, convert(sum.type, value(*node)));
+    if (factor.opcode() != WS_LITERAL)
+      factor = select(has_terms, factor, factor.like(1));
+    result = divides ? result / factor : result * factor;
   }
+  return convert(sum.type, result);
 }
 
 } // namespace wavesmith::frontend

@@ -1,7 +1,8 @@
 // Turns the nodes of a formula into expressions.
 #pragma once
 
-#include <wavesmith/draft/formula/signature.hpp>
+#include "summand.hpp"
+
 #include <wavesmith/graph.hpp>
 
 #include <functional>
@@ -9,14 +10,12 @@
 
 namespace wavesmith::frontend {
 
-using Nodes = std::vector<const formula::Node*>;
-
 /// Evaluates in one place of the kernel: the epilogue, or one operand of the sum. Each name is
 /// evaluated once there.
 class Evaluator {
 public:
   /// Gives the tile that holds an input tensor.
-  using Load = std::function<Expr(const formula::Node& access)>;
+  using Load = std::function<Expr(const formula::Tensor& input)>;
   /// Gives the tile that holds the sum of a product of `factors`, which all vary inside it.
   using Contract = std::function<Expr(const formula::Node& sum, const Nodes& factors)>;
 
@@ -26,17 +25,14 @@ public:
 
   Expr value(const formula::Node& node);
   /// An input in its own type, or a statement's value before any rounding.
-  Expr read(const formula::Node& access);
+  Expr read(const std::string& name);
 
 private:
-  struct Product;
-  struct Summand;
-
-  Expr product_value(const formula::Node& node);
-  void add_factor(const formula::Node& node, Product& product);
-  void add_sum(const formula::Node& sum, Product& product);
-  void take_apart(const formula::Node& node, const formula::Node& sum, Summand& summand,
-                  Product& product);
+  Expr operation(const formula::Node& node);
+  Expr with_zero_rule(const formula::Node& node);
+  /// The same as written, with no regard to the zero rule.
+  Expr product(const formula::Node& node);
+  Expr total(const formula::Node& sum);
 
   Graph graph_;
   const formula::Signature& signature_;

@@ -78,11 +78,11 @@ std::vector<Coord> Tensors::dimensions(const std::vector<std::string>& indices) 
   return axes;
 }
 
-Op Tensors::add_access(const Region& region, const char* kind, const formula::Node& access,
+Op Tensors::add_access(const Region& region, const char* kind, const formula::Tensor& access,
                        Coord tile, const std::vector<Coord>& repeats) {
   Coord& tensor = tensors_[{access.name, repeats}];
   if (!tensor)
-    tensor = declare(*find_named(signature_.tensors, access.name), repeats);
+    tensor = declare(access, repeats);
   std::vector<Expr> index(repeats.begin(), repeats.end());
   for (const formula::Index& written : access.indices)
     index.push_back(written.divisor == 1 ? dimension(written.name)

@@ -18,7 +18,7 @@ public:
 
   /// A load or store of a whole tensor, not yet ordered. `repeats` are further, leading axes, all
   /// along which the tensor is the same.
-  Op add_access(const Region& region, const char* kind, const formula::Node& access, Coord tile,
+  Op add_access(const Region& region, const char* kind, const formula::Tensor& access, Coord tile,
                 const std::vector<Coord>& repeats);
 
 private:

@@ -21,6 +21,11 @@ Sizes shape_of(const MatrixInstruction& instruction) {
   return {instruction.m, instruction.n, instruction.k};
 }
 
+/// Products in a cycle.
+double rate_of(const MatrixInstruction& one) {
+  return static_cast<double>(one.m * one.n * one.k) / static_cast<double>(one.cycles);
+}
+
 /// Either side of an instruction may end up along the rows.
 int64_t edge_of(const MatrixInstruction& instruction) {
   return std::max(instruction.m, instruction.n);
@@ -59,16 +64,47 @@ public:
     operands_.columns.axis.set("tile", tile_[1]).set("waves", waves_[1]);
     depth.set("tile", tile_[2]);
     contraction_.set("instruction", instruction.name);
+    warn_of_exact_route(instruction);
     graph_.remark("tiles of {} along {}, {} and {}, on {} waves, with {}", fmt::join(tile_, " x "),
                   operands_.rows.axis.name(), operands_.columns.axis.name(), depth.name(),
                   fmt::join(waves_, " x "), instruction.name);
   }
 
 private:
+  /// Whether the instruction would read a subnormal f16 as zero, without the kernel's leave.
+  bool loses_subnormals(const MatrixInstruction& instruction) const {
+    const auto has_any = [](const Operand& operand) { return is_float(operand.tile.type()); };
+    return (instruction.a.type() == WS_F16 || instruction.b.type() == WS_F16) &&
+           std::ranges::count(target_["flushed_types"].strings(), "f16") != 0 &&
+           (has_any(operands_.rows) || has_any(operands_.columns)) &&
+           !graph_.root().get("assume")["flush_subnormals"].boolean_or(false);
+  }
+
+  /// Those that would do but for that.
+  Instructions flushing() const {
+    Instructions all = target_.matrix_instructions();
+    std::erase_if(all, [&](const MatrixInstruction& one) {
+      return !loses_subnormals(one) || !operands_.fit(one);
+    });
+    return all;
+  }
+
+  void warn_of_exact_route(const MatrixInstruction& chosen) const {
+    if (const Instructions others = flushing(); !others.empty())
+      graph_.report("warning",
+                    fmt::format("the f16 matrix instructions of {} read subnormal numbers as zero, "
+                                "so the sum uses {}, which takes {:g} times as long; "
+                                "assume.flush_subnormals = true allows the faster ones",
+                                target_.name(), chosen.name,
+                                rate_of(std::ranges::max(others, {}, rate_of)) / rate_of(chosen)));
+  }
+
   /// Those that take the operands in the narrowest types, the fastest first.
   Instructions candidates() const {
     Instructions all = target_.matrix_instructions();
-    std::erase_if(all, [&](const MatrixInstruction& one) { return !operands_.fit(one); });
+    std::erase_if(all, [&](const MatrixInstruction& one) {
+      return !operands_.fit(one) || loses_subnormals(one);
+    });
     if (all.empty())
       refuse("{} has no matrix instruction for {} times {}", target_.name(),
              type_name(contraction_.connection("a").type()),
@@ -78,9 +114,7 @@ private:
     };
     const int least = bits(std::ranges::min(all, {}, bits));
     std::erase_if(all, [&](const MatrixInstruction& one) { return bits(one) > least; });
-    std::ranges::stable_sort(all, std::greater(), [](const MatrixInstruction& one) {
-      return static_cast<double>(one.m * one.n * one.k) / static_cast<double>(one.cycles);
-    });
+    std::ranges::stable_sort(all, std::greater(), rate_of);
     return all;
   }
 
@@ -94,8 +128,9 @@ private:
       add_once(shapes, show(shape_of(one)));
     }
     if (!wanted.empty())
-      refuse("ChooseTiling.instruction = {} is not a shape that {} has for {}; it has {}",
-             show(wanted), target_.name(), type_name(all[0].a.type()), fmt::join(shapes, " and "));
+      refuse("ChooseTiling.instruction = {} is not a shape that {} has for {}; it has {}{}",
+             show(wanted), target_.name(), type_name(all[0].a.type()), fmt::join(shapes, " and "),
+             flushing().empty() ? "" : ", and those for f16 take assume.flush_subnormals = true");
     // None fits the tile, which is best explained with the smallest.
     return std::ranges::min(all, {}, shape_of);
   }

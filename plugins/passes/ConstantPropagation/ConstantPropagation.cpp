@@ -157,7 +157,7 @@ private:
 
   /// Where a product can be kept: in its operand if nothing else needs that, else in a new tile.
   Coord home_for(Expr product, Op user) const {
-    const Coord operand = coordinate_of(product.operand(1));
+    const Coord operand = coordinate_of(product.operands().back());
     const auto is_only_for_product = [&](Op op) {
       if (!is_in(users_, op))
         return dead_.contains(op);
@@ -291,8 +291,8 @@ std::vector<Expr> scalars_of(Op kernel) {
   std::vector<Expr> scalars;
   for (const Op assign : kernel.descendants("Assign"))
     for (const Expr product : products_in(assign, {}))
-      if (!is_tested_already(kernel, product.operand(0)))
-        add_once(scalars, product.operand(0));
+      if (!is_tested_already(kernel, guard_of(product)))
+        add_once(scalars, guard_of(product));
   const std::vector<Op> ops = kernel.descendants();
   std::map<Expr, ptrdiff_t> start;
   for (const Expr scalar : scalars) {

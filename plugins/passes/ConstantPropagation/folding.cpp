@@ -11,8 +11,8 @@ using Constants = std::map<Coord, Expr>;
 bool is_zero(Expr expr) { return expr == expr.like(0); }
 
 void collect_products(Expr expr, Expr scalar, std::vector<Expr>& found) {
-  if (expr.opcode() == WS_SCALE && expr.operand(0).time() == WS_LAUNCH &&
-      expr.operand(1).time() > WS_LAUNCH && (!scalar || expr.operand(0) == scalar)) {
+  if (const Expr guard = guard_of(expr); guard && guard.time() == WS_LAUNCH &&
+                                         expr.time() > WS_LAUNCH && (!scalar || guard == scalar)) {
     add_once(found, expr);
     if (scalar)
       return;
@@ -27,7 +27,7 @@ Expr folded(Expr value, Expr scalar, const Constants& constants) {
     const ws_opcode opcode = node.opcode();
     if (opcode == WS_REFERENCE && constants.contains(coordinate_of(node)))
       return constants.at(coordinate_of(node));
-    if (opcode == WS_SCALE && node.operand(0) == scalar)
+    if (scalar && guard_of(node) == scalar)
       return node.like(0);
     if ((opcode == WS_ADD || opcode == WS_SUB) && is_zero(node.operand(1)))
       return node.operand(0);
@@ -58,6 +58,18 @@ void carry(const Region& region, Expr scalar, Constants constants) {
 }
 
 } // namespace
+
+Expr guard_of(Expr product) {
+  if (product.opcode() == WS_SCALE)
+    return product.operand(0);
+  if (product.opcode() != WS_SELECT || !is_zero(product.operand(1)))
+    return {};
+  const Expr test = product.operand(0);
+  return test.opcode() == WS_EQ && test.operand(0).type() == product.type() &&
+                 product.type() != WS_I64 && is_zero(test.operand(1))
+             ? test.operand(0)
+             : Expr();
+}
 
 std::vector<Expr> products_in(Op assign, Expr scalar) {
   std::vector<Expr> found;

@@ -7,6 +7,9 @@
 
 namespace wavesmith::folding {
 
+/// The `s` of `scale(s, x)` or of `select(s == 0, 0, x)`. Empty for any other expression.
+Expr guard_of(Expr product);
+
 /// The outermost products of a tile with `scalar` in an Assign; with none, those of every scalar.
 std::vector<Expr> products_in(Op assign, Expr scalar);
 

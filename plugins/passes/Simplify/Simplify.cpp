@@ -13,7 +13,9 @@ void drop_zero_rule(Op conditional) {
   if (condition.opcode() != WS_EQ || condition.time() != WS_LAUNCH ||
       condition.operand(1) != condition.operand(1).like(0))
     return;
-  const BottomUp plain([scalar = condition.operand(0)](Expr node) {
+  const BottomUp plain([condition, scalar = condition.operand(0)](Expr node) {
+    if (node.opcode() == WS_SELECT && node.operand(0) == condition)
+      return node.operand(2);
     return node.opcode() == WS_SCALE && node.operand(0) == scalar ? scalar * node.operand(1) : node;
   });
   for (const Op assign : of_kind(with_descendants(conditional.body(WS_ELSE).ops()), "Assign"))

@@ -95,6 +95,7 @@ constexpr auto processors = std::to_array<Processor>({
      .matrix_suffix = "gfx940",
      .has_lshl_add_u64 = true,
      .has_packed_conversions = true,
+     .has_maximum3 = true,
      .fp8_types = {"e4m3", "e5m2"},
      .hazards = later_hazards,
      .matrix_forms = gfx950_forms},

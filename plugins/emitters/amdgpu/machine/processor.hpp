@@ -40,6 +40,7 @@ struct Processor {
   std::string_view matrix_suffix;
   bool has_lshl_add_u64;
   bool has_packed_conversions;               ///< of pairs to f16 and bf16, from f32, fp8 and fp4
+  bool has_maximum3;                         ///< and minimum3, which pass a NaN on
   std::array<std::string_view, 2> fp8_types; ///< what the instructions call fp8 and bf8
   Hazards hazards;
   std::span<const MatrixForm> matrix_forms;

@@ -19,6 +19,8 @@ Operand Values::float_value(Expr expr) {
     unsupported(expr);
   if (opcode == WS_SCALE)
     return scale(expr.operand(0), expr.operand(1));
+  if (opcode == WS_MIN_NAN || opcode == WS_MAX_NAN)
+    return extreme_or_nan(expr);
 
   const Operand a = number(expr.operand(0));
   const Operand b = expr.node().arity > 1 ? number(expr.operand(1)) : a;
@@ -49,6 +51,22 @@ Operand Values::float_value(Expr expr) {
   case WS_MAX: return apply(v_max_f32, v_max_f64);
   default: unsupported(expr);
   }
+}
+
+/// A comparison with NaN is false, so a select that keeps `b` unless `a` beats it passes on a NaN
+/// in `b`. One in `a` takes a test of its own, unless `a` is a number.
+Operand Values::extreme_or_nan(Expr expr) {
+  const bool is_min = expr.opcode() == WS_MIN_NAN;
+  Expr a = expr.operand(0);
+  Expr b = expr.operand(1);
+  if (b.opcode() == WS_LITERAL)
+    std::swap(a, b);
+  if (expr.type() == WS_F32 && builder_.processor().has_maximum3) {
+    const auto [x, y] = words(a, b);
+    return builder_.valu(is_min ? v_minimum3_f32 : v_maximum3_f32, {x, y, y});
+  }
+  const Expr chosen = wavesmith::select(is_min ? less(a, b) : less(b, a), a, b);
+  return number(wavesmith::select(equal(a, a), chosen, a));
 }
 
 /// v_mul_legacy_f32 would not do: it also gives 0 where the factor is NaN and the value is 0.

@@ -111,6 +111,7 @@ private:
   /// One register, or a pair for an f64.
   Operand number(Expr expr);
   Operand float_value(Expr expr);
+  Operand extreme_or_nan(Expr expr);
   Operand scale(Expr factor, Expr value);
   Condition compare_floats(Relation relation, Expr a, Expr b);
   Operand convert_to_float(Expr expr);

@@ -163,6 +163,12 @@ constexpr double round_to(ws_type type, double value) {
   return type == WS_F64 ? value : decode(type, encode(type, value));
 }
 
+constexpr double largest_finite(ws_type type) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const uint64_t top = encode(type, infinity);
+  return decode(type, decode(type, top) == infinity ? top - 1 : top);
+}
+
 /// The bits of element `index` of a little-endian array, which need not be aligned. Elements
 /// narrower than a byte fill it from its low bits up.
 inline uint64_t read_bits(ws_type type, const void* array, uint64_t index) {

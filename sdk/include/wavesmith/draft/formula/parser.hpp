@@ -15,17 +15,21 @@ struct Function {
   size_t arity;
 };
 
-inline constexpr std::array<Function, 11> functions{{{"sum", Kind::Sum, 1},
-                                                     {"min", Kind::Min, 2},
-                                                     {"max", Kind::Max, 2},
-                                                     {"abs", Kind::Abs, 1},
-                                                     {"relu", Kind::Relu, 1},
-                                                     {"gelu", Kind::Gelu, 1},
-                                                     {"silu", Kind::Silu, 1},
-                                                     {"sigmoid", Kind::Sigmoid, 1},
-                                                     {"tanh", Kind::Tanh, 1},
-                                                     {"exp", Kind::Exp, 1},
-                                                     {"sqrt", Kind::Sqrt, 1}}};
+inline constexpr auto functions = std::to_array<Function>({
+    {"sum", Kind::Sum, 1},
+    {"min", Kind::Min, 2},
+    {"max", Kind::Max, 2},
+    {"fmin", Kind::FMin, 2},
+    {"fmax", Kind::FMax, 2},
+    {"abs", Kind::Abs, 1},
+    {"relu", Kind::Relu, 1},
+    {"gelu", Kind::Gelu, 1},
+    {"silu", Kind::Silu, 1},
+    {"sigmoid", Kind::Sigmoid, 1},
+    {"tanh", Kind::Tanh, 1},
+    {"exp", Kind::Exp, 1},
+    {"sqrt", Kind::Sqrt, 1},
+});
 
 class Parser {
 public:
@@ -152,7 +156,10 @@ private:
     Node left = (this->*item)();
     while (peek() == first || peek() == second) {
       Node node = start(peek() == first ? first_kind : second_kind);
-      ++next_;
+      if (text_.substr(next_++).starts_with("//")) {
+        node.kind = Kind::FloorDivide;
+        ++next_;
+      }
       node.operands.push_back(std::move(left));
       node.operands.push_back((this->*item)());
       left = std::move(node);
@@ -176,6 +183,7 @@ private:
     }
     if (accept('(')) {
       node = sum_of_terms();
+      node.is_bracketed = true;
       expect(')');
       return node;
     }
@@ -191,6 +199,21 @@ private:
     return node;
   }
 
+  /// The `j, k:` that may start a sum. Where there is none, nothing is consumed.
+  std::vector<std::string> named_indices() {
+    const size_t start = next_;
+    std::vector<std::string> names;
+    while (is_letter(peek())) {
+      names.push_back(name("the name of an index"));
+      if (accept(':'))
+        return names;
+      if (!accept(','))
+        break;
+    }
+    next_ = start;
+    return {};
+  }
+
   Node call(Node node) {
     const auto* function = std::ranges::find(functions, node.name, &Function::name);
     if (function == functions.end()) {
@@ -201,6 +224,9 @@ private:
       refuse_at(text_, node.position,
                 fmt::format("unknown function '{}'{}", node.name, suggest(node.name, known)));
     }
+    if (function->kind == Kind::Sum)
+      node.summed = named_indices();
+    node.names_indices = !node.summed.empty();
     do
       node.operands.push_back(sum_of_terms());
     while (accept(','));

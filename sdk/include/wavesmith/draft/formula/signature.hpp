@@ -4,6 +4,8 @@
 #pragma once
 
 #include <wavesmith/draft/formula/parser.hpp>
+#include <wavesmith/draft/formula/sums.hpp>
+#include <wavesmith/draft/formula/typing.hpp>
 #include <wavesmith/value.hpp>
 
 #include <bit>
@@ -98,8 +100,8 @@ private:
     declare_indices(target);
     if (std::ranges::any_of(target.indices, [](const Index& index) { return index.divisor != 1; }))
       refuse_at(target, "an index on the left side cannot be divided");
-    bind_indices(statement.value, free_indices(target));
-    walk(statement.value, [&](const Node& node) { declare_read(node); });
+    bind_indices(text, statement.value, free_indices(target));
+    walk(statement.value, [&](Node& node) { declare_read(node); });
     if (find_array(target.name) != nullptr)
       refuse_at(target, fmt::format("{} is assigned twice", target.name));
     claim(target, target.name);
@@ -137,7 +139,7 @@ private:
     }
   }
 
-  void declare_read(const Node& node) {
+  void declare_read(Node& node) {
     if (node.kind == Kind::Scalar && find_named(scalars, node.name) == nullptr) {
       claim(node, node.name);
       scalars.push_back({node.name, type_of(node)});
@@ -145,6 +147,7 @@ private:
     if (node.kind != Kind::Access)
       return;
     declare_indices(node);
+    node.is_input = definition(node.name) == nullptr;
     if (const Tensor* known = find_array(node.name)) {
       if (known->indices != node.indices)
         refuse_at(node, fmt::format("{} must have the same indices wherever it appears; to read "
@@ -152,7 +155,7 @@ private:
                                     node.name));
       return;
     }
-    if (definition(node.name) != nullptr)
+    if (!node.is_input)
       refuse_at(node, fmt::format("{} is read before it is assigned; to update it in place, read "
                                   "it under another name and pass the same memory for both",
                                   node.name));
@@ -173,44 +176,10 @@ private:
                                     suggest("", names_of(std::span(type_table).subspan(WS_I32)))));
   }
 
-  /// Gives each sum the indices that neither the left side nor a sum around it has taken. An
-  /// index that stands only in an inner sum is that sum's.
-  void bind_indices(Node& node, std::vector<std::string> bound) const {
-    if (node.kind == Kind::Sum) {
-      take_indices(node.operands[0], bound, node.summed);
-      if (node.summed.empty())
-        refuse_at(node, "this sum has no index of its own to run over");
-    }
-    for (const Index& index : node.indices)
-      if (!has(bound, index.name))
-        refuse_at(node, fmt::format("the index {} is neither on the left side nor inside a sum",
-                                    index.name));
-    for (Node& operand : node.operands)
-      bind_indices(operand, bound);
-  }
-
-  static void take_indices(const Node& node, std::vector<std::string>& bound,
-                           std::vector<std::string>& taken) {
-    for (const Index& index : node.indices) {
-      if (!has(bound, index.name)) {
-        bound.push_back(index.name);
-        taken.push_back(index.name);
-      }
-    }
-    if (node.kind != Kind::Sum)
-      for (const Node& operand : node.operands)
-        take_indices(operand, bound, taken);
-  }
-
-  template <class Test> static bool holds(const Node& root, const Test& test) {
-    bool found = false;
-    walk(root, [&](const Node& node) { found = found || test(node); });
-    return found;
-  }
-
   template <class Test> bool any_node(const Test& test) const {
-    return std::ranges::any_of(
-        statements, [&](const Statement& statement) { return holds(statement.value, test); });
+    return std::ranges::any_of(statements, [&](const Statement& statement) {
+      return find_node(statement.value, test) != nullptr;
+    });
   }
 
   void check_all_used() const {
@@ -229,59 +198,17 @@ private:
             fmt::format("the formula has no tensor or scalar '{}'{}", name, suggest(name, known)));
   }
 
-  /// Whether a node reads an f64 input, itself or through earlier statements.
-  bool reads_f64(const Node& root) const {
-    return holds(root, [&](const Node& node) {
-      if (node.kind != Kind::Access)
-        return false;
-      const Statement* earlier = definition(node.name);
-      return (earlier != nullptr ? earlier->value.type : find_array(node.name)->type) == WS_F64;
-    });
-  }
-
   void settle_types() {
-    const auto is_f64_input = [&](const Node& node) {
-      return node.kind == Kind::Access && definition(node.name) == nullptr && reads_f64(node);
-    };
-    const auto is_sum = [](const Node& node) { return node.kind == Kind::Sum; };
-    const bool wide =
-        any_node(is_sum)
-            ? any_node([&](const Node& node) { return is_sum(node) && holds(node, is_f64_input); })
-            : any_node(is_f64_input);
+    Typing typing(text, std::ranges::count(tensors, WS_F64, &Tensor::type) != 0);
+    for (const Scalar& scalar : scalars)
+      typing.declare(scalar.name, scalar.type);
+    for (const Tensor& tensor : tensors)
+      typing.declare(tensor.name, tensor.type);
     for (Statement& statement : statements) {
-      settle(statement.value, wide ? WS_F64 : WS_F32, false);
-      statement.target.type = statement.value.type;
+      typing.settle(statement);
       if (Tensor* temporary = find_named(temporaries, statement.target.name))
         temporary->type = statement.value.type;
     }
-  }
-
-  static bool is_constant(const Node& root) {
-    return !holds(root, [](const Node& node) { return !node.name.empty(); });
-  }
-
-  /// Whether the node gives a float, before its types are settled.
-  bool is_real(const Node& root) const {
-    return holds(root, [&](const Node& node) {
-      if (node.kind == Kind::Scalar)
-        return is_float(find_named(scalars, node.name)->type);
-      if (node.kind == Kind::Access) {
-        const Statement* earlier = definition(node.name);
-        return is_float(earlier != nullptr ? earlier->value.type : find_array(node.name)->type);
-      }
-      // 1/2 means a half.
-      return (node.kind == Kind::Literal && is_float(node.type)) ||
-             (node.kind == Kind::Divide && is_constant(node)) ||
-             (node.kind >= Kind::Gelu && node.kind <= Kind::Sqrt);
-    });
-  }
-
-  void settle(Node& node, ws_type real, bool user_is_real) const {
-    if (node.kind == Kind::Sum)
-      real = reads_f64(node) ? WS_F64 : WS_F32;
-    node.type = is_real(node) || (user_is_real && is_constant(node)) ? real : ws_type{WS_I32};
-    for (Node& operand : node.operands)
-      settle(operand, real, is_float(node.type));
   }
 
   static int64_t positive(Value value, const std::string& key) {

@@ -28,9 +28,12 @@ enum class Kind {
   Add,
   Subtract,
   Multiply,
-  Divide, ///< of integers: rounds down, and gives 0 for a divisor of 0
-  Min,    ///< Min, Max and Relu ignore a NaN operand
+  Divide,      ///< of integers: rounds down, and gives 0 for a divisor of 0
+  FloorDivide, ///< the same, and rounds a quotient of floats down too
+  Min,         ///< Min, Max and Relu pass a NaN on
   Max,
+  FMin, ///< FMin and FMax ignore a NaN operand
+  FMax,
   Abs,
   Relu,
   Gelu,
@@ -52,6 +55,9 @@ struct Node {
   std::vector<Index> indices;      ///< Access
   std::vector<std::string> summed; ///< Sum: the indices it runs over, in order of appearance
   std::vector<Node> operands;
+  bool is_bracketed = false;
+  bool is_input = false;      ///< Access: of a tensor that the caller fills
+  bool names_indices = false; ///< Sum: as in `sum(k: x)`
 };
 
 struct Statement {
@@ -92,6 +98,13 @@ template <class AnyNode, class Visit> void walk(AnyNode& node, const Visit& visi
     walk(operand, visit);
 }
 
+/// The first node that passes the test, or null.
+template <class Test> const Node* find_node(const Node& root, const Test& test) {
+  const Node* found = nullptr;
+  walk(root, [&](const Node& node) { found = found == nullptr && test(node) ? &node : found; });
+  return found;
+}
+
 inline bool has(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -109,9 +122,10 @@ inline std::vector<std::string> free_indices(const Node& node) {
   return result;
 }
 
-/// The zero rule: the node is zero, whatever its tensors hold, if any of these scalars is zero.
+/// The zero rule: the node is zero, whatever its tensors hold, if any of these scalars and
+/// one-element inputs is zero.
 inline std::vector<std::string> zero_guards(const Node& node) {
-  if (node.kind == Kind::Scalar)
+  if (node.kind == Kind::Scalar || (node.is_input && node.indices.empty()))
     return {node.name};
   std::vector<std::string> result;
   if (node.kind == Kind::Multiply || node.kind == Kind::Negate || node.kind == Kind::Sum)
@@ -122,14 +136,15 @@ inline std::vector<std::string> zero_guards(const Node& node) {
   return result;
 }
 
-/// The factors of a product, from left to right. Anything else is its own only factor.
-inline std::vector<const Node*> factors_of(const Node& node) {
-  if (node.kind != Kind::Multiply)
-    return {&node};
-  std::vector<const Node*> result = factors_of(node.operands[0]);
-  for (const Node* factor : factors_of(node.operands[1]))
-    result.push_back(factor);
-  return result;
+/// Whether the node's value changes from one term of `sum` to the next.
+inline bool varies_in(const Node& node, const Node& sum) {
+  return std::ranges::any_of(free_indices(node),
+                             [&](const std::string& index) { return has(sum.summed, index); });
+}
+
+/// A quotient of floats counts as a product, with the divisor's reciprocal.
+inline bool is_product(const Node& node) {
+  return node.kind == Kind::Multiply || (node.kind == Kind::Divide && is_float(node.type));
 }
 
 } // namespace wavesmith::formula

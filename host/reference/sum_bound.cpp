@@ -1,0 +1,86 @@
+#include "host/reference/sum_bound.hpp"
+
+#include <cmath>
+
+namespace wavesmith::host {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+/// Independent errors pass this many times their root sum of squares with odds below 2 exp(-32).
+constexpr double deviations = 8;
+
+int32_t wrapped(double value) { return static_cast<int32_t>(static_cast<int64_t>(value)); }
+
+} // namespace
+
+SumBound::SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime)
+    : type_(type), format_(format_of(type)), count_(static_cast<double>(terms)),
+      factors_(static_cast<double>(factors.size())),
+      has_orders_(factors.size() > 2 || std::ranges::any_of(factors, &Factor::is_constant)),
+      exact_up_to_(!regime.whole    ? -1
+                   : type == WS_F64 ? 0x1p53
+                                    : 0x1p24) {
+  // A few whole numbers times one constant round alike again and again.
+  const bool independent = regime.random && !(regime.whole && has_orders_);
+  const double additions = independent ? std::min(count_, deviations * std::sqrt(count_)) : count_;
+  // A kernel may also divide each term where the reference takes one reciprocal.
+  const auto divisors = std::ranges::count_if(
+      factors, [](const Factor& factor) { return factor.term.kind == formula::Kind::Divide; });
+  const double products =
+      std::max(factors_ - 1, 1.0) + function_roundings * static_cast<double>(divisors);
+  relative_ = std::expm1((additions + products) * format_.unit);
+  // Terms that do not cancel make the total outgrow them, and then their roundings lean one way.
+  drift_ = std::expm1((count_ + products) * format_.unit);
+}
+
+Terms SumBound::scaled(const Terms& terms, double value, double error, const Reach& reach) const {
+  if (!is_float(type_))
+    return {static_cast<double>(int64_t{wrapped(terms.total)} * wrapped(value) << 32 >> 32)};
+  Terms result{terms.total * value, terms.magnitude * std::fabs(value),
+               terms.carried * (std::fabs(value) + error) + std::fabs(terms.total) * error,
+               terms.reach.times(reach)};
+  result.magnitude += terms.magnitude * error;
+  if (count_ == 0 && !std::isfinite(value))
+    result.reach.traits |= Reach::undecided;
+  return result;
+}
+
+double SumBound::lost_on_the_way(const Terms& terms) const {
+  if (!has_orders_ || terms.reach.least >= format_.tiny / format_.unit)
+    return 0;
+  return count_ * factors_ * format_.tiny * terms.reach.most;
+}
+
+Bounded SumBound::finish(const Terms& terms) const {
+  const auto& [total, magnitude, carried, reach] = terms;
+  if (!is_float(type_))
+    return {static_cast<double>(wrapped(total)), 0};
+  const Bounded undecided{total, infinity};
+  if (reach.has(Reach::undecided))
+    return undecided;
+  const double lost = lost_on_the_way(terms);
+  const bool may_overflow =
+      !(std::max(reach.most, count_ * reach.summable) * (1 + drift_) <= format_.largest);
+  if (!std::isfinite(total)) {
+    const bool may_meet_zero = reach.has(Reach::may_be_zero) || lost != 0;
+    return may_overflow || (reach.has(Reach::infinite) && may_meet_zero) ? undecided
+                                                                         : Bounded{total, 0};
+  }
+  if (!reach.has(Reach::fractional) && magnitude <= exact_up_to_ && !may_overflow)
+    return {total, 0};
+  const double error = carried +
+                       std::max(relative_ * (magnitude + carried), drift_ * std::fabs(total)) +
+                       2 * count_ * format_.tiny;
+  if (may_overflow) {
+    // Only terms of one sign overflow alike in every order.
+    const bool is_certain = !(reach.has(Reach::positive) && reach.has(Reach::negative)) &&
+                            lost == 0 && std::fabs(total) - error > format_.largest;
+    return is_certain ? Bounded{std::copysign(infinity, total), 0} : undecided;
+  }
+  // One order may keep terms that another loses whole.
+  if (lost >= magnitude && magnitude > count_ * format_.tiny)
+    return undecided;
+  return {total, error + std::min(lost, magnitude + carried)};
+}
+
+} // namespace wavesmith::host

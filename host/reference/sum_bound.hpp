@@ -1,0 +1,44 @@
+// How far from a sum's exact value a right kernel may come. docs/commands.md gives the bound.
+#pragma once
+
+#include "host/reference/product.hpp"
+
+namespace wavesmith::host {
+
+/// What is known of all the terms of one sum.
+struct Terms {
+  double total = 0;
+  double magnitude = 0; ///< bounds the sum of their absolute values
+  double carried = 0;   ///< bounds the sum of their errors
+  Reach reach;
+};
+
+struct Bounded {
+  double value;
+  double error;
+};
+
+/// Covers every order of the terms, and of each term's factors.
+class SumBound {
+public:
+  SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime);
+
+  /// Each of the terms times a product that is the same for all of them.
+  Terms scaled(const Terms& terms, double value, double error, const Reach& reach) const;
+  Bounded finish(const Terms& terms) const;
+
+private:
+  /// What is lost at most if a product on the way vanishes and later factors would have raised it.
+  double lost_on_the_way(const Terms& terms) const;
+
+  ws_type type_;
+  Format format_;
+  double count_;
+  double factors_;
+  bool has_orders_; ///< whether a term can be computed in more than one way
+  double relative_; ///< to the sum of the terms' absolute values
+  double drift_;    ///< relative to the result
+  double exact_up_to_;
+};
+
+} // namespace wavesmith::host
