@@ -158,7 +158,7 @@ TEST_CASE("Sums of anything, over several indices, and inside one another") {
 TEST_CASE("Integers wrap, and their division rounds down") {
   const Input big{"X", {2000000000, 2000000000, -7}, WS_I32};
   check_exact(evaluate("Y[] = sum(X[k])", {3}, {big}), {4000000000 - 7 - 0x1p32});
-  check_exact(evaluate("Y[i] = X[i] * 2 / 4", {3}, {big}), {-73741824, -73741824, -4});
+  check_exact(evaluate("Y[i] = X[i] * 2 // 4", {3}, {big}), {-73741824, -73741824, -4});
 }
 
 TEST_CASE("A matrix product of integers wraps too, even where f64 could not hold it") {
@@ -179,17 +179,17 @@ TEST_CASE("A factor that is not whole may round in each term of a sum that is") 
   check_exact(evaluate("Y[] = sum(X[k] * s)", {3}, inputs), {0});
 }
 
-TEST_CASE("Block scales at the two ends of their range undo each other") {
+TEST_CASE("Block scales far from 1 undo each other") {
   for (const int size : {1, 4}) {
     const Result result =
         evaluate("Y[m,n] = sum(A[m,k] * S[m,k/32] * B[n,k] * T[n,k/32])", {size, size, 2},
                  {{"A", Numbers(8, 6), WS_E2M1},
-                  {"S", Numbers(4, 0x1p127), WS_E8M0},
+                  {"S", Numbers(4, 0x1p120), WS_E8M0},
                   {"B", Numbers(8, 1), WS_E2M1},
-                  {"T", Numbers(4, 0x1p-127), WS_E8M0}},
+                  {"T", Numbers(4, 0x1p-100), WS_E8M0}},
                  random_reals);
-    CHECK(result.values[0] == 12);
-    CHECK(result.errors[0] < 1e-5);
+    CHECK(result.values[0] == 12 * 0x1p20);
+    CHECK(result.errors[0] < 1e-6 * result.values[0]);
   }
 }
 
@@ -286,4 +286,99 @@ TEST_CASE("f32 overflows where f64 does not, and a zero divisor decides nothing"
   CHECK(evaluate("Y[] = tanh(1 / X[])", {}, {{"X", {0}}}).errors[0] == INFINITY);
   CHECK(evaluate("Y[] = X[] * (tanh(Z[]) - 1)", {}, {{"X", {INFINITY}}, {"Z", {12}}}).errors[0] ==
         INFINITY);
+}
+
+TEST_CASE("Brackets and temporaries hold, in a sum and outside one") {
+  const auto is_near = [](const Result& result, double value) {
+    return std::fabs(result.values[0] / value - 1) < 1e-6 && result.errors[0] < 1e-4 * value;
+  };
+  const std::vector<Input> large{{"X", {1e30}}, {"Z", {1e30}}, {"W", {1e-30}}};
+  CHECK(is_near(evaluate("Y[i] = X[i] * (Z[i] * W[i])", {1}, large), 1e30));
+  CHECK(evaluate("Y[i] = X[i] * Z[i] * W[i]", {1}, large).values[0] == INFINITY);
+  const std::vector<Input> small{{"A", Numbers(32, 1e-25)},
+                                 {"P", Numbers(4, 2e-25)},
+                                 {"B", Numbers(32, 1e-25)},
+                                 {"Q", Numbers(4, 4e-25)}};
+  for (const int64_t size : {1, 4})
+    for (const char* compute : {"Y[m,n] = sum((A[m,k] / P[m]) * (B[n,k] / Q[n]))",
+                                "T[m,k] = A[m,k] / P[m]\nY[m,n] = sum(T[m,k] * (B[n,k] / Q[n]))"})
+      CHECK(is_near(compute[0] == 'T' ? evaluate(compute, {size, 8, size}, small, random_reals)
+                                      : evaluate(compute, {size, size, 8}, small, random_reals),
+                    1));
+}
+
+TEST_CASE("A sum is undecided just where the order of its factors matters") {
+  for (const int64_t size : {1, 4}) {
+    const auto result = [&](double a, double b, double s) {
+      const Result all =
+          evaluate("Y[m,n] = sum(A[m,k] * s * B[n,k])", {size, size, 2},
+                   {{"A", Numbers(8, a)}, {"B", Numbers(8, b)}, {"s", {s}}}, random_reals);
+      return std::pair(all.values[0], all.errors[0]);
+    };
+    CHECK(result(1e25, 1e25, 1e-25).second == INFINITY);
+    CHECK(result(1e-25, 1e-25, 1e25).second == INFINITY);
+    CHECK(result(1e30, 1e-30, 3).second < 1e-5);
+    CHECK(result(1e25, -1e25, 3) == std::pair(-HUGE_VAL, 0.0));
+    CHECK(result(INFINITY, 1, 3) == std::pair(HUGE_VAL, 0.0));
+    CHECK(result(1, 1, INFINITY).second == INFINITY);
+  }
+}
+
+TEST_CASE("Over the whole range, the bound admits every order of a sum's factors") {
+  constexpr int size = 40;
+  constexpr int depth = 6;
+  std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
+  const auto wide = [&](size_t lines, size_t length) {
+    Numbers values = draw(lines * length, false);
+    for (size_t line = 0; line < lines; ++line) {
+      const int exponent = std::uniform_int_distribution(-90, 90)(generator);
+      for (size_t k = 0; k < length; ++k)
+        values[line * length + k] = std::ldexp(values[line * length + k], exponent);
+    }
+    return values;
+  };
+  const Numbers a = wide(size, depth);
+  const Numbers b = wide(size, depth);
+  const Numbers s = wide(size * size, 1);
+  const Result result = evaluate("Y[m,n] = sum(A[m,k] * S[m,n] * B[n,k])", {size, size, depth},
+                                 {{"A", a}, {"S", s}, {"B", b}}, {.whole = false, .random = false});
+  CHECK(std::ranges::count(result.errors, INFINITY) < size * size / 2);
+  using Order = float (*)(float, float, float);
+  for (const Order order :
+       std::array<Order, 4>{[](float x, float y, float z) { return x * y * z; },
+                            [](float x, float y, float z) { return x * z * y; },
+                            [](float x, float y, float z) { return y * z * x; }, nullptr})
+    for (int i = 0; i < size * size; ++i) {
+      const auto scale = static_cast<float>(s[i]);
+      float total = 0;
+      for (int k = 0; k < depth; ++k) {
+        const auto x = static_cast<float>(a[i / size * depth + k]);
+        const auto y = static_cast<float>(b[i % size * depth + k]);
+        total = order != nullptr ? total + order(x, y, scale) : std::fma(x, y, total);
+      }
+      total *= order != nullptr ? 1 : scale;
+      CHECK((std::isinf(result.errors[i]) || total == result.values[i] ||
+             std::fabs(total - result.values[i]) <= result.errors[i]));
+    }
+}
+
+TEST_CASE("min, max and relu pass a NaN on, and fmin and fmax ignore it") {
+  const std::vector<Input> inputs{{"X", {NAN}}};
+  for (const char* value : {"min(X[i], 1)", "max(1, X[i])", "relu(X[i])"})
+    CHECK(std::isnan(evaluate(std::string("Y[i] = ") + value, {1}, inputs).values[0]));
+  check_exact(evaluate("Y[i] = fmin(X[i], 1) + fmax(2, X[i])", {1}, inputs), {3});
+}
+
+TEST_CASE("A fused multiply-add may bring back a product that overflowed") {
+  const auto error_with = [](double addend) {
+    return evaluate("Y[] = X[] * X[] + Z[]", {}, {{"X", {2e19}}, {"Z", {addend}}}).errors[0];
+  };
+  CHECK(error_with(-3e38) == INFINITY);
+  CHECK(error_with(3e38) == 0);
+  CHECK(error_with(-1) == 0);
+}
+
+TEST_CASE("A quotient that is rounded down is exact unless it lies within rounding of a step") {
+  check_exact(evaluate("Y[i] = X[i] // 3", {3}, {{"X", {6, -7, 7.5}}}), {2, -3, 2});
+  CHECK(evaluate("Y[] = 1 // X[]", {}, {{"X", {0.1}}}).errors[0] == 1);
 }

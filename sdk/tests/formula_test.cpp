@@ -75,12 +75,41 @@ TEST_CASE("Each node has the type that it is evaluated in") {
   const auto types = [](const std::string& value, const char* x, const char* s) {
     return shape(read("Y[] = " + value, {{"X", x}, {"s", s}, {"Y", "f16"}}).statements[0].value);
   };
-  CHECK(types("s * sum(X[k])", "f16", "f64") == "f32(f32 f32(f32))");
-  CHECK(types("s * sum(X[k])", "f64", "f32") == "f64(f64 f64(f64))");
+  CHECK(types("s * sum(X[k])", "f16", "f64") == "f64(f64 f32(f32))");
+  CHECK(types("s * sum(X[k])", "f64", "f32") == "f64(f32 f64(f64))");
+  CHECK(types("s * s + X[] * 0.1", "f64", "f16") == "f64(f32(f32 f32) f64(f64 f64))");
   CHECK(types("s * sum(X[k] * 2)", "i8", "f32") == "f32(f32 i32(i32(i32 i32)))");
-  CHECK(types("s * X[] / 2", "i8", "i32") == "i32(i32(i32 i32) i32)");
+  CHECK(types("s * X[] // 2", "i8", "i32") == "i32(i32(i32 i32) i32)");
   CHECK(types("s + 1/2 * X[]", "i8", "i32") == "f32(i32 f32(f32(f32 f32) i32))");
   CHECK(types("s + exp(X[])", "i8", "i32") == "f32(i32 f32(i32))");
+  // In a sum, only brackets make two factors meet first.
+  CHECK(types("sum(X[k] * X[k] * s)", "i32", "f32") == "f32(f32(f32(i32 i32) f32))");
+  CHECK(types("sum((X[k] * X[k]) * s)", "i32", "f32") == "f32(f32(i32(i32 i32) f32))");
+}
+
+TEST_CASE("A quotient of integers that becomes a float is refused, however it gets there") {
+  const Fields to_float{{"X", "i32"}, {"Y", "f16"}};
+  const Fields to_integer{{"X", "i32"}, {"Y", "i32"}};
+  CHECK_CONTAINS(refusal("Y[i] = X[i] / 2", to_float), "write // to round it down, or make an");
+  for (const char* compute : {"Y[i] = X[i] / 2 * 0.5", "Y[i] = exp(relu(X[i] / 2) + 1)",
+                              "T[i] = X[i] / 2\nY[i] = T[i] + 0.5", "Y[] = sum(X[i] / 2 * 0.5)"})
+    CHECK_CONTAINS(refusal(compute, to_integer), "the quotient then becomes a float");
+  CHECK(read("Y[i] = X[i] / 2", to_integer).statements[0].value.type == WS_I32);
+  CHECK(read("Y[i] = X[i] // 2", to_float).statements[0].value.type == WS_I32);
+  CHECK(read("Y[i] = X[i] / 2.0", to_float).statements[0].value.type == WS_F32);
+}
+
+TEST_CASE("Summed indices that nothing links are refused, unless the sum names them") {
+  const Fields types{{"X", "f32"}, {"W", "f32"}, {"Y", "f32"}};
+  CHECK_CONTAINS(refusal("Y[m] = sum(X[m,k] * (2 * W[K]))", types),
+                 "no tensor links the summed indices k and K");
+  const auto summed = [&](const std::string& compute) {
+    return read(compute, types).statements[0].value.summed;
+  };
+  CHECK(summed("Y[m] = sum(K, k: X[m,k] * W[K])") == Names{"K", "k"});
+  CHECK(summed("Y[] = sum(W[k] * X[j,k])") == Names{"k", "j"});
+  CHECK(summed("Y[] = sum(abs(X[k] - W[j]))") == Names{"k", "j"});
+  CHECK(summed("Y[] = sum(sum(k: X[j,k] * W[k]))") == Names{"j"});
 }
 
 TEST_CASE("The zero rule reaches through products, negations and sums, and no further") {
@@ -92,7 +121,7 @@ TEST_CASE("The zero rule reaches through products, negations and sums, and no fu
   };
   CHECK(guards("-a * sum(X[k] * b)") == Names{"a", "b"});
   CHECK(guards("a * (X[] + b)") == Names{"a"});
-  CHECK(guards("exp(a * b) * X[]").empty());
+  CHECK(guards("exp(a * b) * X[]") == Names{"X"});
 }
 
 TEST_CASE("A refusal shows the place in the formula") {
@@ -115,6 +144,9 @@ TEST_CASE("A formula that means nothing, or two things, is refused") {
            {"Y[i] = min(X[i])", "min takes two arguments, not 1"},
            {"Y[i] = X[i,k]", "the index k is neither"},
            {"Y[i] = sum(X[i])", "no index of its own"},
+           {"Y[] = sum(k, k: X[k])", "names the index k twice"},
+           {"Y[] = sum(j, k: X[k])", "nothing in this sum has the index j"},
+           {"Y[] = sum(j: X[j,k])", "the index k is neither"},
            {"Y[i] = X[i,i]", "has the index i twice"},
            {"Y[i,j] = X[i] * X[j]", "the same indices wherever"},
            {"Y[i] = Y[i] + X[i]", "read before it is assigned"},
@@ -134,6 +166,7 @@ TEST_CASE("Types and assumptions are checked") {
   CHECK_CONTAINS(refusal(copy, {{"X", "u8"}, {"Y", "f32"}}), "the choices are i32, i8, f64");
   CHECK_CONTAINS(refusal(copy, {{"X", "i64"}, {"Y", "f32"}}), "unknown type 'i64'");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"align", 12}}), "a power of two");
+  CHECK_CONTAINS(refusal(copy, x_and_y, {{"flush_subnormals", 1}}), "true or false");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"aling", 16}}), "did you mean 'align'?");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"multiple_of", Fields{{"i", 0}}}}), "from 1 to");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"multiple_of", Fields{{"j", 4}}}}), "no index 'j'");

@@ -30,6 +30,7 @@ Machine read_machine(const std::string& name) {
   for (const wavesmith::MatrixInstruction& form : target.matrix_instructions())
     machine.forms.push_back(
         {form.a.type(), form.b.type(), {form.m, form.n, form.k}, form.scales.has_value()});
+  machine.flushes_f16 = std::ranges::count(target["flushed_types"].strings(), "f16") != 0;
   return machine;
 }
 

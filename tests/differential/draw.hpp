@@ -24,6 +24,7 @@ struct Machine {
   std::string name;
   std::vector<ws_type> types;
   std::vector<Form> forms;
+  bool flushes_f16 = false;
 };
 
 struct Axis {
@@ -55,6 +56,7 @@ struct Kernel {
   std::vector<Tensor> tensors;
   std::map<std::string, ws_type> scalars;
   int64_t align = 1;
+  bool flushes = false;       ///< assume.flush_subnormals
   std::vector<Triple> shapes; ///< of the matrix instructions that take its operands as they are
   int operand_bits = 32;
 
@@ -75,7 +77,8 @@ struct Options {
 
 struct Data {
   std::string flags;
-  std::string null_flags; ///< only a graph that is past ConstantPropagation takes these
+  bool is_extreme = false; ///< some numbers lie near the ends of their types
+  std::string null_flags;  ///< only a graph that is past ConstantPropagation takes these
 };
 
 /// Always a formula that the machine supports.

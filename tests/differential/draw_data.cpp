@@ -1,9 +1,12 @@
 // What a kernel runs on: sizes, strides, offsets, scalars and special contents.
 #include "draw.hpp"
 
+#include <wavesmith/draft/numeric.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace differential {
@@ -27,10 +30,13 @@ public:
     data_.flags = fmt::format(" --seed {}", random_.between(0, 99));
     if (!sizes.empty())
       data_.flags += fmt::format(" --size {}", fmt::join(sizes, ","));
+    data_.is_extreme = random_.percent(25);
     for (const auto& [name, type] : kernel_.scalars)
       if (random_.percent(20)) {
         zeros_.push_back(name);
         data_.flags += fmt::format(" --arg {}=0", name);
+      } else if (data_.is_extreme && random_.percent(70)) {
+        data_.flags += fmt::format(" --arg {}={}", name, extreme(type));
       }
     if (random_.percent(20))
       alias();
@@ -54,6 +60,16 @@ private:
     if (random_.percent(30))
       return tile * random_.between(1, tiles) + random_.between(-1, 1);
     return random_.between(1, tile * tiles + tile / 2);
+  }
+
+  /// Mostly so large or so small that a product of two leaves the range, and one of each does not.
+  double extreme(ws_type type) {
+    const double largest = wavesmith::largest_finite(type);
+    const double least = wavesmith::decode(type, 1);
+    const double power = static_cast<double>(random_.between(50, 100)) / 100;
+    const double size = std::pow(random_.percent(50) ? largest : least, power);
+    const double sign = type != WS_E8M0 && random_.percent(30) ? -1 : 1;
+    return wavesmith::round_to(type, sign * size);
   }
 
   int64_t extent(const Axis& axis) const {
@@ -111,12 +127,16 @@ private:
       data_.null_flags += " --null " + tensor.name;
       return;
     }
+    if (data_.is_extreme && !is_hidden && random_.percent(60)) {
+      data_.flags += fmt::format(" --fill {}={}", tensor.name, extreme(tensor.type));
+      return;
+    }
     if (!random_.percent(is_hidden ? 80 : 3))
       return;
     Names values{"1"};
     if (wavesmith::is_float(tensor.type) && tensor.type != WS_E2M1)
       values.insert(values.end(), 2, "nan");
-    if (wavesmith::is_float(tensor.type) && bit_size(tensor.type) > 8)
+    if (wavesmith::is_float(tensor.type) && (bit_size(tensor.type) > 8 || tensor.type == WS_E5M2))
       values.insert(values.end(), {"inf", "-inf", "-0.0"});
     data_.flags += fmt::format(" --fill {}={}", tensor.name, random_.pick(values));
   }

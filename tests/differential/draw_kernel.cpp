@@ -1,6 +1,8 @@
 // The shape of a formula: a matrix product, another sum or no sum, and then an epilogue.
 #include "kernel_writer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace differential {
@@ -15,6 +17,9 @@ public:
     const int64_t kind = random_.between(0, 99);
     const Term core = kind < 65 ? product() : (kind < 80 ? reduction() : elementwise());
     store(epilogue(core));
+    kernel_.flushes = random_.percent(60);
+    if (!kernel_.flushes && machine_.flushes_f16)
+      kernel_.shapes.clear();
     if (random_.percent(40))
       promise();
     return kernel_;
@@ -61,15 +66,30 @@ private:
     Names factors;
     bool is_real = add_factors({"A", axes_of(random_.shuffled(a)), form.a}, a, scaled, factors);
     is_real |= add_factors({"B", axes_of(random_.shuffled(b)), form.b}, b, scaled, factors);
-    if (!is_real && (form.a != WS_I8 || form.b != WS_I8))
+    const size_t plain_factors = factors.size();
+    if (!is_real && (form.a != WS_I8 || form.b != WS_I8 || random_.percent(20))) {
       factors.emplace_back("0.5");
-    else if (is_real && random_.percent(10))
-      factors.push_back(random_.percent(50) ? writer_.scalar("s").text
-                                            : writer_.any_input(random_.subset(free_, 50)).text);
+      is_real = true;
+    }
+    if (is_real && random_.percent(15))
+      factors.push_back(constant(free_));
     std::string text;
     for (const std::string& factor : random_.percent(30) ? random_.shuffled(factors) : factors)
       text += (text.empty() ? "" : " * ") + factor;
-    return {"sum(" + text + ")", is_real || factors.back() == "0.5"};
+    const bool divides = is_real && random_.percent(8);
+    if (divides)
+      text += " / " + constant(free_);
+    // They may change the sum's type.
+    if (divides || factors.size() > plain_factors)
+      kernel_.shapes.clear();
+    return {"sum(" + text + ")", is_real};
+  }
+
+  /// Something that is the same for all terms of the sum.
+  std::string constant(Names indices) {
+    std::erase_if(indices, [](const std::string& index) { return index == "j" || index == "k"; });
+    return random_.percent(40) ? writer_.scalar(random_.pick({"s", "t"})).text
+                               : writer_.any_input(random_.subset(indices, 60)).text;
   }
 
   /// One side of a product, perhaps with a prologue or block scales. Gives whether it is real.
@@ -78,6 +98,13 @@ private:
     if (random_.percent(6)) {
       term = real(writer_.grow(term, indices, random_.between(1, 2)));
       if (random_.percent(60))
+        term = writer_.temporary(indices, term);
+      kernel_.shapes.clear();
+    } else if (random_.percent(15)) {
+      term = {
+          fmt::format("({} {} {})", real(term).text, random_.pick({"*", "/"}), constant(indices)),
+          true};
+      if (random_.percent(40))
         term = writer_.temporary(indices, term);
       kernel_.shapes.clear();
     }
@@ -97,7 +124,11 @@ private:
         axis.divisor = is_standard || random_.percent(40) ? 32 : random_.pick({8, 24, 64, 128});
       else if (!is_standard && random_.percent(25))
         axis.divisor = random_.pick({2, 16, 128});
-    factors.push_back(writer_.input(scales).text);
+    const std::string scale = writer_.input(scales).text;
+    if (random_.percent(25))
+      factors.back() = "(" + factors.back() + " * " + scale + ")";
+    else
+      factors.push_back(scale);
     return true;
   }
 

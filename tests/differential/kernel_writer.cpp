@@ -39,6 +39,7 @@ std::string Kernel::text() const {
   for (const auto& [name, type] : scalars)
     file += fmt::format("{} = \"{}\"\n", name, type_name(type));
   std::string promises = align > 1 ? fmt::format("align = {}\n", align) : "";
+  promises += flushes ? "flush_subnormals = true\n" : "";
   for (const Index& index : indices)
     if (index.multiple_of > 1)
       promises += fmt::format("multiple_of.{} = {}\n", index.name, index.multiple_of);
@@ -93,9 +94,14 @@ Term KernelWriter::unary(const Term& term) {
 }
 
 Term KernelWriter::binary(const Term& left, const Term& right) {
-  const char* pattern = random_.pick({"({} + {})", "({} + {})", "({} - {})", "{} * {}", "{} * {}",
-                                      "({} / (abs({}) + 1))", "min({}, {})", "max({}, {})"});
-  return {fmt::format(fmt::runtime(pattern), left.text, right.text), left.is_real || right.is_real};
+  const bool is_real = left.is_real || right.is_real;
+  // A quotient of integers may become a float later, and then it must say that it rounds down.
+  const char* quotient =
+      is_real && random_.percent(90) ? "({} / (abs({}) + 1))" : "({} // (abs({}) + 1))";
+  const char* pattern = random_.pick({"({} + {})", "({} + {})", "({} - {})", "{} * {}", "({} * {})",
+                                      quotient, random_.pick({"min({}, {})", "fmin({}, {})"}),
+                                      random_.pick({"max({}, {})", "fmax({}, {})"})});
+  return {fmt::format(fmt::runtime(pattern), left.text, right.text), is_real};
 }
 
 Term KernelWriter::grow(Term term, const Names& indices, int64_t steps) {

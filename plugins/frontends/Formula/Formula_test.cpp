@@ -38,7 +38,8 @@ TEST_CASE("an input is loaded once, and before any output is stored") {
 TEST_CASE("every function agrees with the reference") {
   for (const std::string value :
        {"-X[n] / 3", "abs(X[n])", "relu(X[n])", "gelu(X[n])", "silu(X[n])", "sigmoid(X[n])",
-        "tanh(X[n])", "exp(X[n])", "sqrt(abs(X[n]))", "min(X[n], 0.25)", "max(X[n], 0.25)"}) {
+        "tanh(X[n])", "exp(X[n])", "sqrt(abs(X[n]))", "min(X[n], 0.25)", "max(X[n], 0.25)",
+        "fmin(X[n], 0.25)", "fmax(X[n], 0.25)", "X[n] // 0.25", "7 // X[n]"}) {
     CAPTURE(value);
     CHECK_RIGHT(from_formula("Y[n] = " + value, "X='f32', Y='f32'").interpret("--size n=19"));
   }
@@ -65,10 +66,25 @@ TEST_CASE("a sign or a divisor that does not vary leaves the operands plain") {
   CHECK_RIGHT(test.interpret(ragged));
 }
 
-TEST_CASE("a temporary that is a product gives its factors to the sum") {
-  const TestGraph test = from_formula("T[m,k] = A[m,k] * S[m]\nD[m,n] = sum(T[m,k] * B[n,k])",
-                                      "A='f16', S='f32', B='f16', D='f32'");
-  CHECK(first(test, "TensorContraction").connection("a").type() == WS_F16);
+TEST_CASE("brackets and temporaries open where the types prove that nothing can overflow") {
+  for (const char* compute : {"T[m,k] = A[m,k] * P[m]\nD[m,n] = sum(T[m,k] * B[n,k] * Q[n])",
+                              "D[m,n] = sum((A[m,k] / P[m]) * (B[n,k] / Q[n]))"})
+    for (const std::string type : {"f16", "i8", "bf16", "f32"}) {
+      CAPTURE(compute);
+      CAPTURE(type);
+      const TestGraph test =
+          from_formula(compute, fmt::format("A='{0}', B='{0}', P='f32', Q='f32', D='f32'", type));
+      const Coord operand = first(test, "TensorContraction").connection("a");
+      CHECK((operand.name() == "A_tile") == (type == "f16" || type == "i8"));
+      CHECK_RIGHT(test.interpret(ragged));
+    }
+}
+
+TEST_CASE("values and their scales may come in brackets, and still need no mask") {
+  const TestGraph test =
+      from_formula("T[n,k] = B[n,k] * Q[n,k/32]\nD[m,n] = sum((A[m,k] * P[m,k/32]) * T[n,k])",
+                   "A='e2m1', B='e2m1', P='e8m0', Q='e8m0', D='f32'", "gfx950");
+  CHECK(test.text().find("select") == std::string::npos);
   CHECK_RIGHT(test.interpret(ragged));
 }
 
