@@ -2,18 +2,19 @@ wavesmith_add_plugin(emulator
   SOURCES
     coverage.cpp emulator.cpp plugin.cpp
     load/code_object.cpp load/control_flow.cpp load/disassembler.cpp load/program.cpp load/syntax.cpp
-    machine/call.cpp machine/dispatch.cpp machine/global_memory.cpp machine/registers.cpp
-    machine/wave.cpp
+    machine/call.cpp machine/dispatch.cpp machine/global_memory.cpp machine/placement.cpp
+    machine/registers.cpp machine/wave.cpp
     model/catalogue.cpp model/compute_unit.cpp model/footprint.cpp model/launch.cpp model/model.cpp
     model/parameters.cpp model/pipes.cpp model/stride.cpp model/timeline.cpp model/trace.cpp
-    checks/bank_conflicts.cpp checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
+    checks/bank_conflicts.cpp checks/global_accesses.cpp checks/global_races.cpp
+    checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
     isa/addressing.cpp isa/control.cpp isa/conversions.cpp isa/cross_lane.cpp isa/ds.cpp
     isa/float_ops.cpp isa/floats.cpp isa/integer_ops.cpp isa/matrix.cpp isa/matrix_product.cpp
     isa/memory.cpp isa/scalar_alu.cpp isa/spaces.cpp isa/transfer.cpp isa/vector_alu.cpp
     isa/vector_ops.cpp isa/vector_plan.cpp
   TESTS
     tests/calibration_test.cpp tests/model_launch_test.cpp tests/model_unit_test.cpp
-    tests/published_loops.cpp tests/coverage_test.cpp
+    tests/published_loops.cpp tests/coverage_test.cpp tests/global_race_test.cpp tests/placement_test.cpp
     tests/compiled_test.cpp tests/findings_test.cpp tests/harness.cpp tests/instruction_test.cpp
     tests/launch_test.cpp tests/matrix_test.cpp tests/memory_test.cpp
   LIBRARIES

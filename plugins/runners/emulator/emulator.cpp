@@ -1,5 +1,6 @@
 #include "emulator.hpp"
 
+#include "checks/global_races.hpp"
 #include "machine/call.hpp"
 #include "machine/wave.hpp"
 
@@ -8,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <set>
 #include <thread>
 
 namespace emulator {
@@ -20,14 +22,29 @@ u64 instructions_in(const Counts& counts) {
   return std::reduce(counts.executed.begin(), counts.executed.end());
 }
 
+void add_counts(const Counts& counts, Counts& total) {
+  for (size_t i = 0; i < counts.traffic.size(); ++i) {
+    total.traffic[i].read_bytes += counts.traffic[i].read_bytes;
+    total.traffic[i].written_bytes += counts.traffic[i].written_bytes;
+  }
+  for (size_t i = 0; i < counts.executed.size(); ++i)
+    total.executed[i] += counts.executed[i];
+  for (size_t i = 0; i < counts.seen.size(); ++i)
+    total.seen[i] |= counts.seen[i];
+  total.lds_conflict_cycles += counts.lds_conflict_cycles;
+}
+
 // Runs a grid on several threads. Where workgroups disagree, the first in the grid speaks, so the
 // outcome does not depend on which thread ran which.
 class GridRun {
 public:
-  GridRun(const Dispatch& dispatch, const Options& options, Report& report)
-      : dispatch_(dispatch), options_(options), report_(report), end_(dispatch.workgroup_count()) {}
+  enum class Purpose { record, replay };
 
-  void run() {
+  GridRun(const Dispatch& dispatch, const Options& options, GlobalRaces& races, Purpose purpose)
+      : dispatch_(dispatch), options_(options), races_(races), purpose_(purpose),
+        report_{.counts = no_counts(dispatch)}, end_(dispatch.workgroup_count()) {}
+
+  Report run() {
     if (end_ > max_workgroups)
       refuse(
           "{} has {} workgroups, and the emulator runs at most {}; use smaller sizes, or --model",
@@ -43,6 +60,7 @@ public:
     if (failure_)
       std::rethrow_exception(failure_);
     report_findings();
+    return std::move(report_);
   }
 
 private:
@@ -54,10 +72,12 @@ private:
   void work() {
     u64 position = 0;
     try {
-      Workgroup group(dispatch_, report_.counts.traffic.size());
+      Workgroup group(dispatch_);
+      group.accesses.replayed = purpose_ == Purpose::replay ? &races_ : nullptr;
       while ((position = next_++) < end_)
         run_workgroup(group, position);
-      add_counts(group.counts);
+      const std::scoped_lock lock(mutex_);
+      add_counts(group.counts, report_.counts);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       if (position < end_) {
@@ -89,6 +109,8 @@ private:
              first.message);
     }
     spend(instructions_in(group.counts) - before, position);
+    if (purpose_ == Purpose::record)
+      races_.add(position, group.accesses.finish(group));
     for (size_t i = 0; i < group.findings.size(); ++i) {
       const Sighting sighting{{position, i}, group.findings[i]};
       const u64 key = Workgroup::finding_key(sighting.finding.kind, sighting.finding.offset);
@@ -99,23 +121,7 @@ private:
     }
   }
 
-  void add_counts(const Counts& counts) {
-    const std::scoped_lock lock(mutex_);
-    Counts& total = report_.counts;
-    for (size_t i = 0; i < counts.traffic.size(); ++i) {
-      total.traffic[i].read_bytes += counts.traffic[i].read_bytes;
-      total.traffic[i].written_bytes += counts.traffic[i].written_bytes;
-    }
-    for (size_t i = 0; i < counts.executed.size(); ++i)
-      total.executed[i] += counts.executed[i];
-    for (size_t i = 0; i < counts.seen.size(); ++i)
-      total.seen[i] |= counts.seen[i];
-    total.lds_conflict_cycles += counts.lds_conflict_cycles;
-  }
-
   void report_findings() {
-    for (const Finding& earlier : report_.findings) // from another launch of the same kernel
-      sightings_.erase(Workgroup::finding_key(earlier.kind, earlier.offset));
     std::map<std::pair<u64, size_t>, Finding> ordered;
     for (const auto& [key, sighting] : sightings_)
       ordered.emplace(sighting.order, sighting.finding);
@@ -125,7 +131,9 @@ private:
 
   const Dispatch& dispatch_;
   const Options& options_;
-  Report& report_;
+  GlobalRaces& races_;
+  const Purpose purpose_;
+  Report report_;
   std::atomic<u64> next_ = 0;
   std::atomic<u64> spent_ = 0;
   std::atomic<u64> end_; // falls to the first workgroup that fails
@@ -134,12 +142,36 @@ private:
   std::map<u64, Sighting> sightings_;
 };
 
+// A wide load may run on into bytes that another wave writes, and then drop them. To tell, the
+// launch is replayed with every byte of a racing read taken as uninitialised. That stores nothing,
+// and so sees other data; it clears the reads only if it still goes the same way.
+bool uses_racing_reads(const Dispatch& dispatch, const Options& options, GlobalRaces& races,
+                       const Counts& counts) {
+  if (!races.has_racing_reads())
+    return false;
+  try {
+    const Report replay = GridRun(dispatch, options, races, GridRun::Purpose::replay).run();
+    return replay.counts.executed != counts.executed ||
+           std::ranges::count(replay.findings, Kind::uninitialised, &Finding::kind) != 0;
+  } catch (const Refusal&) {
+    return true;
+  }
+}
+
+Report run_launch(const Dispatch& dispatch, const Options& options) {
+  GlobalRaces races;
+  Report report = GridRun(dispatch, options, races, GridRun::Purpose::record).run();
+  const bool reads_matter = uses_racing_reads(dispatch, options, races, report.counts);
+  std::ranges::move(races.findings(dispatch, reads_matter), std::back_inserter(report.findings));
+  return report;
+}
+
 } // namespace
 
 Resources resources_of(Call& call) {
   Resources most;
   for (const ws_launch& launch : call.launches) {
-    const Dispatch dispatch(call.object, call.program, ws_run{}, launch);
+    const Dispatch dispatch(call.object, call.program, {}, launch);
     const Resources& own = dispatch.kernel.resources;
     most = {std::max(most.vgpr, own.vgpr), std::max(most.agpr, own.agpr),
             std::max(most.sgpr, own.sgpr), std::max(most.lds_bytes, u32(dispatch.lds_bytes)),
@@ -152,9 +184,14 @@ Report emulate(Call& call, const Options& options) {
   Report report;
   report.counts.traffic.resize(call.run.tensor_count);
   report.counts.seen.resize(call.program.instructions().size());
+  std::set<u64> reported; // two launches may run the same code
   for (const ws_launch& launch : call.launches) {
-    const Dispatch dispatch(call.object, call.program, call.run, launch);
-    GridRun(dispatch, options, report).run();
+    const Dispatch dispatch(call.object, call.program, {call.run, call.addresses}, launch);
+    const Report own = run_launch(dispatch, options);
+    add_counts(own.counts, report.counts);
+    for (const Finding& finding : own.findings)
+      if (reported.insert(Workgroup::finding_key(finding.kind, finding.offset)).second)
+        report.findings.push_back(finding);
   }
   // A race or a missing wait often leads to these two kinds, so the likely cause goes first.
   std::ranges::stable_partition(report.findings, [](const Finding& finding) {

@@ -7,9 +7,23 @@
 
 namespace emulator {
 
-enum class Kind { wait, hazard, lds_race, out_of_bounds, uninitialised, barrier, ambiguous };
-inline constexpr std::array kind_names{"wait",          "hazard",  "lds_race", "out_of_bounds",
-                                       "uninitialised", "barrier", "ambiguous"};
+enum class Kind {
+  wait,
+  hazard,
+  lds_race,
+  global_race,
+  out_of_bounds,
+  uninitialised,
+  barrier,
+  ambiguous
+};
+inline constexpr std::array kind_names{"wait",          "hazard",        "lds_race", "global_race",
+                                       "out_of_bounds", "uninitialised", "barrier",  "ambiguous"};
+
+enum class Access : u8 { read, write, atomic };
+inline const char* verb(Access access) {
+  return std::array{"reads", "writes", "updates"}[size_t(access)];
+}
 
 enum class Class {
   matrix,

@@ -1,6 +1,7 @@
 // The emulator as a runner plugin.
 #include "coverage.hpp"
 #include "emulator.hpp"
+#include "machine/placement.hpp"
 #include "model/model.hpp"
 
 #include <wavesmith/options.hpp>
@@ -13,10 +14,11 @@ namespace {
 using wavesmith::Fields;
 using wavesmith::Graph;
 
-constexpr std::array<ws_option, 6> options{{
+constexpr std::array<ws_option, 7> options{{
     {"threads", WS_OPTION_INTEGER, "0", "How many workgroups run at once; 0 for one on each core."},
     {"max_instructions", WS_OPTION_INTEGER, "50000000",
      "A workgroup whose waves run more instructions than this is taken to be endless."},
+    {"straddle", WS_OPTION_BOOL, "true", "Put each tensor across a multiple of 4 GiB."},
     {"model", WS_OPTION_BOOL, "true", "Model the timing of a checked run as well."},
     {"model_only", WS_OPTION_BOOL, "false",
      "Only model the timing, and touch no tensor. `run --model` sets it."},
@@ -81,6 +83,14 @@ Fields run_model(Graph graph, emulator::Call& call, uint64_t instruction_limit) 
   return model::describe(launches, parameters);
 }
 
+// The timing model always gets plain addresses, so that its figures do not depend on the seed.
+std::vector<uint64_t> addresses_for(Graph graph, const ws_run& run) {
+  if (graph.option("model_only").boolean() || !graph.option("straddle").boolean())
+    return emulator::plain_addresses(run);
+  const wavesmith::Value assume = graph.root().get("assume");
+  return emulator::straddling_addresses(run, assume ? assume["align"].integer_or(1) : 1);
+}
+
 // The check stands even where the model cannot follow a kernel, as when its data steers it.
 void check_and_model(Graph graph, emulator::Call& call, const emulator::Options& options) {
   if (graph.option("timeline").boolean())
@@ -90,6 +100,7 @@ void check_and_model(Graph graph, emulator::Call& call, const emulator::Options&
   graph.report("coverage", emulator::describe_coverage(call, report.counts.seen));
   if (!graph.option("model").boolean())
     return;
+  call.place(emulator::plain_addresses(call.run));
   const auto& executed = report.counts.executed;
   try {
     graph.report("model",
@@ -106,6 +117,7 @@ void run_code(Graph graph, const ws_run* run) {
   const emulator::Options options = read_options(graph);
   try {
     emulator::Call call(*run, bind, graph.target()["name"].string());
+    call.place(addresses_for(graph, *run));
     publish(graph, emulator::resources_of(call));
     if (graph.option("model_only").boolean())
       graph.report("model", run_model(graph, call, options.instruction_limit));

@@ -10,8 +10,6 @@ namespace {
 // More than the wait counters can hold, so the oldest of these has finished.
 constexpr size_t max_in_flight = 256;
 
-constexpr std::array verbs{"reads", "writes", "updates"};
-
 // The wave sets of four bytes fit in one word, and are tested and marked together.
 template <u32 Bytes> struct Words {
   static constexpr u32 count = (Bytes + 3) / 4;
@@ -112,9 +110,9 @@ void LdsRaces::report_other_waves(const Wave& wave, const Record& record, Access
         wave.group.add_finding(
             Kind::lds_race, *own.instruction, own.wave,
             fmt::format("{} LDS at byte {}, which wave {} {} with {}; a barrier must come between "
-                        "them, and a write must be waited for before it",
-                        verbs[size_t(own.access)], record.addresses[lane], rival.wave,
-                        verbs[size_t(rival.access)], rival.instruction->describe()));
+                        "them, and the first must be waited for before it",
+                        verb(own.access), record.addresses[lane], rival.wave, verb(rival.access),
+                        rival.instruction->describe()));
       };
       report(record, other);
       report(other, record);
@@ -163,9 +161,8 @@ void LdsRaces::check_own_wave(const Wave& wave, const Record& record) {
         wave.report(Kind::lds_race,
                     "{} LDS at byte {}, which {} of the same wave {} and may still be in flight; "
                     "it needs a wait on {}",
-                    verbs[size_t(record.access)], record.addresses[lane],
-                    other.instruction->describe(), verbs[size_t(other.access)],
-                    other.instruction->traits.to_lds ? "vmcnt" : "lgkmcnt");
+                    verb(record.access), record.addresses[lane], other.instruction->describe(),
+                    verb(other.access), other.instruction->traits.to_lds ? "vmcnt" : "lgkmcnt");
         return;
       }
   }
@@ -196,8 +193,7 @@ void LdsRaces::pass_barrier(const Workgroup& group) {
   for (const auto& wave : group.waves) {
     std::deque<Record>& records = in_flight_[wave->index];
     std::erase_if(records, [&](const Record& record) {
-      return record.access == Access::read || wave->status == Status::ended ||
-             !wave->waits.in_flight(record.ticket);
+      return wave->status == Status::ended || !wave->waits.in_flight(record.ticket);
     });
     for (const Record& record : records)
       if (mark(record))

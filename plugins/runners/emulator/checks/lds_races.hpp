@@ -1,9 +1,8 @@
 // Finds LDS accesses that nothing orders.
 //
-// A barrier orders a write only if its wave had waited for it by then. Every access since the last
-// barrier, and every older write that was still in flight there, therefore competes with the other
-// waves' new accesses, whichever ran first here. A read needs no wait: Triton's ping-pong loops
-// leave reads in flight at the barrier after which their buffer is refilled.
+// A barrier orders an access only if its wave had waited for it by then. Every access since the
+// last barrier, and every older one that was still in flight there, therefore competes with the
+// other waves' new accesses, whichever ran first here.
 #pragma once
 
 #include "checks/waits.hpp"
@@ -14,8 +13,6 @@
 namespace emulator {
 
 struct Workgroup;
-
-enum class Access { read, write, atomic };
 
 class LdsRaces {
 public:

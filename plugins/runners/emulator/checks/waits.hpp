@@ -12,12 +12,17 @@ struct Ticket {
   u64 number = 0;
 };
 
+// For each queue, how many of a wave's operations have come some way.
+using Progress = std::array<u64, queue_count>;
+
 class Waits {
 public:
   void check(const Wave& wave, const Instruction& instruction);
   void issue(Queue queue, const Instruction& instruction);
   void wait(u32 vmcnt, u32 lgkmcnt);
 
+  const Progress& issued() const { return issued_; }
+  const Progress& done() const { return done_; }
   Ticket latest() const { return latest_; }
   bool in_flight(Ticket ticket) const { return ticket.number > done_[size_t(ticket.queue)]; }
 
@@ -29,8 +34,8 @@ private:
 
   void report(const Wave& wave, u32 number, std::string_view verb);
 
-  std::array<u64, queue_count> issued_{};
-  std::array<u64, queue_count> done_{};
+  Progress issued_{};
+  Progress done_{};
   Ticket latest_;
   std::array<Load, reg::count> loads_{}; // the last into each register
 };

@@ -96,11 +96,24 @@ void bind_register_index(const Decoding& decoding, std::string_view action) {
   };
 }
 
-// These affect only timing or caches, and memory here is always coherent.
-constexpr std::array<std::string_view, 14> without_effect{
-    "s_nop",        "s_setprio",        "s_sleep",        "s_wakeup",          "s_icache_inv",
-    "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",    "s_dcache_wb_vol",   "buffer_inv",
-    "buffer_wbl2",  "buffer_invl2",     "buffer_wbinvl1", "buffer_wbinvl1_vol"};
+// These affect only timing or caches.
+constexpr std::array<std::string_view, 12> without_effect{
+    "s_nop",           "s_setprio",    "s_sleep",          "s_wakeup",
+    "s_icache_inv",    "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",
+    "s_dcache_wb_vol", "buffer_inv",   "buffer_wbl2",      "buffer_invl2"};
+
+// Memory here is always coherent, but the check for races asks whether it would have been.
+bool bind_cache_fence(const Decoding& decoding) {
+  const std::string& name = decoding.syntax.mnemonic;
+  const bool whole_device = decoding.syntax.has("sc1");
+  if (name.starts_with("buffer_wbinvl1") || (name == "buffer_inv" && whole_device))
+    decoding.instruction.execute = [](Wave& wave) { wave.group.accesses.invalidate_caches(wave); };
+  else if (name == "buffer_wbl2" && whole_device)
+    decoding.instruction.execute = [](Wave& wave) { wave.group.accesses.write_caches_back(wave); };
+  else
+    return false;
+  return true;
+}
 
 bool bind_fixed_form(std::string_view name, Instruction& instruction) {
   const u64 bits = instruction.encoding;
@@ -147,7 +160,7 @@ bool bind_control(const Decoding& decoding) {
   else if (take_prefix(name, "s_set_gpr_idx_"))
     bind_register_index(decoding, name);
   else
-    return bind_fixed_form(name, decoding.instruction);
+    return bind_cache_fence(decoding) || bind_fixed_form(name, decoding.instruction);
   return true;
 }
 

@@ -164,6 +164,7 @@ bool bind_vector_memory(const Decoding& decoding) {
   const bool loads = take_prefix(name, "load_");
   if (!loads && !take_prefix(name, "store_"))
     return false;
+  decoding.instruction.traits.coherent = decoding.syntax.has("sc1") || decoding.syntax.has("glc");
   const bool to_lds = loads && (take_prefix(name, "lds_") || decoding.syntax.has("lds"));
   const auto format = parse_format(name, decoding.sram_ecc);
   if (!format)
@@ -209,7 +210,8 @@ bool bind_scalar_memory(const Decoding& decoding) {
     for (u32 i = 0; i < result.count; ++i)
       registers.set_scalar(
           result.first + i, 1,
-          {payload.values[i][0], wave.group.dispatch.kernarg_shadow(addresses[i])});
+          {payload.values[i][0],
+           payload.shadows[i][0] | wave.group.dispatch.kernarg_shadow(addresses[i])});
   };
   return true;
 }

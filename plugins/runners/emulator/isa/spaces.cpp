@@ -8,12 +8,21 @@
 namespace emulator {
 namespace {
 
-// Calls `visit(lane, host memory)` for each lane that is in bounds, and counts the traffic.
+bool is_one_address(const Addresses& addresses, LaneMask lanes) {
+  for (const u32 lane : Lanes(lanes))
+    if (addresses[lane] != addresses[*Lanes(lanes)])
+      return false;
+  return true;
+}
+
+// Calls `visit(lane, host memory)` for each lane that is in bounds, and records the access.
+// `stored` is the data of a store.
 template <class Visit>
 void visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes, Access access,
-                  const Visit& visit) {
+                  const Payload* stored, const Visit& visit) {
   const GlobalMemory& memory = wave.group.dispatch.memory;
   const bool writes = access != Access::read;
+  const bool alone = is_one_address(addresses, lanes);
   const Region* region = nullptr;
   for (const u32 lane : Lanes(lanes)) {
     const u64 address = addresses[lane];
@@ -27,12 +36,29 @@ void visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 by
       continue;
     }
     visit(lane, region->at(address));
+    if (region->changes)
+      wave.group.accesses.add(wave, access, address, bytes,
+                              stored != nullptr ? &stored->values[lane] : nullptr, alone);
     if (region->tensor >= 0) {
       Traffic& traffic = wave.group.counts.traffic[region->tensor];
       traffic.read_bytes += access != Access::write ? bytes : 0;
       traffic.written_bytes += writes ? bytes : 0;
     }
   }
+  wave.group.accesses.close(wave);
+}
+
+bool is_replay(const Wave& wave) { return wave.group.accesses.replayed != nullptr; }
+
+// A byte whose value depends on timing is as good as uninitialised.
+void spoil_unsettled(const Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes,
+                     Payload& payload) {
+  const bool alone = is_one_address(addresses, lanes);
+  for (const u32 lane : Lanes(lanes))
+    for (const u32 i : Lanes(wave.group.accesses.unsettled(wave, addresses[lane], bytes, alone))) {
+      payload.shadows[lane][i / 4] |= 0xffU << i % 4 * 8;
+      payload.undefined |= LaneMask{1} << lane;
+    }
 }
 
 void check_stored_data(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes,
@@ -99,8 +125,10 @@ u64 updated(const Atomic& atomic, const AtomicData& given, const Payload& old, u
 
 void load_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes,
                  Payload& payload) {
+  if (is_replay(wave))
+    spoil_unsettled(wave, addresses, lanes, bytes, payload);
   with_size(bytes, [&](auto size) {
-    visit_global(wave, addresses, lanes, size, Access::read,
+    visit_global(wave, addresses, lanes, size, Access::read, nullptr,
                  [&](u32 lane, const u8* data) { std::memcpy(&payload.values[lane], data, size); });
   });
 }
@@ -108,8 +136,10 @@ void load_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 byt
 void store_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes,
                   const Payload& payload) {
   check_stored_data(wave, addresses, lanes, bytes, payload);
-  visit_global(wave, addresses, lanes, bytes, Access::write,
-               [&](u32 lane, u8* data) { std::memcpy(data, &payload.values[lane], bytes); });
+  visit_global(wave, addresses, lanes, bytes, Access::write, &payload, [&](u32 lane, u8* data) {
+    if (!is_replay(wave))
+      std::memcpy(data, &payload.values[lane], bytes);
+  });
 }
 
 void update_global(Wave& wave, const Addresses& addresses, LaneMask lanes, const Atomic& atomic,
@@ -118,11 +148,13 @@ void update_global(Wave& wave, const Addresses& addresses, LaneMask lanes, const
   check_stored_data(wave, addresses, lanes, atomic.bytes, given.compared);
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  visit_global(wave, addresses, lanes, atomic.bytes, Access::atomic, [&](u32 lane, u8* data) {
-    std::memcpy(&old.values[lane], data, atomic.bytes);
-    const u64 result = updated(atomic, given, old, lane);
-    std::memcpy(data, &result, atomic.bytes);
-  });
+  visit_global(wave, addresses, lanes, atomic.bytes, Access::atomic, nullptr,
+               [&](u32 lane, u8* data) {
+                 std::memcpy(&old.values[lane], data, atomic.bytes);
+                 const u64 result = updated(atomic, given, old, lane);
+                 if (!is_replay(wave))
+                   std::memcpy(data, &result, atomic.bytes);
+               });
 }
 
 void load_lds(Wave& wave, const Row& addresses, LaneMask lanes, u32 bytes, LdsPattern pattern,

@@ -27,6 +27,7 @@ struct Descriptor {
   u32 vgprs() const { return std::min((field(rsrc3, 0, 6) + 1) * 4, vector_registers()); }
   u32 agprs() const { return std::min(vector_registers() - vgprs(), 256U); }
   u32 preloaded_dwords() const { return field(preload, 0, 7); }
+  bool may_be_split() const { return bit(rsrc3, 16); } // a workgroup, over compute units
   bool dynamic_stack() const { return bit(properties, 11); }
 };
 static_assert(sizeof(Descriptor) == 64);

@@ -44,6 +44,7 @@ struct Traits {
   bool swaps_lanes = false;
   bool div_fmas = false;
   bool to_lds = false;
+  bool coherent = false;      // passes the caches that other compute units do not see
   bool scalar_offset = false; // a buffer access whose soffset is a register
   bool reads_hardware_register = false;
   bool writes_hardware_register = false;

@@ -15,16 +15,12 @@ CodeObject load_for(const ws_run& run, std::string_view target) {
 
 } // namespace
 
-Call::Call(const ws_run& run, const Bind& bind, std::string_view target)
-    : run(run), object(load_for(run, target)), program(object) {
-  constexpr u64 spacing = u64{1} << 32;
-  u64 unused = spacing;
-  for (const ws_allocation& allocation : std::span(run.allocations, run.allocation_count)) {
-    addresses.push_back(allocation.data != nullptr ? reinterpret_cast<u64>(allocation.data)
-                                                   : unused);
-    unused += round_up(allocation.bytes, spacing);
-  }
-  const ws_binding& binding = bind(addresses);
+Call::Call(const ws_run& run, Bind bind, std::string_view target)
+    : run(run), object(load_for(run, target)), program(object), bind_(std::move(bind)) {}
+
+void Call::place(std::vector<u64> at) {
+  addresses = std::move(at);
+  const ws_binding& binding = bind_(addresses);
   launches = {binding.launches, binding.launch_count};
 }
 

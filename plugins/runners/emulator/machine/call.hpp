@@ -9,16 +9,21 @@ namespace emulator {
 using Bind = std::function<const ws_binding&(const std::vector<u64>& addresses)>;
 
 struct Call {
-  // An allocation without data gets an address at which there is nothing.
-  Call(const ws_run& run, const Bind& bind, std::string_view target);
+  Call(const ws_run& run, Bind bind, std::string_view target);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
+
+  // Gives the allocations these addresses, which decides the launches.
+  void place(std::vector<u64> at);
 
   const ws_run& run;
   CodeObject object;
   const Program program;
   std::vector<u64> addresses;
   std::span<const ws_launch> launches;
+
+private:
+  Bind bind_;
 };
 
 } // namespace emulator

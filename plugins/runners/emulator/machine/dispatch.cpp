@@ -24,14 +24,14 @@ u32 initial_mode(u32 rsrc1) {
 
 } // namespace
 
-Dispatch::Dispatch(CodeObject& object, const Program& program, const ws_run& run,
+Dispatch::Dispatch(CodeObject& object, const Program& program, GlobalMemory tensors,
                    const ws_launch& launch)
     : target(object.target), program(program), kernel(object.kernel(launch.symbol)),
       grid(std::to_array(launch.grid)), shape(std::to_array(launch.workgroup)),
       lds_bytes(u64{kernel.descriptor.lds_bytes} + launch.dynamic_lds),
       scratch_bytes(kernel.descriptor.scratch_bytes +
                     (kernel.descriptor.dynamic_stack() ? dynamic_stack_bytes : 0)),
-      memory(run) {
+      memory(std::move(tensors)) {
   check_limits();
   fill_kernarg(launch);
   fill_packet();
@@ -69,6 +69,16 @@ void Dispatch::check_limits() const {
            max_scratch_bytes);
   if (kernel.descriptor.kernarg_bytes > max_kernarg_bytes)
     refuse("{} has more than {} bytes of arguments", name, max_kernarg_bytes);
+}
+
+Index3 Dispatch::workgroup_id(u64 position) const {
+  return {u32(position % grid[0]), u32(position / grid[0] % grid[1]),
+          u32(position / grid[0] / grid[1])};
+}
+
+std::string Dispatch::name_wave(u64 position, u32 wave) const {
+  const Index3 id = workgroup_id(position);
+  return fmt::format("wave {} of workgroup {},{},{}", wave, id[0], id[1], id[2]);
 }
 
 u32 Dispatch::dimensions() const {

@@ -10,13 +10,17 @@ using Index3 = std::array<u32, 3>;
 
 class Dispatch {
 public:
-  Dispatch(CodeObject& object, const Program& program, const ws_run& run, const ws_launch& launch);
+  Dispatch(CodeObject& object, const Program& program, GlobalMemory tensors,
+           const ws_launch& launch);
   Dispatch(const Dispatch&) = delete;
   Dispatch& operator=(const Dispatch&) = delete;
 
   u64 workgroup_count() const { return u64{grid[0]} * grid[1] * grid[2]; }
   u32 workgroup_size() const { return shape[0] * shape[1] * shape[2]; }
   u32 wave_count() const { return (workgroup_size() + lane_count - 1) / lane_count; }
+  Index3 workgroup_id(u64 position) const;
+  // How messages refer to a wave of the workgroup with this position in the grid.
+  std::string name_wave(u64 position, u32 wave) const;
 
   // Gives a wave the registers that it starts with.
   void start(Wave& wave, const Index3& workgroup) const;

@@ -5,7 +5,7 @@
 namespace emulator {
 namespace {
 
-Region tensor_region(const ws_run& run, u32 index) {
+Region tensor_region(const ws_run& run, u32 index, std::span<const u64> addresses) {
   const ws_tensor& tensor = run.tensors[index];
   if (tensor.allocation >= run.allocation_count)
     refuse("tensor {} has no allocation", tensor.name);
@@ -24,7 +24,9 @@ Region tensor_region(const ws_run& run, u32 index) {
   if (tensor.offset > allocation.bytes || region.bytes > allocation.bytes - tensor.offset)
     refuse("tensor {} does not fit in its allocation", tensor.name);
   region.data = static_cast<u8*>(allocation.data) + tensor.offset;
-  region.base = reinterpret_cast<u64>(region.data);
+  region.base = addresses[tensor.allocation] + tensor.offset;
+  for (const ws_tensor& other : std::span(run.tensors, run.tensor_count))
+    region.changes |= other.allocation == tensor.allocation && other.is_output != 0;
   std::ranges::sort(region.outer, std::greater(), &Region::Dimension::stride);
   // Rows that touch are one row, since a wide store may run from one into the next.
   for (; !region.outer.empty() && region.outer.back().stride == region.row_bytes;
@@ -59,9 +61,10 @@ bool Region::accepts_write(u64 address, u32 size) const {
   return writable && holds(address, size) && inside_row(outer, bytes, address - base, size);
 }
 
-GlobalMemory::GlobalMemory(const ws_run& run) {
+GlobalMemory::GlobalMemory(const ws_run& run, std::span<const u64> addresses)
+    : tensor_count_(run.tensor_count) {
   for (u32 index = 0; index < run.tensor_count; ++index)
-    regions_.push_back(tensor_region(run, index));
+    regions_.push_back(tensor_region(run, index, addresses));
   std::ranges::stable_sort(regions_, std::less(), &Region::writable);
 }
 
@@ -86,7 +89,10 @@ std::string GlobalMemory::describe(u64 address, u32 bytes) const {
     return fmt::format("address {:#x}, far from every tensor", address);
   std::string place = fmt::format("byte {} of {}", i64(address - nearest->base), nearest->name);
   if (!nearest->holds(address, bytes))
-    return fmt::format("{}, which spans {} bytes", place, nearest->bytes);
+    return fmt::format("{}, which spans {} bytes{}", place, nearest->bytes,
+                       nearest->holds(address + (u64{1} << 32), bytes)
+                           ? "; that is 4 GiB too low, as if the address had lost a carry"
+                           : "");
   if (nearest->accepts_write(address, bytes))
     return place;
   return place + (nearest->writable ? ", outside its rows" : ", which is not an output");

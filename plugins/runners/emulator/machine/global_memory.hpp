@@ -7,7 +7,7 @@
 
 namespace emulator {
 
-// Where kernels see what the runtime provides. These lie above every host address.
+// Where kernels see what the runtime provides. These lie above every tensor.
 constexpr u64 image_base = 0x8100'0000'0000;
 constexpr u64 kernarg_base = 0x8200'0000'0000;
 constexpr u64 packet_base = 0x8300'0000'0000;
@@ -25,6 +25,7 @@ struct Region {
   u8* data;
   int tensor = -1;
   bool writable = false;
+  bool changes = false; // it is an output, or shares its memory with one
   u64 row_bytes = 0;
   std::vector<Dimension> outer; // by falling stride
 
@@ -37,8 +38,11 @@ struct Region {
 
 class GlobalMemory {
 public:
-  explicit GlobalMemory(const ws_run& run);
+  GlobalMemory() = default;
+  // `addresses` are those of the allocations.
+  GlobalMemory(const ws_run& run, std::span<const u64> addresses);
   void add_constants(std::string name, u64 base, std::span<u8> bytes);
+  size_t tensor_count() const { return tensor_count_; }
 
   // Null if the access is out of bounds.
   const Region* find(u64 address, u32 bytes, bool write) const;
@@ -46,6 +50,7 @@ public:
   std::string describe(u64 address, u32 bytes) const;
 
 private:
+  size_t tensor_count_ = 0;
   std::vector<Region> regions_; // inputs first: reading an aliased output counts as its input
 };
 

@@ -64,7 +64,7 @@ void restart(Wave& wave) {
   wave.took_part = false;
   wave.waits = {};
   wave.hazards = {};
-  wave.group.dispatch.start(wave, wave.group.id);
+  wave.group.dispatch.start(wave, wave.group.dispatch.workgroup_id(wave.group.position));
 }
 
 // The hardware lets a barrier go once the missing waves have ended. That is intended when they
@@ -85,6 +85,7 @@ bool release_barrier(Workgroup& group) {
     return false;
   check_arrivals(group, **waiting);
   group.races.pass_barrier(group);
+  group.accesses.pass_barrier(group);
   for (const auto& wave : group.waves)
     if (wave->status == Status::at_barrier)
       wave->status = Status::running;
@@ -112,30 +113,34 @@ void Wave::require_defined(const Operand& operand, LaneMask lanes, std::string_v
   }
 }
 
-Workgroup::Workgroup(const Dispatch& dispatch, size_t tensor_count) : dispatch(dispatch) {
-  counts.traffic.resize(tensor_count);
-  counts.seen.resize(dispatch.program.instructions().size());
+Counts no_counts(const Dispatch& dispatch) {
+  return {.traffic = std::vector<Traffic>(dispatch.memory.tensor_count()),
+          .seen = std::vector<u8>(dispatch.program.instructions().size())};
+}
+
+Workgroup::Workgroup(const Dispatch& dispatch) : dispatch(dispatch), counts(no_counts(dispatch)) {
   for (u32 index = 0; index < dispatch.wave_count(); ++index)
     waves.push_back(std::make_unique<Wave>(*this, index));
+  accesses.reset(0, waves.size());
 }
 
 void Workgroup::add_finding(Kind kind, const Instruction& instruction, u32 wave,
                             std::string_view message) {
   if (seen.insert(finding_key(kind, instruction.offset)).second)
     findings.push_back({kind,
-                        fmt::format("{} (wave {} of workgroup {},{},{} of {})", message, wave,
-                                    id[0], id[1], id[2], dispatch.kernel.name),
+                        fmt::format("{} ({} of {})", message, dispatch.name_wave(position, wave),
+                                    dispatch.kernel.name),
                         instruction.text, instruction.offset});
 }
 
-void Workgroup::run(u64 position, u64 instruction_limit) {
-  const Index3& grid = dispatch.grid;
-  id = {u32(position % grid[0]), u32(position / grid[0] % grid[1]),
-        u32(position / grid[0] / grid[1])};
+void Workgroup::run(u64 at, u64 instruction_limit) {
+  position = at;
+  const Index3 id = dispatch.workgroup_id(position);
   findings.clear();
   seen.clear();
   lds.reset(dispatch.lds_bytes);
   races.reset(dispatch.lds_bytes, waves.size());
+  accesses.reset(position, waves.size());
   for (const auto& wave : waves)
     restart(*wave);
   // A matrix instruction takes so long to emulate that an endless loop of them would last minutes.

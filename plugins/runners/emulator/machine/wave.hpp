@@ -1,6 +1,7 @@
 // The state of one wave, and of the workgroup around it.
 #pragma once
 
+#include "checks/global_accesses.hpp"
 #include "checks/hazards.hpp"
 #include "checks/lds_races.hpp"
 #include "checks/waits.hpp"
@@ -17,12 +18,14 @@ namespace model {
 struct Footprint;
 }
 
+Counts no_counts(const Dispatch& dispatch);
+
 // Reused for every workgroup that a thread runs.
 struct Workgroup {
-  Workgroup(const Dispatch& dispatch, size_t tensor_count);
+  explicit Workgroup(const Dispatch& dispatch);
 
   // Runs the workgroup with this position in the grid, adding to `counts`.
-  void run(u64 position, u64 instruction_limit);
+  void run(u64 at, u64 instruction_limit);
 
   bool reported(Kind kind, const Instruction& instruction) const {
     return seen.contains(finding_key(kind, instruction.offset));
@@ -31,10 +34,11 @@ struct Workgroup {
   static u64 finding_key(Kind kind, u64 offset) { return offset * kind_names.size() + u64(kind); }
 
   const Dispatch& dispatch;
-  Index3 id{};
+  u64 position = 0; // in the grid
   std::vector<std::unique_ptr<Wave>> waves;
   ShadowedMemory lds;
   LdsRaces races;
+  GlobalAccesses accesses;
   Counts counts;
   std::vector<Finding> findings; // of the latest run
   std::unordered_set<u64> seen;

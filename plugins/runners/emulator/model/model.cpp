@@ -60,7 +60,7 @@ std::vector<LaunchTiming> time_call(Call& call, Request request) {
     request.tensors.push_back(range_of(tensor, call.addresses.at(tensor.allocation)));
   std::vector<LaunchTiming> timings;
   for (const ws_launch& launch : call.launches) {
-    const Dispatch dispatch(call.object, call.program, ws_run{}, launch);
+    const Dispatch dispatch(call.object, call.program, {}, launch);
     if (dispatch.workgroup_count() != 0)
       timings.push_back(time_launch(dispatch, request));
   }

@@ -256,7 +256,7 @@ std::pair<size_t, size_t> Loop::steady() const {
 
 Trace follow_workgroup(const Dispatch& dispatch, const Parameters& parameters,
                        std::span<const Extent> tensors, u64 limit) {
-  const Workgroup group(dispatch, 0);
+  const Workgroup group(dispatch);
   Context context{parameters, tensors, Catalogue(parameters), limit};
   std::vector<Follower> followers;
   followers.reserve(group.waves.size());

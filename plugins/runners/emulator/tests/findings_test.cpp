@@ -175,6 +175,17 @@ TEST_CASE("lds_race: between waves") {
               "lds_race: ds_read_b32 v3, v2\nlds_race: ds_write_b32 v1, v0", two_waves());
 }
 
+TEST_CASE("lds_race: a barrier does not order a read that is still in flight") {
+  const char* const refill = R"(
+    v_xor_b32 v2, 256, v1
+    ds_read_b32 v3, v2
+    s_waitcnt lgkmcnt(0) ; read
+    s_barrier
+    ds_write_b32 v1, v0)";
+  check_break({refill}, "s_waitcnt lgkmcnt(0) ; read", "",
+              "lds_race: ds_write_b32 v1, v0\nlds_race: ds_read_b32 v3, v2", two_waves());
+}
+
 TEST_CASE("lds_race: even when the waves happen to run in a harmless order") {
   const char* const first_writes = R"(
     v_cmp_gt_u32 vcc, 64, v0

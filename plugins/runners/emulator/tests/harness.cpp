@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 namespace harness {
 namespace {
@@ -73,22 +74,26 @@ Result read_report(const testing::TestGraph& graph) {
 struct Binder {
   const Launch& launch;
   Words arguments;
-  ws_launch described;
+  std::vector<ws_launch> described;
   ws_binding binding;
 
   static const ws_binding* bind(const ws_run* run, const u64* addresses) {
     Binder& self = *static_cast<Binder*>(run->host_data);
     const Launch& launch = self.launch;
-    for (const u64 address : {addresses[0], addresses[1] + 4 * guard_words})
+    self.arguments.clear();
+    for (const ws_tensor& tensor : std::span(run->tensors, run->tensor_count)) {
+      const u64 address = addresses[tensor.allocation] + tensor.offset;
       self.arguments.insert(self.arguments.end(), {u32(address), u32(address >> 32)});
+    }
     self.arguments.insert(self.arguments.end(), launch.extra.begin(), launch.extra.end());
-    self.described = {.symbol = launch.symbol.c_str(),
-                      .dynamic_lds = launch.lds_bytes,
-                      .argument_bytes = u32(4 * self.arguments.size()),
-                      .arguments = self.arguments.data()};
-    std::ranges::copy(launch.grid, self.described.grid);
-    std::ranges::copy(launch.workgroup, self.described.workgroup);
-    self.binding = {sizeof(ws_binding), 1, &self.described};
+    ws_launch described{.symbol = launch.symbol.c_str(),
+                        .dynamic_lds = launch.lds_bytes,
+                        .argument_bytes = u32(4 * self.arguments.size()),
+                        .arguments = self.arguments.data()};
+    std::ranges::copy(launch.grid, described.grid);
+    std::ranges::copy(launch.workgroup, described.workgroup);
+    self.described.assign(launch.launch_count, described);
+    self.binding = {sizeof(ws_binding), launch.launch_count, self.described.data()};
     return &self.binding;
   }
 };
@@ -97,9 +102,8 @@ Result call(const std::string& code, const std::string& target, const Launch& la
             const std::array<ws_allocation, 2>& allocations,
             const std::array<ws_tensor, 2>& tensors) {
   Binder binder{launch};
-  const ws_run run{
-      sizeof(ws_run), 0,      code.data(), code.size(), 2, 2, allocations.data(), tensors.data(),
-      Binder::bind,   &binder};
+  const ws_run run{sizeof(ws_run),     launch.seed,    code.data(),  code.size(), 2, 2,
+                   allocations.data(), tensors.data(), Binder::bind, &binder};
   testing::TestGraph graph("", testing::config_path("targets/" + target + ".toml"));
   graph.run("emulator", run, launch.options);
   return read_report(graph);
@@ -166,9 +170,12 @@ Result run_code(const std::string& code, const std::string& target, const Launch
   const u64 row = launch.output_row_words != 0 ? launch.output_row_words : launch.output_words;
   const u64 rows = (launch.output_words + row) / (2 * row);
   const u64 stride = 8 * row;
-  const std::array<ws_tensor, 2> tensors{
-      {{"in", 0, 0, 0, 4 * input.size()},
-       {"out", 1, 1, 4 * guard_words, 4 * row, 1, &rows, &stride}}};
+  std::array<ws_tensor, 2> tensors{{{"in", 0, 0, 0, 4 * input.size()},
+                                    {"out", 1, 1, 4 * guard_words, 4 * row, 1, &rows, &stride}}};
+  if (launch.in_place) {
+    std::ranges::copy(input, output.begin() + guard_words);
+    tensors[0] = {"in", 1, 0, 4 * guard_words, 4 * input.size()};
+  }
   Result result = call(code, target, launch, allocations, tensors);
   result.output.assign(output.begin() + guard_words, output.end() - guard_words);
   output.erase(output.begin() + guard_words, output.end() - guard_words);

@@ -40,6 +40,9 @@ struct Launch {
   Words extra;
   std::string symbol = "test";
   std::string options;
+  u32 seed = 0;
+  u32 launch_count = 1;
+  bool in_place = false; // `in` is the memory of `out`, which starts with its words
 };
 
 struct Finding {
