@@ -20,8 +20,14 @@ add_library(wavesmith_host OBJECT
   check/checker.cpp
   check/compare.cpp
   check/contents.cpp
+  check/coverage.cpp
   check/npy.cpp
+  check/placement.cpp
   check/problem.cpp
+  check/search.cpp
+  check/setups.cpp
+  check/sizes.cpp
+  check/survey.cpp
   check/tensor_memory.cpp
   check/timer.cpp
   check/trial.cpp
@@ -48,6 +54,7 @@ add_library(wavesmith_host OBJECT
   launch/compiled_kernel.cpp
   launch/launcher.cpp
   launch/promises.cpp
+  report/check_report.cpp
   report/json_report.cpp
   report/model_report.cpp
   report/report.cpp)

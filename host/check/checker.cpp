@@ -1,11 +1,10 @@
 #include "host/check/checker.hpp"
 
+#include "host/check/survey.hpp"
 #include "host/check/timer.hpp"
 #include "host/io/toml_lines.hpp"
 
 #include <fmt/format.h>
-
-#include <set>
 
 namespace wavesmith::host {
 namespace {
@@ -23,59 +22,132 @@ std::vector<Value> findings_of(const TrialResult& result, Graph graph) {
   return findings;
 }
 
+bool decides_nothing(const Outcome& outcome) {
+  const Comparison& comparison = outcome.result.comparison;
+  return comparison.elements != 0 && comparison.undecided == comparison.elements;
+}
+
 } // namespace
 
+const Outcome* Verdict::failure() const {
+  const auto found = std::ranges::find(trials, false, &Outcome::ok);
+  return found == trials.end() ? nullptr : &*found;
+}
+
 Comparison Verdict::total() const {
-  Comparison sum = whole.comparison;
-  sum.add(real.comparison);
+  Comparison sum = whole().result.comparison;
+  sum.add(real().result.comparison);
+  for (const Outcome& trial : trials)
+    if (sum.mismatches == 0 && trial.result.comparison.mismatches != 0)
+      sum.add(trial.result.comparison);
   return sum;
 }
 
 std::vector<std::string> Verdict::faults() const {
   std::vector<std::string> lines;
-  for (const TrialResult* result : {&whole, &real})
-    if (const std::optional<Mismatch>& first = result->comparison.first)
+  for (const Outcome& trial : trials) {
+    const Comparison& comparison = trial.result.comparison;
+    if (const std::optional<Mismatch>& first = comparison.first)
       lines.push_back(fmt::format("{} of {} elements are wrong on {}; {}[{}] is {}, not {}",
-                                  result->comparison.mismatches, result->comparison.elements,
-                                  result == &whole ? "whole numbers" : "reals", first->tensor,
-                                  fmt::join(first->index, ","), first->got, first->expected));
+                                  comparison.mismatches, comparison.elements, trial.setup.name,
+                                  first->tensor, fmt::join(first->index, ","), first->got,
+                                  first->expected));
+  }
   for (const Value finding : findings)
     lines.push_back(describe(finding));
   return lines;
 }
 
-Verdict Checker::check(const Program& program) {
-  // Only the second run's report is shown, so the first need neither model nor measure its time.
-  Verdict verdict{whole_.run(program.with(untimed(program.runner))), real_.run(program)};
-  add_rates(problem_, verdict.real);
-  // The runs order their waves differently, so one fault may be worded in two ways.
-  std::set<std::string> seen;
-  try {
-    for (const TrialResult* result : {&verdict.whole, &verdict.real}) {
-      const std::set<std::string> earlier = seen;
-      for (const Value finding : findings_of(*result, program.session.graph())) {
-        const std::string message(finding["message"].string());
-        const Value instruction = finding["instruction"];
-        const std::string identity = fmt::format("{} {}", finding["kind"].string(),
-                                                 instruction ? bare_text(instruction) : message);
-        seen.insert(identity);
-        if (!earlier.contains(identity))
-          verdict.findings.push_back(finding);
-      }
-    }
-  } catch (const Error& error) {
-    fail("{} reported findings that are not a list of {{kind, message, instruction}}: {}",
-         program.runner.name, error.what());
-  }
-  return verdict;
+std::string Verdict::repeat_flags() const {
+  const Outcome* failed = failure();
+  return failed == nullptr ? "" : flags_for(failed->setup.problem, real().setup.problem);
 }
 
-std::string sizes_text(const Problem& problem) {
-  std::vector<std::string> sizes;
-  sizes.reserve(problem.sizes.size());
-  for (size_t i = 0; i < problem.sizes.size(); ++i)
-    sizes.push_back(fmt::format("{}={}", problem.signature.sizes[i].name, problem.sizes[i]));
-  return fmt::format("{}", fmt::join(sizes, ","));
+void Checker::check_described(const Problem& problem) {
+  // Only one trial's report is shown, so the others need neither model nor measure their time.
+  Outcome whole = run(whole_setup(problem), untimed(program_.runner));
+  Outcome real = run(real_setup(problem), program_.runner);
+  add_rates(problem, real.result);
+  verdict_.trials.push_front(std::move(real));
+  verdict_.trials.push_front(std::move(whole));
+  require_decisions();
+}
+
+bool Checker::check(Setup setup) {
+  return verdict_.ok() &&
+         verdict_.trials.emplace_back(run(std::move(setup), untimed(program_.runner))).is_new;
+}
+
+void Checker::check_further(const Problem& problem) {
+  for (Setup& setup : further_setups(problem))
+    check(std::move(setup));
+}
+
+Outcome Checker::run(Setup setup, const core::Step& runner) {
+  Outcome outcome{std::move(setup)};
+  const Problem& problem = outcome.setup.problem;
+  Trial trial(problem, outcome.setup.numbers);
+  const auto call = [&] { outcome.result = trial.run(program_.with(runner)); };
+  guard_ ? guard_(problem, call) : call();
+  try {
+    outcome.is_new = verdict_.coverage.add(outcome.result.reported("coverage"));
+  } catch (const Error& error) {
+    fail("{} reported a `coverage` that cannot be read: {}", runner.name, error.what());
+  }
+  try {
+    add_findings(outcome);
+  } catch (const Error& error) {
+    fail("{} reported findings that are not a list of {{kind, message, instruction}}: {}",
+         runner.name, error.what());
+  }
+  if (!outcome.ok)
+    note_missing_strides(problem);
+  return outcome;
+}
+
+/// Trials order their waves differently, so one fault may be worded in several ways.
+void Checker::add_findings(Outcome& outcome) {
+  const std::vector<Value> findings = findings_of(outcome.result, program_.session.graph());
+  outcome.ok = findings.empty() && outcome.result.comparison.mismatches == 0;
+  const std::set<std::string> earlier = seen_;
+  for (const Value finding : findings) {
+    const std::string message(finding["message"].string());
+    const Value instruction = finding["instruction"];
+    const std::string identity = fmt::format("{} {}", finding["kind"].string(),
+                                             instruction ? bare_text(instruction) : message);
+    seen_.insert(identity);
+    if (!earlier.contains(identity))
+      verdict_.findings.push_back(finding);
+  }
+}
+
+void Checker::add_finding(std::string_view kind, const std::string& message) {
+  if (seen_.emplace(kind).second)
+    verdict_.findings.push_back(
+        program_.session.graph().value(Fields{{"kind", kind}, {"message", message}}));
+}
+
+void Checker::note_missing_strides(const Problem& problem) {
+  const std::set<std::string> taken = parameters_of(program_);
+  std::vector<std::string> missing;
+  for (const Layout& layout : problem.tensors)
+    if (const std::optional<size_t> axis = gapped_axis(layout);
+        axis && !taken.contains(stride_name(layout.tensor, *axis)))
+      missing.push_back(stride_name(layout.tensor, *axis));
+  if (!missing.empty())
+    add_finding("missing_stride",
+                fmt::format("the kernel is not given {}, so it cannot follow padded rows. If it is "
+                            "only for contiguous tensors, promise that with assume.dense = true",
+                            fmt::join(missing, ", ")));
+}
+
+/// Further trials do not make up for it: they are not what was asked, and a zero decides too easily.
+void Checker::require_decisions() {
+  const bool has_files = std::ranges::any_of(verdict_.real().setup.problem.tensors,
+                                             [](const Layout& layout) { return layout.input != nullptr; });
+  if (decides_nothing(verdict_.real()) && (has_files || decides_nothing(verdict_.whole())))
+    add_finding("undecided", "the inputs decide no element of the outputs, so any kernel would "
+                             "pass on them");
 }
 
 } // namespace wavesmith::host

@@ -11,8 +11,8 @@ namespace {
 
 using formula::workspace_alignment;
 
-/// Each of the two checks has its memory and a saved copy.
-constexpr int checked_copies = 4;
+/// The memory and a saved copy. Only one trial is alive at a time.
+constexpr int checked_copies = 2;
 constexpr int64_t max_workspace_bytes = int64_t{4} << 30;
 
 void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
@@ -27,7 +27,8 @@ void check_nulls(const Problem& problem, const std::vector<double>& scalars) {
 /// Rows that overlap repeat their numbers, which makes them no more random than a fill.
 bool is_random(const Layout& layout, Numbers numbers) {
   const bool given = layout.fill || (layout.input && numbers == Numbers::Real);
-  return layout.tensor.is_output || !layout.has_memory() || (!given && layout.is_nested());
+  return layout.tensor.is_output || !layout.has_memory() || layout.sizes.empty() ||
+         (!given && layout.is_nested());
 }
 
 /// Of the sizes of an output's finite values, going by a sample.
@@ -109,6 +110,15 @@ void note_stray_write(TensorMemory& memory, std::string_view name, TrialResult& 
 }
 
 } // namespace
+
+bool can_launch(const Problem& problem, const Launcher& launcher) {
+  try {
+    launcher.pack(known_parameters(problem, draw_scalars(problem, Numbers::Whole)));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 bool has_switch(const core::Step& runner, std::string_view name) {
   const ws_plugin& plugin = runner.plugin->descriptor;

@@ -1,4 +1,4 @@
-// One set of inputs with the results that the formula expects, ready to be run again and again.
+// One set of inputs with the results that the formula expects.
 #pragma once
 
 #include "core/pipeline/session.hpp"
@@ -18,6 +18,9 @@ struct Program {
 
   Program with(const core::Step& other) const { return {session, other, launcher, code}; }
 };
+
+/// Whether every value fits its place in the launches.
+bool can_launch(const Problem& problem, const Launcher& launcher);
 
 // The host steers a runner through those of its options that are true or false.
 bool has_switch(const core::Step& runner, std::string_view name);
@@ -47,7 +50,6 @@ public:
   /// `problem` must outlive it.
   Trial(const Problem& problem, Numbers numbers);
 
-  /// Leaves the memory as it found it.
   TrialResult run(const Program& program);
 
 private:

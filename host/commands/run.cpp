@@ -1,4 +1,5 @@
 // wavesmith run: compiles if needed, runs, and compares the result with the formula.
+#include "host/check/search.hpp"
 #include "host/check/timer.hpp"
 #include "host/commands/commands.hpp"
 #include "host/io/output_files.hpp"
@@ -31,7 +32,7 @@ void settle_switches(const Flags& flags, core::Step& runner) {
 int report_unchecked(Job& job, const Flags& flags, const Problem& problem, const Program& program,
                      const TrialResult& result) {
   Report& report = job.report();
-  report.run.emplace(program.runner.name, problem, Verdict{.real = result}, false);
+  report.run.emplace(program.runner.name, problem, result);
   report.add(result.answer);
   return print_report(report, flags.json);
 }
@@ -51,29 +52,38 @@ void warn_of_clipping(const Layout& layout, const NpyArray& file) {
         count, file.values.size(), layout.input_file, layout.tensor.name, type_name(type));
 }
 
-int run_and_report(Job& job, const Flags& flags, Problem problem, const Program& program) {
-  if (flags.data.model)
+int run_and_report(Job& job, const Flags& flags, const Request& request, const Program& program) {
+  if (flags.data.model) {
+    const Problem problem = request.problem();
     return report_unchecked(job, flags, problem, program, run_unchecked(problem, program));
-  probe_device(problem, program);
+  }
   if (flags.data.time_only) {
-    const Timer timer(std::move(problem));
+    probe_device(request.problem(), program);
+    const Timer timer(request.problem());
     return report_unchecked(job, flags, timer.problem(), program, timer.time(program));
   }
-  for (const Layout& layout : problem.tensors)
+  for (const Layout& layout : request.unsized().tensors)
     if (layout.input) {
       job.inputs().emplace_back(layout.input_file);
       warn_of_clipping(layout, *layout.input);
     }
-  Checker checker(std::move(problem));
+  const Verdict verdict = check_kernel(request, program);
+  const TrialResult& real = verdict.real().result;
   Report& report = job.report();
-  const TrialResult& real =
-      report.run.emplace(program.runner.name, checker.problem(), checker.check(program))
-          .verdict.real;
+  report.run.emplace(program.runner.name, verdict.real().setup.problem, real, &verdict);
   write_files(real.files, job.inputs());
   for (const auto& [path, bytes] : real.files)
     report.files.push_back(path);
   report.add(real.answer);
   return print_report(report, flags.json);
+}
+
+/// Refuses what it can before any time goes into compiling.
+Request read_request(Job& job, const Flags& flags) {
+  Request request(job.session().signature(), job.session().target(), flags.data);
+  if (request.has_all_sizes() || flags.data.model || flags.data.time_only)
+    request.problem();
+  return request;
 }
 
 void refuse_pipeline_flags(const Flags& flags, const core::Step& runner) {
@@ -109,11 +119,11 @@ int run_compiled(Job& job, const Flags& flags, core::Step runner) {
   const formula::Signature signature = job.session().signature();
   const Launcher launcher(*job.launch_table(), signature);
   const core::Setting& code_file = job.launch_table()->at("code");
-  Problem problem = make_problem(signature, job.session().target(), flags.data);
+  const Request request = read_request(job, flags);
   const std::string code = read_code(job, code_file);
   job.report().set_code(code);
   runner.label += fmt::format(" (running {})", core::path_in(code_file).string());
-  return run_and_report(job, flags, std::move(problem), {job.session(), runner, launcher, code});
+  return run_and_report(job, flags, request, {job.session(), runner, launcher, code});
 }
 
 } // namespace
@@ -129,15 +139,15 @@ int run_command(const Flags& flags) {
   job.plan(runs_code, &runner);
   if (flags.print_pipeline)
     return job.print_pipeline();
-  Problem problem = make_problem(job.session().signature(), job.session().target(), flags.data);
+  const Request request = read_request(job, flags);
   if (runs_code) {
     const CompiledKernel kernel = job.compile();
-    return run_and_report(job, flags, std::move(problem),
+    return run_and_report(job, flags, request,
                           {job.session(), runner, kernel.launcher, kernel.code()});
   }
   job.run_passes();
-  const Launcher launcher = graph_launcher(job.session(), problem.signature);
-  return run_and_report(job, flags, std::move(problem), {job.session(), runner, launcher});
+  const Launcher launcher = graph_launcher(job.session(), request.signature());
+  return run_and_report(job, flags, request, {job.session(), runner, launcher});
 }
 
 } // namespace wavesmith::host

@@ -163,6 +163,23 @@ int64_t Launcher::workspace_bytes(const Parameters& parameters) const {
   return workspace_bytes_ ? workspace_bytes_->integer(parameters, 0, INT64_MAX, "a size") : 0;
 }
 
+std::vector<std::vector<Expr>> Launcher::grids() const {
+  std::vector<std::vector<Expr>> result;
+  for (const Launch& launch : launches_)
+    std::ranges::transform(launch.grid, std::back_inserter(result.emplace_back()), &Written::expr);
+  return result;
+}
+
+std::vector<Expr> Launcher::expressions() const {
+  std::vector<Expr> result;
+  for (const Launch& launch : launches_) {
+    std::ranges::transform(launch.grid, std::back_inserter(result), &Written::expr);
+    for (const Argument& argument : launch.arguments)
+      result.push_back(argument.value.expr);
+  }
+  return result;
+}
+
 std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
   std::vector<PackedLaunch> result;
   for (const Launch& launch : launches_) {

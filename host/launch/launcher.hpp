@@ -37,6 +37,9 @@ public:
   int64_t workspace_bytes(const Parameters& parameters) const;
   /// Refuses a value that does not fit its place.
   std::vector<PackedLaunch> pack(const Parameters& parameters) const;
+  std::vector<std::vector<Expr>> grids() const;
+  /// Those of all grids and arguments.
+  std::vector<Expr> expressions() const;
 
 private:
   struct Written {

@@ -1,6 +1,7 @@
 #include "host/report/report.hpp"
 
 #include "host/io/toml_lines.hpp"
+#include "host/report/check_report.hpp"
 #include "host/report/model_report.hpp"
 
 #include <fmt/format.h>
@@ -57,38 +58,21 @@ void print_measured(Value measured) {
                          100 * measured["spread"].real()));
 }
 
-std::string summary_of(const Comparison& comparison) {
-  std::string text = fmt::format("{} of {} elements right",
-                                 comparison.elements - comparison.mismatches - comparison.undecided,
-                                 comparison.elements);
-  if (comparison.undecided != 0)
-    text += fmt::format(", {} not decided by the inputs", comparison.undecided);
-  if (comparison.saturated != 0)
-    text += fmt::format(", {} beyond their type's range", comparison.saturated);
-  return text + (comparison.exact == comparison.elements && comparison.mismatches == 0
-                     ? ", exactly"
-                     : fmt::format(", largest error {:.3g}", comparison.max_error));
-}
-
 void print_check(const RunRecord& run) {
-  if (!run.checked)
-    return print_line("result", run.verdict.real.reported("measured")
+  if (run.verdict == nullptr)
+    return print_line("result", run.call.reported("measured")
                                     ? "not checked: it was only timed"
                                     : "not checked: only the timing was modelled");
-  const Verdict& verdict = run.verdict;
-  std::string scalars;
-  for (size_t i = 0; i < verdict.real.scalars.size(); ++i)
-    scalars += fmt::format("{}{}={:.9g}", i == 0 ? " with " : ",",
-                           run.problem.signature.scalars[i].name, verdict.real.scalars[i]);
-  print_line("whole numbers", summary_of(verdict.whole.comparison));
-  print_line("reals", summary_of(verdict.real.comparison) + scalars);
-  print_line("result", verdict.ok() ? "right, with no findings" : "WRONG");
-  for (const std::string& fault : verdict.faults())
+  for (const auto& [title, text] : check_lines(*run.verdict))
+    print_line(title, text);
+  for (const std::string& fault : run.verdict->faults())
     fmt::print("  {}\n", fault);
+  if (const std::string flags = run.verdict->repeat_flags(); !flags.empty())
+    print_line("to repeat it, add", flags);
 }
 
 void print_call(const RunRecord& run) {
-  const TrialResult& real = run.verdict.real;
+  const TrialResult& real = run.call;
   print_line("run", fmt::format("{} {} {}", sizes_text(run.problem),
                                 real.reported("device") ? "through" : "in the", run.runner));
   for (const PackedLaunch& launch : real.launches)
@@ -159,7 +143,7 @@ int print_report(const Report& report, bool json) {
     print_json_report(report);
   else
     print_for_people(report);
-  return report.run && !report.run->verdict.ok() ? 1 : 0;
+  return report.run && report.run->is_wrong() ? 1 : 0;
 }
 
 } // namespace wavesmith::host

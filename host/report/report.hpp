@@ -19,8 +19,10 @@ struct StepRecord {
 struct RunRecord {
   std::string runner;
   const Problem& problem;
-  Verdict verdict;
-  bool checked = true; ///< if not, `verdict.real` only describes the call
+  const TrialResult& call;          ///< the one whose launches and figures are shown
+  const Verdict* verdict = nullptr; ///< null if nothing was checked
+
+  bool is_wrong() const { return verdict != nullptr && !verdict->ok(); }
 };
 
 struct Report {

@@ -144,7 +144,7 @@ void Recipes::check_problems() {
   const core::Session& session = setups_.begin()->second.job.session();
   const formula::Signature signature = session.signature();
   DataFlags data{.model = true};
-  const auto try_data = [&] { make_problem(signature, session.target(), data); };
+  const auto try_data = [&] { Request(signature, session.target(), data).problem(); };
   for (size_t i = 0; i < experiment_.sizes.size(); ++i) {
     check_indices(experiment_.sizes[i], signature);
     data.sizes = {experiment_.size_text(i)};

@@ -1,5 +1,6 @@
 #include "host/sweep/tasks.hpp"
 
+#include "host/check/search.hpp"
 #include "host/check/timer.hpp"
 #include "host/io/json.hpp"
 #include "host/job/crash.hpp"
@@ -25,11 +26,17 @@ struct Build {
   Program program(const core::Step& step) {
     return {job.session(), step, kernel.launcher, kernel.code()};
   }
-  Problem problem(const DataFlags& data) {
-    return make_problem(job.session().signature(), job.session().target(), data);
+  Request request(const DataFlags& data) {
+    return {job.session().signature(), job.session().target(), data};
+  }
+  Problem problem(const DataFlags& data) { return request(data).problem(); }
+  Checker::Guard guard() const {
+    return [this](const Problem& problem, const std::function<void()>& call) {
+      limited(sizes_text(problem), call);
+    };
   }
   /// Each call of a runner has the time limit to itself.
-  template <class Action> auto limited(std::string_view stage, const Action& action) const {
+  template <class Action> std::invoke_result_t<Action> limited(std::string_view stage, const Action& action) const {
     announce_stage(stage);
     const TimeLimit limit(flags.time_limit.value_or(0));
     return action();
@@ -133,14 +140,14 @@ std::string examine(const Flags& flags) {
   const Problem timed = variant->problem(flags.data);
   DataFlags data = flags.data;
   data.model = false;
-  data.sizes = {check_size(graph, timed)};
-  Checker checker(variant->problem(data));
   const core::Step runner = untimed(variant->runner);
-  const Verdict verdict =
-      variant->limited(data.sizes[0], [&] { return checker.check(variant->program(runner)); });
+  Checker checker(variant->program(runner), variant->guard());
+  data.sizes = {check_size(checker.program(), timed)};
+  checker.check_described(variant->problem(data));
+  const Verdict& verdict = checker.verdict();
 
   Report& report = variant->job.report();
-  report.add(verdict.real.answer);
+  report.add(verdict.real().result.answer);
   Fields record{{"status", verdict.ok() ? "right" : "wrong"}};
   if (verdict.ok())
     add_model(*variant, timed, record);

@@ -5,7 +5,7 @@
 //     testing::TestGraph test(testing::read_file(testing::config_path("kernels/gemm_f16.toml")));
 //     test.apply("ChooseTiling", "tile = [64, 64, 32]");
 //     CHECK(test.apply("MyPass"));
-//     CHECK_RIGHT(test.interpret("--size m=70,n=50,k=90"));
+//     CHECK_RIGHT(test.interpret());
 //   }
 #pragma once
 
@@ -118,10 +118,11 @@ public:
   Value report(std::string_view key) const; ///< empty if it was not reported
 
   /// Runs the graph as it stands in the interpreter and checks it against its formula, through
-  /// `wavesmith run --json` with these further arguments.
-  Outcome interpret(const std::string& arguments) const;
+  /// `wavesmith run --json` with these further arguments. Sizes that they leave out are chosen to
+  /// reach every branch.
+  Outcome interpret(const std::string& arguments = "") const;
   /// The same for the code that `emitter` makes of the graph as it stands, in the target's runner.
-  Outcome execute(const std::string& emitter, const std::string& arguments) const;
+  Outcome execute(const std::string& emitter, const std::string& arguments = "") const;
 
 private:
   struct State;
