@@ -33,7 +33,6 @@ add_library(wavesmith_host OBJECT
   check/trial.cpp
   check/wide.cpp
   commands/compile.cpp
-  commands/failure.cpp
   commands/new_pass.cpp
   commands/opt.cpp
   commands/plugins.cpp
@@ -45,6 +44,8 @@ add_library(wavesmith_host OBJECT
   io/fingerprint.cpp
   io/json.cpp
   io/output_files.cpp
+  io/seal.cpp
+  io/standard_output.cpp
   job/crash.cpp
   job/dumps.cpp
   job/job.cpp
@@ -81,6 +82,8 @@ endif()
 target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)
 
 add_executable(wavesmith
+  commands/ending.cpp
+  commands/failure.cpp
   commands/sweep.cpp
   main.cpp
   sweep/check_size.cpp
@@ -90,14 +93,16 @@ add_executable(wavesmith
   sweep/page.cpp
   sweep/recipes.cpp
   sweep/result_files.cpp
+  sweep/result_folder.cpp
   sweep/results.cpp
   sweep/search.cpp
+  sweep/shortage.cpp
   sweep/store.cpp
   sweep/sweep.cpp
   sweep/table.cpp
   sweep/tasks.cpp
   sweep/workers.cpp)
-target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11)
+target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
 target_compile_options(wavesmith_host PRIVATE -Og)

@@ -57,7 +57,12 @@ void add_time_limit(CLI::App& app, Flags& flags) {
       ->check(between(0.0, 1e9));
 }
 
+void add_force(CLI::App& app, Flags& flags) {
+  app.add_flag("--force", flags.force, "Replace even a file that is yours, or that you edited");
+}
+
 void add_pipeline_flags(CLI::App& app, Flags& flags) {
+  add_force(app, flags);
   add_common_flags(app, flags);
   app.add_option("file", flags.file, "A kernel file, or graph text")->required()->type_name("");
   add_value(app, "--target", "NAME|FILE", flags.target, "The machine to compile for");
@@ -141,6 +146,7 @@ void add_sweep_flags(CLI::App& app, Flags& flags) {
       ->excludes("--shard");
   app.add_flag("--retry-failed", flags.retry_failed, "Try again what was not right")
       ->excludes("--merge");
+  add_force(app, flags);
   add_common_flags(app, flags);
   app.option_defaults()->group(pipeline_group);
   add_value(app, "--target", "NAME|FILE", flags.target, "The machine, in place of the file's");
@@ -216,7 +222,7 @@ int run_main(int argc, char** argv) {
         std::pair{&opt, &opt_command}, std::pair{&plugins, &plugins_command},
         std::pair{&sweep, &sweep_command}, std::pair{&new_pass, &new_pass_command}})
     if (parser->parsed())
-      return guarded(command, flags);
+      run_to_the_end(command, flags);
   return report_usage_error(
       "name a command: compile, run, opt, sweep, plugins or new-pass; see --help", false);
 }

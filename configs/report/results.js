@@ -3,7 +3,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 
 export const about = data.about;
-export const statuses = ["right", "wrong", "refused", "crashed"];
+export const statuses = ["right", "wrong", "refused", "crashed", "interrupted"];
 export const allRows = data.rows.map(({ record, picks }) => ({ ...record, picks }));
 
 /** Those along which variants compete. The others split the sweep into cases. */

@@ -43,7 +43,7 @@ submit() {
   local part=$1 log=$2 answer
   shift 2
   answer=$(sbatch --parsable --job-name "wavesmith-$part" --output "${logs//%/%%}/$log" \
-    "${sbatch_flags[@]}" "$@" "$job" "$part" "$shards" "$PWD" "${sweep[@]}") || return
+    --open-mode=append "${sbatch_flags[@]}" "$@" "$job" "$part" "$shards" "$PWD" "${sweep[@]}") || return
   echo "${answer%%;*}"
 }
 

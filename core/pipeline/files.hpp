@@ -20,7 +20,10 @@ class Installation {
 public:
   explicit Installation(std::filesystem::path root);
 
-  std::filesystem::path plugins() const { return root_ / "lib" / "wavesmith"; }
+  static std::filesystem::path plugins_of(const std::filesystem::path& root) {
+    return root / "lib" / "wavesmith";
+  }
+  std::filesystem::path plugins() const { return plugins_of(root_); }
   std::filesystem::path configs() const { return root_ / "share" / "wavesmith"; }
   /// An entry of defaults.toml: "target", "pipeline" or "interpreter".
   const Setting& default_for(std::string_view key) const { return defaults_.at(key); }

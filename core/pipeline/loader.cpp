@@ -7,6 +7,8 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
+#include <set>
 #include <sstream>
 
 namespace wavesmith::core {
@@ -17,6 +19,9 @@ namespace fs = std::filesystem;
 constexpr const char* entry_symbol = "wavesmith_plugin";
 /// Of the first release's descriptor, whatever has been appended since.
 constexpr size_t least_descriptor_size = offsetof(ws_plugin, assemble) + sizeof(void (*)());
+
+std::mutex loaded_files_mutex;
+std::set<fs::path> loaded_files;
 
 Data typed_value(const ws_option& option, const Setting& setting) {
   switch (option.type) {
@@ -95,6 +100,10 @@ Plugin load(const fs::path& file, const std::string& name) {
     if (reason.starts_with(file.string() + ": "))
       reason.remove_prefix(file.string().size() + 2);
     refuse("it cannot be loaded ({})", reason);
+  }
+  {
+    const std::scoped_lock lock(loaded_files_mutex);
+    loaded_files.insert(file);
   }
   if (!library->has(entry_symbol))
     refuse("it does not export the symbol '{}'", entry_symbol);
@@ -186,6 +195,11 @@ std::vector<std::string> Loader::names() const {
   std::ranges::sort(result);
   result.erase(std::ranges::unique(result).begin(), result.end());
   return result;
+}
+
+std::vector<fs::path> loaded_plugin_files() {
+  const std::scoped_lock lock(loaded_files_mutex);
+  return {loaded_files.begin(), loaded_files.end()};
 }
 
 fs::path executable_path() { return boost::dll::program_location(); }

@@ -46,13 +46,24 @@ private:
 /// Marks the time during which a plugin's code runs, so that a crash can be laid at its door.
 class InsidePlugin {
 public:
-  explicit InsidePlugin(const char* name) { current = name; }
+  explicit InsidePlugin(const char* name) : name_(name) { current = name; }
   InsidePlugin(const InsidePlugin&) = delete;
   InsidePlugin& operator=(const InsidePlugin&) = delete;
-  ~InsidePlugin() { current = nullptr; }
+  ~InsidePlugin() {
+    if (on_leaving != nullptr)
+      on_leaving(name_);
+    current = nullptr;
+  }
 
   static inline std::atomic<const char*> current;
+  static inline void (*on_leaving)(const char* name) = nullptr;
+
+private:
+  const char* name_;
 };
+
+/// Every file that any Loader has loaded, usable or not. They stay until the process exits.
+std::vector<std::filesystem::path> loaded_plugin_files();
 
 std::filesystem::path executable_path();
 /// The root of the installation that the running executable belongs to.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <fstream>
 
 namespace wavesmith::host {
 namespace {
@@ -116,6 +117,12 @@ std::string npy_bytes(const NpyArray& array, ws_type type) {
   for (size_t i = 0; i < array.values.size(); ++i)
     write_element(stored, bytes.data() + start, i, array.values[i]);
   return bytes;
+}
+
+bool is_npy_file(const std::filesystem::path& file) {
+  std::string start(magic.size(), '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == magic;
 }
 
 } // namespace wavesmith::host

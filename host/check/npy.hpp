@@ -1,6 +1,7 @@
 // NumPy's .npy files.
 #pragma once
 
+#include <filesystem>
 #include <wavesmith/c/types.h>
 
 #include <string>
@@ -18,5 +19,7 @@ NpyArray parse_npy(std::string_view bytes, const std::string& file);
 
 /// Float32 stands in for the types that NumPy lacks.
 std::string npy_bytes(const NpyArray& array, ws_type type);
+
+bool is_npy_file(const std::filesystem::path& file);
 
 } // namespace wavesmith::host

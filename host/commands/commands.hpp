@@ -14,8 +14,8 @@ int new_pass_command(const Flags& flags);
 
 using Command = int (*)(const Flags&);
 
-/// Runs a command, and turns whatever it throws into a message and an exit status.
-int guarded(Command command, const Flags& flags);
+/// Runs a command, turns whatever it throws into a message and a status, and exits with that.
+[[noreturn]] void run_to_the_end(Command command, const Flags& flags);
 int report_usage_error(const std::string& message, bool json);
 
 } // namespace wavesmith::host

@@ -3,6 +3,8 @@
 // Saving the graph before every pass would double the time of a compile. So after a fault the
 // command runs again up to that pass, in a fresh process if the plugin brought this one down.
 #include "host/commands/commands.hpp"
+#include "host/commands/ending.hpp"
+#include "host/io/standard_output.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
 #include "host/job/step_checker.hpp"
@@ -10,7 +12,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 
 namespace wavesmith::host {
 namespace {
@@ -80,15 +81,10 @@ void prepare_restart(const Flags& flags) {
                                      : position.step);
   restart.is_retry[0] = position.is_retry ? '1' : '0';
   restart.words[message_word] = message;
+  const RealStandardOutput real;
   execv(restart.executable.c_str(), const_cast<char* const*>(restart.words.data()));
   dprintf(STDERR_FILENO, "wavesmith: %s\n", message);
   _exit(WS_FAILED);
-}
-
-} // namespace
-
-int report_usage_error(const std::string& message, bool json) {
-  return report(WS_REFUSED, {{"kind", "refused"}, {"message", message}}, message, json);
 }
 
 int guarded(Command command, const Flags& flags) {
@@ -101,10 +97,7 @@ int guarded(Command command, const Flags& flags) {
   if (flags.after_fault)
     return report_fault(command, flags, *flags.after_fault);
   try {
-    const int status = with_retry(flags, command);
-    if (std::fflush(stdout) != 0)
-      refuse("cannot write to standard output: {}", std::strerror(errno));
-    return status;
+    return with_retry(flags, command);
   } catch (const WrongPass& error) {
     return report(1, {{"kind", "wrong_pass"}, {"message", error.what()}, {"pass", error.pass()}},
                   error.what(), flags.json);
@@ -114,6 +107,17 @@ int guarded(Command command, const Flags& flags) {
                ? report_usage_error(failure.what(), flags.json)
                : report_fault(command, flags, {failure.what(), Job::position()});
   }
+}
+
+} // namespace
+
+int report_usage_error(const std::string& message, bool json) {
+  return report(WS_REFUSED, {{"kind", "refused"}, {"message", message}}, message, json);
+}
+
+void run_to_the_end(Command command, const Flags& flags) {
+  begin_command();
+  end_command(guarded(command, flags), flags);
 }
 
 } // namespace wavesmith::host

@@ -4,6 +4,7 @@
 #include "host/commands/commands.hpp"
 #include "host/io/output_files.hpp"
 #include "host/io/shell.hpp"
+#include "host/io/standard_output.hpp"
 
 #include <algorithm>
 
@@ -60,13 +61,13 @@ OutputFiles project_files(const fs::path& model, const std::string& name, const 
 
 void print_next_steps(const fs::path& root, const fs::path& folder) {
   const auto in_folder = [&](const char* name) { return shell_word((folder / name).string()); };
-  fmt::print("Build it, test it, and run a kernel with it:\n\n"
-             "  cmake -S {0} -B {1} -DCMAKE_PREFIX_PATH={2}\n"
-             "  cmake --build {1} --target check\n"
-             "  {3} run {4} --pipeline {5} --size m=300,n=200,k=100 --remarks\n",
-             shell_word(folder.string()), in_folder("build"), shell_word(root.string()),
-             shell_word((root / "bin" / "wavesmith").string()), in_folder("kernel.toml"),
-             in_folder("pipeline.toml"));
+  print_result("Build it, test it, and run a kernel with it:\n\n"
+               "  cmake -S {0} -B {1} -DCMAKE_PREFIX_PATH={2}\n"
+               "  cmake --build {1} --target check\n"
+               "  {3} run {4} --pipeline {5} --size m=300,n=200,k=100 --remarks\n",
+               shell_word(folder.string()), in_folder("build"), shell_word(root.string()),
+               shell_word((root / "bin" / "wavesmith").string()), in_folder("kernel.toml"),
+               in_folder("pipeline.toml"));
 }
 
 } // namespace
@@ -80,8 +81,9 @@ int new_pass_command(const Flags& flags) {
                                                           : flags.output;
   if (std::error_code unreachable; fs::exists(folder, unreachable) && !fs::is_directory(folder))
     refuse("{} exists, and is not a folder", folder.string());
-  write_files(project_files(root / "share" / "wavesmith-sdk" / "template", flags.name, folder), {});
-  fmt::print("Wrote the pass {} into {}. ", flags.name, folder.string());
+  write_files(project_files(root / "share" / "wavesmith-sdk" / "template", flags.name, folder),
+              {[](const fs::path&) { return false; }});
+  print_result("Wrote the pass {} into {}. ", flags.name, folder.string());
   print_next_steps(root, folder);
   return 0;
 }

@@ -2,6 +2,7 @@
 #include "core/pipeline/contract.hpp"
 #include "host/commands/commands.hpp"
 #include "host/io/fingerprint.hpp"
+#include "host/io/standard_output.hpp"
 #include "host/job/job.hpp"
 
 namespace wavesmith::host {
@@ -44,26 +45,26 @@ Fields fields_of(const core::Loader& loader, const core::Plugin& plugin) {
 
 void describe(const core::Loader& loader, const core::Plugin& plugin) {
   const ws_plugin& about = plugin.descriptor;
-  fmt::print("{} {} ({}): {}\n\n{:<13}{}\n", about.name, about.version,
-             core::role_names.at(about.role), about.summary, "file", plugin.file.string());
+  print_result("{} {} ({}): {}\n\n{:<13}{}\n", about.name, about.version,
+               core::role_names.at(about.role), about.summary, "file", plugin.file.string());
   for (const std::string& file : replaced_files(loader, plugin))
-    fmt::print("{:<13}{}\n", "replaces", file);
-  fmt::print("{:<13}{}\n", "xxh128", plugin_fingerprint(plugin));
+    print_result("{:<13}{}\n", "replaces", file);
+  print_result("{:<13}{}\n", "xxh128", plugin_fingerprint(plugin));
   for (const auto& [key, properties] : contract_of(about))
-    fmt::print("{:<13}{}\n", key, properties != nullptr ? properties : "-");
+    print_result("{:<13}{}\n", key, properties != nullptr ? properties : "-");
   for (const ws_option& option : std::span(about.options, about.option_count))
-    fmt::print("\n{} = {}  ({})\n    {}\n", option.name, option.default_value,
-               core::option_type_names.at(option.type), option.help);
+    print_result("\n{} = {}  ({})\n    {}\n", option.name, option.default_value,
+                 core::option_type_names.at(option.type), option.help);
 }
 
 /// Shipped plugins take a line, and others a second that says where they come from.
 void summarise(const core::Loader& loader, const core::Plugin& plugin, bool is_shipped) {
   const ws_plugin& about = plugin.descriptor;
-  fmt::print("{:<26}{:<14}{}\n", about.name, core::role_names.at(about.role), about.summary);
+  print_result("{:<26}{:<14}{}\n", about.name, core::role_names.at(about.role), about.summary);
   if (!is_shipped)
-    fmt::print("  from {}\n", plugin.file.string());
+    print_result("  from {}\n", plugin.file.string());
   for (const std::string& file : replaced_files(loader, plugin))
-    fmt::print("  replaces {}\n", file);
+    print_result("  replaces {}\n", file);
 }
 
 /// A file that is no usable plugin is reported, and does not hide the others.

@@ -71,7 +71,7 @@ int run_and_report(Job& job, const Flags& flags, const Request& request, const P
   const TrialResult& real = verdict.real().result;
   Report& report = job.report();
   report.run.emplace(program.runner.name, verdict.real().setup.problem, real, &verdict);
-  write_files(real.files, job.inputs());
+  write_files(real.files, {is_npy_file, job.inputs(), flags.force, "not a .npy file"});
   for (const auto& [path, bytes] : real.files)
     report.files.push_back(path);
   report.add(real.answer);

@@ -4,7 +4,8 @@
 #include "host/commands/commands.hpp"
 #include "host/io/json.hpp"
 #include "host/io/output_files.hpp"
-#include "host/sweep/result_files.hpp"
+#include "host/io/standard_output.hpp"
+#include "host/sweep/result_folder.hpp"
 #include "host/sweep/table.hpp"
 
 #include <fmt/format.h>
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace sweep;
 
-constexpr std::array statuses{"right", "wrong", "refused", "crashed"};
+constexpr std::array statuses{"right", "wrong", "refused", "crashed", "interrupted"};
 
 /// Shards may be numbered from 0 or from 1, since N/N is 0/N.
 std::optional<Shard> parse_shard(std::string_view text, std::string_view separator) {
@@ -39,7 +40,7 @@ void mark_started(const fs::path& folder, Shard shard, const std::string& progra
       Record().with({{"format", core::results_format.version}, {"program", program}});
   write_files({{folder / "shards" / fmt::format("{}-of-{}.started", shard.index + 1, shard.count),
                 json_text(mark.fields())}},
-              {});
+              anything);
 }
 
 /// The mark of the last shard that started, and how many shards it said there are.
@@ -74,7 +75,20 @@ int status_of(const Results& results, bool is_shard) {
     return WS_FAILED;
   if (results.count("wrong") != 0)
     return 1;
+  if (results.count("interrupted") != 0)
+    return WS_REFUSED;
   return results.count("right") != 0 || is_shard ? 0 : static_cast<int>(WS_REFUSED);
+}
+
+/// Why the status is WS_REFUSED.
+std::string complaint_about(const Results& results) {
+  const auto reason = [&](const Row& row) { return results.describe(row).text("reason"); };
+  for (const Row& row : results.rows())
+    if (row.entry.status == "interrupted")
+      return fmt::format("the machine interrupted {} of {} variants, which the next run measures "
+                         "again; the first: {}",
+                         results.count("interrupted"), results.rows().size(), reason(row));
+  return "every variant was refused; the first: " + reason(results.rows()[0]);
 }
 
 void print_summary(const Results& results, size_t examined, const std::vector<std::string>& files,
@@ -89,18 +103,18 @@ void print_summary(const Results& results, size_t examined, const std::vector<st
   }
   fields.emplace_back("files", files);
   if (status == WS_REFUSED) {
-    const std::string message = fmt::format("every variant was refused; the first: {}",
-                                            results.describe(results.rows()[0])["reason"].string());
+    const std::string message = complaint_about(results);
     fmt::print(stderr, "wavesmith: {}\n", one_line(message));
     fields.emplace_back("error", Fields{{"kind", "refused"}, {"message", message}});
   }
   if (json)
     return print_json(Record().with(fields).fields());
-  fmt::print("{} variant{}{}{}", total, total == 1 ? "" : "s", total == 0 ? "" : ": ",
-             fmt::join(counts, ", "));
-  fmt::print("{}\n", examined == total ? "" : fmt::format("; {} already known", total - examined));
+  print_result("{} variant{}{}{}", total, total == 1 ? "" : "s", total == 0 ? "" : ": ",
+               fmt::join(counts, ", "));
+  print_result("{}\n",
+               examined == total ? "" : fmt::format("; {} already known", total - examined));
   for (const std::string& file : files)
-    fmt::print("wrote {}\n", file);
+    print_result("wrote {}\n", file);
 }
 
 } // namespace
@@ -117,6 +131,9 @@ int sweep_command(const Flags& flags) {
 
   read_record(folders[0] / "results.jsonl"); // refuses a newer release's before any work
   Recipes recipes(experiment);
+  const ResultFolder folder{flags.output, flags.force};
+  if (flags.shard.empty())
+    folder.check(experiment, recipes);
   const Store store(folders);
   Sweep sweep(experiment, recipes, store);
   if (flags.merge) {
@@ -132,7 +149,7 @@ int sweep_command(const Flags& flags) {
   const Results results(experiment, recipes, store, sweep.entries());
   std::vector<std::string> files;
   if (flags.shard.empty())
-    files = write_results(results, flags.output, recipes.inputs());
+    files = folder.write(results, recipes);
   if (flags.shard.empty() && !flags.json)
     print_tables(results);
   const int status = status_of(results, !flags.shard.empty());

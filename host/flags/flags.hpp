@@ -47,7 +47,8 @@ struct Flags {
   std::string runner;
   std::vector<std::string> plugin_path;
   bool json = false;
-  std::string draw; ///< for `opt`: which graph, if any
+  bool force = false; ///< an output may replace a file that is not wavesmith's own
+  std::string draw;   ///< for `opt`: which graph, if any
   bool no_fold = false;
 
   std::string pipeline;

@@ -19,6 +19,7 @@ constexpr int ticks_per_second = 10;
 constexpr int64_t max_growth_mib = 1024;
 
 LastWords say_last_words = nullptr;
+bool may_exit = false;
 std::atomic<int64_t> ticks_left;
 std::atomic<double> limit_seconds;
 std::atomic<int64_t> ceiling_mib = INT64_MAX;
@@ -87,8 +88,13 @@ void catch_plugin_deaths(LastWords last_words) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  std::atexit([] { blame_plugin("{} ended the process{}", ""); });
+  std::atexit([] {
+    if (!may_exit)
+      blame_plugin("{} ended the process{}", "");
+  });
 }
+
+void allow_exit() { may_exit = true; }
 
 bool ran_out_of_memory() { return peak_mib() > ceiling_mib; }
 

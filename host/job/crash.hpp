@@ -10,6 +10,9 @@ using LastWords = void (*)(const char* message, bool is_late);
 /// From now on, a plugin that crashes, ends the process or overruns a TimeLimit leads to these.
 void catch_plugin_deaths(LastWords last_words);
 
+/// From now on, it is no plugin's doing if the process exits.
+void allow_exit();
+
 /// Whether it was a TimeLimit's bound on memory that led to the last words.
 bool ran_out_of_memory();
 

@@ -1,6 +1,7 @@
 #include "host/job/job.hpp"
 
 #include "host/flags/assignments.hpp"
+#include "host/io/standard_output.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/pipeline_text.hpp"
 #include "host/job/step_checker.hpp"
@@ -155,7 +156,7 @@ std::string Job::pipeline_text() const {
 int Job::print_pipeline() {
   if (flags_.json)
     return print_report(report_, true);
-  fmt::print("{}", pipeline_text());
+  print_result("{}", pipeline_text());
   return 0;
 }
 
@@ -223,6 +224,7 @@ CompiledKernel Job::compile() {
 CompiledKernel Job::compile_to_keep() {
   CompiledKernel kernel = compile();
   kernel.files.back().second += provenance_text(session_.graph(), steps_, pipeline_);
+  seal_files(kernel);
   return kernel;
 }
 

@@ -35,6 +35,7 @@ public:
   const core::Setting* launch_table() const { return launch_table_; }
   /// The files read so far, which no output may replace.
   std::vector<std::filesystem::path>& inputs() { return inputs_; }
+  const std::vector<std::filesystem::path>& inputs() const { return inputs_; }
 
   /// The runner that the flags, or else the target, ask for.
   core::Step runner();
@@ -47,7 +48,7 @@ public:
   void run_passes();
   /// Runs all the steps, which must have been planned to emit.
   CompiledKernel compile();
-  /// The same, with a record of how it was built.
+  /// The same, with a record of how it was built, and sealed.
   CompiledKernel compile_to_keep();
 
   /// Of the step that is running, or that failed. It means nothing if several jobs run at once.

@@ -71,7 +71,7 @@ Reproducer save_reproducer(core::Session& session, const core::Step& step, const
   try {
     write_files({{file, role == WS_FRONTEND ? core::read_file(flags.file) : graph_text(session)},
                  {folder / "again.sh", command + " \"$@\"\n"}},
-                {});
+                anything);
   } catch (const Error&) {
     std::error_code ignored;
     fs::remove(folder, ignored);

@@ -1,6 +1,8 @@
 #include "host/launch/compiled_kernel.hpp"
 
 #include "core/formats.hpp"
+#include "host/io/fingerprint.hpp"
+#include "host/io/seal.hpp"
 #include "host/io/toml_lines.hpp"
 
 namespace wavesmith::host {
@@ -65,6 +67,14 @@ std::string kernel_file_text(const core::Session& session, const std::string& co
   return text;
 }
 
+/// An emitter's other files may be binary, or in a language without such comments.
+std::optional<Comment> comment_in(const std::filesystem::path& name) {
+  if (name.extension() == ".toml")
+    return Comment::Hash;
+  return formula::has({".s", ".h"}, name.extension().string()) ? std::optional(Comment::C)
+                                                               : std::nullopt;
+}
+
 } // namespace
 
 CompiledKernel package_kernel(const core::Session& session, const formula::Signature& signature,
@@ -78,6 +88,9 @@ CompiledKernel package_kernel(const core::Session& session, const formula::Signa
       fail("{} emitted a file with the suffix '{}', which it may not use", emitter, suffix);
     files.emplace_back(name + suffix, bytes);
   }
+  // Now, so that the code that runs is the code that is saved.
+  if (files[0].first.ends_with(".ptx"))
+    seal(files[0].second, Comment::C);
   try {
     files.emplace_back(name + ".toml", kernel_file_text(session, files[0].first, emitted.launches));
     const core::Setting file = core::parse_toml(files.back().second, files.back().first);
@@ -85,6 +98,17 @@ CompiledKernel package_kernel(const core::Session& session, const formula::Signa
   } catch (const Error& error) {
     fail("{} described a launch that cannot be made: {}", emitter, error.what());
   }
+}
+
+void seal_files(CompiledKernel& kernel) {
+  const std::span beside_code = std::span(kernel.files).subspan(1);
+  std::vector vouched{fingerprint(kernel.code())};
+  for (const auto& [name, bytes] : beside_code)
+    if (!comment_in(name))
+      vouched.push_back(fingerprint(bytes));
+  for (auto& [name, bytes] : beside_code)
+    if (const std::optional<Comment> comment = comment_in(name))
+      seal(bytes, *comment, vouched);
 }
 
 Launcher graph_launcher(const core::Session& session, const formula::Signature& signature) {

@@ -18,6 +18,9 @@ struct CompiledKernel {
 CompiledKernel package_kernel(const core::Session& session, const formula::Signature& signature,
                               const std::string& emitter, const core::Exchange& emitted);
 
+/// Adds the seals by which a later compile knows these files.
+void seal_files(CompiledKernel& kernel);
+
 /// For running the graph itself: what its header says of null tensors and the workspace.
 Launcher graph_launcher(const core::Session& session, const formula::Signature& signature);
 

@@ -1,5 +1,6 @@
 // The output of --json.
 #include "host/io/json.hpp"
+#include "host/io/standard_output.hpp"
 #include "host/report/report.hpp"
 
 #include <nlohmann/json.hpp>
@@ -9,7 +10,7 @@ namespace {
 
 using host::json_of;
 
-void print(const Json& json) { fmt::print("{}\n", json_text(json, 2)); }
+void print(const Json& json) { print_result("{}\n", json_text(json, 2)); }
 
 Json json_of(const Comparison& comparison) {
   Json result;

@@ -1,5 +1,6 @@
 #include "host/report/report.hpp"
 
+#include "host/io/standard_output.hpp"
 #include "host/io/toml_lines.hpp"
 #include "host/report/check_report.hpp"
 #include "host/report/model_report.hpp"
@@ -11,7 +12,7 @@ namespace wavesmith::host {
 namespace {
 
 void print_line(std::string_view title, std::string_view text) {
-  fmt::print("{:<20} {}\n", title, text);
+  print_result("{:<20} {}\n", title, text);
 }
 
 /// Tables read as "key value, key value".
@@ -66,7 +67,7 @@ void print_check(const RunRecord& run) {
   for (const auto& [title, text] : check_lines(*run.verdict))
     print_line(title, text);
   for (const std::string& fault : run.verdict->faults())
-    fmt::print("  {}\n", fault);
+    print_result("  {}\n", fault);
   if (const std::string flags = run.verdict->repeat_flags(); !flags.empty())
     print_line("to repeat it, add", flags);
 }

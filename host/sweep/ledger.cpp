@@ -1,20 +1,13 @@
 #include "host/sweep/ledger.hpp"
 
 #include "core/formats.hpp"
+#include "host/sweep/shortage.hpp"
 
 namespace wavesmith::host::sweep {
 namespace {
 
 std::optional<double> real_in(Value value) {
   return value ? std::optional(value.real()) : std::nullopt;
-}
-
-/// The linker works in the temporary folder. If that is full or gone, any variant fails.
-bool lacks_temporary_room() {
-  constexpr uintmax_t enough_bytes = 16 << 20;
-  std::error_code error;
-  const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
-  return error || std::filesystem::space(folder, error).available < enough_bytes;
 }
 
 void note(Entry& entry, const Record& record) {
@@ -53,8 +46,11 @@ bool Ledger::is_outdated(const Variant& variant, const Record& record) const {
   const bool has_more_time =
       limit && (experiment_.time_limit == 0 || experiment_.time_limit > *limit);
   const bool is_asked_for = experiment_.retry_failed && record["status"].string() != "right";
+  const bool has_other_limits =
+      record["holds_under"] && record.text("holds_under") != resource_limits();
   return record.text("ran_on") != device_of(variant) ||
-         ((has_more_time || is_asked_for) && !failed_now_.contains(entries_.at(variant).key));
+         ((has_more_time || has_other_limits || is_asked_for) &&
+          !failed_now_.contains(entries_.at(variant).key));
 }
 
 bool Ledger::recall(const Variant& variant, bool trusts_all) {
@@ -79,8 +75,10 @@ void Ledger::keep(const Variant& variant, Record record) {
     record.set("ran_on", device);
   Entry& entry = entries_.at(variant);
   note(entry, record);
-  if (!entry.is_right())
+  if (!entry.is_right()) {
     failed_now_.insert(entry.key);
+    record.set("holds_under", resource_limits());
+  }
   store_.save(entry.key, record);
 }
 
@@ -88,14 +86,17 @@ void Ledger::keep_failure(const Variant& variant, const Ending& ending, bool in_
                           const std::string& checked_size) {
   using Kind = Ending::Kind;
   Record record;
-  record.set("status", ending.kind == Kind::Refused ? "refused" : "crashed");
+  const bool is_interrupted = ending.kind == Kind::Interrupted ||
+                              (ending.kind != Kind::Late && tells_of_shortage(ending.text));
+  record.set("status", is_interrupted                 ? "interrupted"
+                       : ending.kind == Kind::Refused ? "refused"
+                                                      : "crashed");
   record.set("reason", ending.text);
   if (!checked_size.empty())
     record.set("checked_size", checked_size);
   // What a device refuses, say for lack of memory, may pass on another day.
   const bool by_device = ending.kind == Kind::Refused && in_runner && !device_of(variant).empty();
-  if (ending.kind == Kind::Late || ending.kind == Kind::Killed || by_device ||
-      lacks_temporary_room())
+  if (ending.kind == Kind::Late || is_interrupted || by_device || lacks_temporary_room())
     record.set("holds_up_to_limit", ending.kind == Kind::Late ? experiment_.time_limit : 0.0);
   keep(variant, std::move(record));
 }

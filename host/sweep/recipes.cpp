@@ -261,6 +261,8 @@ std::vector<fs::path> Recipes::inputs() const {
   std::vector<fs::path> files{experiment_.file};
   for (const auto& [file, seen] : seen_)
     files.push_back(file);
+  for (const auto& [names, one] : setups_)
+    files.insert(files.end(), one.job.inputs().begin(), one.job.inputs().end());
   return files;
 }
 

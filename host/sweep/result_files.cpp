@@ -2,18 +2,13 @@
 #include "host/sweep/result_files.hpp"
 
 #include "host/io/json.hpp"
-#include "host/io/output_files.hpp"
-#include "host/sweep/page.hpp"
 
 #include <fmt/format.h>
 
-#include <cstring>
-#include <fstream>
+#include <ostream>
 
 namespace wavesmith::host::sweep {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// The columns after the axes, and where a row has them.
 constexpr auto columns =
@@ -86,6 +81,8 @@ std::vector<std::string> headings(const Experiment& experiment, bool names_targe
   return cells;
 }
 
+} // namespace
+
 void write_csv(const Results& results, std::ostream& stream) {
   const Experiment& experiment = results.experiment();
   // The axis gives the target as the user wrote it, which may be a path.
@@ -110,74 +107,6 @@ void write_csv(const Results& results, std::ostream& stream) {
 void write_lines(const Results& results, std::ostream& stream) {
   for (const Row& row : results.rows())
     stream << json_text(results.describe(row).fields()) << '\n';
-}
-
-/// An earlier run's winner may be wrong or refused by now. Files of the user's own stay.
-void remove_old_winners(const Results& results, const fs::path& folder,
-                        const std::vector<fs::path>& inputs) {
-  std::set<std::string> current;
-  for (const Case& problem : results.cases())
-    current.insert(problem.winner_file);
-  for (const std::string& stem : core::list_files(folder / "winners", ".toml")) {
-    const std::string name = "winners/" + stem + ".toml";
-    const fs::path file = folder / name;
-    std::error_code unreadable;
-    const auto is_same = [&](const fs::path& other) {
-      return fs::equivalent(file, other, unreadable);
-    };
-    if (!current.contains(name) && is_winner_file(file) && std::ranges::none_of(inputs, is_same))
-      fs::remove(file);
-  }
-}
-
-/// Results may be longer than read_file() allows.
-void copy_bytes(const fs::path& file, std::ostream& to) {
-  std::ifstream from(file, std::ios::binary);
-  if (!from)
-    refuse("cannot read {}: {}", file.string(), std::strerror(errno));
-  for (std::array<char, 1 << 16> block{}; from;) {
-    from.read(block.data(), block.size());
-    to.write(block.data(), from.gcount());
-  }
-}
-
-/// Another release's times cannot be had again from this one, so its files are copied aside.
-OutputStreams copies_of_earlier(const Results& results, const fs::path& folder) {
-  const std::optional<Record> first = read_record(folder / "results.jsonl");
-  std::string release = first ? first->text("wavesmith") : "";
-  if (release.empty() || release == results.describe(results.rows()[0]).text("wavesmith"))
-    return {};
-  std::ranges::replace(release, '/', '-');
-  std::vector<std::string> names{"results.csv", "results.jsonl", "report.html"};
-  for (const std::string& stem : core::list_files(folder / "winners", ".toml"))
-    names.push_back("winners/" + stem + ".toml");
-  OutputStreams copies;
-  for (const std::string& name : names)
-    if (fs::exists(folder / name))
-      copies.emplace_back(folder / ("from-" + release) / name,
-                          std::bind_front(copy_bytes, folder / name));
-  return copies;
-}
-
-} // namespace
-
-std::vector<std::string> write_results(const Results& results, const fs::path& folder,
-                                       const std::vector<fs::path>& inputs) {
-  OutputStreams files = copies_of_earlier(results, folder);
-  for (const auto& [name, write] : {std::pair{"results.csv", &write_csv},
-                                    {"results.jsonl", &write_lines},
-                                    {"report.html", &write_page}})
-    files.emplace_back(folder / name, std::bind_front(write, std::cref(results)));
-  for (const Case& problem : results.cases())
-    if (!problem.winner_file.empty())
-      files.emplace_back(folder / problem.winner_file,
-                         [&](std::ostream& stream) { stream << results.winner_pipeline(problem); });
-  write_streams(files, inputs);
-  std::vector<std::string> paths;
-  for (const auto& [path, write] : files)
-    paths.push_back(path);
-  remove_old_winners(results, folder, inputs);
-  return paths;
 }
 
 } // namespace wavesmith::host::sweep

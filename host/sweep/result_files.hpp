@@ -1,13 +1,14 @@
-// The files that a sweep leaves.
+// A sweep's results as tables.
 #pragma once
 
 #include "host/sweep/results.hpp"
 
+#include <iosfwd>
+
 namespace wavesmith::host::sweep {
 
-/// results.csv, results.jsonl, report.html and the winners, all or none. Returns their paths,
-/// and those of the copies that it keeps of another release's.
-std::vector<std::string> write_results(const Results& results, const std::filesystem::path& folder,
-                                       const std::vector<std::filesystem::path>& inputs);
+void write_csv(const Results& results, std::ostream& stream);
+/// A JSON object for each row.
+void write_lines(const Results& results, std::ostream& stream);
 
 } // namespace wavesmith::host::sweep

@@ -48,6 +48,29 @@ bool is_winner_file(const std::filesystem::path& file) {
   return file_stem(line.substr(at + before_label.size())) == file.stem();
 }
 
+std::map<Variant, Case> open_cases(const Experiment& experiment, Recipes& recipes) {
+  std::map<Variant, Case> cases;
+  for (const Variant& variant : experiment.cases())
+    cases[variant];
+  std::set<std::string> stems;
+  for (auto& [variant, problem] : cases) {
+    problem.target = recipes.session(variant).target().at("name").text;
+    std::string plain = experiment.size_text(variant.size) + " " + problem.target;
+    for (const Choice* choice : experiment.choices(variant))
+      if (choice->subject == Subject::Scalar)
+        plain += fmt::format(" {}={}", choice->key, choice->text());
+    // Two target files may give one name.
+    problem.label = plain;
+    for (int repeat = 2; !stems.insert(file_stem(problem.label)).second; ++repeat)
+      problem.label = fmt::format("{} {}", repeat, plain);
+  }
+  return cases;
+}
+
+std::string winner_file_of(const Case& problem) {
+  return "winners/" + file_stem(problem.label) + ".toml";
+}
+
 Results::Results(const Experiment& experiment, Recipes& recipes, const Store& store,
                  const Entries& entries)
     : experiment_(experiment), recipes_(recipes), store_(store) {
@@ -55,29 +78,16 @@ Results::Results(const Experiment& experiment, Recipes& recipes, const Store& st
   for (const auto& item : entries)
     by_case[experiment.case_of(item.first)].push_back(&item);
   rows_.reserve(entries.size()); // cases point at them
-  std::set<std::string> stems;
+  std::map<Variant, Case> all_cases = open_cases(experiment, recipes);
   for (const auto& [problem, items] : by_case) {
     std::vector<Row*> rows;
     for (const auto* item : items)
       rows.push_back(
           &rows_.emplace_back(Row{item->first, item->second, rows_.size() + 1, cases_.size()}));
-    Case opened = open_case(problem);
-    // Two target files may give one name.
-    const std::string plain = opened.label;
-    for (int repeat = 2; !stems.insert(file_stem(opened.label)).second; ++repeat)
-      opened.label = fmt::format("{} {}", repeat, plain);
+    Case& opened = all_cases.at(problem);
     compare(rows, entries, opened);
     cases_.push_back(std::move(opened));
   }
-}
-
-Case Results::open_case(const Variant& variant) const {
-  Case problem{.target = recipes_.session(variant).target().at("name").text};
-  problem.label = experiment_.size_text(variant.size) + " " + problem.target;
-  for (const Choice* choice : experiment_.choices(variant))
-    if (choice->subject == Subject::Scalar)
-      problem.label += fmt::format(" {}={}", choice->key, choice->text());
-  return problem;
 }
 
 void Results::compare(std::span<Row*> rows, const Entries& entries, Case& problem) {
@@ -106,7 +116,7 @@ void Results::compare(std::span<Row*> rows, const Entries& entries, Case& proble
     row->rank = row->entry.is_right() ? problem.rows.size() : 0;
   }
   if (rows[0]->rank == 1)
-    problem.winner_file = "winners/" + file_stem(problem.label) + ".toml";
+    problem.winner_file = winner_file_of(problem);
 }
 
 size_t Results::count(std::string_view status) const {
@@ -138,7 +148,7 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
     fields.emplace_back("same_code_as", row.same_code_as);
   for (const auto& [key, value] : stored.fields().entries())
     if (!formula::has({"format", "program", "question", "speedup", "timed_with",
-                       "holds_up_to_limit", "ran_on"},
+                       "holds_up_to_limit", "holds_under", "ran_on"},
                       key) &&
         (with_main_loop || key != "main_loop"))
       fields.emplace_back(key, value);

@@ -23,6 +23,11 @@ struct Case {
   std::string winner_file;      ///< relative to the sweep's folder; empty if none is right
 };
 
+/// Each case of the experiment, with no rows yet.
+std::map<Variant, Case> open_cases(const Experiment& experiment, Recipes& recipes);
+/// Where its winner goes, if it gets one.
+std::string winner_file_of(const Case& problem);
+
 class Results {
 public:
   Results(const Experiment& experiment, Recipes& recipes, const Store& store,
@@ -41,7 +46,6 @@ public:
   std::string winner_pipeline(const Case& problem) const;
 
 private:
-  Case open_case(const Variant& variant) const;
   void compare(std::span<Row*> rows, const Entries& entries, Case& problem);
 
   const Experiment& experiment_;

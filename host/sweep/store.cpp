@@ -98,7 +98,7 @@ Record Store::at(const std::string& key) const {
 }
 
 void Store::save(const std::string& key, const Record& record) const {
-  write_files({{folders_[0] / (key + ".json"), json_text(record.fields())}}, {});
+  write_files({{folders_[0] / (key + ".json"), json_text(record.fields())}}, anything);
 }
 
 } // namespace wavesmith::host::sweep

@@ -1,5 +1,7 @@
 #include "host/sweep/table.hpp"
 
+#include "host/io/standard_output.hpp"
+
 namespace wavesmith::host::sweep {
 namespace {
 
@@ -21,7 +23,7 @@ void print_aligned(const std::vector<Line>& lines) {
     for (size_t i = 0; i + 1 < line.size(); ++i)
       text += widths[i] == 0 ? "" : fmt::format("  {:<{}}", line[i], widths[i]);
     text += "  " + line.back();
-    fmt::print("{}\n", text.substr(0, text.find_last_not_of(' ') + 1));
+    print_result("{}\n", text.substr(0, text.find_last_not_of(' ') + 1));
   }
 }
 
@@ -86,11 +88,11 @@ void print_case(const Results& results, const Case& problem) {
                                  record["timed_by"].string() == "device" ? "measured" : "simulated",
                                  record["measured"]["device"].string());
   }
-  fmt::print("{}\n", one_line(problem.label + source));
+  print_result("{}\n", one_line(problem.label + source));
   print_aligned(lines);
   if (const size_t left = problem.rows.size() + 1 - lines.size(); left != 0)
-    fmt::print("  and {} more\n", left);
-  fmt::print("\n");
+    print_result("  and {} more\n", left);
+  print_result("\n");
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
+#include "host/sweep/shortage.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -45,19 +46,32 @@ void send(char tag, std::string_view text) {
   _exit(0);
 }
 
+/// A plugin that is denied memory or a file seldom says so before it fails, but errno does.
+[[noreturn]] void end_with_fault(const char* message) {
+  if (!is_shortage(errno))
+    end_with(Kind::Failed, message);
+  static std::array<char, 2048> text;
+  fmt::format_to_n(text.data(), text.size() - 1, "{}, after: {}", message, strerrordesc_np(errno));
+  end_with(Kind::Interrupted, text.data());
+}
+
 [[noreturn]] void work(const Workers::Task& task, pid_t leader) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != leader)
     _exit(1);
-  dup2(STDERR_FILENO, STDOUT_FILENO); // what plugins print is no part of our output
   catch_plugin_deaths([](const char* message, bool is_late) {
-    end_with(is_late ? Kind::Late : Kind::Failed, message);
+    if (is_late)
+      end_with(Kind::Late, message);
+    end_with_fault(message);
   });
   try {
+    errno = 0;
     end_with(Kind::Done, task());
   } catch (const std::exception& thrown) {
     const Error error = as_error(thrown);
-    end_with(error.failure() == WS_REFUSED ? Kind::Refused : Kind::Failed, error.what());
+    if (error.failure() == WS_REFUSED)
+      end_with(Kind::Refused, error.what());
+    end_with_fault(error.what());
   }
 }
 
@@ -66,9 +80,8 @@ Ending silent_ending(int status) {
   if (!WIFSIGNALED(status))
     return {Kind::Failed, fmt::format("the worker ended with status {}", WEXITSTATUS(status))};
   const int number = WTERMSIG(status);
-  const bool is_outside =
-      std::ranges::count(std::array{SIGKILL, SIGTERM, SIGINT, SIGHUP, SIGQUIT}, number) != 0;
-  return {is_outside ? Kind::Killed : Kind::Failed,
+  const std::array own_faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+  return {std::ranges::count(own_faults, number) != 0 ? Kind::Failed : Kind::Interrupted,
           fmt::format("the worker died: {}", strsignal(number))};
 }
 
@@ -150,7 +163,7 @@ void Workers::end(size_t index, bool is_late) {
   for (std::string message; std::getline(messages, message, end_mark);) {
     if (message.starts_with(stage_tag))
       ending.stage = message.substr(1);
-    else if (message[0] >= tag_of(Kind::Done) && message[0] <= tag_of(Kind::Late))
+    else if (message[0] >= tag_of(Kind::Done) && message[0] <= tag_of(Kind::Interrupted))
       ending = {static_cast<Kind>(message[0] - tag_of(Kind::Done)), message.substr(1),
                 ending.stage};
   }

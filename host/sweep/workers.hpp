@@ -12,9 +12,9 @@ struct Ending {
   enum class Kind {
     Done,
     Refused,
-    Failed, ///< by a plugin's error or crash
-    Late,   ///< past the time limit
-    Killed  ///< from outside, which says nothing of the task
+    Failed,     ///< by a plugin's error or crash
+    Late,       ///< past the time limit
+    Interrupted ///< by a kill from outside or a shortage, which say nothing of the task
   };
   Kind kind;
   std::string text;  ///< what the task returned, or else why it did not

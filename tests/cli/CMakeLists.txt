@@ -30,6 +30,11 @@ add_unruly(UnrulyFrontend WS_FRONTEND)
 add_unruly(UnrulyPass WS_PASS)
 add_unruly(UnrulyEmitter WS_EMITTER)
 
+foreach(name Noisy Loud)
+  wavesmith_add_plugin(${name} SOURCES plugins/Noisy.cpp)
+  target_compile_definitions(${name} PRIVATE NOISY_NAME="${name}")
+endforeach()
+
 # These also hold the ABI's headers to pedantic C99.
 function(add_probe name)
   wavesmith_add_plugin(${name} SOURCES plugins/probe.c)
@@ -61,8 +66,9 @@ add_probe(WrongDefault PROBE_COUNT="many")
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/python PYTHONDONTWRITEBYTECODE=1 WAVESMITH=$<TARGET_FILE:wavesmith>)
-foreach(suite input limits mistakes)
+  PYTHONPATH=${PROJECT_SOURCE_DIR}/python PYTHONDONTWRITEBYTECODE=1 WAVESMITH=$<TARGET_FILE:wavesmith>
+  TEST_PLUGINS=${test_plugins})
+foreach(suite ending input limits mistakes replacing)
   add_test(NAME cli_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

@@ -61,7 +61,7 @@ class CommandLines(Workplace):
 class Outputs(Workplace):
     def test_a_copy_is_not_compiled_over_its_original(self) -> None:
         self.write("scale.toml", SCALE)
-        self.refused("scale.toml would overwrite a kernel file", "compile", "k.toml", "-o", ".")
+        self.refused("will not overwrite ./scale.toml", "compile", "k.toml", "-o", ".")
         self.output("compile", "k.toml", "-o", "out")
         self.output("compile", "k.toml", "-o", "out")
 

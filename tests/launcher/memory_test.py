@@ -34,7 +34,8 @@ def overlaps(tensors: list[Tensor], call: Call) -> bool:
     places = {tensor: bytes_of(tensor, call) for tensor in tensors}
     for a, b in itertools.permutations(tensors, 2):
         alike = not b.is_output and (a.indices, BITS[a.type]) == (b.indices, BITS[b.type])
-        if a.is_output and set(places[a]) & set(places[b]) and not (alike and places[a] == places[b]):
+        in_place = alike and places[a] == places[b]
+        if a.is_output and set(places[a]) & set(places[b]) and not in_place:
             return True
     return False
 
@@ -98,7 +99,7 @@ class Memory(Suite):
             [
                 ("Z[a,b,c] = X[a,b,c]", {"X": "f16", "Z": "f16"}),
                 ("Z[a,b,c,d] = X[b,a,d,c]", {"X": "i8", "Z": "i8"}),
-                ("Z[a,b,c] = X[b,c] * V[a] * S[]", {"X": "e2m1", "V": "f16", "S": "f32", "Z": "f32"}),
+                ("Z[a,b,c] = X[b,c] * V[a] * S[]", dict.fromkeys("VSZ", "f32") | {"X": "e2m1"}),
                 ("Y[a,b] = X[a,b]\nZ[a,b] = 2 * X[a,b]", {"X": "f32", "Y": "f32", "Z": "f16"}),
             ]
         ):

@@ -7,14 +7,17 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(WAVESMITH_PLUGIN_DIR ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 wavesmith_add_plugin(Corner SOURCES Corner.cpp)
 target_compile_options(Corner PRIVATE -O0)
+wavesmith_add_plugin(Greedy SOURCES Greedy.cpp)
+target_compile_options(Greedy PRIVATE -O0)
 
 set(environment
   PYTHONDONTWRITEBYTECODE=1
   WAVESMITH=$<TARGET_FILE:wavesmith>
   CORNER=$<TARGET_FILE:Corner>
+  SANITIZED=$<$<BOOL:${WAVESMITH_SANITIZE}>:yes>
   PROBE=$<TARGET_FILE:Probe>
   MOCK_HIP=$<TARGET_FILE:hip_mock>)
-foreach(suite device input resume shipped variants)
+foreach(suite device folder input machine resume shipped variants)
   add_test(NAME sweep_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(sweep_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

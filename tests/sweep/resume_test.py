@@ -68,12 +68,6 @@ class Resuming(Suite):
         self.rows_of(PROBED + "vary.Probe.act = ['idle', 'refuse']")
         self.assertEqual((self.examined(), self.examined("--retry-failed")), (0, 1))
 
-    def test_a_failure_without_a_temporary_folder_does_not_last(self) -> None:
-        self.environment["TMPDIR"] = str(self.folder / "later")  # the linker needs it
-        self.assertEqual(column(self.rows_of(PROBED, status=2), "status"), ["refused"])
-        (self.folder / "later").mkdir()
-        self.assertEqual(column(self.rows_of(PROBED), "status"), ["right"])
-
     def test_the_key_covers_what_a_result_depends_on(self) -> None:
         def append(name: str) -> None:
             with open(self.folder / name, "a") as file:

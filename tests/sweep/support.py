@@ -60,6 +60,9 @@ class Outcome:
 class Suite(unittest.TestCase):
     """Each test works in a folder of its own, on the experiment e.toml."""
 
+    #: A command such as prlimit, which then runs wavesmith.
+    under: tuple[str, ...] = ()
+
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
         self.environment = os.environ | {"TMPDIR": str(self.folder)}
@@ -76,7 +79,7 @@ class Suite(unittest.TestCase):
 
     def wavesmith(self, *words: str, status: int | None = 0, inside: str = ".") -> Outcome:
         done = subprocess.run(
-            [WAVESMITH, *words],
+            [*self.under, WAVESMITH, *words],
             cwd=self.folder / inside,
             env=self.environment,
             capture_output=True,
