@@ -1,0 +1,6 @@
+if(BUILD_TESTING)
+  wavesmith_add_test(llvm_passes_test llvm_passes_test.cpp additions.cpp mir.cpp)
+  target_link_libraries(llvm_passes_test PRIVATE LLVMAMDGPUDesc)
+  target_include_directories(llvm_passes_test SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_definitions(llvm_passes_test PRIVATE LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
+endif()

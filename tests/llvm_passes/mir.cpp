@@ -1,0 +1,176 @@
+// llvm-mc names each instruction's opcode and operands, so nothing here knows AMD's syntax or
+// shares a table with the emitter. The passes want the pseudo opcode that each real one is an
+// encoding of.
+#include "mir.hpp"
+
+#include <wavesmith/error.hpp>
+#include <wavesmith/testing.hpp>
+
+#include <fmt/format.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/MC/MCInstrInfo.h>
+#include <llvm/MC/MCRegisterInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <map>
+#include <sstream>
+
+namespace llvm_passes {
+namespace {
+
+using namespace wavesmith::testing;
+using llvm::StringRef;
+
+constexpr const char* triple = "amdgcn-amd-amdhsa";
+
+struct Instruction {
+  std::string opcode;
+  std::vector<std::string> operands; ///< such as Reg:VGPR0, Imm:4 or Expr:.L0_7
+};
+
+struct Function {
+  std::string name;
+  std::vector<std::vector<Instruction>> blocks{1};
+  std::map<std::string, size_t> labels;
+};
+
+void read_line(StringRef line, Function& function) {
+  std::vector<Instruction>& block = function.blocks.back();
+  if (line.starts_with(".L") && line.ends_with(":")) {
+    function.labels[line.drop_back().str()] = function.blocks.size();
+    function.blocks.emplace_back();
+  } else if (line.contains("<MCInst #")) {
+    if (!block.empty() && contains(block.back().opcode, "BRANCH"))
+      function.blocks.emplace_back();
+    function.blocks.back().push_back({line.rsplit(' ').second.rtrim('>').str(), {}});
+  } else if (line.contains("<MCOperand ")) {
+    block.back().operands.push_back(line.split("<MCOperand ").second.rtrim('>').str());
+  }
+}
+
+std::vector<Function> read_functions(const std::string& listing) {
+  std::vector<Function> functions;
+  bool is_inside = false;
+  for (const std::string& text : lines_of(listing)) {
+    const StringRef line = StringRef(text).trim();
+    if (line.ends_with(",@function"))
+      functions.push_back({line.split('\t').second.split(',').first.str()});
+    is_inside = line.ends_with(",@function") || (is_inside && !line.starts_with(".Ltmp"));
+    if (is_inside)
+      read_line(line, functions.back());
+  }
+  return functions;
+}
+
+class Printer {
+public:
+  Printer() {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    std::string error;
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
+    if (target == nullptr)
+      wavesmith::fail("{}", error);
+    registers_.reset(target->createMCRegInfo(llvm::Triple(triple)));
+    opcodes_.reset(target->createMCInstrInfo());
+    for (unsigned code = 0; code < opcodes_->getNumOpcodes(); ++code)
+      if (opcodes_->get(code).isPseudo())
+        pseudos_[opcodes_->getName(code)] = code;
+  }
+
+  std::string print(const Function& function) const {
+    std::string text =
+        fmt::format("---\nname: {}\nmachineFunctionInfo: {{ isEntryFunction: true }}\nbody: |\n",
+                    function.name);
+    for (size_t i = 0; i < function.blocks.size(); ++i) {
+      text += fmt::format("  bb.{}:\n", i);
+      for (const Instruction& instruction : function.blocks[i])
+        text += print(instruction, function);
+    }
+    // For speed alone, LLVM hoists waits into a loop's only entry. So each label gets another way
+    // in, from a block that never runs.
+    size_t spare = function.blocks.size();
+    for (const auto& [label, block] : function.labels)
+      text += fmt::format("  bb.{}:\n    S_BRANCH %bb.{}\n", spare++, block);
+    return text + "...\n";
+  }
+
+private:
+  unsigned pseudo_of(StringRef real) const {
+    StringRef stem = real;
+    const bool accumulates_in_vectors = stem.consume_back("_vcd");
+    for (const char* encoding : {"_acd", "_vi", "_gfx9", "_gfx90a", "_gfx940", "_gfx950"})
+      stem.consume_back(encoding);
+    std::string name = stem.str() + (accumulates_in_vectors ? "_vgprcd" : "");
+    if (stem.starts_with("V_ADDC_CO_") || stem.starts_with("V_SUBB_CO_"))
+      name = replaced(name, "_CO_", "_");
+    for (const char* suffix : {"_gfx9", "", "_e64"})
+      if (const auto found = pseudos_.find(name + suffix); found != pseudos_.end())
+        return found->second;
+    wavesmith::fail("LLVM has no pseudo instruction for {}", real.str());
+  }
+
+  static std::string print(StringRef operand, const Function& function) {
+    if (operand.consume_front("Reg:"))
+      return "$" + (operand.starts_with("M0") ? "m0" : operand.lower());
+    if (operand.consume_front("Imm:"))
+      return operand.str();
+    if (operand.consume_front("Expr:") && function.labels.contains(operand.str()))
+      return fmt::format("%bb.{}", function.labels.at(operand.str()));
+    wavesmith::fail("the operand {} has no form in MIR", operand.str());
+  }
+
+  std::string print(const Instruction& instruction, const Function& function) const {
+    const unsigned opcode = pseudo_of(instruction.opcode);
+    const llvm::MCInstrDesc& description = opcodes_->get(opcode);
+    std::vector<std::string> results;
+    std::vector<std::string> sources;
+    for (size_t i = 0; i < description.getNumOperands(); ++i)
+      (i < description.getNumDefs() ? results : sources)
+          .push_back(print(instruction.operands.at(i), function));
+    for (const llvm::MCPhysReg written : description.implicit_defs())
+      sources.push_back("implicit-def $" + StringRef(registers_->getName(written)).lower());
+    for (const llvm::MCPhysReg read : description.implicit_uses())
+      sources.push_back("implicit $" + StringRef(registers_->getName(read)).lower());
+    return fmt::format("    {}{}{} {}\n", fmt::join(results, ", "), results.empty() ? "" : " = ",
+                       opcodes_->getName(opcode).str(), fmt::join(sources, ", "));
+  }
+
+  std::unique_ptr<llvm::MCRegisterInfo> registers_;
+  std::unique_ptr<llvm::MCInstrInfo> opcodes_;
+  llvm::StringMap<unsigned> pseudos_;
+};
+
+} // namespace
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);)
+    lines.push_back(line);
+  return lines;
+}
+
+std::string run_tool(const std::string& command, const std::string& target,
+                     const std::string& input) {
+  const TemporaryFolder folder;
+  const Outcome outcome = run_shell(fmt::format(
+      "{}/{} -{}triple={} -mcpu={} -o - <{}", quote(LLVM_TOOLS_DIR), command,
+      command.starts_with("llc") ? "m" : "", triple, target, quote(folder.write("input", input))));
+  // The verifier prints the whole function before it says what is wrong.
+  const size_t cause = contains(outcome.err, "***") ? outcome.err.find("***") : 0;
+  if (outcome.status != 0)
+    wavesmith::fail("{}: {}", command, outcome.err.substr(cause, 1000));
+  return outcome.out;
+}
+
+std::string to_mir(const std::string& assembly, const std::string& target) {
+  static const Printer printer;
+  std::string text;
+  for (const Function& function : read_functions(run_tool("llvm-mc -show-inst", target, assembly)))
+    text += printer.print(function);
+  return text;
+}
+
+} // namespace llvm_passes
