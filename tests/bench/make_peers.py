@@ -247,6 +247,8 @@ def kernel_file(case: Case, kernel: CompiledKernel) -> str:
         sizes = ", ".join(f"{index} = {step}" for index, step in case.multiple_of.items())
         stride_bytes = 64 if case.types.get("A") == "f32" else 32  # 16 of the widest element
         lines += ["", "[assume]", f"align = {stride_bytes}", f"multiple_of = {{ {sizes} }}"]
+        if case.target == "gfx90a" and case.types.get("A") in ("f16", "bf16"):
+            lines += ["flush_subnormals = true"]  # as its 16-bit matrix instructions do
     lines += ["", "[launch]", f'target = "{case.target}"', f'code = "{case.name}.hsaco"',
               f'symbol = "{meta.name}"', f"workgroup = [{meta.num_warps * meta.warp_size}, 1, 1]",
               f'grid = ["{case.grid}", "1", "1"]', f"dynamic_lds = {meta.shared}", "arguments = [",

@@ -1,4 +1,5 @@
-// Kernels from Triton and clang must run right in the emulator, with no finding.
+// Kernels from Triton and clang must run right in the emulator, with no finding but the races that
+// README.md lists.
 #include <wavesmith/testing.hpp>
 
 namespace {
@@ -19,24 +20,44 @@ Json run_right(const std::string& peer, const std::string& arguments) {
   return outcome.json();
 }
 
-// Runs Triton's 128x128x64 kernel with every copy of one instruction overwritten by s_nop.
-Outcome run_without(std::string_view instruction) {
-  const std::string name = "gfx942_f16_128x128x64";
+const std::string nop("\x00\x00\x80\xbf", 4);
+const std::string barrier("\x00\x00\x8a\xbf", 4);
+
+std::string wait_for_lds(int count) { return {'\x7f', char(0xc0 + count), '\x8c', '\xbf'}; }
+
+// Runs one of Triton's kernels with every copy of some instructions overwritten.
+Outcome run_edited(const std::string& name, const std::string& from, const std::string& to,
+                   const std::string& arguments) {
   std::string code = read_file(folder + "triton/" + name + ".hsaco");
   for (size_t at = 0; at < code.size(); at += 4)
-    if (code.compare(at, 4, instruction) == 0)
-      code.replace(at, 4, std::string_view("\x00\x00\x80\xbf", 4));
+    if (code.compare(at, from.size(), from) == 0)
+      code.replace(at, from.size(), to);
   const TemporaryFolder copy;
   copy.write(name + ".hsaco", code);
-  return run_file(copy.write("broken.toml", read_file(folder + "triton/" + name + ".toml")),
-                  "--size m=128,n=128,k=256");
+  return run_file(copy.write("edited.toml", read_file(folder + "triton/" + name + ".toml")),
+                  arguments);
 }
+
+Outcome run_without(const std::string& instruction) {
+  return run_edited("gfx942_f16_128x128x64", instruction, nop, "--size m=128,n=128,k=256");
+}
+
+struct RacyPeer {
+  std::string name;
+  std::string size;
+  size_t racing_reads;
+  int late_count; // of the wait that follows the barrier, and should precede it
+};
+
+const std::vector<RacyPeer> racy_peers{
+    {"gfx942_bf16_256x128x64", "--size m=272,n=288,k=384", 4, 11},
+    {"gfx942_e4m3fnuz_256x128x128", "--size m=272,n=288,k=384", 4, 11},
+    {"gfx950_mxfp4_256x256x256", "--size m=272,n=288,k=1024", 8, 3}};
 
 } // namespace
 
-TEST_CASE("Triton's aligned GEMMs, ping-pong schedules among them") {
-  for (const char* peer :
-       {"f16_128x128x64", "f16_256x256x64", "bf16_256x128x64", "e4m3fnuz_256x128x128"})
+TEST_CASE("Triton's aligned GEMMs, a ping-pong schedule among them") {
+  for (const char* peer : {"f16_128x128x64", "f16_256x256x64"})
     run_right(std::string("triton/gfx942_") + peer, "--size m=272,n=288,k=384");
 }
 
@@ -45,10 +66,29 @@ TEST_CASE("Triton's GEMMs in f32, and with B stored k by n") {
   run_right("triton/gfx942_f16_128x128x64_kxn", "--size m=144,n=160,k=320");
 }
 
-TEST_CASE("Triton's GEMMs for gfx90a and gfx950, block-scaled fp4 among them") {
+TEST_CASE("Triton's GEMMs for gfx90a and gfx950") {
   run_right("triton/gfx90a_f16_128x128x32", "--size m=144,n=160,k=160");
   run_right("triton/gfx950_f16_256x256x64", "--size m=272,n=288,k=320");
-  run_right("triton/gfx950_mxfp4_256x256x256", "--size m=272,n=288,k=1024");
+}
+
+TEST_CASE(
+    "three of Triton's GEMMs leave LDS reads in flight at a barrier, and have no other fault") {
+  for (const RacyPeer& peer : racy_peers) {
+    INFO(peer.name);
+    const Outcome outcome = run_file(folder + "triton/" + peer.name + ".toml", peer.size);
+    const Json report = outcome.json();
+    CHECK(outcome.status == 1);
+    CHECK(report.integer("/check/mismatches") == 0);
+    size_t reads = 0;
+    for (size_t i = 0; i < report.size("/findings"); ++i) {
+      const std::string finding = "/findings/" + std::to_string(i);
+      CHECK(report.string(finding + "/kind") == "lds_race");
+      reads += report.string(finding + "/instruction").starts_with("ds_read") ? 1 : 0;
+    }
+    CHECK(reads == peer.racing_reads);
+    CHECK_RIGHT(run_edited(peer.name, barrier + wait_for_lds(peer.late_count),
+                           wait_for_lds(0) + barrier, peer.size));
+  }
 }
 
 TEST_CASE("Triton's GEMM for any size, stride and alignment") {
@@ -70,13 +110,13 @@ TEST_CASE("clang's GEMM") {
 }
 
 TEST_CASE("a peer without its barriers has a race") {
-  const Outcome outcome = run_without({"\x00\x00\x8a\xbf", 4});
+  const Outcome outcome = run_without(barrier);
   CHECK(outcome.status == 1);
   CHECK(outcome.json().string("/findings/0/kind") == "lds_race");
 }
 
 TEST_CASE("a peer without its waits for lgkmcnt(0) has right values and still fails") {
-  const Outcome outcome = run_without({"\x7f\xc0\x8c\xbf", 4});
+  const Outcome outcome = run_without(wait_for_lds(0));
   CHECK(outcome.status == 1);
   CHECK(outcome.json().integer("/check/mismatches") == 0);
   CHECK_CONTAINS(outcome.out, "it needs s_waitcnt lgkmcnt");
