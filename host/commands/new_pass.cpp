@@ -64,7 +64,7 @@ void print_next_steps(const fs::path& root, const fs::path& folder) {
   print_result("Build it, test it, and run a kernel with it:\n\n"
                "  cmake -S {0} -B {1} -DCMAKE_PREFIX_PATH={2}\n"
                "  cmake --build {1} --target check\n"
-               "  {3} run {4} --pipeline {5} --size m=300,n=200,k=100 --remarks\n",
+               "  {3} run {4} --pipeline {5} --remarks\n",
                shell_word(folder.string()), in_folder("build"), shell_word(root.string()),
                shell_word((root / "bin" / "wavesmith").string()), in_folder("kernel.toml"),
                in_folder("pipeline.toml"));

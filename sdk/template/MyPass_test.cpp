@@ -20,8 +20,8 @@ TEST_CASE("the loops get their priority, and the kernel stays right") {
   TestGraph test = scheduled(kernel);
   CHECK(test.apply("MyPass", "level = 3"));
   CHECK_CONTAINS(test.text(), "SetPriority(level: 3)");
-  CHECK_RIGHT(test.interpret("--size m=70,n=50,k=200"));
-  CHECK_RIGHT(test.execute("EmitAMDGPU", "--size m=70,n=50,k=200"));
+  CHECK_RIGHT(test.interpret());
+  CHECK_RIGHT(test.execute("EmitAMDGPU"));
 }
 
 TEST_CASE("a kernel that multiplies no matrices is left alone") {

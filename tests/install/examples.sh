@@ -15,8 +15,8 @@ ctest --test-dir build --output-on-failure --no-tests=error
 
 # Here libc++ is loaded into a program that uses libstdc++; in the suites it is the other way round.
 wavesmith run ScalarDivision/kernel.toml --pipeline ScalarDivision/pipeline.toml \
-  --size i=70,j=50 --remarks 2>&1 | grep 'multiplies by the reciprocal'
-wavesmith run Sigmoid/kernel.toml --pipeline Sigmoid/pipeline.toml --size m=70,n=50,k=40
+  --remarks 2>&1 | grep 'multiplies by the reciprocal'
+wavesmith run Sigmoid/kernel.toml --pipeline Sigmoid/pipeline.toml
 
 # Without the role that it expects, the pass throws.
 flags=(--pipeline Sigmoid/pipeline.toml)

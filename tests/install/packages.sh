@@ -21,4 +21,4 @@ paths=$(readelf --dynamic "$prefix"/bin/* "$prefix"/lib/*.so "$prefix"/lib/waves
 [[ $(wavesmith plugins emulator) = *"$(realpath "$prefix")/lib/wavesmith/emulator.so"* ]] ||
   fail "the install does not find its own plugins"
 PYTHONPATH=$prefix/lib/python3/dist-packages python3 -c "from wavesmith import Kernel"
-wavesmith run "$prefix/share/wavesmith/kernels/gemm_f16.toml" --size m=70,n=50,k=90
+wavesmith run "$prefix/share/wavesmith/kernels/gemm_f16.toml"

@@ -6,6 +6,8 @@ using namespace wavesmith::testing;
 namespace {
 
 const std::string kernel = read_file(WAVESMITH_TEST_DIR "/kernel.toml");
+/// Two kernels are compared at one size.
+const std::string size = "--size i=64,j=1024";
 
 /// Compiles the kernel, with the pass or without, and checks it in the emulator.
 Json run(bool with_pass, const std::string& arguments) {
@@ -14,22 +16,24 @@ Json run(bool with_pass, const std::string& arguments) {
   if (with_pass)
     REQUIRE(test.apply("ScalarDivision"));
   test.apply_until("ScheduleMultiplyAndLDS");
-  const Outcome outcome = test.execute("EmitAMDGPU", "--size i=64,j=1024 " + arguments);
+  const Outcome outcome = test.execute("EmitAMDGPU", arguments);
   CHECK_RIGHT(outcome);
   return outcome.json();
 }
 
 } // namespace
 
+TEST_CASE("the kernel stays right") { run(true, ""); }
+
 TEST_CASE("the kernel executes under half as many vector instructions") {
-  CHECK(2 * run(true, "").integer("/executed/valu") < run(false, "").integer("/executed/valu"));
+  CHECK(2 * run(true, size).integer("/executed/valu") < run(false, size).integer("/executed/valu"));
 }
 
 TEST_CASE("the quotients keep every bit, even where an f32 reciprocal would overflow") {
   const TemporaryFolder folder;
   for (const std::string temperature : {"41", "-0.7", "2e-39", "0", "inf"}) {
     CAPTURE(temperature);
-    const std::string flags = "--arg temperature=" + temperature + " --output Y=";
+    const std::string flags = size + " --arg temperature=" + temperature + " --output Y=";
     run(false, flags + quote(folder.path("divided.npy")));
     run(true, flags + quote(folder.path("multiplied.npy")));
     CHECK((folder.read("divided.npy") == folder.read("multiplied.npy")));

@@ -6,7 +6,6 @@ using namespace wavesmith::testing;
 namespace {
 
 const std::string kernel = read_file(WAVESMITH_TEST_DIR "/kernel.toml");
-const std::string sizes = "--size m=70,n=50,k=40";
 
 } // namespace
 
@@ -14,7 +13,7 @@ TEST_CASE("the new operation reads back from text, and the interpreter runs it")
   TestGraph test(kernel);
   CHECK(test.apply("FindSigmoids"));
   CHECK(TestGraph(test.text()).graph().ops("Sigmoid").size() == 1);
-  CHECK_RIGHT(test.interpret(sizes));
+  CHECK_RIGHT(test.interpret());
   CHECK_FALSE(test.apply("FindSigmoids"));
 }
 
@@ -24,7 +23,7 @@ TEST_CASE("once lowered, it becomes right code with no division") {
   CHECK(test.apply("LowerSigmoids"));
   CHECK(test.graph().ops("Sigmoid").empty());
   test.apply_until("ScheduleMultiplyAndLDS", {"ChooseTiling.large=false"});
-  CHECK_RIGHT(test.execute("EmitAMDGPU", sizes));
+  CHECK_RIGHT(test.execute("EmitAMDGPU"));
   test.apply("EmitAMDGPU");
   CHECK_FALSE(contains(test.file(".s"), "v_div_"));
 }
