@@ -1,4 +1,4 @@
-"""A release's files keep their meaning, and a later release's are refused by their version."""
+"""A release's files still open, and a later release's are refused by their version."""
 
 import struct
 import tomllib
@@ -7,10 +7,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import wavesmith
-from support import PLUGINS, Suite
+from support import PLUGINS, RELU_UPGRADE, Suite
 
 GEMM = ("--size", "m=32,n=16,k=80")
 SCALE = ("--size", "i=9,j=300")
+AS_IT_STANDS = ("--no-passes", "--runner", "interpreter")
 WINNER = "sweep/winners/i64-j512-gfx942-a2.0.toml"
 MALFORMED = ("0", "-1", "1.0", '"1"', "true", "[1]")
 
@@ -47,6 +48,13 @@ class Samples(Suite):
         report = self.right_run(*words, "--pipeline", pipeline)
         return [(step["name"], step["options"]) for step in report["passes"]]
 
+    def drops_nan(self, *words: str) -> dict[str, Any]:
+        """Runs a stored kernel whose only fault is the old meaning of relu."""
+        report = self.report("run", *words, status=1)
+        failed = [trial["name"] for trial in report["check"]["trials"] if not trial["ok"]]
+        self.assertEqual((failed, report["findings"]), (["wide range"], []))
+        return report
+
     def test_a_kernel_file_gives_the_values_that_it_gave(self) -> None:
         data = ("--fill", "A=1,B=-2,C=100", "--arg", "alpha=0.5,beta=3", "--output", "D=d.npy")
         self.right_run("gemm.toml", *GEMM, *data)
@@ -80,22 +88,40 @@ class Samples(Suite):
         self.assertGreater(report["model"]["cycles"], 0)
 
     def test_graph_text_runs_as_it_stands_and_compiles_from_there(self) -> None:
-        sizes = dict.fromkeys(("gemm_early", "gemm_middle", "gemm_late", "split"), GEMM)
-        sizes |= {"scale_early": SCALE, "direct": ("--size", "m=32,n=32,k=256")}
-        for name, size in sizes.items():
-            self.right_run(f"{name}.graph", *size, "--no-passes", "--runner", "interpreter")
+        for name, size in [("scale_early", SCALE), ("direct", ("--size", "m=32,n=32,k=256"))]:
+            self.right_run(f"{name}.graph", *size, *AS_IT_STANDS)
             self.assertEqual(self.right_run(f"{name}.graph", *size)["runner"], "emulator")
 
+    def test_graph_text_with_the_old_relu_runs_and_is_right_after_the_upgrade_step(self) -> None:
+        for name in ("gemm_early.graph", "gemm_middle.graph", "gemm_late.graph", "split.graph"):
+            self.drops_nan(name, *GEMM, *AS_IT_STANDS)
+            self.assertEqual(self.drops_nan(name, *GEMM)["runner"], "emulator")
+            self.edit(name, *RELU_UPGRADE)
+            self.right_run(name, *GEMM, *AS_IT_STANDS)
+            self.right_run(name, *GEMM)
+
     def test_graph_text_that_no_shipped_pass_writes(self) -> None:
-        self.right_run("rare.graph", "--size", "i=300", "--no-passes", "--runner", "interpreter")
+        self.right_run("rare.graph", "--size", "i=300", *AS_IT_STANDS)
 
     def test_a_compiled_kernel_with_two_launches(self) -> None:
-        report = self.right_run("split.toml", *GEMM)
+        report = self.drops_nan("split.toml", *GEMM)
         self.assertEqual(len(report["launches"]), 2)
         kernel = wavesmith.Kernel(self.folder / "split.toml", Recorder())
         inputs = {"A": dense(1, 32, 80), "B": dense(2, 16, 80), "C": dense(3, 16)}
         needed = kernel.workspace_bytes(**inputs, D=dense(4, 32, 16), alpha=1, beta=1)
         self.assertEqual((needed, report["workspace_bytes"]), (4096, 4096))
+
+    def test_either_upgrade_step_makes_a_compiled_kernel_right(self) -> None:
+        self.output("compile", "split.toml", "-o", "again")
+        self.right_run("again/split.toml", *GEMM)
+        self.edit("split.toml", *RELU_UPGRADE)
+        self.right_run("split.toml", *GEMM)
+
+    def test_a_compiled_kernel_is_replaced_only_by_force(self) -> None:
+        words = ("compile", "gemm.toml", "--name", "split", "-o", ".")
+        self.assertIn("--force", self.refusal(*words))
+        self.output(*words, "--force")
+        self.output(*words, "--target", "gfx950")
 
     def test_a_compiled_kernel_in_ptx(self) -> None:
         idle = ("--runner", "RowRunner", "--set", "RowRunner.idle=true", *PLUGINS)
@@ -144,12 +170,12 @@ class Versions(Suite):
         self.assertEqual(self.output(*words), text)
 
     def test_launch_tables(self) -> None:
-        words = ("run", "split.toml", *GEMM)
+        words = ("run", "split.toml", *GEMM, "--model")
         self.check("split.toml", "format = 1", "format = {}", "a [launch] table", *words)
         self.edit("split.toml", "[launch]\nformat = 1", "[novel]\n[launch]\nformat = 2")
         self.assertIn("of version 2", self.refusal(*words))
         self.edit("split.toml", "format = 1\n", "")
-        self.right_run(*words[1:])
+        self.output(*words)
 
     def test_the_python_module(self) -> None:
         file = self.folder / "split.toml"

@@ -58,7 +58,7 @@ HARMLESS: list[Edit] = [
     ("api.h", "/* The mapper. */", "/* Other words, and\n * another line. */"),
     ("api.h", "const char* message);", "const char *text);"),
     ("api.h", "} ws_api;", "void (*more)(ws_context*); } ws_api;"),
-    ("types.h", "  WS_MAX_NAN\n", "  WS_MAX_NAN,\n  WS_MORE\n"),
+    ("types.h", "  WS_WITHIN\n", "  WS_WITHIN,\n  WS_MORE\n"),
     ("types.h", "#endif", "typedef struct ws_more { int a; } ws_more;\n#define WS_MOST 3\n#endif"),
     ("runner.h", "} ws_run;", "uint32_t more; } ws_run;"),
     ("plugin.h", "} ws_plugin;", "void (*more)(void); } ws_plugin;"),

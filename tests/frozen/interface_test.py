@@ -10,10 +10,10 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import PLUGINS, RELEASE, Suite
+from support import PLUGINS, RELEASE, RELU_UPGRADE, Suite
 
 # The keys of these depend on the kernel, its code or the pipeline.
-OPEN_TABLES = {"idle", "options", "scalars", "sizes"}
+OPEN_TABLES = {"idle", "options", "scalars", "sizes", "strides"}
 KINDS = {bool: "a truth", int: "a number", float: "a number", str: "a string", list: "a list"}
 
 
@@ -31,6 +31,7 @@ def keys_in(path: str, value: object) -> Iterator[str]:
 
 class Interface(Suite):
     def printed(self) -> Iterator[str]:
+        self.edit("split.toml", *RELU_UPGRADE)
         for line in (RELEASE / "commands.txt").read_text().splitlines():
             if words := shlex.split(line, comments=True):
                 output = self.output(*words)

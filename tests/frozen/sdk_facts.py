@@ -11,7 +11,10 @@ from pathlib import Path
 
 from header_facts import Node, compiler
 
-SDK = Path(__file__).resolve().parent.parent.parent / "sdk/include"
+ROOT = Path(__file__).resolve().parent.parent.parent
+SDK = ROOT / "sdk/include"
+# The docs do not show these, so they may change.
+UNPROMISED = ("draft/", "device/extents.hpp", "device/memory.hpp", "device/timing.hpp")
 FUNCTIONS = {"FunctionDecl", "CXXMethodDecl", "CXXConstructorDecl", "CXXConversionDecl"}
 TEMPLATES = {"FunctionTemplateDecl", "ClassTemplateDecl", "VarTemplateDecl"}
 
@@ -84,19 +87,23 @@ def namespaces(include: Path, headers: list[str]) -> Iterator[Node]:
 
 
 def own_facts(include: Path) -> dict[str, set[str]]:
-    """What each header holds itself."""
+    """What each promised header holds itself."""
     folder = include / "wavesmith"
     facts: dict[str, set[str]] = {}
     for file in sorted(folder.rglob("*.hpp")):
+        if str(file.relative_to(folder)).startswith(UNPROMISED):
+            continue
         text = file.read_text()
         macros = set(re.findall(r"^#define (\w+)", text, re.MULTILINE))
         macros -= set(re.findall(r"^#undef (\w+)", text, re.MULTILINE))
         included = re.findall(r"^#include <wavesmith/(.+)>", text, re.MULTILINE)
+        included = [name for name in included if not name.startswith(UNPROMISED)]
         lines = {f"macro {name}" for name in macros} | {f"includes {name}" for name in included}
         facts[str(file.relative_to(folder))] = lines
     for node in namespaces(include, list(facts)):
         header = str(Path(node["loc"]["file"]).relative_to(folder))
-        facts[header] |= {line.replace("wavesmith::", "") for line in declared("", node)}
+        if header in facts:
+            facts[header] |= {line.replace("wavesmith::", "") for line in declared("", node)}
     return facts
 
 

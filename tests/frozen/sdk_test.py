@@ -1,11 +1,12 @@
-"""Today's C++ layer still declares all that each release's did."""
+"""Today's C++ layer still declares all that each release promised."""
 
+import re
 import tempfile
 import unittest
 from pathlib import Path
 
-from sdk_facts import SDK, gone, listed, own_facts
-from support import HERE
+from sdk_facts import ROOT, SDK, gone, listed, own_facts
+from support import HERE, RELEASE
 
 HEADER = """#pragma once
 #include <wavesmith/other.hpp>
@@ -71,11 +72,26 @@ class Sdk(unittest.TestCase):
         self.write(HEADER.replace(*edit), other)
         return gone(frozen, self.include)
 
-    def test_todays_layer_keeps_every_declaration_of_every_release(self) -> None:
+    def test_todays_layer_keeps_the_promised_declarations_of_every_release(self) -> None:
         for release in HERE.glob("release-*"):
             frozen = (release / "sdk.txt").read_text().splitlines()
             self.assertGreater(len(frozen), 100)
             self.assertEqual(gone(frozen, SDK), [], release.name)
+
+    def test_each_header_that_the_docs_named_is_there_or_has_an_upgrade_step(self) -> None:
+        steps = re.findall(r".*`<wavesmith/draft/NAME>`.*", (ROOT / "CHANGELOG.md").read_text())
+        moved = re.findall(r"`([^`]+)`", "".join(steps))
+        for header in (RELEASE / "headers.txt").read_text().split():
+            folder = "wavesmith/draft" if header in moved else "wavesmith"
+            self.assertTrue((SDK / folder / header).exists(), f"{folder}/{header}")
+
+    def test_drafts_are_not_frozen(self) -> None:
+        self.write(HEADER)
+        before = own_facts(self.include)
+        (self.include / "wavesmith/draft").mkdir()
+        (self.include / "wavesmith/draft/helper.hpp").write_text("namespace wavesmith { int f(); }")
+        self.write(HEADER, "#include <wavesmith/draft/helper.hpp>")
+        self.assertEqual(own_facts(self.include), before)
 
     def test_each_kind_of_change_is_reported(self) -> None:
         for old, new, fact in BREAKING:

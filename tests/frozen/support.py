@@ -13,6 +13,8 @@ HERE = Path(__file__).resolve().parent
 RELEASE = HERE / "release-0.1"
 BUILD = Path(os.environ["FROZEN_BUILD"])
 PLUGINS = ("--plugin-path", str(BUILD / "plugins"))
+#: The changelog's step for a stored kernel that was made when relu ignored a NaN.
+RELU_UPGRADE = ("relu(T[m,n] + beta * C[n])", "fmax(T[m,n] + beta * C[n], 0)")
 
 
 class Suite(unittest.TestCase):
