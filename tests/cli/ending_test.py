@@ -44,7 +44,8 @@ class Ending(Workplace):
         self.assertIn("printf apply\n", done.stderr)
 
     def test_a_death_at_unloading_is_laid_at_the_right_door(self) -> None:
-        for plugin, death, stage in itertools.product(["Noisy", "Loud"], ["crash", "throw"], ENDINGS):
+        deaths = itertools.product(["Noisy", "Loud"], ["crash", "throw"], ENDINGS)
+        for plugin, death, stage in deaths:
             under = ("env", f"{plugin}={death} in {stage}")
             done = self.call("opt", "k.toml", *NOISY, "--json", under=under)
             report = json.loads(done.stdout)
@@ -81,4 +82,5 @@ class Ending(Workplace):
         quiet = self.output("opt", "k.toml", *NOISY, under=shell("2>&-"))
         self.assertEqual(quiet, self.output("opt", "k.toml"))
         for redirection in (">&-", ">/dev/full"):
-            self.refused("cannot write to standard output", "opt", "k.toml", under=shell(redirection))
+            under = shell(redirection)
+            self.refused("cannot write to standard output", "opt", "k.toml", under=under)

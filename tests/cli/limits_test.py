@@ -67,7 +67,7 @@ class Limits(Workplace):
             ("at most 500 terms", kernel(squares(300, "i") + "Z[i] = T300[i]")),
             ("at most 32 indices", kernel(f"Z[{indices}] = X[{indices}]")),
             ("grows past 1048576 terms", kernel(squares(200, "i") + "Z[i] = T200[i]")),
-            ("more than 1000 factors", kernel(squares(200, "i,k") + "Z[i] = sum(T200[i,k])")),
+            ("grows past 1048576 terms", kernel(squares(200, "i,k") + "Z[i] = sum(T200[i,k])")),
             ("limit of 32768 operations", graph("Barrier " * 40_000)),
             ("limit of 262144 operations", graph(("Kernel {" + "Barrier " * 30_000 + "}") * 9)),
         ]:
@@ -85,8 +85,8 @@ class Limits(Workplace):
         self.write("k.toml", kernel("Z[i,j] = X[i,j] + Y[i,j]", "XYZ"))
         run = ("run", "k.toml", "--size")
         self.refused("GiB of memory", *run, "i=200000000,j=1", "--stride", "X=100000")
-        # A row and its poison take 48 KiB in all, so each of these tensors would fit alone.
-        rows = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // (96 << 10)
+        # A row and its poison take 24 KiB in all, so each of these tensors would fit alone.
+        rows = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // (48 << 10)
         self.refused("GiB of memory", *run, f"i={rows},j=1", "--stride", "X=9999,Y=9999,Z=9999")
         self.refused("overlap itself", *run, "i=2000000000,j=2", "--stride", "Z=1", "--model")
         self.write("k.toml", kernel("Z[b,i,j] = X[b,i,j]"))

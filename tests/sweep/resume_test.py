@@ -1,11 +1,13 @@
 """The cache, kills, workers and shards."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 from support import ON_SCALE, PROBED, PROBES, WAVESMITH, Suite, column, pipeline_with
 
@@ -22,10 +24,22 @@ GRID_VARIANTS = 10
 SEARCH = GRID + "target = ['gfx942', 'gfx950']\n[search]\nbudget = 4"
 
 
+#: Each record's inode, which changes when it is written again, and its fields.
+Records = dict[Path, tuple[int, dict[str, Any]]]
+
+
 class Resuming(Suite):
-    def records(self) -> dict[Path, int]:
-        """A record that is written again gets another inode."""
-        return {file: file.stat().st_ino for file in self.folder.glob("out/cache/*.json")}
+    def records(self) -> Records:
+        files = self.folder.glob("out/cache/*.json")
+        return {file: (file.stat().st_ino, json.loads(file.read_text())) for file in files}
+
+    def check_kept(self, kept: Records) -> None:
+        """A record is written again only to note that it has passed the full check."""
+        now = self.records()
+        for file, (inode, fields) in kept.items():
+            if now[file][0] != inode:
+                self.assertNotIn("awaits_full_check", now[file][1])
+                self.assertEqual(now[file][1] | {"awaits_full_check": True}, fields)
 
     def kill_at(self, count: int) -> None:
         with subprocess.Popen(
@@ -43,13 +57,13 @@ class Resuming(Suite):
         for experiment in (GRID, SEARCH):
             self.write("e.toml", experiment)
             total = self.examined("-j1", out="unbroken")
-            kept: dict[Path, int] = {}
+            kept: Records = {}
             for count in (0, 1, 4, 6):
                 self.kill_at(count)
-                self.assertLessEqual(kept.items(), self.records().items())
+                self.check_kept(kept)
                 kept = self.records()
             self.assertEqual(self.examined("-j3"), total - len(kept))
-            self.assertLessEqual(kept.items(), self.records().items())
+            self.check_kept(kept)
             self.assertEqual(self.results("out"), self.results("unbroken"))
             # The last moment: every variant is known, and the results are being written.
             (self.folder / "out/results.jsonl").unlink()
