@@ -120,8 +120,11 @@ const Kernel& Module::kernel(const std::string& name) const {
 
 void Module::run(const Launch& launch, const std::vector<ws_allocation>& memory) {
   std::vector<ws_tensor> tensors(memory.size());
-  for (uint32_t i = 0; i < memory.size(); ++i)
+  call_->addresses.clear();
+  for (uint32_t i = 0; i < memory.size(); ++i) {
     tensors[i] = {"an allocation", i, 1, 0, memory[i].bytes};
+    call_->addresses.push_back(reinterpret_cast<uintptr_t>(memory[i].data));
+  }
   run_.allocation_count = run_.tensor_count = memory.size();
   run_.allocations = memory.data();
   run_.tensors = tensors.data();
