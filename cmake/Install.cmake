@@ -42,7 +42,7 @@ write_basic_package_version_file(lib/cmake/wavesmith/wavesmithConfigVersion.cmak
   COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake DESTINATION lib)
 
-install(FILES README.md LICENSE DESTINATION share/doc/wavesmith)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/wavesmith)
 install(DIRECTORY docs DESTINATION share/doc/wavesmith)
 # The notices of what is compiled into our files.
 foreach(package llvm-22-dev libboost1.81-dev libcli11-dev libdtl-dev nlohmann-json3-dev)
