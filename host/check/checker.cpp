@@ -83,12 +83,18 @@ void Checker::check_further(const Problem& problem) {
     check(std::move(setup));
 }
 
+TrialResult Checker::call(const Setup& setup, const core::Step& runner) const {
+  Trial trial(setup.problem, setup.numbers);
+  TrialResult result;
+  const auto run = [&] { result = trial.run(program_.with(runner)); };
+  guard_ ? guard_(setup.problem, run) : run();
+  return result;
+}
+
 Outcome Checker::run(Setup setup, const core::Step& runner) {
   Outcome outcome{std::move(setup)};
   const Problem& problem = outcome.setup.problem;
-  Trial trial(problem, outcome.setup.numbers);
-  const auto call = [&] { outcome.result = trial.run(program_.with(runner)); };
-  guard_ ? guard_(problem, call) : call();
+  outcome.result = call(outcome.setup, runner);
   try {
     outcome.is_new = verdict_.coverage.add(outcome.result.reported("coverage"));
   } catch (const Error& error) {
@@ -102,6 +108,8 @@ Outcome Checker::run(Setup setup, const core::Step& runner) {
   }
   if (!outcome.ok)
     note_missing_strides(problem);
+  if (outcome.result.comparison.mismatches != 0)
+    note_flushing(outcome.setup);
   return outcome;
 }
 
@@ -141,10 +149,24 @@ void Checker::note_missing_strides(const Problem& problem) {
                             fmt::join(missing, ", ")));
 }
 
-/// Further trials do not make up for it: they are not what was asked, and a zero decides too easily.
+/// Names the promise only if the same trial passes with it.
+void Checker::note_flushing(Setup setup) {
+  if (setup.problem.flushed_types.empty() ||
+      std::exchange(setup.problem.signature.flush_subnormals, true))
+    return;
+  if (call(setup, untimed(program_.runner)).comparison.mismatches == 0)
+    add_finding("flushed_subnormals",
+                fmt::format("the kernel reads subnormal {} numbers as zero. If it may, promise "
+                            "that with assume.flush_subnormals = true",
+                            type_name(setup.problem.flushed_types[0])));
+}
+
+/// Further trials do not make up for it: they are not what was asked, and a zero decides too
+/// easily.
 void Checker::require_decisions() {
-  const bool has_files = std::ranges::any_of(verdict_.real().setup.problem.tensors,
-                                             [](const Layout& layout) { return layout.input != nullptr; });
+  const bool has_files =
+      std::ranges::any_of(verdict_.real().setup.problem.tensors,
+                          [](const Layout& layout) { return layout.input != nullptr; });
   if (decides_nothing(verdict_.real()) && (has_files || decides_nothing(verdict_.whole())))
     add_finding("undecided", "the inputs decide no element of the outputs, so any kernel would "
                              "pass on them");

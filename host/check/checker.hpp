@@ -57,10 +57,12 @@ public:
   void check_further(const Problem& problem);
 
 private:
+  TrialResult call(const Setup& setup, const core::Step& runner) const;
   Outcome run(Setup setup, const core::Step& runner);
   void add_findings(Outcome& outcome);
   void add_finding(std::string_view kind, const std::string& message);
   void note_missing_strides(const Problem& problem);
+  void note_flushing(Setup setup);
   void require_decisions();
 
   Program program_;

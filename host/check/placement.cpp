@@ -32,7 +32,8 @@ void set_least_strides(Layout& layout, int64_t align) {
 
 void check_aligned(const Problem& problem, const Assignment& given, int64_t elements) {
   const int64_t align = problem.signature.align;
-  if (const int64_t step = granule(problem.tensors[given.position].tensor, align); elements % step != 0)
+  if (const int64_t step = granule(problem.tensors[given.position].tensor, align);
+      elements % step != 0)
     given.refuse("{}, so it must be a multiple of {} elements",
                  align > 1 ? fmt::format("[assume] promises align = {} bytes", align)
                            : "rows start at whole bytes",
@@ -87,8 +88,8 @@ void place(Problem& problem, const std::vector<Assignment>& assignments, const S
 
 /// `taken` holds the numbers that a kernel could mistake for these strides, and gains them.
 void pad_strides(Layout& layout, int64_t align, Padding padding, std::set<int64_t>& taken) {
-  const bool has_room = layout.row_count() <= few_rows ||
-                        layout.bytes(layout.row_length()) >= 16 * vector_bytes;
+  const bool has_room =
+      layout.row_count() <= few_rows || layout.bytes(layout.row_length()) >= 16 * vector_bytes;
   const int64_t step =
       granule(layout.tensor, has_room && !padding.odd ? std::max(align, vector_bytes) : align);
   const int64_t wide = ceil_div(padding.row_bytes * 8 / bit_size(layout.tensor.type), step) * step;

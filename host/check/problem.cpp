@@ -46,7 +46,8 @@ void read_contents(Problem& problem, const DataFlags& flags) {
     if (layout.tensor.is_output || layout.fill)
       given.refuse("{} {}", given.name, layout.fill ? "also has --fill" : "is an output");
     layout.input_file = given.value;
-    layout.input = std::make_shared<NpyArray>(parse_npy(core::read_at_most(given.value, max_npy_bytes), given.value));
+    layout.input = std::make_shared<NpyArray>(
+        parse_npy(core::read_at_most(given.value, max_npy_bytes), given.value));
     if (layout.input->shape.size() != layout.tensor.indices.size())
       given.refuse("the file has the shape ({}), but the formula has {}[{}]",
                    fmt::join(layout.input->shape, ", "), given.name,
@@ -160,14 +161,16 @@ Request::Request(const formula::Signature& signature, const core::Setting& targe
     unsized_.tensors.push_back({.tensor = tensor, .home = unsized_.tensors.size()});
   for (const core::Setting& name : target.list_at("flushed_types"))
     for (const formula::Tensor& tensor : signature.tensors)
-      if (type_name(tensor.type) == name.text && signature.flush_subnormals)
+      if (type_name(tensor.type) == name.text)
         unsized_.flushed_types.push_back(tensor.type);
   read_contents(unsized_, flags_);
   sizes_ = read_sizes(unsized_, flags_);
   read_aliases(unsized_, flags_);
 }
 
-bool Request::has_all_sizes() const { return std::ranges::all_of(sizes_, &std::optional<int64_t>::has_value); }
+bool Request::has_all_sizes() const {
+  return std::ranges::all_of(sizes_, &std::optional<int64_t>::has_value);
+}
 
 Problem Request::problem() const {
   const std::vector<std::string> names = names_of(signature().sizes);

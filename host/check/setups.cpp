@@ -29,13 +29,13 @@ void add_stand_ins(const Problem& given, const Problem& random, std::vector<Setu
   const bool has_fill = std::ranges::any_of(given.tensors, is_filled);
   if (has_fill)
     setups.push_back({"random whole numbers", padded(random, {}), Numbers::Whole});
-  if (has_fill || std::ranges::any_of(given.tensors, [](const Layout& layout) {
-        return layout.input != nullptr;
-      }))
+  if (has_fill || std::ranges::any_of(given.tensors,
+                                      [](const Layout& layout) { return layout.input != nullptr; }))
     setups.push_back({"random reals", random, Numbers::Real});
 }
 
-/// Slow paths need an exact check too. A trial with a zero serves, if it leaves the work to be done.
+/// Slow paths need an exact check too. A trial with a zero serves, if it leaves the work to be
+/// done.
 std::vector<Setup> whole_variations(const Problem& random) {
   const Problem aligned = padded(random, {});
   const Problem odd = padded(random, {.odd = true});
@@ -69,7 +69,7 @@ std::vector<Setup> further_setups(const Problem& problem) {
   uint32_t seed = problem.seed;
   for (Setup& setup : whole_variations(random))
     setups.emplace_back(std::move(setup)).problem.seed = ++seed;
-  // WIDE
+  setups.push_back({"wide range", random, Numbers::Wide});
   return setups;
 }
 
@@ -93,7 +93,8 @@ std::vector<std::string> open_factors(const Problem& problem) {
     if (!problem.scalars[i])
       add(problem.signature.scalars[i]);
   for (const Layout& layout : problem.tensors)
-    if (layout.tensor.indices.empty() && !layout.tensor.is_output && !layout.fill && !layout.is_null)
+    if (layout.tensor.indices.empty() && !layout.tensor.is_output && !layout.fill &&
+        !layout.is_null)
       add(layout.tensor);
   return names;
 }

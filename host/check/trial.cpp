@@ -160,7 +160,7 @@ Trial::Trial(const Problem& problem, Numbers numbers)
       memories_.try_emplace(i, layout, problem.signature.align);
   // A result that saturates shows little but its sign, so random inputs shrink while that helps.
   double damping = 1;
-  for (double excess = prepare(damping); excess > 1;) {
+  for (double excess = prepare(damping); excess > 1 && numbers != Numbers::Wide;) {
     const double smaller = damping * std::min(0.7, 1 / std::cbrt(excess));
     const double left = prepare(smaller);
     if (left > 0.9 * excess) {
@@ -176,7 +176,9 @@ Trial::Trial(const Problem& problem, Numbers numbers)
 
 double Trial::prepare(double damping) {
   ReferenceInputs inputs{
-      problem_.sizes, scalars_, {}, {numbers_ == Numbers::Whole, true}, problem_.flushed_types};
+      problem_.sizes, scalars_, {}, {numbers_ == Numbers::Whole, numbers_ != Numbers::Wide}};
+  if (problem_.signature.flush_subnormals)
+    inputs.flushed_types = problem_.flushed_types;
   for (const Layout& layout : problem_.tensors) {
     inputs.tensors.push_back({nullptr, layout.strides});
     inputs.regime.random = inputs.regime.random && is_random(layout, numbers_);

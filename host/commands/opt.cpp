@@ -39,6 +39,7 @@ int opt_command(const Flags& flags) {
     write_graph(report.graph, flags, job.inputs());
     report.files.push_back(flags.output);
   }
+  print_warnings(report);
   if (flags.json)
     print_json_report(report);
   else if (!to_file)

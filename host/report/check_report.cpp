@@ -36,8 +36,9 @@ void add_trials(const Verdict& verdict, Lines& lines) {
   for (const Outcome& trial : verdict.trials)
     if (trial.setup.problem.sizes == verdict.real().setup.problem.sizes &&
         shown.insert(trial.setup.name).second)
-      lines.emplace_back(trial.setup.name, summary_of(trial.result.comparison) +
-                                               (&trial == &verdict.real() ? scalars_of(trial) : ""));
+      lines.emplace_back(trial.setup.name,
+                         summary_of(trial.result.comparison) +
+                             (&trial == &verdict.real() ? scalars_of(trial) : ""));
 }
 
 /// Where coverage tells, only those sizes are named that reached new code or failed.
@@ -66,9 +67,8 @@ void add_other_sizes(const Verdict& verdict, Lines& lines) {
 
 void add_coverage(const Coverage& coverage, Lines& lines) {
   // Rounded down, so that 100% means all.
-  std::string text =
-      fmt::format("{:.1f}% of {} instructions ran", std::floor(1000 * coverage.share()) / 10,
-                  coverage.instructions());
+  std::string text = fmt::format("{:.1f}% of {} instructions ran",
+                                 std::floor(1000 * coverage.share()) / 10, coverage.instructions());
   if (coverage.ways() != 0)
     text += fmt::format(", {} of {} ways out of branches", coverage.ways_taken(), coverage.ways());
   if (coverage.loops() != 0)

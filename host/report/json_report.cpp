@@ -123,6 +123,7 @@ void print_json_report(const Report& report) {
   }
   json["code_sha256"] = report.code_sha256.empty() ? Json() : Json(report.code_sha256);
   json["files"] = report.files;
+  json["warnings"] = report.warnings;
   if (!report.graph.empty())
     json["graph"] = report.graph;
   // No plugin can replace what the host found.

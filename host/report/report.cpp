@@ -110,6 +110,11 @@ void print_for_people(const Report& report) {
 
 void Report::add(const core::Answer& answer) {
   for (const auto& part : answer.exchange.report) {
+    if (part.first == "warning") {
+      if (const std::string text = plain_text(part.second); !formula::has(warnings, text))
+        warnings.push_back(text);
+      continue;
+    }
     std::erase_if(parts, [&](const auto& earlier) { return earlier.first == part.first; });
     parts.push_back(part);
   }
@@ -139,7 +144,13 @@ void print_timings(const std::vector<StepRecord>& records) {
   print(total);
 }
 
+void print_warnings(const Report& report) {
+  for (const std::string& warning : report.warnings)
+    fmt::print(stderr, "wavesmith: warning: {}\n", warning);
+}
+
 int print_report(const Report& report, bool json) {
+  print_warnings(report);
   if (json)
     print_json_report(report);
   else

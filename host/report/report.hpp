@@ -31,6 +31,7 @@ struct Report {
   std::vector<StepRecord> steps;
   std::string code_sha256;
   std::vector<std::pair<std::string, Value>> parts; ///< from plugins; the last to report a key wins
+  std::vector<std::string> warnings; ///< what plugins reported as `warning`, each once
   std::optional<RunRecord> run;
   std::vector<std::string> files;
   std::string graph;
@@ -42,6 +43,8 @@ struct Report {
 /// Prints to standard output, and returns the exit status that goes with it.
 int print_report(const Report& report, bool json);
 
+/// On standard error.
+void print_warnings(const Report& report);
 void print_json_report(const Report& report);
 void print_json(Value value);
 /// For --time-passes, on standard error.

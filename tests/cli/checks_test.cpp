@@ -105,13 +105,14 @@ TEST_CASE("A 4-bit row starts at a byte, and must leave the rest of its last byt
                  "byte 2 from the start of D");
 }
 
-TEST_CASE_FIXTURE(Workplace, "Only a target that flushes may, and only subnormal inputs of a sum") {
+TEST_CASE_FIXTURE(Workplace, "Only subnormal inputs of a sum may flush, by a promise, on a target that does") {
   const auto status = [&](const std::string& flags) {
     return run(gemm + "--size m=9,n=9,k=9 --arg alpha=100,beta=100 " + flags).status;
   };
   const std::string subnormal = "--fill A=0.00006,C=0 ";
-  CHECK(status(subnormal + "--target gfx90a") == 0);
   flush(*this, "%a", 0x1p-14);
+  CHECK(status(subnormal + "--target gfx90a") == 1);
+  edit("gemm.graph", "types: {", "assume: {flush_subnormals: true}\ntypes: {");
   CHECK(status(subnormal + "--target gfx90a") == 0);
   CHECK(status(subnormal + "--target gfx942") == 1);
   flush(*this, "%a", 0x1p-13);

@@ -42,6 +42,7 @@ struct Cell {
   std::string kernel() const {
     const char* sum = a == "f64" ? "f64" : (a == "i8" && b == "i8" ? "i32" : "f32");
     return fmt::format("name = 'cell'\ncompute = 'D[m,n] = sum(A[m,k] * B[n,k]{})'\n"
+                       "assume.flush_subnormals = true\n"
                        "types = {{ A = '{}', B = '{}', D = '{}'{} }}\n",
                        is_scaled ? " * SA[m,k/32] * SB[n,k/32]" : "", a, b, sum,
                        is_scaled ? ", SA = 'e8m0', SB = 'e8m0'" : "");

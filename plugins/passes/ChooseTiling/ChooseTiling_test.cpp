@@ -101,6 +101,19 @@ TEST_CASE("operands of different types meet in the narrowest that holds both") {
   }
 }
 
+TEST_CASE("an instruction that flushes f16 takes a promise") {
+  const auto instruction = [](const std::string& assume) {
+    TestGraph test("name = 'g'\ncompute = 'D[m,n] = sum(A[m,k] * B[n,k])'\n"
+                   "types = { A = 'f16', B = 'f16', D = 'f32' }\n" +
+                       assume,
+                   "gfx90a");
+    test.apply("ChooseTiling");
+    return std::string(first(test, "TensorContraction").get("instruction").string());
+  };
+  CHECK(instruction("").ends_with("f32"));
+  CHECK(instruction("assume.flush_subnormals = true").ends_with("f16"));
+}
+
 TEST_CASE("expected sizes make the tile thin") {
   const TestGraph decode = after("ChooseTiling", expecting({{"m", 3}, {"n", 4096}}, gemm()), "[]");
   CHECK(chosen(decode, "%m", "tile") == 16);

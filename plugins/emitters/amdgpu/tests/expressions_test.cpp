@@ -147,7 +147,7 @@ const Texts float_arithmetic{
     "%a + %b", "%a - %b", "%a * %b", "%a / %b", "1.5 / %b", "%a * 0.3 + %b", "%a - 0.3", "-%a",
     "abs(%b)", "min(%a, %b)", "max(%a, %b)", "scale(%a, %b)", "scale(%b, %a) + %a",
     "select(%a < %b, %a, 7)", "select(%a <= %b, 0.3, %b)", "select(%a == %b, %a, 7)",
-    "select(%a != %b, %b, 7)"};
+    "select(%a != %b, %b, 7)", "min_nan(%a, %b)", "max_nan(%a, %b)", "max_nan(%a, 0.3)"};
 // clang-format on
 
 std::vector<ws_scalar> integers(int64_t least, int64_t most) {
