@@ -14,7 +14,6 @@ constexpr Budget small{.tiles = 64, .elements = 0x1p22, .terms = 0x1p29};
 constexpr Budget large{.tiles = 0x1p14, .elements = 0x1p24, .terms = 0x1p32};
 /// Given sizes can make each call dear. The search ends once it has spent this many terms.
 constexpr double max_work = 0x1p35;
-constexpr double terms_per_element = 256;
 
 constexpr int64_t first_depth = 16;
 constexpr int64_t max_depth = 1 << 17;

@@ -36,6 +36,9 @@ struct Budget {
   double terms;
 };
 
+/// What an element of a tensor costs a check, beside one term of a sum.
+inline constexpr double terms_per_element = 256;
+
 /// The terms of all of the formula's sums.
 double count_terms(const formula::Signature& signature, const Sizes& sizes);
 double largest_tensor(const formula::Signature& signature, const Sizes& sizes);

@@ -28,13 +28,15 @@ std::string check_size(const Program& program, const Problem& timed) {
       if (!tensor.indices.empty() && tensor.indices.back().name == size.name) {
         // Without gaps, the length of a row is all that aligns the next.
         const int64_t bytes = std::max(vector_bytes, signature.dense ? signature.align : 1);
-        unit = std::lcm(unit, std::gcd(timed.sizes[i], granule(tensor, bytes) * tensor.indices.back().divisor));
+        unit = std::lcm(
+            unit, std::gcd(timed.sizes[i], granule(tensor, bytes) * tensor.indices.back().divisor));
       }
-    const int64_t whole = std::max({whole_tiles * divisions[i].tile, divisions[i].depth, int64_t{1}});
+    const int64_t whole =
+        std::max({whole_tiles * divisions[i].tile, divisions[i].depth, int64_t{1}});
     const int64_t least_size =
         ceil_div(whole + std::min(whole / whole_tiles, overhang), unit) * unit;
-    parts.push_back(fmt::format("{}={}", size.name,
-                                divisions[i].keeps_up ? least_size : timed.sizes[i]));
+    parts.push_back(
+        fmt::format("{}={}", size.name, divisions[i].keeps_up ? least_size : timed.sizes[i]));
   }
   return fmt::to_string(fmt::join(parts, ","));
 }

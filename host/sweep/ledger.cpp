@@ -16,7 +16,8 @@ void note(Entry& entry, const Record& record) {
            record.text("code_sha256"),
            real_in(record["seconds"]),
            real_in(record["speedup"]),
-           record.text("timed_with")};
+           record.text("timed_with"),
+           bool(record["awaits_full_check"])};
 }
 
 } // namespace
@@ -108,6 +109,12 @@ void Ledger::keep_timing(const Variant& variant, std::string_view json,
   for (const auto& [key, value] : record.parse(json).entries())
     record.set(key, value);
   record.set("timed_with", timed_with);
+  keep(variant, std::move(record));
+}
+
+void Ledger::keep_passed_full_check(const Variant& variant) {
+  Record record = store_.at(entries_.at(variant).key);
+  record.erase("awaits_full_check");
   keep(variant, std::move(record));
 }
 

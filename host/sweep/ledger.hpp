@@ -17,6 +17,7 @@ struct Entry {
   std::optional<double> seconds;
   std::optional<double> speedup; ///< over the baseline, where a device timed them together
   std::string timed_with;        ///< the rounds and the baseline of that timing
+  bool awaits_full_check = false;
 
   bool is_right() const { return status == "right"; }
   /// Less is better. Only a right variant has one.
@@ -47,6 +48,7 @@ public:
                     const std::string& checked_size = "");
   /// Adds a JSON object from time_together() to its record.
   void keep_timing(const Variant& variant, std::string_view json, const std::string& timed_with);
+  void keep_passed_full_check(const Variant& variant);
   /// Passes a changed result on to the variants that share its key.
   void update_twins(const Variant& variant);
 

@@ -20,7 +20,11 @@ std::string file_stem(std::string label) {
 }
 
 /// Repeats the check that a variant failed, or else its measurement.
-std::string command_for(const Flags& flags, const Record& record) {
+std::string command_for(Flags flags, const Record& record) {
+  if (const std::string repeat = record.text("repeat_flags"); !repeat.empty()) {
+    flags.data.seed = 0; // they have their own
+    return run_command_line(flags) + " " + repeat;
+  }
   const std::string start = run_command_line(flags) + " --size ";
   if (record["checked_size"] && record["status"].string() != "right")
     return start + std::string(record["checked_size"].string());
@@ -148,7 +152,8 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
     fields.emplace_back("same_code_as", row.same_code_as);
   for (const auto& [key, value] : stored.fields().entries())
     if (!formula::has({"format", "program", "question", "speedup", "timed_with",
-                       "holds_up_to_limit", "holds_under", "ran_on"},
+                       "holds_up_to_limit", "holds_under", "ran_on", "awaits_full_check",
+                       "repeat_flags"},
                       key) &&
         (with_main_loop || key != "main_loop"))
       fields.emplace_back(key, value);

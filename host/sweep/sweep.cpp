@@ -1,6 +1,7 @@
 #include "host/sweep/sweep.hpp"
 
 #include "host/sweep/device_timing.hpp"
+#include "host/sweep/results.hpp"
 #include "host/sweep/search.hpp"
 #include "host/sweep/tasks.hpp"
 
@@ -77,6 +78,8 @@ void Sweep::run(Shard shard, size_t jobs) {
         baselines.push_back(*baseline);
     examine_all(baselines, workers);
     DeviceTiming(experiment_, recipes_, ledger_).time_all(variants);
+    // Before a search goes on from them, so that it takes the same way when it resumes.
+    check_leaders(workers);
   };
   explore(shard.count, [&](size_t index) { return index == shard.index; }, settle);
   progress_.reset();
@@ -85,14 +88,48 @@ void Sweep::run(Shard shard, size_t jobs) {
 std::set<size_t> Sweep::collect(size_t shards, const std::string& program) {
   ledger_.adopt_results_of(program);
   std::set<size_t> missing;
+  std::map<Variant, size_t> shard_of;
   const auto settle = [&](const Batch& batch) {
+    shard_of.insert(batch.begin(), batch.end());
     for (const auto& [variant, shard] : batch)
       if (!ledger_.recall(variant, true) ||
           (ledger_[variant].is_right() && !ledger_[variant].seconds))
         missing.insert(shard);
   };
   explore(shards, [](size_t) { return true; }, settle);
+  if (missing.empty())
+    for (const Variant& leader : unproven_leaders())
+      missing.insert(shard_of.at(leader));
   return missing;
+}
+
+/// Those that would win their cases now, and have had only the first check.
+std::vector<Variant> Sweep::unproven_leaders() const {
+  std::vector<Variant> leaders;
+  const Results standings(experiment_, recipes_, store_, entries());
+  for (const Case& problem : standings.cases())
+    if (const Row& first = *problem.rows[0]; first.entry.awaits_full_check)
+      leaders.push_back(first.variant);
+  return leaders;
+}
+
+/// Where a leader fails, the next takes its place.
+void Sweep::check_leaders(Workers& workers) {
+  for (std::vector<Variant> leaders; !(leaders = unproven_leaders()).empty(); workers.wait())
+    for (const Variant& leader : leaders) {
+      const auto finish = [&](const Ending& ending) {
+        if (ending.kind != Ending::Kind::Done)
+          ledger_.keep_failure(leader, ending, !ending.stage.empty(), ending.stage);
+        else if (ending.text.empty())
+          ledger_.keep_passed_full_check(leader);
+        else
+          ledger_.keep(leader, Record(ending.text));
+        ledger_.update_twins(leader);
+      };
+      progress_->show("variants; checking the fastest fully", done_, expected_, examined_);
+      const Flags flags = recipes_.flags(leader);
+      workers.start([&] { return examine_fully(flags); }, finish);
+    }
 }
 
 void Sweep::examine_all(const std::vector<Variant>& variants, Workers& workers) {

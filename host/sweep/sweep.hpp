@@ -15,7 +15,7 @@ struct Shard {
 class Sweep {
 public:
   Sweep(const Experiment& experiment, Recipes& recipes, const Store& store)
-      : experiment_(experiment), recipes_(recipes), ledger_(experiment, recipes, store) {}
+      : experiment_(experiment), recipes_(recipes), store_(store), ledger_(experiment, recipes, store) {}
 
   /// Before any work: refuses an option that its plugin does not take, and a runner that gives no
   /// times or finds no device.
@@ -37,9 +37,12 @@ private:
                const std::function<void(const Batch&)>& settle);
   void find_devices();
   void examine_all(const std::vector<Variant>& variants, Workers& workers);
+  std::vector<Variant> unproven_leaders() const;
+  void check_leaders(Workers& workers);
 
   const Experiment& experiment_;
   Recipes& recipes_;
+  const Store& store_;
   Ledger ledger_;
   size_t examined_ = 0;
   size_t done_ = 0;

@@ -1,6 +1,7 @@
 #include "host/sweep/tasks.hpp"
 
 #include "host/check/search.hpp"
+#include "host/check/sizes.hpp"
 #include "host/check/timer.hpp"
 #include "host/io/json.hpp"
 #include "host/job/crash.hpp"
@@ -17,6 +18,8 @@
 namespace wavesmith::host::sweep {
 namespace {
 
+constexpr double usual_terms = 0x1p28;
+
 /// A variant that has compiled.
 struct Build {
   explicit Build(Flags given)
@@ -30,15 +33,20 @@ struct Build {
     return {job.session().signature(), job.session().target(), data};
   }
   Problem problem(const DataFlags& data) { return request(data).problem(); }
+  /// The time limit is meant for a variant's first check. A larger call gets more, in proportion.
   Checker::Guard guard() const {
     return [this](const Problem& problem, const std::function<void()>& call) {
-      limited(sizes_text(problem), call);
+      const double terms = count_terms(problem.signature, problem.sizes) +
+                           terms_per_element * largest_tensor(problem.signature, problem.sizes);
+      limited(sizes_text(problem), call, std::max(1.0, terms / usual_terms));
     };
   }
   /// Each call of a runner has the time limit to itself.
-  template <class Action> std::invoke_result_t<Action> limited(std::string_view stage, const Action& action) const {
+  template <class Action>
+  std::invoke_result_t<Action> limited(std::string_view stage, const Action& action,
+                                       double times = 1) const {
     announce_stage(stage);
-    const TimeLimit limit(flags.time_limit.value_or(0));
+    const TimeLimit limit(flags.time_limit.value_or(0) * times);
     return action();
   }
 
@@ -85,6 +93,24 @@ void add_model(Build& variant, const Problem& problem, Fields& record) {
                 {{"timed_by", "model"},
                  {"seconds", seconds},
                  {"tflops", count_operations(problem, result.scalars) / seconds / 1e12}});
+}
+
+Fields fault_fields(const Verdict& verdict, const std::string& size) {
+  return {{"status", "wrong"},
+          {"reason", fmt::to_string(fmt::join(verdict.faults(), "\n"))},
+          {"checked_size", size}};
+}
+
+/// With what is known of the code.
+std::string record_text(Build& variant, Fields record) {
+  const Report& report = variant.job.report();
+  record.insert(record.end(),
+                {{"code_sha256", report.code_sha256}, {"retried", variant.flags.is_retry}});
+  for (const char* part : {"resources", "model", "main_loop"})
+    for (const auto& [key, value] : report.parts)
+      if (key == part)
+        record.emplace_back(part, value);
+  return json_text(variant.job.session().graph().value(record));
 }
 
 double median(const std::vector<double>& values) { return device::quantile(values, 0.5); }
@@ -136,32 +162,39 @@ std::string find_device(const Flags& flags) {
 
 std::string examine(const Flags& flags) {
   const std::unique_ptr<Build> variant = build(flags);
-  const Graph graph = variant->job.session().graph();
   const Problem timed = variant->problem(flags.data);
-  DataFlags data = flags.data;
-  data.model = false;
   const core::Step runner = untimed(variant->runner);
   Checker checker(variant->program(runner), variant->guard());
+  DataFlags data = flags.data;
+  data.model = false;
   data.sizes = {check_size(checker.program(), timed)};
   checker.check_described(variant->problem(data));
   const Verdict& verdict = checker.verdict();
 
-  Report& report = variant->job.report();
-  report.add(verdict.real().result.answer);
-  Fields record{{"status", verdict.ok() ? "right" : "wrong"}};
+  variant->job.report().add(verdict.real().result.answer);
+  if (!verdict.ok())
+    return record_text(*variant, fault_fields(verdict, data.sizes[0]));
+  Fields record{{"status", "right"}};
+  add_model(*variant, timed, record);
+  record.insert(record.end(), {{"checked_size", data.sizes[0]}, {"awaits_full_check", true}});
+  return record_text(*variant, std::move(record));
+}
+
+std::string examine_fully(const Flags& flags) {
+  const std::unique_ptr<Build> variant = build(flags);
+  const core::Step runner = untimed(variant->runner);
+  DataFlags data = flags.data;
+  data.model = false;
+  data.sizes.clear();
+  const Verdict verdict = check_kernel(variant->request(data), variant->program(runner),
+                                       {variant->problem(flags.data).sizes, variant->guard()});
   if (verdict.ok())
-    add_model(*variant, timed, record);
-  else
-    record.emplace_back("reason", fmt::to_string(fmt::join(verdict.faults(), "\n")));
-  record.insert(record.end(), {{"checked_size", data.sizes[0]},
-                               {"code_sha256", report.code_sha256},
-                               {"retried", variant->flags.is_retry}});
-  for (const char* part : {"resources", "model", "main_loop"})
-    if (const auto found =
-            std::ranges::find(report.parts, part, &decltype(report.parts)::value_type::first);
-        found != report.parts.end())
-      record.emplace_back(part, found->second);
-  return json_text(graph.value(record));
+    return "";
+  variant->job.report().add(verdict.real().result.answer);
+  const Outcome& failure = verdict.failure() != nullptr ? *verdict.failure() : verdict.real();
+  Fields record = fault_fields(verdict, sizes_text(failure.setup.problem));
+  record.emplace_back("repeat_flags", verdict.repeat_flags());
+  return record_text(*variant, std::move(record));
 }
 
 std::string time_together(const std::vector<Flags>& variants, int64_t rounds, bool has_baseline) {

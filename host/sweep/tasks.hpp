@@ -14,6 +14,10 @@ std::string find_device(const Flags& flags);
 /// size.
 std::string examine(const Flags& flags);
 
+/// Checks a variant as `run` does with no --size, and on the grid and the depth of its case.
+/// Gives nothing if it is right, and otherwise its JSON record.
+std::string examine_fully(const Flags& flags);
+
 /// Times the variants on their device in interleaved rounds, and gives a line of JSON for each.
 /// With `has_baseline`, the first is that. Announces the position of the variant at work as the
 /// stage.

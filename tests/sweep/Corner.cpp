@@ -23,6 +23,11 @@ void cut(Graph graph) {
     kernel.set("grid", std::vector{maximum(workgroups - 1, minimum(workgroups, 1))});
   if (what == "later_tiles")
     kernel.set("grid", std::vector{minimum(workgroups, 1)});
+  if (what == "beyond_nine_tiles")
+    kernel.set("grid", std::vector{select(less(workgroups, 200), workgroups, workgroups.like(9))});
+  if (what == "beyond_many_steps")
+    loop.set("end",
+             select(less(loop.get("end").expr(), 100), loop.get("end").expr(), workgroups.like(3)));
   if (what == "later_steps")
     loop.set("end", minimum(loop.get("end").expr(), 6));
   if (what == "steady_state")

@@ -116,6 +116,22 @@ class Faults(Suite):
             timed = row["command"].replace(row["checked_size"], "m=32,n=9760,k=1024 --model")
             self.assertLess(self.repeat({"command": timed})["model"]["seconds"], honest["seconds"])
 
+    def test_a_winner_is_checked_on_the_grid_and_the_depth_of_its_case(self) -> None:
+        self.write("corner.toml", pipeline_with("Corner", "AddPrefetch", CORNER.parent))
+        honest, *cheats = self.rows_of(
+            """kernel = "gemm.toml"
+            sizes = [{ m = 1024, n = 1024, k = 4096 }]
+            pipeline = "corner.toml"
+            set = { ChooseTiling = { tile = [32, 32, 32], waves = [1, 1] }, SplitK.splits = 1 }
+            vary = { Corner.cut = ["nothing", "beyond_nine_tiles", "beyond_many_steps"] }""",
+            status=1,
+        )
+        self.assertTrue(honest["winner"])
+        for row in cheats:
+            self.assertEqual((row["status"], row.get("seconds")), ("wrong", None))
+            self.assertFalse(self.repeat(row, status=1)["ok"])
+        self.assertEqual(self.examined(status=1), 0)
+
     def test_the_check_spans_tiles_and_outlasts_the_prefetch(self) -> None:
         for row in self.rows_of(ON_GEMM + "vary = { AddPrefetch.depth = [1, 4] }"):
             m, n, k = map(int, re.findall(r"\d+", row["checked_size"]))
