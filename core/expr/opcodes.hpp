@@ -18,7 +18,7 @@ struct OpcodeInfo {
 };
 
 /// Indexed by ws_opcode.
-inline constexpr std::array<OpcodeInfo, WS_MAX_NAN + 1> opcode_table{{
+inline constexpr std::array<OpcodeInfo, WS_QUICK_EXP2 + 1> opcode_table{{
     {"a literal", 0, Takes::Anything},
     {"a reference", 0, Takes::Anything},
     {"a conversion", 1, Takes::Anything},
@@ -53,6 +53,19 @@ inline constexpr std::array<OpcodeInfo, WS_MAX_NAN + 1> opcode_table{{
     {"within", 3, Takes::Indices},
     {"min_nan", 2, Takes::Reals},
     {"max_nan", 2, Takes::Reals},
+    {"fma", 3, Takes::Reals},
+    {"floor", 1, Takes::Reals},
+    {"round", 1, Takes::Reals},
+    {"log", 1, Takes::Reals},
+    {"log2", 1, Takes::Reals},
+    {"exp2", 1, Takes::Reals},
+    {"sin", 1, Takes::Reals},
+    {"cos", 1, Takes::Reals},
+    {"pow", 2, Takes::Reals},
+    {"rsqrt", 1, Takes::Reals},
+    {"quick_rcp", 1, Takes::Reals},
+    {"quick_rsqrt", 1, Takes::Reals},
+    {"quick_exp2", 1, Takes::Reals},
 }};
 
 // On bools, & and | are written && and ||, and bind as those do.

@@ -9,7 +9,19 @@
 namespace wavesmith::core {
 
 /// What an attribute must hold.
-enum class Shape { Bool, Integer, Positive, String, Type, Index, Condition, Expr, Indices, Flags };
+enum class Shape {
+  Bool,
+  Integer,
+  Positive,
+  String,
+  Type,
+  Index,
+  Condition,
+  Expr,
+  Indices,
+  Flags,
+  Exprs
+};
 
 struct AttributeRule {
   std::string_view name;

@@ -53,7 +53,7 @@ void refuse_header_typos(Op root, const std::string& file) {
   Setting header;
   for (const auto& [key, value] : root.attributes().entries())
     header.items.push_back({.key = std::string(key), .origin = file});
-  refuse_typos(header, {"assume", "target", "properties", "after", "for_size", "read_if",
+  refuse_typos(header, {"sizes", "assume", "target", "properties", "after", "for_size", "read_if",
                         "workspace_bytes"});
 }
 
@@ -100,13 +100,15 @@ void Session::read_kernel_file(std::string_view text) {
   check_format(source_, kernel_format);
   if (const Setting* launch = source_.find("launch"))
     check_format(*launch, launch_format);
-  source_.allow_only({"format", "name", "compute", "types", "assume", "launch", "built_with"});
+  source_.allow_only(
+      {"format", "name", "compute", "types", "sizes", "assume", "launch", "built_with"});
   check_kernel_name(source_.at("name"));
   respell_kernel_types(source_);
   for (const char* key : {"name", "compute", "types"})
     graph().root().set(key, source_.at(key).data());
-  if (const Setting* assume = source_.find("assume"))
-    graph().root().set("assume", assume->data());
+  for (const char* key : {"sizes", "assume"})
+    if (const Setting* table = source_.find(key))
+      graph().root().set(key, table->data());
   signature();
 }
 

@@ -27,13 +27,14 @@ bool has_shape(Value value, Shape shape) {
   case Shape::Condition: return is_expr && value.expr().type() == WS_BOOL;
   case Shape::Expr: return is_expr;
   case Shape::Indices: return all_are(Shape::Index);
+  case Shape::Exprs: return all_are(Shape::Expr);
   case Shape::Flags: return all_are(Shape::Bool);
   }
   return false;
 }
 
 /// Indexed by Shape.
-constexpr std::array<std::string_view, 10> shape_names{"true or false",
+constexpr std::array<std::string_view, 11> shape_names{"true or false",
                                                        "a whole number",
                                                        "a whole number above 0",
                                                        "a string",
@@ -42,7 +43,8 @@ constexpr std::array<std::string_view, 10> shape_names{"true or false",
                                                        "a bool expression",
                                                        "an expression",
                                                        "a list of i64 expressions",
-                                                       "a list of true and false"};
+                                                       "a list of true and false",
+                                                       "a list of expressions"};
 
 class Verifier {
 public:

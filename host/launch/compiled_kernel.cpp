@@ -58,7 +58,8 @@ std::string kernel_file_text(const core::Session& session, const std::string& co
                                  : std::string(root.get("target").string());
   std::string text = toml_line("name", root.get("name")) +
                      toml_line("compute", root.get("compute")) +
-                     section("types", root.get("types")) + section("assume", root.get("assume")) +
+                     section("types", root.get("types")) + section("sizes", root.get("sizes")) +
+                     section("assume", root.get("assume")) +
                      fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
                      toml_line("target", graph.value(target)) +
                      toml_line("code", graph.value(code_file)) + header_lines(root);

@@ -145,8 +145,10 @@ inline std::vector<Coord> storage_of(Op op) {
 /// The registers that `op` writes, if that is all it does. Else empty.
 inline Coord result_of(Op op) {
   Coord result;
-  if (op.is("Assign") || op.is("Multiply") || op.is("TensorContraction"))
-    result = op.connection(op.is("Assign") ? "result" : "accumulator");
+  if (op.is("Assign") || op.is("Reduce") || op.is("Shuffle"))
+    result = op.connection("result");
+  else if (op.is("Multiply") || op.is("TensorContraction"))
+    result = op.connection("accumulator");
   else if (op.is("LoadTiled") || op.is("LoadLDSTile"))
     result = op.connection("tile");
   return result ? origin_of(result, "View") : result;

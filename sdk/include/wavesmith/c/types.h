@@ -113,7 +113,20 @@ enum {
   WS_SELECT,
   WS_WITHIN,
   WS_MIN_NAN,
-  WS_MAX_NAN
+  WS_MAX_NAN,
+  WS_FMA,
+  WS_FLOOR,
+  WS_ROUND,
+  WS_LOG,
+  WS_LOG2,
+  WS_EXP2,
+  WS_SIN,
+  WS_COS,
+  WS_POW,
+  WS_RSQRT,
+  WS_QUICK_RCP,
+  WS_QUICK_RSQRT,
+  WS_QUICK_EXP2
 };
 
 /* One node of an expression. Nodes never change. */

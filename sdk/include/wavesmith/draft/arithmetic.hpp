@@ -62,6 +62,9 @@ constexpr int64_t apply_integer(ws_opcode opcode, int64_t a, int64_t b) {
   }
 }
 
+/// What the quick functions make of a number that is subnormal in f32.
+inline double flushed(double x) { return std::fabs(x) < 0x1p-126 ? std::copysign(0.0, x) : x; }
+
 /// Before rounding to a narrower type. A comparison gives 0 or 1.
 inline double apply_real(ws_opcode opcode, double a, double b) {
   switch (opcode) {
@@ -71,6 +74,18 @@ inline double apply_real(ws_opcode opcode, double a, double b) {
   case WS_EXP: return std::exp(a);
   case WS_TANH: return std::tanh(a);
   case WS_ERF: return std::erf(a);
+  case WS_FLOOR: return std::floor(a);
+  case WS_ROUND: return std::nearbyint(a);
+  case WS_LOG: return std::log(a);
+  case WS_LOG2: return std::log2(a);
+  case WS_EXP2: return std::exp2(a);
+  case WS_SIN: return std::sin(a);
+  case WS_COS: return std::cos(a);
+  case WS_POW: return std::pow(a, b);
+  case WS_RSQRT: return 1 / std::sqrt(a);
+  case WS_QUICK_RCP: return flushed(1 / flushed(a));
+  case WS_QUICK_RSQRT: return 1 / std::sqrt(flushed(a));
+  case WS_QUICK_EXP2: return flushed(std::exp2(a));
   case WS_ADD: return a + b;
   case WS_SUB: return a - b;
   case WS_MUL: return a * b;
@@ -114,6 +129,11 @@ inline ws_scalar apply_scalar(ws_opcode opcode, ws_type type, ws_type operand_ty
     return a.integer != 0 ? b : c;
   if (opcode == WS_WITHIN)
     return a;
+  if (opcode == WS_FMA)
+    return {.real = type == WS_F64
+                        ? std::fma(a.real, b.real, c.real)
+                        : std::fma(static_cast<float>(a.real), static_cast<float>(b.real),
+                                   static_cast<float>(c.real))};
   if (is_float(operand_type))
     return convert_scalar(type, WS_F64, {.real = apply_real(opcode, a.real, b.real)});
   const int64_t result = apply_integer(opcode, a.integer, b.integer);

@@ -15,7 +15,7 @@ inline constexpr int64_t max_span = int64_t{1} << 48;
 
 /// The parameter that holds a tensor's stride along one of its indices.
 inline std::string stride_name(const Tensor& tensor, size_t axis) {
-  return fmt::format("stride({}, {})", tensor.name, tensor.indices[axis].name);
+  return fmt::format("stride({}, {})", tensor.name, tensor.axis_names[axis]);
 }
 
 } // namespace wavesmith::formula

@@ -1,11 +1,10 @@
-// Reads a formula into statements. Names, sums and types are settled later, by Signature.
+// Reads a formula into statements. Every bare name is a Scalar until Signature has bound it.
 #pragma once
 
-#include <wavesmith/draft/formula/syntax.hpp>
+#include <wavesmith/draft/formula/scanner.hpp>
 #include <wavesmith/draft/suggest.hpp>
 
-#include <charconv>
-#include <climits>
+#include <span>
 
 namespace wavesmith::formula {
 
@@ -15,32 +14,31 @@ struct Function {
   size_t arity;
 };
 
+/// `min` and `max` are reductions if they name indices or have one argument.
 inline constexpr auto functions = std::to_array<Function>({
-    {"sum", Kind::Sum, 1},
-    {"min", Kind::Min, 2},
-    {"max", Kind::Max, 2},
-    {"fmin", Kind::FMin, 2},
-    {"fmax", Kind::FMax, 2},
-    {"abs", Kind::Abs, 1},
-    {"relu", Kind::Relu, 1},
-    {"gelu", Kind::Gelu, 1},
-    {"silu", Kind::Silu, 1},
-    {"sigmoid", Kind::Sigmoid, 1},
-    {"tanh", Kind::Tanh, 1},
-    {"exp", Kind::Exp, 1},
-    {"sqrt", Kind::Sqrt, 1},
+    {"sum", Kind::Sum, 1},         {"mean", Kind::Mean, 1},   {"argmax", Kind::ArgMax, 1},
+    {"min", Kind::Min, 2},         {"max", Kind::Max, 2},     {"fmin", Kind::FMin, 2},
+    {"fmax", Kind::FMax, 2},       {"abs", Kind::Abs, 1},     {"floor", Kind::Floor, 1},
+    {"round", Kind::Round, 1},     {"where", Kind::Where, 3}, {"size", Kind::Size, 1},
+    {"relu", Kind::Relu, 1},       {"gelu", Kind::Gelu, 1},   {"silu", Kind::Silu, 1},
+    {"sigmoid", Kind::Sigmoid, 1}, {"tanh", Kind::Tanh, 1},   {"erf", Kind::Erf, 1},
+    {"exp", Kind::Exp, 1},         {"exp2", Kind::Exp2, 1},   {"log", Kind::Log, 1},
+    {"log2", Kind::Log2, 1},       {"pow", Kind::Power, 2},   {"sqrt", Kind::Sqrt, 1},
+    {"rsqrt", Kind::Rsqrt, 1},     {"sin", Kind::Sin, 1},     {"cos", Kind::Cos, 1},
 });
 
 class Parser {
 public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  /// `declared` are the names in [types], which win over the word `not`.
+  explicit Parser(std::string_view text, std::vector<std::string> declared = {})
+      : in_(text), declared_(std::move(declared)) {}
 
   std::vector<Statement> statements() {
     std::vector<Statement> result;
     while (true) {
-      while (accept('\n')) {
+      while (in_.accept("\n")) {
       }
-      if (next_ == text_.size() && !result.empty())
+      if (in_.is_at_end() && !result.empty())
         return result;
       result.push_back(statement());
     }
@@ -50,201 +48,232 @@ private:
   /// Keeps every recursion over the tree shallow.
   static constexpr int max_terms = 500;
 
-  static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-  static bool is_letter(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-  }
+  struct Operator {
+    std::string_view sign;
+    Kind kind;
+    bool is_reversed = false;
+  };
+  using Rule = Node (Parser::*)();
 
-  /// Skips blanks and comments. Inside brackets a line break is a blank too.
-  char peek() {
-    for (; next_ < text_.size(); ++next_) {
-      if (text_[next_] == '#')
-        next_ = std::min(text_.find('\n', next_), text_.size()) - 1;
-      else if (const char c = text_[next_];
-               c != ' ' && c != '\t' && c != '\r' && (c != '\n' || open_brackets_ == 0))
-        return c;
-    }
-    return '\0';
-  }
+  Node start(Kind kind) { return {.kind = kind, .position = in_.position()}; }
 
-  bool accept(char wanted) {
-    if (peek() != wanted)
-      return false;
-    ++next_;
-    if (wanted == '(' || wanted == '[')
-      ++open_brackets_;
-    if (wanted == ')' || wanted == ']')
-      --open_brackets_;
-    return true;
-  }
-
-  [[noreturn]] void expected(std::string_view what) const {
-    // Pasted text brings no-break spaces and minus signs that look like the plain ones.
-    if (next_ < text_.size() && static_cast<unsigned char>(text_[next_]) > 127)
-      refuse_at(text_, next_, "outside its comments a formula is ASCII, and this character is not");
-    refuse_at(text_, next_, fmt::format("expected {} in the formula", what));
-  }
-
-  void expect(char wanted) {
-    if (!accept(wanted))
-      expected(fmt::format("'{}'", wanted));
-  }
-
-  std::string name(std::string_view what) {
-    if (!is_letter(peek()))
-      expected(what);
-    const size_t start = next_;
-    while (next_ < text_.size() && (is_letter(text_[next_]) || is_digit(text_[next_])))
-      ++next_;
-    return std::string(text_.substr(start, next_ - start));
-  }
-
-  Node start(Kind kind) {
-    peek();
-    return {.kind = kind, .position = next_};
+  [[noreturn]] void refuse(const Node& node, std::string_view cause) const {
+    refuse_at(in_.text(), node.position, cause);
   }
 
   Statement statement() {
-    Node target = start(Kind::Access);
-    target.name = name("a statement such as Z[i] = X[i] + Y[i]");
-    if (!accept('['))
-      expected("the result's indices, as in D[m,n] = sum(A[m,k] * B[n,k]),");
-    target.indices = indices();
-    if (!accept('='))
-      expected("a plain '=', as in D[m,n] = C[m,n] + X[m,n],");
-    Node value = sum_of_terms();
-    if (peek() != '\n' && next_ != text_.size())
-      expected("one of + - * / or the end of the line");
-    return {std::move(target), std::move(value)};
-  }
-
-  std::vector<Index> indices() {
-    std::vector<Index> result;
-    if (accept(']'))
-      return result;
-    do {
-      Index index{name("the name of an index")};
-      if (accept('/')) {
-        const Node divisor = number();
-        if (divisor.type != WS_I32 || divisor.literal < 1)
-          refuse_at(text_, divisor.position, "an index can only be divided by 1, 2, 3 and so on");
-        index.divisor = static_cast<int64_t>(divisor.literal);
-      }
-      result.push_back(std::move(index));
-    } while (accept(','));
-    if (!accept(']'))
-      expected("',' or ']'");
+    Statement result{start(Kind::Access)};
+    result.target.name = in_.name("a statement such as Z[i] = X[i] + Y[i]");
+    if (!in_.accept("["))
+      in_.expected("the result's indices, as in D[m,n] = sum(A[m,k] * B[n,k]),");
+    result.target.operands = subscripts();
+    if (in_.sees("==") || !in_.accept("="))
+      in_.expected("a plain '=', as in D[m,n] = C[m,n] + X[m,n],");
+    result.value = expression();
+    if (in_.accept("if"))
+      result.condition = expression();
+    if (in_.accept("else"))
+      refuse(start(Kind::Where), "a statement has no else; write where(condition, a, b)");
+    if (in_.peek() != '\n' && !in_.is_at_end())
+      in_.expected("an operator or the end of the line");
     return result;
   }
 
-  /// Until types are settled, i32 marks a number that was written as a whole one.
-  Node number() {
-    Node node = start(Kind::Literal);
-    const std::string_view rest = text_.substr(next_);
-    if (!is_digit(peek()) && peek() != '.')
-      expected("a number");
-    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), node.literal);
-    if (error != std::errc())
-      expected("a number that f64 can hold");
-    next_ += end - rest.begin();
-    const bool whole = std::all_of(rest.begin(), end, is_digit) && node.literal <= INT32_MAX;
-    node.type = whole ? WS_I32 : WS_F32;
-    return node;
+  std::vector<Node> subscripts() {
+    std::vector<Node> result;
+    if (in_.accept("]"))
+      return result;
+    ++subscript_depth_;
+    do
+      result.push_back(expression());
+    while (in_.accept(","));
+    --subscript_depth_;
+    if (!in_.accept("]"))
+      in_.expected("',' or ']'");
+    return result;
   }
 
-  Node chain(char first, Kind first_kind, char second, Kind second_kind, Node (Parser::*item)()) {
+  /// One of the operators and its right operand, if that is what comes.
+  bool extend(Node& left, std::span<const Operator> operators, Rule item) {
+    Node node = start(Kind::Add);
+    const auto found =
+        std::ranges::find_if(operators, [&](const Operator& one) { return in_.accept(one.sign); });
+    if (found == operators.end())
+      return false;
+    node.kind = found->kind;
+    node.operands.push_back(std::move(left));
+    node.operands.push_back((this->*item)());
+    if (found->is_reversed)
+      std::swap(node.operands[0], node.operands[1]);
+    left = std::move(node);
+    return true;
+  }
+
+  Node chain(std::initializer_list<Operator> operators, Rule item) {
     Node left = (this->*item)();
-    while (peek() == first || peek() == second) {
-      Node node = start(peek() == first ? first_kind : second_kind);
-      if (text_.substr(next_++).starts_with("//")) {
-        node.kind = Kind::FloorDivide;
-        ++next_;
-      }
-      node.operands.push_back(std::move(left));
-      node.operands.push_back((this->*item)());
-      left = std::move(node);
+    while (extend(left, operators, item)) {
     }
     return left;
   }
 
-  Node sum_of_terms() { return chain('+', Kind::Add, '-', Kind::Subtract, &Parser::product); }
-  Node product() { return chain('*', Kind::Multiply, '/', Kind::Divide, &Parser::factor); }
+  Node prefixed(Node node, Rule item) {
+    count_term();
+    node.operands.push_back((this->*item)());
+    return node;
+  }
+
+  Node expression() { return chain({{"or", Kind::Or}}, &Parser::conjunction); }
+  Node conjunction() { return chain({{"and", Kind::And}}, &Parser::negation); }
+
+  Node negation() {
+    Node node = start(Kind::Not);
+    Scanner ahead = in_;
+    if (has(declared_, "not") || !ahead.accept("not") ||
+        !(is_letter(ahead.peek()) || is_digit(ahead.peek()) || ahead.peek() == '('))
+      return comparison();
+    in_ = ahead;
+    return prefixed(std::move(node), &Parser::negation);
+  }
+
+  /// `a <= b < c` means both comparisons, as in Python.
+  Node comparison() {
+    static constexpr std::array<Operator, 6> signs{{{"<=", Kind::LessEqual},
+                                                    {">=", Kind::LessEqual, true},
+                                                    {"<", Kind::Less},
+                                                    {">", Kind::Less, true},
+                                                    {"==", Kind::Equal},
+                                                    {"!=", Kind::NotEqual}}};
+    Node last = sum_of_terms();
+    std::optional<Node> all;
+    for (bool is_reversed = in_.sees(">"); extend(last, signs, &Parser::sum_of_terms);
+         is_reversed = in_.sees(">")) {
+      all =
+          all ? Node{.kind = Kind::And, .position = last.position, .operands = {*all, last}} : last;
+      last = Node(last.operands[is_reversed ? 0 : 1]);
+    }
+    return all ? *all : last;
+  }
+
+  Node sum_of_terms() { return chain({{"+", Kind::Add}, {"-", Kind::Subtract}}, &Parser::product); }
+  Node product() {
+    return chain({{"*", Kind::Multiply},
+                  {"//", Kind::FloorDivide},
+                  {"/", Kind::Divide},
+                  {"%", Kind::Modulo}},
+                 &Parser::factor);
+  }
 
   Node factor() {
-    Node node = start(Kind::Scalar);
-    if (++terms_ > max_terms)
-      refuse_at(text_, next_, fmt::format("a formula may have at most {} terms", max_terms));
-    if (accept('+'))
+    static constexpr std::array<Operator, 2> powers{{{"^", Kind::Power}, {"**", Kind::Power}}};
+    Node node = start(Kind::Negate);
+    if (in_.accept("-"))
+      return prefixed(std::move(node), &Parser::factor);
+    count_term();
+    if (in_.accept("+"))
       return factor();
-    if (accept('-')) {
-      node.kind = Kind::Negate;
-      node.operands.push_back(factor());
-      return node;
-    }
-    if (accept('(')) {
-      node = sum_of_terms();
+    node = atom();
+    extend(node, powers, &Parser::factor);
+    return node;
+  }
+
+  /// Subscripts have a count of their own, since a formula has several for each of its terms.
+  void count_term() {
+    if (subscript_depth_ == 0)
+      subscript_terms_ = 0;
+    if (++(subscript_depth_ == 0 ? terms_ : subscript_terms_) > max_terms)
+      refuse(start(Kind::Add), fmt::format("a formula may have at most {} terms", max_terms));
+  }
+
+  Node atom() {
+    Node node = start(Kind::Scalar);
+    if (in_.accept("(")) {
+      node = expression();
       node.is_bracketed = true;
-      expect(')');
+      in_.expect(")");
       return node;
     }
-    if (is_digit(peek()) || peek() == '.')
-      return number();
-    node.name = name("a number, a name or '('");
-    if (accept('('))
+    if (is_digit(in_.peek()) || in_.peek() == '.')
+      return in_.number();
+    node.name = in_.name(subscript_depth_ == 0 ? "a number, a name or '('" : "a subscript");
+    if (in_.accept("("))
       return call(std::move(node));
-    if (accept('[')) {
+    if (in_.accept("[")) {
       node.kind = Kind::Access;
-      node.indices = indices();
+      node.operands = subscripts();
     }
     return node;
   }
 
-  /// The `j, k:` that may start a sum. Where there is none, nothing is consumed.
-  std::vector<std::string> named_indices() {
-    const size_t start = next_;
+  /// The `j, k:` or `k if k < n:` that may start a reduction. Returns the condition.
+  std::optional<Node> heading(Node& reduction) {
+    Scanner ahead = in_;
     std::vector<std::string> names;
-    while (is_letter(peek())) {
-      names.push_back(name("the name of an index"));
-      if (accept(':'))
-        return names;
-      if (!accept(','))
-        break;
+    do {
+      if (!is_letter(ahead.peek()))
+        return std::nullopt;
+      names.push_back(ahead.name(""));
+    } while (ahead.accept(","));
+    const bool has_condition = ahead.accept("if");
+    if (!has_condition && !ahead.sees(":"))
+      return std::nullopt;
+    in_ = ahead;
+    reduction.over = std::move(names);
+    reduction.names_indices = true;
+    std::optional<Node> condition = has_condition ? std::optional(expression()) : std::nullopt;
+    in_.expect(":");
+    return condition;
+  }
+
+  /// A name that is near a function's is another function, so only its case is corrected.
+  Function function_of(Node& node) const {
+    std::vector<std::string> known;
+    for (const Function& function : functions) {
+      if (function.name == node.name)
+        return function;
+      known.emplace_back(function.name);
     }
-    next_ = start;
-    return {};
+    if (const std::optional<ws_type> type = find_type(node.name); type && *type >= WS_I32) {
+      node.cast = *type;
+      return {"", Kind::Cast, 1};
+    }
+    const bool is_case = std::ranges::any_of(
+        known, [&](const std::string& name) { return edit_distance(name, node.name) == 0; });
+    refuse(node, fmt::format("unknown function '{}'{}", node.name,
+                             is_case ? suggest(node.name, known)
+                                     : suggest("", known) + ", and the names of types"));
   }
 
   Node call(Node node) {
-    const auto* function = std::ranges::find(functions, node.name, &Function::name);
-    if (function == functions.end()) {
-      std::vector<std::string> known;
-      known.reserve(functions.size());
-      for (const Function& other : functions)
-        known.emplace_back(other.name);
-      refuse_at(text_, node.position,
-                fmt::format("unknown function '{}'{}", node.name, suggest(node.name, known)));
-    }
-    if (function->kind == Kind::Sum)
-      node.summed = named_indices();
-    node.names_indices = !node.summed.empty();
+    Function function = function_of(node);
+    const bool is_extreme = function.kind == Kind::Min || function.kind == Kind::Max;
+    std::optional<Node> condition =
+        is_extreme || is_reduction(function.kind) ? heading(node) : std::nullopt;
     do
-      node.operands.push_back(sum_of_terms());
-    while (accept(','));
-    expect(')');
-    if (node.operands.size() != function->arity)
-      refuse_at(text_, node.position,
-                fmt::format("{} takes {}, not {}", node.name,
-                            function->arity == 1 ? "one argument" : "two arguments",
-                            node.operands.size()));
-    node.kind = function->kind;
+      node.operands.push_back(expression());
+    while (in_.accept(","));
+    in_.expect(")");
+    if (is_extreme && (node.names_indices || node.operands.size() == 1))
+      function = {"", function.kind == Kind::Min ? Kind::Least : Kind::Largest, 1};
+    constexpr std::array counts{"", "one argument", "two arguments", "three arguments"};
+    if (node.operands.size() != function.arity)
+      refuse(node, fmt::format("{} takes {}, not {}", node.name, counts.at(function.arity),
+                               node.operands.size()));
+    node.kind = function.kind;
     node.name.clear();
-    return node;
+    if (condition)
+      node.operands.push_back(std::move(*condition));
+    if (node.kind != Kind::Size)
+      return node;
+    if (node.operands[0].kind != Kind::Scalar)
+      refuse(node, "size takes the name of an index");
+    return {.kind = Kind::Size, .position = node.position, .name = node.operands[0].name};
   }
 
-  std::string_view text_;
-  size_t next_ = 0;
-  int open_brackets_ = 0;
+  Scanner in_;
+  std::vector<std::string> declared_;
   int terms_ = 0;
+  int subscript_terms_ = 0; ///< of the access in hand
+  int subscript_depth_ = 0;
 };
 
 } // namespace wavesmith::formula

@@ -1,4 +1,4 @@
-// The type that each node of a formula is evaluated in: i32, f32 or f64.
+// The type that each node of a formula is evaluated in.
 #pragma once
 
 #include <wavesmith/draft/formula/syntax.hpp>
@@ -7,36 +7,73 @@
 
 namespace wavesmith::formula {
 
+/// What arithmetic on a storage type is done in.
+constexpr ws_type widened(ws_type type) {
+  return type == WS_F64 ? WS_F64 : is_float(type) ? WS_F32 : WS_I32;
+}
+
+/// In arithmetic, a bool is the i32 0 or 1.
+constexpr ws_type wider(ws_type a, ws_type b) {
+  for (const ws_type type : {WS_F64, WS_F32, WS_I64})
+    if (a == type || b == type)
+      return type;
+  return WS_I32;
+}
+
+/// What an operand is converted to. As a bool, a number is true unless it is 0.
+inline ws_type operand_type(const Node& node, size_t operand) {
+  if (is_comparison(node.kind))
+    return wider(node.operands[0].type, node.operands[1].type);
+  if (node.kind == Kind::Access)
+    return WS_I64;
+  if (gives_bool(node.kind) || (node.kind == Kind::Where && operand == 0) ||
+      (is_reduction(node.kind) && operand == 1))
+    return WS_BOOL;
+  if (node.kind == Kind::Cast || node.kind == Kind::ArgMax)
+    return wider(node.operands[0].type, WS_I32);
+  return node.type;
+}
+
+/// The exponent of a Power that is repeated multiplication: a small whole number in the text.
+inline std::optional<int> whole_exponent(const Node& power) {
+  constexpr double largest = 64;
+  const Node& exponent = power.operands[1];
+  const bool is_whole = exponent.kind == Kind::Literal && exponent.literal <= largest &&
+                        exponent.literal == static_cast<int>(exponent.literal);
+  return is_whole ? std::optional(static_cast<int>(exponent.literal)) : std::nullopt;
+}
+
 class Typing {
 public:
   /// A statement of constants alone has nothing to take a type from, and is f64 if `has_f64`.
   Typing(std::string_view text, bool has_f64) : text_(text), has_f64_(has_f64) {}
 
   void declare(const std::string& name, ws_type type) {
-    types_[name] = type == WS_F64 ? WS_F64 : is_float(type) ? WS_F32 : WS_I32;
+    stored_[name] = types_[name] = widened(type);
   }
 
   /// Statements must come in their order.
   void settle(Statement& statement) {
     Node& value = statement.value;
     infer(value);
+    if (statement.condition)
+      infer(*statement.condition);
+    settle_subscripts(statement.target);
     if (is_constant(value) && is_float(value.type))
       set_all(value, has_f64_ ? WS_F64 : WS_F32);
     const std::string& name = statement.target.name;
-    if (types_.contains(name) && is_float(types_.at(name)))
+    if (stored_.contains(name) && is_float(stored_.at(name)))
       check_becomes_float(value);
     statement.target.type = types_[name] = value.type;
     quotients_[name] = quotient_in(value);
   }
 
 private:
-  static ws_type wider(ws_type a, ws_type b) {
-    return a == WS_F64 || b == WS_F64 ? WS_F64 : a == WS_F32 || b == WS_F32 ? WS_F32 : WS_I32;
-  }
-
+  /// Plain arithmetic on numbers, which can be done in any type.
   static bool is_constant(const Node& root) {
     return find_node(root, [](const Node& node) {
-             return !node.name.empty() || node.kind == Kind::Sum;
+             return !node.name.empty() || is_reduction(node.kind) || gives_bool(node.kind) ||
+                    node.kind == Kind::Cast || node.kind == Kind::Where;
            }) == nullptr;
   }
 
@@ -44,29 +81,72 @@ private:
     walk(root, [&](Node& node) { node.type = type; });
   }
 
-  void infer(Node& node) const {
-    for (Node& operand : node.operands) {
-      infer(operand);
-      node.type = wider(node.type, operand.type);
+  /// The first part of a node that is not exact arithmetic on indices, sizes and integer scalars.
+  const Node* beyond_indices(const Node& root) const {
+    return find_node(root, [&](const Node& node) {
+      return node.kind == Kind::Access || node.kind == Kind::Cast || is_reduction(node.kind) ||
+             is_real_function(node.kind) || (node.kind == Kind::Power && !whole_exponent(node)) ||
+             (node.kind == Kind::Literal && is_float(node.type)) ||
+             (node.kind == Kind::Scalar && is_float(types_.at(node.name)));
+    });
+  }
+
+  static void make_exact(Node& root) {
+    walk(root, [](Node& node) { node.type = gives_bool(node.kind) ? WS_BOOL : WS_I64; });
+  }
+
+  void settle_subscripts(Node& access) const {
+    for (Node& subscript : access.operands) {
+      if (const Node* other = beyond_indices(subscript))
+        refuse_at(text_, other->position,
+                  other->kind == Kind::Access
+                      ? "a subscript cannot be read from a tensor"
+                      : "a subscript is made of indices, sizes, whole numbers and integer scalars");
+      make_exact(subscript);
     }
-    if (!node.name.empty())
+  }
+
+  void infer(Node& node) const {
+    if (node.kind == Kind::Access || node.kind == Kind::Scalar) {
       node.type = types_.at(node.name);
-    // 1/2 means a half.
-    if ((node.kind >= Kind::Gelu && node.kind <= Kind::Sqrt) ||
-        (node.kind == Kind::Divide && is_constant(node)))
-      node.type = wider(node.type, WS_F32);
-    if (is_float(node.type))
-      take_operands(node);
-    if (node.kind == Kind::Sum)
+      return settle_subscripts(node);
+    }
+    if (is_comparison(node.kind) && beyond_indices(node) == nullptr &&
+        !(is_constant(node.operands[0]) && is_constant(node.operands[1])))
+      return make_exact(node);
+    for (Node& operand : node.operands)
+      infer(operand);
+    node.type = result_type(node);
+    take_operands(node);
+    if (node.kind == Kind::Sum || node.kind == Kind::Mean)
       widen_product(node.operands[0]);
+  }
+
+  static ws_type result_type(const Node& node) {
+    if (gives_bool(node.kind))
+      return WS_BOOL;
+    if (node.kind == Kind::Cast || node.kind == Kind::ArgMax)
+      return node.kind == Kind::Cast ? widened(node.cast) : ws_type{WS_I32};
+    ws_type type = node.type;
+    for (size_t i = 0; i < node.operands.size(); ++i)
+      if (operand_type(node, i) != WS_BOOL)
+        type = wider(type, node.operands[i].type);
+    // 1/2 means a half.
+    const bool is_real = is_real_function(node.kind) || node.kind == Kind::Mean ||
+                         (node.kind == Kind::Divide && is_constant(node)) ||
+                         (node.kind == Kind::Power && !whole_exponent(node));
+    return is_real ? wider(type, WS_F32) : type;
   }
 
   /// Constants take the type of the float operation that they meet.
   void take_operands(Node& node) const {
-    for (Node& operand : node.operands) {
-      if (is_constant(operand))
-        set_all(operand, node.type);
-      check_becomes_float(operand);
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const ws_type type = node.kind == Kind::Cast ? node.type : operand_type(node, i);
+      if (!is_float(type))
+        continue;
+      if (is_constant(node.operands[i]))
+        set_all(node.operands[i], type);
+      check_becomes_float(node.operands[i]);
     }
   }
 
@@ -83,7 +163,7 @@ private:
 
   /// A `/` between integers that an integer value comes from, or null.
   const Node* quotient_in(const Node& node) const {
-    if (is_float(node.type))
+    if (node.type != WS_I32 || node.kind == Kind::Cast || node.kind == Kind::ArgMax)
       return nullptr;
     if (node.kind == Kind::Divide)
       return &node;
@@ -105,6 +185,7 @@ private:
 
   std::string_view text_;
   bool has_f64_;
+  std::map<std::string, ws_type> stored_;
   std::map<std::string, ws_type> types_; ///< an output's is its value's, once that is settled
   std::map<std::string, const Node*> quotients_;
 };
