@@ -29,6 +29,7 @@ add_library(wavesmith_host OBJECT
   check/sizes.cpp
   check/survey.cpp
   check/tensor_memory.cpp
+  check/ties.cpp
   check/timer.cpp
   check/trial.cpp
   check/wide.cpp

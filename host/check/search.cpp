@@ -1,9 +1,10 @@
 // A fixed series of calls, measured out in the kernel's own tiles and steps, reaches what most
 // kernels branch on. Where the runner reports coverage, random calls follow for as long as they
-// reach new code.
+// reach new code, and then calls that bring each comparison to a tie.
 #include "host/check/search.hpp"
 
 #include "host/check/sizes.hpp"
+#include "host/check/ties.hpp"
 #include "host/check/timer.hpp"
 
 namespace wavesmith::host {
@@ -21,9 +22,14 @@ constexpr int64_t max_steps = 64;
 constexpr int64_t long_row_of_tiles = 9; ///< past two bands of 4, or one of 8
 constexpr int patience = 8;
 constexpr int max_random_calls = 48;
+constexpr int max_tie_calls = 96;
 
 constexpr int64_t max_far_rows = 4096;
 constexpr double max_far_bytes = 0x1p44;
+/// Over 4 GiB, and with busy low bits, so that some sums of its multiples carry.
+constexpr int64_t far_row_bytes = 0x1'3c6e'f372;
+/// Just under 4 GiB, so that nearly all do.
+constexpr int64_t carrying_row_bytes = 0xffff'0000;
 /// Even halved, and in the widest elements, this stride does not fit 32 bits.
 constexpr int64_t beyond_32_bits = int64_t{1} << 36;
 
@@ -50,12 +56,37 @@ bool has_room(const Problem& problem) {
   }
 }
 
+struct Call {
+  Sizes sizes;
+  Padding padding;
+  std::vector<std::string> zeros;
+  Numbers numbers = Numbers::Whole;
+  std::optional<size_t> only_far; ///< the one tensor that `padding.row_bytes` is for
+  bool starts_late = false;       ///< tensors start just below a multiple of the widest access
+};
+
+Problem laid_out(const Problem& plain, const Call& call) {
+  Problem problem = padded(plain, call.padding);
+  const Problem near = padded(plain, {.odd = call.padding.odd});
+  for (size_t i = 0; i < problem.tensors.size(); ++i) {
+    Layout& layout = problem.tensors[i];
+    if (call.only_far && layout.home != call.only_far)
+      layout.strides = near.tensors[i].strides;
+    if (call.starts_late && layout.has_memory() && !layout.has_given_offset) {
+      const int64_t align = problem.signature.align;
+      layout.offset =
+          granule(layout.tensor, std::max(align, vector_bytes)) - granule(layout.tensor, align);
+    }
+  }
+  return problem;
+}
+
 class Search {
 public:
   Search(const Request& request, Checker& checker)
       : request_(request), checker_(checker),
         survey_(survey(checker.program(), request.signature())),
-        rulers_(make_rulers(request, survey_)), random_(request.flags().seed) {}
+        rulers_(make_rulers(request, survey_)), ties_(all_open()), random_(request.flags().seed) {}
 
   void run(const std::optional<Sizes>& use) {
     const Problem least = at(sizes_by([](size_t) { return 1; }));
@@ -72,9 +103,11 @@ public:
     try_steps();
     try_grids();
     try_far_rows();
+    try_each_far();
     if (use)
       try_use(*use);
     try_at_random();
+    try_ties();
   }
 
   /// Of the call in hand.
@@ -96,6 +129,12 @@ private:
     for (size_t i = rulers_.size(); i-- > 0;)
       if (rulers_[i].is_open() && rulers_[i].is_tiled == tiled)
         indices.push_back(i);
+    return indices;
+  }
+
+  std::vector<size_t> all_open() const {
+    std::vector<size_t> indices = open(true);
+    std::ranges::copy(open(false), std::back_inserter(indices));
     return indices;
   }
 
@@ -131,19 +170,43 @@ private:
     return problem;
   }
 
-  /// One trial on random data. Says whether it reached new code.
+  double cost_of(const Sizes& sizes) const {
+    return count_terms(request_.signature(), sizes) +
+           terms_per_element * largest_tensor(request_.signature(), sizes);
+  }
+
+  /// One trial on random data, or null if the call cannot be made.
+  const Outcome* make(const Call& call) {
+    if (!goes_on())
+      return nullptr;
+    Problem problem = laid_out(with_random_inputs(at(call.sizes)), call);
+    if (!can_launch(problem, launcher()) ||
+        (call.padding.row_bytes != 0 && (!can_go_far_ || !has_room(problem))))
+      return nullptr;
+    work_ += cost_of(call.sizes);
+    problem.seed += checker_.verdict().trials.size();
+    checker_.check(zeroed_setup(std::move(problem), call.zeros, call.numbers));
+    return &checker_.verdict().trials.back();
+  }
+
+  /// In a tile that is mostly masked, one mask hides what a tie in another does.
+  bool fills_a_tile(const Sizes& sizes) const {
+    return std::ranges::all_of(open(true),
+                               [&](size_t i) { return sizes[i] + 1 >= rulers_[i].step(); });
+  }
+
+  /// Says whether it reached new code.
+  bool attempt(const Call& call) {
+    const Outcome* outcome = make(call);
+    if (outcome != nullptr && fills_a_tile(call.sizes)) {
+      ties_.add_start(outcome->result.reported("coverage"), starts_.size(), cost_of(call.sizes));
+      starts_.push_back(call);
+    }
+    return outcome != nullptr && outcome->is_new;
+  }
   bool attempt(const Sizes& sizes, Padding padding, const std::vector<std::string>& zeros = {},
                Numbers numbers = Numbers::Whole) {
-    if (!goes_on())
-      return false;
-    Problem problem = padded(with_random_inputs(at(sizes)), padding);
-    if (!can_launch(problem, launcher()) ||
-        (padding.row_bytes != 0 && (!can_go_far_ || !has_room(problem))))
-      return false;
-    work_ += count_terms(request_.signature(), sizes) +
-             terms_per_element * largest_tensor(request_.signature(), sizes);
-    problem.seed += checker_.verdict().trials.size();
-    return checker_.check(zeroed_setup(std::move(problem), zeros, numbers));
+    return attempt({sizes, padding, zeros, numbers});
   }
 
   std::vector<std::string> factors() const { return open_factors(request_.unsized()); }
@@ -171,7 +234,8 @@ private:
         return;
       if (gained)
         last_gain = size;
-      else if (coverage().main_loop().value_or(Coverage::Turns::Several) == Coverage::Turns::Several)
+      else if (coverage().main_loop().value_or(Coverage::Turns::Several) ==
+               Coverage::Turns::Several)
         break;
     }
     ruler.depth = std::max(last_gain * 3 / 2, 2 * ruler.division.tile);
@@ -184,6 +248,9 @@ private:
     attempt_with_each_zero(sizes_of({1, Edge::Exact}, 1, Edge::Exact), {});
     const Sizes least = sizes_by([](size_t) { return 1; });
     attempt(least, {});
+    attempt({.sizes = sizes_of({0, Edge::AllButOne}, 0, Edge::AllButOne),
+             .padding = {.odd = true},
+             .starts_late = true});
     attempt(sizes_of({0, Edge::Odd}, 0.5, Edge::Odd), {}, {}, Numbers::Real);
     for (const size_t index : open(false))
       if (rulers_[index].division.can_be_zero) {
@@ -205,7 +272,8 @@ private:
         attempt(sizes_with(index, ruler.size(steps, edge, random_), {0, draw(ragged_edges)}),
                 paddings[steps % 4 == 3 ? 1 : 0]);
       }
-      attempt(sizes_with(index, ruler.size(3 * depth, Edge::Any, random_), {0, Edge::AllButOne}), {});
+      attempt(sizes_with(index, ruler.size(3 * depth, Edge::Any, random_), {0, Edge::AllButOne}),
+              {});
     }
   }
 
@@ -219,7 +287,8 @@ private:
       // Where the grid stops growing, a loop must take over.
       if (const int64_t beyond = std::max(2 * ruler.division.full_grid, ruler.division.depth);
           beyond > long_row_of_tiles * ruler.step())
-        attempt(sizes_with(index, beyond + 1, {0, Edge::One}, {1024, large.elements, small.terms}), {});
+        attempt(sizes_with(index, beyond + 1, {0, Edge::One}, {1024, large.elements, small.terms}),
+                {});
     }
     if (!tiled.empty())
       attempt(sizes_with(tiled[0], 4 * rulers_[tiled[0]].step(), {3, Edge::Exact}), {});
@@ -227,13 +296,26 @@ private:
 
   /// Offsets that pass 32 bits within a tile, and then a stride that passes them by itself.
   void try_far_rows() {
-    const Padding far{.row_bytes = int64_t{1} << 32};
+    const Padding far{.row_bytes = far_row_bytes};
     attempt_with_each_zero(sizes_of({0, Edge::AllButOne}, 0.4, Edge::Odd), far);
+    attempt_with_each_zero(sizes_of({0, Edge::AllButOne}, 0.2, Edge::Odd),
+                           {.row_bytes = carrying_row_bytes});
     attempt(sizes_of({1, Edge::Vectors}, 0.3, Edge::Vectors), {.row_bytes = far.row_bytes / 2});
     attempt(sizes_by([](size_t) { return 3; }), {.row_bytes = beyond_32_bits / 2});
   }
 
-  /// The whole depth on as much of the grid as the budget allows, and the whole grid on a short sum.
+  /// A guard on one tensor's stride hides a faulty guard on another's.
+  void try_each_far() {
+    const std::vector<Layout>& tensors = request_.unsized().tensors;
+    for (size_t i = 0; i < tensors.size(); ++i)
+      if (tensors[i].home == i && tensors[i].tensor.indices.size() > 1)
+        attempt({.sizes = sizes_of({0, Edge::Vectors}, 0.4, Edge::Exact),
+                 .padding = {.row_bytes = far_row_bytes / 2},
+                 .only_far = i});
+  }
+
+  /// The whole depth on as much of the grid as the budget allows, and the whole grid on a short
+  /// sum.
   void try_use(const Sizes& use) {
     Sizes deep(use.size());
     for (size_t i = 0; i < use.size(); ++i)
@@ -267,10 +349,29 @@ private:
     }
   }
 
+  void try_ties() {
+    for (int calls = 0; calls < max_tie_calls && goes_on();) {
+      const std::optional<Ties::Move> move = ties_.next();
+      if (!move)
+        return;
+      Call call = starts_[move->call];
+      const Ruler& ruler = rulers_[move->index];
+      const int64_t wanted = call.sizes[move->index] + move->shift;
+      if (wanted < ruler.least || wanted > ruler.most)
+        continue;
+      call.sizes[move->index] = ruler.allowed(move->shift < 0 ? wanted - ruler.unit + 1 : wanted);
+      if (const Outcome* outcome = make(call))
+        ties_.add_result(outcome->result.reported("coverage"));
+      ++calls;
+    }
+  }
+
   const Request& request_;
   Checker& checker_;
   Survey survey_;
   std::vector<Ruler> rulers_;
+  Ties ties_;
+  std::vector<Call> starts_; ///< those that `ties_` knows, by their numbers
   std::mt19937 random_;
   bool can_go_far_ = false;
   double work_ = 0;

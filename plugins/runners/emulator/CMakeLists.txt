@@ -6,7 +6,7 @@ wavesmith_add_plugin(emulator
     machine/registers.cpp machine/wave.cpp
     model/catalogue.cpp model/compute_unit.cpp model/footprint.cpp model/launch.cpp model/model.cpp
     model/parameters.cpp model/pipes.cpp model/stride.cpp model/timeline.cpp model/trace.cpp
-    checks/bank_conflicts.cpp checks/global_accesses.cpp checks/global_races.cpp
+    checks/bank_conflicts.cpp checks/gaps.cpp checks/global_accesses.cpp checks/global_races.cpp
     checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
     isa/addressing.cpp isa/control.cpp isa/conversions.cpp isa/cross_lane.cpp isa/ds.cpp
     isa/float_ops.cpp isa/floats.cpp isa/integer_ops.cpp isa/matrix.cpp isa/matrix_product.cpp

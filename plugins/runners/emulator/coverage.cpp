@@ -43,9 +43,21 @@ void add_loops(const std::vector<StaticLoop>& loops, std::span<const u8> seen, F
     coverage.emplace_back("main_loop", main_loop(loops));
 }
 
+void add_gaps(const Program& program, std::span<const i64> all_gaps, Fields& coverage) {
+  std::vector<u64> comparisons;
+  std::vector<i64> gaps;
+  for (const Instruction& instruction : program.instructions())
+    if (const i64 gap = all_gaps[instruction.number]; gap != no_gap) {
+      comparisons.push_back(instruction.offset);
+      gaps.push_back(gap);
+    }
+  coverage.emplace_back("comparisons", comparisons);
+  coverage.emplace_back("gaps", gaps);
+}
+
 } // namespace
 
-Fields describe_coverage(const Call& call, std::span<const u8> seen) {
+Fields describe_coverage(const Call& call, const Counts& counts) {
   std::vector<u64> entries;
   for (const ws_launch& launch : call.launches)
     entries.push_back(call.object.kernel(launch.symbol).entry());
@@ -57,7 +69,7 @@ Fields describe_coverage(const Call& call, std::span<const u8> seen) {
   std::vector<u64> taken;
   std::vector<u64> not_taken;
   for (const Instruction& instruction : call.program.instructions()) {
-    const u8 marks = seen[instruction.number];
+    const u8 marks = counts.seen[instruction.number];
     if (marks == 0 && !flow.reachable[instruction.number]) // a computed call can go further
       continue;
     instructions.push_back(instruction.offset);
@@ -78,7 +90,8 @@ Fields describe_coverage(const Call& call, std::span<const u8> seen) {
                   {"branches", branches},
                   {"taken", taken},
                   {"not_taken", not_taken}};
-  add_loops(flow.inner_loops, seen, coverage);
+  add_loops(flow.inner_loops, counts.seen, coverage);
+  add_gaps(call.program, counts.gaps, coverage);
   return coverage;
 }
 

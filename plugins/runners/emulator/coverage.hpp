@@ -7,7 +7,6 @@
 
 namespace emulator {
 
-// `seen` is that of Counts.
-wavesmith::Fields describe_coverage(const Call& call, std::span<const u8> seen);
+wavesmith::Fields describe_coverage(const Call& call, const Counts& counts);
 
 } // namespace emulator

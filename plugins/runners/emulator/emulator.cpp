@@ -31,6 +31,8 @@ void add_counts(const Counts& counts, Counts& total) {
     total.executed[i] += counts.executed[i];
   for (size_t i = 0; i < counts.seen.size(); ++i)
     total.seen[i] |= counts.seen[i];
+  for (size_t i = 0; i < counts.gaps.size(); ++i)
+    total.gaps[i] = nearer(total.gaps[i], counts.gaps[i]);
   total.lds_conflict_cycles += counts.lds_conflict_cycles;
 }
 
@@ -184,6 +186,7 @@ Report emulate(Call& call, const Options& options) {
   Report report;
   report.counts.traffic.resize(call.run.tensor_count);
   report.counts.seen.resize(call.program.instructions().size());
+  report.counts.gaps.resize(call.program.instructions().size(), no_gap);
   std::set<u64> reported; // two launches may run the same code
   for (const ws_launch& launch : call.launches) {
     const Dispatch dispatch(call.object, call.program, {call.run, call.addresses}, launch);

@@ -72,11 +72,20 @@ constexpr u8 went_on = 2;
 constexpr u8 went_away = 4;
 } // namespace seen
 
+// A gap is the right side of a comparison less the left. Of two, the order of arrival must not
+// matter.
+constexpr i64 no_gap = INT64_MAX;
+constexpr i64 nearer(i64 a, i64 b) {
+  const auto rank = [](i64 gap) { return std::pair(gap < 0 ? -gap : gap, gap); };
+  return rank(a) < rank(b) ? a : b;
+}
+
 struct Counts {
   std::vector<Traffic> traffic; // in the order of ws_run.tensors
   std::array<u64, class_names.size()> executed{};
   u64 lds_conflict_cycles = 0;
-  std::vector<u8> seen; // for each instruction of the program
+  std::vector<u8> seen;  // for each instruction of the program
+  std::vector<i64> gaps; // likewise: the nearest to 0
 };
 
 struct Report {

@@ -97,7 +97,7 @@ void check_and_model(Graph graph, emulator::Call& call, const emulator::Options&
     wavesmith::refuse("emulator.timeline needs --model");
   const emulator::Report report = emulator::emulate(call, options);
   publish(graph, call.run, report);
-  graph.report("coverage", emulator::describe_coverage(call, report.counts.seen));
+  graph.report("coverage", emulator::describe_coverage(call, report.counts));
   if (!graph.option("model").boolean())
     return;
   call.place(emulator::plain_addresses(call.run));

@@ -1,5 +1,6 @@
 #include "load/program.hpp"
 
+#include "checks/gaps.hpp"
 #include "isa/families.hpp"
 #include "load/disassembler.hpp"
 
@@ -54,6 +55,7 @@ void bind(const Syntax& syntax, const CodeObject& object, Instruction& instructi
   Decoding decoding{syntax, object.target, object.sram_ecc, instruction};
   if (std::ranges::none_of(families, [&](auto family) { return family(decoding); }))
     refuse("it does not know {}", syntax.mnemonic);
+  watch_gap(syntax, instruction);
   count_registers(instruction.reads, instruction);
   count_registers(instruction.writes, instruction);
 }

@@ -115,7 +115,8 @@ void Wave::require_defined(const Operand& operand, LaneMask lanes, std::string_v
 
 Counts no_counts(const Dispatch& dispatch) {
   return {.traffic = std::vector<Traffic>(dispatch.memory.tensor_count()),
-          .seen = std::vector<u8>(dispatch.program.instructions().size())};
+          .seen = std::vector<u8>(dispatch.program.instructions().size()),
+          .gaps = std::vector<i64>(dispatch.program.instructions().size(), no_gap)};
 }
 
 Workgroup::Workgroup(const Dispatch& dispatch) : dispatch(dispatch), counts(no_counts(dispatch)) {

@@ -94,3 +94,18 @@ TEST_CASE("a loop may be entered in the middle, or closed by a far jump") {
   CHECK(far.coverage["loops.instructions"] == List{6});
   CHECK(far.coverage["loops.repeated"] == List{0});
 }
+
+TEST_CASE("coverage gives how near each ordered comparison came to a tie, in its active lanes") {
+  const Assembly kernel{R"(
+      s_cmp_lt_u32 s2, 7
+      s_cmp_eq_u32 s2, 7
+      v_cmp_lt_i32 vcc, 70, v0
+      v_cmp_ge_u32_e64 s[8:9], v0, 9
+      s_mov_b64 exec, 15
+      v_cmp_ge_u32_e64 s[8:9], v0, 9
+      s_mov_b64 exec, 0
+      v_cmp_lt_i32 vcc, 0, v0)"};
+  Result result = run(kernel, {.grid = {3, 1, 1}});
+  CHECK(result.coverage["comparisons"].size() == 4);
+  CHECK(result.coverage["gaps"] == List{5, -7, 0, 6});
+}
