@@ -11,13 +11,14 @@ import tempfile
 from pathlib import Path
 
 from compile_rows import print_compile_rows
+from edit_rows import print_edit_rows
 from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
 from model_rows import print_model_rows
 from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("loop", "model", "compile", "sweep", "run")
+PARTS = ("loop", "model", "compile", "sweep", "edits", "run")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="just the peers with this in their names")
     parser.add_argument("--set", action="append", default=[], metavar="PASS.OPTION=VALUE",
                         help="try an option on our kernels")
+    parser.add_argument("--seed", type=int, default=1, help="draw other edits to the assembly")
     return parser.parse_args()
 
 
@@ -40,11 +42,13 @@ def main() -> int:
         if "loop" in args.only:
             print_loop_rows(table, peers)
         if "model" in args.only:
-            print_model_rows(table, peers, args.set)
+            print_model_rows(table, peers, args.set, Path(scratch))
         if "compile" in args.only:
             print_compile_rows(table, peers, Path(scratch) / "out")
         if "sweep" in args.only:
             print_sweep_rows(table, Path(scratch))
+        if "edits" in args.only:
+            print_edit_rows(table, args.set, args.seed, Path(scratch))
     if "run" in args.only:
         print(flush=True)
         subprocess.run(BIN / "bench_checked_run", check=True)

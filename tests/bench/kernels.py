@@ -21,11 +21,17 @@ class Refused(Failed):
     """The command ended with status 2."""
 
 
+def has_only_lds_races(report: dict[str, Any]) -> bool:
+    kinds = {finding["kind"] for finding in report.get("findings") or []}
+    return kinds == {"lds_race"} and report["check"]["mismatches"] == 0
+
+
 @dataclass(frozen=True)
 class Kernel:
     file: Path
     target: str
     settings: tuple[str, ...] = ()  # for --set
+    racy: bool = False  # its LDS races are known: see tests/peers/README.md
 
     def having(self, *settings: str) -> Self:
         return replace(self, settings=(*self.settings, *settings))
@@ -37,7 +43,7 @@ class Kernel:
     def report(self, verb: str, *flags: str) -> dict[str, Any]:
         done = subprocess.run(self.command(verb, "--json", *flags), capture_output=True, text=True)
         report: dict[str, Any] = json.loads(done.stdout or "{}")
-        if done.returncode != 0:
+        if done.returncode != 0 and not (self.racy and has_only_lds_races(report)):
             causes = [report["error"]] if "error" in report else report.get("findings")
             kind = Refused if done.returncode == 2 else Failed
             raise kind(causes[0]["message"] if causes else done.stderr or "wrong result")
@@ -58,6 +64,14 @@ def shipped(name: str, target: str) -> Kernel:
     return Kernel(ROOT / f"configs/kernels/{name}.toml", target)
 
 
+def flushing(name: str, target: str, scratch: Path) -> Kernel:
+    """A shipped kernel for any size that may use gfx90a's f16 instructions, as the peers do."""
+    file = scratch / f"{name}.toml"
+    text = shipped(name, target).file.read_text()
+    file.write_text(f"{text}\n[assume]\nflush_subnormals = true\n")
+    return Kernel(file, target)
+
+
 def read_peers(scratch: Path, settings: list[str]) -> list[Peer]:
     """Our kernel files are the peers' without [launch], and go to `scratch`."""
     peers = []
@@ -67,7 +81,8 @@ def read_peers(scratch: Path, settings: list[str]) -> list[Peer]:
         ours.write_text(text.partition("[launch]")[0])
         source = tomllib.loads(text)
         default = Kernel(ours, source["launch"]["target"])
+        triton = Kernel(theirs, default.target, racy=tiling.pop("racy", False))
         options = [f"ChooseTiling.{key}={value}" for key, value in tiling.items()]
-        peers.append(Peer(name, source, tiling["tile"], Kernel(theirs, default.target),
+        peers.append(Peer(name, source, tiling["tile"], triton,
                           default.having(*settings), default.having(*options, *settings)))
     return peers

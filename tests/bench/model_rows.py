@@ -2,8 +2,9 @@
 
 import functools
 import statistics
+from pathlib import Path
 
-from kernels import Kernel, Peer, shipped
+from kernels import Kernel, Peer, flushing, shipped
 from table import Table
 
 SIZE = "m=4096,n=4096,k=4096"
@@ -46,20 +47,20 @@ def print_defaults(table: Table, peers: list[Peer]) -> None:
         table.row("geometric mean", "", "", f"{mean:.3f}", met=mean >= 1.1)
 
 
-def print_any_size(table: Table, peers: list[Peer], settings: list[str]) -> None:
+def print_any_size(table: Table, peers: list[Peer], settings: list[str], scratch: Path) -> None:
     table.section(f"Modelled cycles at {SIZE}: the any-size kernel against the aligned one",
                   "within 3%", "any size", "aligned", "extra")
     for target in sorted({peer.triton.target for peer in peers}):
         for name in ("gemm_f16", "gemm_f16_kn"):
             with table.attempt(f"{target} {name}"):
-                general, aligned = (model(shipped(file, target).having(*settings))["cycles"]
-                                    for file in (name, f"{name}_aligned"))
+                twins = flushing(name, target, scratch), shipped(f"{name}_aligned", target)
+                general, aligned = (model(twin.having(*settings))["cycles"] for twin in twins)
                 extra = general / aligned - 1
                 table.row(f"{target} {name}", f"{general:,.0f}", f"{aligned:,.0f}", f"{extra:+.1%}",
                           met=extra <= 0.03)
 
 
-def print_model_rows(table: Table, peers: list[Peer], settings: list[str]) -> None:
+def print_model_rows(table: Table, peers: list[Peer], settings: list[str], scratch: Path) -> None:
     print_busy(table, peers)
     print_defaults(table, peers)
-    print_any_size(table, peers, settings)
+    print_any_size(table, peers, settings, scratch)

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernels import BIN, Failed, shipped
+from kernels import BIN, Failed, flushing
 from table import Table
 
 CORES = 2
@@ -45,7 +45,7 @@ def peak_kib(process: int) -> int:
 def sweep(folder: Path, sizes: int) -> Sweep:
     folder.mkdir()
     file = folder / "experiment.toml"
-    kernel = json.dumps(str(shipped("gemm_f16", "").file), ensure_ascii=False)
+    kernel = json.dumps(str(flushing("gemm_f16", "", folder).file), ensure_ascii=False)
     cases = ", ".join(f"{{ m = {4096 + 256 * i}, n = 4096, k = 4096 }}" for i in range(sizes))
     file.write_text(f"kernel = {kernel}\nsizes = [{cases}]\n{AXES}")
     cores = sorted(os.sched_getaffinity(0))[:CORES]
