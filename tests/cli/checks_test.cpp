@@ -15,6 +15,9 @@ struct Retyped : Workplace {
             fmt::format("%{:c} = MacroTile(type: ", name[0] - 'A' + 'a')})
         edit("gemm.graph", lead + "\"f16\"", lead + type);
     }
+    if (output == "f64")
+      edit("gemm.graph", "scale(alpha, %sum) + scale(beta, f32(%c))",
+           "f64(scale(alpha, %sum)) + scale(f64(beta), %c)");
     edit("gemm.graph", "value: f16(", "value: " + output + "(");
   }
 };

@@ -172,7 +172,7 @@ TEST_CASE_FIXTURE(Compiled, "Flags that cannot be honoured are refused") {
            {"--runner interpreter", "interpreter runs graphs"},
            {"--output Z=scale.code", "would overwrite the input scale.code"}})
     CHECK_CONTAINS(failure(scale + flags), message);
-  CHECK_CONTAINS(failure("run scale.toml --size i=3"), "the size of j is missing");
+  CHECK_CONTAINS(failure("run scale.toml --size i=3 --model"), "the size of j is missing");
   edit("scale.toml", "read_if", "#");
   CHECK_CONTAINS(failure(scale + "--null X --arg a=0"), "this kernel reads X all the same");
   edit("scale.toml", "[launch]", "[assume]\nalign = 16\nmultiple_of.i = 3\n[launch]");
@@ -215,8 +215,7 @@ TEST_CASE_FIXTURE(Workplace, "A graph is checked against its formula, at awkward
         "--size m=9,n=9,k=9 --alias D=C", "--size m=4,n=4,k=30000 --fill A=0.1,B=0.3"})
     CHECK_RIGHT(run(gemm + flags));
   edit("gemm.graph", "scale(beta, f32(%c))", "beta * f32(%c)");
-  CHECK_RIGHT(run(gemm + "--size m=9,n=9,k=9 --arg beta=0"));
-  CHECK(run(gemm + "--size m=9,n=9,k=9 --arg beta=0 --fill C=nan").status == 1);
+  CHECK(run(gemm + "--size m=9,n=9,k=9 --arg beta=0").status == 1);
 }
 
 TEST_CASE_FIXTURE(Workplace, "A graph's kernels pass values on through the workspace") {

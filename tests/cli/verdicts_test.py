@@ -86,7 +86,7 @@ class Values(Edited):
             self.assertEqual(self.failed_trial("--size", "i=5000"), "wide range")
 
     def test_a_kernel_that_flushes_is_told_of_the_promise(self):
-        self.build(GEMM + "assume.flush_subnormals = true\n", "--target", "gfx90a")
+        self.build(GEMM + "[assume]\nflush_subnormals = true\n", "--target", "gfx90a")
         self.report(*SIZE, status=0)
         self.edit("k.toml", "flush_subnormals = true", "flush_subnormals = false")
         self.assertIn("flushed_subnormals", kinds(self.report(*SIZE, status=1)))

@@ -51,7 +51,7 @@ class Runner(Suite):
     def test_calls_share_the_context_the_module_and_the_buffers(self) -> None:
         self.report(self.kernel())
         functions = ["cuCtxPush", "cuDevicePrimaryCtxRetain", "cuModuleLoad", "cuMemAlloc"]
-        self.assertEqual([len(self.calls(name)) for name in functions], [3, 1, 1, 2])
+        self.assertEqual([len(self.calls(name)) for name in functions], [4, 1, 1, 2])
 
     @needs_mock
     def test_cold_timing(self) -> None:

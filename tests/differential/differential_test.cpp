@@ -61,6 +61,10 @@ public:
         MESSAGE(describe(flags, emulated));
       return;
     }
+    if (emulated.status == 1 && summary(emulated).starts_with("undecided")) {
+      ++tally.refused;
+      return;
+    }
     if (!is_right(flags, emulated))
       return;
     tally.elements += emulated.json().integer("/check/elements");

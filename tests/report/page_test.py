@@ -59,7 +59,8 @@ class PageTest(unittest.TestCase):
         self.assertEqual(cells[4], "modelled")
         file = self.folder / "gemm/out" / cells[5]
         self.assertEqual(page.value("document.querySelector('#winners a').href"), file.as_uri())
-        self.assertEqual(page.texts("#winner pre"), [winner["command"], file.read_text().strip()])
+        pipeline = file.read_text().partition("\n# wavesmith seal")[0]
+        self.assertEqual(page.texts("#winner pre"), [winner["command"], pipeline])
         self.assertIn("baseline", self.text("#variants .marked"))
 
     def test_the_keyboard_sorts_filters_and_opens_rows(self) -> None:

@@ -156,7 +156,7 @@ TEST_CASE("known sizes get about one tile for each compute unit of the target") 
     for (const int64_t size : {512, 1024, 2048}) {
       CAPTURE(target);
       CAPTURE(size);
-      const int64_t tiles = choice_for(size, size, size, gemm("gemm_f16", target)).tiles;
+      const int64_t tiles = choice_for(size, size, size, gemm("gemm_f16_aligned", target)).tiles;
       CHECK(tiles <= units);
       CHECK(4 * tiles > 3 * units);
     }

@@ -137,6 +137,16 @@ private:
       graph_.root().set("read_if", Fields(conditions.begin(), conditions.end()));
   }
 
+  /// What stands around a product may vanish with it, but stays if the product is kept in a tile.
+  bool reads_dead_beside_products(Op user) const {
+    Substitution hidden;
+    for (const Expr product : products_in(user, scalar_))
+      hidden.emplace_back(product, convert(product.type(), scalar_));
+    const Expr rest = substitute(user.get("value").expr(), hidden);
+    return std::ranges::any_of(
+        dead_, [&](Op op) { return result_of(op) && mentions(rest, result_of(op)); });
+  }
+
   /// The products must be computable once, before their first user.
   bool can_split() const {
     const std::vector<Op> ops = region_.ops();
@@ -144,7 +154,7 @@ private:
     if (std::any_of(first, ops.end(), [&](Op op) { return holds_dead(op); }))
       return false;
     for (const Op user : users_) {
-      if (user.region() != region_ || user.get("at"))
+      if (user.region() != region_ || user.get("at") || reads_dead_beside_products(user))
         return false;
       for (const Expr product : products_in(user, scalar_))
         for (const Coord operand : references(product))

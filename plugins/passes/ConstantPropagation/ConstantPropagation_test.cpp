@@ -92,6 +92,13 @@ TEST_CASE("nested and shared products are right whichever scalar is zero") {
   }
 }
 
+TEST_CASE("a one-element factor beside a scalar is never used unloaded") {
+  const TestGraph test =
+      propagated(from_formula("Z[i,j] = a * S[] * X[i,j] + b * Y[i,j]",
+                              "X='f32', Y='f32', Z='f32', S='f32', a='f32', b='f32'"));
+  CHECK_RIGHT(test.interpret("--size i=9,j=70"));
+}
+
 TEST_CASE("a product inside another of the same scalar is not applied twice") {
   const TestGraph test =
       propagated(from_formula("D[i,j] = a * X[i,j]\nY[i,j] = a * D[i,j] + b * C[i,j]",

@@ -14,8 +14,9 @@ ws_scalar scalar_of(ws_type type, uint64_t bits) {
 }
 
 uint64_t bits_of(ws_type type, ws_scalar value) {
+  // A conversion saturates, but a move keeps an infinity, whose code follows the largest number's.
   if (is_float(type))
-    return encode(type, value.real);
+    return encode(type, value.real) + (type == WS_E5M2 && std::isinf(value.real) ? 1 : 0);
   return type == WS_I64 ? value.integer : encode(type, static_cast<double>(value.integer));
 }
 
