@@ -19,6 +19,7 @@ add_library(wavesmith_core STATIC
   text/scanner.cpp
   text/type_spellings.cpp
   verify/check_coordinate.cpp
+  verify/check_layouts.cpp
   verify/check_operation.cpp
   verify/verify.cpp)
 target_include_directories(wavesmith_core PUBLIC ${PROJECT_SOURCE_DIR})

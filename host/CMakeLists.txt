@@ -4,13 +4,19 @@ find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
 
 add_library(wavesmith_reference STATIC
   reference/bounds.cpp
+  reference/choices.cpp
+  reference/extremes.cpp
+  reference/integers.cpp
+  reference/liberties.cpp
   reference/pages.cpp
   reference/panel_product.cpp
   reference/product.cpp
   reference/reference.cpp
+  reference/space.cpp
   reference/sum.cpp
   reference/sum_bound.cpp
-  reference/term.cpp)
+  reference/term.cpp
+  reference/translator.cpp)
 target_link_libraries(wavesmith_reference PUBLIC wavesmith_pipeline Threads::Threads)
 set_source_files_properties(reference/panel_product.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=fast)
@@ -32,6 +38,7 @@ add_library(wavesmith_host OBJECT
   check/ties.cpp
   check/timer.cpp
   check/trial.cpp
+  check/usage.cpp
   check/wide.cpp
   commands/compile.cpp
   commands/new_pass.cpp
@@ -47,6 +54,7 @@ add_library(wavesmith_host OBJECT
   io/output_files.cpp
   io/seal.cpp
   io/standard_output.cpp
+  job/attempt.cpp
   job/crash.cpp
   job/dumps.cpp
   job/job.cpp
@@ -56,10 +64,14 @@ add_library(wavesmith_host OBJECT
   launch/compiled_kernel.cpp
   launch/launcher.cpp
   launch/promises.cpp
+  launch/sizes.cpp
   report/check_report.cpp
   report/json_report.cpp
   report/model_report.cpp
-  report/report.cpp)
+  report/report.cpp
+  roofline/causes.cpp
+  roofline/roofline.cpp
+  roofline/work.cpp)
 target_include_directories(wavesmith_host SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang") # difference/.clang-tidy says why
   set_source_files_properties(difference/difference.cpp PROPERTIES
@@ -124,6 +136,7 @@ set_target_properties(wavesmith_library PROPERTIES OUTPUT_NAME wavesmith EXPORT_
 add_subdirectory(harness)
 
 if(BUILD_TESTING)
-  wavesmith_add_test(reference_test reference/reference_test.cpp)
+  wavesmith_add_test(reference_test
+    reference/language_test.cpp reference/reference_test.cpp reference/rewrites_test.cpp)
   target_link_libraries(reference_test PRIVATE wavesmith_reference)
 endif()

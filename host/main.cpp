@@ -44,7 +44,7 @@ void add_common_flags(CLI::App& app, Flags& flags) {
   add_value(app, "--pipeline", "NAME|FILE", flags.pipeline, "Use another pipeline")
       ->group(pipeline_group);
   app.add_flag("--json", flags.json, "Print one JSON object");
-  app.add_option_function<std::tuple<int, bool, std::string>>(
+  app.add_option_function<std::tuple<int, int, std::string>>(
          "--after-fault",
          [&flags](const auto& fault) {
            flags.after_fault = {std::get<2>(fault), {std::get<0>(fault), std::get<1>(fault)}};

@@ -14,6 +14,8 @@ if(BUILD_TESTING)
   set_source_files_properties(testing/doctest_main.cpp PROPERTIES
     COMPILE_OPTIONS -fvisibility=default)
 
+  wavesmith_add_test(approximations_test tests/approximations_test.cpp)
+  target_compile_options(approximations_test PRIVATE -O1)
   wavesmith_add_test(formula_test tests/formula_test.cpp)
   wavesmith_add_test(numeric_test tests/numeric_test.cpp)
 endif()

@@ -8,7 +8,7 @@
 
 namespace wavesmith::core {
 
-enum class Takes { Anything, Numbers, Integers, Reals, Bits, Bools, Indices };
+enum class Takes { Anything, Numbers, Integers, Reals, Singles, Bits, Bools, Indices };
 
 struct OpcodeInfo {
   std::string_view spelling;
@@ -63,9 +63,9 @@ inline constexpr std::array<OpcodeInfo, WS_QUICK_EXP2 + 1> opcode_table{{
     {"cos", 1, Takes::Reals},
     {"pow", 2, Takes::Reals},
     {"rsqrt", 1, Takes::Reals},
-    {"quick_rcp", 1, Takes::Reals},
-    {"quick_rsqrt", 1, Takes::Reals},
-    {"quick_exp2", 1, Takes::Reals},
+    {"quick_rcp", 1, Takes::Singles},
+    {"quick_rsqrt", 1, Takes::Singles},
+    {"quick_exp2", 1, Takes::Singles},
 }};
 
 // On bools, & and | are written && and ||, and bind as those do.

@@ -20,6 +20,7 @@ bool accepts(Takes takes, ws_type type) {
   case Takes::Numbers: return integer || real;
   case Takes::Integers: return integer;
   case Takes::Reals: return real;
+  case Takes::Singles: return type == WS_F32;
   case Takes::Bits: return integer || type == WS_BOOL;
   case Takes::Bools: return type == WS_BOOL;
   case Takes::Indices: return type == WS_I64;

@@ -185,7 +185,7 @@ ws_expr resolve(Store& store, ws_op op, ws_expr expr) {
   const OpData& data = store.control[op];
   if (store.exprs[expr].leaves == 0)
     return expr;
-  const ws_coord tile = data.connection(data.is("Assign") ? "result" : "tile");
+  const ws_coord tile = data.connection(data.kind->has(Trait::over_result) ? "result" : "tile");
   if (tile.id != 0 && store.attribute(tile, "layout"))
     expr = apply_layout(store, tile, expr);
   const Value at = store.attribute(op, "at");

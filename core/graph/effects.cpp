@@ -54,7 +54,7 @@ ws_effect storage_effect(Store& store, ws_op raw, ws_coord storage, bool writes)
     return tile_effect(store, op, {&store, storage}, writes);
   if (!data.is("LDS"))
     return {storage, 0, 1, writes};
-  if (!op.get("slot") && is_access(op))
+  if (!op.get("slot") && store.control[raw].kind->has(Trait::access))
     return {storage, 0, 1, writes};
   if (const auto slot = op.get("slot") ? op.resolve("slot").constant() : std::nullopt)
     return {storage, *slot, 1, writes};
@@ -77,7 +77,7 @@ void add_own_effects(Store& store, ws_op op, std::vector<ws_effect>& found) {
       found.push_back(storage_effect(store, op, data.connections[i], true));
   }
   // Other waves write on the far side of a barrier, so no LDS access may cross one.
-  if (data.is("Barrier"))
+  if (data.kind->has(Trait::fences_lds))
     for (const ws_coord lds : store.coordinates.list("LDS"))
       found.push_back({lds, 0, slot_count(store, lds), 1});
 }

@@ -7,10 +7,9 @@ namespace wavesmith::core {
 namespace {
 
 using enum Shape;
+using enum Presence;
 using Kinds = std::vector<std::string_view>;
 using Rules = std::vector<AttributeRule>;
-
-constexpr bool required = true;
 
 Role reads(const char* name, Kinds kinds) { return {name, std::move(kinds), true, false}; }
 Role writes(const char* name, Kinds kinds) { return {name, std::move(kinds), false, true}; }
@@ -30,41 +29,55 @@ std::vector<OpKind> make_op_kinds() {
                      {"immediate", Integer}, {"limit", Positive},    {"valid", Condition},
                      {"destination", Index}, {"bit", Index},         {"aligned", Positive},
                      {"overrun", Positive},  {"instruction", String}};
-  return {
+  const auto access_of = [&](const char* name, std::vector<Role> roles) {
+    return OpKind{name, std::move(roles), access, 0, false, {Trait::access}};
+  };
+  std::vector<OpKind> kinds{
       {"Root", {}, {}, 1},
-      {"Kernel", {}, {{"waves", Positive, required}, {"grid", Indices, required}}, 1},
+      {"Kernel",
+       {},
+       {{"waves", Positive, required},
+        {"grid", Indices, required},
+        {"provisional", Bool, watched},
+        {"can_shrink", Bool, watched}},
+       1},
       {"ForLoop",
        {names("counter", {"ForLoop", "Unroll"})},
        {{"begin", Index, required},
         {"end", Index, required},
-        {"unroll", Positive},
-        {"parallel", Bool}},
+        {"unroll", Positive, watched},
+        {"parallel", Bool, watched},
+        {"tail", Bool, watched},
+        {"scheduled", Bool, watched}},
        1},
       {"Conditional", {}, {{"condition", Condition, required}}, 2},
-      {"Assign",
-       {writes("result", {"MacroTile", "WaveTile", "Variable"})},
-       {{"value", Expr, required}}},
-      {"LoadTiled", {writes("tile", tiles), reads("tensor", tensor)}, access},
-      {"StoreTiled", {reads("tile", tiles), writes("tensor", tensor)}, access},
-      {"LoadLDSTile", {writes("tile", wave), reads("lds", lds)}, access},
-      {"StoreLDSTile", {reads("tile", wave), writes("lds", lds)}, access},
-      {"LoadTileDirect2LDS",
-       {names("tile", wave), reads("tensor", tensor), writes("lds", lds)},
-       access},
+      {.name = "Assign",
+       .roles = {writes("result", {"MacroTile", "WaveTile", "Variable"})},
+       .attributes = {{"value", Expr, required}},
+       .traits = {Trait::over_result}},
+      access_of("LoadTiled", {writes("tile", tiles), reads("tensor", tensor)}),
+      access_of("StoreTiled", {reads("tile", tiles), writes("tensor", tensor)}),
+      access_of("LoadLDSTile", {writes("tile", wave), reads("lds", lds)}),
+      access_of("StoreLDSTile", {reads("tile", wave), writes("lds", lds)}),
+      access_of("LoadTileDirect2LDS",
+                {names("tile", wave), reads("tensor", tensor), writes("lds", lds)}),
       {"Await", {writes("lds", lds)}, {{"slot", Index}}},
       {"TensorContraction", {updates("accumulator", macro), reads("a", macro), reads("b", macro)}},
       {"Reduce",
        {updates("result", tiles), names("tile", tiles)},
-       {{"by", String, required}, {"factors", Exprs, required}, {"where", Condition}}},
+       {{"by", String, required}, {"factors", Exprs, required}, {"where", Condition, watched}}},
       {"Shuffle", {writes("result", wave), reads("source", wave)}, {{"flip", Positive, required}}},
       {"Multiply",
        {updates("accumulator", wave), reads("a", wave), reads("b", wave), may_read("a_scale", wave),
         may_read("b_scale", wave)},
        {{"instruction", String, required}}},
-      {"Barrier"},
+      {.name = "Barrier", .traits = {Trait::fences_lds}},
       {"SetPriority", {}, {{"level", Integer, required}}},
       {"NOP"},
   };
+  for (OpKind& kind : kinds)
+    kind.attributes.push_back({"stage", Integer, watched});
+  return kinds;
 }
 
 std::vector<CoordKind> make_coord_kinds() {
@@ -73,6 +86,7 @@ std::vector<CoordKind> make_coord_kinds() {
   const AttributeRule min{"min", Integer};
   const AttributeRule max{"max", Integer};
   const AttributeRule multiple{"multiple_of", Positive};
+  const AttributeRule sized_by{"sized_by", String, watched};
   return {
       {"Parameter", {type, min, max, multiple}},
       {"Argument", {{"type", String, required}, {"value", Expr, required}}},
@@ -87,9 +101,16 @@ std::vector<CoordKind> make_coord_kinds() {
         {"base", Index, required},
         {"sizes", Indices, required},
         {"strides", Indices, required}}},
-      {"LDS", {type, {"size", Positive, required}, {"slots", Positive}, {"address", Integer}}},
+      {"LDS",
+       {type, {"size", Positive, required}, {"slots", Positive}, {"address", Integer}, sized_by}},
       {"MacroTile", {type, {"axes", Indices, required}}},
-      {"WaveTile", {type, {"dims", Indices, required}, {"axes", Indices}, {"layout", Indices}}},
+      {"WaveTile",
+       {type,
+        {"dims", Indices, required},
+        {"axes", Indices},
+        {"layout", Indices},
+        {"direct", Bool, watched},
+        sized_by}},
       {"Variable", {type, {"time", String, required}, min, max, multiple}},
   };
 }

@@ -1,6 +1,7 @@
 // The kinds of operation, coordinate and edge, with their traits.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,10 +24,16 @@ enum class Shape {
   Exprs
 };
 
+enum class Presence {
+  optional,
+  watched, ///< optional, and a misspelling of it is an error, since nothing else would show one
+  required
+};
+
 struct AttributeRule {
   std::string_view name;
   Shape shape;
-  bool required = false;
+  Presence presence = Presence::optional;
 };
 
 struct Role {
@@ -37,13 +44,21 @@ struct Role {
   bool optional = false;
 };
 
+enum class Trait {
+  access,      ///< moves a tile to or from memory
+  fences_lds,  ///< other waves may write all of LDS on its far side
+  over_result, ///< its expressions are read through the layout of `result`, not of `tile`
+};
+
 struct OpKind {
   std::string name;
   std::vector<Role> roles;
   std::vector<AttributeRule> attributes;
   unsigned regions = 0;  ///< 1 for a body, 2 for a body and an else
   bool declared = false; ///< by a plugin or in graph text
+  std::vector<Trait> traits;
 
+  bool has(Trait trait) const { return std::ranges::find(traits, trait) != traits.end(); }
   const Role* role(std::string_view wanted) const;
 };
 

@@ -6,6 +6,8 @@
 #include "core/graph/control.hpp"
 #include "core/graph/coordinates.hpp"
 
+#include <set>
+
 namespace wavesmith::core {
 
 struct Store : ws_context {
@@ -28,6 +30,9 @@ struct Store : ws_context {
     std::unordered_map<uint64_t, std::array<std::vector<ws_expr>, 2>> bindings;
   };
   Cached<Resolved> resolved;
+  /// What the verifier has found to fit a matrix instruction: tiles in this run, and entries ever.
+  std::set<std::vector<uint64_t>> agreeing_tiles;
+  std::set<std::vector<uint64_t>> agreeing_entries;
 
   /// What the last call lent to its caller.
   struct {

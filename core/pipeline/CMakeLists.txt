@@ -4,6 +4,7 @@ add_library(wavesmith_pipeline STATIC
   loader.cpp
   pipeline.cpp
   plan.cpp
+  providers.cpp
   session.cpp
   setting.cpp
   spellings.cpp

@@ -27,6 +27,19 @@ const Setting* anchor_of(const Setting& entry) {
   return anchor;
 }
 
+/// Providers finish the work of the step before them, so what goes after that step follows them
+/// too.
+size_t place_after(const Pipeline& pipeline, size_t anchor) {
+  const auto is_provider = [&](size_t position) {
+    return std::ranges::count(pipeline.providers, pipeline.steps[position].name, &Setting::text) !=
+           0;
+  };
+  size_t place = anchor + 1;
+  while (!is_provider(anchor) && place < pipeline.steps.size() && is_provider(place))
+    ++place;
+  return place;
+}
+
 void add_pass(Pipeline& pipeline, const Setting& entry, bool extends) {
   entry.allow_only({"name", "after", "before", "replace", "gives_way"});
   Step step{entry.at("name").string(), entry.at("name").place()};
@@ -40,7 +53,9 @@ void add_pass(Pipeline& pipeline, const Setting& entry, bool extends) {
     if (anchor->key == "replace")
       steps[position] = step;
     else
-      steps.insert(steps.begin() + position + (anchor->key == "after" ? 1 : 0), step);
+      steps.insert(steps.begin() +
+                       (anchor->key == "after" ? place_after(pipeline, position) : position),
+                   step);
   } else if (extends) {
     entry.refuse("say where {} goes, with 'after', 'before' or 'replace'", step.name);
   } else {
@@ -133,7 +148,7 @@ void Pipeline::skip(const Setting& reference) {
 }
 
 Pipeline read_pipeline(const Installation& installation, const Setting& name) {
-  Pipeline pipeline;
+  Pipeline pipeline{.providers = installation.default_for("providers").table()};
   read_into(pipeline, installation, name);
   return pipeline;
 }

@@ -18,6 +18,7 @@ struct Step {
   const Plugin* plugin = nullptr; ///< once it is planned
   bool gives_way = false;         ///< an emitter that the target's own replaces
   Fields options;                 ///< once it is planned: all of them, checked
+  bool is_provided = false;       ///< added to meet a need, so it marks no place in the pipeline
 
   /// "Name" stands for every use, and "Name#1" for the first alone.
   bool matches(std::string_view reference) const {
@@ -29,6 +30,7 @@ struct Pipeline {
   std::vector<Step> steps; ///< the frontend, then the passes, skipped ones too
   std::vector<Setting> plugin_path;
   std::optional<Setting> for_size;
+  std::vector<Setting> providers; ///< the installation's: a pass's name, by the property it gives
   std::vector<std::filesystem::path> files; ///< all that it was read from
 
   /// The position of the first step that `reference` names, or a refusal.

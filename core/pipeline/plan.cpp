@@ -1,6 +1,6 @@
 #include "core/pipeline/plan.hpp"
 
-#include "core/pipeline/contract.hpp"
+#include "core/pipeline/providers.hpp"
 #include "core/pipeline/typos.hpp"
 
 namespace wavesmith::core {
@@ -46,6 +46,12 @@ bool is_emitter(const Step& step, const Session& session, Loader& loader) {
 const Setting* target_options(const Session& session, const Step& step) {
   const Setting* options = session.target().find("options");
   return options != nullptr ? options->find(step.name) : nullptr;
+}
+
+void prepare_for_target(Step& step, const Session& session, Loader& loader, ws_role role) {
+  if (const Setting* defaults = target_options(session, step))
+    step.settings.insert(step.settings.begin(), defaults->table().begin(), defaults->table().end());
+  prepare(step, loader, {role});
 }
 
 /// A target may give options to passes that this pipeline lacks, but not to misspelt ones.
@@ -112,6 +118,16 @@ void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles) {
   step.options = step.plugin->options(step.settings);
 }
 
+void provide_for(std::vector<Step>& steps, const Session& session, const Pipeline& pipeline,
+                 Loader& loader) {
+  add_providers(steps, properties_of(session.graph()), pipeline, [&](const Setting& name) {
+    Step step = named_step(pipeline, name.string());
+    step.place = name.place();
+    prepare_for_target(step, session, loader, WS_PASS);
+    return step;
+  });
+}
+
 void apply_settings(const std::vector<std::string>& settings, const std::vector<Step*>& steps,
                     const Pipeline& pipeline) {
   for (const std::string& text : settings) {
@@ -160,15 +176,13 @@ std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request&
 
   check_target_options(session, pipeline, loader);
   for (Step& step : steps)
-    if (const Setting* defaults = target_options(session, step))
-      step.settings.insert(step.settings.begin(), defaults->table().begin(),
-                           defaults->table().end());
-  for (Step& step : steps)
-    prepare(step, loader, {request.emit && &step == &steps.back() ? WS_EMITTER : WS_PASS});
+    prepare_for_target(step, session, loader,
+                       request.emit && &step == &steps.back() ? WS_EMITTER : WS_PASS);
   if (!session.is_graph_text() && !session.header("after")) {
     steps.insert(steps.begin(), pipeline.steps[0]);
     prepare(steps[0], loader, {WS_FRONTEND});
   }
+  provide_for(steps, session, pipeline, loader);
   // A typo in a file is an error even while its pass is skipped.
   for (const Step& step : pipeline.steps)
     if (!step.skipped_at.empty() && !step.settings.empty())

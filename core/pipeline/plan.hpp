@@ -22,6 +22,10 @@ void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles);
 std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request& request,
                        Loader& loader, const std::vector<Step*>& runners = {});
 
+/// Adds the providers that prepared steps need, to run on the session's graph.
+void provide_for(std::vector<Step>& steps, const Session& session, const Pipeline& pipeline,
+                 Loader& loader);
+
 /// Gives each PASS.OPTION=VALUE to the steps that it names. One that names none is refused.
 void apply_settings(const std::vector<std::string>& settings, const std::vector<Step*>& steps,
                     const Pipeline& pipeline);

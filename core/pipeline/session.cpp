@@ -45,7 +45,9 @@ formula::Signature signature_within_limits(Value header) {
   if (const Value text = header["compute"]; text && text.kind() == WS_VALUE_STRING)
     check(text.string().size(), limits::formula_bytes, "bytes");
   formula::Signature signature(header);
-  check(signature.sizes.size(), limits::formula_indices, "indices");
+  check(signature.indices.size(), limits::formula_indices, "indices");
+  for (const formula::Tensor& tensor : signature.tensors)
+    check(tensor.indices.size(), limits::formula_indices, "axes in a tensor");
   return signature;
 }
 
@@ -53,7 +55,7 @@ void refuse_header_typos(Op root, const std::string& file) {
   Setting header;
   for (const auto& [key, value] : root.attributes().entries())
     header.items.push_back({.key = std::string(key), .origin = file});
-  refuse_typos(header, {"sizes", "assume", "target", "properties", "after", "for_size", "read_if",
+  refuse_typos(header, {"assume", "target", "properties", "after", "for_size", "read_if",
                         "workspace_bytes"});
 }
 
@@ -184,7 +186,8 @@ Answer Session::apply(const Step& step) {
   Answer answer = call(step, plugin.apply);
   if (plugin.role != WS_EMITTER) {
     graph().root().set("properties", properties_after(*step.plugin, before));
-    graph().root().set("after", step.label);
+    if (!step.is_provided)
+      graph().root().set("after", step.label);
   }
   try {
     // If the verifier dies of a graph or a heap, the plugin that left them is at fault.

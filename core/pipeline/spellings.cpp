@@ -17,8 +17,14 @@ void respell(Setting& setting, Keys keys, bool is_type = false) {
   for (Setting& item : setting.items)
     respell(item, keys, is_type);
   try {
-    if (is_type && setting.kind == WS_VALUE_STRING)
-      setting.text = plain_type_name(setting.text);
+    if (!is_type || setting.kind != WS_VALUE_STRING)
+      return;
+    // A shape may follow the name.
+    const std::string& text = setting.text;
+    const size_t shape = text.find('[');
+    const size_t end =
+        shape == std::string::npos ? text.size() : text.find_last_not_of(" [", shape) + 1;
+    setting.text = plain_type_name(text.substr(0, end)) + text.substr(end);
   } catch (const Error& error) {
     setting.refuse("{}", error.what());
   }

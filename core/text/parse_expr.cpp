@@ -137,12 +137,10 @@ private:
   }
 
   Expr apply(size_t position, ws_opcode opcode, std::vector<Expr> operands) {
-    if (operands.size() == (opcode == WS_SELECT ? 3 : 2)) {
-      Expr& a = operands[operands.size() - 2];
-      Expr& b = operands.back();
-      adapt(a, b.type());
-      adapt(b, a.type());
-    }
+    const std::span alike = std::span(operands).subspan(opcode == WS_SELECT && !operands.empty());
+    for (Expr& operand : alike)
+      for (const Expr other : alike)
+        adapt(operand, other.type());
     const auto build = [&] {
       return store_of(graph_).exprs.apply(opcode, detail::unwrap(operands));
     };

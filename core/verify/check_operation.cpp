@@ -33,11 +33,15 @@ public:
       check_index("condition", WS_WAVE);
     else if (data_.is("Assign"))
       check_assign();
+    else if (data_.is("Reduce"))
+      check_reduce();
+    else if (data_.is("Shuffle"))
+      check_shuffle();
     else if (data_.is("TensorContraction"))
       check_contraction();
     else if (data_.is("Multiply"))
       check_multiply();
-    else if (is_access(op_))
+    else if (data_.kind->has(Trait::access))
       check_access();
     else if (data_.is("SetPriority"))
       check_range("level", 3);
@@ -104,7 +108,7 @@ private:
       if (data.is("Tensor") || data.is("LDS"))
         fail("%{} is memory, which only loads can read", used.name());
       if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
-        fail("only the value of an Assign can read the tile %{}", used.name());
+        fail("only the value of an Assign or a Reduce can read the tile %{}", used.name());
       if (macro_tile_ && (data.is("Lane") || data.is("Wavefront") || data.is("Variable")) &&
           Expr(used).time() > WS_WORKGROUP)
         fail("%{} varies per {}, but the workgroup as a whole holds the MacroTile %{}", used.name(),
@@ -178,19 +182,71 @@ private:
     if (value.time() > Expr(result).time())
       fail("the value varies per {}, but the result is one per {}", time_names.at(value.time()),
            time_names.at(Expr(result).time()));
+    check_value(result, value);
+  }
+
+  /// `space` is the tile whose elements the operation covers.
+  void check_value(Coord space, Expr value) {
     check_scope(value, true);
     for (const Coord operand : references(value))
       if (operand.is("WaveTile") || operand.is("MacroTile"))
-        check_operand(result, operand);
+        check_operand(space, operand);
   }
 
-  void check_operand(Coord result, Coord operand) {
-    if (operand.is("MacroTile") != result.is("MacroTile"))
-      fail("a MacroTile cannot meet registers of single lanes in one Assign");
+  void check_operand(Coord space, Coord operand) {
+    if (operand.is("MacroTile") != space.is("MacroTile"))
+      fail("a MacroTile cannot meet registers of single lanes in one {}", op_.kind());
     for (const Coord dimension : open_dims(op_, extent_of(operand)))
       if (!is_in(covered_, dimension) && !dimension.size().is(1))
-        fail("%{} runs over %{}, which the result lacks", operand.name(), dimension.name());
+        fail("%{} runs over %{}, which the {} lacks", operand.name(), dimension.name(),
+             data_.is("Reduce") ? "tile" : "result");
     cover(operand);
+    if (!data_.is("Shuffle"))
+      check_same_layout(op_, space, operand);
+  }
+
+  void check_reduce() {
+    const Coord result = op_.connection("result");
+    const Coord tile = op_.connection("tile");
+    const std::string_view by = op_.get("by").string();
+    std::vector<Expr> values = op_.get("factors").exprs();
+    if (by != "sum" && by != "max" && by != "min")
+      fail(R"(`by` is "sum", "max" or "min", not "{}")", by);
+    if (values.empty() || (by != "sum" && values.size() > 1))
+      fail("a {} has {} factor", by, by == "sum" ? "at least one" : "one");
+    if (result.type() != WS_F32 && result.type() != WS_F64 && result.type() != WS_I32)
+      fail("the result must hold f32, f64 or i32, not {}", type_name(result.type()));
+    for (const Expr factor : values)
+      if (factor.type() != result.type())
+        fail("a factor is {}, but the result holds {}", type_name(factor.type()),
+             type_name(result.type()));
+    cover(tile);
+    check_operand(tile, result);
+    for (const Coord axis : coordinates_of(result.get("axes")))
+      if (!is_in(coordinates_of(tile.get("axes")), axis))
+        fail("%{} runs over %{}, which the tile lacks", result.name(), axis.name());
+    if (result.get("axes") && !tile.get("axes"))
+      fail("the result has `axes`, so the tile needs them too");
+    if (op_.get("where"))
+      values.push_back(op_.get("where").expr());
+    for (const Expr value : values) {
+      check_value(tile, op_.resolve(value));
+      if (mentions(value, result))
+        fail("a Reduce cannot read its own result");
+    }
+  }
+
+  void check_shuffle() {
+    const Coord result = op_.connection("result");
+    const Coord source = op_.connection("source");
+    if (source.type() != result.type() || bit_size(result.type()) < 32)
+      fail("the source and the result must have one type of 32 or 64 bits, but hold {} and {}",
+           type_name(source.type()), type_name(result.type()));
+    if (const int64_t lanes = Target(Graph(&store_)).wave_size();
+        op_.get("flip").integer() >= lanes)
+      fail("`flip` must be below the wave size, {}", lanes);
+    cover(result);
+    check_operand(result, source);
   }
 
   void check_contraction() {
@@ -222,6 +278,7 @@ private:
       if (open_dims(op_, dims) != dims)
         fail("the dimensions that make up one operand of %{} cannot be fixed", tile.name());
     }
+    check_matrix_layouts(op_, instruction);
   }
 
   void check_access() {

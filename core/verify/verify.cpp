@@ -46,6 +46,26 @@ constexpr std::array<std::string_view, 11> shape_names{"true or false",
                                                        "a list of true and false",
                                                        "a list of expressions"};
 
+/// One letter more, fewer or other, or two swapped.
+bool is_near_miss(std::string_view a, std::string_view b) {
+  const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
+  a.remove_prefix(same);
+  b.remove_prefix(same);
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a.remove_suffix(1);
+    b.remove_suffix(1);
+  }
+  return std::max(a.size(), b.size()) == 1 ||
+         (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
+}
+
+/// Plugins may add attributes of their own, so only one that could stand in its place counts.
+void refuse_misspellings_of(const AttributeRule& rule, Store& store, const Attributes& attributes) {
+  for (const auto& [key, value] : attributes.entries())
+    if (is_near_miss(key, rule.name) && has_shape(Value(&store, value), rule.shape))
+      fail("`{}` is not an attribute; did you mean `{}`?", key, rule.name);
+}
+
 class Verifier {
 public:
   explicit Verifier(Graph graph)
@@ -54,6 +74,7 @@ public:
   }
 
   void run() {
+    store_.agreeing_tiles.clear();
     for (const Coord coordinate : graph_.coordinates()) {
       const CoordData& data = store_.coordinates[coordinate.raw()];
       try {
@@ -156,7 +177,9 @@ void check_attributes(Store& store, const Attributes& attributes,
                       std::span<const AttributeRule> rules) {
   for (const AttributeRule& rule : rules) {
     const Value value = store.attribute(attributes, rule.name);
-    if (value ? !has_shape(value, rule.shape) : rule.required)
+    if (!value && rule.presence == Presence::watched)
+      refuse_misspellings_of(rule, store, attributes);
+    if (value ? !has_shape(value, rule.shape) : rule.presence == Presence::required)
       fail("`{}` {} {}", rule.name, value ? "must be" : "is missing; it is",
            shape_names.at(static_cast<size_t>(rule.shape)));
   }

@@ -17,6 +17,9 @@ std::string describe(Value finding) {
 
 std::vector<Value> findings_of(const TrialResult& result, Graph graph) {
   std::vector<Value> findings = result.reported("findings").items();
+  std::erase_if(findings, [&](Value finding) {
+    return finding["rewritten"] && formula::has(result.contested, finding["rewritten"].string());
+  });
   for (const std::string& message : result.stray_writes)
     findings.push_back(graph.value(Fields{{"kind", "out_of_bounds"}, {"message", message}}));
   return findings;

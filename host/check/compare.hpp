@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/check/problem.hpp"
-#include "host/reference/term.hpp"
+#include "host/reference/expected.hpp"
 
 namespace wavesmith::host {
 
@@ -26,7 +26,9 @@ struct Comparison {
   void add(const Comparison& later);
 };
 
-/// An element is right if some value within the expected one's error rounds to it.
-Comparison compare(const Layout& output, const unsigned char* start, const Array& expected);
+/// An element is right if some value within the expected one's error rounds to it. `before` is
+/// what `start` held before the kernel ran.
+Comparison compare(const Layout& output, const unsigned char* start, const unsigned char* before,
+                   const Expected& expected);
 
 } // namespace wavesmith::host

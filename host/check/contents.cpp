@@ -2,6 +2,7 @@
 
 #include "host/check/pieces.hpp"
 #include "host/check/stream.hpp"
+#include "host/check/usage.hpp"
 #include "host/check/wide.hpp"
 #include "host/reference/limits.hpp"
 #include "host/reference/with_type.hpp"
@@ -37,24 +38,50 @@ struct Range {
   }
 };
 
+double longest_sum(const Problem& problem) {
+  double longest = 1;
+  for_reductions(problem.signature, [&](const formula::Node& node) {
+    if (node.kind == formula::Kind::Sum || node.kind == formula::Kind::Mean)
+      longest = std::max(longest, count_points(problem.signature, problem.sizes, node.over));
+  });
+  return longest;
+}
+
 /// Long sums get smaller terms, so that an f16 result still shows an error of one.
-double whole_amplitude(const Problem& problem) {
-  double longest = 0;
-  for (const formula::Statement& statement : problem.signature.statements) {
-    formula::walk(statement.value, [&](const formula::Node& node) {
-      double terms = 1;
-      for (const std::string& index : node.summed)
-        terms *= problem.sizes[formula::position_of(problem.signature.sizes, index)];
-      longest = std::max(longest, terms);
-    });
-  }
-  return longest <= 2048 ? 3 : 1;
+double whole_amplitude(const Problem& problem) { return longest_sum(problem) <= 2048 ? 3 : 1; }
+
+/// As far from 0 as leaves the numbers whole and their sums exact, up to where f32 loses the units
+/// of their squares.
+double offset_of(const Problem& problem, const formula::Tensor& tensor) {
+  const std::set<std::string> centred = centred_inputs(problem.signature);
+  if (!centred.contains(tensor.name) || tensor.type == WS_E8M0)
+    return 0;
+  double top = 0x1p13;
+  while (top > 1 && (top * longest_sum(problem) * static_cast<double>(centred.size()) > 0x1p24 ||
+                     round_to(tensor.type, top - 1) != top - 1))
+    top /= 2;
+  return std::max(top - 1 - whole_amplitude(problem), 0.0);
+}
+
+/// Lengths span 0 to their size. The ends of groups also ascend.
+std::vector<double> draw_lengths(const Layout& layout, const Role& role, const Stream& stream) {
+  const auto size = static_cast<double>(role.length.value_or(0));
+  std::vector<double> lengths(layout.row_count() * layout.row_length());
+  for (size_t i = 0; i < lengths.size(); ++i)
+    lengths[i] = std::clamp(std::round((1.2 * stream.at(i) - 0.1) * size), 0.0, size);
+  // A single length of 0 would leave nothing to check.
+  if (lengths.size() == 1)
+    lengths[0] = std::ceil((size + 3 * lengths[0]) / 4);
+  for (auto row = lengths.begin(); role.is_read_ahead && row != lengths.end();
+       row += layout.row_length())
+    std::sort(row, row + layout.row_length());
+  return lengths;
 }
 
 Range range_of(ws_type type, Numbers numbers, double damping, const Problem& problem) {
   if (type == WS_E8M0)
-    return numbers == Numbers::Whole ? Range{1, 2, true} : Range{0.25, 2, false};
-  if (numbers == Numbers::Whole)
+    return is_whole(numbers) ? Range{1, 2, true} : Range{0.25, 2, false};
+  if (is_whole(numbers))
     return Range{-whole_amplitude(problem), whole_amplitude(problem), true}.damped(damping, 1);
   switch (type) {
   case WS_I8: return Range{INT8_MIN, INT8_MAX, true}.damped(damping, 1);
@@ -67,11 +94,23 @@ Range range_of(ws_type type, Numbers numbers, double damping, const Problem& pro
 /// Neither 0 nor 1. Neighbours differ in size, so that swapping two of them always shows.
 double draw_factor(const Problem& problem, Numbers numbers, ws_type type, size_t number) {
   const Stream stream = stream_of(problem, numbers, problem.tensors.size());
-  const bool whole = numbers == Numbers::Whole || !is_float(type) || bit_size(type) <= 8;
+  const bool whole = is_whole(numbers) || !is_float(type) || bit_size(type) <= 8;
   const double size =
       whole ? 2 + number % 2 : (number % 2 == 0 ? 1.25 : 0.375) + stream.at(2 * number) / 2;
   const bool negative = type != WS_E8M0 && stream.at(2 * number + 1) < 0.5;
   return round_to(type, negative ? -size : size);
+}
+
+double draw_scalar(const Problem& problem, Numbers numbers, size_t number) {
+  const auto& [name, type] = problem.signature.scalars[number];
+  const double factor = draw_factor(problem, numbers, type, number);
+  const Role role = role_of(problem, name);
+  if (role.is_in_subscript) // a negative step would lead outside at once
+    return numbers == Numbers::Wide ? factor : std::fabs(factor);
+  if (!role.length)
+    return factor;
+  const Stream stream = stream_of(problem, numbers, problem.tensors.size()).fork(number);
+  return round_to(type, draw_lengths({}, role, stream)[0]);
 }
 
 template <class Source>
@@ -104,8 +143,7 @@ void check_file_survived(const Layout& layout, const NpyArray& file, const unsig
 std::vector<double> draw_scalars(const Problem& problem, Numbers numbers) {
   std::vector<double> values(problem.scalars.size());
   for (size_t i = 0; i < values.size(); ++i)
-    values[i] = problem.scalars[i].value_or(
-        draw_factor(problem, numbers, problem.signature.scalars[i].type, i));
+    values[i] = problem.scalars[i] ? *problem.scalars[i] : draw_scalar(problem, numbers, i);
   return values;
 }
 
@@ -120,6 +158,11 @@ void write_contents(const Problem& problem, size_t tensor, Numbers numbers, doub
     write_rows(layout, start, apart, [&](int64_t i) { return file.values[i]; });
     if (!apart)
       check_file_survived(layout, file, start);
+  } else if (const Role role = role_of(problem, layout.tensor.name);
+             !layout.tensor.is_output && role.length) {
+    const std::vector<double> lengths =
+        draw_lengths(layout, role, stream_of(problem, numbers, tensor));
+    write_rows(layout, start, apart, [&](int64_t i) { return lengths[i]; });
   } else if (!layout.tensor.is_output && layout.sizes.empty()) {
     const ws_type type = layout.tensor.type;
     write_element(type, start, 0,
@@ -130,7 +173,8 @@ void write_contents(const Problem& problem, size_t tensor, Numbers numbers, doub
   } else if (!layout.tensor.is_output) {
     const Stream stream = stream_of(problem, numbers, tensor);
     const Range range = range_of(layout.tensor.type, numbers, damping, problem);
-    write_rows(layout, start, apart, [=](int64_t i) { return range.pick(stream.at(i)); });
+    const double offset = numbers == Numbers::Offset ? offset_of(problem, layout.tensor) : 0;
+    write_rows(layout, start, apart, [=](int64_t i) { return offset + range.pick(stream.at(i)); });
   }
 }
 

@@ -31,7 +31,7 @@ void set_least_strides(Layout& layout, int64_t align) {
 }
 
 void check_aligned(const Problem& problem, const Assignment& given, int64_t elements) {
-  const int64_t align = problem.signature.align;
+  const int64_t align = problem.tensors[given.position].tensor.align;
   if (const int64_t step = granule(problem.tensors[given.position].tensor, align);
       elements % step != 0)
     given.refuse("{}, so it must be a multiple of {} elements",
@@ -129,28 +129,33 @@ void read_aliases(Problem& problem, const DataFlags& flags) {
     if (!problem.tensors[output].tensor.is_output)
       std::swap(output, input);
     Layout& written = problem.tensors[output];
-    const Layout& read = problem.tensors[input];
+    Layout& read = problem.tensors[input];
     if (!written.tensor.is_output || read.tensor.is_output)
       given.refuse("it pairs an output with an input");
     if (written.tensor.indices != read.tensor.indices ||
         bit_size(written.tensor.type) != bit_size(read.tensor.type))
       given.refuse("they must have the same indices and element size");
+    if (!problem.signature.may_share(written.tensor, read.tensor))
+      given.refuse("the formula may need an element of {} after {} has overwritten it, or leave "
+                   "one as it is",
+                   read.tensor.name, written.tensor.name);
     if (paired[input] || paired[output])
       given.refuse("a tensor can share its memory with only one other");
     if (written.is_null || read.is_null || written.fill)
       given.refuse("neither can be null, and only the input can have --fill");
     paired[input] = paired[output] = true;
     written.home = input;
+    written.tensor.align = read.tensor.align = std::max(written.tensor.align, read.tensor.align);
   }
 }
 
 void read_placement(Problem& problem, const DataFlags& flags) {
   const formula::Signature& signature = problem.signature;
   for (Layout& layout : problem.tensors) {
-    set_least_strides(layout, signature.align);
+    set_least_strides(layout, layout.tensor.align);
     if (signature.dense && gapped_axis(layout))
       refuse("[assume] promises both dense and align = {} bytes, but at {} a row of {} has {}",
-             signature.align, sizes_text(problem), layout.tensor.name,
+             layout.tensor.align, sizes_text(problem), layout.tensor.name,
              layout.bytes(layout.row_length()));
   }
   place(problem, per_tensor(problem, "--offset", flags.offsets),
@@ -163,7 +168,7 @@ void read_placement(Problem& problem, const DataFlags& flags) {
           const std::vector<int64_t> strides = given.integers(max_span);
           if (strides.size() != layout.outer_rank())
             given.refuse("{}[{}] takes a stride for each index but the last: {} in all", given.name,
-                         fmt::join(names_of(layout.tensor.indices), ","), layout.outer_rank());
+                         fmt::join(layout.tensor.axis_names, ","), layout.outer_rank());
           const std::vector<int64_t> least = layout.outer_strides();
           std::ranges::copy(strides, layout.strides.begin());
           layout.has_given_strides = true;
@@ -176,7 +181,6 @@ void read_placement(Problem& problem, const DataFlags& flags) {
 }
 
 Problem padded(Problem problem, Padding padding) {
-  const int64_t align = problem.signature.align;
   std::set<int64_t> taken(problem.sizes.begin(), problem.sizes.end());
   for (const Layout& layout : problem.tensors)
     if (layout.has_given_strides)
@@ -186,9 +190,9 @@ Problem padded(Problem problem, Padding padding) {
     if (layout.home != i || !layout.has_memory())
       continue;
     if (!layout.has_given_strides && !problem.signature.dense)
-      pad_strides(layout, align, padding, taken);
+      pad_strides(layout, layout.tensor.align, padding, taken);
     if (!layout.has_given_offset && padding.shifted)
-      layout.offset = granule(layout.tensor, align);
+      layout.offset = granule(layout.tensor, layout.tensor.align);
   }
   for (Layout& layout : problem.tensors) {
     layout.strides = problem.tensors[layout.home].strides;

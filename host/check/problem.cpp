@@ -2,6 +2,8 @@
 
 #include "core/pipeline/bounded_read.hpp"
 #include "host/check/placement.hpp"
+#include "host/check/usage.hpp"
+#include "host/launch/sizes.hpp"
 #include "host/reference/limits.hpp"
 #include "host/reference/pages.hpp"
 
@@ -51,7 +53,7 @@ void read_contents(Problem& problem, const DataFlags& flags) {
     if (layout.input->shape.size() != layout.tensor.indices.size())
       given.refuse("the file has the shape ({}), but the formula has {}[{}]",
                    fmt::join(layout.input->shape, ", "), given.name,
-                   fmt::join(names_of(layout.tensor.indices), ","));
+                   fmt::join(layout.tensor.axis_names, ","));
   }
   for (const Assignment& given : per_tensor(problem, "--output", flags.outputs, Values::Paths)) {
     if (!signature.tensors[given.position].is_output || given.value.empty())
@@ -77,16 +79,13 @@ template <class Visit> void for_file_axes(const Problem& problem, const Visit& v
   }
 }
 
-/// Those that --size or a file gives.
+/// Those that are fixed, or that --size or a file gives.
 std::vector<std::optional<int64_t>> read_sizes(const Problem& problem, const DataFlags& flags) {
   const std::vector<formula::Size>& sizes = problem.signature.sizes;
-  std::vector<std::optional<int64_t>> values(sizes.size());
-  std::vector<std::string> sources(sizes.size());
-  for (const Assignment& given :
-       parse_assignments("--size", flags.sizes, names_of(sizes), "index")) {
-    values[given.position] = given.integer(INT32_MAX);
-    sources[given.position] = "--size";
-  }
+  OpenSizes values = sizes_in_flag(problem.signature, "--size", flags.sizes);
+  std::vector<std::string> sources;
+  for (const formula::Size& size : sizes)
+    sources.emplace_back(size.fixed ? "the kernel file" : "--size");
   // A divided index only bounds its size, so it has the last word.
   for (const bool divided : {false, true})
     for_file_axes(problem, [&](const Layout& layout, const formula::Index& index, int64_t size) {
@@ -126,7 +125,8 @@ void check_room(const Problem& problem, bool has_contents) {
            "checked run has at most {}; use smaller sizes, or --model",
            elements, elements * bytes_per_element / 0x1p30, max_checked_elements);
   if (has_contents)
-    require_memory(elements * bytes_per_element);
+    require_memory(std::max(elements, largest_tensor(problem.signature, problem.sizes)) *
+                   bytes_per_element);
   if (elements > max_span)
     refuse("these sizes make {:.4g} elements, which no address space holds", elements);
 }
@@ -159,10 +159,18 @@ Request::Request(const formula::Signature& signature, const core::Setting& targe
   unsized_.scalars.resize(signature.scalars.size());
   for (const formula::Tensor& tensor : signature.tensors)
     unsized_.tensors.push_back({.tensor = tensor, .home = unsized_.tensors.size()});
+  std::set<ws_type> types;
+  for (const formula::Tensor& tensor : signature.tensors)
+    types.insert(tensor.type);
+  for (const formula::Statement& statement : signature.statements)
+    walk_reads(statement, [&](const formula::Node& node) {
+      if (node.kind == formula::Kind::Cast)
+        types.insert(node.cast);
+    });
   for (const core::Setting& name : target.list_at("flushed_types"))
-    for (const formula::Tensor& tensor : signature.tensors)
-      if (type_name(tensor.type) == name.text)
-        unsized_.flushed_types.push_back(tensor.type);
+    for (const ws_type type : types)
+      if (type_name(type) == name.text)
+        unsized_.flushed_types.push_back(type);
   read_contents(unsized_, flags_);
   sizes_ = read_sizes(unsized_, flags_);
   read_aliases(unsized_, flags_);
@@ -173,11 +181,14 @@ bool Request::has_all_sizes() const {
 }
 
 Problem Request::problem() const {
-  const std::vector<std::string> names = names_of(signature().sizes);
+  std::vector<std::string> names;
+  for (const formula::Size& size : signature().sizes)
+    if (!size.fixed)
+      names.push_back(size.name);
   Sizes sizes;
   for (const std::optional<int64_t>& size : sizes_) {
     if (!size)
-      refuse("the size of {} is missing; give --size {}=N", names[sizes.size()],
+      refuse("the size of {} is missing; give --size {}=N", signature().sizes[sizes.size()].name,
              fmt::join(names, "=N,"));
     sizes.push_back(*size);
   }
@@ -200,7 +211,8 @@ std::string sizes_text(const Problem& problem) {
   std::vector<std::string> sizes;
   sizes.reserve(problem.sizes.size());
   for (size_t i = 0; i < problem.sizes.size(); ++i)
-    sizes.push_back(fmt::format("{}={}", problem.signature.sizes[i].name, problem.sizes[i]));
+    if (!problem.signature.sizes[i].fixed)
+      sizes.push_back(fmt::format("{}={}", problem.signature.sizes[i].name, problem.sizes[i]));
   return fmt::format("{}", fmt::join(sizes, ","));
 }
 

@@ -50,7 +50,7 @@ struct Problem {
   std::vector<std::optional<double>> scalars; ///< empty where the seed decides
   std::vector<Layout> tensors;
   uint32_t seed;
-  std::vector<ws_type> flushed_types; ///< the target's, as far as tensors have them
+  std::vector<ws_type> flushed_types; ///< the target's, as far as the formula has them
 };
 
 /// What the flags ask for, which may leave sizes open. Whatever contradicts the formula, another
@@ -77,7 +77,7 @@ private:
   std::vector<std::optional<int64_t>> sizes_;
 };
 
-/// As --size takes them: "m=300,n=200".
+/// Those that are not fixed, as --size takes them: "m=300,n=200".
 std::string sizes_text(const Problem& problem);
 
 } // namespace wavesmith::host

@@ -7,6 +7,8 @@
 #include "host/check/ties.hpp"
 #include "host/check/timer.hpp"
 
+#include <numeric>
+
 namespace wavesmith::host {
 namespace {
 
@@ -73,7 +75,7 @@ Problem laid_out(const Problem& plain, const Call& call) {
     if (call.only_far && layout.home != call.only_far)
       layout.strides = near.tensors[i].strides;
     if (call.starts_late && layout.has_memory() && !layout.has_given_offset) {
-      const int64_t align = problem.signature.align;
+      const int64_t align = layout.tensor.align;
       layout.offset =
           granule(layout.tensor, std::max(align, vector_bytes)) - granule(layout.tensor, align);
     }
@@ -143,8 +145,17 @@ private:
     Sizes sizes(rulers_.size());
     for (size_t i = 0; i < sizes.size(); ++i)
       sizes[i] = rulers_[i].allowed(wanted(i));
-    return fitted(request_.signature(), rulers_, sizes, budget,
-                  [&](size_t i) { return i == matters; });
+    const formula::Signature& signature = request_.signature();
+    const auto is_wanted = [&](size_t i) { return i == matters; };
+    sizes = fitted(signature, rulers_, sizes, budget, is_wanted);
+    // A declared shape ends about where its subscripts do, so that most are inside and a few not.
+    int64_t mixed = std::reduce(sizes.begin(), sizes.end());
+    for (size_t i = 0; i < sizes.size(); ++i)
+      if (const std::optional<int64_t> reached =
+              size_reached(signature, sizes, signature.sizes[i].name);
+          reached && !is_wanted(i))
+        sizes[i] = rulers_[i].allowed(*reached - 2 + mixed++ % 4);
+    return fitted(signature, rulers_, sizes, budget, is_wanted);
   }
 
   /// So many tiles along each tiled index, and this share of its depth along each other.

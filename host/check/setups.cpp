@@ -1,6 +1,7 @@
 #include "host/check/setups.hpp"
 
 #include "host/check/timer.hpp"
+#include "host/check/usage.hpp"
 
 #include <wavesmith/draft/numeric.hpp>
 
@@ -69,6 +70,8 @@ std::vector<Setup> further_setups(const Problem& problem) {
   uint32_t seed = problem.seed;
   for (Setup& setup : whole_variations(random))
     setups.emplace_back(std::move(setup)).problem.seed = ++seed;
+  if (!centred_inputs(problem.signature).empty())
+    setups.push_back({"large mean", random, Numbers::Offset});
   setups.push_back({"wide range", random, Numbers::Wide});
   return setups;
 }
@@ -113,8 +116,8 @@ Setup zeroed_setup(Problem problem, const std::vector<std::string>& zeros, Numbe
 
 std::string flags_for(const Problem& tried, const Problem& asked) {
   std::vector<std::string> flags;
-  if (!tried.sizes.empty())
-    flags.push_back("--size " + sizes_text(tried));
+  if (const std::string sizes = sizes_text(tried); !sizes.empty())
+    flags.push_back("--size " + sizes);
   for (size_t i = 0; i < tried.scalars.size(); ++i)
     if (tried.scalars[i] && !asked.scalars[i])
       flags.push_back(fmt::format("--arg {}=0", tried.signature.scalars[i].name));

@@ -19,7 +19,7 @@ Setup whole_setup(const Problem& problem);
 Setup real_setup(const Problem& problem);
 
 /// The trials that those two leave to do: random data in place of given data, scalars at zero, odd
-/// strides, and a wide range.
+/// strides, a large mean, and a wide range.
 std::vector<Setup> further_setups(const Problem& problem);
 
 /// With random numbers for the inputs that --input or --fill give, and no files to write. The fills

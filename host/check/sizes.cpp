@@ -34,10 +34,14 @@ int64_t remainder(int64_t step, Edge edge, std::mt19937& random) {
   }
 }
 
-bool is_summed(const formula::Signature& signature, const std::string& index) {
-  return std::ranges::none_of(signature.tensors, [&](const formula::Tensor& tensor) {
-    return tensor.is_output && formula::find_named(tensor.indices, index) != nullptr;
-  });
+/// Whether no output's statement runs over it.
+bool is_summed(const formula::Signature& signature, const std::string& size) {
+  for (const formula::Statement& statement : signature.statements)
+    for (const formula::Index& index : statement.space)
+      if (find_named(signature.tensors, statement.target.name) != nullptr &&
+          signature.extent_of(index).name == size)
+        return false;
+  return true;
 }
 
 int64_t guess_depth(const Division& division, bool has_graph) {
@@ -50,10 +54,10 @@ int64_t guess_depth(const Division& division, bool has_graph) {
 /// With no gap between them, rows are aligned only if their length is.
 void align_rows(const formula::Signature& signature, std::vector<Ruler>& rulers) {
   for (const formula::Tensor& tensor : signature.tensors)
-    if (signature.dense && signature.align > 1 && tensor.indices.size() > 1) {
+    if (signature.dense && tensor.align > 1 && tensor.indices.size() > 1) {
       const formula::Index& last = tensor.indices.back();
       int64_t& unit = rulers[position_of(signature.sizes, last.name)].unit;
-      unit = std::lcm(unit, granule(tensor, signature.align) * last.divisor);
+      unit = std::lcm(unit, granule(tensor, tensor.align) * last.divisor);
     }
 }
 
@@ -61,7 +65,8 @@ void align_rows(const formula::Signature& signature, std::vector<Ruler>& rulers)
 /// may overlap.
 void fit_given_strides(const Request& request, std::vector<Ruler>& rulers) {
   const formula::Signature& signature = request.signature();
-  for (const Assignment& given : per_tensor(request.unsized(), "--stride", request.flags().strides)) {
+  for (const Assignment& given :
+       per_tensor(request.unsized(), "--stride", request.flags().strides)) {
     const formula::Tensor& tensor = signature.tensors[given.position];
     const bool is_written = std::ranges::any_of(request.unsized().tensors, [&](const Layout& any) {
       return any.tensor.is_output && any.home == request.unsized().tensors[given.position].home;
@@ -71,10 +76,12 @@ void fit_given_strides(const Request& request, std::vector<Ruler>& rulers) {
     for (size_t axis = 1; axis < std::min(strides.size(), tensor.indices.size()); ++axis) {
       const formula::Index& index = tensor.indices[axis];
       Ruler& ruler = rulers[position_of(signature.sizes, index.name)];
-      const int64_t room = std::min<int64_t>(floor_div(strides[axis - 1], strides[axis]), INT32_MAX);
+      const int64_t room =
+          std::min<int64_t>(floor_div(strides[axis - 1], strides[axis]), INT32_MAX);
       if (!ruler.is_open() || (!is_written && !signature.dense))
         continue;
-      ruler.most = std::clamp(room * index.divisor / ruler.unit * ruler.unit, ruler.least, ruler.most);
+      ruler.most =
+          std::clamp(room * index.divisor / ruler.unit * ruler.unit, ruler.least, ruler.most);
       ruler.least = signature.dense ? ruler.most : ruler.least;
     }
   }
@@ -130,37 +137,11 @@ std::vector<Ruler> make_rulers(const Request& request, const Survey& survey) {
   for (size_t i = 0; i < rulers.size(); ++i) {
     Ruler& ruler = rulers[i];
     ruler.least = request.sizes()[i].value_or(ruler.unit);
-    ruler.most = request.sizes()[i].value_or(std::max(INT32_MAX / ruler.unit, int64_t{1}) * ruler.unit);
+    ruler.most =
+        request.sizes()[i].value_or(std::max(INT32_MAX / ruler.unit, int64_t{1}) * ruler.unit);
   }
   fit_given_strides(request, rulers);
   return rulers;
-}
-
-double count_terms(const formula::Signature& signature, const Sizes& sizes) {
-  double total = 0;
-  for (const formula::Statement& statement : signature.statements)
-    formula::walk(statement.value, [&](const formula::Node& node) {
-      if (node.summed.empty())
-        return;
-      double terms = 1;
-      for (const std::string& index : free_indices(node.operands[0]))
-        terms *= static_cast<double>(sizes[position_of(signature.sizes, index)]);
-      total += terms;
-    });
-  return total;
-}
-
-double largest_tensor(const formula::Signature& signature, const Sizes& sizes) {
-  double largest = 0;
-  for (const std::vector<formula::Tensor>* arrays : {&signature.tensors, &signature.temporaries})
-    for (const formula::Tensor& tensor : *arrays) {
-      double elements = 1;
-      for (const formula::Index& index : tensor.indices)
-        elements *= static_cast<double>(
-            ceil_div(sizes[position_of(signature.sizes, index.name)], index.divisor));
-      largest = std::max(largest, elements);
-    }
-  return largest;
 }
 
 Sizes fitted(const formula::Signature& signature, const std::vector<Ruler>& rulers, Sizes sizes,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/check/survey.hpp"
+#include "host/check/usage.hpp"
 
 #include <random>
 
@@ -39,12 +40,8 @@ struct Budget {
 /// What an element of a tensor costs a check, beside one term of a sum.
 inline constexpr double terms_per_element = 256;
 
-/// The terms of all of the formula's sums.
-double count_terms(const formula::Signature& signature, const Sizes& sizes);
-double largest_tensor(const formula::Signature& signature, const Sizes& sizes);
-
-/// Shrinks sizes until they meet the budget, as far as flags let it. Those for which `matters` holds
-/// go last.
+/// Shrinks sizes until they meet the budget, as far as flags let it. Those for which `matters`
+/// holds go last.
 Sizes fitted(const formula::Signature& signature, const std::vector<Ruler>& rulers, Sizes sizes,
              Budget budget, const std::function<bool(size_t)>& matters);
 

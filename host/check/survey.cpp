@@ -41,7 +41,9 @@ private:
       if (!leaf.is("Parameter"))
         return {0};
       const formula::Size* size = formula::find_named(signature_.sizes, leaf.name());
-      return {size == nullptr ? aligned : size->name == size_ ? value_ : size->multiple_of};
+      return {size == nullptr
+                  ? aligned
+                  : size->fixed.value_or(size->name == size_ ? value_ : size->multiple_of)};
     });
   }
 
@@ -78,8 +80,8 @@ void read_grid(const Grid& grid, const formula::Signature& signature, std::strin
   if (count(far) > count(far / 2))
     division.keeps_up = true;
   else
-    division.full_grid = std::max(
-        division.full_grid, least([&](int64_t value) { return count(value) >= count(far); }));
+    division.full_grid = std::max(division.full_grid,
+                                  least([&](int64_t value) { return count(value) >= count(far); }));
 }
 
 void read_loop(Op loop, const formula::Signature& signature, std::string_view size,
@@ -111,7 +113,8 @@ void read_uses(Expr expr, int64_t step, bool tested, const formula::Signature& s
     return;
   }
   if (opcode == WS_DIV || opcode == WS_CEIL_DIV)
-    step = std::min(step * std::clamp<int64_t>(expr.operand(1).constant().value_or(1), 1, far), far);
+    step =
+        std::min(step * std::clamp<int64_t>(expr.operand(1).constant().value_or(1), 1, far), far);
   for (const Expr operand : expr.operands())
     read_uses(operand, step, tested || opcode == WS_MAX || expr.type() == WS_BOOL, signature,
               divisions);

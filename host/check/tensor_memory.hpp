@@ -20,6 +20,7 @@ public:
   ws_allocation allocation() const { return {pages_.data(), pages_.bytes()}; }
   uint64_t offset() const { return offset_; }
   unsigned char* start() const { return pages_.data() + offset_; }
+  const unsigned char* saved_start() const { return saved_.data() + offset_; }
 
   /// Remembers the contents as they are before a run.
   void save();

@@ -28,9 +28,6 @@ private:
 /// Refuses what a device's runner would, before any time goes into data. Other runners are let be.
 void probe_device(const Problem& problem, const Program& program);
 
-/// As GEMMs are rated: 2mnk. Without a sum, each operator and function counts for each element.
-double count_operations(const Problem& problem, const std::vector<double>& scalars);
-
 /// Adds `tflops` and `gigabytes_per_second` to what the runner reported as `measured`, if anything.
 void add_rates(const Problem& problem, TrialResult& result);
 

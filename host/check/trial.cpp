@@ -157,10 +157,10 @@ Trial::Trial(const Problem& problem, Numbers numbers)
   require_memory(checked_copies * bytes);
   for (size_t i = 0; i < problem.tensors.size(); ++i)
     if (const Layout& layout = problem.tensors[i]; layout.has_memory() && layout.home == i)
-      memories_.try_emplace(i, layout, problem.signature.align);
+      memories_.try_emplace(i, layout, layout.tensor.align);
   // A result that saturates shows little but its sign, so random inputs shrink while that helps.
   double damping = 1;
-  for (double excess = prepare(damping); excess > 1 && numbers != Numbers::Wide;) {
+  for (double excess = prepare(damping); excess > 1 && is_plain(numbers);) {
     const double smaller = damping * std::min(0.7, 1 / std::cbrt(excess));
     const double left = prepare(smaller);
     if (left > 0.9 * excess) {
@@ -175,8 +175,7 @@ Trial::Trial(const Problem& problem, Numbers numbers)
 }
 
 double Trial::prepare(double damping) {
-  ReferenceInputs inputs{
-      problem_.sizes, scalars_, {}, {numbers_ == Numbers::Whole, numbers_ != Numbers::Wide}};
+  ReferenceInputs inputs{problem_.sizes, scalars_, {}, {is_whole(numbers_), is_plain(numbers_)}};
   if (problem_.signature.flush_subnormals)
     inputs.flushed_types = problem_.flushed_types;
   for (const Layout& layout : problem_.tensors) {
@@ -192,7 +191,7 @@ double Trial::prepare(double damping) {
   double excess = 0;
   for (const Layout& layout : problem_.tensors)
     if (layout.tensor.is_output)
-      excess = std::max(excess, upper_quartile(layout, expected_.at(layout.tensor.name)) /
+      excess = std::max(excess, upper_quartile(layout, expected_.at(layout.tensor.name).array) /
                                     largest_finite(layout.tensor.type));
   return excess;
 }
@@ -240,8 +239,11 @@ TrialResult Trial::run(const Program& program) {
                                 npy_bytes(values_of(layout, memory), layout.tensor.type));
     if (!layout.tensor.is_output || memory == nullptr)
       continue;
-    result.comparison.add(compare(layout, memory->start(), expected_.at(layout.tensor.name)));
+    result.comparison.add(
+        compare(layout, memory->start(), memory->saved_start(), expected_.at(layout.tensor.name)));
     memory->restore_rows(layout);
+    if (!expected_.at(layout.tensor.name).rivals.empty())
+      result.contested.push_back(layout.tensor.name);
   }
   for (auto& [home, memory] : memories_)
     note_stray_write(memory, problem_.tensors[home].tensor.name, result);

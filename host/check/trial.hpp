@@ -36,6 +36,7 @@ struct TrialResult {
   std::vector<double> scalars;
   Comparison comparison;
   std::vector<std::string> stray_writes; ///< one message for each tensor whose memory had one
+  std::vector<std::string> contested;    ///< the outputs in which the formula lets writes meet
   core::Answer answer;
   int64_t workspace_bytes = 0;
   std::vector<PackedLaunch> launches;                     ///< none for a runner of graphs
@@ -64,7 +65,7 @@ private:
   Numbers numbers_;
   std::vector<double> scalars_;
   Memories memories_;
-  std::map<std::string, Array> expected_;
+  std::map<std::string, Expected> expected_;
 };
 
 /// Calls a runner for its timing. Allocations that `memories` lacks have sizes, but no memory.

@@ -1,5 +1,6 @@
 #include "host/check/wide.hpp"
 
+#include "host/check/usage.hpp"
 #include "host/reference/limits.hpp"
 
 namespace wavesmith::host {
@@ -8,11 +9,15 @@ namespace {
 /// What each line draws from its stream.
 enum Draw : uint8_t { band, exponent, has_special, special_place, special, draws };
 
-bool is_summed(const formula::Signature& signature, const std::string& index) {
-  const auto sums = [&](const formula::Node& node) { return formula::has(node.summed, index); };
-  return std::ranges::any_of(signature.statements, [&](const formula::Statement& statement) {
-    return formula::find_node(statement.value, sums) != nullptr;
+/// The sizes that sums run over, or those that the other reductions do.
+std::set<std::string> reduced_sizes(const formula::Signature& signature, bool of_sums) {
+  std::set<std::string> sizes;
+  for_reductions(signature, [&](const formula::Node& node) {
+    if ((node.kind == formula::Kind::Sum || node.kind == formula::Kind::Mean) == of_sums)
+      for (const std::string& index : node.over)
+        sizes.insert(signature.extent_of({index}).name);
   });
+  return sizes;
 }
 
 /// A type that lacks one of them holds the nearest number instead.
@@ -32,8 +37,12 @@ WideNumbers::WideNumbers(const formula::Signature& signature, const Layout& layo
                                                            : least_exponent_ + 1),
       most_exponent_(std::log2(largest_finite(type_))), specials_(specials_of(type_)),
       elements_(stream), lines_(stream.fork(0)) {
+  std::set<std::string> reduced = reduced_sizes(signature, true);
+  if (std::ranges::none_of(layout.tensor.indices,
+                           [&](const formula::Index& axis) { return reduced.contains(axis.name); }))
+    reduced = reduced_sizes(signature, false);
   for (size_t i = layout.sizes.size(); i-- > 0;) {
-    axes_.push_back({layout.sizes[i], is_summed(signature, layout.tensor.indices[i].name)});
+    axes_.push_back({layout.sizes[i], reduced.contains(layout.tensor.indices[i].name)});
     line_length_ *= axes_.back().is_summed ? layout.sizes[i] : 1;
   }
 }

@@ -6,8 +6,8 @@
 
 namespace wavesmith::host {
 
-/// The elements that meet in one sum form a line, and share their order of magnitude. Only a few
-/// lines hold a NaN or an infinity. Otherwise nearly every sum would hold one, or be one term.
+/// The elements that meet in one reduction form a line, and share their order of magnitude. Only a
+/// few lines hold a NaN or an infinity. Otherwise nearly every sum would hold one, or be one term.
 class WideNumbers {
 public:
   WideNumbers(const formula::Signature& signature, const Layout& layout, Stream stream);

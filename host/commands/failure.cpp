@@ -25,7 +25,7 @@ int report(int status, const Fields& error, const std::string& text, bool json) 
 
 std::optional<Reproducer> reproduce(Command command, Flags flags, Position position) {
   flags.stop_before = position.step;
-  flags.is_retry = position.is_retry;
+  flags.attempt = position.attempt;
   flags.check_each = flags.remarks = flags.time_passes = false;
   flags.dump_after.clear();
   try {
@@ -54,7 +54,7 @@ struct Restart {
   std::string executable;
   std::vector<const char*> words;
   std::array<char, 32> step;
-  std::array<char, 2> is_retry;
+  std::array<char, 32> attempt;
 } restart;
 constexpr size_t message_word = 5;
 /// In place of a step: the input was too much for a plugin, which is no fault of the plugin.
@@ -64,8 +64,8 @@ bool is_restarted = false;
 void prepare_restart(const Flags& flags) {
   is_restarted = flags.after_fault.has_value();
   restart.executable = core::executable_path();
-  restart.words = {flags.words.at(0),   flags.words.at(1),       "--after-fault",
-                   restart.step.data(), restart.is_retry.data(), "message"};
+  restart.words = {flags.words.at(0),   flags.words.at(1),      "--after-fault",
+                   restart.step.data(), restart.attempt.data(), "message"};
   // A restarted process has these four words already.
   restart.words.insert(restart.words.end(), flags.words.begin() + (is_restarted ? 6 : 2),
                        flags.words.end());
@@ -79,7 +79,7 @@ void prepare_restart(const Flags& flags) {
                  ran_out_of_memory() ? refused_step
                  : is_restarted      ? -1
                                      : position.step);
-  restart.is_retry[0] = position.is_retry ? '1' : '0';
+  fmt::format_to(restart.attempt.data(), "{}", position.attempt);
   restart.words[message_word] = message;
   const RealStandardOutput real;
   execv(restart.executable.c_str(), const_cast<char* const*>(restart.words.data()));

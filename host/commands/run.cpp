@@ -6,6 +6,7 @@
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
 #include "host/reference/limits.hpp"
+#include "host/roofline/roofline.hpp"
 
 namespace wavesmith::host {
 namespace {
@@ -33,7 +34,7 @@ int report_unchecked(Job& job, const Flags& flags, const Problem& problem, const
                      const TrialResult& result) {
   Report& report = job.report();
   report.run.emplace(program.runner.name, problem, result);
-  report.add(result.answer);
+  report.add(with_roofline(problem, result, true));
   return print_report(report, flags.json);
 }
 
@@ -74,7 +75,8 @@ int run_and_report(Job& job, const Flags& flags, const Request& request, const P
   write_files(real.files, {is_npy_file, job.inputs(), flags.force, "not a .npy file"});
   for (const auto& [path, bytes] : real.files)
     report.files.push_back(path);
-  report.add(real.answer);
+  // Sizes that the checker chose say nothing of how the kernel will be used.
+  report.add(with_roofline(verdict.real().setup.problem, real, request.has_all_sizes()));
   return print_report(report, flags.json);
 }
 

@@ -29,7 +29,7 @@ inline constexpr int default_time_limit = 60;
 /// Which step of a pipeline is running.
 struct alignas(8) Position {
   int step = -1; ///< counts the planned steps; negative for none
-  bool is_retry = false;
+  int attempt = 0;
 };
 
 struct Fault {
@@ -77,7 +77,7 @@ struct Flags {
   std::vector<std::string> shard_folders;
 
   // No user sets these.
-  bool is_retry = false;            ///< with the pipeline's [retry] options
+  int attempt = 0;                  ///< at the pipeline; see job/attempt.hpp
   int stop_before = -1;             ///< the step for which to save a reproducer
   std::optional<Fault> after_fault; ///< what ended the process that this one replaces
   std::vector<const char*> words;   ///< the command line itself

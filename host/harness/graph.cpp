@@ -108,11 +108,13 @@ ws_test_reply ws_test_verify(ws_test_graph* test) {
 
 ws_test_reply ws_test_apply(ws_test_graph* test, const char* plugin, const char* options) {
   return guarded([&] {
-    const core::Step step = prepared(plugin, options, {WS_PASS, WS_EMITTER});
-    core::check_contracts({&step, 1}, core::properties_of(test->session.graph()), {}, loader());
+    std::vector steps{prepared(plugin, options, {WS_PASS, WS_EMITTER})};
+    core::provide_for(steps, test->session, default_pipeline(), loader());
+    core::check_contracts(steps, core::properties_of(test->session.graph()), {}, loader());
     if (const std::optional<core::Setting> after = test->session.header("after"))
       test->earlier.push_back(after->text);
-    test->last = test->session.apply(step);
+    for (const core::Step& step : steps)
+      test->last = test->session.apply(step);
     return number(test->last.changed);
   });
 }

@@ -1,10 +1,10 @@
 #include "host/job/job.hpp"
 
-#include "host/flags/assignments.hpp"
 #include "host/io/standard_output.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/pipeline_text.hpp"
 #include "host/job/step_checker.hpp"
+#include "host/launch/sizes.hpp"
 
 #include <fmt/format.h>
 
@@ -72,9 +72,7 @@ core::Loader Job::open(Input input) {
   if (launch_table_ == nullptr)
     pipeline_ = read_pipeline(installation_, flags_);
   set_header();
-  if (flags_.is_retry)
-    for (core::Step& step : pipeline_.steps)
-      step.settings.insert(step.settings.end(), step.on_retry.begin(), step.on_retry.end());
+  apply_retry_options(pipeline_, flags_.attempt);
   inputs_ = pipeline_.files;
   inputs_.insert(inputs_.end(), {flags_.file, session_.target().origin});
   report_.target = session_.target().at("name").text;
@@ -106,16 +104,14 @@ void Job::set_header() {
     report_.name = name->text;
   if (flags_.for_sizes.empty() && !pipeline_.for_size)
     return;
-  const std::vector<std::string> indices = formula::names_of(session_.signature().sizes);
+  const formula::Signature signature = session_.signature();
+  const OpenSizes given = flags_.for_sizes.empty() && pipeline_.for_size
+                              ? sizes_in_table(signature, *pipeline_.for_size)
+                              : sizes_in_flag(signature, "--for-size", flags_.for_sizes);
   Fields sizes;
-  for (const Assignment& given :
-       parse_assignments("--for-size", flags_.for_sizes, indices, "index"))
-    sizes.emplace_back(given.name, given.integer(INT32_MAX));
-  if (sizes.empty() && pipeline_.for_size) {
-    pipeline_.for_size->allow_only(indices);
-    for (const core::Setting& size : pipeline_.for_size->table())
-      sizes.emplace_back(size.key, size.integer(0, INT32_MAX));
-  }
+  for (size_t i = 0; i < given.size(); ++i)
+    if (const std::optional<int64_t> size = given[i]; size && !signature.sizes[i].fixed)
+      sizes.emplace_back(signature.sizes[i].name, *size);
   root.set("for_size", sizes);
 }
 
@@ -144,6 +140,7 @@ void Job::plan(bool emit, core::Step* runner) {
   const TimeLimit limit(
       flags_.time_limit.value_or(default_time_limit)); // loading a plugin runs its code too
   steps_ = core::plan(session_, pipeline_, request, loader_, runners);
+  apply_shrinking(steps_, flags_.attempt, session_.graph());
   dumps_.check(steps_);
   for (const core::Step& step : steps_)
     report_.steps.push_back(record_of(step, session_.graph()));
@@ -163,7 +160,7 @@ int Job::print_pipeline() {
 Position Job::position() { return current_position; }
 
 core::Answer Job::apply(size_t index) {
-  const Position position{static_cast<int>(index), flags_.is_retry};
+  const Position position{static_cast<int>(index), flags_.attempt};
   if (position.step == flags_.stop_before)
     throw Stopped{save_reproducer(session_, steps_[index], flags_)};
   try {
@@ -174,9 +171,10 @@ core::Answer Job::apply(size_t index) {
     current_position = Position();
     return answer;
   } catch (const Error& error) {
-    const auto has_more = [](const core::Step& any) { return !any.on_retry.empty(); };
-    if (error.failure() == WS_REFUSED && !flags_.is_retry && std::ranges::any_of(steps_, has_more))
-      throw WorthRetrying(error);
+    if (error.failure() != WS_REFUSED)
+      throw;
+    if (const auto next = next_attempt(flags_.attempt, steps_, index, session_.graph()))
+      throw WorthRetrying(error, *next);
     throw;
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pipeline/plan.hpp"
+#include "host/job/attempt.hpp"
 #include "host/job/dumps.hpp"
 #include "host/job/reproducer.hpp"
 #include "host/launch/compiled_kernel.hpp"
@@ -9,10 +10,14 @@
 
 namespace wavesmith::host {
 
-/// A step refused, and the pipeline has other options to try.
+/// A step refused, and another attempt may succeed.
 class WorthRetrying : public Error {
 public:
-  explicit WorthRetrying(const Error& refusal) : Error(refusal) {}
+  WorthRetrying(const Error& refusal, int attempt) : Error(refusal), attempt_(attempt) {}
+  int attempt() const { return attempt_; }
+
+private:
+  int attempt_;
 };
 
 /// The step that Flags::stop_before names is next.
@@ -77,14 +82,15 @@ private:
 
 /// Nothing is written before the passes have run, so an action that uses a Job can start again.
 template <class Action> auto with_retry(Flags flags, const Action& action) {
-  try {
-    return action(flags);
-  } catch (const WorthRetrying& refusal) {
-    if (flags.remarks || !flags.dump_after.empty())
-      fmt::print(stderr, "# starting again with the pipeline's [retry] options, after {}\n",
-                 refusal.what());
-    flags.is_retry = true;
-    return action(flags);
+  for (;;) {
+    try {
+      return action(flags);
+    } catch (const WorthRetrying& refusal) {
+      flags.attempt = refusal.attempt();
+      if (flags.remarks || !flags.dump_after.empty())
+        fmt::print(stderr, "# starting again with {}, after {}\n", attempt_text(flags.attempt),
+                   refusal.what());
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include "host/io/fingerprint.hpp"
 #include "host/io/seal.hpp"
 #include "host/io/toml_lines.hpp"
+#include "host/launch/sizes.hpp"
 
 namespace wavesmith::host {
 namespace {
@@ -20,11 +21,6 @@ std::string section(std::string_view name, Value table) {
 /// A [launch] table knows parameters alone, so dimensions are replaced by their definitions.
 Value over_parameters(Value value) { return value ? map_exprs(value, follow_edges) : value; }
 
-std::string header_lines(Op root) {
-  return toml_line("read_if", over_parameters(root.get("read_if"))) +
-         toml_line("workspace_bytes", over_parameters(root.get("workspace_bytes")));
-}
-
 /// Expressions are always strings, even those that are plain numbers.
 Value quoted(Value expression) {
   return Graph(expression.context())
@@ -32,37 +28,94 @@ Value quoted(Value expression) {
                                                   : follow_edges(expression.expr()).text());
 }
 
+/// A list of tables, one to a line.
+std::string list_lines(Graph graph, std::string_view key, const std::vector<Fields>& items) {
+  std::string text = fmt::format("{} = [\n", key);
+  for (const Fields& item : items)
+    text += fmt::format("  {},\n", toml_text(graph.value(item)));
+  return text + "]\n";
+}
+
+std::string header_lines(Graph graph) {
+  const Op root = graph.root();
+  std::vector<Fields> requirements;
+  for (const Value entry : root.get("requires").items())
+    requirements.push_back({{"holds", quoted(entry["holds"])}, {"message", entry["message"]}});
+  return (requirements.empty() ? "" : list_lines(graph, "requires", requirements)) +
+         toml_line("read_if", over_parameters(root.get("read_if"))) +
+         toml_line("workspace_bytes", over_parameters(root.get("workspace_bytes")));
+}
+
+Fields size_entry(const formula::Formula& formula, const formula::NamedIndex& index) {
+  Fields entry{{"name", index.name}};
+  if (index.extent.name != index.name)
+    entry.emplace_back("equals", index_text(index.extent));
+  else if (const std::optional<int64_t> fixed = find_named(formula.sizes, index.name)->fixed)
+    entry.emplace_back("fixed", *fixed);
+  return entry;
+}
+
+Fields tensor_entry(const formula::Formula& formula, const formula::Tensor& tensor) {
+  std::vector<std::string> shape(tensor.indices.size());
+  std::ranges::transform(tensor.indices, shape.begin(), index_text);
+  Fields entry{{"name", tensor.name}, {"shape", shape}};
+  if (tensor.axis_names != names_of(tensor.indices))
+    entry.emplace_back("axes", tensor.axis_names);
+  if (!tensor.is_output)
+    return entry;
+  entry.emplace_back("output", true);
+  std::vector<std::string> partners;
+  for (const formula::Tensor& other : formula.tensors)
+    if (formula.may_share(tensor, other))
+      partners.push_back(other.name);
+  if (!partners.empty())
+    entry.emplace_back("may_share", partners);
+  return entry;
+}
+
+/// What a launcher must know of the formula, if it cannot read one.
+std::string formula_lines(Graph graph, const formula::Formula& formula) {
+  std::vector<Fields> sizes;
+  sizes.reserve(formula.indices.size());
+  for (const formula::NamedIndex& index : formula.indices)
+    sizes.push_back(size_entry(formula, index));
+  std::vector<Fields> tensors;
+  tensors.reserve(formula.tensors.size());
+  for (const formula::Tensor& tensor : formula.tensors)
+    tensors.push_back(tensor_entry(formula, tensor));
+  return list_lines(graph, "sizes", sizes) + list_lines(graph, "tensors", tensors);
+}
+
 std::string launch_lines(Value launch) {
   const Graph graph(launch.context());
   std::vector<Value> grid = launch["grid"].items();
   std::ranges::transform(grid, grid.begin(), quoted);
-  std::string text =
-      toml_line("symbol", launch["symbol"]) + toml_line("workgroup", launch["workgroup"]) +
-      toml_line("grid", graph.value(grid)) +
-      toml_line("dynamic_lds", over_parameters(launch["dynamic_lds"])) + "arguments = [\n";
+  std::vector<Fields> arguments;
   for (const Value argument : launch["arguments"].items())
-    text += fmt::format("  {},\n",
-                        toml_text(graph.value(Fields{{"offset", argument["offset"].integer()},
-                                                     {"type", argument["type"].string()},
-                                                     {"value", quoted(argument["value"])}})));
-  return text + "]\n";
+    arguments.push_back({{"offset", argument["offset"].integer()},
+                         {"type", argument["type"].string()},
+                         {"value", quoted(argument["value"])}});
+  return toml_line("symbol", launch["symbol"]) + toml_line("workgroup", launch["workgroup"]) +
+         toml_line("grid", graph.value(grid)) +
+         toml_line("dynamic_lds", over_parameters(launch["dynamic_lds"])) +
+         list_lines(graph, "arguments", arguments);
 }
 
-std::string kernel_file_text(const core::Session& session, const std::string& code_file,
-                             const std::vector<Value>& launches) {
+std::string kernel_file_text(const core::Session& session, const formula::Formula& formula,
+                             const std::string& code_file, const std::vector<Value>& launches) {
   const Graph graph = session.graph();
   const Op root = graph.root();
   // A target's path must lead to it from wherever the kernel is saved.
   const std::string target = core::is_path(root.get("target").string())
                                  ? std::filesystem::canonical(session.target().origin).string()
                                  : std::string(root.get("target").string());
-  std::string text = toml_line("name", root.get("name")) +
-                     toml_line("compute", root.get("compute")) +
-                     section("types", root.get("types")) + section("sizes", root.get("sizes")) +
-                     section("assume", root.get("assume")) +
-                     fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
-                     toml_line("target", graph.value(target)) +
-                     toml_line("code", graph.value(code_file)) + header_lines(root);
+  std::string text =
+      toml_line("name", root.get("name")) + toml_line("compute", root.get("compute")) +
+      section("types", root.get("types")) + section("sizes", root.get("sizes")) +
+      section("assume", root.get("assume")) +
+      fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
+      toml_line("target", graph.value(target)) + toml_line("code", graph.value(code_file)) +
+      formula_lines(graph, formula) + header_lines(graph);
   for (size_t i = 0; i < launches.size(); ++i)
     text += (i == 0 ? "" : "\n[[launch.then]]\n") + launch_lines(launches[i]);
   return text;
@@ -93,7 +146,8 @@ CompiledKernel package_kernel(const core::Session& session, const formula::Signa
   if (files[0].first.ends_with(".ptx"))
     seal(files[0].second, Comment::C);
   try {
-    files.emplace_back(name + ".toml", kernel_file_text(session, files[0].first, emitted.launches));
+    files.emplace_back(name + ".toml",
+                       kernel_file_text(session, signature, files[0].first, emitted.launches));
     const core::Setting file = core::parse_toml(files.back().second, files.back().first);
     return {std::move(files), Launcher(file.at("launch"), signature)};
   } catch (const Error& error) {
@@ -113,7 +167,7 @@ void seal_files(CompiledKernel& kernel) {
 }
 
 Launcher graph_launcher(const core::Session& session, const formula::Signature& signature) {
-  return {core::parse_toml(header_lines(session.graph().root()), "the graph's header"), signature};
+  return {core::parse_toml(header_lines(session.graph()), "the graph's header"), signature};
 }
 
 } // namespace wavesmith::host

@@ -59,7 +59,9 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
   std::vector<std::string> keys{"symbol", "workgroup", "grid", "dynamic_lds", "arguments"};
   for (const Setting& further : table.list_at("then"))
     further.allow_only(keys);
-  keys.insert(keys.end(), {"format", "target", "code", "read_if", "workspace_bytes", "then"});
+  // `sizes` and `tensors` repeat the formula, for launchers that cannot read one.
+  keys.insert(keys.end(), {"format", "target", "code", "sizes", "tensors", "requires", "read_if",
+                           "workspace_bytes", "then"});
   table.allow_only(keys);
   if (table.find("code") != nullptr)
     launches_.push_back(read_launch(table));
@@ -69,9 +71,12 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
   if (const Setting* conditions = table.find("read_if"))
     conditions->allow_only(formula::names_of(signature.tensors));
   for (const Setting& condition : table.table_at("read_if"))
-    if (read_if_.emplace(condition.key, read_without_addresses(condition))
-            .first->second.expr.type() != WS_BOOL)
-      condition.refuse("read_if takes a condition, such as \"beta != 0\"");
+    read_if_.emplace(condition.key, read_condition(condition, "read_if"));
+  for (const Setting& entry : table.list_at("requires")) {
+    entry.allow_only({"holds", "message"});
+    requirements_.emplace_back(read_condition(entry.at("holds"), "holds"),
+                               entry.at("message").string());
+  }
   if (const Setting* bytes = table.find("workspace_bytes")) {
     read_integer(*bytes);
     workspace_bytes_ = read_without_addresses(*bytes);
@@ -103,6 +108,13 @@ Launcher::Written Launcher::read_without_addresses(const Setting& setting) const
   for (const Coord parameter : references(written.expr))
     if (formula::has(addresses_, parameter.name()))
       setting.refuse("'{}' cannot depend on the address {}", setting.key, parameter.name());
+  return written;
+}
+
+Launcher::Written Launcher::read_condition(const Setting& setting, std::string_view key) const {
+  Written written = read_without_addresses(setting);
+  if (written.expr.type() != WS_BOOL)
+    setting.refuse("{} takes a condition, such as \"beta != 0\"", key);
   return written;
 }
 
@@ -181,6 +193,9 @@ std::vector<Expr> Launcher::expressions() const {
 }
 
 std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
+  for (const auto& [condition, message] : requirements_)
+    if (evaluate(condition.expr, parameters).integer == 0)
+      refuse("{}", message);
   std::vector<PackedLaunch> result;
   for (const Launch& launch : launches_) {
     PackedLaunch packed{launch.symbol, {1, 1, 1}, launch.workgroup, 0};

@@ -35,7 +35,7 @@ public:
   // These two are asked before any address is known.
   bool reads(const std::string& tensor, const Parameters& parameters) const;
   int64_t workspace_bytes(const Parameters& parameters) const;
-  /// Refuses a value that does not fit its place.
+  /// Refuses a call that breaks a requirement, and a value that does not fit its place.
   std::vector<PackedLaunch> pack(const Parameters& parameters) const;
   std::vector<std::vector<Expr>> grids() const;
   /// Those of all grids and arguments.
@@ -66,6 +66,7 @@ private:
   Written read_expression(const core::Setting& setting) const;
   Written read_integer(const core::Setting& setting) const;
   Written read_without_addresses(const core::Setting& setting) const;
+  Written read_condition(const core::Setting& setting, std::string_view key) const;
   Argument read_argument(const core::Setting& entry, const std::vector<Argument>& earlier) const;
   Launch read_launch(const core::Setting& table) const;
 
@@ -73,6 +74,7 @@ private:
   std::vector<std::string> addresses_;
   std::vector<Launch> launches_;
   std::map<std::string, Written> read_if_;
+  std::vector<std::pair<Written, std::string>> requirements_; ///< each with its message
   std::optional<Written> workspace_bytes_;
 };
 

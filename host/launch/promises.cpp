@@ -1,6 +1,7 @@
 #include "host/launch/promises.hpp"
 
 #include "core/limits.hpp"
+#include "host/launch/sizes.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/draft/views.h>
@@ -14,7 +15,7 @@ using formula::workspace_alignment;
 static_assert(core::limits::formula_indices <= ws2_max_rank);
 
 std::vector<std::string> parameter_names(const formula::Signature& signature) {
-  std::vector<std::string> names = formula::names_of(signature.sizes);
+  std::vector<std::string> names = formula::names_of(signature.indices);
   for (const formula::Scalar& scalar : signature.scalars)
     names.push_back(scalar.name);
   for (const formula::Tensor& tensor : signature.tensors) {
@@ -30,6 +31,27 @@ ws_scalar& required(Parameters& parameters, const std::string& name) {
   if (!parameters.contains(name))
     refuse("the parameter {} is missing", name);
   return parameters[name];
+}
+
+/// Leaves each size under its own name alone.
+void complete_sizes(const formula::Formula& formula, Parameters& parameters) {
+  std::vector<std::pair<std::string, int64_t>> given;
+  for (const formula::NamedIndex& index : formula.indices)
+    if (const auto entry = parameters.extract(index.name)) {
+      const int64_t value = given.emplace_back(index.name, entry.mapped().integer).second;
+      if (value < 0 || value > INT32_MAX)
+        refuse("{} is {}, but a size goes from 0 to {}", index.name, value, INT32_MAX);
+    }
+  const OpenSizes values = settle_sizes(formula, given);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const formula::Size& size = formula.sizes[i];
+    if (const std::optional<int64_t> value = values[i])
+      parameters[size.name].integer = *value;
+    if (const int64_t value = required(parameters, size.name).integer;
+        value % size.multiple_of != 0)
+      refuse("{} is {}, but [assume] promises a multiple of {}", size.name, value,
+             size.multiple_of);
+  }
 }
 
 /// C puts `{2}` and `{2.0}` alike into `integer`. As a `real`, a small whole number's bits are a
@@ -90,9 +112,9 @@ void check_apart(const formula::Tensor& tensor, const Parameters& parameters) {
   }
 }
 
-void check_aligned(const formula::Tensor& tensor, int64_t align, const Parameters& parameters) {
+void check_aligned(const formula::Tensor& tensor, const Parameters& parameters) {
   const int64_t bits = bit_size(tensor.type);
-  const int64_t bytes = std::max(align, ceil_div(bits, 8));
+  const int64_t bytes = std::max(tensor.align, ceil_div(bits, 8));
   if (parameters.at(tensor.name).integer % bytes != 0)
     refuse("the address of {} is not a multiple of {} bytes", tensor.name, bytes);
   for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis)
@@ -122,16 +144,16 @@ struct Used {
   std::vector<int64_t> strides;
 };
 
-void check_sharing(const Used& output, const Used& other) {
+void check_sharing(const formula::Formula& formula, const Used& output, const Used& other) {
   const ws2_view written = output.view();
   const ws2_view view = other.view();
-  // Each element may then be read just before it is written.
-  const bool is_in_place = !other.tensor.is_output &&
-                           other.tensor.indices == output.tensor.indices &&
-                           view.bits == written.bits && ws2_coincide(&written, &view) != 0;
-  if (!is_in_place && ws2_overlap(&written, &view) != 0)
-    refuse("the output {} could overlap {}; it may share memory only with an input of the same "
-           "address, indices, element size and strides",
+  if (ws2_overlap(&written, &view) == 0)
+    return;
+  if (!formula.may_share(output.tensor, other.tensor))
+    refuse("the output {} could overlap {}, and the formula does not let those two share memory",
+           output.tensor.name, other.tensor.name);
+  if (ws2_coincide(&written, &view) == 0)
+    refuse("the output {} could overlap {}; to share memory they need the same address and strides",
            output.tensor.name, other.tensor.name);
 }
 
@@ -156,20 +178,14 @@ Parameters complete_parameters(const formula::Signature& signature,
       refuse("the kernel has no parameter '{}'{}", name, suggest(name, names));
     parameters[name] = parameter.value;
   }
-  for (const formula::Size& size : signature.sizes) {
-    const int64_t value = required(parameters, size.name).integer;
-    if (value < 0 || value > INT32_MAX)
-      refuse("{} is {}, but a size goes from 0 to {}", size.name, value, INT32_MAX);
-    if (value % size.multiple_of != 0)
-      refuse("{} is {}, but [assume] promises a multiple of {}", size.name, value,
-             size.multiple_of);
-  }
+  complete_sizes(signature, parameters);
   for (const formula::Scalar& scalar : signature.scalars)
     settle_scalar(scalar, required(parameters, scalar.name));
   for (const formula::Tensor& tensor : signature.tensors)
     settle_strides(tensor, parameters);
-  for (const std::string& name : names)
-    parameters.emplace(name, ws_scalar{0});
+  for (const formula::Tensor& tensor : signature.tensors)
+    parameters.emplace(tensor.name, ws_scalar{0});
+  parameters.emplace(workspace_name, ws_scalar{0});
   return parameters;
 }
 
@@ -182,7 +198,7 @@ void check_addresses(const formula::Signature& signature, const Launcher& launch
     const ws2_view view = used.emplace_back(tensor, parameters).view();
     if (view.address == 0)
       refuse("{} is null, but this call uses it", tensor.name);
-    check_aligned(tensor, signature.align, parameters);
+    check_aligned(tensor, parameters);
     if (signature.dense && ws2_is_dense(&view) == 0)
       refuse("{} is not contiguous, but [assume] promises dense = true", tensor.name);
     if (tensor.is_output)
@@ -191,7 +207,7 @@ void check_addresses(const formula::Signature& signature, const Launcher& launch
   for (const Used& output : used)
     for (const Used& other : used)
       if (output.tensor.is_output && &other != &output)
-        check_sharing(output, other);
+        check_sharing(signature, output, other);
   if (const int64_t bytes = launcher.workspace_bytes(parameters); bytes > 0)
     check_workspace(parameters.at(workspace_name).integer, bytes, used);
 }

@@ -1,5 +1,8 @@
 #include "host/reference/bounds.hpp"
 
+#include "host/reference/choices.hpp"
+#include "host/reference/integers.hpp"
+
 #include <cfloat>
 #include <cmath>
 #include <numbers>
@@ -60,9 +63,6 @@ void each(ws_type type, Regime regime, Chunk& a, const Chunk& b, const Rule& rul
   }
 }
 
-/// The error of a value as it stands, without the mark that an overflowed product has.
-double finite_error(double value, double error) { return std::isinf(value) ? 0 : error; }
-
 /// The size of a product or quotient of finite numbers, which even f64 may lose altogether.
 double rounded_size(double result, double a, double b) {
   const bool vanished = result == 0 && a != 0 && b != 0 && std::isfinite(b);
@@ -80,6 +80,19 @@ Outcome add(double a, double ea, double b, double eb) {
           .magnitude = std::fabs(a) + std::fabs(b),
           .can_be_exact = true,
           .undecided = may_return(a, ea, b) || may_return(b, eb, a)};
+}
+
+/// While a running maximum is -inf, a kernel subtracts 0 in its place.
+Outcome add_in_exponent(double a, double ea, double b, double eb) {
+  Outcome outcome = add(a, ea, b, eb);
+  outcome.can_be_exact = false;
+  outcome.undecided = outcome.undecided || (a == -infinity && b == infinity);
+  return outcome;
+}
+
+Outcome convert(double a, double ea, double, double) {
+  const bool is_exact = ea == 0 && fits_f32(a) && (a == 0 || std::fabs(a) >= FLT_MIN);
+  return {a, ea, is_exact ? 0 : std::fabs(a)};
 }
 
 Outcome multiply(double a, double ea, double b, double eb) {
@@ -133,6 +146,37 @@ Outcome lesser(double a, double ea, double b, double eb, bool passes_nan) {
 
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
+/// Hardware takes 2^(x log2 e), and rounding that exponent costs |x| roundings of the result.
+Outcome exponential(double x, double ex, const Format& format) {
+  const double y = std::exp(x);
+  if (std::isinf(x) || x - ex > std::log(format.largest) + 1)
+    return {x < 0 ? 0 : infinity, 0};
+  return {y, ex < 1 ? y * std::expm1(ex) : std::exp(x + ex),
+          std::max(y, DBL_TRUE_MIN) * (function_roundings + 2 * std::fabs(x))};
+}
+
+/// `y` is the natural logarithm times `scale`.
+Outcome logarithm(double y, double scale, double x, double ex) {
+  return {y, ex == 0 ? 0 : -scale * std::log1p(-ex / x), function_roundings * std::fabs(y), false,
+          ex > 0 && std::fabs(x) <= ex};
+}
+
+/// Over a positive base, a power has its extremes at the corners.
+Outcome power(double a, double ea, double b, double eb) {
+  const double y = std::pow(a, b);
+  const bool near_zero = std::fabs(a) <= ea && (ea > 0 || b - eb < 0);
+  double carried = 0;
+  for (const double base : {a - ea, a + ea})
+    for (const double exponent : {b - eb, b + eb})
+      if (const double corner = std::pow(base, exponent); corner != y && !std::isnan(y))
+        carried = std::max(carried, std::fabs(corner - y));
+  const bool is_limit = a == 0 || !std::isfinite(a) || !std::isfinite(b);
+  const double roundings = function_roundings + 2 * std::fabs(b * std::log(std::fabs(a)));
+  return {y, carried, is_limit ? 0 : std::max(std::fabs(y), DBL_TRUE_MIN) * roundings, false,
+          near_zero || (a < 0 && eb > 0) || (is_limit && carried != 0) ||
+              (std::isnan(y) && ea + eb > 0)};
+}
+
 /// The factors on `ex` are each function's steepest slope, rounded up.
 Outcome function(Kind kind, double x, double ex, const Format& format) {
   const double size = function_roundings * std::fabs(x);
@@ -145,13 +189,17 @@ Outcome function(Kind kind, double x, double ex, const Format& format) {
   case Kind::Silu: return {x * sigmoid(x), 1.1 * ex, size, false, x == -infinity};
   case Kind::Sigmoid: return {sigmoid(x), ex / 4, function_roundings};
   case Kind::Tanh: return {std::tanh(x), ex, function_roundings};
-  case Kind::Exp: {
-    // Hardware takes 2^(x log2 e), and rounding that exponent costs |x| roundings of the result.
-    const double y = std::exp(x);
-    if (std::isinf(x) || x - ex > std::log(format.largest) + 1)
-      return {x < 0 ? 0 : infinity, 0};
-    return {y, ex < 1 ? y * std::expm1(ex) : std::exp(x + ex),
-            std::max(y, DBL_TRUE_MIN) * (function_roundings + 2 * std::fabs(x))};
+  case Kind::Erf: return {std::erf(x), 1.13 * ex, function_roundings};
+  case Kind::Sin: return {std::sin(x), std::min(ex, 2.0), function_roundings};
+  case Kind::Cos: return {std::cos(x), std::min(ex, 2.0), function_roundings};
+  case Kind::Exp: return exponential(x, ex, format);
+  case Kind::Exp2: return exponential(x * std::numbers::ln2, ex * std::numbers::ln2, format);
+  case Kind::Log: return logarithm(std::log(x), 1, x, ex);
+  case Kind::Log2: return logarithm(std::log2(x), std::numbers::log2e, x, ex);
+  case Kind::Rsqrt: {
+    const double y = 1 / std::sqrt(x);
+    return {y, ex == 0 ? 0 : 1 / std::sqrt(x - ex) - y, function_roundings * y, false,
+            std::fabs(x) <= ex};
   }
   default: {
     const double y = std::sqrt(x);
@@ -160,24 +208,54 @@ Outcome function(Kind kind, double x, double ex, const Format& format) {
   }
 }
 
-double wrapped(int64_t value) { return static_cast<int32_t>(value); }
-
-double integer_result(Kind kind, int64_t a, int64_t b) {
-  switch (kind) {
-  case Kind::Add: return wrapped(a + b);
-  case Kind::Subtract: return wrapped(a - b);
-  case Kind::Multiply: return wrapped(a * b);
-  case Kind::Divide:
-  case Kind::FloorDivide:
-    return b == 0 ? 0 : wrapped(a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0));
-  case Kind::Min:
-  case Kind::FMin: return wrapped(std::min(a, b));
-  case Kind::Max:
-  case Kind::FMax: return wrapped(std::max(a, b));
-  case Kind::Negate: return wrapped(-a);
-  case Kind::Abs: return wrapped(std::abs(a));
-  default: return wrapped(std::max<int64_t>(a, 0));
+void apply_to_floats(const Operation& operation, Regime regime, Chunk& a, const Chunk& b) {
+  const Kind kind = operation.kind;
+  if (kind == Kind::Negate) {
+    for (int64_t i = 0; i < a.count; ++i)
+      a.value[i] = -a.value[i];
+    return;
   }
+  if (kind == Kind::Add || kind == Kind::Subtract)
+    return each(
+        operation.type, regime, a, b,
+        [&, sign = kind == Kind::Add ? 1.0 : -1.0](double x, double ex, double y, double ey) {
+          return operation.liberty == Liberty::Exponent ? add_in_exponent(x, ex, sign * y, ey)
+                                                        : add(x, ex, sign * y, ey);
+        });
+  const auto use = [&](const auto& rule, auto... more) {
+    each(operation.type, regime, a, b, [&](double x, double ex, double y, double ey) {
+      return rule(x, plain_error(x, ex), y, plain_error(y, ey), more...);
+    });
+  };
+  const Format format = format_of(operation.type);
+  switch (kind) {
+  case Kind::Cast: return use([](auto... operands) { return convert(operands...); });
+  case Kind::Multiply: return use([](auto... operands) { return multiply(operands...); });
+  case Kind::Divide: return use(divide);
+  case Kind::FloorDivide: return use(floor_divide, format);
+  case Kind::Power: return use(power);
+  case Kind::Min:
+  case Kind::FMin: return use(lesser, kind == Kind::Min);
+  case Kind::Max:
+  case Kind::FMax: return use(greater, kind == Kind::Max);
+  default:
+    return use([&](double x, double ex, double, double) { return function(kind, x, ex, format); });
+  }
+}
+
+[[gnu::noinline]] void multiply_out(ws_type type, int exponent, Regime regime, Chunk& a) {
+  const Chunk base = a;
+  for (int i = 1; i < exponent; ++i)
+    apply_operation({Kind::Multiply, type}, regime, a, base);
+  if (exponent == 0)
+    a.fill(1, 0);
+}
+
+[[gnu::noinline]] void take_remainder(ws_type type, Regime regime, Chunk& a, const Chunk& b) {
+  Chunk multiple = a;
+  apply_to_floats({Kind::FloorDivide, type}, regime, multiple, b);
+  apply_to_floats({Kind::Multiply, type}, regime, multiple, b);
+  apply_to_floats({Kind::Subtract, type}, regime, a, multiple);
 }
 
 } // namespace
@@ -187,40 +265,21 @@ Format format_of(ws_type type) {
   return type == WS_F64 ? Format{0x1p-52, DBL_MIN, DBL_MAX} : Format{0x1p-24, FLT_MIN, FLT_MAX};
 }
 
-void apply_operation(Kind kind, ws_type type, Regime regime, Chunk& a, const Chunk& b) {
-  if (type == WS_I32) {
-    for (int64_t i = 0; i < a.count; ++i)
-      a.value[i] =
-          integer_result(kind, static_cast<int64_t>(a.value[i]), static_cast<int64_t>(b.value[i]));
-    return;
-  }
-  if (kind == Kind::Negate) {
-    for (int64_t i = 0; i < a.count; ++i)
-      a.value[i] = -a.value[i];
-    return;
-  }
-  if (kind == Kind::Add || kind == Kind::Subtract)
-    return each(type, regime, a, b,
-                [sign = kind == Kind::Add ? 1.0 : -1.0](double x, double ex, double y, double ey) {
-                  return add(x, ex, sign * y, ey);
-                });
-  const auto use = [&](const auto& rule, auto... more) {
-    each(type, regime, a, b, [&](double x, double ex, double y, double ey) {
-      return rule(x, finite_error(x, ex), y, finite_error(y, ey), more...);
-    });
-  };
-  const Format format = format_of(type);
-  switch (kind) {
-  case Kind::Multiply: return use([](auto... operands) { return multiply(operands...); });
-  case Kind::Divide: return use(divide);
-  case Kind::FloorDivide: return use(floor_divide, format);
-  case Kind::Min:
-  case Kind::FMin: return use(lesser, kind == Kind::Min);
-  case Kind::Max:
-  case Kind::FMax: return use(greater, kind == Kind::Max);
-  default:
-    return use([&](double x, double ex, double, double) { return function(kind, x, ex, format); });
-  }
+void apply_operation(const Operation& operation, Regime regime, Chunk& a, const Chunk& b) {
+  const Kind kind = operation.kind;
+  if (formula::gives_bool(kind))
+    decide(kind, a, b);
+  else if (kind == Kind::Floor || kind == Kind::Round ||
+           (kind == Kind::Cast && operation.liberty != Liberty::Implicit))
+    round_off(operation, a);
+  else if (operation.exponent)
+    multiply_out(operation.type, *operation.exponent, regime, a);
+  else if (!is_float(operation.type))
+    apply_to_i32(kind, a, b);
+  else if (kind == Kind::Modulo)
+    take_remainder(operation.type, regime, a, b);
+  else
+    apply_to_floats(operation, regime, a, b);
 }
 
 } // namespace wavesmith::host

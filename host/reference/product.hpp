@@ -5,12 +5,6 @@
 
 namespace wavesmith::host {
 
-struct Factor {
-  Term term;
-  bool is_compound = false; ///< a product or quotient, which a kernel may have taken apart
-  bool is_constant = false; ///< over a part of the sum, so that it may multiply that part's total
-};
-
 /// What can happen on the way to some products, whatever the order of their factors.
 struct Reach {
   enum Trait : unsigned {
@@ -39,13 +33,38 @@ struct Reach {
   Reach times(const Reach& other) const;
 };
 
+/// What is known of all the terms of one sum.
+struct Terms {
+  double total = 0;
+  double magnitude = 0; ///< bounds the sum of their absolute values
+  double carried = 0;   ///< bounds the sum of their errors
+  Reach reach;
+};
+
+struct Factor {
+  Term term;
+  bool is_compound = false; ///< a product or quotient, which a kernel may have taken apart
+  bool is_constant = false; ///< over a part of the sum, so that it may multiply that part's total
+  bool is_rescaled = false; ///< a kernel may hold a multiple of it, and repair the total later
+  bool is_leaky = false;    ///< a kernel may multiply it by 0 where the condition fails
+  bool has_random_signs = false; ///< one for each term, on which no other factor depends
+  /// If set, it stands for several factors, summed over some indices. These are its Terms, which
+  /// lie along the axes of `term`.
+  const Terms* partial = nullptr;
+};
+
 /// A run of products. Their values are not rounded, and do not overflow where f32 would.
 struct Products : Chunk {
+  std::array<double, capacity> magnitude; ///< more than the value's only with partial sums
   std::array<Reach, capacity> reach;
 
   /// Fills `count` values, from the cursor on along `index`.
   void evaluate(const std::vector<Factor>& factors, ws_type type, const Cursor& cursor,
                 size_t index, Regime regime);
+
+private:
+  void multiply(const Factor& factor, const Chunk& next);
+  void multiply_partial(const Factor& factor, ws_type type, Run run);
 };
 
 } // namespace wavesmith::host

@@ -1,7 +1,7 @@
 // What a formula gives, worked out from its text alone: no graph and no pass has a say.
 #pragma once
 
-#include "host/reference/term.hpp"
+#include "host/reference/expected.hpp"
 
 #include <wavesmith/draft/formula/signature.hpp>
 
@@ -23,9 +23,9 @@ struct ReferenceInputs {
   std::vector<ws_type> flushed_types; ///< whose subnormal values a sum may read as zero
 };
 
-/// Each statement's result by its name, with its elements in row-major order.
-std::map<std::string, Array> evaluate_formula(const formula::Signature& signature,
-                                              const ReferenceInputs& inputs);
+/// Each output by its name.
+std::map<std::string, Expected> evaluate_formula(const formula::Signature& signature,
+                                                 const ReferenceInputs& inputs);
 
 /// Whether the formula needs a tensor's values, once the zero rule has had its say.
 bool formula_reads(const formula::Signature& signature, const std::vector<double>& scalars,

@@ -1,98 +1,12 @@
 // Holds the reference to plain loops, and its error bounds to arithmetic done in f32.
-#include "host/reference/reference.hpp"
-
 #include "host/reference/panel_product.hpp"
-
-#include <wavesmith/draft/numeric.hpp>
-#include <wavesmith/testing.hpp>
-
-#include <cmath>
-#include <random>
+#include "host/reference/test_support.hpp"
 
 using namespace wavesmith;
 using namespace wavesmith::host;
+using namespace wavesmith::host::test;
 
 namespace {
-
-using Numbers = std::vector<double>;
-constexpr Regime whole{.whole = true, .random = true};
-constexpr Regime random_reals{.whole = false, .random = true};
-
-Numbers draw(size_t count, bool whole_numbers = true) {
-  static std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
-  Numbers values(count);
-  for (double& value : values)
-    value = whole_numbers ? std::uniform_int_distribution(-3, 3)(generator)
-                          : round_to(WS_F16, std::uniform_real_distribution(-1.0, 1.0)(generator));
-  return values;
-}
-
-struct Input {
-  std::string name;
-  Numbers values; ///< dense; a scalar has one
-  ws_type type = WS_F32;
-};
-
-struct Result {
-  Numbers values;
-  Numbers errors;
-};
-
-/// The formula's output Y. `sizes` come in the order in which the indices appear.
-Result evaluate(const std::string& compute, const std::vector<int64_t>& sizes,
-                const std::vector<Input>& given, Regime regime = whole,
-                const std::vector<ws_type>& flushed = {}) {
-  static const testing::TestGraph test;
-  Fields types{{"Y", "f32"}};
-  for (const Input& input : given)
-    types.emplace_back(input.name, type_name(input.type));
-  const formula::Signature signature(
-      test.graph().value(Fields{{"compute", compute}, {"types", types}}));
-  ReferenceInputs inputs{.sizes = sizes, .regime = regime, .flushed_types = flushed};
-  for (const formula::Scalar& scalar : signature.scalars)
-    inputs.scalars.push_back(formula::find_named(given, scalar.name)->values.at(0));
-  std::vector<Numbers> memories;
-  int64_t count = 1;
-  for (const formula::Tensor& tensor : signature.tensors) {
-    std::vector<int64_t> strides(tensor.indices.size());
-    count = 1;
-    for (size_t i = strides.size(); i-- > 0;) {
-      const formula::Index& index = tensor.indices[i];
-      strides[i] = count;
-      count *=
-          (sizes.at(position_of(signature.sizes, index.name)) + index.divisor - 1) / index.divisor;
-    }
-    Numbers& memory = memories.emplace_back(count);
-    for (int64_t i = 0; !tensor.is_output && i < count; ++i)
-      write_element(tensor.type, memory.data(), i,
-                    formula::find_named(given, tensor.name)->values.at(i));
-    inputs.tensors.push_back({memory.data(), strides});
-  }
-  const Array y = evaluate_formula(signature, inputs).at("Y");
-  return {{y.own_values(), y.own_values() + count}, {y.errors, y.errors + count}};
-}
-
-/// For each i below `count`, the sum of `term(i, k)` over k below `depth`.
-Numbers sums(int count, int depth, const std::function<double(int, int)>& term) {
-  Numbers result(count);
-  for (int i = 0; i < count; ++i)
-    for (int k = 0; k < depth; ++k)
-      result[i] += term(i, k);
-  return result;
-}
-
-void check_exact(const Result& result, const Numbers& expected) {
-  CHECK(result.values == expected);
-  CHECK(result.errors == Numbers(expected.size()));
-}
-
-/// How many of the values lie outside the bound.
-int outside(const Result& result, const std::function<double(int)>& value) {
-  int count = 0;
-  for (int i = 0; i < std::ssize(result.values); ++i)
-    count += std::fabs(value(i) - result.values[i]) <= result.errors[i] ? 0 : 1;
-  return count;
-}
 
 /// 1 if adding the terms one by one in f32 ends outside the bound.
 int misses_in_f32(const Numbers& terms, Regime regime) {
@@ -269,6 +183,16 @@ TEST_CASE("Each function admits its f32 form, but not one that is off by 1 in 10
            {"sigmoid(T[i])", [](float t) { return 1 / (1 + std::exp(-t)); }},
            {"tanh(T[i])", [](float t) { return 1 - 2 / (1 + std::exp(2 * t)); }},
            {"exp(T[i])", [](float t) { return std::exp2(t * 1.442695F); }},
+           {"exp2(T[i])", [](float t) { return std::exp2(t); }},
+           {"erf(T[i])", [](float t) { return std::erf(t); }},
+           {"sin(T[i])", [](float t) { return std::sin(t); }},
+           {"cos(T[i])", [](float t) { return std::cos(t); }},
+           {"log(T[i] + 3)", [](float t) { return std::log(t + 3); }},
+           {"log2(T[i] + 3)", [](float t) { return std::log2(t + 3); }},
+           {"rsqrt(T[i] + 3)", [](float t) { return 1 / std::sqrt(t + 3); }},
+           {"(T[i] + 3)^-0.3", [](float t) { return std::pow(t + 3, -0.3F); }},
+           {"T[i]^5", [](float t) { return t * t * (t * t) * t; }},
+           {"T[i] % 0.5", [](float t) { return t - 0.5F * std::floor(t / 0.5F); }},
            {"sqrt(abs(T[i]))", [](float t) { return std::sqrt(std::fabs(t)); }},
            {"min(3 / T[i], 50) - 1", [](float t) { return std::fmin(3 * (1 / t), 50.0F) - 1; }}}) {
     CAPTURE(entry.first);

@@ -1,5 +1,6 @@
 #include "host/reference/sum.hpp"
 
+#include "host/reference/extremes.hpp"
 #include "host/reference/panel_product.hpp"
 #include "host/reference/parallel.hpp"
 #include "host/reference/sum_bound.hpp"
@@ -13,27 +14,51 @@ namespace {
 
 using Factors = std::vector<Factor>;
 
-bool uses(const Factors& factors, size_t index) {
-  return std::ranges::any_of(factors, [&](const Factor& one) { return one.term.uses(index); });
+IndexSet used_by(const Factors& factors) {
+  IndexSet used;
+  for (const Factor& factor : factors)
+    used |= factor.term.used;
+  return used;
 }
+
+/// Measures of some numbers, which bound their product with others.
+struct Lengths {
+  double sum = 0;
+  double squares = 0;
+  double largest = 0;
+  double norm = 0;
+
+  void add(double size) {
+    sum += size;
+    squares += size * size;
+    largest = std::max(largest, size);
+  }
+  void finish() {
+    // Far from 1, squares leave the range of f64.
+    const bool is_tame = largest > 0x1p-400 && largest < 0x1p400;
+    norm = is_tame ? std::sqrt(squares) : std::sqrt(sum) * std::sqrt(largest);
+  }
+  /// The last two ways are the tighter ones where a few numbers outweigh the others.
+  double times(const Lengths& other) const {
+    return std::min({norm * other.norm, sum * other.largest, largest * other.sum});
+  }
+  /// The same for the root sum of squares of the products.
+  double norm_times(const Lengths& other) const {
+    return std::min(norm * other.largest, largest * other.norm);
+  }
+};
 
 /// What every way of summing needs to know.
 struct Summation {
   ws_type type;
-  const Space& summed;
+  Space summed;
   const std::vector<int64_t>& sizes;
   Regime regime;
+  bool has_random_signs = false; ///< so that the errors that terms carry are independent
 
-  /// The indices that are not summed and that pass the test.
-  template <class Test> Space free_space(const Test& test) const {
-    std::vector<size_t> indices;
-    for (size_t index = 0; index < sizes.size(); ++index)
-      if (std::ranges::count(summed.indices(), index) == 0 && test(index))
-        indices.push_back(index);
-    return {indices, sizes};
-  }
-  Space free_space_of(const Factors& factors) const {
-    return free_space([&](size_t index) { return uses(factors, index); });
+  Space free_space(IndexSet indices) const { return {indices & ~summed.set(), sizes}; }
+  double carried(double sum, double norm) const {
+    return has_random_signs ? std::min(sum, deviations * norm) : sum;
   }
 
   /// Calls `take(first point, products)` for each run of the sum at the cursor.
@@ -47,32 +72,13 @@ struct Summation {
   }
 };
 
-/// Where the elements of a run lie in an array with these axes.
-struct Run {
-  Run(const std::vector<Axis>& axes, const Cursor& cursor, size_t index) {
-    for (const Axis& axis : axes) {
-      first += cursor[axis.index] * axis.stride;
-      step = axis.index == index ? axis.stride : step;
-    }
-  }
-  int64_t operator[](int64_t i) const { return first + i * step; }
-
-  int64_t first = 0;
-  int64_t step = 0;
-};
-
 /// The terms of every sum, gone through one by one.
 class DirectSums {
 public:
   DirectSums(const Factors& factors, const Summation& sum) {
-    // A matrix product needs no such limit: it is fast, and its tensors' memory bounds it.
-    constexpr double max_terms = 0x1p38;
-    const Space space = sum.free_space_of(factors);
+    const Space space = sum.free_space(used_by(factors));
     const auto sums = static_cast<double>(space.count());
-    if (const double terms = sums * static_cast<double>(sum.summed.count()); terms > max_terms)
-      refuse("these sizes give the sum {:.4g} terms in all, and at most {:.4g} can be checked "
-             "unless it is a matrix product; use smaller sizes",
-             terms, max_terms);
+    require_few_terms(space, sum.summed);
     terms_ = Pages(sums * sizeof(Terms), Pages::Use::Dense);
     axes_ = space.axes(1);
     const int64_t grain = elements_per_task / (sum.summed.count() + 1);
@@ -96,44 +102,24 @@ private:
   static Terms add_up(const Factors& factors, const Summation& sum, Cursor& cursor,
                       Products& products) {
     Terms terms;
+    Lengths errors;
     sum.sweep(factors, cursor, products, [&](int64_t, const Products& run) {
       for (int64_t i = 0; i < run.count; ++i) {
         terms.total += run.value[i];
-        terms.magnitude += std::fabs(run.value[i]);
-        terms.carried += run.error[i];
+        terms.magnitude += run.magnitude[i];
+        errors.add(run.error[i]);
         terms.reach.include(run.reach[i]);
       }
       if (!is_float(sum.type))
         terms.total = std::fmod(terms.total, 0x1p32);
     });
+    errors.finish();
+    terms.carried = sum.carried(errors.sum, errors.norm);
     return terms;
   }
 
   Pages terms_;
   std::vector<Axis> axes_;
-};
-
-/// Measures of some numbers, which bound their product with others.
-struct Lengths {
-  double sum = 0;
-  double squares = 0;
-  double largest = 0;
-  double norm = 0;
-
-  void add(double size) {
-    sum += size;
-    squares += size * size;
-    largest = std::max(largest, size);
-  }
-  void finish() {
-    // Far from 1, squares leave the range of f64.
-    const bool is_tame = largest > 0x1p-400 && largest < 0x1p400;
-    norm = is_tame ? std::sqrt(squares) : std::sqrt(sum) * std::sqrt(largest);
-  }
-  /// The last two ways are the tighter ones where a few numbers outweigh the others.
-  double times(const Lengths& other) const {
-    return std::min({norm * other.norm, sum * other.largest, largest * other.sum});
-  }
 };
 
 /// One row or column of a matrix product.
@@ -184,7 +170,7 @@ Packed pack(const Factors& factors, const Space& batches, const Space& space, in
       sum.sweep(factors, cursor, products, [&](int64_t first, const Products& run) {
         for (int64_t i = 0; i < run.count; ++i) {
           start[(first + i) * panel_lines] = run.value[i];
-          line.values.add(std::fabs(run.value[i]));
+          line.values.add(run.magnitude[i]);
           line.errors.add(run.error[i]);
           line.reach.include(run.reach[i]);
         }
@@ -203,13 +189,13 @@ public:
   /// Nothing if they are too thin to gain from that.
   static std::optional<MatrixSums> of(const Factors& a, const Factors& b, const Summation& sum) {
     constexpr int64_t thinnest = 4;
-    const Space batches = sum.free_space([&](size_t i) { return uses(a, i) && uses(b, i); });
-    const Space rows = sum.free_space([&](size_t i) { return uses(a, i) && !uses(b, i); });
-    const Space columns = sum.free_space([&](size_t i) { return !uses(a, i) && uses(b, i); });
+    const Space batches = sum.free_space(used_by(a) & used_by(b));
+    const Space rows = sum.free_space(used_by(a) & ~used_by(b));
+    const Space columns = sum.free_space(~used_by(a) & used_by(b));
     if (std::min(rows.count(), columns.count()) < thinnest || batches.count() == 0 ||
         sum.summed.count() == 0)
       return std::nullopt;
-    MatrixSums sums;
+    MatrixSums sums(sum);
     sums.rows_ = pack(a, batches, rows, row_panel_lines, sum);
     sums.columns_ = pack(b, batches, columns, column_panel_lines, sum);
     // Sums of integers must stay within the 53 bits that f64 holds.
@@ -229,14 +215,21 @@ public:
       const Line& b = columns_.lines[column[i]];
       const bool has_errors = a.errors.sum != 0 || b.errors.sum != 0;
       return Terms{totals_.data<double>()[total[i]], a.values.times(b.values),
-                   has_errors ? a.errors.times(b.values) + b.errors.times(a.values) +
-                                    a.errors.times(b.errors)
-                              : 0,
-                   a.reach.times(b.reach)};
+                   has_errors ? carried(a, b) : 0, a.reach.times(b.reach)};
     };
   }
 
 private:
+  explicit MatrixSums(const Summation& sum) : sum_(&sum) {}
+
+  double carried(const Line& a, const Line& b) const {
+    const auto by = [&](double (Lengths::*times)(const Lengths&) const) {
+      return (a.errors.*times)(b.values) + (b.errors.*times)(a.values) +
+             (a.errors.*times)(b.errors);
+    };
+    return sum_->carried(by(&Lengths::times), by(&Lengths::norm_times));
+  }
+
   void multiply(int64_t batches, int64_t depth) {
     constexpr int64_t row_block = 8 * row_panel_lines;
     totals_ =
@@ -267,19 +260,91 @@ private:
                           totals_.data<double>() + row * stride + column, stride);
   }
 
+  const Summation* sum_;
   Packed rows_;
   Packed columns_;
   Pages totals_;
   std::vector<Axis> axes_; ///< of the totals
 };
 
+/// Calls `take` with the DirectSums or MatrixSums of factors that all vary.
+template <class Take> auto with_sums(Factors factors, const Summation& sum, const Take& take) {
+  std::ranges::stable_sort(factors, std::greater(), [&](const Factor& factor) {
+    return (factor.term.used & ~sum.summed.set()).count();
+  });
+  // The rows take the widest factor, and all that add no index to it.
+  Factors rows;
+  Factors columns;
+  for (const Factor& factor : factors) {
+    const IndexSet added = factor.term.used & ~used_by(rows) & ~sum.summed.set();
+    (rows.empty() || added.none() ? rows : columns).push_back(factor);
+  }
+  if (const std::optional<MatrixSums> sums = MatrixSums::of(rows, columns, sum))
+    return take(*sums);
+  return take(DirectSums(factors, sum));
+}
+
+/// The summed indices that only some factors have, if summing over those first saves much. Then a
+/// chain of matrices is a series of products, and in f64 the order makes no difference that counts.
+IndexSet inner_indices(const Factors& factors, const Summation& sum) {
+  constexpr double few_points = 1 << 18;
+  constexpr double least_gain = 4;
+  const double points = points_of(used_by(factors), sum.sizes);
+  double cheapest = points / least_gain;
+  IndexSet chosen;
+  for (const size_t index : sum.summed.indices()) {
+    IndexSet inside;
+    IndexSet outside;
+    for (const Factor& factor : factors)
+      (factor.term.used[index] ? inside : outside) |= factor.term.used;
+    const IndexSet own = inside & ~outside & sum.summed.set();
+    const double cost =
+        points_of(inside, sum.sizes) + points_of((inside | outside) & ~own, sum.sizes);
+    if (points > few_points && own.any() && cost < cheapest) {
+      cheapest = cost;
+      chosen = own;
+    }
+  }
+  return chosen;
+}
+
+Factor partial_sums(const Factors& factors, const Summation& sum) {
+  const Space space = sum.free_space(used_by(factors));
+  const Array array{
+      .axes = space.axes(1),
+      .storage = Pages(static_cast<double>(space.count()) * sizeof(Terms), Pages::Use::Dense)};
+  auto* partial = array.storage.data<Terms>();
+  with_sums(factors, sum, [&](const auto& sums) {
+    Cursor cursor(sum.sizes.size());
+    space.for_runs(0, space.count(), cursor, [&](int64_t first, size_t index, int64_t count) {
+      const auto terms = sums.along(cursor, index);
+      for (int64_t i = 0; i < count; ++i)
+        partial[first + i] = terms(i);
+    });
+  });
+  return {.term = Term::access(array, sum.type), .partial = partial};
+}
+
+/// Leaves `sum` with the indices that remain.
+Factors sum_inner_indices(Factors factors, Summation& sum) {
+  for (IndexSet inner; (inner = inner_indices(factors, sum)).any();) {
+    Factors inside;
+    Factors rest;
+    for (const Factor& factor : factors)
+      ((factor.term.used & inner).any() ? inside : rest).push_back(factor);
+    rest.push_back(partial_sums(inside, {sum.type, {inner, sum.sizes}, sum.sizes, sum.regime}));
+    factors = std::move(rest);
+    sum.summed = {sum.summed.set() & ~inner, sum.sizes};
+    sum.has_random_signs = false;
+  }
+  return factors;
+}
+
 /// Applies the factors that no term changes, and bounds each result.
 template <class Sums>
-Array finish(const Sums& sums, const Factors& all, const Factors& outside, const Summation& sum) {
-  const SumBound bound(sum.type, sum.summed.count(), all, sum.regime);
-  const Space space = sum.free_space_of(all);
-  Array result = Array::make(static_cast<double>(space.count()));
-  result.axes = space.axes(1);
+Array finish(const Sums& sums, const Space& space, const Factors& outside, const SumBound& bound,
+             const Summation& sum) {
+  Array result = Array::over(space);
   parallel_for(space.count(), elements_per_task, [&](int64_t begin, int64_t end) {
     Cursor cursor(sum.sizes.size());
     Products scales;
@@ -300,34 +365,51 @@ Array finish(const Sums& sums, const Factors& all, const Factors& outside, const
   return result;
 }
 
+/// Makes the terms that fail the condition zero. A factor that lacks one of its indices can be made
+/// zero only where every result fails it.
+void mask(Factors& factors, const Term& condition, const Summation& sum) {
+  bool is_applied = false;
+  for (Factor& factor : factors) {
+    const IndexSet lacking = condition.used & ~factor.term.followed;
+    factor.is_leaky = lacking.any() || factor.is_constant;
+    if (factor.is_constant)
+      continue;
+    is_applied = is_applied || lacking.none();
+    Term is_kept = condition;
+    if (lacking.any()) {
+      const Space others(lacking, sum.sizes);
+      is_kept = Term::access(extreme_over(formula::Kind::Largest, condition, std::nullopt, others,
+                                          sum.sizes, sum.regime),
+                             WS_BOOL);
+    }
+    factor.term = Term::apply({formula::Kind::Where, sum.type},
+                              {is_kept, factor.term, Term::constant(0, sum.type)});
+  }
+  if (!is_applied)
+    factors.push_back({condition});
+}
+
 } // namespace
 
-Array sum_over(ws_type type, Factors factors, const Space& summed,
-               const std::vector<int64_t>& sizes, Regime regime) {
-  const Summation sum{type, summed, sizes, regime};
-  std::ranges::stable_sort(factors, std::greater(), [&](const Factor& factor) {
-    return sum.free_space_of({factor}).indices().size();
-  });
-  // The rows take the widest factor, and all that add no index to it.
-  Factors outside;
-  Factors rows;
-  Factors columns;
+Array sum_over(ws_type type, Factors factors, const std::optional<Term>& condition,
+               const Space& summed, const std::vector<int64_t>& sizes, Regime regime,
+               bool is_merged) {
+  Summation sum{type, summed, sizes, regime};
   for (Factor& factor : factors) {
-    const Term& term = factor.term;
-    factor.is_constant =
-        !std::ranges::all_of(summed.indices(), [&](size_t i) { return term.follows(i); });
-    const auto is_new = [&](size_t i) { return !rows.empty() && !uses(rows, i); };
-    if (std::ranges::none_of(summed.indices(), [&](size_t i) { return term.uses(i); }))
-      outside.push_back(factor);
-    else if (std::ranges::any_of(sum.free_space_of({factor}).indices(), is_new))
-      columns.push_back(factor);
-    else
-      rows.push_back(factor);
+    factor.is_constant = (summed.set() & ~factor.term.followed).any();
+    sum.has_random_signs = sum.has_random_signs || (factor.has_random_signs && !factor.is_constant);
   }
-  if (const std::optional<MatrixSums> sums = MatrixSums::of(rows, columns, sum))
-    return finish(*sums, factors, outside, sum);
-  rows.insert(rows.end(), columns.begin(), columns.end());
-  return finish(DirectSums(rows, sum), factors, outside, sum);
+  const SumBound bound(type, summed.count(), factors, regime, is_merged);
+  if (condition)
+    mask(factors, *condition, sum);
+  const Space space = sum.free_space(used_by(factors));
+  Factors outside;
+  Factors inside;
+  for (const Factor& factor : factors)
+    ((factor.term.used & summed.set()).any() ? inside : outside).push_back(factor);
+  inside = sum_inner_indices(std::move(inside), sum);
+  return with_sums(inside, sum,
+                   [&](const auto& sums) { return finish(sums, space, outside, bound, sum); });
 }
 
 } // namespace wavesmith::host

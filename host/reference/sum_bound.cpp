@@ -1,45 +1,49 @@
 #include "host/reference/sum_bound.hpp"
 
+#include "host/reference/integers.hpp"
+
 #include <cmath>
 
 namespace wavesmith::host {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-/// Independent errors pass this many times their root sum of squares with odds below 2 exp(-32).
-constexpr double deviations = 8;
-
-int32_t wrapped(double value) { return static_cast<int32_t>(static_cast<int64_t>(value)); }
+/// Repairs of a running total that move it. Random terms set few records.
+constexpr double repairs = 8;
 
 } // namespace
 
-SumBound::SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime)
+SumBound::SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime,
+                   bool is_merged)
     : type_(type), format_(format_of(type)), count_(static_cast<double>(terms)),
       factors_(static_cast<double>(factors.size())),
       has_orders_(factors.size() > 2 || std::ranges::any_of(factors, &Factor::is_constant)),
       exact_up_to_(!regime.whole    ? -1
                    : type == WS_F64 ? 0x1p53
-                                    : 0x1p24) {
+                                    : 0x1p24),
+      merging_(is_merged ? (function_roundings + 2 * std::sqrt(count_)) * format_.unit : 0) {
   // A few whole numbers times one constant round alike again and again.
   const bool independent = regime.random && !(regime.whole && has_orders_);
   const double additions = independent ? std::min(count_, deviations * std::sqrt(count_)) : count_;
   // A kernel may also divide each term where the reference takes one reciprocal.
   const auto divisors = std::ranges::count_if(
       factors, [](const Factor& factor) { return factor.term.kind == formula::Kind::Divide; });
+  const bool is_rescaled = std::ranges::any_of(factors, &Factor::is_rescaled);
   const double products =
-      std::max(factors_ - 1, 1.0) + function_roundings * static_cast<double>(divisors);
+      std::max(factors_ - 1, 1.0) +
+      function_roundings * (static_cast<double>(divisors) + (is_rescaled ? repairs : 0));
   relative_ = std::expm1((additions + products) * format_.unit);
   // Terms that do not cancel make the total outgrow them, and then their roundings lean one way.
   drift_ = std::expm1((count_ + products) * format_.unit);
 }
 
 Terms SumBound::scaled(const Terms& terms, double value, double error, const Reach& reach) const {
-  if (!is_float(type_))
-    return {static_cast<double>(int64_t{wrapped(terms.total)} * wrapped(value) << 32 >> 32)};
   Terms result{terms.total * value, terms.magnitude * std::fabs(value),
                terms.carried * (std::fabs(value) + error) + std::fabs(terms.total) * error,
                terms.reach.times(reach)};
   result.magnitude += terms.magnitude * error;
+  if (!is_float(type_))
+    result.total = wrapped_product(terms.total, value);
   if (count_ == 0 && !std::isfinite(value))
     result.reach.traits |= Reach::undecided;
   return result;
@@ -54,7 +58,8 @@ double SumBound::lost_on_the_way(const Terms& terms) const {
 Bounded SumBound::finish(const Terms& terms) const {
   const auto& [total, magnitude, carried, reach] = terms;
   if (!is_float(type_))
-    return {static_cast<double>(wrapped(total)), 0};
+    return {wrapped_product(total, 1),
+            carried == 0 || magnitude + carried <= INT32_MAX ? carried : infinity};
   const Bounded undecided{total, infinity};
   if (reach.has(Reach::undecided))
     return undecided;
@@ -67,8 +72,8 @@ Bounded SumBound::finish(const Terms& terms) const {
                                                                          : Bounded{total, 0};
   }
   if (!reach.has(Reach::fractional) && magnitude <= exact_up_to_ && !may_overflow)
-    return {total, 0};
-  const double error = carried +
+    return {total, merging_ * magnitude};
+  const double error = carried + merging_ * magnitude +
                        std::max(relative_ * (magnitude + carried), drift_ * std::fabs(total)) +
                        2 * count_ * format_.tiny;
   if (may_overflow) {

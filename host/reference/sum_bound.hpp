@@ -5,13 +5,8 @@
 
 namespace wavesmith::host {
 
-/// What is known of all the terms of one sum.
-struct Terms {
-  double total = 0;
-  double magnitude = 0; ///< bounds the sum of their absolute values
-  double carried = 0;   ///< bounds the sum of their errors
-  Reach reach;
-};
+/// Independent errors pass this many times their root sum of squares with odds below 2 exp(-32).
+inline constexpr double deviations = 8;
 
 struct Bounded {
   double value;
@@ -21,7 +16,8 @@ struct Bounded {
 /// Covers every order of the terms, and of each term's factors.
 class SumBound {
 public:
-  SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime);
+  SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime,
+           bool is_merged);
 
   /// Each of the terms times a product that is the same for all of them.
   Terms scaled(const Terms& terms, double value, double error, const Reach& reach) const;
@@ -39,6 +35,7 @@ private:
   double relative_; ///< to the sum of the terms' absolute values
   double drift_;    ///< relative to the result
   double exact_up_to_;
+  double merging_; ///< what merging means loses even of whole numbers, relative like `relative_`
 };
 
 } // namespace wavesmith::host

@@ -1,44 +1,93 @@
 #include "host/reference/term.hpp"
 
+#include "host/reference/choices.hpp"
 #include "host/reference/with_type.hpp"
 
-#include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace wavesmith::host {
 namespace {
 
-void load(const Array& array, const Cursor& cursor, size_t index, Chunk& chunk) {
+using formula::Kind;
+
+/// The place of each element of a run, by the axes that are not computed.
+void follow_axes(const Array& array, const Cursor& cursor, size_t index, int64_t count,
+                 Integers& positions) {
   int64_t base = 0;
   Axis along{index, 1, 0};
   int64_t first = 0;
   for (const Axis& axis : array.axes) {
+    base += cursor[axis.index] / axis.divisor * axis.stride;
     if (axis.index == index) {
       along = axis;
-      first = cursor[index];
-    } else {
-      base += cursor[axis.index] / axis.divisor * axis.stride;
+      first = cursor[index] % axis.divisor;
     }
   }
   if (along.divisor == 1) {
-    with_type(array.type, [&](auto type) {
-      for (int64_t i = 0; i < chunk.count; ++i)
-        chunk.value[i] = read_element(type, array.values, base + (first + i) * along.stride);
-    });
-  } else {
-    for (int64_t i = 0; i < chunk.count;) {
-      const int64_t block = (first + i) / along.divisor;
-      const int64_t end = std::min(chunk.count, (block + 1) * along.divisor - first);
-      std::fill_n(&chunk.value[i], end - i,
-                  read_element(array.type, array.values, base + block * along.stride));
-      i = end;
-    }
+    for (int64_t i = 0; i < count; ++i)
+      positions[i] = base + i * along.stride;
+    return;
   }
+  for (int64_t i = 0; i < count; base += along.stride, first = 0)
+    for (const int64_t end = std::min(count, i + along.divisor - first); i < end; ++i)
+      positions[i] = base;
+}
+
+// These are kept apart, so that each level of a deep term takes only the stack that it needs.
+
+[[gnu::noinline]] void load(const Term& term, const Cursor& cursor, size_t index, Chunk& chunk) {
+  const Array& array = term.array;
+  Integers positions;
+  follow_axes(array, cursor, index, chunk.count, positions);
+  locate(term.operands, array.computed, cursor, index, chunk.count, positions);
+  with_type(array.type, [&](auto type) {
+    for (int64_t i = 0; i < chunk.count; ++i)
+      chunk.value[i] = positions[i] == nowhere ? 0 : read_element(type, array.values, positions[i]);
+  });
   for (int64_t i = 0; i < chunk.count; ++i) {
     const double size = std::fabs(chunk.value[i]);
-    chunk.error[i] = array.errors != nullptr      ? array.errors[base + (first + i) * along.stride]
-                     : size < array.flushed_below ? size
-                                                  : 0;
+    chunk.error[i] = array.errors != nullptr && positions[i] != nowhere ? array.errors[positions[i]]
+                     : size < array.flushed_below                       ? size
+                                                                        : 0;
   }
+}
+
+[[gnu::noinline]] void evaluate_integers(const Term& term, const Cursor& cursor, size_t index,
+                                         Chunk& chunk) {
+  Integers values;
+  term.evaluate(cursor, index, chunk.count, values);
+  std::copy_n(values.begin(), chunk.count, chunk.value.begin());
+  std::fill_n(chunk.error.begin(), chunk.count, 0);
+}
+
+[[gnu::noinline]] void finish_where(const Term& term, const Cursor& cursor, size_t index,
+                                    Regime regime, Chunk& condition) {
+  std::array<Chunk, 2> arms;
+  for (size_t i = 0; i < arms.size(); ++i) {
+    arms[i].count = condition.count;
+    term.operands[i + 1].evaluate(cursor, index, regime, arms[i]);
+  }
+  choose(condition, arms[0], arms[1]);
+}
+
+[[gnu::noinline]] void finish_binary(const Term& term, const Cursor& cursor, size_t index,
+                                     Regime regime, Chunk& first) {
+  Chunk second;
+  second.count = first.count;
+  term.operands[1].evaluate(cursor, index, regime, second);
+  apply_operation(term, regime, first, second);
+}
+
+[[gnu::noinline]] void finish_integers(const Term& term, const Cursor& cursor, size_t index,
+                                       int64_t count, Integers& first) {
+  std::array<Integers, 2> others;
+  for (size_t i = 1; i < term.operands.size(); ++i)
+    term.operands[i].evaluate(cursor, index, count, others[i - 1]);
+  if (term.kind != Kind::Where)
+    return apply_to_i64(term.kind, count, first, term.operands.size() == 1 ? first : others[0]);
+  for (int64_t i = 0; i < count; ++i)
+    first[i] = others[first[i] != 0 ? 0 : 1][i];
 }
 
 } // namespace
@@ -50,60 +99,90 @@ Array Array::make(double elements) {
   return array;
 }
 
-bool Term::uses(size_t index) const {
-  return std::ranges::count(array.axes, index, &Axis::index) != 0 ||
-         std::ranges::any_of(operands, [&](const Term& operand) { return operand.uses(index); });
+Array Array::over(const Space& space) {
+  Array array = make(static_cast<double>(space.count()));
+  array.axes = space.axes(1);
+  return array;
 }
 
-bool Term::follows(size_t index) const {
-  const auto steps = [&](const Axis& axis) { return axis.index == index && axis.divisor == 1; };
-  return std::ranges::any_of(array.axes, steps) ||
-         std::ranges::any_of(operands, [&](const Term& operand) { return operand.follows(index); });
+Term Term::constant(double value, ws_type type) {
+  Term term{{Kind::Literal, type}};
+  term.literal = value;
+  return term;
+}
+
+Term Term::of_index(size_t index) {
+  Term term{{Kind::Index, WS_I64}};
+  term.own_index = index;
+  term.followed = term.used.set(index);
+  return term;
+}
+
+Term Term::access(Array array, ws_type type, std::vector<Term> subscripts) {
+  Term term = apply({Kind::Access, type}, std::move(subscripts));
+  for (const Axis& axis : array.axes) {
+    term.used.set(axis.index);
+    if (axis.divisor == 1)
+      term.followed.set(axis.index);
+  }
+  term.array = std::move(array);
+  return term;
+}
+
+Term Term::apply(const Operation& operation, std::vector<Term> operands) {
+  Term term{operation};
+  const bool makes_blocks =
+      term.type == WS_I64 && (term.kind == Kind::Divide || term.kind == Kind::FloorDivide);
+  for (const Term& operand : operands) {
+    term.used |= operand.used;
+    term.followed |= makes_blocks ? IndexSet() : operand.followed;
+  }
+  term.operands = std::move(operands);
+  return term;
 }
 
 void Term::evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& chunk) const {
-  if (kind == formula::Kind::Literal) {
-    std::fill_n(chunk.value.begin(), chunk.count, literal);
-    std::fill_n(chunk.error.begin(), chunk.count, 0);
-  } else if (kind == formula::Kind::Access) {
-    load(array, cursor, index, chunk);
-  } else if (operands.size() == 1) {
-    operands[0].evaluate(cursor, index, regime, chunk);
-    apply_operation(kind, type, regime, chunk, chunk);
+  if (kind == Kind::Literal)
+    return chunk.fill(literal, 0);
+  const int64_t count = chunk.count;
+  chunk.count = used[index] ? count : std::min<int64_t>(count, 1);
+  if (type == WS_I64) {
+    evaluate_integers(*this, cursor, index, chunk);
+  } else if (kind == Kind::Access) {
+    load(*this, cursor, index, chunk);
   } else {
-    Chunk second;
-    second.count = chunk.count;
     operands[0].evaluate(cursor, index, regime, chunk);
-    operands[1].evaluate(cursor, index, regime, second);
-    apply_operation(kind, type, regime, chunk, second);
+    if (operands.size() == 1)
+      apply_operation(*this, regime, chunk, chunk);
+    else
+      (kind == Kind::Where ? finish_where : finish_binary)(*this, cursor, index, regime, chunk);
   }
+  if (std::exchange(chunk.count, count) != count)
+    chunk.fill(chunk.value[0], chunk.error[0]);
 }
 
-Space::Space(std::vector<size_t> indices, const std::vector<int64_t>& sizes)
-    : indices_(std::move(indices)) {
-  double count = 1;
-  for (const size_t index : indices_) {
-    sizes_.push_back(sizes[index]);
-    count *= static_cast<double>(sizes[index]);
+void Term::evaluate(const Cursor& cursor, size_t index, int64_t count, Integers& values) const {
+  const int64_t distinct = used[index] ? count : 1;
+  if (kind == Kind::Literal) {
+    values[0] = static_cast<int64_t>(literal);
+  } else if (kind == Kind::Index) {
+    std::iota(values.begin(), values.begin() + distinct, cursor[own_index]);
+  } else {
+    operands[0].evaluate(cursor, index, distinct, values);
+    finish_integers(*this, cursor, index, distinct, values);
   }
-  if (count > 0x1p53)
-    refuse("these sizes give {:.4g} points, which is too many to check", count);
-  count_ = static_cast<int64_t>(count);
+  std::fill_n(values.begin() + distinct, count - distinct, int64_t{values[0]});
 }
 
-std::vector<Axis> Space::axes(int64_t stride) const {
-  std::vector<Axis> result;
-  for (size_t i = indices_.size(); i-- > 0;) {
-    result.push_back({indices_[i], 1, stride});
-    stride *= count_ == 0 ? 0 : sizes_[i];
-  }
-  return result;
-}
-
-void Space::move_to(int64_t point, Cursor& cursor) const {
-  for (size_t i = indices_.size(); i-- > 0;) {
-    cursor[indices_[i]] = point % sizes_[i];
-    point /= sizes_[i];
+void locate(const std::vector<Term>& subscripts, const std::vector<Dimension>& axes,
+            const Cursor& cursor, size_t index, int64_t count, Integers& positions) {
+  Integers values;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    subscripts[axis].evaluate(cursor, index, count, values);
+    for (int64_t i = 0; i < count; ++i)
+      positions[i] = positions[i] == nowhere || values[i] < 0 || values[i] >= axes[axis].size
+                         ? nowhere
+                         : positions[i] + values[i] * axes[axis].stride;
   }
 }
 

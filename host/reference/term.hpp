@@ -1,79 +1,61 @@
 // Element-wise expressions over arrays, evaluated a chunk at a time.
 #pragma once
 
-#include "host/reference/bounds.hpp"
+#include "host/reference/integers.hpp"
 #include "host/reference/pages.hpp"
+#include "host/reference/space.hpp"
 
 namespace wavesmith::host {
 
-/// The value of each of the formula's indices, which go by their place among its sizes.
-using Cursor = std::vector<int64_t>;
-
-struct Axis {
-  size_t index;
-  int64_t divisor;
-  int64_t stride; ///< in elements
+/// An axis of a tensor, in elements.
+struct Dimension {
+  int64_t size;
+  int64_t stride;
 };
 
-/// A tensor in the caller's memory, or the result of a sum or a statement.
+/// A tensor in the caller's memory, or the result of a reduction or a statement.
 struct Array {
   ws_type type = WS_F64;
   const void* values = nullptr;
-  const double* errors = nullptr; ///< only of a result, whose indices are never divided
-  double flushed_below = 0;       ///< a kernel may read smaller values as zero
-  std::vector<Axis> axes;
+  const double* errors = nullptr;  ///< only of a result
+  double flushed_below = 0;        ///< a kernel may read smaller values as zero
+  std::vector<Axis> axes;          ///< those that an index runs along; no two have the same
+  std::vector<Dimension> computed; ///< the others, outside which it reads as 0
   Pages storage;
 
   /// Room for results and their errors, with no axes yet.
   static Array make(double elements);
+  /// The same for each point.
+  static Array over(const Space& space);
   double* own_values() const { return storage.data<double>(); }
   double* own_errors() const { return own_values() + storage.bytes() / (2 * sizeof(double)); }
 };
 
-/// A formula's node, with scalars replaced by literals and sums by their results.
-struct Term {
-  formula::Kind kind = formula::Kind::Literal;
-  ws_type type = WS_F64;
-  double literal = 0;
-  Array array;
-  std::vector<Term> operands;
+/// A formula's node, with scalars replaced by literals and reductions by their results. One of type
+/// i64 has only operands of that type.
+struct Term : Operation {
+  static Term constant(double value, ws_type type);
+  static Term of_index(size_t index);
+  /// With a subscript for each of the array's computed axes.
+  static Term access(Array array, ws_type type, std::vector<Term> subscripts = {});
+  static Term apply(const Operation& operation, std::vector<Term> operands);
 
-  bool uses(size_t index) const;
-  /// Whether it may change at every step of the index, and not only from block to block.
-  bool follows(size_t index) const;
   /// Fills `chunk.count` values, from the cursor on along `index`.
   void evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& chunk) const;
+  /// The same for a term of type i64.
+  void evaluate(const Cursor& cursor, size_t index, int64_t count, Integers& values) const;
+
+  double literal = 0;
+  size_t own_index = 0;
+  Array array;
+  std::vector<Term> operands;
+  IndexSet used;
+  IndexSet followed; ///< it may change at every step of these, and not only from block to block
 };
 
-/// Some of the formula's indices, counted through with the last one varying fastest.
-class Space {
-public:
-  Space(std::vector<size_t> indices, const std::vector<int64_t>& sizes);
-
-  const std::vector<size_t>& indices() const { return indices_; }
-  int64_t count() const { return count_; }
-  /// The axes of an array whose points lie `stride` elements apart.
-  std::vector<Axis> axes(int64_t stride) const;
-  void move_to(int64_t point, Cursor& cursor) const;
-
-  /// Calls `take(first point, index, count)` for runs of the points [begin, end) that fit a chunk.
-  /// Each starts at the cursor, and goes along that index.
-  template <class Take>
-  void for_runs(int64_t begin, int64_t end, Cursor& cursor, const Take& take) const {
-    for (int64_t point = begin; point < end;) {
-      move_to(point, cursor);
-      const size_t index = indices_.empty() ? cursor.size() : indices_.back();
-      const int64_t rest_of_row = indices_.empty() ? 1 : sizes_.back() - cursor[index];
-      const int64_t count = std::min({Chunk::capacity, end - point, rest_of_row});
-      take(point, index, count);
-      point += count;
-    }
-  }
-
-private:
-  std::vector<size_t> indices_;
-  std::vector<int64_t> sizes_;
-  int64_t count_ = 1;
-};
+/// Adds to `positions` how far the subscripts lead along their axes, or makes them `nowhere`.
+void locate(const std::vector<Term>& subscripts, const std::vector<Dimension>& axes,
+            const Cursor& cursor, size_t index, int64_t count, Integers& positions);
+inline constexpr int64_t nowhere = -1;
 
 } // namespace wavesmith::host

@@ -59,6 +59,12 @@ Lines model_lines(Value model) {
               {"", matrix_use(model["kernel_matrix_busy"], model["idle"])}};
   for (const Value launch : model["launches"].items())
     lines.emplace_back("", launch_text(launch));
+  if (const Value roofline = model["roofline"])
+    lines.emplace_back(
+        "modelled roofline",
+        fmt::format("{} of it; {} alone would take {:.2f} microseconds", percent(roofline["share"]),
+                    roofline["bound"].string() == "memory" ? "the traffic" : "the arithmetic",
+                    roofline["seconds"].real() * 1e6));
   if (const Value occupancy = model["occupancy"])
     lines.emplace_back(
         "modelled occupancy",

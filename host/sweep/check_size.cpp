@@ -23,11 +23,13 @@ std::string check_size(const Program& program, const Problem& timed) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < signature.sizes.size(); ++i) {
     const formula::Size& size = signature.sizes[i];
+    if (size.fixed)
+      continue;
     int64_t unit = size.multiple_of;
     for (const formula::Tensor& tensor : signature.tensors)
       if (!tensor.indices.empty() && tensor.indices.back().name == size.name) {
         // Without gaps, the length of a row is all that aligns the next.
-        const int64_t bytes = std::max(vector_bytes, signature.dense ? signature.align : 1);
+        const int64_t bytes = std::max(vector_bytes, signature.dense ? tensor.align : 1);
         unit = std::lcm(
             unit, std::gcd(timed.sizes[i], granule(tensor, bytes) * tensor.indices.back().divisor));
       }

@@ -4,6 +4,7 @@
 #include "host/io/fingerprint.hpp"
 #include "host/io/shell.hpp"
 #include "host/io/toml_lines.hpp"
+#include "host/launch/sizes.hpp"
 
 #include <fmt/format.h>
 
@@ -51,9 +52,10 @@ void check_option(const core::Plugin& plugin, const Setting& option) {
 }
 
 void check_indices(const Setting& size, const formula::Signature& signature) {
-  size.allow_only(formula::names_of(signature.sizes));
-  for (const formula::Size& index : signature.sizes)
-    size.at(index.name);
+  const OpenSizes given = sizes_in_table(signature, size);
+  for (size_t i = 0; i < given.size(); ++i)
+    if (!given[i])
+      size.at(signature.sizes[i].name);
 }
 
 void check_scalar(const Choice& choice, const formula::Signature& signature) {
@@ -233,8 +235,11 @@ std::string Recipes::key(const Variant& variant) {
   std::vector<std::string> files{program()};
   for (const fs::path& input : job.inputs())
     files.push_back(fingerprint_of(input));
-  for (const Step& step : running(variant))
-    if (const std::vector<fs::path> found = job.loader().files(step.name); !found.empty())
+  std::vector<std::string> plugins = formula::names_of(running(variant));
+  for (const Setting& provider : job.pipeline().providers)
+    plugins.push_back(provider.text);
+  for (const std::string& plugin : plugins)
+    if (const std::vector<fs::path> found = job.loader().files(plugin); !found.empty())
       files.push_back(fingerprint_of(found[0]));
   return hash_of(files, flags(variant));
 }

@@ -6,6 +6,7 @@
 #include "host/io/json.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
+#include "host/roofline/roofline.hpp"
 #include "host/sweep/check_size.hpp"
 #include "host/sweep/workers.hpp"
 
@@ -85,14 +86,14 @@ void add_model(Build& variant, const Problem& problem, Fields& record) {
     return;
   const TrialResult result =
       variant.limited("", [&] { return run_unchecked(problem, variant.program(*step)); });
-  variant.job.report().add(result.answer);
+  variant.job.report().add(with_roofline(problem, result, false));
   if (has_switch(variant.runner, time_option))
     return;
   const double seconds = result.reported("model")["seconds"].real();
-  record.insert(record.end(),
-                {{"timed_by", "model"},
-                 {"seconds", seconds},
-                 {"tflops", count_operations(problem, result.scalars) / seconds / 1e12}});
+  record.insert(record.end(), {{"timed_by", "model"},
+                               {"seconds", seconds},
+                               {"tflops", count_work(problem, result.scalars).rated_operations /
+                                              seconds / 1e12}});
 }
 
 Fields fault_fields(const Verdict& verdict, const std::string& size) {
@@ -105,7 +106,7 @@ Fields fault_fields(const Verdict& verdict, const std::string& size) {
 std::string record_text(Build& variant, Fields record) {
   const Report& report = variant.job.report();
   record.insert(record.end(),
-                {{"code_sha256", report.code_sha256}, {"retried", variant.flags.is_retry}});
+                {{"code_sha256", report.code_sha256}, {"retried", variant.flags.attempt != 0}});
   for (const char* part : {"resources", "model", "main_loop"})
     for (const auto& [key, value] : report.parts)
       if (key == part)

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -87,11 +88,56 @@ def _divide(a: float, b: float) -> float:
     return a / b if b != 0 else a * math.copysign(math.inf, b)
 
 
-def _exp(a: float) -> float:
+def _total(function: Operation) -> Operation:
+    """Python raises an error where C gives an infinity or a NaN."""
+
+    def guarded(a: float) -> float:
+        try:
+            return float(function(a))
+        except OverflowError:
+            return math.inf
+        except ValueError:
+            return -math.inf if a == 0 else math.nan
+
+    return guarded
+
+
+_sqrt, _exp2 = _total(math.sqrt), _total(math.exp2)
+
+
+def _to_whole(function: Operation, a: float) -> float:
+    return math.copysign(function(a), a) if math.isfinite(a) else a
+
+
+def _power(a: float, b: float) -> float:
     try:
-        return math.exp(a)
+        return math.pow(a, b)
+    except (OverflowError, ValueError):
+        if a < 0 and b % 1 != 0:
+            return math.nan
+        return math.copysign(math.inf, a) if b % 2 == 1 else math.inf
+
+
+def _flushed(a: float) -> float:
+    return math.copysign(0.0, a) if abs(a) < 2.0**-126 else a
+
+
+def _fused(is_narrowed: bool, a: float, b: float, c: float) -> float:
+    """A result that is then narrowed rounds to odd, so that the two roundings act as one."""
+    if not (math.isfinite(a) and math.isfinite(b)):
+        return a * b + c
+    if not math.isfinite(c):
+        return c
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    if exact == 0:
+        return a * b + c
+    try:
+        near = float(exact)
     except OverflowError:
-        return math.inf
+        return math.inf if exact > 0 else -math.inf
+    if is_narrowed and near != exact and near / math.ulp(near) % 2 == 0:
+        return math.nextafter(near, math.inf if exact > near else -math.inf)
+    return near
 
 
 _NUMBERS: dict[str, Operation] = {
@@ -120,21 +166,38 @@ _INDICES: dict[str, Operation] = {
     "mul_high": lambda a, b: (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF) >> 32,
     "within": lambda a, _least, _most: a,
 }
+_FUNCTIONS: dict[str, Operation] = {
+    "sqrt": _sqrt,
+    "rsqrt": lambda a: _divide(1, _sqrt(a)),
+    "exp": _total(math.exp),
+    "exp2": _exp2,
+    "log": _total(math.log),
+    "log2": _total(math.log2),
+    "sin": _total(math.sin),
+    "cos": _total(math.cos),
+    "tanh": math.tanh,
+    "erf": math.erf,
+    "floor": partial(_to_whole, math.floor),
+    "round": partial(_to_whole, round),
+    "quick_rcp": lambda a: _flushed(_divide(1, _flushed(a))),
+    "quick_rsqrt": lambda a: _divide(1, _sqrt(_flushed(a))),
+    "quick_exp2": lambda a: _flushed(_exp2(a)),
+}
 _REALS: dict[str, Operation] = {
     **_NUMBERS,
+    **_FUNCTIONS,
     "/": _divide,
     "scale": lambda a, b: 0.0 if a == 0 else a * b,
     "min": lambda a, b: b if math.isnan(a) or b < a else a,
     "max": lambda a, b: b if math.isnan(a) or b > a else a,
     "min_nan": lambda a, b: b if math.isnan(b) or b < a else a,
     "max_nan": lambda a, b: b if math.isnan(b) or b > a else a,
-    "sqrt": lambda a: math.sqrt(a) if a >= 0 else math.nan,
-    "exp": _exp,
-    "tanh": math.tanh,
-    "erf": math.erf,
+    "pow": _power,
+    "fma": partial(_fused, False),
 }
+_SINGLES: dict[str, Operation] = {**_REALS, "fma": partial(_fused, True)}
 _BOOLS: dict[str, Operation] = {**_BITWISE, "!": operator.not_}
-_BY_TYPE = {"i64": _INDICES, "i32": _INTEGERS, "f64": _REALS, "f32": _REALS, "bool": _BOOLS}
+_BY_TYPE = {"i64": _INDICES, "i32": _INTEGERS, "f64": _REALS, "f32": _SINGLES, "bool": _BOOLS}
 _COMPARISONS: dict[str, Operation] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -144,8 +207,8 @@ _COMPARISONS: dict[str, Operation] = {
 
 ARITY = {
     **dict.fromkeys([*_INDICES, *_REALS, *_COMPARISONS], 2),
-    **dict.fromkeys(["negate", "!", "abs", "bit_width", "sqrt", "exp", "tanh", "erf"], 1),
-    **dict.fromkeys(["select", "within"], 3),
+    **dict.fromkeys(["negate", "!", "abs", "bit_width", *_FUNCTIONS], 1),
+    **dict.fromkeys(["select", "within", "fma"], 3),
 }
 
 

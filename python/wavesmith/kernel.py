@@ -89,29 +89,32 @@ class Kernel:
 
     def __init__(self, path: str | os.PathLike[str], driver: Driver | None = None) -> None:
         file = self._file = KernelFile(Path(path))
+        signature = self._signature = file.signature
         self.name = file.name
         self.target = file.target
         self._driver = driver
         self._functions: dict[int, list[int]] = {}
         self._lock = threading.Lock()
         self._layout = functools.lru_cache(maxsize=256)(functools.partial(Layout, file))
-        self._required = {*(tensor.name for tensor in file.tensors), *file.scalars}
-        self._allowed = {*self._required, *file.sizes, "workspace"}
+        self._required = {*(tensor.name for tensor in signature.tensors), *signature.scalars}
+        self._allowed = {*self._required, *signature.extents, "workspace"}
         slots = {name: node.slot for name, node in file.program.parameters.items()}
         self._workspace_slot = slots["workspace"]
         self._scalars = [
-            (name, slots[name], _scalar_reader(name, type_)) for name, type_ in file.scalars.items()
+            (name, slots[name], _scalar_reader(name, type_)) for name, type_ in signature.scalars.items()
         ]
-        self._addresses = [(tensor.name, slots[tensor.name]) for tensor in file.tensors]
-        self._aligns = [max(file.align, BITS[tensor.type] // 8) for tensor in file.tensors]
-        positions = range(len(file.tensors))
-        #: Each output, with each other tensor.
+        self._addresses = [(tensor.name, slots[tensor.name]) for tensor in signature.tensors]
+        self._aligns = [max(tensor.align, BITS[tensor.type] // 8) for tensor in signature.tensors]
+        #: Each output, with each other tensor and whether the two may be the same memory.
         self._rivals = [
-            (i, j) for i in positions for j in positions if file.tensors[i].is_output and i != j
+            (i, j, other.name in output.may_share)
+            for i, output in enumerate(signature.tensors)
+            for j, other in enumerate(signature.tensors)
+            if output.is_output and i != j
         ]
 
     def __repr__(self) -> str:
-        takes = [*map(str, self._file.tensors), *self._file.scalars]
+        takes = [*map(str, self._signature.tensors), *self._signature.scalars]
         return f"<wavesmith.Kernel {self.name}({', '.join(takes)}) for {self.target}>"
 
     @functools.cached_property
@@ -134,6 +137,9 @@ class Kernel:
                 raise ArgumentError("the stream is given twice")
             stream = arguments.pop("stream")
         layout, values = self._evaluate(arguments)
+        for slot, message in self._file.requirements:
+            if not values[slot]:
+                raise ArgumentError(message)
         used = self._check_memory(layout, values)
         self._check_sharing(layout, used)
         self._check_workspace(arguments.get("workspace"), layout, values, used)
@@ -176,7 +182,8 @@ class Kernel:
             for name, _ in self._addresses
         ]
         sizes = [
-            _whole(name, arguments[name]) if name in arguments else None for name in file.sizes
+            _whole(name, arguments[name]) if name in arguments else None
+            for name in self._signature.extents
         ]
         layout = self._layout(tuple(views), tuple(sizes))
         values = layout.values.copy()
@@ -190,44 +197,41 @@ class Kernel:
 
     def _check_memory(self, layout: Layout, values: list[Any]) -> dict[int, int]:
         """Gives the address of each tensor that the launch reads or writes, by its position."""
-        file = self._file
+        file, signature = self._file, self._signature
         used = {}
         for i, (name, slot) in enumerate(self._addresses):
             address = values[slot]
             if address % self._aligns[i] != 0:
                 raise ArgumentError(
                     f"{name} is at {address:#x}, not at a multiple of {self._aligns[i]} bytes"
-                    + (", as [assume] promises" if self._aligns[i] == file.align else "")
+                    + (", as [assume] promises" if self._aligns[i] == signature.tensors[i].align else "")
                 )
             if layout.is_empty[i] or (name in file.read_if and not values[file.read_if[name].slot]):
                 continue
             if address == 0:
-                use = "writes" if file.tensors[i].is_output else "reads"
+                use = "writes" if signature.tensors[i].is_output else "reads"
                 raise ArgumentError(f"{name} is None or null, but this launch {use} it")
-            if file.dense and not layout.is_dense[i]:
+            if signature.dense and not layout.is_dense[i]:
                 raise ArgumentError(f"{name} is not contiguous, but [assume] promises dense = true")
             used[i] = address
         return used
 
     def _check_sharing(self, layout: Layout, used: dict[int, int]) -> None:
-        tensors, footprints = self._file.tensors, layout.footprints
-        for i, j in self._rivals:
+        tensors, footprints = self._signature.tensors, layout.footprints
+        for i, j, may_share in self._rivals:
             if i not in used or j not in used:
                 continue
-            if used[i] == used[j] and self._may_coincide(layout, i, j):
+            if may_share and used[i] == used[j] and layout.steps(i) == layout.steps(j):
                 continue
             if overlap(footprints[i], used[i], footprints[j], used[j]):
                 raise ArgumentError(
-                    f"the output {tensors[i].name} could overlap {tensors[j].name}; it may share "
-                    "memory only with an input of the same address, indices, element size and "
-                    "strides"
+                    f"the output {tensors[i].name} could overlap {tensors[j].name}"
+                    + (
+                        "; to share memory they need the same address and strides"
+                        if may_share
+                        else ", and the formula does not let those two share memory"
+                    )
                 )
-
-    def _may_coincide(self, layout: Layout, output: int, other: int) -> bool:
-        a, b = self._file.tensors[output], self._file.tensors[other]
-        steps = [[axis for axis in layout.axes[k] if axis[0] > 1] for k in (output, other)]
-        alike = (a.indices, BITS[a.type], steps[0]) == (b.indices, BITS[b.type], steps[1])
-        return alike and not b.is_output
 
     def _check_workspace(
         self, workspace: Any, layout: Layout, values: list[Any], used: dict[int, int]
@@ -251,7 +255,7 @@ class Kernel:
         scratch = footprint(needed)
         for i, address in used.items():
             if overlap(scratch, values[self._workspace_slot], layout.footprints[i], address):
-                raise ArgumentError(f"the workspace could overlap {self._file.tensors[i].name}")
+                raise ArgumentError(f"the workspace could overlap {self._signature.tensors[i].name}")
 
     def _dispatch(self, launch: Launch, values: list[Any]) -> Dispatch:
         grid = tuple([values[slot] for slot in launch.grid])

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from .arithmetic import BITS
 from .errors import ArgumentError, FileError
 from .expressions import run
-from .kernel_file import KernelFile, Tensor
+from .kernel_file import KernelFile
 from .overlap import footprint
+from .signature import MAX_SIZE, Index, Signature, Tensor
 from .spellings import plain_type_name
 
 MAX_SPAN = 2**48
@@ -100,33 +101,80 @@ def _is_dense(row_bytes: int, outer: Sequence[tuple[int, int]]) -> bool:
     return True
 
 
+class _Extent(NamedTuple):
+    """What a tensor's axis, or the call itself, says of a size."""
+
+    index: Index
+    length: int
+    source: str
+    packed: int = 1
+
+
+def _find_sizes(signature: Signature, extents: Sequence[_Extent]) -> dict[str, int]:
+    found = {name: (size, "the kernel") for name, size in signature.fixed.items()}
+    # A packed axis cannot tell an odd size from the next even one, so the others come first.
+    for index, length, source, packed in sorted(extents, key=lambda extent: extent.packed):
+        if index.divisor == 1:
+            found.setdefault(index.name, (length * packed, source))
+    for name, divisor in signature.sizes.items():
+        if name not in found:
+            raise ArgumentError(f"no tensor gives the size of {name}; pass {name}=N")
+        size = found[name][0]
+        if not 0 <= size <= MAX_SIZE:
+            raise ArgumentError(f"{name} is {size}, but must be from 0 to {MAX_SIZE}")
+        if size % divisor != 0:
+            raise ArgumentError(f"{name} is {size}, but [assume] promises a multiple of {divisor}")
+    for index, length, source, packed in extents:
+        size, witness = found[index.name]
+        if length != (wanted := _ceil_div(size, index.divisor * packed)):
+            raise ArgumentError(
+                f"{source} has {length} along {index} where {wanted} are needed, "
+                f"since {witness} says that {index.name} = {size}"
+            )
+    return {name: size for name, (size, _) in found.items()}
+
+
 class Layout:
     """What follows from sizes and strides alone, checked. A kernel keeps it for calls alike."""
 
     def __init__(
         self, file: KernelFile, views: Sequence[View | None], given: Sequence[int | None]
     ) -> None:
-        self._file = file
-        present = [(t, view) for t, view in zip(file.tensors, views, strict=True) if view]
+        """`given` has an item for each of the signature's `extents`."""
+        signature = file.signature
+        present = [(t, view) for t, view in zip(signature.tensors, views, strict=True) if view]
         self.device: int | None = None
         for tensor, view in present:
             self._check_kind(tensor, view)
-        self._find_sizes(present, given)
+        extents = [
+            _Extent(index, size, "the call" if index.name == name else f"the call's {name}")
+            for (name, index), size in zip(signature.extents.items(), given, strict=True)
+            if size is not None
+        ]
+        for tensor, view in present:
+            for axis, index in enumerate(tensor.indices):
+                packed = _per_item(tensor) if axis == len(tensor.indices) - 1 else 1
+                extents.append(_Extent(index, view.shape[axis], tensor.name, packed))
+        self._sizes = _find_sizes(signature, extents)
 
         #: The size and the stride of each axis of each tensor.
-        self.axes = [self._axes(*pair) for pair in zip(file.tensors, views, strict=True)]
+        self.axes = [self._axes(*pair) for pair in zip(signature.tensors, views, strict=True)]
         self.is_empty = [any(size == 0 for size, _ in axes) for axes in self.axes]
-        in_bytes = [_in_bytes(*pair) for pair in zip(file.tensors, self.axes, strict=True)]
+        in_bytes = [_in_bytes(*pair) for pair in zip(signature.tensors, self.axes, strict=True)]
         self.is_dense = [_is_dense(*each) for each in in_bytes]
         self.footprints = [footprint(*each) for each in in_bytes]
         self.values = file.program.values.copy()
         parameters = file.program.parameters
         for name, size in self._sizes.items():
             self.values[parameters[name].slot] = size
-        for tensor, axes in zip(file.tensors, self.axes, strict=True):
-            for index, (_, stride) in zip(tensor.indices, axes, strict=True):
-                self.values[parameters[tensor.stride_name(index)].slot] = stride
+        for tensor, axes in zip(signature.tensors, self.axes, strict=True):
+            for axis, (_, stride) in enumerate(axes):
+                self.values[parameters[tensor.stride_name(axis)].slot] = stride
         run(file.program.layout_steps, self.values)
+
+    def steps(self, tensor: int) -> list[tuple[int, int]]:
+        """The size and the stride of each axis whose stride matters."""
+        return [axis for axis in self.axes[tensor] if axis[0] > 1]
 
     def _check_kind(self, tensor: Tensor, view: View) -> None:
         if not len(view.shape) == len(view.strides) == len(tensor.indices):
@@ -147,42 +195,6 @@ class Layout:
                 f"but {self._first_on_device} is on device {self.device}"
             )
 
-    def _find_sizes(
-        self, present: Sequence[tuple[Tensor, View]], given: Sequence[int | None]
-    ) -> None:
-        axes = [
-            (tensor, index, extent, _per_item(tensor) if index is tensor.indices[-1] else 1)
-            for tensor, view in present
-            for index, extent in zip(tensor.indices, view.shape, strict=False)
-        ]
-        found = {
-            name: (size, "the call")
-            for name, size in zip(self._file.sizes, given, strict=True)
-            if size is not None
-        }
-        # A packed axis cannot tell an odd size from the next even one, so the others come first.
-        for tensor, index, extent, packed in sorted(axes, key=lambda axis: axis[3]):
-            if index.divisor == 1:
-                found.setdefault(index.name, (extent * packed, tensor.name))
-        for name, divisor in self._file.sizes.items():
-            if name not in found:
-                raise ArgumentError(f"no tensor gives the size of {name}; pass {name}=N")
-            size = found[name][0]
-            if not 0 <= size < 2**31:
-                raise ArgumentError(f"{name} is {size}, but must be from 0 to {2**31 - 1}")
-            if size % divisor != 0:
-                raise ArgumentError(
-                    f"{name} is {size}, but [assume] promises a multiple of {divisor}"
-                )
-        for tensor, index, extent, packed in axes:
-            size, source = found[index.name]
-            if extent != (wanted := _ceil_div(size, index.divisor * packed)):
-                raise ArgumentError(
-                    f"{tensor.name} has {extent} along {index} where {wanted} are needed, "
-                    f"since {source} says that {index.name} = {size}"
-                )
-        self._sizes = {name: size for name, (size, _) in found.items()}
-
     def _axes(self, tensor: Tensor, view: View | None) -> list[tuple[int, int]]:
         sizes = [_ceil_div(self._sizes[index.name], index.divisor) for index in tensor.indices]
         if not sizes:
@@ -192,12 +204,12 @@ class Layout:
             raise ArgumentError(
                 f"the last index of {tensor} must have the stride 1, not {view.strides[-1]}"
             )
-        step = max(self._file.align * 8 // BITS[tensor.type], 1)
+        step = max(tensor.align * 8 // BITS[tensor.type], 1)
         axes = [(sizes[-1], 1)]
         for axis in reversed(range(len(sizes) - 1)):
             if view and has_memory and sizes[axis] > 1:
                 stride = view.strides[axis] * _per_item(tensor)
-                self._check_stride(tensor.stride_name(tensor.indices[axis]), stride, step)
+                self._check_stride(tensor, axis, stride, step)
             else:
                 # Nothing follows this stride, and PyTorch leaves any number there.
                 stride = _ceil_div(min(axes[0][0] * axes[0][1], MAX_SPAN), step) * step
@@ -210,11 +222,13 @@ class Layout:
             )
         return axes
 
-    def _check_stride(self, name: str, stride: int, step: int) -> None:
+    @staticmethod
+    def _check_stride(tensor: Tensor, axis: int, stride: int, step: int) -> None:
+        name = tensor.stride_name(axis)
         if not 0 <= stride <= MAX_SPAN:
             raise ArgumentError(f"{name} is {stride}, but must be from 0 to 2^48")
         if stride % step != 0:
             raise ArgumentError(
-                f"{name} is {stride}, but [assume] promises align = {self._file.align} bytes, "
+                f"{name} is {stride}, but [assume] promises align = {tensor.align} bytes, "
                 f"so it must be a multiple of {step} elements"
             )

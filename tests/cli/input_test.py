@@ -78,7 +78,7 @@ class Files(Workplace):
             file = KernelFile(path)
             launches = [launch._replace(packing=launch.packing.format) for launch in file.launches]
             report = self.output("run", str(path), "--size", "i=3,j=70", "--json")
-            return file.tensors, file.scalars, file.code, launches, report
+            return file.signature.tensors, file.signature.scalars, file.code, launches, report
 
         before = meaning()
         typed = path.read_text().replace('"f16"', '"half"').replace('"f32"', '"Float"')

@@ -1,5 +1,7 @@
 #include "small_graph.hpp"
 
+#include <wavesmith/find.hpp>
+
 using namespace wavesmith;
 using namespace wavesmith::testing;
 
@@ -81,6 +83,88 @@ TEST_CASE("the verifier refuses bad arithmetic") {
        {R"(Multiply(accumulator: %s, a: %t, b: %t, instruction: "v_mfma_f32_16x16x16_f16"))",
         "does not multiply f32 by f32"}},
       R"(%total = MacroTile(type: "i32", axes: []))");
+}
+
+TEST_CASE("the verifier refuses a bad Reduce or Shuffle") {
+  const std::string declarations =
+      R"(%total = MacroTile(type: "f32", axes: []) )"
+      R"(%own = WaveTile(type: "f32", dims: []) )"
+      R"(%all = WaveTile(type: "f32", dims: [], axes: [], layout: []) )"
+      R"(%half = WaveTile(type: "f16", dims: []))";
+  const auto reduce = [](const char* result, const char* tile, const char* by,
+                         const char* factors) {
+    return fmt::format(R"(Reduce(result: %{}, tile: %{}, by: "{}", factors: {}))", result, tile, by,
+                       factors);
+  };
+  check_bodies({{reduce("total", "macro", "mean", "[%macro]"), "`by` is \"sum\""},
+                {reduce("total", "macro", "sum", "[]"), "at least one factor"},
+                {reduce("total", "macro", "max", "[%macro, alpha]"), "a max has one factor"},
+                {reduce("total", "macro", "sum", "[%row]"), "a factor is i64"},
+                {reduce("total", "macro", "sum", "[%total]"), "cannot read its own result"},
+                {reduce("macro", "total", "sum", "[alpha]"), "%row, which the tile lacks"},
+                {reduce("own", "macro", "sum", "[alpha]"), "a MacroTile cannot meet registers"},
+                {reduce("own", "s", "sum", "[alpha], where: %row < 3"), "%row has no value"},
+                {reduce("half", "s", "sum", "[%half]"), "must hold f32, f64 or i32"},
+                {reduce("all", "s", "sum", "[%s]"), "the tile needs them too"},
+                {"Shuffle(result: %half, source: %half, flip: 1)", "32 or 64 bits"},
+                {"Shuffle(result: %own, source: %s, flip: 1)", "which the result lacks"},
+                {"Shuffle(result: %s, source: %t, flip: 64)", "below the wave size"}},
+               declarations);
+  const SmallGraph test(reduce("own", "s", "sum", "[%t, fma(alpha, 2, 1)], where: %e < n"),
+                        declarations);
+  // The tile gives only the space.
+  const Op op = test.graph().ops("Reduce").at(0);
+  CHECK((reads(op, test.coord("%t")) && !reads(op, test.coord("%s"))));
+  CHECK((reads(op, test.coord("%own")) && writes(op, test.coord("%own"))));
+  CHECK_CONTAINS(error_of([&] { test.expr("quick_rcp(f64(alpha))"); }), "does not take f64");
+  CHECK(substitute(test.expr("fma(f32(2), 3, round(f32(2.5))) + log2(f32(8))"), {}).text() ==
+        "f32(11.0)");
+}
+
+TEST_CASE("a misspelt hint is an error, and a plugin's own attribute is none") {
+  const auto loop = [](const char* more) {
+    return fmt::format("ForLoop(counter: %i, begin: 0, end: n, {}) {{}}", more);
+  };
+  check_bodies({{loop("tial: true"), "did you mean `tail`"},
+                {loop("sheduled: true"), "did you mean `scheduled`"},
+                {loop("tail: 1"), "`tail` must be true or false"},
+                {"NOP(stagge: 1)", "did you mean `stage`"}});
+  check_refused(small_text("", R"(%x = WaveTile(type: "f32", dims: [], direkt: true))"), "test:4",
+                "did you mean `direct`");
+  for (const char* own :
+       {"hurried: true", "tile: true", "state: \"hot\"", "tail: true, tall: true"})
+    CHECK_NOTHROW(SmallGraph(loop(own)));
+}
+
+TEST_CASE("tiles that meet must hold the same elements") {
+  const auto tile = [](const char* name, const char* type, const char* axes, const char* layout) {
+    return fmt::format(R"(%{} = WaveTile(type: "{}", dims: [%e], axes: [{}], layout: [{}]) )", name,
+                       type, axes, layout);
+  };
+  const std::string declarations =
+      "%m = Dimension(size: 32) %n = Dimension(size: 16) %k = Dimension(size: 16) " +
+      tile("d", "f32", "%m, %n", "%wave * 16 + %lane / 16 * 4 + %e, %lane % 16") +
+      tile("same", "f32", "%n, %m",
+           "%lane % 4 + %lane / 4 % 4 * 4, %lane / 16 * 4 + %e + %wave * 16") +
+      tile("turned", "f32", "%m, %n", "%wave * 16 + %lane / 16 * 4 + %e, 15 - %lane % 16") +
+      tile("a", "f16", "%m, %k", "%wave * 16 + %lane % 16, %e * 4 + %lane / 16") +
+      tile("b", "f16", "%k, %n", "%e * 4 + %lane / 16, %lane % 16") +
+      tile("other_k", "f16", "%k, %n", "%lane / 16 * 4 + %e, %lane % 16") +
+      tile("one_wave", "f16", "%m, %k", "%lane % 16, %e * 4 + %lane / 16");
+  const auto multiply = [](const char* d, const char* a, const char* b) {
+    return fmt::format(
+        R"(Multiply(accumulator: %{}, a: %{}, b: %{}, instruction: "v_mfma_f32_16x16x16_f16") )", d,
+        a, b);
+  };
+  check_bodies({{"Assign(result: %d, value: %turned)", "along %n"},
+                {R"(Reduce(result: %same, tile: %d, by: "sum", factors: [%turned]))", "along %n"},
+                {multiply("d", "a", "b") + multiply("turned", "a", "b"), "along %n"},
+                {multiply("d", "a", "other_k"), "along %k"},
+                {multiply("d", "one_wave", "b"), "along %m"},
+                {multiply("d", "b", "a"), "do not hold the same elements"}},
+               declarations);
+  CHECK_NOTHROW(SmallGraph("Assign(result: %d, value: %same + %s) " + multiply("same", "a", "b"),
+                           declarations));
 }
 
 TEST_CASE("an operation on a MacroTile cannot tell lanes or waves apart") {

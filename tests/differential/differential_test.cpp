@@ -40,11 +40,13 @@ struct Tally {
   int64_t undecided = 0;
 };
 
+using DrawKernel = Kernel (*)(Random&, const Machine&);
+
 class Trial {
 public:
-  Trial(int64_t seed, const std::vector<Machine>& machines)
+  Trial(int64_t seed, const std::vector<Machine>& machines, DrawKernel draw)
       : seed_(seed), random_(seed), machine_(random_.pick(machines)),
-        kernel_(draw_kernel(random_, machine_)), options_(draw_options(random_, kernel_)),
+        kernel_(draw(random_, machine_)), options_(draw_options(random_, kernel_)),
         data_(draw_data(random_, kernel_, options_)) {
     folder_.write("drawn.toml", kernel_.text());
   }
@@ -53,7 +55,11 @@ public:
     std::string flags = data_.null_flags;
     for (const auto& [pass, setting] : options_.settings)
       flags += set_flag(pass, setting);
-    const Outcome emulated = run(flags);
+    Outcome emulated = run(flags);
+    if (emulated.status == 2 && emulated.json().string("/error/message").starts_with("--alias")) {
+      data_.alias_flag.clear();
+      emulated = run(flags);
+    }
     if (emulated.status == 2 && options_.may_not_fit() &&
         std::regex_search(emulated.json().string("/error/message"), known_refusal)) {
       ++tally.refused;
@@ -95,7 +101,8 @@ private:
   }
 
   std::string arguments(const std::string& flags) const {
-    return " --target " + machine_.name + options_.pipeline_flags + data_.flags + flags;
+    return " --target " + machine_.name + options_.pipeline_flags + data_.flags + data_.alias_flag +
+           flags;
   }
 
   Outcome run(const std::string& flags) const {
@@ -131,16 +138,14 @@ private:
   TemporaryFolder folder_;
 };
 
-} // namespace
-
-TEST_CASE("each random configuration is right, or is refused for a known reason") {
+void check_draws(const Names& targets, DrawKernel draw) {
   const int64_t first = from_environment("WAVESMITH_FIRST_SEED", 0);
-  const int64_t draws = from_environment("WAVESMITH_DRAWS", 120);
-  const std::vector machines{read_machine("gfx90a"), read_machine("gfx942"),
-                             read_machine("gfx950")};
+  const int64_t draws = from_environment("WAVESMITH_DRAWS", 100);
+  std::vector<Machine> machines;
+  std::ranges::transform(targets, std::back_inserter(machines), read_machine);
   Tally tally;
   for (int64_t seed = first; seed < first + draws; ++seed)
-    Trial(seed, machines).check(tally);
+    Trial(seed, machines, draw).check(tally);
   MESSAGE(fmt::format("{} draws from seed {}: {} refused; {} elements compared, {} undecided",
                       draws, first, tally.refused, tally.elements, tally.undecided));
   // A refusal or an undecided element tests nothing. A few draws say nothing of their share.
@@ -148,4 +153,14 @@ TEST_CASE("each random configuration is right, or is refused for a known reason"
     CHECK(tally.refused <= draws / 10);
     CHECK(tally.undecided <= tally.elements / 20);
   }
+}
+
+} // namespace
+
+TEST_CASE("tuned: one sum at most, under any tiling and options") {
+  check_draws({"gfx90a", "gfx942", "gfx950"}, draw_kernel);
+}
+
+TEST_CASE("general: the whole language") {
+  check_draws({"gfx90a", "gfx942", "gfx950", "sm_90"}, draw_general_kernel);
 }

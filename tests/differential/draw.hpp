@@ -38,16 +38,19 @@ struct Tensor {
   std::vector<Axis> axes;
   ws_type type;
   bool is_output = false;
-  std::string hidden_by; ///< a scalar that keeps it from being read, by being zero
+  std::string hidden_by;  ///< a scalar that keeps it from being read, by being zero
+  bool has_shape = false; ///< declared with its type
+  int64_t align = 1;
 };
 
 struct Index {
   std::string name;
   int64_t most; ///< the largest size that keeps a run cheap; 0 to follow the tile
   int64_t multiple_of = 1;
+  int64_t fixed = 0; ///< in [sizes], unless it is 0
 };
 
-enum class Family { product, reduction, elementwise };
+enum class Family { product, reduction, elementwise, general };
 
 struct Kernel {
   Family family;
@@ -55,7 +58,6 @@ struct Kernel {
   std::vector<Index> indices;
   std::vector<Tensor> tensors;
   std::map<std::string, ws_type> scalars;
-  int64_t align = 1;
   bool flushes = false;       ///< assume.flush_subnormals
   std::vector<Triple> shapes; ///< of the matrix instructions that take its operands as they are
   int operand_bits = 32;
@@ -78,11 +80,13 @@ struct Options {
 struct Data {
   std::string flags;
   bool is_extreme = false; ///< some numbers lie near the ends of their types
+  std::string alias_flag;  ///< which the formula may not allow
   std::string null_flags;  ///< only a graph that is past ConstantPropagation takes these
 };
 
-/// Always a formula that the machine supports.
+/// One sum at most, and outputs with the same indices.
 Kernel draw_kernel(Random& random, const Machine& machine);
+Kernel draw_general_kernel(Random& random, const Machine& machine);
 Options draw_options(Random& random, const Kernel& kernel);
 Data draw_data(Random& random, const Kernel& kernel, const Options& options);
 

@@ -24,13 +24,14 @@ public:
   Data draw() {
     Names sizes;
     for (const Index& index : kernel_.indices) {
-      sizes_[index.name] = round_up(size(index), index.multiple_of);
+      sizes_[index.name] =
+          index.fixed != 0 ? index.fixed : round_up(size(index), index.multiple_of);
       sizes.push_back(fmt::format("{}={}", index.name, sizes_[index.name]));
     }
     data_.flags = fmt::format(" --seed {}", random_.between(0, 99));
     if (!sizes.empty())
       data_.flags += fmt::format(" --size {}", fmt::join(sizes, ","));
-    data_.is_extreme = random_.percent(25);
+    data_.is_extreme = random_.percent(kernel_.family == Family::general ? 8 : 25);
     for (const auto& [name, type] : kernel_.scalars)
       if (random_.percent(20)) {
         zeros_.push_back(name);
@@ -80,8 +81,8 @@ private:
     for (const Tensor& output : kernel_.tensors)
       for (const Tensor& input : kernel_.tensors)
         if (output.is_output && !input.is_output && output.axes == input.axes &&
-            bit_size(output.type) == bit_size(input.type)) {
-          data_.flags += fmt::format(" --alias {}={}", output.name, input.name);
+            output.align == input.align && bit_size(output.type) == bit_size(input.type)) {
+          data_.alias_flag = fmt::format(" --alias {}={}", output.name, input.name);
           aliased_output_ = output.name;
           aliased_input_ = input.name;
           return;
@@ -89,7 +90,7 @@ private:
   }
 
   void lay_out(const Tensor& tensor) {
-    const int64_t step = std::max<int64_t>(kernel_.align * 8 / bit_size(tensor.type), 1);
+    const int64_t step = std::max<int64_t>(tensor.align * 8 / bit_size(tensor.type), 1);
     if (random_.percent(25))
       data_.flags += fmt::format(" --offset {}={}", tensor.name, step * random_.between(1, 7));
     if (tensor.axes.size() < 2 || random_.percent(55))

@@ -32,7 +32,7 @@ private:
       user->push_back(name);
   }
 
-  /// A sum of integers must be one of plain i8 factors.
+  /// The matrix instructions add up no integers but products of plain i8 factors.
   static Term real(const Term& term) {
     return term.is_real ? term : Term{term.text + " * 0.5", true};
   }
@@ -193,15 +193,17 @@ private:
 
   void store(Term value) {
     while (kernel_.statements.size() < 4 && random_.percent(25)) {
-      value = random_.percent(60) ? writer_.output(any_order(), value)
+      value = random_.percent(60) ? writer_.output(axes_of(any_order()), value)
                                   : writer_.temporary(any_order(), value);
       value = writer_.grow(value, free_, random_.between(0, 2));
     }
-    writer_.output(any_order(), value);
+    writer_.output(axes_of(any_order()), value);
   }
 
   void promise() {
-    kernel_.align = random_.pick({1, 4, 8, 16, 16, 16, 64});
+    const int64_t align = random_.pick({1, 4, 8, 16, 16, 16, 64});
+    for (Tensor& tensor : kernel_.tensors)
+      tensor.align = align;
     for (Index& index : kernel_.indices)
       if ((index.most == 0 || index.most >= 20) && random_.percent(70))
         index.multiple_of = index.name == "k" && index.most == 0

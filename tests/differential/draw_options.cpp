@@ -83,21 +83,22 @@ void skip_some(Random& random, Options& options) {
 
 void tune_for_sizes(Random& random, const Kernel& kernel, Options& options) {
   for (const Index& index : kernel.indices)
-    options.pipeline_flags +=
-        fmt::format(" --for-size {}={}", index.name,
-                    index.multiple_of * random.pick({1, 7, 16, 40, 96, 500, 4096, 14336}));
+    if (index.fixed == 0)
+      options.pipeline_flags +=
+          fmt::format(" --for-size {}={}", index.name,
+                      index.multiple_of * random.pick({1, 7, 16, 40, 96, 500, 4096, 14336}));
 }
 
 } // namespace
 
 Options draw_options(Random& random, const Kernel& kernel) {
   Options options{.tile = {128, 128, 1024 / kernel.operand_bits}};
-  const bool is_default = random.percent(20);
+  const bool is_default = random.percent(kernel.family == Family::general ? 60 : 20);
   if (random.percent(is_default ? 50 : 10))
     tune_for_sizes(random, kernel, options);
   if (is_default)
     return options;
-  if (kernel.family != Family::elementwise &&
+  if ((kernel.family == Family::product || kernel.family == Family::reduction) &&
       random.percent(kernel.family == Family::product ? 92 : 40))
     tile_sum(random, kernel, options);
   if (kernel.family == Family::elementwise && random.percent(50))

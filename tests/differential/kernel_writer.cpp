@@ -10,11 +10,15 @@ namespace {
 using wavesmith::is_float;
 using wavesmith::type_name;
 
-Term read(const Tensor& tensor) {
+std::string subscripts_of(const Tensor& tensor) {
   Names axes;
   for (const Axis& axis : tensor.axes)
     axes.push_back(axis.divisor == 1 ? axis.index : fmt::format("{}/{}", axis.index, axis.divisor));
-  return {fmt::format("{}[{}]", tensor.name, fmt::join(axes, ",")), is_float(tensor.type)};
+  return fmt::format("[{}]", fmt::join(axes, ","));
+}
+
+Term read(const Tensor& tensor) {
+  return {tensor.name + subscripts_of(tensor), is_float(tensor.type)};
 }
 
 bool runs_over(const Tensor& tensor, const Names& indices) {
@@ -35,11 +39,19 @@ std::string Kernel::text() const {
   std::string file = fmt::format("name = \"drawn\"\ncompute = \"\"\"\n{}\n\"\"\"\n[types]\n",
                                  fmt::join(statements, "\n"));
   for (const Tensor& tensor : tensors)
-    file += fmt::format("{} = \"{}\"\n", tensor.name, type_name(tensor.type));
+    file += fmt::format("{} = \"{}{}\"\n", tensor.name, type_name(tensor.type),
+                        tensor.has_shape ? subscripts_of(tensor) : "");
   for (const auto& [name, type] : scalars)
     file += fmt::format("{} = \"{}\"\n", name, type_name(type));
-  std::string promises = align > 1 ? fmt::format("align = {}\n", align) : "";
-  promises += flushes ? "flush_subnormals = true\n" : "";
+  std::string sizes;
+  for (const Index& index : indices)
+    if (index.fixed != 0)
+      sizes += fmt::format("{} = {}\n", index.name, index.fixed);
+  file += sizes.empty() ? "" : "[sizes]\n" + sizes;
+  std::string promises = flushes ? "flush_subnormals = true\n" : "";
+  for (const Tensor& tensor : tensors)
+    if (tensor.align > 1)
+      promises += fmt::format("align.{} = {}\n", tensor.name, tensor.align);
   for (const Index& index : indices)
     if (index.multiple_of > 1)
       promises += fmt::format("multiple_of.{} = {}\n", index.name, index.multiple_of);
@@ -49,6 +61,11 @@ std::string Kernel::text() const {
 ws_type KernelWriter::input_type() {
   return random_.percent(40) ? random_.pick<ws_type>({WS_F32, WS_F16})
                              : random_.pick(machine_.types);
+}
+
+ws_type KernelWriter::output_type() {
+  const ws_type type = input_type();
+  return type == WS_E2M1 || type == WS_E8M0 ? output_type() : type;
 }
 
 Term KernelWriter::input(Tensor tensor) {
@@ -86,6 +103,8 @@ Term KernelWriter::leaf(const Names& indices) {
 // Here and in binary(), operands are kept where the result is well defined, so that the check
 // decides nearly every element.
 Term KernelWriter::unary(const Term& term) {
+  if (random_.percent(30))
+    return rare_unary(term);
   if (random_.percent(45))
     return {fmt::format("{}({})", random_.pick({"relu", "abs", "-"}), term.text), term.is_real};
   const char* pattern = random_.pick(
@@ -93,8 +112,34 @@ Term KernelWriter::unary(const Term& term) {
   return {fmt::format(fmt::runtime(pattern), term.text), true};
 }
 
+Term KernelWriter::rare_unary(const Term& term) {
+  if (random_.percent(35)) {
+    const ws_type type = output_type();
+    return {fmt::format("{}({})", type_name(type), term.text), is_float(type)};
+  }
+  const Term pattern = random_.pick<Term>({{"log(abs({}) + 1)", true},
+                                           {"log2(abs({}) + 0.5)", true},
+                                           {"exp2(min({}, 3))", true},
+                                           {"rsqrt(abs({}) + 1)", true},
+                                           {"pow(abs({}) + 1, 0.7)", true},
+                                           {"erf({})", true},
+                                           {"sin({})", true},
+                                           {"cos({})", true},
+                                           {"floor({})", term.is_real},
+                                           {"round({})", term.is_real},
+                                           {"({})^2", term.is_real},
+                                           {"({})^3", term.is_real},
+                                           {"({} % 3)", term.is_real},
+                                           {"({} > 0)", false}});
+  return {fmt::format(fmt::runtime(pattern.text), term.text), pattern.is_real};
+}
+
 Term KernelWriter::binary(const Term& left, const Term& right) {
   const bool is_real = left.is_real || right.is_real;
+  if (random_.percent(6))
+    return {fmt::format("where({} {} {}, 2, -1)", left.text, random_.pick({"<", ">=", "==", "!="}),
+                        right.text),
+            false};
   // A quotient of integers may become a float later, and then it must say that it rounds down.
   const char* quotient =
       is_real && random_.percent(90) ? "({} / (abs({}) + 1))" : "({} // (abs({}) + 1))";
@@ -118,23 +163,16 @@ Term KernelWriter::grow(Term term, const Names& indices, int64_t steps) {
   return term;
 }
 
-Term KernelWriter::assign(const std::string& name, const Names& indices, const Term& value) {
-  const std::string place = fmt::format("{}[{}]", name, fmt::join(indices, ","));
+Term KernelWriter::temporary(const Names& indices, const Term& value) {
+  const std::string place = fmt::format("{}[{}]", fresh_name('T'), fmt::join(indices, ","));
   kernel_.statements.push_back(place + " = " + value.text);
   return {place, value.is_real};
 }
 
-Term KernelWriter::temporary(const Names& indices, const Term& value) {
-  return assign(fresh_name('T'), indices, value);
-}
-
-Term KernelWriter::output(const Names& indices, const Term& value) {
-  ws_type type = input_type();
-  while (type == WS_E2M1 || type == WS_E8M0)
-    type = input_type();
-  const std::string name = fresh_name('D');
-  kernel_.tensors.push_back({name, axes_of(indices), type, true});
-  return assign(name, indices, value);
+Term KernelWriter::output(const std::vector<Axis>& axes, const Term& value) {
+  const std::string place = input({fresh_name('D'), axes, output_type(), true}).text;
+  kernel_.statements.push_back(place + " = " + value.text);
+  return {place, value.is_real};
 }
 
 } // namespace differential

@@ -17,7 +17,9 @@ public:
   KernelWriter(Random& random, const Machine& machine, Kernel& kernel)
       : random_(random), machine_(machine), kernel_(kernel) {}
 
+  std::string fresh_name(char letter) { return letter + std::to_string(++names_); }
   ws_type input_type();
+  ws_type output_type();
   /// Declares an input, and reads it.
   Term input(Tensor tensor);
   /// The same with a new name, any type and any order of the indices.
@@ -26,17 +28,16 @@ public:
 
   /// Puts `steps` operations around a term. Their other operands have only the given indices.
   Term grow(Term term, const Names& indices, int64_t steps);
+  Term binary(const Term& left, const Term& right);
 
   /// Each adds a statement, and reads its result.
   Term temporary(const Names& indices, const Term& value);
-  Term output(const Names& indices, const Term& value);
+  Term output(const std::vector<Axis>& axes, const Term& value);
 
 private:
   Term leaf(const Names& indices);
   Term unary(const Term& term);
-  Term binary(const Term& left, const Term& right);
-  Term assign(const std::string& name, const Names& indices, const Term& value);
-  std::string fresh_name(char letter) { return letter + std::to_string(++names_); }
+  Term rare_unary(const Term& term);
 
   Random& random_;
   const Machine& machine_;

@@ -6,22 +6,26 @@
 #include "core/text/text.hpp"
 #include "core/verify/verify.hpp"
 #include "host/launch/promises.hpp"
+#include "host/reference/reference.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::fuzz {
 namespace {
 
-/// A name's last letter picks its type. A result whose name starts in lower case is a temporary.
+/// A name's last letter picks its type. A result whose name starts in lower case is a temporary,
+/// and a single small letter is an index.
 Fields types_for(const std::vector<formula::Statement>& statements) {
   std::map<std::string, Data> types;
   const auto add = [&](const formula::Node& node) {
-    if (!node.name.empty())
+    const bool is_index = node.name.size() == 1 && node.name[0] >= 'a';
+    if (node.kind == formula::Kind::Access ||
+        (node.kind == formula::Kind::Scalar && !is_index && node.name != "inf"))
       types.emplace(node.name, type_name(WS_I32 + node.name.back() % (type_table.size() - WS_I32)));
   };
   for (const formula::Statement& statement : statements) {
-    add(statement.target);
-    formula::walk(statement.value, add);
+    formula::walk(statement.target, add);
+    formula::walk_reads(statement, add);
   }
   for (const formula::Statement& statement : statements)
     if (statement.target.name[0] >= 'a')
@@ -50,6 +54,29 @@ host::Parameters parameters_near(int64_t number, const formula::Signature& signa
   for (const formula::Tensor& tensor : signature.tensors)
     given.push_back({tensor.name.c_str(), {.integer = number << (given.size() % 32)}});
   return host::complete_parameters(signature, given);
+}
+
+/// Runs the reference at sizes of 3, on bits that are no numbers in particular.
+void evaluate_on_noise(const formula::Signature& signature) {
+  constexpr int64_t size = 3;
+  constexpr size_t most_indices = 6;
+  if (signature.indices.size() > most_indices ||
+      std::ranges::any_of(signature.statements, [](const formula::Statement& statement) {
+        return statement.target.operands.size() > most_indices;
+      }))
+    return;
+  std::vector<uint64_t> noise(size);
+  for (size_t i = 0; i < noise.size(); ++i)
+    noise[i] = 0x9e3779b97f4a7c15 * (i + 1);
+  host::ReferenceInputs inputs{std::vector<int64_t>(signature.sizes.size(), size),
+                               std::vector<double>(signature.scalars.size(), 2)};
+  for (const formula::Tensor& tensor : signature.tensors) {
+    host::InputView& view =
+        inputs.tensors.emplace_back(noise.data(), std::vector<int64_t>(tensor.indices.size()));
+    if (!view.strides.empty())
+      view.strides.back() = 1;
+  }
+  host::evaluate_formula(signature, inputs);
 }
 
 void launch(const core::Setting& table, const formula::Signature& signature) {
@@ -119,9 +146,10 @@ void formula_text(std::string_view input) {
         context.graph().value(Fields{{"compute", input}, {"types", types}}));
     for (const formula::Statement& statement : signature.statements)
       for (const std::string& index : formula::free_indices(statement.value))
-        require(formula::has(formula::free_indices(statement.target), index),
-                "an index has no value", index);
+        require(formula::find_named(statement.space, index) != nullptr, "an index has no value",
+                index);
     accepts([&] { parameters_near(3, signature); });
+    evaluate_on_noise(signature);
   });
 }
 

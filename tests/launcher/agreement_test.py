@@ -43,7 +43,7 @@ class Agreement(Suite):
         for path in kernels:
             with self.subTest(path.stem):
                 launchers = Launchers(path)
-                divisors = launchers.file.sizes
+                divisors = launchers.signature.sizes
                 calls = []
                 for _ in range(300):
                     large = draw.choice(list(divisors))

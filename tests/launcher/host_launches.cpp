@@ -22,12 +22,14 @@ host::Parameters parse(const std::string& line) {
   return parameters;
 }
 
-void check(const formula::Signature& signature, const host::Launcher& launcher,
-           const host::Parameters& parameters) {
+host::Parameters checked(const formula::Signature& signature, const host::Launcher& launcher,
+                         const host::Parameters& parameters) {
   std::vector<ws_parameter> given;
   for (const auto& [name, value] : parameters)
     given.push_back({name.c_str(), value});
-  host::check_addresses(signature, launcher, host::complete_parameters(signature, given));
+  host::Parameters complete = host::complete_parameters(signature, given);
+  host::check_addresses(signature, launcher, complete);
+  return complete;
 }
 
 std::string describe(const host::Launcher& launcher, const host::Parameters& parameters) {
@@ -52,9 +54,9 @@ int main(int count, char** words) try {
   const host::Launcher launcher(session.source().at("launch"), signature);
   for (std::string line; std::getline(std::cin, line);) {
     try {
-      if (count > 2)
-        check(signature, launcher, parse(line));
-      std::cout << describe(launcher, parse(line)) << '\n';
+      const host::Parameters given = parse(line);
+      std::cout << describe(launcher, count > 2 ? checked(signature, launcher, given) : given)
+                << '\n';
     } catch (const Error&) {
       std::cout << "refused\n";
     }

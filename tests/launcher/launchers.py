@@ -35,6 +35,7 @@ class Launchers:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.file = KernelFile(path)
+        self.signature = self.file.signature
         source = (HERE / "recorder.c.in").read_text().replace("@NAME@", path.stem)
         library = path.with_suffix(".so")
         flags = ["-shared", "-fPIC", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
@@ -73,7 +74,7 @@ class Launchers:
         return run(*command, stdin="\n".join(lines)).splitlines()
 
     def header(self, call: Call) -> str:
-        named = {re.sub(r"\((\w+), (\w+)\)", r"_\1_\2", name): call[name] for name in call}
+        named = {re.sub(r"\((\w+), _?(\w+)\)", r"_\1_\2", name): call[name] for name in call}
         args = ctypes.byref(self.structure(**{"workspace_bytes": 2**62} | named))
         status = self.library.launch(args)
         notes = self.library.take_notes().decode()
@@ -81,11 +82,17 @@ class Launchers:
         assert (status, bool(self.reason)) in [(0, False), (1, True)]
         return f"refused{notes}" if status else f"{self.library.workspace_bytes(args)} {notes}"
 
+    def shape(self, tensor: Any, call: Call) -> list[int]:
+        extents = self.signature.extents.items()
+        given = {size: call[name] for name, (size, by) in extents if name in call and by == 1}
+        sizes = given | call | self.signature.fixed
+        return [-(-sizes[index.name] // index.divisor) for index in tensor.indices]
+
     def python(self, call: Call) -> str:
-        arguments = {name: call[name] for name in [*self.file.scalars, *self.file.sizes]}
-        for tensor in self.file.tensors:
-            shape = [-(-call[index.name] // index.divisor) for index in tensor.indices]
-            strides = [call[tensor.stride_name(index)] for index in tensor.indices[:-1]]
+        arguments = {name: call[name] for name in call.keys() & {*self.signature.scalars, *self.signature.extents}}
+        for tensor in self.signature.tensors:
+            shape = self.shape(tensor, call)
+            strides = [call[tensor.stride_name(axis)] for axis in range(len(shape) - 1)]
             if tensor.type == "e2m1":
                 shape[-1], strides = -(-shape[-1] // 2), [stride // 2 for stride in strides]
             arguments[tensor.name] = Tensor(call[tensor.name], tuple(shape), (*strides, 1))
@@ -100,17 +107,17 @@ class Launchers:
     def call(self, sizes: dict[str, int], draw: random.Random | None = None) -> Call:
         """Good arguments for these sizes. With `draw`, rows lie apart and addresses vary."""
         call: Call = {**sizes, "workspace": 1 << 60}
-        call |= {name: draw.choice([0.0, 1.5]) if draw else 1.0 for name in self.file.scalars}
-        for number, tensor in enumerate(self.file.tensors, 2):
-            align = max(self.file.align, BITS[tensor.type] // 8)
+        call |= {name: draw.choice([0.0, 1.5]) if draw else 1.0 for name in self.signature.scalars}
+        for number, tensor in enumerate(self.signature.tensors, 2):
+            align = max(tensor.align, BITS[tensor.type] // 8)
             call[tensor.name] = (number << 52) + (whole(draw, 8) * align if draw else 0)
-            step, stride = max(self.file.align * 8 // BITS[tensor.type], 1), 1
-            extents = [-(-sizes[index.name] // index.divisor) for index in tensor.indices]
+            step, stride = max(tensor.align * 8 // BITS[tensor.type], 1), 1
+            extents = self.shape(tensor, sizes)
             for axis in reversed(range(len(extents) - 1)):
                 # The module takes no stride from an axis that nothing steps along.
                 gap = whole(draw, 30) if draw and extents[axis] > 1 and 0 not in extents else 0
                 stride = -(-min(stride * extents[axis + 1] + gap, 2**48) // step) * step
-                call[tensor.stride_name(tensor.indices[axis])] = stride
+                call[tensor.stride_name(axis)] = stride
         return call
 
     def with_one_nan(self, line: str) -> str:

@@ -9,7 +9,7 @@ import wavesmith
 from launchers import Call, Launchers
 from support import SPLIT, Suite, kernel_text
 from wavesmith.arithmetic import BITS
-from wavesmith.kernel_file import Tensor
+from wavesmith.signature import Tensor
 
 BASE = 1 << 32
 DENSE = "[assume]\ndense = true\nflush_subnormals = true"
@@ -21,7 +21,7 @@ def shape_of(tensor: Tensor, call: Call) -> list[int]:
 
 def bytes_of(tensor: Tensor, call: Call) -> list[int]:
     """The oracle: where each element lies, in the order of the indices."""
-    strides = [call[tensor.stride_name(index)] for index in tensor.indices[:-1]] + [1]
+    strides = [call[tensor.stride_name(axis)] for axis in range(len(tensor.indices) - 1)] + [1]
     bits = BITS[tensor.type]
     return [
         call[tensor.name] + sum(i * s for i, s in zip(place, strides, strict=False)) * bits // 8 + k
@@ -42,16 +42,16 @@ def overlaps(tensors: list[Tensor], call: Call) -> bool:
 
 def scatter(launchers: Launchers, draw: random.Random) -> Call:
     """Small tensors close together. An output's axes nest, in any order; an input's need not."""
-    call = launchers.call({name: draw.choice([1, 2, 3, 3, 4]) for name in launchers.file.sizes})
+    call = launchers.call({name: draw.choice([1, 2, 3, 3, 4]) for name in launchers.signature.sizes})
     gaps = draw.choice([8, 40, 200])
-    for tensor in launchers.file.tensors:
+    for tensor in launchers.signature.tensors:
         shape, per_byte = shape_of(tensor, call), max(8 // BITS[tensor.type], 1)
         call[tensor.name] = BASE + draw.randrange(gaps) * max(BITS[tensor.type] // 8, 1)
         reach = shape[-1] if shape else 1
         for axis in draw.sample(range(len(shape[:-1])), len(shape[:-1])):
             least = reach if tensor.is_output or draw.random() < 0.5 else 0
             stride = -(-(least + draw.randrange(gaps)) // per_byte) * per_byte
-            call[tensor.stride_name(tensor.indices[axis])] = stride
+            call[tensor.stride_name(axis)] = stride
             reach += stride * (shape[axis] - 1)
     return call
 
@@ -105,7 +105,7 @@ class Memory(Suite):
         ):
             launchers = self.launchers(f"random{number}", compute, **types)
             calls = [scatter(launchers, draw) for _ in range(1500)]
-            tensors = launchers.file.tensors
+            tensors = launchers.signature.tensors
             cases = [(call, "could overlap" if overlaps(tensors, call) else "") for call in calls]
             self.hold_to_both_kinds(launchers, cases)
 

@@ -33,10 +33,13 @@ FORMS = {
     "i32": NUMBER_FORMS + INTEGER_FORMS,
     "f32": NUMBER_FORMS + ["sqrt(A)", "exp(A)", "tanh(A)", "erf(A)"],
 }
+FORMS["f32"] += [f"{name}(A)" for name in "floor round log log2 exp2 sin cos rsqrt".split()]
+FORMS["f32"] += ["pow(A, B)", "fma(A, A, A)"]
 # Which of +0 and -0 is the lesser is open, and adding 0 hides it.
 FORMS["f32"] += ["(min(A, B) + 0)", "(max(A, B) + 0)"]
 FORMS["f32"] += ["(min_nan(A, B) + 0)", "(max_nan(A, B) + 0)"]
-FORMS["f64"] = FORMS["f32"]
+FORMS["f64"] = FORMS["f32"].copy()
+FORMS["f32"] += ["quick_rcp(A)", "quick_rsqrt(A)", "quick_exp2(A)"]
 
 
 def expression(draw: random.Random, type_: str, depth: int) -> str:

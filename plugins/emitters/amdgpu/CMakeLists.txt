@@ -7,9 +7,11 @@ wavesmith_add_plugin(EmitAMDGPU
   SOURCES
     EmitAMDGPU.cpp
     machine/processor.cpp
-    select/accesses.cpp select/assigns.cpp select/builder.cpp select/division.cpp select/doubles.cpp
+    select/accesses.cpp select/assigns.cpp select/builder.cpp select/division.cpp
     select/float_values.cpp select/floats.cpp select/formats.cpp select/integer_values.cpp
-    select/integers.cpp select/interface.cpp select/packer.cpp select/select.cpp select/survey.cpp
+    select/integers.cpp select/interface.cpp select/packer.cpp select/pair_values.cpp
+    select/select.cpp select/shuffles.cpp
+    select/survey.cpp
     select/tiles.cpp select/values.cpp
     allocate/allocate.cpp allocate/liveness.cpp allocate/tuples.cpp
     waits/merge.cpp waits/waits.cpp
@@ -20,7 +22,7 @@ wavesmith_add_plugin(EmitAMDGPU
   TESTS
     tests/accesses_test.cpp tests/control_test.cpp tests/expressions_test.cpp tests/harness.cpp
     tests/hazards_test.cpp tests/matrix_test.cpp tests/narrow_test.cpp tests/output_test.cpp
-    tests/random_test.cpp
+    tests/random_test.cpp tests/shuffles_test.cpp
   LIBRARIES
     Boost::headers ${LLD_ELF} ${LLD_COMMON} LLVMAMDGPUAsmParser LLVMAMDGPUDesc LLVMDebugInfoDWARF
     LLVMObject LLVMOption LLVMTransformUtils)

@@ -56,6 +56,48 @@ int64_t count_of(const std::vector<std::string>& opcodes, std::string_view start
       opcodes, [&](const std::string& opcode) { return opcode.starts_with(start); });
 }
 
+/// Two kernels of different waves, which use every function, conversion and shuffle of a type.
+std::string ptx_of_all_functions(const std::string& type) {
+  std::string body;
+  for (const char* value :
+       {"fma(%t, %u, -%t)", "floor(%t) + round(%u)", "exp(%t) - exp2(%u)", "log(%t) * log2(%u)",
+        "sin(%t) / cos(%u)", "pow(%t, %u)", "rsqrt(%t) + sqrt(%u)", "tanh(%t) + erf(%u)",
+        "min_nan(%t, max_nan(%u, 2))", "scale(%t, abs(%u))", "select(bool(%t), %t, 1)",
+        "{0}(quick_rcp(quick_rsqrt(quick_exp2(f32(%t)))))", "{0}(f16(%t)) + {0}(bf16(%u))",
+        "{0}(i32(%t)) + {0}(i64(%u) % 7) + {0}(%lane + %e) + {0}(f16(%lane))"})
+    body += fmt::format("Assign(result: %t, value: {})\n", fmt::format(fmt::runtime(value), type));
+  TestGraph test(fmt::format(R"(wavesmith graph 1
+    properties: ["synchronised", "addressed", "arguments_lowered"]
+    coordinates {{
+      X = Parameter(type: "i64") %X = Argument(type: "ptr", value: X)
+      %x = Tensor(type: "{0}", base: X, sizes: [64], strides: [1])
+      %y = Tensor(type: "bf16", base: X, sizes: [64], strides: [1])
+      %lane = Lane(size: 32) %e = Unroll(size: 2) %h = WaveTile(type: "bf16", dims: [%e])
+      %t = WaveTile(type: "{0}", dims: [%e]) %u = WaveTile(type: "{0}", dims: [%e])
+    }} control {{
+      Kernel(waves: 2, grid: [1], arguments: [%X]) {{
+        LoadTiled(tile: %t, tensor: %x, {2}, valid: %lane < 9)
+        Shuffle(result: %u, source: %t, flip: 5)
+        {1}
+        StoreTiled(tile: %t, tensor: %x, {2})
+      }}
+      Kernel(waves: 5, grid: [1], arguments: [%X]) {{
+        Assign(result: %h, value: bf16(f32(%lane + %e)))
+        StoreTiled(tile: %h, tensor: %y, {2})
+      }}
+    }})",
+                             type, body, "base: %X, offset: %lane * 16, width: 2, at: {%e: 0}"),
+                 "sm_90");
+  test.apply("EmitPTX");
+  return test.file(".ptx");
+}
+
+Outcome run_ptxas(const std::string& ptx) {
+  const TemporaryFolder folder;
+  return run_shell(fmt::format("{} -arch sm_90 -v {} -o {}", quote(PTXAS),
+                               quote(folder.write("k.ptx", ptx)), quote(folder.path("k.cubin"))));
+}
+
 const std::string small_tile = "--set ChooseTiling.tile=[64,64,32] ";
 
 } // namespace
@@ -128,7 +170,6 @@ TEST_CASE("what it does not cover is refused by name") {
   CHECK_CONTAINS(refusal(shipped("dgemm")), "f64");
   CHECK_CONTAINS(refusal(shipped("gemm_i8")), "i8");
   CHECK_CONTAINS(refusal(shipped("gemm_mxfp4")), "e2m1");
-  CHECK_CONTAINS(refusal(kernel("Z[i] = a * X[i]", "X = 'f32', Z = 'f32', a = 'f64'")), "f64");
 }
 
 TEST_CASE("a target's file cannot put its own text into the code") {
@@ -157,11 +198,21 @@ TEST_CASE("ptxas takes the text" * doctest::skip(std::string_view(PTXAS).empty()
             small_tile + "--set SplitK.splits=2 --skip FastDivision"},
            {shipped("linear_gelu"), small_tile + "--skip AddDirect2LDS"},
            {functions, ""}}) {
-    const TemporaryFolder folder;
-    const Outcome outcome = run_shell(fmt::format(
-        "{} -arch sm_90 -v {} -o {}", quote(PTXAS),
-        quote(folder.write("k.ptx", ptx_of(source, flags))), quote(folder.path("k.cubin"))));
+    const Outcome outcome = run_ptxas(ptx_of(source, flags));
     CHECK_RIGHT(outcome);
     CHECK_CONTAINS(outcome.out + outcome.err, " 0 bytes spill stores");
   }
+}
+
+TEST_CASE("what has an instruction of its own takes that") {
+  const std::string ptx = ptx_of_all_functions("f32");
+  for (const char* wanted :
+       {"shfl.sync.bfly.b32", "fma.rn.f32", "ex2.approx.ftz.f32", "rcp.approx.ftz.f32",
+        "rsqrt.approx.ftz.f32", "max.NaN.f32", "cvt.rn.bf16x2.f32", ".maxntid 64", ".maxntid 160"})
+    CHECK_CONTAINS(ptx, wanted);
+}
+
+TEST_CASE("ptxas takes every function" * doctest::skip(std::string_view(PTXAS).empty())) {
+  for (const char* type : {"f32", "f64"})
+    CHECK_RIGHT(run_ptxas(ptx_of_all_functions(type)));
 }

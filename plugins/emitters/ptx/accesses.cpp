@@ -65,9 +65,9 @@ private:
   }
 
   std::string opcode(std::string_view verb, const Operand& active) const {
-    const std::string shape = bytes_ == 2   ? "b16"
-                              : bytes_ == 4 ? "b32"
-                                            : fmt::format("v{}.b32", bytes_ / 4);
+    const int64_t each = std::clamp<int64_t>(bytes_, 2, bit_size(tile_.type()) == 64 ? 8 : 4);
+    const std::string shape = bytes_ == each ? fmt::format("b{}", 8 * each)
+                                             : fmt::format("v{}.b{}", bytes_ / each, 8 * each);
     return fmt::format("{}{}.{}.{}", active.empty() ? "" : "@" + active + " ", verb, space_, shape);
   }
 
@@ -81,7 +81,8 @@ private:
         bytes_ == 2 ? std::vector{tiles_.home(place)} : tiles_.destination_words(place, count_);
     if (!active.empty())
       for (const Operand& one : registers)
-        code_.move(bytes_ == 2 ? Width::half : Width::word, one, "0");
+        code_.move(bytes_ == 2 ? Width::half : std::max(width_of(tile_.type()), Width::word), one,
+                   "0");
     const Value exchange = op_.get("instruction");
     if (exchange)
       code_.emit(known_read(exchange.string()), braced(registers), address);

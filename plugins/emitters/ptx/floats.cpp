@@ -4,68 +4,134 @@
 #include <wavesmith/draft/approximations.hpp>
 #include <wavesmith/draft/numeric.hpp>
 
-#include <numbers>
+#include <cfloat>
 
 namespace ptx {
 namespace {
 
 using namespace wavesmith;
 
-constexpr float log2e = std::numbers::log2e_v<float>;
-
-Operand real(double value) {
-  return fmt::format("0f{:08X}", std::bit_cast<uint32_t>(static_cast<float>(value)));
-}
-
-class Functions {
+/// Operations on floats of one type. It is also the machine that follows a recipe.
+class Floats {
 public:
-  explicit Functions(Code& code) : code_(code) {}
+  Floats(Code& code, ws_type type)
+      : code_(code), type_(type), width_(width_of(type)), bits_(bit_size(type)),
+        fraction_bits_(type == WS_F64 ? 52 : 23), bias_(type == WS_F64 ? 1023 : 127) {}
 
-  template <class... Operands> Operand f32(std::string_view opcode, const Operands&... operands) {
-    return code_.compute(Width::word, std::string(opcode) + ".f32", operands...);
-  }
-  Operand compare(std::string_view relation, const Operand& a, const Operand& b) {
-    return code_.compute(Width::predicate, fmt::format("setp.{}.f32", relation), a, b);
-  }
-  Operand where(const Operand& condition, const Operand& yes, const Operand& no) {
-    return code_.select(Width::word, condition, yes, no);
+  Operand number(double value) const {
+    return type_ == WS_F64 ? fmt::format("0d{:016X}", encode(type_, value))
+                           : fmt::format("0f{:08X}", encode(type_, value));
   }
 
-  Operand exp(const Operand& x) { return f32("ex2.approx", f32("mul.rn", x, real(log2e))); }
-
-  Operand tanh(const Operand& x) {
-    const Operand size = f32("abs", x);
-    const Operand square = f32("mul.rn", x, x);
-    const Operand series = f32("mul.rn", square, polynomial(square, approximations::tanh_near));
-    const Operand near = f32("fma.rn", series, x, x);
-    const Operand power = f32("ex2.approx", f32("mul.rn", size, real(2 * log2e)));
-    const Operand far =
-        f32("fma.rn", f32("rcp.approx", f32("add.rn", power, real(1))), real(-2), real(1));
-    const Operand is_far = compare("ge", size, real(approximations::tanh_near_limit));
-    return where(is_far, f32("copysign", x, far), near);
+  Operand apply(ws_opcode opcode, std::span<const Operand> operands) {
+    static const std::map<ws_opcode, std::string_view> single_instructions{
+        {WS_NEG, "neg"},
+        {WS_ABS, "abs"},
+        {WS_ADD, "add.rn"},
+        {WS_SUB, "sub.rn"},
+        {WS_MUL, "mul.rn"},
+        {WS_FMA, "fma.rn"},
+        {WS_DIV, "div.rn"},
+        {WS_SQRT, "sqrt.rn"},
+        {WS_MIN, "min"},
+        {WS_MAX, "max"},
+        {WS_QUICK_RCP, "rcp.approx.ftz"},
+        {WS_QUICK_RSQRT, "rsqrt.approx.ftz"},
+        {WS_QUICK_EXP2, "ex2.approx.ftz"}};
+    if (const auto found = single_instructions.find(opcode); found != single_instructions.end())
+      return real(found->second, fmt::format("{}", fmt::join(operands, ", ")));
+    const Operand& a = operands.front();
+    const Operand& b = operands[1 % operands.size()];
+    switch (opcode) {
+    case WS_FLOOR: return real(fmt::format("cvt.rmi.{}", type_name(type_)), a);
+    case WS_ROUND: return real(fmt::format("cvt.rni.{}", type_name(type_)), a);
+    case WS_MIN_NAN: return extreme_or_nan("min", a, b);
+    case WS_MAX_NAN: return extreme_or_nan("max", a, b);
+    case WS_LT: return compare("lt", a, b);
+    case WS_LE: return compare("le", a, b);
+    case WS_EQ: return compare("eq", a, b);
+    case WS_NE: return compare("neu", a, b);
+    case WS_SELECT: return real("selp", b, operands[2], a);
+    case WS_SCALE: {
+      const Operand product = real("mul.rn", a, b);
+      return real("selp", number(0), product, compare("eq", a, number(0)));
+    }
+    case recipe::copy_sign: return real("copysign", b, a);
+    case recipe::times_power: return times_power(a, b);
+    case recipe::mantissa:
+    case recipe::exponent: return split(a, opcode == recipe::mantissa);
+    default: return follow_recipe(opcode, operands);
+    }
   }
 
-  Operand erf(const Operand& x) {
-    const Operand size = f32("abs", x);
-    const Operand near =
-        f32("fma.rn", polynomial(f32("mul.rn", x, x), approximations::erf_near), x, x);
-    const Operand past_one =
-        f32("add.rn", f32("min", size, real(approximations::erf_far_limit)), real(-1));
-    const Operand far =
-        f32("sub.rn", real(1), f32("ex2.approx", polynomial(past_one, approximations::erf_far)));
-    const Operand is_far = compare("ge", size, real(1));
-    return where(is_far, f32("copysign", x, far), near);
+  template <class Compute>
+  Operand seldom(const Operand& condition, const Operand& otherwise, const Compute& compute) {
+    const Operand result = real("mov", otherwise);
+    const std::string end = code_.fresh_label();
+    code_.emit(fmt::format("@!{} bra", condition), end);
+    code_.move(width_, result, compute());
+    code_.place(end);
+    return result;
   }
 
 private:
-  Operand polynomial(const Operand& x, std::span<const double> coefficients) {
-    Operand sum = real(coefficients.front());
-    for (const double coefficient : coefficients.subspan(1))
-      sum = f32("fma.rn", sum, x, real(coefficient));
-    return sum;
+  template <class... Operands> Operand real(std::string_view opcode, const Operands&... operands) {
+    return code_.compute(width_, fmt::format("{}.{}", opcode, type_name(type_)), operands...);
+  }
+  /// On an integer as wide as the float. `opcode` ends in the letter of its type.
+  template <class... Operands> Operand whole(std::string_view opcode, const Operands&... operands) {
+    return code_.compute(width_, fmt::format("{}{}", opcode, bits_), operands...);
+  }
+  Operand compare(std::string_view relation, const Operand& a, const Operand& b) {
+    return code_.compute(Width::predicate, fmt::format("setp.{}.{}", relation, type_name(type_)), a,
+                         b);
+  }
+
+  /// f64 has no form that passes a NaN on.
+  Operand extreme_or_nan(std::string_view name, const Operand& a, const Operand& b) {
+    if (type_ == WS_F32)
+      return real(fmt::format("{}.NaN", name), a, b);
+    const Operand extreme = real(name, a, b);
+    return real("selp", extreme, number(NAN), compare("num", a, b));
+  }
+
+  /// In two halves, each of which is a normal number.
+  Operand times_power(Operand x, const Operand& power) {
+    const Operand all = real(fmt::format("cvt.rni.s{}", bits_), power);
+    const Operand half = whole("shr.s", all, 1);
+    for (const Operand& part : {half, whole("sub.s", all, half)})
+      x = real("mul.rn", x, whole("shl.b", whole("add.s", part, bias_), fraction_bits_));
+    return x;
+  }
+
+  Operand split(const Operand& x, bool wants_mantissa) {
+    constexpr int boost = 64;
+    const Operand is_subnormal = compare("lt", x, number(type_ == WS_F64 ? DBL_MIN : FLT_MIN));
+    const Operand normal =
+        real("selp", real("mul.rn", x, number(std::ldexp(1, boost))), x, is_subnormal);
+    if (wants_mantissa)
+      return whole("or.b", whole("and.b", normal, (int64_t{1} << fraction_bits_) - 1),
+                   encode(type_, 0.5));
+    const Operand field = whole("shr.u", normal, fraction_bits_);
+    const Operand exponent =
+        whole("sub.s", field, whole("selp.s", bias_ - 1 + boost, bias_ - 1, is_subnormal));
+    return code_.compute(width_, fmt::format("cvt.rn.{}.s{}", type_name(type_), bits_), exponent);
+  }
+
+  /// lg2.approx is not accurate near 1.
+  Operand follow_recipe(ws_opcode opcode, std::span<const Operand> operands) {
+    const std::optional<recipe::Term> term = recipe::Functions(type_, false).of(opcode);
+    if (!term)
+      fail("opcode {} does not take reals", opcode);
+    return recipe::Follower<Floats, Operand>(*this, operands)(*term);
   }
 
   Code& code_;
+  ws_type type_;
+  Width width_;
+  int bits_;
+  int fraction_bits_;
+  int bias_;
 };
 
 } // namespace
@@ -77,55 +143,30 @@ Width width_of(ws_type type) {
   case WS_BF16: return Width::half;
   case WS_F32:
   case WS_I32: return Width::word;
+  case WS_F64:
   case WS_I64: return Width::wide;
-  default: refuse("the type {} is not supported; there are f32, f16 and bf16", type_name(type));
+  default:
+    refuse("the type {} is not supported; there are f64, f32, f16, bf16 and i32", type_name(type));
   }
 }
 
 Operand float_literal(Code& code, ws_type type, double value) {
-  uint64_t bits = 0;
-  const Width width = width_of(type);
-  write_element(type, &bits, 0, value);
-  return code.compute(width, width == Width::half ? "mov.b16" : "mov.b32",
-                      fmt::format("{:#x}", bits));
+  return code.compute(width_of(type), fmt::format("mov.b{}", bit_size(type)),
+                      fmt::format("{:#x}", encode(type, value)));
 }
 
 Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value) {
-  const Operand single =
-      from == WS_F32 ? value
-                     : code.compute(Width::word, fmt::format("cvt.f32.{}", type_name(from)), value);
-  return to == WS_F32
-             ? single
-             : code.compute(width_of(to), fmt::format("cvt.rn.{}.f32", type_name(to)), single);
+  // A 16-bit type widens exactly, so a stop at f32 changes nothing.
+  if (bit_size(from) == 16 && to != WS_F32)
+    return convert_float(code, to, WS_F32, convert_float(code, WS_F32, from, value));
+  return code.compute(width_of(to),
+                      fmt::format("cvt{}.{}.{}", bit_size(to) < bit_size(from) ? ".rn" : "",
+                                  type_name(to), type_name(from)),
+                      value);
 }
 
-Operand apply_float(Code& code, ws_opcode opcode, const Operand& a, const Operand& b) {
-  Functions in(code);
-  switch (opcode) {
-  case WS_NEG: return in.f32("neg", a);
-  case WS_ABS: return in.f32("abs", a);
-  case WS_SQRT: return in.f32("sqrt.rn", a);
-  case WS_EXP: return in.exp(a);
-  case WS_TANH: return in.tanh(a);
-  case WS_ERF: return in.erf(a);
-  case WS_ADD: return in.f32("add.rn", a, b);
-  case WS_SUB: return in.f32("sub.rn", a, b);
-  case WS_MUL: return in.f32("mul.rn", a, b);
-  case WS_DIV: return in.f32("div.rn", a, b);
-  case WS_MIN: return in.f32("min", a, b);
-  case WS_MAX: return in.f32("max", a, b);
-  case WS_MIN_NAN: return in.f32("min.NaN", a, b);
-  case WS_MAX_NAN: return in.f32("max.NaN", a, b);
-  case WS_LT: return in.compare("lt", a, b);
-  case WS_LE: return in.compare("le", a, b);
-  case WS_EQ: return in.compare("eq", a, b);
-  case WS_NE: return in.compare("neu", a, b);
-  case WS_SCALE: {
-    const Operand product = in.f32("mul.rn", a, b);
-    return in.where(in.compare("eq", a, real(0)), real(0), product);
-  }
-  default: fail("opcode {} does not take reals", opcode);
-  }
+Operand apply_float(Code& code, ws_opcode opcode, ws_type type, std::span<const Operand> operands) {
+  return Floats(code, type).apply(opcode, operands);
 }
 
 } // namespace ptx

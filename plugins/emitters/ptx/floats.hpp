@@ -1,4 +1,4 @@
-// Arithmetic in f32, and conversions between the types of float.
+// Arithmetic in f32 and f64, and conversions between the types of float.
 #pragma once
 
 #include "code.hpp"
@@ -13,7 +13,7 @@ Width width_of(ws_type type);
 Operand float_literal(Code& code, ws_type type, double value);
 /// Rounds to nearest even.
 Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value);
-/// Any operation on f32, a comparison included. Those with one operand ignore `b`.
-Operand apply_float(Code& code, ws_opcode opcode, const Operand& a, const Operand& b);
+/// Any operation on floats of `type`, a comparison included, or a step of a recipe.
+Operand apply_float(Code& code, ws_opcode opcode, ws_type type, std::span<const Operand> operands);
 
 } // namespace ptx

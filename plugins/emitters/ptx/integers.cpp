@@ -123,10 +123,12 @@ Operand Values::to_integer(Expr expr, Width width) {
   const Expr from = expr.operand(0);
   const Width own = width_of(expr.type());
   if (is_float(from.type())) {
-    const Operand real = of(convert(WS_F32, from));
-    const Operand rounded = code_.compute(own, fmt::format("cvt.rni.s{}.f32", bits_of(own)), real);
-    return resized(code_.select(own, apply_float(code_, WS_EQ, real, real), rounded, "0"), own,
-                   width, true);
+    const ws_type type = from.type() == WS_F64 ? WS_F64 : WS_F32;
+    const Operand real = of(convert(type, from));
+    const Operand rounded =
+        code_.compute(own, fmt::format("cvt.rni.s{}.{}", bits_of(own), type_name(type)), real);
+    const Operand is_number = apply_float(code_, WS_EQ, type, std::array{real, real});
+    return resized(code_.select(own, is_number, rounded, "0"), own, width, true);
   }
   if (own == Width::word && !Range(from).fits_signed())
     return code_.compute(own, "cvt.sat.s32.s64", wide(from));

@@ -4,6 +4,8 @@
 #include "copy_groups.hpp"
 #include "floats.hpp"
 
+#include <wavesmith/find.hpp>
+
 namespace ptx {
 namespace {
 
@@ -46,6 +48,8 @@ private:
       emit_access(code_, tiles_, values_, op);
     else if (kind == "Assign")
       emit_assign(op);
+    else if (kind == "Shuffle")
+      emit_shuffle(op);
     else if (kind == "ForLoop")
       emit_loop(op);
     else if (kind == "Conditional")
@@ -54,7 +58,7 @@ private:
       code_.emit("bar.sync", 0);
     else if (groups_.groups_left.contains(op))
       code_.emit("cp.async.wait_group", groups_.groups_left.at(op));
-    else if (kind == "TensorContraction")
+    else if (kind == "TensorContraction" || kind == "Reduce")
       refuse("{} is above instruction level", op.text());
     else if (kind != "NOP" && kind != "Await" && kind != "SetPriority")
       emit_region(op.body());
@@ -71,19 +75,50 @@ private:
       return;
     }
     const std::vector<Coord> open = open_dims(op, dims_of(result));
+    const bool is_paired = tiles_.is_paired(origin_of(result, "View"));
+    // One instruction rounds two numbers into one register.
+    const bool rounds_pairs =
+        is_paired && value.opcode() == WS_CONVERT && value.operand(0).type() == WS_F32;
     Operand low_half;
     for (int64_t position = 0; position < element_count(open); ++position) {
       const Bindings element = element_at(open, position);
       const Place place = Tiles::place(op, result, element);
       values_.move_to(op, element);
-      const Operand computed = values_.of(substitute(value, as_substitution(element)));
-      if (!tiles_.is_paired(place.storage))
+      const Operand computed =
+          values_.of(substitute(rounds_pairs ? value.operand(0) : value, as_substitution(element)));
+      if (!is_paired) {
         code_.move(width_of(result.type()), tiles_.home(place), computed);
-      else if (place.first % 2 == 0)
+      } else if (place.first % 2 == 0) {
         low_half = computed;
-      else
-        code_.move(Width::word, tiles_.destination_words({place.storage, place.first - 1}, 2)[0],
-                   braced(std::array{low_half, computed}));
+      } else {
+        const Operand pair = tiles_.destination_words({place.storage, place.first - 1}, 2)[0];
+        if (rounds_pairs)
+          code_.emit(fmt::format("cvt.rn.{}x2.f32", type_name(result.type())), pair, computed,
+                     low_half);
+        else
+          code_.move(Width::word, pair, braced(std::array{low_half, computed}));
+      }
+    }
+  }
+
+  void emit_shuffle(Op op) {
+    const Coord result = op.connection("result");
+    const auto shuffled = [&](const Operand& word) {
+      return code_.compute(Width::word, "shfl.sync.bfly.b32", word, op.get("flip").integer(), 31,
+                           "0xffffffff");
+    };
+    const std::vector<Coord> open = open_dims(op, dims_of(result));
+    for (int64_t position = 0; position < element_count(open); ++position) {
+      const Bindings element = element_at(open, position);
+      const Operand source = tiles_.home(Tiles::place(op, op.connection("source"), element));
+      const Operand home = tiles_.home(Tiles::place(op, result, element));
+      if (bit_size(result.type()) == 32) {
+        code_.move(Width::word, home, shuffled(source));
+        continue;
+      }
+      const std::array halves{code_.fresh(Width::word), code_.fresh(Width::word)};
+      code_.move(Width::wide, braced(halves), source);
+      code_.move(Width::wide, home, braced(std::array{shuffled(halves[0]), shuffled(halves[1])}));
     }
   }
 

@@ -86,7 +86,9 @@ std::vector<Operand> Tiles::read_words(Place place, int64_t count) {
 std::vector<Operand> Tiles::destination_words(Place place, int64_t count) {
   const int bits = bit_size(place.storage.type());
   const std::vector<Operand>& registers = registers_of(place.storage);
-  if (bits > 32 || place.first * bits % 32 != 0 || count * bits % 32 != 0)
+  if (bits == 64)
+    return {registers.begin() + place.first, registers.begin() + place.first + count};
+  if (place.first * bits % 32 != 0 || count * bits % 32 != 0)
     refuse("{} elements of %{} from {} on are not whole 32-bit registers", count,
            place.storage.name(), place.first);
   std::vector<Operand> words(count * bits / 32);

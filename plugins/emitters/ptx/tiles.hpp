@@ -27,7 +27,7 @@ public:
   bool is_paired(wavesmith::Coord storage) const;
 
   Operand read(Place place);
-  /// The 32-bit registers that hold `count` elements.
+  /// The registers that hold `count` elements: of 32 bits, unless an element has 64.
   std::vector<Operand> read_words(Place place, int64_t count);
   /// The element's own register, in a tile that is not paired.
   Operand home(Place place);

@@ -78,8 +78,10 @@ Operand Values::to_float(Expr expr) {
   if (is_float(from.type()))
     return convert_float(code_, expr.type(), from.type(), of(from));
   // One rounding, so no stop at f32.
-  return code_.compute(width_of(expr.type()), fmt::format("cvt.rn.{}.s64", type_name(expr.type())),
-                       wide(from));
+  const bool is_word = Range(from).fits_signed();
+  return code_.compute(width_of(expr.type()),
+                       fmt::format("cvt.rn.{}.s{}", type_name(expr.type()), is_word ? 32 : 64),
+                       is_word ? word(from) : wide(from));
 }
 
 Operand Values::logic(Expr expr) {
@@ -89,7 +91,7 @@ Operand Values::logic(Expr expr) {
   const Expr first = expr.operand(0);
   if (expr.opcode() == WS_CONVERT)
     return is_float(first.type())
-               ? predicate("setp.neu.f32", of(convert(WS_F32, first)), "0f00000000")
+               ? of(not_equal(first.type() == WS_F64 ? first : convert(WS_F32, first), 0))
                : predicate("setp.ne.s64", wide(first), 0);
   if (first.type() != WS_BOOL)
     return compare(expr);
@@ -126,7 +128,7 @@ Operand Values::not_integer(Expr expr) {
     operands.at(i) = of(expr.operand(i));
   if (node.opcode == WS_SELECT)
     return code_.select(width_of(node.type), operands[0], operands[1], operands[2]);
-  return apply_float(code_, node.opcode, operands[0], operands[1]);
+  return apply_float(code_, node.opcode, expr.operand(0).type(), {operands.data(), node.arity});
 }
 
 } // namespace ptx

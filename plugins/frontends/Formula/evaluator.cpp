@@ -1,137 +1,226 @@
 #include "evaluator.hpp"
 
-#include <wavesmith/target.hpp>
+#include "functions.hpp"
 
-#include <numbers>
+#include <wavesmith/draft/workspace.hpp>
 
 namespace wavesmith::frontend {
 
 using formula::Kind;
-using formula::Node;
+using formula::Statement;
 
 namespace {
 
-/// Integers have no NaN to pass on.
-Expr extreme(ws_opcode for_integers, ws_opcode for_floats, Expr a, Expr b) {
-  return make_expr(is_float(a.type()) ? for_floats : for_integers, {a, b});
-}
-
-/// From `whole` on every float is a whole number, so adding that much rounds to the nearest one.
-Expr rounded_down(Expr x) {
-  const Expr whole = x.like(int64_t{1} << (x.type() == WS_F64 ? 52 : 23));
-  const Expr size = make_expr(WS_ABS, {x});
-  const Expr nearest = select(less(x, 0), (x - whole) + whole, (x + whole) - whole);
-  return select(less(size, whole), select(less(x, nearest), nearest - 1, nearest), x);
-}
-
-Expr function(Kind kind, Expr a, Expr b) {
-  switch (kind) {
-  case Kind::Add: return a + b;
-  case Kind::Subtract: return a - b;
-  case Kind::Divide: return a / b;
-  case Kind::FloorDivide: return is_float(a.type()) ? rounded_down(a / b) : a / b;
-  case Kind::Min: return extreme(WS_MIN, WS_MIN_NAN, a, b);
-  case Kind::Max: return extreme(WS_MAX, WS_MAX_NAN, a, b);
-  case Kind::FMin: return minimum(a, b);
-  case Kind::FMax: return maximum(a, b);
-  default: fail("the formula holds an operator that the frontend does not know");
-  }
-}
-
-Expr function(Kind kind, Expr x) {
-  const auto real = [&](double number) {
-    return Graph(x.context()).literal(x.type(), {.real = number});
-  };
-  const auto one_plus_decay = [&] { return 1 + make_expr(WS_EXP, {make_expr(WS_NEG, {x})}); };
-  switch (kind) {
-  case Kind::Negate: return make_expr(WS_NEG, {x});
-  case Kind::Abs: return make_expr(WS_ABS, {x});
-  case Kind::Relu: return function(Kind::Max, x, x.like(0));
-  case Kind::Gelu:
-    return real(0.5) * x * (1 + make_expr(WS_ERF, {x * real(std::numbers::sqrt2 / 2)}));
-  case Kind::Silu: return x / one_plus_decay();
-  case Kind::Sigmoid: return 1 / one_plus_decay();
-  case Kind::Tanh: return make_expr(WS_TANH, {x});
-  case Kind::Exp: return make_expr(WS_EXP, {x});
-  case Kind::Sqrt: return make_expr(WS_SQRT, {x});
-  default: fail("the formula holds a function that the frontend does not know");
-  }
+/// A tensor with no axes has no index by which an access could be masked.
+Coord with_one_axis(Coord tensor) {
+  const std::vector one{1};
+  return Graph(tensor.context())
+      .add_coordinate("Tensor", tensor.name(), fields_of(tensor.attributes()))
+      .set("sizes", one)
+      .set("strides", one);
 }
 
 } // namespace
 
-Expr Evaluator::read(const std::string& name) {
-  if (find_named(signature_.scalars, name) != nullptr)
-    return graph_.find(name);
-  if (!known_.contains(name)) {
-    const formula::Statement* statement = signature_.definition(name);
-    known_.emplace(name, statement != nullptr ? value(statement->value)
-                                              : load_(*find_named(signature_.tensors, name)));
+void Evaluator::store(const Statement& statement, Coord tensor) {
+  Axes axes;
+  const Scope scope = scope_of(statement, axes);
+  std::vector<Expr> index = subscripts(statement.target, scope);
+  const Expr stored = statement.is_plain ? result(statement, index) : value(statement.value, scope);
+
+  Expr happens = statement.condition ? as_type(WS_BOOL, value(*statement.condition, scope))
+                                     : graph_.boolean(true);
+  // The last block of an index may be cut short, and only a plain subscript sees to that.
+  for (const formula::Index& own : statement.space)
+    if (const Expr at = scope.indices.at(own.name); !statement.is_plain && !coordinate_of(at))
+      happens = happens & less(at, tensors_.size_of({own.name}));
+  if (!happens.is(1)) {
+    if (index.empty()) {
+      tensor = with_one_axis(tensor);
+      index.push_back(graph_.integer(0));
+    }
+    index.front() = select(happens, index.front(), graph_.integer(-1));
   }
-  return known_.at(name);
+  tiles_.store(tensor, index, axes, stored);
 }
 
-Expr Evaluator::value(const Node& node) {
+Op Evaluator::finish() {
+  tiles_.finish();
+  return tiles_.kernel();
+}
+
+Scope Evaluator::scope_of(const Statement& statement, Axes& axes) {
+  Scope scope{&statement, {}};
+  for (const formula::Index& index : statement.space) {
+    // Going block by block as well, it can share a kernel with the statement that it reads.
+    const int64_t block = index.divisor > 1 ? index.divisor : block_read_by(statement, index.name);
+    Expr at = position(index.name, tensors_.size_of({index.name, block}), axes) * block;
+    if (block != index.divisor)
+      at = at + position(index.name + "_within", graph_.integer(block), axes);
+    scope.indices.emplace(index.name, at);
+  }
+  return scope;
+}
+
+/// The size of the blocks of a reduction that the statement reads along an index, or 1.
+int64_t Evaluator::block_read_by(const Statement& statement, const std::string& index) {
+  int64_t block = 1;
+  formula::walk(statement.value, [&](const Node& node) {
+    const Statement* writer = node.kind == Kind::Access ? formula_.definition(node.name) : nullptr;
+    if (writer != nullptr && has_subscripts(node, writer->space) && holds_reduction(*writer))
+      for (const formula::Index& own : writer->space)
+        block = own.name == index && block == 1 ? own.divisor : block;
+  });
+  return block;
+}
+
+Expr Evaluator::position(const std::string& name, Expr size, Axes& taken) {
+  return size.is(1) ? graph_.integer(0) : taken.emplace_back(tensors_.axis(name, size, taken));
+}
+
+Expr Evaluator::value(const Node& node, const Scope& scope) {
   switch (node.kind) {
   case Kind::Literal: return convert(node.type, graph_.literal(WS_F64, {.real = node.literal}));
+  case Kind::Index: return convert(node.type, scope.indices.at(node.name));
+  case Kind::Size: return convert(node.type, tensors_.size_of({node.name}));
   case Kind::Scalar:
-  case Kind::Access: return convert(node.type, read(node.name));
+  case Kind::Access: return as_type(node.type, read(node.name, subscripts(node, scope)));
   case Kind::Multiply:
-  case Kind::Sum: return with_zero_rule(node);
-  default: return operation(node);
+  case Kind::Sum: return tiles_.keep_if_long(with_zero_rule(node, scope));
+  default: break;
   }
+  if (formula::is_reduction(node.kind))
+    return reduction(node, scope);
+  std::vector<Expr> operands;
+  operands.reserve(node.operands.size());
+  for (size_t i = 0; i < node.operands.size(); ++i)
+    operands.push_back(operand(node, i, scope));
+  return tiles_.keep_if_long(apply(node, operands));
 }
 
-Expr Evaluator::operation(const Node& node) {
-  const Expr x = convert(node.type, value(node.operands[0]));
-  return node.operands.size() == 1
-             ? function(node.kind, x)
-             : function(node.kind, x, convert(node.type, value(node.operands[1])));
+Expr Evaluator::operand(const Node& node, size_t number, const Scope& scope) {
+  return as_type(formula::operand_type(node, number), value(node.operands[number], scope));
 }
 
-Expr Evaluator::with_zero_rule(const Node& node) {
-  Expr result = product(node);
+std::vector<Expr> Evaluator::subscripts(const Node& access, const Scope& scope) {
+  std::vector<Expr> index;
+  index.reserve(access.operands.size());
+  for (size_t i = 0; i < access.operands.size(); ++i)
+    index.push_back(operand(access, i, scope));
+  return index;
+}
+
+Expr Evaluator::read(const std::string& name, const std::vector<Expr>& index) {
+  if (find_named(formula_.scalars, name) != nullptr)
+    return graph_.find(name);
+  const Statement* statement = formula_.definition(name);
+  return statement != nullptr ? read_result(*statement, index)
+                              : tiles_.load(tensors_.find(name), index);
+}
+
+/// A result is computed where it is read, unless that would repeat a reduction.
+Expr Evaluator::read_result(const Statement& statement, const std::vector<Expr>& index) {
+  Expr inside = graph_.boolean(true);
+  Axes axes;
+  bool repeats = false;
+  for (size_t i = 0; i < index.size(); ++i) {
+    const Expr size = tensors_.size_of(statement.space[i]);
+    const Coord axis = coordinate_of(index[i]);
+    if (axis && axis.is("Dimension") && axis.size() == size && !is_in(axes, axis)) {
+      axes.push_back(axis);
+    } else if (!size.is(1) || !index[i].is(0)) {
+      inside = inside & less_equal(0, index[i]) & less(index[i], size);
+      repeats = true;
+    }
+  }
+  if (repeats && holds_reduction(statement))
+    return tiles_.load(place_in_workspace(statement), index);
+  const Expr found = result(statement, index);
+  return select(inside, found, found.like(0));
+}
+
+/// Means nothing outside the statement's space.
+Expr Evaluator::result(const Statement& statement, const std::vector<Expr>& index) {
+  const std::pair key{statement.target.name, index};
+  if (!results_.contains(key)) {
+    Scope scope{&statement, {}};
+    for (size_t i = 0; i < index.size(); ++i)
+      scope.indices.emplace(statement.space[i].name, index[i] * statement.space[i].divisor);
+    const Expr found = as_type(formula::wider(statement.value.type, WS_I32),
+                               value(statement.value, scope));
+    results_.emplace(key, is_shared(statement) ? tiles_.keep(key.first, found) : found);
+  }
+  return results_.at(key);
+}
+
+bool Evaluator::holds_reduction(const Statement& statement) {
+  if (!holds_reduction_.contains(&statement)) {
+    const auto reduces = [&](const Node& node) {
+      const Statement* writer = formula_.definition(node.name);
+      return formula::is_reduction(node.kind) || (writer != nullptr && holds_reduction(*writer));
+    };
+    holds_reduction_.emplace(&statement, formula::find_node(statement.value, reduces) != nullptr);
+  }
+  return holds_reduction_.at(&statement);
+}
+
+/// Whether its value is used in several places, so that it is worth a tile.
+bool Evaluator::is_shared(const Statement& statement) const {
+  int uses = find_named(formula_.tensors, statement.target.name) != nullptr ? 1 : 0;
+  for (const Statement& reader : formula_.statements)
+    formula::walk_reads(reader,
+                        [&](const Node& node) { uses += node.name == statement.target.name; });
+  return uses > 1;
+}
+
+/// An earlier kernel leaves it there, unrounded.
+Coord Evaluator::place_in_workspace(const Statement& statement) {
+  const std::string name = statement.target.name + "_whole";
+  const std::string key = "whole " + statement.target.name;
+  if (!tensors_.find(key)) {
+    std::vector<Expr> sizes;
+    sizes.reserve(statement.space.size());
+    for (const formula::Index& index : statement.space)
+      sizes.push_back(tensors_.size_of(index));
+    tensors_.add(key, add_workspace_array(graph_, name,
+                                          formula::wider(statement.value.type, WS_I32), sizes));
+    Evaluator earlier(tensors_);
+    insert_before(tiles_.kernel(), earlier.tiles_.kernel());
+    earlier.store(statement, tensors_.find(key));
+    earlier.finish();
+  }
+  return tensors_.find(key);
+}
+
+Expr Evaluator::with_zero_rule(const Node& node, const Scope& scope) {
+  Expr whole = product(node, scope);
+  if (node.type == WS_I64)
+    return whole;
   std::vector<Expr> guards;
   for (const std::string& name : formula::zero_guards(node))
-    guards.push_back(convert(node.type, read(name)));
+    guards.push_back(convert(node.type, read(name, {})));
   // The last multiplication can do its own test.
   for (const size_t side : {0, 1})
-    if (result.opcode() == WS_MUL && std::erase(guards, result.operand(side)) != 0)
-      result = make_expr(WS_SCALE, {result.operand(side), result.operand(1 - side)});
+    if (whole.opcode() == WS_MUL && std::erase(guards, whole.operand(side)) != 0)
+      whole = make_expr(WS_SCALE, {whole.operand(side), whole.operand(1 - side)});
   for (const Expr guard : guards)
-    result = select(equal(guard, 0), result.like(0), result);
-  return result;
+    whole = select(equal(guard, 0), whole.like(0), whole);
+  return whole;
 }
 
-Expr Evaluator::product(const Node& node) {
-  const auto operand = [&](size_t i) { return convert(node.type, product(node.operands[i])); };
+Expr Evaluator::product(const Node& node, const Scope& scope) {
+  const auto factor = [&](size_t i) {
+    return as_type(node.type, product(node.operands[i], scope));
+  };
   switch (node.kind) {
-  case Kind::Negate: return make_expr(WS_NEG, {operand(0)});
+  case Kind::Negate: return make_expr(WS_NEG, {factor(0)});
   case Kind::Multiply: {
-    const Expr first = operand(0); // so that loads come in the formula's order
-    return first * operand(1);
+    const Expr first = factor(0); // so that loads come in the formula's order
+    return first * factor(1);
   }
-  case Kind::Sum: return total(node);
-  default: return value(node);
+  case Kind::Sum: return reduction(node, scope);
+  default: return value(node, scope);
   }
-}
-
-Expr Evaluator::total(const Node& sum) {
-  const Summand summand = take_apart(signature_, sum, Target(graph_).has_type(WS_F64));
-  Expr result = convert(summand.type, contract_(sum, summand.factors));
-  if (summand.is_negated)
-    result = make_expr(WS_NEG, {result});
-  // An empty sum is 0, whatever would have multiplied its terms.
-  Expr has_terms = graph_.boolean(true);
-  for (const std::string& index : sum.summed)
-    has_terms = has_terms & less(0, graph_.find(index));
-  for (const auto& [node, divides] : summand.constants) {
-    Expr factor = convert(summand.type, convert(sum.type, value(*node)));
-    if (factor.opcode() != WS_LITERAL)
-      factor = select(has_terms, factor, factor.like(1));
-    result = divides ? result / factor : result * factor;
-  }
-  return convert(sum.type, result);
 }
 
 } // namespace wavesmith::frontend

@@ -1,44 +1,70 @@
-// Turns the nodes of a formula into expressions.
+// Turns statements into the operations of one kernel, just as they are written.
 #pragma once
 
 #include "summand.hpp"
-
-#include <wavesmith/graph.hpp>
-
-#include <functional>
-#include <map>
+#include "tensors.hpp"
+#include "tiles.hpp"
 
 namespace wavesmith::frontend {
 
-/// Evaluates in one place of the kernel: the epilogue, or one operand of the sum. Each name is
-/// evaluated once there.
+/// What the indices stand for at one place of a statement.
+struct Scope {
+  const formula::Statement* statement;
+  /// An index that goes block by block stands for the start of its block.
+  std::map<std::string, Expr> indices;
+};
+
 class Evaluator {
 public:
-  /// Gives the tile that holds an input tensor.
-  using Load = std::function<Expr(const formula::Tensor& input)>;
-  /// Gives the tile that holds the sum of a product of `factors`, which all vary inside it.
-  using Contract = std::function<Expr(const formula::Node& sum, const Nodes& factors)>;
+  explicit Evaluator(Tensors& tensors)
+      : graph_(tensors.graph()), formula_(tensors.formula()), tensors_(tensors), tiles_(graph_) {}
 
-  Evaluator(Graph graph, const formula::Signature& signature, Load load, Contract contract)
-      : graph_(graph), signature_(signature), load_(std::move(load)),
-        contract_(std::move(contract)) {}
-
-  Expr value(const formula::Node& node);
-  /// An input in its own type, or a statement's value before any rounding.
-  Expr read(const std::string& name);
+  void store(const formula::Statement& statement, Coord tensor);
+  /// Returns the kernel.
+  Op finish();
 
 private:
-  Expr operation(const formula::Node& node);
-  Expr with_zero_rule(const formula::Node& node);
+  using Node = formula::Node;
+
+  /// `axes` gets those that the statement runs over.
+  Scope scope_of(const formula::Statement& statement, Axes& axes);
+  int64_t block_read_by(const formula::Statement& statement, const std::string& index);
+  /// A position along a new axis, which is added to `taken`.
+  Expr position(const std::string& name, Expr size, Axes& taken);
+
+  Expr value(const Node& node, const Scope& scope);
+  Expr operand(const Node& node, size_t number, const Scope& scope);
+  std::vector<Expr> subscripts(const Node& access, const Scope& scope);
+  /// A scalar or an element of an input in its own type, or a statement's value before rounding.
+  Expr read(const std::string& name, const std::vector<Expr>& index);
+  Expr read_result(const formula::Statement& statement, const std::vector<Expr>& index);
+  Expr result(const formula::Statement& statement, const std::vector<Expr>& index);
+  bool holds_reduction(const formula::Statement& statement);
+  bool is_shared(const formula::Statement& statement) const;
+  Coord place_in_workspace(const formula::Statement& statement);
+
+  Expr with_zero_rule(const Node& node, const Scope& scope);
   /// The same as written, with no regard to the zero rule.
-  Expr product(const formula::Node& node);
-  Expr total(const formula::Node& sum);
+  Expr product(const Node& node, const Scope& scope);
+
+  // reductions.cpp
+  struct Range {
+    Scope scope;
+    Axes axes;
+    Expr where;
+  };
+  Range range_of(const Node& reduction, const Scope& outside);
+  Expr reduction(const Node& node, const Scope& scope);
+  Expr total(const Node& sum, const Range& range);
+  Expr count(ws_type type, const Range& range);
+  Expr first_largest(const Node& node, const Range& range);
 
   Graph graph_;
-  const formula::Signature& signature_;
-  Load load_;
-  Contract contract_;
-  std::map<std::string, Expr> known_;
+  const formula::Formula& formula_;
+  Tensors& tensors_;
+  Tiles tiles_;
+  std::map<std::pair<std::string, std::vector<Expr>>, Expr> results_;
+  std::map<const formula::Statement*, bool> holds_reduction_;
 };
 
 } // namespace wavesmith::frontend

@@ -8,7 +8,7 @@ namespace wavesmith::frontend {
 
 using formula::Kind;
 using formula::Node;
-using formula::Signature;
+using formula::Formula;
 
 namespace {
 
@@ -35,8 +35,8 @@ struct Span {
 class Opener {
 public:
   /// With `opens_all`, brackets and temporaries are no barrier, and the result needs a proof.
-  Opener(const Signature& signature, const Node& sum, bool opens_all)
-      : signature_(signature), sum_(sum), opens_all_(opens_all), result_{.type = sum.type} {
+  Opener(const Formula& formula, const Node& sum, bool opens_all)
+      : formula_(formula), sum_(sum), opens_all_(opens_all), result_{.type = sum.type} {
     take(sum.operands[0], true);
     while (!opens_all && open_only_factor()) {
     }
@@ -47,7 +47,7 @@ public:
   /// The narrowest type in which no product on the way to the result can overflow or vanish.
   std::optional<ws_type> safe_type(bool has_f64) const {
     constexpr double index_bits = 31;
-    Span span{0, index_bits * static_cast<double>(sum_.summed.size())};
+    Span span{0, index_bits * static_cast<double>(sum_.over.size())};
     for (const Node* factor : result_.factors)
       span = span.times(span_of(*factor).or_one());
     if (result_.factors.empty() || !span.is_normal_in(sum_.type))
@@ -73,7 +73,11 @@ private:
       return {power, power};
     }
     if (node.is_input)
-      return Span::of(find_named(signature_.tensors, node.name)->type);
+      return Span::of(find_named(formula_.tensors, node.name)->type);
+    if (node.kind == Kind::Cast)
+      return Span::of(node.cast);
+    if (node.type == WS_BOOL)
+      return {0, 0};
     if (node.kind == Kind::Negate || node.kind == Kind::Abs || node.kind == Kind::Relu)
       return span_of(node.operands[0]);
     return Span::of(node.type);
@@ -104,7 +108,7 @@ private:
   }
 
   bool open(const Node& node) {
-    const Node& named = written_out(signature_, node);
+    const Node& named = written_out(formula_, node);
     if (&named != &node) {
       // Nor does the zero rule reach through a temporary.
       if (!(is_product(named) || named.is_input) || !formula::zero_guards(named).empty())
@@ -131,7 +135,7 @@ private:
     if (result_.factors.size() != 1)
       return false;
     const Node& only = *result_.factors[0];
-    const Node& named = written_out(signature_, only);
+    const Node& named = written_out(formula_, only);
     if (!keeps_meaning(named))
       return false;
     if (&named != &only) {
@@ -149,7 +153,7 @@ private:
     return result_.factors != Nodes{&only};
   }
 
-  const Signature& signature_;
+  const Formula& formula_;
   const Node& sum_;
   bool opens_all_;
   Summand result_;
@@ -159,22 +163,34 @@ private:
 
 } // namespace
 
-Summand take_apart(const Signature& signature, const Node& sum, bool has_f64) {
-  const Opener opened(signature, sum, true);
+Summand take_apart(const Formula& formula, const Node& sum, bool has_f64) {
+  const Opener opened(formula, sum, true);
   // Integers wrap to the same result in any order.
   if (!is_float(sum.type) && !opened.result().factors.empty())
     return opened.result();
   const std::optional<ws_type> type = opened.safe_type(has_f64);
   if (!type)
-    return Opener(signature, sum, false).result();
+    return Opener(formula, sum, false).result();
   Summand summand = opened.result();
   summand.type = *type;
   return summand;
 }
 
-const Node& written_out(const Signature& signature, const Node& node) {
-  const formula::Statement* statement = signature.definition(node.name);
-  return statement != nullptr ? written_out(signature, statement->value) : node;
+Nodes factors_of(const Node& term) {
+  if (term.kind != Kind::Multiply)
+    return {&term};
+  const Node& left = term.operands[0];
+  Nodes factors = left.is_bracketed || left.type != term.type ? Nodes{&left} : factors_of(left);
+  factors.push_back(&term.operands[1]);
+  return factors;
+}
+
+const Node& written_out(const Formula& formula, const Node& node) {
+  const formula::Statement* statement = formula.definition(node.name);
+  const bool is_as_defined =
+      statement != nullptr && has_subscripts(node, statement->space) &&
+      std::ranges::count(statement->space, 1, &formula::Index::divisor) == std::ssize(node.operands);
+  return is_as_defined ? written_out(formula, statement->value) : node;
 }
 
 } // namespace wavesmith::frontend

@@ -1,7 +1,7 @@
 // Decides which factors of a sum's term stay in the sum, and which multiply its total.
 #pragma once
 
-#include <wavesmith/draft/formula/signature.hpp>
+#include <wavesmith/draft/formula/formula.hpp>
 
 namespace wavesmith::frontend {
 
@@ -22,9 +22,12 @@ struct Summand {
 /// The factors of an unbracketed product have no order. Brackets and temporaries are opened only
 /// where the types prove that nothing can overflow or vanish, if need be by applying the constants
 /// in f64.
-Summand take_apart(const formula::Signature& signature, const formula::Node& sum, bool has_f64);
+Summand take_apart(const formula::Formula& formula, const formula::Node& sum, bool has_f64);
 
-/// The value of a statement in place of its name; any other node is returned as it is.
-const formula::Node& written_out(const formula::Signature& signature, const formula::Node& node);
+/// The factors of an unbracketed product, just as they are written.
+Nodes factors_of(const formula::Node& term);
+
+/// The value of a statement in place of its own left side; any other node is returned as it is.
+const formula::Node& written_out(const formula::Formula& formula, const formula::Node& node);
 
 } // namespace wavesmith::frontend

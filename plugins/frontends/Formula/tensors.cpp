@@ -20,74 +20,73 @@ ws_type counterpart(ws_type type) {
   }
 }
 
-void check_type(const Target& target, const formula::Signature& signature,
-                const formula::Node& node, ws_type type) {
-  if (target.has_type(type))
-    return;
-  const std::string cause =
-      fmt::format("{} is {}, which {} does not have", node.name, type_name(type), target.name());
-  signature.refuse_at(
-      node, target.has_type(counterpart(type))
-                ? fmt::format("{}; its encoding of that format is {}", cause,
-                              type_name(counterpart(type)))
-                : fmt::format("{}; it has {}", cause, fmt::join(target["types"].strings(), ", ")));
+/// `subject` says what has the type, as in "A is".
+void check_type(const Target& target, const formula::Formula& formula, const formula::Node& node,
+                const std::string& subject, ws_type type) {
+  if (!target.has_type(type)) {
+    const std::string cause =
+        fmt::format("{} {}, which {} does not have", subject, type_name(type), target.name());
+    formula.refuse_at(
+        node, target.has_type(counterpart(type))
+                  ? fmt::format("{}; its encoding of that format is {}", cause,
+                                type_name(counterpart(type)))
+                  : fmt::format("{}; it has {}", cause, fmt::join(target["types"].strings(), ", ")));
+  }
+  const bool is_made = node.kind == formula::Kind::Cast || formula.definition(node.name) != nullptr;
+  if (is_made && (type == WS_E2M1 || type == WS_E8M0))
+    formula.refuse_at(
+        node, fmt::format("{} {}, which can be read but not stored", subject, type_name(type)));
 }
 
-void check_types(const Target& target, const formula::Signature& signature) {
+void check_types(const Target& target, const formula::Formula& formula) {
   const auto check = [&](const formula::Node& node) {
-    if (const formula::Scalar* scalar = find_named(signature.scalars, node.name))
-      check_type(target, signature, node, scalar->type);
-    const formula::Tensor* tensor = find_named(signature.tensors, node.name);
-    if (tensor == nullptr)
-      return;
-    check_type(target, signature, node, tensor->type);
-    if (tensor->is_output && (tensor->type == WS_E2M1 || tensor->type == WS_E8M0))
-      signature.refuse_at(node, fmt::format("{} is {}, which can be read but not stored", node.name,
-                                            type_name(tensor->type)));
+    if (const formula::Scalar* scalar = find_named(formula.scalars, node.name))
+      check_type(target, formula, node, node.name + " is", scalar->type);
+    if (const formula::Tensor* tensor = find_named(formula.tensors, node.name))
+      check_type(target, formula, node, node.name + " is", tensor->type);
+    if (node.kind == formula::Kind::Cast && node.cast != WS_I32)
+      check_type(target, formula, node, "this rounds to", node.cast);
   };
-  for (const formula::Statement& statement : signature.statements) {
-    formula::walk(statement.value, check);
-    check(statement.target);
+  for (const formula::Statement& statement : formula.statements) {
+    formula::walk_reads(statement, check);
+    formula::walk(statement.target, check);
   }
 }
 
 } // namespace
 
-Tensors::Tensors(Graph graph, const formula::Signature& signature)
-    : graph_(graph), signature_(signature) {
-  check_types(Target(graph), signature);
-  for (const formula::Size& size : signature.sizes) {
-    const Coord extent = parameter(size.name, size.multiple_of).set("max", INT32_MAX);
-    dimensions_.emplace(size.name, graph.add_dimension(size.name, extent));
-  }
-  for (const formula::Scalar& scalar : signature.scalars)
+Tensors::Tensors(Graph graph, const formula::Formula& formula) : graph_(graph), formula_(formula) {
+  check_types(Target(graph), formula);
+  for (const formula::Size& size : formula.sizes)
+    sizes_.emplace(size.name, size.fixed
+                                  ? graph.integer(*size.fixed)
+                                  : parameter(size.name, size.multiple_of).set("max", INT32_MAX));
+  for (const formula::Scalar& scalar : formula.scalars)
     graph.add_coordinate("Parameter", scalar.name, {{"type", type_name(scalar.type)}});
-  for (const formula::Tensor& tensor : signature.tensors) {
+  for (const formula::Tensor& tensor : formula.tensors) {
     const int64_t bits = bit_size(tensor.type);
-    parameter(tensor.name, std::max(signature.align, bits / 8));
+    parameter(tensor.name, std::max(tensor.align, bits / 8));
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis)
-      parameter(stride_name(tensor, axis), signature.align * 8 / bits);
+      parameter(stride_name(tensor, axis), tensor.align * 8 / bits);
   }
+  for (const formula::Tensor& tensor : formula.tensors)
+    add(tensor.name, declare(tensor));
 }
 
-std::vector<Coord> Tensors::dimensions(const std::vector<std::string>& indices) const {
-  std::vector<Coord> axes;
-  axes.reserve(indices.size());
-  for (const std::string& index : indices)
-    axes.push_back(dimension(index));
-  return axes;
+Expr Tensors::size_of(const formula::Index& index) const {
+  const formula::Index extent = formula_.extent_of(index);
+  return ceil_div(sizes_.at(extent.name), extent.divisor);
 }
 
-Op Tensors::add_access(const Region& region, const char* kind, const formula::Tensor& access,
-                       Coord tile, const std::vector<Coord>& repeats) {
-  Coord& tensor = tensors_[{access.name, repeats}];
-  if (!tensor)
-    tensor = declare(access, repeats);
-  std::vector<Expr> index(repeats.begin(), repeats.end());
-  for (const formula::Index& written : access.indices)
-    index.push_back(written.divisor == 1 ? dimension(written.name)
-                                         : dimension(written.name) / written.divisor);
-  return region.add(kind, {{"index", index}}).connect("tile", tile).connect("tensor", tensor);
+Coord Tensors::axis(const std::string& name, Expr size, const Axes& taken) {
+  Axes& known = axes_[size];
+  const Axes free = without(known, taken);
+  return free.empty() ? known.emplace_back(graph_.add_dimension(name, size)) : free.front();
+}
+
+Coord Tensors::find(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  return found == tensors_.end() ? Coord() : found->second;
 }
 
 Coord Tensors::parameter(const std::string& name, int64_t multiple_of) const {
@@ -95,17 +94,11 @@ Coord Tensors::parameter(const std::string& name, int64_t multiple_of) const {
   return multiple_of > 1 ? made.set("multiple_of", multiple_of) : made;
 }
 
-Coord Tensors::declare(const formula::Tensor& tensor, const std::vector<Coord>& repeats) const {
+Coord Tensors::declare(const formula::Tensor& tensor) const {
   std::vector<Expr> sizes;
   std::vector<Expr> strides;
-  for (const Coord axis : repeats) {
-    sizes.push_back(axis.size());
-    strides.push_back(graph_.integer(0));
-  }
   for (size_t axis = 0; axis < tensor.indices.size(); ++axis) {
-    const formula::Index& index = tensor.indices[axis];
-    const Expr size = dimension(index.name).size();
-    sizes.push_back(index.divisor == 1 ? size : ceil_div(size, index.divisor));
+    sizes.push_back(size_of(tensor.indices[axis]));
     strides.push_back(axis + 1 == tensor.indices.size()
                           ? graph_.integer(1)
                           : Expr(graph_.find(stride_name(tensor, axis))));

@@ -83,7 +83,7 @@ void add_tail(Graph graph, Op loop) {
 void add_tail_loops(Graph graph) {
   bool has_loop = false;
   for (const Op loop : graph.ops("ForLoop"))
-    if (is_stepping_loop(loop)) {
+    if (is_stepping_loop(loop) && !loop.get("keeps_masks").boolean_or(false)) {
       add_tail(graph, loop);
       has_loop = true;
     }

@@ -1,6 +1,7 @@
 // Walks the coordinate graph for every access, and splits its address into what the hardware adds
 // up: a uniform base, an offset for each lane, and an immediate. Afterwards every expression of
 // every operation is written in roots.
+#include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/variables.hpp>
@@ -58,13 +59,11 @@ private:
   /// A workgroup's place in the grid takes divisions, so it is worked out once.
   void keep_workgroup_indices(Op first) {
     set_order(kernel_.body(), kernel_.body().ops());
+    const auto is_fixed = [own = workgroups_of(kernel_)](Coord root) {
+      return root.is("Parameter") || is_in(own, root);
+    };
     for (const Coord dimension : graph_.coordinates("Dimension")) {
       const Expr index = follow_edges(dimension);
-      // Another kernel's workgroups have another count.
-      const auto is_fixed = [&](Coord root) {
-        return root.is("Parameter") ||
-               (root.is("Workgroup") && is_in(kernel_.get("grid").exprs(), root.size()));
-      };
       if (index.time() == WS_WORKGROUP && index.opcode() != WS_REFERENCE &&
           std::ranges::all_of(references(index), is_fixed))
         kept_.emplace_back(index, compute_before(first, dimension.name() + "_index", index));
@@ -107,7 +106,7 @@ private:
         op.set("destination", first_lane(lds_address(op)));
     }
     for (const char* spent :
-         {"index", "position", "inside", "whole", "overrun", "max_stride", "aligned"})
+         {"index", "position", "inside", "whole", "overrun", "max_stride", "max_offset", "aligned"})
       op.unset(spent);
   }
 
@@ -164,6 +163,7 @@ private:
     const std::vector<int64_t> bounds = op.get("max_stride").integers();
     Expr base = tensor.get("base").expr();
     Expr sum = graph_.integer(0);
+    Expr across_rows = sum; // what `max_offset` speaks of
     set_bit(op, sum);
     for (size_t axis = 0; axis < index.size(); ++axis) {
       const bool is_bounded = axis < bounds.size() && bounds[axis] >= 0;
@@ -181,10 +181,15 @@ private:
       const Parts& parts = parts_of(resolved(op, written));
       // Steps ahead go into the base, so that all steps share their lane offsets, unless they fit
       // the immediate. A direct load's immediate would move its destination too.
-      const int64_t ahead = stride.constant() && !op.connection("lds") ? 0 : origin(op, written);
+      const int64_t ahead = stride.constant() && !op.connection("lds")
+                                ? std::min<int64_t>(parts.constant < 0 ? origin(op, written) : 0, 0)
+                                : origin(op, written);
       base = base + (parts.uniform + ahead) * stride;
-      sum = sum + parts.per_lane * stride + (parts.constant - ahead) * stride;
+      Expr& part = op.get("max_offset") && axis + 1 < index.size() ? across_rows : sum;
+      part = part + parts.per_lane * stride + (parts.constant - ahead) * stride;
     }
+    if (const Value most = op.get("max_offset"))
+      sum = sum + within(across_rows, 0, bytes_of(tensor.type(), most.integer()));
     op.set("base", base);
     mask(op, set_offset(op, sum, target_["global"]), in_range(op));
   }

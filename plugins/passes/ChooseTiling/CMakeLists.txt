@@ -1,1 +1,2 @@
-wavesmith_add_plugin(ChooseTiling SOURCES ChooseTiling.cpp choice.cpp matrix.cpp streaming.cpp)
+wavesmith_add_plugin(ChooseTiling
+                     SOURCES ChooseTiling.cpp choice.cpp matrix.cpp reducing.cpp streaming.cpp)

@@ -2,33 +2,56 @@
 // It only records the choice: `tile` and `waves` on dimensions, `instruction` on the contraction.
 #include "choice.hpp"
 
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
 
 namespace {
 
-constexpr std::array<ws_option, 5> options{{
+constexpr std::array<ws_option, 6> options{{
     {"tile", WS_OPTION_INTEGERS, "[]",
-     "rows, columns and depth of a workgroup's tile (no depth without a sum); [] chooses"},
+     "rows, columns and depth of a workgroup's tile (no depth without a matrix product); [] chooses"},
     {"waves", WS_OPTION_INTEGERS, "[]", "waves along the rows and the columns; [] chooses"},
     {"instruction", WS_OPTION_INTEGERS, "[]",
      "m, n and k of the matrix instruction; [] takes the fastest that divides the tile"},
     {"large", WS_OPTION_BOOL, "true",
      "whether it may choose a tile that takes nearly all registers"},
     {"split", WS_OPTION_BOOL, "true", "whether its choice may count on SplitK to fill the device"},
+    {"shrink", WS_OPTION_INTEGER, "0",
+     "how many times to halve the tiles that it chooses; the host raises it if they do not fit"},
 }};
 
+/// The options speak of the matrix products if there are any, and else of the other kernels.
+bool is_user_choice(Op kernel) {
+  const Graph graph(kernel.context());
+  if (!graph.ops("TensorContraction").empty())
+    return !kernel.descendants("TensorContraction").empty();
+  if (graph.ops("Reduce").empty())
+    return true;
+  const size_t given = graph.option("tile").items().size();
+  if (given == 3)
+    graph.remark("ChooseTiling.tile is not used: it has a depth, and there is no matrix product");
+  return given != 0 && given != 3 && !kernel.descendants("Reduce").empty();
+}
+
 void choose_tiling(Graph graph) {
+  constexpr int64_t most_halvings = 16;
+  const int64_t shrink = option_within(graph, "ChooseTiling.shrink", 0, most_halvings);
   for (const Op kernel : graph.ops("Kernel")) {
     const std::vector<Op> contractions = kernel.descendants("TensorContraction");
     const std::vector<Op> stores = kernel.descendants("StoreTiled");
-    if (contractions.size() > 1)
-      refuse("a kernel can hold only one TensorContraction");
+    const size_t sides = contractions.empty() ? 2 : 3;
+    const tiling::Wishes wishes =
+        is_user_choice(kernel) ? tiling::Wishes{tiling::sizes_option(graph, "tile", sides),
+                                                tiling::sizes_option(graph, "waves", 2), shrink}
+                               : tiling::Wishes{.shrink = shrink};
     if (!contractions.empty())
-      tiling::tile_contraction(kernel, contractions[0]);
+      tiling::tile_contraction(kernel, contractions[0], wishes);
+    else if (!kernel.descendants("Reduce").empty())
+      tiling::tile_reductions(kernel, wishes);
     else if (!stores.empty())
-      tiling::tile_stream(kernel, stores[0]);
+      tiling::tile_stream(kernel, stores[0], wishes);
   }
 }
 
@@ -36,5 +59,5 @@ void choose_tiling(Graph graph) {
 
 WAVESMITH_PLUGIN(.name = "ChooseTiling", .version = "1.0",
                  .summary = "Chooses the tile, the waves and the matrix instruction",
-                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .excludes = "tiled",
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "nested", .excludes = "tiled",
                  .establishes = "tiling_chosen", .apply = entry<choose_tiling>)

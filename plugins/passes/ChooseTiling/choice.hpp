@@ -1,4 +1,4 @@
-// What the tilings of kernels with and without a sum have in common.
+// What the tilings of all kinds of kernel have in common.
 #pragma once
 
 #include <wavesmith/draft/tiling.hpp>
@@ -17,7 +17,15 @@ void set_waves(Op kernel, const Sizes& waves);
 /// Catches the hopeless early; the emitter has the last word on registers.
 void check_registers(Graph graph, const Sizes& tile, const Sizes& waves, int64_t bytes);
 
-void tile_contraction(Op kernel, Op contraction);
-void tile_stream(Op kernel, Op store);
+/// What the options say about one kernel.
+struct Wishes {
+  Sizes tile;
+  Sizes waves;
+  int64_t shrink;
+};
+
+void tile_contraction(Op kernel, Op contraction, const Wishes& wishes);
+void tile_reductions(Op kernel, const Wishes& wishes);
+void tile_stream(Op kernel, Op store, const Wishes& wishes);
 
 } // namespace wavesmith::tiling

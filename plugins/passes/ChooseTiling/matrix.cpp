@@ -1,4 +1,5 @@
-// The tiling of a kernel with a sum, and its matrix instruction.
+// The tiling of a kernel with matrix products, and their instruction. Several products share a
+// loop, and take the registers of one product with that many times the columns.
 #include "choice.hpp"
 
 #include <wavesmith/draft/estimate.hpp>
@@ -37,10 +38,12 @@ int64_t rounded_up(int64_t size, int64_t unit) {
 
 class Chooser {
 public:
-  Chooser(Op kernel, Op contraction)
+  Chooser(Op kernel, Op contraction, const Wishes& wishes)
       : graph_(kernel.context()), target_(graph_), kernel_(kernel), contraction_(contraction),
-        operands_(contraction), tile_(sizes_option(graph_, "tile", 3)),
-        waves_(sizes_option(graph_, "waves", 2)) {
+        operands_(contraction), products_(std::ssize(contractions_beside(contraction))),
+        shrink_(wishes.shrink), tile_(wishes.tile), waves_(wishes.waves) {
+    if (std::ssize(kernel.descendants("TensorContraction")) != products_)
+      refuse("the contractions of a kernel must stand side by side");
     for (const Op op : with_descendants(step_of(contraction)))
       if (op.is("LoadTiled"))
         loads_.push_back(op);
@@ -48,9 +51,10 @@ public:
 
   void run() {
     const MatrixInstruction instruction = choose_instruction();
-    const Coord depth = depth_axis();
+    const Coord depth = depth_axis(contraction_);
     if (tile_.empty())
-      tile_ = default_tile(instruction, SumEstimate(contraction_, depth, instruction));
+      tile_ = shrunk(default_tile(instruction, SumEstimate(contraction_, depth, instruction)),
+                     unit_of(instruction));
     if (waves_.empty())
       waves_ = default_waves(tile_, edge_of(instruction));
     if (!divides_tile(instruction))
@@ -58,12 +62,13 @@ public:
              "one {} each",
              show(tile_), show(unit_of(instruction)), show(waves_), instruction.name);
     set_waves(kernel_, waves_);
-    check_registers(graph_, tile_, waves_, bytes_of(instruction.d.type(), tile_[0] * tile_[1]));
+    check_registers(graph_, tile_, waves_, bytes_of(instruction.d.type(), area_of(tile_)));
 
     operands_.rows.axis.set("tile", tile_[0]).set("waves", waves_[0]);
     operands_.columns.axis.set("tile", tile_[1]).set("waves", waves_[1]);
     depth.set("tile", tile_[2]);
-    contraction_.set("instruction", instruction.name);
+    for (const Op contraction : contractions_beside(contraction_))
+      contraction.set("instruction", instruction.name);
     warn_of_exact_route(instruction);
     graph_.remark("tiles of {} along {}, {} and {}, on {} waves, with {}", fmt::join(tile_, " x "),
                   operands_.rows.axis.name(), operands_.columns.axis.name(), depth.name(),
@@ -145,17 +150,19 @@ private:
                               [](int64_t size, int64_t unit) { return size % unit == 0; });
   }
 
-  /// Of several summed axes, the one that scales go by, or else that most loads are contiguous in.
-  Coord depth_axis() const {
-    for (const Operand& operand : {operands_.rows, operands_.columns})
-      if (operand.scaled)
-        return operand.scaled->axis;
-    std::vector<Coord> axes = summed_axes(contraction_);
-    if (axes.empty())
-      refuse("nothing is summed in {}", contraction_.text());
-    std::ranges::reverse(axes);
-    return std::ranges::max(
-        axes, {}, [&](Coord axis) { return std::ranges::count(loads_, axis, contiguous_axis); });
+  /// The sums that a workgroup holds.
+  int64_t area_of(const Sizes& tile) const { return tile[0] * tile[1] * products_; }
+
+  /// Each step halves the side that holds the most instructions.
+  Sizes shrunk(Sizes tile, const Sizes& unit) const {
+    const auto count = [&](size_t side) { return tile[side] / unit[side]; };
+    const auto longest = [&] { return std::ranges::max({size_t{2}, size_t{1}, size_t{0}}, {}, count); };
+    for (int64_t step = 0; step < shrink_; ++step) {
+      const size_t side = longest();
+      tile[side] = rounded_up(tile[side] / 2, unit[side]);
+    }
+    kernel_.set("can_shrink", count(longest()) > 1);
+    return tile;
   }
 
   /// The sums take half of a compute unit's registers. No tile reads less for each product.
@@ -163,7 +170,8 @@ private:
     const Value registers = target_["registers"];
     const int64_t bytes =
         registers["per_simd"].integer() * registers["simds"].integer() * target_.wave_size() * 2;
-    return {large_edge, std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge),
+    const int64_t columns = std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge);
+    return {large_edge, columns / products_,
             line_bytes * 8 /
                 std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))};
   }
@@ -174,6 +182,10 @@ private:
       return "ChooseTiling.large is false";
     if (!waves_.empty())
       return "ChooseTiling.waves is set";
+    if (shrink_ > 0)
+      return "ChooseTiling.shrink is set";
+    if (loads_.size() > 3 && products_ > 1)
+      return "its products have too many operands";
     const auto is_plain = [&](const Operand& operand) {
       return producers_of(contraction_, operand.tile).size() == 1
                  ? bit_size(operand.tile.type()) == bit_size(instruction.a.type())
@@ -222,8 +234,8 @@ private:
   }
 
   /// Sums of 64 bits get no more registers than others.
-  static bool has_modest_sums(const Sizes& tile, const MatrixInstruction& instruction) {
-    return bytes_of(instruction.d.type(), tile[0] * tile[1]) <= full_edge * full_edge * 4;
+  bool has_modest_sums(const Sizes& tile, const MatrixInstruction& instruction) const {
+    return bytes_of(instruction.d.type(), area_of(tile)) <= full_edge * full_edge * 4;
   }
 
   int64_t modest_step_bytes() const {
@@ -240,9 +252,14 @@ private:
     int bits = bit_size(instruction.a.type());
     for (const Op load : loads_)
       bits = std::min(bits, bit_size(load.connection("tile").type()));
-    return rounded_up(
-        std::min(lines * line_bytes * 8 / bits, most_instructions_deep * instruction.k),
-        instruction.k);
+    int64_t depth = std::min(lines * line_bytes * 8 / bits, most_instructions_deep * instruction.k);
+    // With several summed axes, each pass along the innermost would end on a ragged step.
+    if (summed_axes(contraction_).size() > 1) {
+      const int64_t size = expected_size(depth_axis(contraction_)).value_or(depth);
+      while (depth > instruction.k && 8 * rounded_up(size, depth) > 9 * size)
+        depth /= 2;
+    }
+    return rounded_up(depth, instruction.k);
   }
 
   /// A thin output gets a small, deep tile, since what counts there is to have many workgroups with
@@ -259,6 +276,10 @@ private:
       tile[i] = rounded_up(std::min(tile[i], is_thin ? full_edge / 2 : full_edge), unit[i]);
     if (bit_size(instruction.d.type()) > 32 && tile[0] * tile[1] >= full_edge * full_edge)
       tile[1] = rounded_up(tile[1] / 2, unit[1]);
+    for (size_t side = 1; products_ > 1 && !has_modest_sums(tile, instruction) &&
+                          tile[side] % (2 * unit[side]) == 0;
+         side = 1 - side)
+      tile[side] /= 2;
 
     tile.push_back(depth_of(is_thin ? 2 : 1, instruction));
     while (tile[2] % (2 * unit[2]) == 0 && estimate.step_bytes(tile) > modest_step_bytes())
@@ -267,9 +288,9 @@ private:
   }
 
   /// Whether a tile gets all the waves that its size calls for. One wave alone loads too slowly.
-  static bool suits_waves(const Sizes& tile, int64_t edge) {
+  bool suits_waves(const Sizes& tile, int64_t edge) const {
     const Sizes waves = default_waves(tile, edge);
-    const int64_t area = tile[0] * tile[1];
+    const int64_t area = area_of(tile);
     return waves[0] * waves[1] ==
            (area >= large_edge * full_edge ? 8 : std::clamp<int64_t>(area / edge / edge, 2, 4));
   }
@@ -281,7 +302,7 @@ private:
     const auto is_short = [](int64_t side, const Operand& operand) {
       return side < std::min(expected_size(operand.axis).value_or(0), full_edge);
     };
-    return (is_short(tile[0], operands_.rows) || is_short(tile[1], operands_.columns)) &&
+    return (is_short(tile[0], operands_.rows) || is_short(tile[1] * products_, operands_.columns)) &&
            estimate.tiles_per_unit(tile) > plenty;
   }
 
@@ -334,9 +355,9 @@ private:
   }
 
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
-  static Sizes default_waves(const Sizes& tile, int64_t edge) {
-    if (tile[0] * tile[1] >= large_edge * full_edge)
-      for (const Sizes& waves : tile[0] > tile[1] ? std::array{Sizes{4, 2}, Sizes{2, 4}}
+  Sizes default_waves(const Sizes& tile, int64_t edge) const {
+    if (area_of(tile) >= large_edge * full_edge)
+      for (const Sizes& waves : tile[0] > tile[1] * products_ ? std::array{Sizes{4, 2}, Sizes{2, 4}}
                                                   : std::array{Sizes{2, 4}, Sizes{4, 2}})
         if (tile[0] % (waves[0] * edge) == 0 && tile[1] % (waves[1] * edge) == 0)
           return waves;
@@ -352,12 +373,14 @@ private:
   Op contraction_;
   Operands operands_;
   std::vector<Op> loads_;
+  int64_t products_;
+  int64_t shrink_;
   Sizes tile_;
   Sizes waves_;
 };
 
 } // namespace
 
-void tile_contraction(Op kernel, Op contraction) { Chooser(kernel, contraction).run(); }
+void tile_contraction(Op kernel, Op contraction, const Wishes& wishes) { Chooser(kernel, contraction, wishes).run(); }
 
 } // namespace wavesmith::tiling

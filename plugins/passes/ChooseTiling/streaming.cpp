@@ -1,4 +1,4 @@
-// The tiling of a kernel with no sum. Each lane gets a few of the widest accesses, which is enough
+// The tiling of a kernel with no reduction. Each lane gets a few of the widest accesses, which is enough
 // to keep memory busy.
 #include "choice.hpp"
 
@@ -8,7 +8,7 @@ namespace wavesmith::tiling {
 
 namespace {
 
-constexpr int64_t elements_per_lane = 16;
+constexpr int64_t usual_elements = 16; // in each lane
 constexpr int64_t block_bytes = 512; // of registers, in each lane
 
 /// An axis other than the output's last along which some tensor of full rank is contiguous.
@@ -21,7 +21,7 @@ Coord crossing_axis(Op kernel, Coord columns) {
 }
 
 /// Each lane takes a square that is one vector long either way, if its registers allow.
-Sizes crossing_tile(Op kernel, const Sizes& waves) {
+Sizes crossing_tile(Op kernel, const Sizes& waves, int64_t shrink) {
   const Graph graph(kernel.context());
   int64_t edge = 1;
   int64_t bits = 0;
@@ -37,45 +37,72 @@ Sizes crossing_tile(Op kernel, const Sizes& waves) {
   bits += std::max<int64_t>(scalars - 1, 0) * 32;
   while (edge > 1 && edge * edge * bits > block_bytes * 8)
     edge /= 2;
+  edge = std::max<int64_t>(edge >> shrink, 1);
   const int64_t lanes = Target(graph).wave_size();
   const int64_t across = std::gcd(lanes, 8);
   return {waves[0] * lanes / across * edge, waves[1] * across * edge};
 }
 
-Sizes plain_tile(Coord rows, Coord columns, int64_t threads) {
-  const int64_t elements = threads * elements_per_lane;
-  const auto rounded_up = [&](Coord axis) {
-    const auto size = static_cast<uint64_t>(expected_size(axis).value_or(elements));
-    return std::gcd(static_cast<int64_t>(std::bit_ceil(size)), elements);
-  };
+/// Many tensors leave room for fewer elements of each.
+int64_t elements_per_lane(Op kernel, int64_t shrink) {
+  int64_t bits = 0;
+  for (const Op op : kernel.descendants())
+    if (is_global_access(op))
+      bits += std::max(bit_size(op.connection("tile").type()), 16);
+  int64_t elements = usual_elements;
+  while (elements * bits > block_bytes * 8)
+    elements /= 2;
+  return std::max<int64_t>(elements >> shrink, 1);
+}
+
+/// The least power of two that holds an axis, up to `most`.
+int64_t room_for(Coord axis, int64_t most) {
+  const auto size = static_cast<uint64_t>(expected_size(axis).value_or(most));
+  return std::gcd(static_cast<int64_t>(std::bit_ceil(size)), most);
+}
+
+Sizes plain_tile(Coord rows, Coord columns, int64_t elements) {
   if (!rows)
     return {1, elements};
-  int64_t height = std::min<int64_t>(rounded_up(rows), 8);
+  int64_t height = std::min<int64_t>(room_for(rows, elements), 8);
   // Short rows leave room for more of them.
   if (const std::optional<int64_t> width = expected_size(columns); width && *width < elements / 8)
-    height = elements / std::max(rounded_up(columns), elements_per_lane);
+    height = elements / room_for(columns, elements);
   return {height, elements / height};
+}
+
+/// What the rows are too few to fill of the tile goes to the axes before them.
+void pass_on_spare_rows(Axes axes) {
+  for (axes.pop_back(); axes.size() > 1; axes.pop_back()) {
+    const int64_t tile = axes.back().get("tile").integer_or(1);
+    const int64_t needed = room_for(axes.back(), tile);
+    if (needed == tile)
+      return;
+    axes.back().set("tile", needed);
+    axes.end()[-2].set("tile", tile / needed);
+  }
 }
 
 } // namespace
 
-void tile_stream(Op kernel, Op store) {
+void tile_stream(Op kernel, Op store, const Wishes& wishes) {
   const Graph graph(kernel.context());
-  const std::vector<Coord> axes = coordinates_of(store.get("index"));
-  Sizes waves = sizes_option(graph, "waves", 2);
-  Sizes tile = sizes_option(graph, "tile", 2);
+  const Axes axes = axes_of(store.connection("tile"));
+  const Sizes waves = wishes.waves.empty() ? Sizes{2, 2} : wishes.waves;
+  Sizes tile = wishes.tile;
   if (axes.empty())
     return;
-  if (waves.empty())
-    waves = {2, 2};
   set_waves(kernel, waves);
-  const int64_t threads = waves[0] * waves[1] * Target(graph).wave_size();
+  const int64_t threads = threads_of(kernel);
 
   const Coord columns = axes.back();
   const Coord crossing = crossing_axis(kernel, columns);
   const Coord rows = crossing || axes.size() < 2 ? crossing : axes[axes.size() - 2];
-  if (tile.empty())
-    tile = crossing ? crossing_tile(kernel, waves) : plain_tile(rows, columns, threads);
+  if (tile.empty()) {
+    tile = crossing ? crossing_tile(kernel, waves, wishes.shrink)
+                    : plain_tile(rows, columns, threads * elements_per_lane(kernel, wishes.shrink));
+    kernel.set("can_shrink", tile[0] * tile[1] > threads);
+  }
   if (!rows && tile[0] != 1)
     refuse("ChooseTiling.tile = {} has several rows, but the output has one", show(tile));
   if (tile[0] * tile[1] % threads != 0)
@@ -85,6 +112,8 @@ void tile_stream(Op kernel, Op store) {
   columns.set("tile", tile[1]);
   if (rows)
     rows.set("tile", tile[0]);
+  if (wishes.tile.empty() && !crossing)
+    pass_on_spare_rows(axes);
   graph.remark("tiles of {}{} along {}{}, on {} waves, with {} elements in each lane{}",
                rows ? fmt::format("{} x ", tile[0]) : "", tile[1],
                rows ? rows.name() + " and " : "", columns.name(), waves[0] * waves[1],

@@ -3,7 +3,7 @@
 //
 // Cloning everything after each scalar would double the code each time. So only a region's last
 // scalar clones what depends on it; the others leave their product in a tile, and their zero arm
-// just clears that tile.
+// just clears that tile. Where branches would be in the way, the loads are masked instead.
 #include "folding.hpp"
 
 #include <wavesmith/clone.hpp>
@@ -56,6 +56,31 @@ public:
       guard_producers(region_);
     else
       clone_dependents();
+  }
+
+  bool saves_product() const {
+    return std::ranges::any_of(
+        dead_, [](Op op) { return op.is("TensorContraction") || op.is("Multiply"); });
+  }
+
+  /// The tensors that only the vanishing code reads count as empty while the scalar is zero.
+  void mask_loads() const {
+    record_unread_tensors();
+    for (const Op load : of_kind(region_.owner().descendants(), "LoadTiled")) {
+      if (!dead_.contains(load))
+        continue;
+      const Coord tensor = load.connection("tensor");
+      const Coord view = graph_.add_coordinate("Tensor", tensor.name(), fields_of(tensor.attributes()));
+      std::vector<Expr> sizes = tensor.get("sizes").exprs();
+      if (sizes.empty()) {
+        sizes.push_back(graph_.integer(1));
+        view.set("strides", sizes);
+        load.set("index", std::vector{0});
+      }
+      sizes.front() = select(equal(scalar_, 0), graph_.integer(0), sizes.front());
+      load.connect("tensor", view.set("sizes", sizes)).unset("inside");
+      graph_.remark("if {} == 0, the loads of {} are masked", scalar_.text(), tensor.name());
+    }
   }
 
 private:
@@ -326,8 +351,16 @@ void propagate_constants(Graph graph) {
   for (const Op kernel : graph.ops("Kernel")) {
     fold_literals(kernel);
     const std::vector<Expr> scalars = scalars_of(kernel);
+    // Reductions are cut into loops as straight code, and each branch holds a tile of registers.
+    const bool prefers_masks = !kernel.descendants("Reduce").empty() || scalars.size() > 2;
+    std::vector<Expr> branching;
     for (const Expr scalar : scalars)
-      Specialiser(kernel, scalar).run(scalar == scalars.back());
+      if (const Specialiser one(kernel, scalar); prefers_masks && !one.saves_product())
+        one.mask_loads();
+      else
+        branching.push_back(scalar);
+    for (const Expr scalar : branching)
+      Specialiser(kernel, scalar).run(scalar == branching.back());
     if (scalars.empty())
       graph.remark("no branch is added: no product has a run-time scalar left to test for zero");
   }

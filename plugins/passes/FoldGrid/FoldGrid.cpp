@@ -1,6 +1,7 @@
 // A launch can have only so many threads along one axis. This folds a long one-dimensional grid
 // into rows of that length, and has the workgroups that are left over do nothing.
 #include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/grid.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
@@ -11,8 +12,7 @@ namespace {
 
 void fold(Graph graph, Op kernel, int64_t longest) {
   const Expr count = kernel.get("grid").exprs().front();
-  std::vector<Coord> old = graph.coordinates("Workgroup");
-  std::erase_if(old, [&](Coord workgroup) { return workgroup.size() != count; });
+  const std::vector<Coord> old = workgroups_of(kernel);
   // Past 2^31 workgroups the rows grow too long after all, so that the launch is refused.
   const int64_t most_rows = std::max<int64_t>(INT32_MAX / longest, 1);
   const Expr rows = minimum(maximum(ceil_div(count, longest), 1), most_rows);
@@ -42,13 +42,16 @@ void fold_grids(Graph graph) {
     const std::vector<Expr> grid = kernel.get("grid").exprs();
     const int64_t threads = threads_of(kernel);
     const int64_t longest = std::max<int64_t>(target["max_grid_threads"].integer() / threads, 1);
-    // A Workgroup coordinate is known to be a kernel's only by its size.
-    const auto has_same_grid = [&](Op other) { return other.get("grid").exprs() == grid; };
+    const auto shares_numbers = [&, own = workgroups_of(kernel)](Op other) {
+      return other != kernel && std::ranges::any_of(workgroups_of(other), [&](Coord workgroup) {
+               return is_in(own, workgroup);
+             });
+    };
     if (grid.size() != 1) {
       graph.remark("the grid is not folded: it has several axes already");
     } else if (grid[0].facts().max <= longest || kernel.body().ops().empty()) {
       graph.remark("the grid is not folded: its work always fits one axis");
-    } else if (std::ranges::count_if(kernels, has_same_grid) != 1) {
+    } else if (std::ranges::any_of(kernels, shares_numbers)) {
       graph.remark("the grid is not folded: another kernel has the same one");
     } else {
       fold(graph, kernel, longest);

@@ -42,6 +42,11 @@ bool can_be_passed(ws_type type) {
   return type == WS_BOOL || type == WS_I64 || type == WS_I32 || type == WS_F32 || type == WS_F64;
 }
 
+/// Launchers know the opcodes up to `max_nan`.
+bool launchers_can_compute(Expr expr) {
+  return expr.opcode() <= WS_MAX_NAN && std::ranges::all_of(expr.operands(), launchers_can_compute);
+}
+
 /// What an argument for `expr` would hold. A condition travels as a number.
 Expr definition_for(Expr expr) {
   const Graph graph(expr.context());
@@ -149,7 +154,7 @@ private:
   void collect(Expr expr, std::set<Expr>& seen, std::vector<Expr>& found) {
     if (!seen.insert(expr).second)
       return;
-    if (expr.time() == WS_LAUNCH && can_be_passed(expr.type())) {
+    if (expr.time() == WS_LAUNCH && can_be_passed(expr.type()) && launchers_can_compute(expr)) {
       if (complexity(with_arguments(expr)) >= std::min(min_complexity_, division_cost))
         found.push_back(expr);
       return;

@@ -1,5 +1,5 @@
 // Spreads the tiles of a kernel that has no contraction over its lanes, in wide vectors.
-#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -23,7 +23,31 @@ Distribution spread(Op kernel, const std::vector<Op>& accesses, Coord output) {
                      : blocked_both_ways(kernel, axes, height, vector, "tile");
 }
 
+/// ChooseTiling has said how many lanes lie along each axis, and how long their vectors are.
+Distribution as_chosen(Op kernel, const Axes& axes) {
+  const Graph graph(kernel.context());
+  const Expr thread = wave_of(kernel) * lane_of(graph).size() + lane_of(graph);
+  Distribution distribution;
+  std::vector<Coord> elements;
+  for (const Coord axis : axes) {
+    const int64_t lanes = axis.get("lanes").integer_or(1);
+    const int64_t vector = axis.get("vector").integer_or(1);
+    const auto digit = [&](const char* suffix, int64_t size, std::vector<Coord>& dims) -> Expr {
+      return size == 1 ? graph.integer(0)
+                       : dims.emplace_back(graph.add_dimension(stem(axis) + suffix, size, "Unroll"));
+    };
+    const Expr round = digit("_round", axis.static_size() / lanes / vector, distribution.dims);
+    const Expr place = thread / axis.get("lane_step").integer_or(1) % lanes;
+    distribution.layout.emplace(axis,
+                                (round * lanes + place) * vector + digit("_element", vector, elements));
+  }
+  distribution.dims = joined(distribution.dims, elements);
+  return distribution;
+}
+
 void lower_kernel(Op kernel) {
+  if (!kernel.descendants("Reduce").empty())
+    return distribute_tiles(kernel.descendants(), as_chosen(kernel, space_of(kernel)));
   std::vector<Op> accesses = kernel.descendants();
   std::erase_if(accesses, [](Op op) {
     return !is_global_access(op) || !op.connection("tile").is("MacroTile");

@@ -42,8 +42,9 @@ public:
         lane_(lane_of(graph)) {}
 
   void run() {
-    if (kernel_.descendants("TensorContraction").size() > 1)
-      refuse("a kernel can hold only one TensorContraction");
+    const std::vector<Op> contractions = contractions_beside(contraction_);
+    if (kernel_.descendants("TensorContraction") != contractions)
+      refuse("the contractions of a kernel must stand side by side");
     const Coord accumulator = contraction_.connection("accumulator");
     if (axes_of(accumulator).size() != 2 || summed_axes(contraction_).size() != 1)
       refuse("a contraction's tile must have just rows, columns and one summed axis, in {}",
@@ -52,7 +53,7 @@ public:
     const bool m_is_columns = is_m_along_columns(graph_, instruction_);
     const Input rows = make_input(operands_.rows, waves[0], !m_is_columns);
     const Input columns = make_input(operands_.columns, waves[1], m_is_columns);
-    multiply(rows, columns);
+    const std::vector<Op> multiplies = multiply(contractions, rows, columns);
 
     Distribution results{rows.side.dims(), {}};
     results.dims.insert(results.dims.end(), columns.side.dims().begin(), columns.side.dims().end());
@@ -60,7 +61,8 @@ public:
     const std::array<Expr, 2> position = place(instruction_.d, along, "sum", results.dims);
     results.layout = {{columns.side.axis(), columns.side.position(position[along])},
                       {rows.side.axis(), rows.side.position(position[1 - along])}};
-    distribute_tile(accumulator, results);
+    for (const Op multiply : multiplies)
+      distribute_tile(multiply.connection("accumulator"), results);
     distribute_tiles(kernel_.descendants(), results);
     finish_row_by_row(kernel_.body(), rows.side.dims().front());
   }
@@ -137,23 +139,55 @@ private:
     return slice_ * (ways * instruction_.k) + (k / run * ways + part_) * run + k % run;
   }
 
-  void multiply(const Input& rows, const Input& columns) {
+  /// The same input of another contraction, which must be laid out alike.
+  Input input_of(Op contraction, Input input) const {
+    input.operand = Operand(contraction, input.operand.axis);
+    if (input.scaling && !input.operand.goes_scaled(instruction_, input.layout.type()))
+      refuse("the contractions of a kernel must be scaled alike, unlike {}", contraction.text());
+    if (input.scaling && input.operand.scaled)
+      input.scaling->source = *input.operand.scaled;
+    return input;
+  }
+
+  std::vector<Op> multiply(const std::vector<Op>& contractions, const Input& rows,
+                           const Input& columns) {
     depth_ = summed_axes(contraction_).at(0);
     turns_ = interleave_depth({&rows, &columns});
     part_ = graph_.add_dimension(stem(depth_) + "_part", turns_.ways, "Unroll");
     slice_ = graph_.add_dimension(stem(depth_) + "_slice",
                                   depth_.static_size() / (turns_.ways * instruction_.k), "ForLoop");
     const Region step = contraction_.region();
-    const Op multiply = step.add("Multiply", {{"instruction", instruction_.name}})
-                            .connect("accumulator", contraction_.connection("accumulator"));
-    replace(contraction_, {multiply});
-    for (const Input* input : {&rows, &columns})
-      feed(multiply, *input);
+    std::vector<std::array<Input, 2>> inputs;
+    std::vector<Op> multiplies;
+    for (const Op contraction : contractions)
+      inputs.push_back({input_of(contraction, rows), input_of(contraction, columns)});
+    for (const Op contraction : contractions) {
+      multiplies.push_back(step.add("Multiply", {{"instruction", instruction_.name}})
+                               .connect("accumulator", contraction.connection("accumulator")));
+      replace(contraction, {multiplies.back()});
+    }
+    for (const size_t side : {0, 1})
+      feed_all(multiplies, inputs, side);
     wrap_in_loop(step.ops(), slice_).set("unroll", slice_.size());
+    return multiplies;
+  }
+
+  /// Products that have an operand in common share its registers.
+  void feed_all(const std::vector<Op>& multiplies, const std::vector<std::array<Input, 2>>& inputs,
+                size_t side) {
+    std::map<Coord, Op> fed;
+    for (size_t i = 0; i < multiplies.size(); ++i) {
+      const Input& input = inputs[i].at(side);
+      const auto [known, is_new] = fed.emplace(input.operand.tile, multiplies[i]);
+      if (is_new)
+        feed(multiplies[i], input);
+      for (const std::string& role : {input.role, input.role + "_scale"})
+        multiplies[i].connect(role.c_str(), known->second.connection(role.c_str()));
+    }
   }
 
   /// Lays out an operand, and all that it is computed from, as the instruction needs it.
-  void feed(Op multiply, const Input& input) const {
+  void feed(Op multiply, const Input& input) {
     Coord tile = input.operand.tile;
     if (const std::optional<Scaling>& scaling = input.scaling) {
       purge(scaling->source.product);
@@ -165,14 +199,16 @@ private:
     }
     multiply.connect(input.role.c_str(), tile);
 
-    Distribution distribution{input.side.dims(), {}};
-    distribution.dims.push_back(part_);
-    const auto position = place(input.layout, input.k_axis, stem(tile), distribution.dims);
-    distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
-                           {depth_, depth_position(position[input.k_axis])}};
+    Distribution& distribution = by_role_[input.role];
+    if (distribution.dims.empty()) {
+      distribution.dims = joined(input.side.dims(), {part_});
+      const auto position = place(input.layout, input.k_axis, stem(tile), distribution.dims);
+      distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
+                             {depth_, depth_position(position[input.k_axis])}};
+    }
     const std::vector<Op> producers = with_descendants(producers_of(multiply, tile));
     // The dims of one operand must come last, so only single elements can take any order.
-    if (input.layout.elements() > 1)
+    if (input.layout.elements() > 1 && tile.is("MacroTile"))
       distribute_tile(tile, distribution);
     distribute_tiles(producers, distribution);
   }
@@ -217,11 +253,13 @@ private:
   Interleaving turns_; ///< along the depth
   Coord part_;         ///< whose turn it is
   Coord slice_;        ///< which round of turns
+  std::map<std::string, Distribution> by_role_;
 };
 
 void lower_contractions(Graph graph) {
-  for (const Op contraction : graph.ops("TensorContraction"))
-    Lowering(graph, contraction).run();
+  for (const Op kernel : graph.ops("Kernel"))
+    if (const std::vector<Op> all = kernel.descendants("TensorContraction"); !all.empty())
+      Lowering(graph, all.front()).run();
 }
 
 } // namespace

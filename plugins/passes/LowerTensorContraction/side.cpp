@@ -9,10 +9,6 @@ constexpr int64_t most_ways = 4;
 
 } // namespace
 
-std::string stem(Coord coordinate) {
-  return coordinate.name().substr(0, coordinate.name().rfind('_'));
-}
-
 Interleaving choose_interleaving(Op contraction, const Operand& operand,
                                  const OperandLayout& layout, int64_t result_run) {
   const std::vector<Op> step = with_descendants(step_of(contraction));

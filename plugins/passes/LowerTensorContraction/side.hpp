@@ -5,9 +5,6 @@
 
 namespace wavesmith::lowering {
 
-/// "m" for %m_inner.
-std::string stem(Coord coordinate);
-
 /// Instructions need not take consecutive stretches of a side. If `ways` of them take turns, `run`
 /// positions at a time, then what a lane holds for them all is one longer vector.
 struct Interleaving {

@@ -1,1 +1,1 @@
-wavesmith_add_plugin(LowerTile)
+wavesmith_add_plugin(LowerTile SOURCES LowerTile.cpp sweeps.cpp)

@@ -1,6 +1,7 @@
 // Changes which tile each workgroup takes, so that those which run at the same time on one die
 // share their operands in its cache. It only replaces edges, and results never depend on it.
 #include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/grid.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -59,7 +60,7 @@ void remap_workgroups(Graph graph) {
       continue;
     }
     bool is_remapped = false;
-    for (const Coord workgroup : graph.coordinates("Workgroup"))
+    for (const Coord workgroup : workgroups_of(kernel))
       if (const Edge edge = find_edge(workgroup, "Flatten");
           edge && edge.outputs().size() >= 2 &&
           kernel.get("grid").exprs() == std::vector{workgroup.size()}) {

@@ -2,13 +2,11 @@
 // workspace, and the original kernel adds them up, always in the same order.
 #include <wavesmith/clone.hpp>
 #include <wavesmith/draft/estimate.hpp>
-#include <wavesmith/draft/formula/parameters.hpp>
+#include <wavesmith/draft/workspace.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
-using formula::workspace_alignment;
-using formula::workspace_name;
 
 namespace {
 
@@ -57,7 +55,7 @@ int64_t count_splits(Graph graph, Op contraction) {
   std::vector<Coord> depth = summed_axes(contraction);
   std::erase_if(depth, [](Coord axis) { return !axis.get("tile"); });
   const int64_t tiles = expected_tiles(axes_of(contraction.connection("accumulator")));
-  const int64_t steps = expected_tiles(depth);
+  const int64_t steps = expected_tiles(summed_axes(contraction));
   const int64_t units = Target(graph)["compute_units"].integer_or(1);
   if (tiles == 0 || steps == 0)
     graph.remark("the sum is not split: that takes SplitK.splits, or every size in --for-size");
@@ -76,64 +74,52 @@ int64_t count_splits(Graph graph, Op contraction) {
 class Splitter {
 public:
   Splitter(Graph graph, Op contraction, int64_t splits)
-      : graph_(graph), kernel_(enclosing(contraction, "Kernel")), contraction_(contraction),
-        sum_(contraction.connection("accumulator")), splits_(splits), workspace_(add_workspace()) {}
+      : graph_(graph), kernel_(enclosing(contraction, "Kernel")),
+        contractions_(contractions_beside(contraction)), splits_(splits) {
+    for (const Op one : contractions_) {
+      const Coord sum = one.connection("accumulator");
+      std::vector<Expr> sizes{graph.integer(splits)};
+      for (const Coord axis : axes_of(sum))
+        sizes.push_back(axis.size());
+      arrays_.emplace(sum, add_workspace_array(graph, "partials", sum.type(), sizes));
+    }
+  }
 
   void run() {
-    const std::vector<Op> loops = split_summed_axes(contraction_);
-    add_up_before(loops.back());
+    const Op loop = split_summed_axes(contractions_.front());
+    add_up_before(loop);
     const Coord split = graph_.add_dimension("split", splits_, "ForLoop");
     // Shares differ by one step at most. With more splits than steps, some are empty.
-    const Expr steps = loops.front().connection("counter").size();
-    loops.front().set("begin", steps * split / splits_).set("end", steps * (split + 1) / splits_);
-    make_first_kernel(loops.back(), split);
+    const Expr steps = loop.connection("counter").size();
+    loop.set("begin", steps * split / splits_).set("end", steps * (split + 1) / splits_);
+    make_first_kernel(loop, split);
     retile_second_kernel();
   }
 
 private:
-  /// One array like the accumulator for each split, with rows that start on a whole vector.
-  Coord add_workspace() const {
-    std::vector<Expr> sizes{graph_.integer(splits_)};
-    for (const Coord axis : axes_of(sum_))
-      sizes.push_back(axis.size());
-    const int64_t bytes = bytes_of(sum_.type(), 1);
-    const int64_t vector = workspace_alignment / bytes;
-    std::vector<Expr> strides(sizes.size());
-    Expr length = graph_.integer(1);
-    for (size_t axis = sizes.size(); axis-- > 0;) {
-      strides[axis] = length;
-      length = length *
-               (axis + 1 == sizes.size() ? ceil_div(sizes[axis], vector) * vector : sizes[axis]);
-    }
-    graph_.root().set("workspace_bytes", length * bytes);
-    const Coord base =
-        graph_.add_coordinate("Parameter", workspace_name,
-                              {{"type", "i64"}, {"min", 0}, {"multiple_of", workspace_alignment}});
-    return graph_.add_coordinate(
-        "Tensor", "partials",
-        {{"type", sum_.get("type")}, {"base", base}, {"sizes", sizes}, {"strides", strides}});
+  Coord add_tile_like(Coord sum) const {
+    return add_macro_tile(graph_, "partial", sum.type(), axes_of(sum));
   }
 
-  Coord add_partial_tile() const {
-    return graph_.add_coordinate("MacroTile", "partial_tile", fields_of(sum_.attributes()));
-  }
-
-  Op add_access(const Region& region, const char* kind, Coord tile, Coord split) const {
-    std::vector<Coord> index = axes_of(sum_);
-    index.insert(index.begin(), split);
-    const Op access =
-        region.add(kind, {{"index", index}}).connect("tile", tile).connect("tensor", workspace_);
+  /// Of one split's share of `sum`.
+  Op add_share(const Region& region, const char* kind, Coord tile, Coord sum, Coord split) const {
+    const Axes index = joined({split}, axes_of(sum));
+    const Op access = add_access(region, kind, tile, arrays_.at(sum), {index.begin(), index.end()});
     set_inside(access, 0);
     return access;
   }
 
   void add_up_before(Op anchor) const {
     const Coord part = graph_.add_dimension("part", splits_, "ForLoop");
-    const Coord partial = add_partial_tile();
     const Region region = anchor.region();
-    const Op load = add_access(region, "LoadTiled", partial, part);
-    const Op add = region.add("Assign", {{"value", sum_ + partial}}).connect("result", sum_);
-    insert_before(anchor, wrap_in_loop({load, add}, part));
+    std::vector<Op> ops;
+    for (const Op contraction : contractions_) {
+      const Coord sum = contraction.connection("accumulator");
+      const Coord partial = add_tile_like(sum);
+      ops.push_back(add_share(region, "LoadTiled", partial, sum, part));
+      ops.push_back(add_assign(region, sum, sum + partial));
+    }
+    insert_before(anchor, wrap_in_loop(ops, part));
   }
 
   /// Takes the loop over the sum out of the original kernel.
@@ -145,14 +131,17 @@ private:
     for (Op op = loop; op.parent() != kernel_; op = op.parent())
       arms.push_back(op.region());
 
-    // The copy is free to take the order of registers that suits the store.
-    const Coord partial = add_partial_tile();
-    const Coord copy = add_partial_tile();
-    contraction_.connect("accumulator", partial);
-    std::vector<Op> ops{
-        body.add("Assign", {{"value", Expr(partial).like(0)}}).connect("result", partial), loop,
-        body.add("Assign", {{"value", partial}}).connect("result", copy),
-        add_access(body, "StoreTiled", copy, split)};
+    std::vector<Op> ops{loop};
+    for (const Op contraction : contractions_) {
+      // The copy is free to take the order of registers that suits the store.
+      const Coord sum = contraction.connection("accumulator");
+      const Coord partial = add_tile_like(sum);
+      const Coord copy = add_tile_like(sum);
+      contraction.connect("accumulator", partial);
+      ops.insert(ops.begin(), add_assign(body, partial, Expr(partial).like(0)));
+      ops.push_back(add_assign(body, copy, partial));
+      ops.push_back(add_share(body, "StoreTiled", copy, sum, split));
+    }
     set_order(body, ops);
     // Where the second kernel will not look at the sum, the first does not compute it.
     for (const Region& arm : arms) {
@@ -167,59 +156,51 @@ private:
   void retile_second_kernel() const {
     constexpr int64_t columns = 64;
     constexpr int64_t per_lane = 8;
-    const std::vector<Coord> axes =
-        axes_of(kernel_.descendants("StoreTiled").at(0).connection("tile"));
-    std::map<Coord, Coord> fresh;
+    const Axes axes = axes_of(kernel_.descendants("StoreTiled").at(0).connection("tile"));
+    const std::map<Coord, Coord> fresh = give_own_axes(kernel_.body().ops(), axes);
     for (const Coord axis : axes)
-      fresh.emplace(axis, graph_.add_dimension(axis.name(), axis.size()));
+      fresh.at(axis).set("tile", Value()).set("waves", Value());
     fresh.at(axes.back()).set("tile", columns);
     fresh.at(axes[axes.size() - 2])
         .set("tile", std::lcm(Target(graph_).wave_size() * per_lane, columns) / columns);
     kernel_.set("waves", 1);
-    for (const Op op : kernel_.descendants()) {
-      rename_in(op, fresh);
-      for (const Coord tile : of_kind(storage_of(op), "MacroTile")) {
-        std::vector<Coord> own = axes_of(tile);
-        for (Coord& axis : own)
-          axis = fresh.contains(axis) ? fresh.at(axis) : axis;
-        tile.set("axes", own);
-      }
-    }
   }
 
   Graph graph_;
   Op kernel_;
-  Op contraction_;
-  Coord sum_;
+  std::vector<Op> contractions_;
   int64_t splits_;
-  Coord workspace_;
+  std::map<Coord, Coord> arrays_; ///< for each sum, one like it for each split
 };
 
 /// The sum moves to a kernel of its own, so it must not need what the original computes.
 void check_movable(Graph graph, Op contraction) {
   const Op kernel = enclosing(contraction, "Kernel");
   const std::vector<Op> step = with_descendants(step_of(contraction));
-  bool is_movable = !graph.find(workspace_name) && !kernel.descendants("StoreTiled").empty() &&
+  bool is_movable = !kernel.descendants("StoreTiled").empty() &&
                     std::ranges::none_of(summed_axes(contraction), is_tile_axis);
   for (Op outer = contraction.parent(); outer != kernel; outer = outer.parent())
     is_movable =
         is_movable && outer.is("Conditional") && outer.resolve("condition").time() <= WS_LAUNCH;
   for (const auto& [storage, users] : users_by_storage(graph)) {
     const auto inside = std::ranges::count_if(users, [&](Op op) { return is_in(step, op); });
-    if (storage.is_register() && storage != contraction.connection("accumulator"))
+    const auto is_its_sum = [&, tile = storage](Op op) { return op.connection("accumulator") == tile; };
+    if (storage.is_register() && std::ranges::none_of(step, is_its_sum))
       is_movable = is_movable && (inside == 0 || inside == std::ssize(users));
   }
   if (!is_movable)
-    refuse("SplitK needs a whole sum that shares no tile with the rest of its kernel, stands in no "
-           "loop, and has the workspace to itself: {}",
+    refuse("SplitK needs a whole sum that shares no tile with the rest of its kernel, and stands in no "
+           "loop: {}",
            contraction.text());
 }
 
 void split_sums(Graph graph) {
   const std::vector<Op> contractions = graph.ops("TensorContraction");
   if (contractions.empty())
-    graph.remark("there is no sum to split");
+    graph.remark("there is no matrix product to split");
   for (const Op contraction : contractions) {
+    if (contraction != contractions_beside(contraction).front())
+      continue;
     const int64_t splits = count_splits(graph, contraction);
     if (splits < 2)
       continue;

@@ -92,6 +92,14 @@ void version_straight_code(const std::vector<Op>& ops) {
   guard.promise();
 }
 
+/// Its `else` does the same as its body for any input, and so can be the fallback.
+void version_optional(Op conditional) {
+  const Guard guard = guard_for(conditional.body().ops());
+  remark_on(guard);
+  conditional.set("condition", conditional.get("condition").expr() & guard.condition);
+  guard.promise();
+}
+
 void version_region(const Region& region) {
   const auto is_straight = [](Op op) {
     return !op.is("Conditional") && (!op.is("ForLoop") || is_unrolled_whole(op));
@@ -105,7 +113,10 @@ void version_region(const Region& region) {
       continue;
     }
     for (const Region& inner : regions_of(op))
-      version_region(inner);
+      if (op.get("optional").boolean_or(false) && inner.branch() == WS_BODY)
+        version_optional(op);
+      else
+        version_region(inner);
   }
   for (const std::vector<Op>& ops : straight_runs)
     version_straight_code(ops);
@@ -127,5 +138,5 @@ void version_accesses(Graph graph) {
 WAVESMITH_PLUGIN(.name = "VersionAccesses", .version = "1.0",
                  .summary =
                      "Guards wide accesses with 32-bit offsets, and keeps a general fallback",
-                 .role = WS_PASS, .needs = "distributed", .excludes = "staged prefetched addressed",
+                 .role = WS_PASS, .needs = "distributed reductions_lowered", .excludes = "staged prefetched addressed",
                  .apply = entry<version_accesses>)

@@ -28,6 +28,40 @@ bool may_overrun(Op load, Coord axis) {
          std::ranges::all_of(enclosing(load, "Kernel").descendants(), keeps_apart);
 }
 
+/// The terms of an index that differ within a tile.
+Expr within_tile(Expr index, const std::vector<Coord>& axes) {
+  Expr part = index.like(0);
+  for (const Expr term : terms_of(follow_edges(index)))
+    if (term.time() == WS_LANE || std::ranges::any_of(axes, [&](Coord x) { return mentions(term, x); }))
+      part = part + term;
+  return part;
+}
+
+/// The most that a value which is never negative can be, as known at launch.
+Expr upper_bound(Expr value) {
+  if (value.time() <= WS_LAUNCH)
+    return value;
+  const Expr most = value.like(value.facts().max);
+  const std::vector<Expr> operands = value.operands();
+  if (value.opcode() == WS_MOD && operands[1].time() <= WS_LAUNCH)
+    return operands[1];
+  if (std::ranges::any_of(operands, [](Expr x) { return x.facts().min < 0; }))
+    return most;
+  switch (value.opcode()) {
+  case WS_ADD: return upper_bound(operands[0]) + upper_bound(operands[1]);
+  case WS_MUL: return upper_bound(operands[0]) * upper_bound(operands[1]);
+  case WS_DIV: return operands[1].time() <= WS_LAUNCH ? upper_bound(operands[0]) / operands[1] : most;
+  case WS_WITHIN: return minimum(upper_bound(operands[0]), most);
+  default: return most;
+  }
+}
+
+/// The elements of one access along its contiguous axis, at most.
+int64_t vector_along(Op access, Coord axis) {
+  return std::gcd(widest_vector(Graph(axis.context()), "global", access.connection("tile").type()),
+                  axis.get("vector").integer_or(axis.static_size()));
+}
+
 class GuardBuilder {
 public:
   explicit GuardBuilder(Op scope) : graph_(scope.context()), scope_(scope) {
@@ -45,6 +79,8 @@ public:
     Expr all = graph_.boolean(true);
     for (const Expr part : conditions_)
       all = all & part;
+    for (const Expr end : ends_)
+      end_ = end == ends_.front() && end_ == scope_.resolve("end") ? end : minimum(end_, end);
     return {all, end_, promises_};
   }
 
@@ -52,7 +88,7 @@ private:
   /// Only along the tile's own axes: the others move the 64-bit base.
   void bound_strides(Op access) {
     const Value limit = Target(graph_)["global"]["offset_limit"];
-    if (!limit || access.get("max_stride"))
+    if (!limit || access.get("max_stride") || access.get("max_offset"))
       return;
     const Coord tile = access.connection("tile");
     const std::vector<Coord> axes = axes_of(tile);
@@ -61,6 +97,8 @@ private:
       span += std::max<int64_t>(bytes_of(tile.type(), axis.static_size()), 1);
     // A sixteenth of the limit is ample room for the rows themselves and for immediates.
     const int64_t largest = limit.integer() / 16 * 15 / span;
+    if (bound_offset(access, limit.integer() / 16 * 15))
+      return;
     const std::vector<Expr> strides = access.connection("tensor").get("strides").exprs();
     std::vector<int64_t> bounds;
     for (const Expr index : access.get("index").exprs()) {
@@ -75,16 +113,40 @@ private:
     promises_.push_back({access, "max_stride", bounds});
   }
 
-  void keep_vectors_whole(Op access) {
+  /// Where a tile's rows lie further apart than its size says, as when several indices are folded
+  /// into one, no bound on each stride would do. Returns whether that is so.
+  bool bound_offset(Op access, int64_t most_bytes) {
     const Coord tile = access.connection("tile");
+    const std::vector<Expr> index = access.get("index").exprs();
+    const std::vector<Expr> strides = access.connection("tensor").get("strides").exprs();
+    const int64_t most = most_bytes / std::max<int64_t>(bytes_of(tile.type(), 1), 1);
+    int64_t spare_rows = 0;
+    for (const Coord axis : axes_of(tile))
+      spare_rows += axis.static_size();
+    Expr reach = graph_.integer(0);
+    bool can_bound = true;
+    for (size_t axis = 0; axis + 1 < index.size(); ++axis) {
+      const Expr part = within_tile(index[axis], axes_of(tile));
+      const Expr rows = upper_bound(part);
+      spare_rows -= std::min<int64_t>(part.facts().max, INT32_MAX);
+      can_bound = can_bound && part.facts().min >= 0 && rows.facts().min < UINT16_MAX;
+      reach = reach + minimum(minimum(rows, INT32_MAX) * minimum(strides[axis], INT32_MAX), INT32_MAX);
+    }
+    if (spare_rows < 0 && can_bound) {
+      add_once(conditions_, less_equal(reach, most));
+      promises_.push_back({access, "max_offset", most});
+    }
+    return spare_rows < 0;
+  }
+
+  void keep_vectors_whole(Op access) {
     const Coord along = contiguous_axis(access);
     const std::vector<Expr> index = access.get("index").exprs();
     if (!along || is_inside(access, index.size() - 1) || access.get("whole") ||
         access.get("overrun"))
       return;
     const Expr size = access.connection("tensor").get("sizes").exprs().back();
-    const int64_t vector =
-        std::gcd(widest_vector(graph_, "global", tile.type()), along.static_size());
+    const int64_t vector = vector_along(access, along);
     Expr holds = equal(size % vector, 0);
 
     // Away from the tensor's edge nothing is masked at all.
@@ -93,7 +155,8 @@ private:
       holds = holds | less(last, size);
     if (!holds.is(1) && allow_overrun(access, along, vector, holds))
       return;
-    add_once(conditions_, holds);
+    if (holds.is(1) || !leave_ragged_step(access, holds))
+      add_once(conditions_, holds);
     promises_.push_back({access, "whole", vector});
   }
 
@@ -102,12 +165,28 @@ private:
     if (!along || access.get("aligned") || Target(graph_)["global"]["unaligned_access"].boolean())
       return;
     const ws_type type = access.connection("tile").type();
-    const int64_t bytes =
-        bytes_of(type, std::gcd(widest_vector(graph_, "global", type), along.static_size()));
+    const int64_t bytes = bytes_of(type, vector_along(access, along));
     if (bytes <= bytes_of(type, 1))
       return;
     add_once(conditions_, has_aligned_rows(access.connection("tensor"), bytes));
     promises_.push_back({access, "aligned", bytes});
+  }
+
+  /// In a loop along a tensor's rows, only the last step can cut a vector.
+  bool leave_ragged_step(Op access, Expr is_whole) {
+    if (!end_ || !scope_.get("keeps_masks").boolean_or(false))
+      return false;
+    const Coord counter = scope_.connection("counter");
+    const Expr column = access.resolve(access.get("index").exprs().back());
+    Expr start = column.like(0);
+    for (const Expr term : terms_of(column))
+      if (!term.constant() && is_known_before(term))
+        start = start + term;
+    const Expr size = access.connection("tensor").get("sizes").exprs().back();
+    const std::optional<Expr> steps = steps_inside(column - start, counter, size - start);
+    if (steps)
+      add_once(ends_, select(is_whole, end_, minimum(end_, maximum(*steps, scope_.resolve("begin")))));
+    return steps.has_value();
   }
 
   /// In a loop down a tensor's rows, a vector that straddles a row's end is harmless as long as a
@@ -140,6 +219,7 @@ private:
   Op scope_;
   std::vector<Expr> conditions_;
   Expr end_;
+  std::vector<Expr> ends_; ///< further bounds on it
   std::vector<Promise> promises_;
 };
 

@@ -49,7 +49,8 @@ struct Finding {
   Kind kind;
   std::string message;
   std::string instruction;
-  u64 offset; // the instruction's address in the code object, as llvm-objdump shows it
+  u64 offset;            // the instruction's address in the code object, as llvm-objdump shows it
+  std::string rewritten; // the output, if this is a race between two stores and no more
 };
 
 struct Resources {

@@ -36,11 +36,14 @@ emulator::Options read_options(Graph graph) {
 void publish(Graph graph, const ws_run& run, const emulator::Report& report) {
   std::vector<Fields> findings;
   findings.reserve(report.findings.size());
-  for (const emulator::Finding& finding : report.findings)
+  for (const emulator::Finding& finding : report.findings) {
     findings.push_back({{"kind", emulator::kind_names[size_t(finding.kind)]},
                         {"message", finding.message},
                         {"instruction", finding.instruction},
                         {"offset", finding.offset}});
+    if (!finding.rewritten.empty())
+      findings.back().emplace_back("rewritten", finding.rewritten);
+  }
   graph.report("findings", findings);
 
   const emulator::Counts& counts = report.counts;

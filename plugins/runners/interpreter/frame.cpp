@@ -27,7 +27,7 @@ StripFunction fast_path(ws_opcode opcode, ws_type operand_type) {
   if (operand_type == WS_I64 || operand_type == WS_BOOL)
     return pick<WS_I64, WS_ADD, WS_SUB, WS_MUL, WS_MIN, WS_SHL, WS_SHR, WS_AND, WS_OR, WS_XOR,
                 WS_LT, WS_LE, WS_SELECT, WS_WITHIN>(opcode);
-  return operand_type == WS_F32 ? pick<WS_F32, WS_ADD, WS_MUL, WS_SCALE>(opcode) : nullptr;
+  return operand_type == WS_F32 ? pick<WS_F32, WS_ADD, WS_SUB, WS_MUL, WS_SCALE>(opcode) : nullptr;
 }
 
 Mask nonzero(const Values& values, ws_type type) {

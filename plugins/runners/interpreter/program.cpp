@@ -45,6 +45,14 @@ int64_t constant_attribute(Coord coordinate, const char* key) {
   refuse("the {} of %{} must be a constant", key, coordinate.name());
 }
 
+ws_opcode combining(std::string_view by, ws_type type) {
+  if (by == "sum")
+    return WS_ADD;
+  if (is_float(type))
+    return by == "max" ? WS_MAX_NAN : WS_MIN_NAN;
+  return by == "max" ? WS_MAX : WS_MIN;
+}
+
 class Translator {
 public:
   Translator(Graph graph, Program& program) : graph_(graph), program_(program) {}
@@ -101,6 +109,13 @@ private:
       cover(op.connection("result"));
       return Assignment{place(op.connection("result")), attribute("value")};
     }
+    if (op.is("Reduce"))
+      return reduction(op);
+    if (op.is("Shuffle")) {
+      cover(op.connection("result"));
+      return Shuffle{place(op.connection("result")), place(op.connection("source")),
+                     op.get("flip").integer()};
+    }
     if (op.is("Multiply"))
       return multiply(op);
     if (op.is("TensorContraction"))
@@ -144,6 +159,33 @@ private:
     if (storage.is("Variable") && !is_float(place.type))
       place.promise = Expr(storage).facts();
     return place;
+  }
+
+  Reduction reduction(Op op) {
+    const Coord result = op.connection("result");
+    const Coord tile = op.connection("tile");
+    cover(tile);
+    Reduction reduction{place(result), combining(op.get("by").string(), result.type())};
+    for (const Expr factor : op.get("factors").exprs())
+      reduction.factors.push_back(formula(factor));
+    reduction.where = formula(op.get("where") ? op.get("where").expr() : graph_.boolean(true));
+    if (result.is("WaveTile") && result.get("axes"))
+      reduction.spread = {point(tile, "axes"), point(result, "axes"), point(result, "layout")};
+    return reduction;
+  }
+
+  /// `key` lists the index along each of the tile's axes.
+  Point point(Coord tile, const char* key) {
+    const std::vector<Coord> axes = coordinates_of(tile.get("axes"));
+    const std::vector<Expr> indices = tile.get(key).exprs();
+    Expr number = graph_.integer(0);
+    Expr exists = graph_.boolean(true);
+    for (size_t i = 0; i < axes.size(); ++i) {
+      const Expr index = scope_.op.resolve(indices.at(i));
+      number = number * axes[i].size() + index;
+      exists = exists & less_equal(0, index) & less(index, axes[i].size());
+    }
+    return {resolved(number), resolved(exists)};
   }
 
   Access access(Op op) {

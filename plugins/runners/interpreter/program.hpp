@@ -32,6 +32,32 @@ struct Assignment {
   Formula value;
 };
 
+/// Which point of some axes an element stands for, counted in their order.
+struct Point {
+  Formula number;
+  Formula exists; ///< a layout may pass the size of an axis
+};
+
+struct Reduction {
+  Place result;
+  ws_opcode combine;
+  std::vector<Formula> factors;
+  Formula where;
+  /// Only where the tiles have layouts, so that all the waves reduce together.
+  struct Spread {
+    Point term;   ///< among the tile's axes
+    Point goal;   ///< among the result's, for that term
+    Point holder; ///< the same, for the result's own element
+  };
+  std::optional<Spread> spread;
+};
+
+struct Shuffle {
+  Place result;
+  Place source;
+  int64_t flip;
+};
+
 /// What lowering puts in place of an index or a position.
 struct LoweredAddress {
   Formula base;
@@ -114,8 +140,8 @@ struct Branch {
 struct Barrier {};
 
 /// Anything else only runs its body, if it has one.
-using Action =
-    std::variant<std::monostate, Assignment, Access, Await, Product, Loop, Branch, Barrier>;
+using Action = std::variant<std::monostate, Assignment, Reduction, Shuffle, Access, Await, Product,
+                            Loop, Branch, Barrier>;
 
 struct Step {
   Op op;
@@ -126,6 +152,12 @@ struct Step {
   std::array<std::vector<Step>, 2> regions; ///< by ws_branch
   std::vector<size_t> predecessors;         ///< in its own region
   std::vector<size_t> successors;
+
+  /// Whether every wave gives its part before any wave gets the result.
+  bool is_collective() const {
+    const auto* reduction = std::get_if<Reduction>(&action);
+    return reduction != nullptr && reduction->spread;
+  }
 };
 
 /// A matrix instruction's name, with the types of `a` and `b`.

@@ -76,5 +76,8 @@ struct Site {
 
 void execute(const Site& site, const Access& access);
 void execute(const Site& site, const Product& product);
+void execute(const Site& site, const Shuffle& shuffle);
+/// With one site, or for a collective step one for each wave.
+void execute(std::span<const Site> sites, const Reduction& reduction);
 
 } // namespace wavesmith::interpreter

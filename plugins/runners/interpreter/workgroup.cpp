@@ -61,7 +61,7 @@ bool Workgroup::waits_at_barrier(const Wave& wave) const {
 
 bool Workgroup::runs_alone(const Wave& wave) const {
   return program_.synchronised && !has_ended(wave) && !waits_at_barrier(wave) &&
-         !code_[wave.next].step->shared;
+         !code_[wave.next].step->shared && !code_[wave.next].step->is_collective();
 }
 
 /// Runs one instruction in the waves that are furthest behind, so those that a Conditional has
@@ -73,6 +73,10 @@ bool Workgroup::run_together() {
       next = std::min(next, wave.next);
   if (next == code_.size())
     return false;
+  if (code_[next].step->is_collective()) {
+    run_collective(next);
+    return true;
+  }
   bool done = false;
   for (Wave& wave : waves_) {
     if (code_[next].step->shared && wave.next == next) {
@@ -86,6 +90,20 @@ bool Workgroup::run_together() {
     if (wave->next == next)
       advance(*wave);
   return true;
+}
+
+void Workgroup::run_collective(size_t instruction) {
+  const Step& step = *code_[instruction].step;
+  std::vector<Site> sites;
+  for (Wave& wave : waves_)
+    if (wave.next == instruction) {
+      sites.push_back(site(wave, step));
+      ++wave.next;
+    }
+  if (sites.size() < waves_.size())
+    sites.front().report(finding::barrier, "only {} of the {} waves reach it", sites.size(),
+                         waves_.size());
+  execute(sites, std::get<Reduction>(step.action));
 }
 
 /// Every wave that has not ended waits at some barrier. Returns false if there is none.
@@ -165,6 +183,10 @@ void Workgroup::perform(Wave& wave, const Step& step) {
     here.for_each_strip([&](Mask lanes) {
       here.write(assignment->result, 0, lanes, here.evaluate(assignment->value));
     });
+  } else if (const auto* reduction = std::get_if<Reduction>(&step.action)) {
+    execute({&here, 1}, *reduction);
+  } else if (const auto* shuffle = std::get_if<Shuffle>(&step.action)) {
+    execute(here, *shuffle);
   } else if (const auto* access = std::get_if<Access>(&step.action)) {
     wave.takes_part = wave.takes_part || access->lds;
     execute(here, *access);

@@ -38,6 +38,7 @@ private:
   bool waits_at_barrier(const Wave& wave) const;
   bool runs_alone(const Wave& wave) const;
   bool run_together();
+  void run_collective(size_t instruction);
   bool release_barrier();
   void check_agreement();
 

@@ -64,6 +64,8 @@ public:
     }
     if (instruction.has(sdwa))
       select_parts(instruction, result);
+    if (instruction.has(dpp))
+      select_lanes(instruction, result);
     return result;
   }
 
@@ -76,6 +78,13 @@ private:
     result.getOperand(count - 1).setImm(instruction.source_part);
     if (count > operands_without_result_selector)
       result.getOperand(count - 3).setImm(whole_word);
+  }
+
+  /// The last operands: the control, the rows and the banks that are written, and bound_ctrl.
+  static void select_lanes(const Instruction& instruction, llvm::MCInst& result) {
+    unsigned next = result.getNumOperands() - 4;
+    for (const int field : {int{instruction.lane_control}, 15, 15, 1})
+      result.getOperand(next++).setImm(field);
   }
 
   /// D, A, B and C; the formats of A and B; the scales, if any; and the bytes of the scales.
@@ -115,6 +124,8 @@ private:
       llvm::StringRef name = opcode_table[instruction.opcode].name;
       if (name.consume_back("_sdwa"))
         known = find_opcode(name.upper(), {"_sdwa_gfx9"});
+      else if (name.consume_back("_dpp"))
+        known = find_opcode(name.upper(), {"_dpp_gfx9", "_dpp_vi"});
       else if (brief)
         known = find_opcode(name.upper(), {"_e32_gfx9", "_e32_vi"});
       else

@@ -1,12 +1,13 @@
 // Each rule gives the wait states that must lie between two instructions. Every instruction is one
-// wait state, and `s_nop n` is n + 1. Rules for what selection never emits (DPP, SDWA results,
-// packed arithmetic, EXEC written by the VALU) are left out.
+// wait state, and `s_nop n` is n + 1. Rules for what selection never emits (SDWA results, EXEC
+// written by the VALU) are left out.
 #include "hazards.hpp"
 
 namespace amdgpu {
 namespace {
 
 constexpr int valu_to_matrix = 2;
+constexpr int write_to_dpp = 2;
 constexpr int scalar_result_to_vmem = 5;
 constexpr int vcc_to_div_fmas = 4;
 constexpr int m0_to_direct_load = 1;
@@ -25,6 +26,12 @@ bool reads(const Instruction& instruction, Operand registers) {
 bool writes(const Instruction& instruction, Operand registers) {
   return std::ranges::any_of(instruction.results(),
                              [&](Operand result) { return result.overlaps(registers); });
+}
+
+/// LLVM takes the same bit of a packed instruction's first source to mean this, too.
+bool writes_late(const Instruction& instruction) {
+  return instruction.has(writes_half) ||
+         (instruction.has(packed) && (instruction.operands[1].modifiers & op_sel_high) != 0);
 }
 
 int between_matrices(const Instruction& first, const Instruction& second) {
@@ -53,6 +60,14 @@ int after_matrix(const Instruction& first, const Instruction& second) {
   if (reads(second, result))
     states = std::max(states, passes + (second.is_valu() ? beyond.reads : beyond.stores));
   return states;
+}
+
+/// LLVM counts the result of a DPP instruction as read, since masked lanes would keep theirs.
+int before_dpp(const Instruction& first, const Instruction& second) {
+  const auto is_used = [&](Operand result) {
+    return reads(second, result) || writes(second, result);
+  };
+  return second.has(dpp) && std::ranges::any_of(first.results(), is_used) ? write_to_dpp : 0;
 }
 
 int wait_states_in(const Instruction& instruction) {
@@ -129,7 +144,9 @@ private:
         worst = std::max(worst, after_matrix(earlier, next) - gap.states);
         gap.has_f64_matrix = gap.has_f64_matrix || earlier.matrix->is_f64;
       } else if (gap.states < other_reach) {
-        worst = std::max(worst, after_other(earlier, next, gap) - gap.states);
+        worst =
+            std::max(worst, std::max(after_other(earlier, next, gap), before_dpp(earlier, next)) -
+                                gap.states);
       }
       gap.states += wait_states_in(earlier);
     }
@@ -148,7 +165,7 @@ private:
     if (!first.is_valu())
       return second.has(fills_lds) && writes(first, m0) ? m0_to_direct_load : 0;
     const bool overwrites_half =
-        first.has(writes_half) && second.is_valu() && writes(second, first.operands[0]);
+        writes_late(first) && second.is_valu() && writes(second, first.operands[0]);
     int states = overwrites_half ? hazards_.forwarded_to_valu : 0;
     for (const Operand result : first.results())
       if (reads(second, result))
@@ -170,7 +187,7 @@ private:
     if (reader.format() == Format::matrix)
       return valu_to_matrix;
     const bool forwarded =
-        writer.has(writes_half) || (writer.has(transcendental) && !reader.has(transcendental));
+        writes_late(writer) || (writer.has(transcendental) && !reader.has(transcendental));
     // LLVM holds a load to LDS to the rules of the vector unit as well.
     if (reader.is_vector_memory())
       return std::max(gap.has_f64_matrix ? hazards_.valu_across_f64_matrix_to_memory : 0,

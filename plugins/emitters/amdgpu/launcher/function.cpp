@@ -66,6 +66,18 @@ const char* real_form(ws_opcode opcode) {
   case WS_EXP: return "exp({0})";
   case WS_TANH: return "tanh({0})";
   case WS_ERF: return "erf({0})";
+  case WS_FLOOR: return "floor({0})";
+  case WS_ROUND: return "nearbyint({0})";
+  case WS_LOG: return "log({0})";
+  case WS_LOG2: return "log2({0})";
+  case WS_EXP2: return "exp2({0})";
+  case WS_SIN: return "sin({0})";
+  case WS_COS: return "cos({0})";
+  case WS_POW: return "pow({0}, {1})";
+  case WS_RSQRT: return "1 / sqrt({0})";
+  case WS_QUICK_RCP: return "ws3_flush(1 / ws3_flush({0}))";
+  case WS_QUICK_RSQRT: return "1 / sqrt(ws3_flush({0}))";
+  case WS_QUICK_EXP2: return "ws3_flush(exp2({0}))";
   case WS_ADD: return "{0} + {1}";
   case WS_SUB: return "{0} - {1}";
   case WS_MUL: return "{0} * {1}";
@@ -133,15 +145,30 @@ std::string Function::value(Expr expr) {
   return locals_[expr.raw().id] = name;
 }
 
+std::string Function::parameter(const std::string& name) const {
+  if (const auto known = defined_.find(name); known != defined_.end())
+    return known->second;
+  const auto field = fields_.find(name);
+  if (field == fields_.end())
+    refuse("a launch depends on {}, which the formula does not have", name);
+  return "args->" + field->second;
+}
+
+std::string Function::escaped(std::string_view text) {
+  std::string result;
+  for (const unsigned char c : text)
+    if (c < ' ' || c > '~' || c == '"' || c == '\\' || c == '?')
+      result += fmt::format("\\{:03o}", c);
+    else
+      result += static_cast<char>(c);
+  return result;
+}
+
 std::string Function::compute(Expr expr) {
   const ws_type type = expr.type();
   const ws_opcode opcode = expr.opcode();
   if (opcode == WS_REFERENCE) {
-    const std::string name = coordinate_of(expr).name();
-    const auto field = fields_.find(name);
-    if (field == fields_.end())
-      refuse("a launch depends on {}, which the formula does not have", name);
-    const std::string read = "args->" + field->second;
+    const std::string read = parameter(coordinate_of(expr).name());
     return is_float(type) ? rounded(type, "(double)" + read) : "(int64_t)" + read;
   }
   std::array<std::string, 3> operands;
@@ -153,6 +180,10 @@ std::string Function::compute(Expr expr) {
     return converted(type, operand_type, a);
   if (opcode == WS_SELECT)
     return fmt::format("{} ? {} : {}", a, b, c);
+  if (opcode == WS_FMA && type == WS_F64)
+    return fmt::format("fma({}, {}, {})", a, b, c);
+  if (opcode == WS_FMA)
+    return fmt::format("(double)fmaf((float){}, (float){}, (float){})", a, b, c);
   if (is_float(operand_type)) {
     const std::string result = fmt::format(fmt::runtime(real_form(opcode)), a, b);
     return type == WS_BOOL ? result : rounded(type, result);

@@ -18,22 +18,27 @@ public:
   /// wavesmith::evaluate would give.
   std::string value(wavesmith::Expr expr);
 
+  /// The C expression for a parameter: its field, unless `define` has given another.
+  std::string parameter(const std::string& name) const;
+  void define(const std::string& name, std::string text) { defined_[name] = std::move(text); }
+
   template <class... Args> void line(fmt::format_string<Args...> format, Args&&... args) {
     text_ += "  " + fmt::format(format, std::forward<Args>(args)...) + "\n";
   }
-  /// Returns the message if the condition holds. It may be made only of names, numbers and our
-  /// words.
+  /// Returns the message if the condition holds.
   template <class... Args>
   void refuse_if(std::string_view condition, fmt::format_string<Args...> message, Args&&... args) {
     line("if ({})\n    return \"{}\";", condition,
-         fmt::format(message, std::forward<Args>(args)...));
+         escaped(fmt::format(message, std::forward<Args>(args)...)));
   }
   const std::string& text() const { return text_; }
 
 private:
+  static std::string escaped(std::string_view text);
   std::string compute(wavesmith::Expr expr);
 
   const FieldNames& fields_;
+  std::map<std::string, std::string> defined_;
   std::map<uint64_t, std::string> locals_;
   std::string text_;
 };

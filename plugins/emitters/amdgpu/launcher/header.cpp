@@ -35,14 +35,28 @@ Field scalar_field(const formula::Scalar& scalar) {
   }
 }
 
+std::string index_text(const formula::Index& index) {
+  return index.divisor == 1 ? index.name : fmt::format("{}/{}", index.name, index.divisor);
+}
+
 Field tensor_field(const formula::Tensor& tensor) {
-  std::vector<std::string> indices;
-  indices.reserve(tensor.indices.size());
-  for (const formula::Index& index : tensor.indices)
-    indices.push_back(index.divisor == 1 ? index.name
-                                         : fmt::format("{}/{}", index.name, index.divisor));
+  std::vector<std::string> indices(tensor.indices.size());
+  std::ranges::transform(tensor.indices, indices.begin(), index_text);
   return {tensor.name, tensor.is_output ? "void*" : "const void*",
           fmt::format("{} {}[{}]", type_name(tensor.type), tensor.name, fmt::join(indices, ","))};
+}
+
+Field size_field(const formula::Formula& formula, const formula::NamedIndex& index) {
+  if (index.extent.name != index.name)
+    return {index.name, "int64_t", fmt::format("equals {}, or is 0", index_text(index.extent))};
+  const std::optional<int64_t> fixed = find_named(formula.sizes, index.name)->fixed;
+  return {index.name, "int64_t", fixed ? fmt::format("is fixed: {}, or 0", *fixed) : ""};
+}
+
+/// A number in a declared shape is a size that no caller needs to name.
+bool is_number(const formula::Formula& formula, const std::string& name) {
+  const formula::Size* size = find_named(formula.sizes, name);
+  return size != nullptr && name == formula::Declaration::name_of_number(size->fixed.value_or(-1));
 }
 
 /// The formula's own names come first, so that they win over those that are made up here.
@@ -57,12 +71,15 @@ std::pair<std::vector<Field>, FieldNames> fields_of(const formula::Signature& si
     add(tensor_field(tensor), tensor.name);
   for (const formula::Scalar& scalar : signature.scalars)
     add(scalar_field(scalar), scalar.name);
-  for (const formula::Size& size : signature.sizes)
-    add({size.name, "int64_t"}, size.name);
+  for (const formula::NamedIndex& index : signature.indices)
+    if (!is_number(signature, index.name))
+      add(size_field(signature, index), index.name);
   for (const formula::Tensor& tensor : signature.tensors)
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis)
       add({stride_name(tensor, axis), "int64_t"},
-          fmt::format("stride_{}_{}", tensor.name, tensor.indices[axis].name));
+          fmt::format("stride_{}_{}", tensor.name,
+                      tensor.axis_names[axis].substr(
+                          is_number(signature, tensor.axis_names[axis]) ? 1 : 0)));
   // Every kernel has these, so a program need not change when another tiling splits its sum.
   add({"workspace", "void*", "scratch memory on the device, if any is needed"}, "workspace");
   add({workspace_size_key, "size_t", "its size"}, "workspace_bytes");
@@ -153,8 +170,9 @@ int64_t plan_launch(Function& function, Value launch, size_t number) {
   return end;
 }
 
-std::string workspace_body(Op root, const FieldNames& names) {
+std::string workspace_body(Op root, const formula::Formula& formula, const FieldNames& names) {
   Function function(names);
+  define_sizes(function, formula, names);
   if (const Value bytes = root.get("workspace_bytes"))
     function.line("return {0} < 0 ? 0 : (size_t){0};", function.value(follow_edges(bytes.expr())));
   else
@@ -188,7 +206,7 @@ std::string write_header(Graph graph, const std::vector<Value>& launches, std::s
   Parts parts{{"NAME", std::string(launches.front()["symbol"].string())},
               {"TARGET", std::string(graph.target()["name"].string())},
               {"FORMULA", formula_comment(signature.text)},
-              {"WORKSPACE", workspace_body(graph.root(), names)},
+              {"WORKSPACE", workspace_body(graph.root(), signature, names)},
               {"LAUNCHES", std::to_string(launches.size())},
               {"CODE", code_words(code)}};
   for (const Field& field : fields) {
@@ -200,6 +218,7 @@ std::string write_header(Graph graph, const std::vector<Value>& launches, std::s
   }
 
   Function prepare(names);
+  define_sizes(prepare, signature, names);
   check_promises(prepare, graph, signature, names);
   int64_t room = 8;
   for (size_t i = 0; i < launches.size(); ++i) {

@@ -19,8 +19,10 @@ public:
       : function_(function), root_(graph.root()), signature_(signature), fields_(fields) {}
 
   void check() {
-    for (const formula::Size& size : signature_.sizes)
-      check_size(size);
+    check_sizes();
+    for (const Value entry : root_.get("requires").items())
+      function_.refuse_if("!" + function_.value(follow_edges(entry["holds"].expr())), "{}",
+                          entry["message"].string());
     const size_t count = signature_.tensors.size();
     for (size_t i = 0; i < count; ++i) {
       check_strides(signature_.tensors[i]);
@@ -37,18 +39,44 @@ public:
 private:
   const std::string& field(const std::string& parameter) const { return fields_.at(parameter); }
 
-  void check_size(const formula::Size& size) {
-    const std::string& name = field(size.name);
-    function_.refuse_if(fmt::format("args->{0} < 0 || args->{0} > {1}", name, INT32_MAX),
-                        "{} must be from 0 to {}", name, INT32_MAX);
-    if (size.multiple_of > 1)
-      function_.refuse_if(fmt::format("args->{} % {} != 0", name, size.multiple_of),
-                          "{} must be a multiple of {}, as [assume] promises", name,
-                          size.multiple_of);
+  std::string extent(const formula::Index& index) const {
+    const std::string size = function_.parameter(index.name);
+    return index.divisor == 1
+               ? size
+               : fmt::format("({} + {}LL) / {}LL", size, index.divisor - 1, index.divisor);
+  }
+
+  void check_sizes() {
+    for (const formula::NamedIndex& index : signature_.indices)
+      if (fields_.contains(index.name))
+        function_.refuse_if(
+            fmt::format("args->{0} < 0 || args->{0} > {1}", field(index.name), INT32_MAX),
+            "{} must be from 0 to {}", field(index.name), INT32_MAX);
+    for (const formula::NamedIndex& index : signature_.indices)
+      if (fields_.contains(index.name))
+        check_agrees(index);
+    for (const formula::Size& size : signature_.sizes)
+      if (size.multiple_of > 1 && !size.fixed)
+        function_.refuse_if(fmt::format("{} % {} != 0", extent({size.name}), size.multiple_of),
+                            "{} must be a multiple of {}, as [assume] promises", field(size.name),
+                            size.multiple_of);
+  }
+
+  void check_agrees(const formula::NamedIndex& index) {
+    const std::string& name = field(index.name);
+    const auto& [size, divisor] = index.extent;
+    const std::string differs =
+        fmt::format("args->{0} != 0 && args->{0} != {1}", name, extent(index.extent));
+    if (const std::optional<int64_t> fixed = find_named(signature_.sizes, size)->fixed)
+      function_.refuse_if(differs, "the kernel fixes {} at {}", name,
+                          (*fixed + divisor - 1) / divisor);
+    else if (size != index.name)
+      function_.refuse_if(differs, "{} must equal {}{}, with which it shares an axis", name,
+                          field(size), divisor == 1 ? "" : fmt::format("/{}", divisor));
   }
 
   void check_strides(const Tensor& tensor) {
-    const int64_t step = signature_.align * 8 / bit_size(tensor.type);
+    const int64_t step = tensor.align * 8 / bit_size(tensor.type);
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis) {
       const std::string& name = field(stride_name(tensor, axis));
       function_.refuse_if(fmt::format("args->{0} < 0 || args->{0} > {1}LL", name, max_span),
@@ -56,8 +84,8 @@ private:
       if (step > 1)
         function_.refuse_if(fmt::format("args->{} % {}LL != 0", name, step),
                             "{} must be a multiple of {} elements, {}", name, step,
-                            signature_.align > 1
-                                ? fmt::format("as [assume] promises align = {}", signature_.align)
+                            tensor.align > 1
+                                ? fmt::format("as [assume] promises align = {}", tensor.align)
                                 : "since rows start at whole bytes");
     }
   }
@@ -69,13 +97,10 @@ private:
     std::vector<std::string> conditions;
     for (size_t axis = 0; axis < tensor.indices.size(); ++axis) {
       const formula::Index& index = tensor.indices[axis];
-      const std::string size = "args->" + field(index.name);
-      sizes.push_back(index.divisor == 1 ? size
-                                         : fmt::format("({} + {}LL) / {}LL", size,
-                                                       index.divisor - 1, index.divisor));
+      sizes.push_back(extent(index));
       strides.push_back(
           axis + 1 == tensor.indices.size() ? "1" : "args->" + field(stride_name(tensor, axis)));
-      conditions.push_back(size + " != 0");
+      conditions.push_back(extent({index.name}) + " != 0");
     }
     if (conditions.empty())
       conditions.emplace_back("1");
@@ -98,7 +123,7 @@ private:
                         "{} is null, but this launch {} it", name,
                         tensor.is_output ? "writes" : "reads");
     const int64_t element = bit_size(tensor.type) / 8;
-    if (const int64_t align = std::max(signature_.align, element); align > 1)
+    if (const int64_t align = std::max(tensor.align, element); align > 1)
       function_.refuse_if(fmt::format("(uintptr_t)args->{} % {} != 0", name, align),
                           "the address of {} must be a multiple of {} bytes, {}", name, align,
                           align > element ? "as [assume] promises" : "the size of an element");
@@ -121,14 +146,18 @@ private:
     const Tensor& other = signature_.tensors[j];
     if (!output.is_output)
       return;
-    const bool may_coincide = !other.is_output && output.indices == other.indices &&
-                              bit_size(output.type) == bit_size(other.type);
-    function_.refuse_if(
-        fmt::format("used{0} && used{1} && {2}ws2_overlap(&view{0}, &view{1})", i, j,
-                    may_coincide ? fmt::format("!ws2_coincide(&view{}, &view{}) && ", i, j) : ""),
-        "the output {} could overlap {}; it may share memory only with an input of the same "
-        "address, indices, element size and strides",
-        field(output.name), field(other.name));
+    const std::string overlaps =
+        fmt::format("used{0} && used{1} && ws2_overlap(&view{0}, &view{1})", i, j);
+    if (signature_.may_share(output, other))
+      function_.refuse_if(
+          fmt::format("!ws2_coincide(&view{}, &view{}) && {}", i, j, overlaps),
+          "the output {} could overlap {}; to share memory they need the same address and strides",
+          field(output.name), field(other.name));
+    else
+      function_.refuse_if(
+          overlaps,
+          "the output {} could overlap {}, and the formula does not let those two share memory",
+          field(output.name), field(other.name));
   }
 
   void check_workspace(const std::string& needed) {
@@ -156,6 +185,23 @@ private:
 };
 
 } // namespace
+
+void define_sizes(Function& function, const formula::Formula& formula, const FieldNames& fields) {
+  for (const formula::Size& size : formula.sizes) {
+    if (size.fixed) {
+      function.define(size.name, fmt::format("{}LL", *size.fixed));
+      continue;
+    }
+    std::string text = "args->" + fields.at(size.name);
+    std::string choices;
+    for (const formula::NamedIndex& index : formula.indices)
+      if (index.name != size.name && index.extent == formula::Index{size.name})
+        choices +=
+            fmt::format("{0} ? {0} : ", std::exchange(text, "args->" + fields.at(index.name)));
+    if (!choices.empty())
+      function.define(size.name, fmt::format("({}{})", choices, text));
+  }
+}
 
 void check_promises(Function& function, Graph graph, const formula::Signature& signature,
                     const FieldNames& fields) {

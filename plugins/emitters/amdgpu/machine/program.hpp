@@ -29,7 +29,8 @@ constexpr int first_register(File file) {
 
 /// Source modifiers besides those for a float's sign, as LLVM numbers them.
 inline constexpr uint8_t op_sel = 4;
-inline constexpr uint8_t op_sel_high = 8; ///< on a conversion's first source: to the high half
+/// On a conversion's first source: to the high half. On a packed one: its high half is its own.
+inline constexpr uint8_t op_sel_high = 8;
 inline constexpr uint8_t sign_extends = 16;
 
 /// A constant, or `count` consecutive registers.
@@ -115,6 +116,7 @@ struct Instruction {
   uint8_t size;
   bool masked = false;               ///< a load that leaves some lanes of its result as they were
   uint8_t source_part = 0;           ///< what SDWA selects
+  uint16_t lane_control = 0;         ///< which lane DPP selects
   std::array<Operand, 6> operands{}; ///< results first, in the order of LLVM's MCInst
   Slots slots;                       ///< what it touches in LDS
   const MatrixForm* matrix = nullptr;

@@ -2,21 +2,10 @@
 
 #include <wavesmith/tiles.hpp>
 
-#include <ranges>
-
 namespace amdgpu {
 namespace {
 
 using namespace wavesmith;
-
-/// To the next element, the last dimension varying fastest.
-void advance(Element& element) {
-  for (auto& [dimension, value] : std::views::reverse(element)) {
-    if (++value < dimension.static_size())
-      return;
-    value = 0;
-  }
-}
 
 /// What a conversion starts from, if it is to a type that has instructions for pairs.
 Expr paired_source(Expr value) {
@@ -36,13 +25,12 @@ void TileAssign::emit(Coord tile, Expr value) {
   const std::vector<Coord> open = open_dims(op_, dims_of(tile));
   const bool reads_dims = std::ranges::any_of(
       references(value), [&](Coord leaf) { return std::ranges::count(open, leaf) > 0; });
-  Element element;
-  for (const Coord dim : open)
-    element.emplace_back(dim, 0);
+  Element element = first_element(open);
   for (int64_t position = 0, count = element_count(open); position < count; ++position) {
     const TilePart part = tiles_.part(op_, tile, element, 1);
-    if (!run_.empty() &&
-        (part.first != part_.first + part_.bits || part_.bits >= tiles_.room_at(part_)))
+    const bool completes_pair = packs_ && tile.type() == WS_F32 && part.first % 64 == 32;
+    if (!run_.empty() && (part.first != part_.first + part_.bits ||
+                          (part_.bits >= tiles_.room_at(part_) && !completes_pair)))
       finish_run();
     part_ = run_.empty() ? part : TilePart{part.storage, part_.first, part_.bits + part.bits};
     run_.push_back({element, reads_dims
@@ -56,6 +44,13 @@ void TileAssign::emit(Coord tile, Expr value) {
 
 void TileAssign::finish_run() {
   const int bits = part_.bits / static_cast<int>(run_.size());
+  if (bits == 32 && run_.size() == 2) {
+    const auto [low, high] = values_.words_of_pair(op_, run_[0], run_[1]);
+    tiles_.write({part_.storage, part_.first, 32}, {low});
+    tiles_.write({part_.storage, part_.first + 32, 32}, {high});
+    run_.clear();
+    return;
+  }
   if (bits >= 32) {
     const Expr value = run_[0].value;
     values_.move_to(op_, run_[0].element);
@@ -117,7 +112,10 @@ std::array<Piece, 2> TileAssign::converted_pair(const Item& first, const Item& s
   values_.require_format(from);
   if (bit_size(to) == 16 && (from == WS_I8 || from == WS_E2M1 || is_fp8(from)))
     return formats_.widen_pair(from, to, of_both([&](Expr source) { return piece(source); }));
-  const auto singles = of_both([&](Expr source) { return values_.as_f32(source, true); });
+  const auto singles = packs_ && from == WS_F32
+                           ? values_.words_of_pair(op_, {first.element, paired_source(first.value)},
+                                                   {second.element, paired_source(second.value)})
+                           : of_both([&](Expr source) { return values_.as_f32(source, true); });
   if (bit_size(to) == 16)
     return formats_.round_pair(to, singles);
   const int bit = low_half.is_constant() ? 0 : 16;

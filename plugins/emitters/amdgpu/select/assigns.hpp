@@ -9,18 +9,13 @@ namespace amdgpu {
 /// be converted in pairs, and moved or selected all at once.
 class TileAssign {
 public:
-  TileAssign(Builder& builder, Tiles& tiles, Values& values, Op op)
+  TileAssign(Builder& builder, Tiles& tiles, Values& values, Op op, bool may_pack)
       : builder_(builder), tiles_(tiles), values_(values), op_(op), packer_(builder),
-        formats_(builder) {}
+        formats_(builder), packs_(may_pack && builder.strategy().vectors == Thrift::none) {}
 
   void emit(Coord tile, Expr value);
 
 private:
-  struct Item {
-    Element element;
-    Expr value;
-  };
-
   void finish_run();
   Piece piece(Expr value);
   std::array<Piece, 2> converted_pair(const Item& first, const Item& second, Operand& low_half);
@@ -31,7 +26,8 @@ private:
   Op op_;
   Packer packer_;
   Formats formats_;
-  std::vector<Item> run_; ///< consecutive elements of one register
+  bool packs_;            ///< f32 arithmetic, two elements at a time
+  std::vector<Item> run_; ///< consecutive elements of one register, or of a packed pair
   TilePart part_{};       ///< where they go
 };
 

@@ -37,7 +37,8 @@ struct Key {
     nonzero,
     quotient,
     address,
-    descriptor
+    descriptor,
+    other_lane ///< its second is the flip
   };
 
   Form form;

@@ -2,11 +2,17 @@
 // agree with the interpreter's to the bit.
 #include "values.hpp"
 
+#include <cmath>
+
 namespace amdgpu {
 
 using namespace wavesmith;
 
 Operand Values::number(Expr expr) {
+  if (expr.opcode() == WS_NEG)
+    return number(expr.operand(0)).negated();
+  if (expr.opcode() == WS_ABS)
+    return number(expr.operand(0)).absolute();
   return expr.type() == WS_F64 ? builder_.pair(wide(expr)) : word(expr);
 }
 
@@ -14,59 +20,45 @@ Operand Values::float_value(Expr expr) {
   const ws_opcode opcode = expr.opcode();
   if (opcode == WS_CONVERT)
     return convert_to_float(expr);
-  const bool is_double = expr.type() == WS_F64;
-  if (!is_double && expr.type() != WS_F32)
+  if (expr.type() != WS_F64 && expr.type() != WS_F32)
     unsupported(expr);
   if (opcode == WS_SCALE)
     return scale(expr.operand(0), expr.operand(1));
-  if (opcode == WS_MIN_NAN || opcode == WS_MAX_NAN)
-    return extreme_or_nan(expr);
-
-  const Operand a = number(expr.operand(0));
-  const Operand b = expr.node().arity > 1 ? number(expr.operand(1)) : a;
-  const auto apply = [&](Opcode single, Opcode twice) {
-    return builder_.valu(is_double ? twice : single, {a, b}, a.count);
-  };
-  const auto change_sign = [&](Logic how, int32_t bits) {
-    if (!is_double)
-      return integers_.logic(how, a, constant(bits));
-    const Wide value = wide(expr.operand(0));
-    const Wide changed{value.low, integers_.logic(how, value.high, constant(bits))};
-    return builder_.pair_in(changed.is_scalar() ? File::scalar : File::vector, changed);
-  };
-  switch (opcode) {
-  case WS_NEG: return change_sign(Logic::differ, INT32_MIN);
-  case WS_ABS: return change_sign(Logic::both, INT32_MAX);
-  case WS_SQRT: return is_double ? floats_.sqrt_f64(a) : floats_.sqrt(a);
-  case WS_EXP: return is_double ? floats_.exp_f64(a) : floats_.exp(a);
-  case WS_TANH: return is_double ? floats_.tanh_f64(a) : floats_.tanh(a);
-  case WS_ERF: return is_double ? floats_.erf_f64(a) : floats_.erf(a);
-  case WS_ADD: return apply(v_add_f32, v_add_f64);
-  case WS_SUB:
-    return is_double ? builder_.valu(v_add_f64, {a, b.negated()}, 2)
-                     : builder_.valu(v_sub_f32, {a, b});
-  case WS_MUL: return apply(v_mul_f32, v_mul_f64);
-  case WS_DIV: return floats_.divide(a, b);
-  case WS_MIN: return apply(v_min_f32, v_min_f64);
-  case WS_MAX: return apply(v_max_f32, v_max_f64);
-  default: unsupported(expr);
-  }
+  if (const Expr cheaper = against_a_number(expr))
+    return number(cheaper);
+  std::vector<Operand> operands;
+  add_operands(expr, operands);
+  return floats_.plain(floats_.apply(opcode, expr.type(), operands));
 }
 
-/// A comparison with NaN is false, so a select that keeps `b` unless `a` beats it passes on a NaN
-/// in `b`. One in `a` takes a test of its own, unless `a` is a number.
-Operand Values::extreme_or_nan(Expr expr) {
-  const bool is_min = expr.opcode() == WS_MIN_NAN;
-  Expr a = expr.operand(0);
-  Expr b = expr.operand(1);
-  if (b.opcode() == WS_LITERAL)
-    std::swap(a, b);
-  if (expr.type() == WS_F32 && builder_.processor().has_maximum3) {
-    const auto [x, y] = words(a, b);
-    return builder_.valu(is_min ? v_minimum3_f32 : v_maximum3_f32, {x, y, y});
+/// A nest of maxima, or of minima, gives all of its operands at once.
+void Values::add_operands(Expr expr, std::vector<Operand>& operands) {
+  constexpr size_t most_at_once = 16;
+  const ws_opcode opcode = expr.opcode();
+  const bool nests =
+      opcode == WS_MIN || opcode == WS_MAX || opcode == WS_MIN_NAN || opcode == WS_MAX_NAN;
+  for (const Expr operand : expr.operands())
+    if (nests && operand.opcode() == opcode && !survey_.is_shared(operand) &&
+        operands.size() < most_at_once)
+      add_operands(operand, operands);
+    else
+      operands.push_back(number(operand));
+}
+
+/// A comparison with NaN is false, so a select that keeps `x` unless a number beats it passes a NaN
+/// on. Empty for anything but such a min_nan or max_nan, and where one instruction does it.
+Expr Values::against_a_number(Expr expr) const {
+  const ws_opcode opcode = expr.opcode();
+  if ((opcode != WS_MIN_NAN && opcode != WS_MAX_NAN) ||
+      (expr.type() == WS_F32 && builder_.processor().has_maximum3))
+    return {};
+  for (const size_t i : {0, 1}) {
+    const Expr bound = expr.operand(i);
+    const Expr x = expr.operand(1 - i);
+    if (bound.opcode() == WS_LITERAL && !std::isnan(bound.node().literal.real))
+      return wavesmith::select(opcode == WS_MIN_NAN ? less(bound, x) : less(x, bound), bound, x);
   }
-  const Expr chosen = wavesmith::select(is_min ? less(a, b) : less(b, a), a, b);
-  return number(wavesmith::select(equal(a, a), chosen, a));
+  return {};
 }
 
 /// v_mul_legacy_f32 would not do: it also gives 0 where the factor is NaN and the value is 0.
@@ -76,7 +68,7 @@ Operand Values::scale(Expr factor, Expr value) {
   };
   const Condition is_nonzero = Condition::of_mask(remembered(Key::nonzero, factor, test).low);
   if (factor.type() == WS_F32)
-    return integers_.select(is_nonzero, builder_.valu(v_mul_f32, {word(factor), word(value)}),
+    return integers_.select(is_nonzero, builder_.valu(v_mul_f32, {number(factor), number(value)}),
                             constant(0));
   const Operand product = builder_.valu(v_mul_f64, {number(factor), number(value)}, 2);
   return builder_.pair(integers_.select(is_nonzero, halves(product), wide_constant(0)));
@@ -84,8 +76,8 @@ Operand Values::scale(Expr factor, Expr value) {
 
 Condition Values::compare_floats(Relation relation, Expr a, Expr b) {
   const bool is_double = a.type() == WS_F64;
-  const Operand x = is_double ? number(a) : as_f32(a, false);
-  const Operand y = is_double ? number(b) : as_f32(b, false);
+  const Operand x = bit_size(a.type()) >= 32 ? number(a) : as_f32(a, false);
+  const Operand y = bit_size(b.type()) >= 32 ? number(b) : as_f32(b, false);
   const Opcode family = is_double ? v_cmp_lt_f64 : v_cmp_lt_f32;
   return Condition::of_mask(builder_.compare(nth(family, static_cast<int>(relation)), x, y));
 }

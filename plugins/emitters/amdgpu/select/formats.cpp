@@ -119,12 +119,15 @@ Operand Formats::round_to_fp8(ws_type to, std::array<Operand, 2> values, Operand
   return result;
 }
 
-/// In the high half. All ones is a NaN; rounding one could carry into its sign.
+/// In the high half. Rounding could carry a NaN's payload into its sign, or cut it all off. So
+/// v_min3_f32 comes first: it keeps a number, and of quiet NaNs it gives the last.
 Operand Formats::to_bf16(Operand x) {
-  const Operand is_number = builder_.compare(v_cmp_eq_f32, x, x);
+  constexpr uint32_t plain_nan = 0x7fc00000;
+  x = builder_.in_vector(x);
+  const Operand safe =
+      builder_.valu(v_min3_f32, {x, x, builder_.kept_constant(File::scalar, plain_nan)});
   const Operand odd = builder_.valu(v_bfe_u32, {x, constant(16), constant(1)});
-  const Operand rounded = builder_.valu(v_add3_u32, {x, odd, constant(0x7fff)});
-  return builder_.valu(v_cndmask_b32, {constant(-1), rounded, is_number});
+  return builder_.valu(v_add3_u32, {safe, odd, builder_.kept_constant(File::scalar, 0x7fff)});
 }
 
 /// The codes step by 1/2 up to 2, by 1 up to 4, and by 2 up to 6. The least of three lines does so.

@@ -2,6 +2,7 @@
 
 #include "accesses.hpp"
 #include "assigns.hpp"
+#include "shuffles.hpp"
 
 #include <wavesmith/draft/emitting.hpp>
 
@@ -41,6 +42,7 @@ public:
     bind_hardware_indices();
     emit_region(survey_.kernel().body());
     builder_.emit({s_endpgm, {}});
+    fold_shuffles(builder_.program());
     builder_.program().lds_slots = survey_.lds_slot_count();
     return std::move(builder_.program());
   }
@@ -63,15 +65,14 @@ private:
   }
 
   void bind_hardware_indices() {
-    Operand lane = lane_in_workgroup;
     Operand wave = constant(0);
     if (interface_.waves > 1) {
       const Operand first = builder_.in_scalar(lane_in_workgroup);
-      lane = integers_.logic(Logic::both, lane_in_workgroup, constant(63));
+      lane_ = integers_.logic(Logic::both, lane_in_workgroup, constant(63));
       wave = integers_.shift(Shift::right, first, constant(6));
     }
     for (const Coord index : graph_.coordinates("Lane"))
-      values_.bind(index, {lane});
+      values_.bind(index, {lane_});
     for (const Coord index : graph_.coordinates("Wavefront"))
       values_.bind(index, {wave});
     for (const Coord index : graph_.coordinates("Workgroup")) {
@@ -95,6 +96,8 @@ private:
       accesses_.emit(op);
     else if (kind == "Assign")
       emit_assign(op);
+    else if (kind == "Shuffle")
+      emit_shuffle(builder_, tiles_, op, lane_);
     else if (kind == "ForLoop")
       emit_loop(op);
     else if (kind == "Conditional")
@@ -105,7 +108,7 @@ private:
       builder_.emit({await, {}}).slots = survey_.slots_of(op);
     else if (kind == "SetPriority")
       builder_.emit({s_setprio, {constant(std::clamp<int64_t>(op.get("level").integer(), 0, 3))}});
-    else if (kind == "TensorContraction")
+    else if (kind == "TensorContraction" || kind == "Reduce")
       refuse("{} is above instruction level", op.text());
     else if (kind != "NOP")
       emit_region(op.body());
@@ -134,7 +137,7 @@ private:
     if (!result.is("WaveTile"))
       refuse("{} is above instruction level: %{} is a {}, not a WaveTile", op.text(), result.name(),
              result.kind());
-    TileAssign(builder_, tiles_, values_, op).emit(result, value);
+    TileAssign(builder_, tiles_, values_, op, survey_.may_pack(op)).emit(result, value);
   }
 
   /// One operand of a matrix instruction: the tile's last dims, from their start.
@@ -284,6 +287,7 @@ private:
   Tiles tiles_;
   Values values_;
   Accesses accesses_;
+  Operand lane_ = lane_in_workgroup;
   std::map<std::tuple<std::string_view, ws_type, ws_type>, MatrixChoice> matrix_choices_;
   std::map<std::pair<Coord, int64_t>, Element> operand_starts_;
 };

@@ -29,11 +29,16 @@ Survey::Survey(Op kernel) : kernel_(kernel) {
   for (const Op op : kernel.descendants())
     if (op.is("Multiply")) {
       accumulators_.insert(owner_of(op.connection("accumulator")));
+      if (const Op loop = enclosing(op, "ForLoop"))
+        matrix_loops_.insert(loop);
       for (const char* role : {"a", "b"})
         note_use(op.connection(role), 32);
       for (const char* role : {"a_scale", "b_scale"})
         if (const Coord scale = op.connection(role))
           computed_.insert(owner_of(scale));
+    } else if (op.is("Shuffle")) {
+      for (const auto& [role, tile] : op.connections())
+        computed_.insert(owner_of(tile));
     } else if (is_evaluating(op)) {
       visit(op);
     }
@@ -115,6 +120,16 @@ bool Survey::is_shared(Expr expr) {
   // One that selection built itself has no uses counted.
   const Node& node = describe(expr);
   return node.uses != 1 && !node.reads_tile;
+}
+
+/// Beside matrix instructions it may have to wait for them. After them it would gain little, and
+/// its pairs would crowd the registers where they are fullest.
+bool Survey::may_pack(Op assign) const {
+  if (accumulators_.empty())
+    return true;
+  const Target target{Graph(assign.context())};
+  return matrix_loops_.contains(enclosing(assign, "ForLoop")) &&
+         target["model"]["packed_f32_overlaps_matrix"].boolean_or(false);
 }
 
 bool Survey::reads_any(uint64_t expr, const std::set<Coord>& variables) {

@@ -25,6 +25,9 @@ public:
 
   /// Whether its value may be wanted again by another operation or element.
   bool is_shared(Expr expr);
+  bool reads_tile(Expr expr) { return describe(expr).reads_tile; }
+  /// Whether packed f32 arithmetic pays in this Assign.
+  bool may_pack(Op assign) const;
   /// Whether the expression with this id reads one of the variables.
   bool reads_any(uint64_t expr, const std::set<Coord>& variables);
   const std::set<Coord>& assigned_in(Op loop) { return assigned_[loop]; }
@@ -58,6 +61,7 @@ private:
   std::unordered_map<uint64_t, Node> nodes_;
   std::map<Op, std::set<Coord>> assigned_;
   std::set<Coord> accumulators_;
+  std::set<Op> matrix_loops_;
   std::set<Coord> computed_;
   std::map<Coord, int> widest_uses_;
   std::vector<Coord> buffers_;

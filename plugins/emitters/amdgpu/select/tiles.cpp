@@ -4,6 +4,7 @@
 #include <wavesmith/find.hpp>
 #include <wavesmith/tiles.hpp>
 
+#include <ranges>
 #include <utility>
 
 namespace amdgpu {
@@ -28,6 +29,21 @@ int64_t index_value(Expr index, const Element& element, Op op) {
 }
 
 } // namespace
+
+Element first_element(const std::vector<Coord>& dims) {
+  Element element;
+  for (const Coord dim : dims)
+    element.emplace_back(dim, 0);
+  return element;
+}
+
+void advance(Element& element) {
+  for (auto& [dimension, value] : std::views::reverse(element)) {
+    if (++value < dimension.static_size())
+      return;
+    value = 0;
+  }
+}
 
 Holder holder_of(Coord storage) {
   const Value option = storage.get("sized_by");

@@ -20,6 +20,10 @@ struct TilePart {
 /// The value of each dimension that an operation covers by itself.
 using Element = std::vector<std::pair<Coord, int64_t>>;
 
+Element first_element(const std::vector<Coord>& dims);
+/// To the next element, the last dimension varying fastest.
+void advance(Element& element);
+
 /// Narrow elements are packed. A write to a part of a register is only noted at first: packing each
 /// narrow load as it is issued would mean waiting for each in turn.
 class Tiles {

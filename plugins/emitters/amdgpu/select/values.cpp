@@ -17,6 +17,21 @@ Wide literal_bits(Expr literal) {
 
 bool is_comparison(ws_opcode opcode) { return opcode >= WS_LT && opcode <= WS_NE; }
 
+void add_conjuncts(Expr expr, std::vector<Expr>& conjuncts) {
+  if (expr.opcode() != WS_AND) {
+    conjuncts.push_back(expr);
+    return;
+  }
+  add_conjuncts(expr.operand(0), conjuncts);
+  add_conjuncts(expr.operand(1), conjuncts);
+}
+
+bool says_not_negative(Expr test, Expr index) {
+  return ((test.opcode() == WS_LE && test.operand(0).is(0)) ||
+          (test.opcode() == WS_LT && test.operand(0).is(-1))) &&
+         test.operand(1) == index;
+}
+
 } // namespace
 
 void load_arguments(Builder& builder, Operand registers, int offset) {
@@ -50,7 +65,7 @@ Leaf Values::allocate(Coord variable) {
 
 void Values::forget(const std::set<Coord>& variables) {
   builder_.cache().forget_if([&](const Key& key) {
-    return key.form != Key::literal &&
+    return key.form != Key::literal && key.form != Key::other_lane &&
            (survey_.reads_any(key.first, variables) || survey_.reads_any(key.second, variables));
   });
 }
@@ -160,7 +175,7 @@ Wide Values::wide(Expr expr) {
   return remembered(Key::wide, expr, [&] {
     if (expr.opcode() == WS_SELECT)
       return select(expr, true);
-    return is_integer ? integer_wide(expr) : halves(float_value(expr));
+    return is_integer ? integer_wide(expr) : floats_.plain_halves(float_value(expr));
   });
 }
 
@@ -222,6 +237,8 @@ Condition Values::compute_condition(Expr expr) {
   };
   if (is_comparison(opcode))
     return compare(static_cast<Relation>(opcode - WS_LT), expr.operand(0), expr.operand(1));
+  if (const auto shorter = opcode == WS_AND ? with_range_test(expr) : std::nullopt)
+    return *shorter;
   switch (opcode) {
   case WS_NOT: return combine(s_xor_b64, mask(expr.operand(0)), constant(-1));
   case WS_AND:
@@ -237,6 +254,36 @@ Condition Values::compute_condition(Expr expr) {
   case WS_WITHIN: return integers_.compare(Relation::not_equal, word(expr), constant(0));
   default: unsupported(expr);
   }
+}
+
+/// Where n is not negative, 0 <= i && i < n is one unsigned comparison.
+std::optional<Condition> Values::with_range_test(Expr conjunction) {
+  std::vector<Expr> tests;
+  add_conjuncts(conjunction, tests);
+  for (const Expr upper : tests) {
+    if ((upper.opcode() != WS_LT && upper.opcode() != WS_LE) || is_float(upper.operand(0).type()))
+      continue;
+    const Expr index = upper.operand(0);
+    const Expr bound = upper.operand(1);
+    const auto is_lower = [&](Expr test) { return says_not_negative(test, index); };
+    if (Range(bound).min < 0 || std::ranges::none_of(tests, is_lower))
+      continue;
+    const auto relation = static_cast<Relation>(upper.opcode() - WS_LT);
+    const auto compare = [&](const auto& both) {
+      return integers_.mask(integers_.compare(relation, both.first, both.second));
+    };
+    Operand all = Range(index).fits_signed() && Range(bound).fits_signed()
+                      ? compare(words(index, bound))
+                      : compare(wides(index, bound));
+    Expr rest;
+    for (const Expr test : tests)
+      if (test != upper && !is_lower(test))
+        rest = rest ? rest & test : test;
+    if (rest)
+      all = builder_.salu(s_and_b64, {all, mask(rest)}, 2);
+    return Condition::of_mask(all);
+  }
+  return std::nullopt;
 }
 
 Condition Values::compare_integers(Relation relation, Expr a, Expr b) {

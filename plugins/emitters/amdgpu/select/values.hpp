@@ -18,6 +18,12 @@ struct Leaf {
   std::optional<int> argument_offset; ///< if set, it is loaded from there when needed
 };
 
+/// One element of an Assign.
+struct Item {
+  Element element;
+  Expr value;
+};
+
 /// Loads words of the kernel's arguments.
 void load_arguments(Builder& builder, Operand registers, int offset);
 
@@ -32,7 +38,9 @@ public:
 
   /// The low 32 bits of an integer, 0 or 1 for a bool, or the bits of a float.
   Operand word(Expr expr);
-  /// The same, in a vector register.
+  /// The same for two elements of an Assign, with packed arithmetic where their registers allow it.
+  std::array<Operand, 2> words_of_pair(Op op, const Item& first, const Item& second);
+  /// Like word(), in a vector register.
   Operand vector_word(Expr expr);
   /// The same, in a register that no later Assign changes.
   Operand snapshot(Expr expr);
@@ -83,6 +91,7 @@ private:
   Wide extend(Operand word, bool may_be_negative);
   Condition compute_condition(Expr expr);
   Condition compare_integers(Relation relation, Expr a, Expr b);
+  std::optional<Condition> with_range_test(Expr conjunction);
   Wide select(Expr expr, bool is_wide);
   [[noreturn]] void unsupported(Expr expr) const;
 
@@ -108,16 +117,22 @@ private:
   Wide zero_if_zero(Expr divisor, Wide value);
 
   // float_values.cpp
-  /// One register, or a pair for an f64.
+  /// One register, or a pair for an f64. It may have the modifiers for a sign.
   Operand number(Expr expr);
   Operand float_value(Expr expr);
-  Operand extreme_or_nan(Expr expr);
+  void add_operands(Expr expr, std::vector<Operand>& operands);
+  Expr against_a_number(Expr expr) const;
   Operand scale(Expr factor, Expr value);
   Condition compare_floats(Relation relation, Expr a, Expr b);
   Operand convert_to_float(Expr expr);
   Piece convert_to_narrow_float(Expr expr);
   Operand as_f64(Expr expr);
   Operand convert_to_narrow_integer(Expr expr);
+
+  // pair_values.cpp
+  void switch_element();
+  void pack(Expr first, Expr second, std::set<Expr>& seen);
+  Operand joined(Wide both);
 
   Builder& builder_;
   Survey& survey_;
@@ -129,6 +144,11 @@ private:
   Op op_;
   Element element_;
   std::map<Key, Wide> current_; ///< all that was computed since move_to()
+  // The same for the other element of a pair.
+  Element other_element_;
+  std::map<Key, Wide> other_current_;
+  Op doubled_in_;
+  std::map<Operand, Operand> doubled_; ///< the words that this Assign has put in both of a pair
 };
 
 } // namespace amdgpu

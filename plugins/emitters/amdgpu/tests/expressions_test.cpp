@@ -141,13 +141,17 @@ const Texts integer_arithmetic{
     "%b + 1000", "1000 - %b", "%a / 8", "%a % 8", "%a / 3", "%a % 3", "%a / 7", "%b / 641",
     "%a % 1000", "%a / -7", "%a % -8", "1000 / %b", "ceil_div(%a, 64)", "ceil_div(%a, 96)",
     "select(%a < %b, %a, 1000)", "select(%a <= %b, %b * 0 + 2000, 1000)",
-    "select(%a == %b || %a > 7, %b, %a)", "select(%a != %b && !(%b >= 3), %b, -1)"};
+    "select(%a == %b || %a > 7, %b, %a)", "select(%a != %b && !(%b >= 3), %b, -1)",
+    "select(0 <= %a && %b != 3 && %a < (%b & 1023), %a, 5)", "select(%a <= abs(%b) && -1 < %a, %a, 5)"};
 
 const Texts float_arithmetic{
     "%a + %b", "%a - %b", "%a * %b", "%a / %b", "1.5 / %b", "%a * 0.3 + %b", "%a - 0.3", "-%a",
     "abs(%b)", "min(%a, %b)", "max(%a, %b)", "scale(%a, %b)", "scale(%b, %a) + %a",
     "select(%a < %b, %a, 7)", "select(%a <= %b, 0.3, %b)", "select(%a == %b, %a, 7)",
-    "select(%a != %b, %b, 7)", "min_nan(%a, %b)", "max_nan(%a, %b)", "max_nan(%a, 0.3)"};
+    "select(%a != %b, %b, 7)", "min_nan(%a, %b)", "max_nan(%a, %b)", "max_nan(%a, 0.3)",
+    "min_nan(-2, -%b)", "fma(%a, %b, -%a)", "fma(-abs(%a), 0.3, %b)", "floor(%a)", "round(-%a)",
+    "-%a / abs(%b)", "-abs(%b)", "select(-%a < abs(%b), -%a, %b)", "max_nan(-%a, abs(%b))",
+    "max_nan(max_nan(%a, -%a), max_nan(%a * 2, max_nan(%a, %b)))", "min(min(%a, 2), min(-%b, %b))"};
 // clang-format on
 
 std::vector<ws_scalar> integers(int64_t least, int64_t most) {
@@ -224,7 +228,17 @@ void check_functions(std::string_view type, std::vector<Real> input, double ulps
     input.push_back(static_cast<Real>(i - 8000) / 1171);
 
   for (const auto& [name, function] :
-       {std::pair("sqrt", &sqrtl), {"exp", &expl}, {"tanh", &tanhl}, {"erf", &erfl}}) {
+       std::vector<std::pair<const char*, long double (*)(long double)>>{
+           {"sqrt", &sqrtl},
+           {"exp", &expl},
+           {"tanh", &tanhl},
+           {"erf", &erfl},
+           {"exp2", &exp2l},
+           {"log", &logl},
+           {"log2", &log2l},
+           {"sin", &sinl},
+           {"cos", &cosl},
+           {"rsqrt", +[](long double x) { return 1 / sqrtl(x); }}}) {
     const Kernel kernel{.coordinates = fmt::format(R"(%t = WaveTile(type: "{}", dims: []))", type),
                         .body = fmt::format(R"(
           LoadTiled(tile: %t, tensor: %x_{1}, base: %X, offset: (%group * 64 + %lane) * {2})
@@ -260,6 +274,19 @@ TEST_CASE("i32 arithmetic wraps") {
 TEST_CASE("float arithmetic is correctly rounded, and scale obeys the zero rule") {
   for (const ws_type type : {WS_F32, WS_F64})
     check({type, reals(type), "", type, float_arithmetic});
+  check({WS_F32, reals(WS_F32), "", WS_F32, float_arithmetic, "gfx950"});
+}
+
+TEST_CASE("pow and the quick functions give the exact results that there are") {
+  const std::vector<ws_scalar> values{{.real = 0},   {.real = 1},        {.real = -1},
+                                      {.real = 4},   {.real = -4},       {.real = 16},
+                                      {.real = NAN}, {.real = INFINITY}, {.real = -INFINITY}};
+  check({WS_F64, values, "", WS_F64, {"pow(%a, %b)", "pow(-%a, 0.5)", "pow(2, -%b)"}});
+  check({WS_F32,
+         values,
+         "",
+         WS_F32,
+         {"pow(%a, %b)", "quick_rcp(%a)", "quick_rsqrt(abs(%a))", "quick_exp2(-%a)"}});
 }
 
 TEST_CASE("conversions round to nearest even, once, and integers saturate") {
@@ -269,7 +296,7 @@ TEST_CASE("conversions round to nearest even, once, and integers saturate") {
                     {WS_I8, WS_F64, WS_F32, WS_F16, WS_BF16, WS_E4M3, WS_E5M2, WS_E2M1, WS_E8M0});
 }
 
-TEST_CASE("sqrt, exp, tanh and erf are within 2 ulp in f32, and 3 in f64, in the emulator") {
+TEST_CASE("the functions are within 2 ulp in f32, and 3 in f64, in the emulator") {
   check_functions<float, uint32_t>("f32", {88.7F, 88.8F, -103.9F, -87.4F, 0.625F, 1}, 2);
   check_functions<double, uint64_t>("f64", {709.7, 709.8, -745.1, -708.4, 5.9, 6, 19}, 3);
 }

@@ -208,3 +208,34 @@ TEST_CASE("a small tile of narrow loads crosses a loop's end with no packing and
   const auto input = counting<uint8_t>(1024);
   CHECK(emitted.run<uint8_t>(input, 1024) == input);
 }
+
+TEST_CASE("a pair is rounded to bf16 in seven instructions, and any NaN stays one") {
+  for (const char* target : {"gfx90a", "gfx942"}) {
+    const Blocks blocks{WS_F32, WS_BF16, 2, 8, target};
+    Emitted emitted = check(blocks, in_loop("Assign(result: %out, value: bf16(%in))"), same);
+    CHECK(cost(emitted) == 7 * 8);
+    std::vector<uint32_t> nans{0x7fffffff, 0xffffffff, 0x7f800001, 0xff800001, 0x7fbfffff};
+    nans.resize(64 * 16, 0x7fc00000);
+    for (const uint16_t bits : emitted.run<uint16_t>(nans, nans.size()))
+      CHECK((bits & 0x7fff) > 0x7f80);
+  }
+}
+
+TEST_CASE("f32 arithmetic on neighbours is packed, and signs cost nothing") {
+  const Blocks blocks{WS_F32, WS_F32, 2, 8, "gfx942"};
+  const Emitted emitted =
+      check(blocks, in_loop("Assign(result: %out, value: fma(-%in, 3, %in * %in - 0.1))"),
+            [](const Input& input, int i) {
+              const auto x = static_cast<float>(input(i));
+              return std::fma(-x, 3.0F, static_cast<float>(round_to(WS_F32, input(i) * x)) - 0.1F);
+            });
+  CHECK(starting(emitted.loop(), "v_pk_").size() == 3 * 8);
+  CHECK(cost(emitted) <= 3 * 8 + 2);
+  // Neighbours in the result are none in the source.
+  const Emitted turned =
+      check({WS_F32, WS_F32, 2, 8, "gfx942", "%c, %r"},
+            in_loop("Assign(result: %out, value: -abs(%in) * 2)"), [](const Input& input, int i) {
+              return -2 * std::abs(input(i - i % 16 + i % 2 * 8 + i % 16 / 2));
+            });
+  CHECK(cost(turned) == 16);
+}

@@ -42,6 +42,8 @@ std::string_view remedy(const Dispatch& dispatch, const Touch& a, const Touch& b
 
 Finding describe(const Dispatch& dispatch, const Races::Race& race) {
   const auto& [own, rival, address] = race;
+  const Region* output = dispatch.memory.find(address, 1, true);
+  const bool are_stores = own.access == Access::write && rival.access == Access::write;
   return {Kind::global_race,
           fmt::format(
               "{} {}, which {} {} with {}{}; {} ({} of {})", verb(own.access),
@@ -49,7 +51,8 @@ Finding describe(const Dispatch& dispatch, const Races::Race& race) {
               verb(rival.access), rival.instruction->describe(),
               own.access == rival.access ? " to another value" : "", remedy(dispatch, own, rival),
               dispatch.name_wave(own.workgroup, own.wave), dispatch.kernel.name),
-          own.instruction->text, own.instruction->offset};
+          own.instruction->text, own.instruction->offset,
+          are_stores && output != nullptr ? output->name : ""};
 }
 
 } // namespace

@@ -7,13 +7,15 @@
 namespace emulator {
 namespace {
 
-// -0 counts as less than +0, and a number wins over a NaN.
+// -0 counts as less than +0, and a number wins over a NaN. Of two NaNs, the second is taken.
 template <class T> T lesser(T a, T b) {
-  return std::isnan(double(b)) || a < b || (a == b && std::signbit(double(a))) ? a : b;
+  const bool takes_first = std::isnan(double(b)) || a < b || (a == b && std::signbit(double(a)));
+  return takes_first && !std::isnan(double(a)) ? a : b;
 }
 
 template <class T> T greater(T a, T b) {
-  return std::isnan(double(b)) || a > b || (a == b && !std::signbit(double(a))) ? a : b;
+  const bool takes_first = std::isnan(double(b)) || a > b || (a == b && !std::signbit(double(a)));
+  return takes_first && !std::isnan(double(a)) ? a : b;
 }
 
 template <class T> bool any_nan(T a, T b, T c) {

@@ -1,9 +1,7 @@
 // The parts of a TensorContraction, and how they go into a matrix instruction.
 #pragma once
 
-#include <wavesmith/draft/distribute.hpp>
-
-#include <ranges>
+#include <wavesmith/draft/dataflow.hpp>
 
 namespace wavesmith {
 
@@ -23,16 +21,27 @@ inline std::vector<Op> producers_of(Op user, Coord tile) {
   return found;
 }
 
-/// A contraction, preceded by all that fills its operands.
+/// The contractions that share a loop, this one among them.
+inline std::vector<Op> contractions_beside(Op contraction) {
+  return of_kind(contraction.region().ops(), "TensorContraction");
+}
+
+/// Those contractions, preceded by all that fills their operands.
 inline std::vector<Op> step_of(Op contraction) {
-  const std::vector<Op> a = producers_of(contraction, contraction.connection("a"));
-  const std::vector<Op> b = producers_of(contraction, contraction.connection("b"));
-  const auto runs = runs_of(contraction.region(), [&](Op op) {
-    return op == contraction || is_in(a, op) || is_in(b, op);
-  });
+  std::vector<Op> members = contractions_beside(contraction);
+  for (const Op one : contractions_beside(contraction))
+    for (const char* role : {"a", "b"})
+      members = joined(members, producers_of(one, one.connection(role)));
+  const auto runs = runs_of(contraction.region(), [&](Op op) { return is_in(members, op); });
   if (runs.size() != 1)
     refuse("the operations that fill the operands must stand just before {}", contraction.text());
   return runs[0];
+}
+
+/// The accumulator's axes that the operand in one role has, and the other lacks.
+inline Axes own_axes(Op contraction, std::string_view role) {
+  return without(axes_of(contraction.connection("accumulator")),
+                 axes_of(contraction.connection(role == "a" ? "b" : "a")));
 }
 
 inline std::vector<Coord> summed_axes(Op contraction) {
@@ -94,6 +103,21 @@ inline std::optional<BlockScaled> as_block_scaled(Op contraction, Coord operand)
     }
   }
   return std::nullopt;
+}
+
+/// Of several summed axes, the one that scales go by, or else that most loads are contiguous in.
+inline Coord depth_axis(Op contraction) {
+  for (const char* role : {"a", "b"})
+    if (const auto scaled = as_block_scaled(contraction, contraction.connection(role)))
+      return scaled->axis;
+  Axes axes = summed_axes(contraction);
+  if (axes.empty())
+    refuse("nothing is summed in {}", contraction.text());
+  const std::vector<Op> loads = of_kind(with_descendants(step_of(contraction)), "LoadTiled");
+  std::ranges::reverse(axes);
+  return std::ranges::max(axes, {}, [&](Coord axis) {
+    return std::pair(std::ranges::count(loads, axis, contiguous_axis), axis.size().facts().max);
+  });
 }
 
 /// How many of a lane's first elements lie next to each other along one axis of an operand.

@@ -24,13 +24,16 @@ public:
   /// `depth` is the summed axis that is tiled.
   SumEstimate(Op contraction, Coord depth, const MatrixInstruction& instruction)
       : target_(Graph(contraction.context())), sum_(contraction.connection("accumulator")),
-        summed_(summed_axes(contraction)), instruction_(instruction) {
+        summed_(summed_axes(contraction)), instruction_(instruction),
+        products_(std::ssize(contractions_beside(contraction))) {
     const auto [rows, columns] = rows_and_columns(contraction);
     axes_ = {rows, columns, depth};
     for (const Op load : of_kind(with_descendants(step_of(contraction)), "LoadTiled"))
       if (const Coord tile = load.connection("tile"); // scales that it takes hardly count
-          !instruction.scales || tile.type() != instruction.scales->a.type())
+          !instruction.scales || tile.type() != instruction.scales->a.type()) {
         loaded_.push_back(tile);
+        sources_.emplace_back(axes_of(tile), load.connection("tensor"));
+      }
   }
 
   /// Whether the output's sizes and the machine's speeds are known.
@@ -86,7 +89,7 @@ private:
     // The whole problem.
     double tiles, operand_bytes, sum_bytes;
     // One tile.
-    double steps, tail_turns, outer_turns, tile_bytes;
+    double steps, tail_turns, tile_bytes;
     // One step.
     double bytes, multiply_cycles, exposed;
   };
@@ -106,6 +109,13 @@ private:
     return count;
   }
 
+  static double elements_in(Coord tensor) {
+    double count = 1;
+    for (const Expr size : tensor.get("sizes").exprs())
+      count *= static_cast<double>(expected_value(size).value_or(INT32_MAX));
+    return count;
+  }
+
   double speed(const char* key) const {
     const Value value = target_["model"][key];
     return value.kind() == WS_VALUE_REAL ? value.real() : static_cast<double>(value.integer());
@@ -116,7 +126,7 @@ private:
   /// step.
   double exposed_share(const Tile& tile) const {
     constexpr int64_t large_area = int64_t{256} * 160;
-    if (tile[0] * tile[1] >= large_area)
+    if (tile[0] * tile[1] * products_ >= large_area)
       return 1.0 / 8;
     return 2 * step_bytes(tile) <= target_["lds"]["bytes"].integer() ? 1.0 / 4 : 1.0 / 3;
   }
@@ -127,11 +137,14 @@ private:
     const double columns = real(tile[1]);
     const double depth = real(tile[2]);
     const double giga_to_cycle = 1e3 / speed("clock_mhz");
-    const double sum_size = bit_size(sum_.type()) / 8.0;
+    const double sum_size = real(products_) * bit_size(sum_.type()) / 8;
     const MatrixInstruction& one = instruction_;
+    const double length = size_of(axes_[2]);
+    const bool has_tail = summed_.size() == 1;
     double operand_bytes = 0;
-    for (const Coord loaded : loaded_)
-      operand_bytes += elements_of(axes_of(loaded)) * bit_size(loaded.type()) / 8;
+    for (const auto& [tile_axes, tensor] : sources_)
+      operand_bytes +=
+          std::min(elements_of(tile_axes), elements_in(tensor)) * bit_size(tensor.type()) / 8;
     return {.units = real(target_["compute_units"].integer()),
             .latency = speed("memory_latency"),
             .launch_gap = speed("launch_gap"),
@@ -142,13 +155,14 @@ private:
                      std::ceil(size_of(axes_[0]) / rows) * std::ceil(size_of(axes_[1]) / columns),
             .operand_bytes = operand_bytes,
             .sum_bytes = elements_of(axes_of(sum_)) * sum_size,
-            .steps = std::floor(size_of(axes_[2]) / depth),
-            .tail_turns = std::ceil(std::fmod(size_of(axes_[2]), depth) * bit_size(one.a.type()) /
-                                    8 / tail_bytes),
-            .outer_turns = elements_of(summed_) / size_of(axes_[2]),
+            .steps = has_tail ? std::floor(length / depth)
+                              : std::ceil(length / depth) * elements_of(summed_) / length,
+            .tail_turns = has_tail ? std::ceil(std::fmod(length, depth) * bit_size(one.a.type()) / 8 /
+                                               tail_bytes)
+                                   : 0,
             .tile_bytes = rows * columns * sum_size,
             .bytes = real(step_bytes(tile)),
-            .multiply_cycles = rows * columns * depth / real(one.m * one.n * one.k) *
+            .multiply_cycles = real(products_) * rows * columns * depth / real(one.m * one.n * one.k) *
                                real(one.cycles) / real(target_["registers"]["simds"].integer()),
             .exposed = exposed_share(tile)};
   }
@@ -167,7 +181,7 @@ private:
     const double tail = work.tail_turns * work.latency * sharing;
     const double fixed = fixed_latencies * work.latency;
     const double first =
-        std::max(work.outer_turns * (loop + tail + sharing * load) +
+        std::max(loop + tail + sharing * load +
                      sharing * work.tile_bytes / rate + fixed,
                  (work.operand_bytes + splits * work.sum_bytes) / work.memory_rate);
     if (splits == 1)
@@ -182,8 +196,10 @@ private:
   Coord sum_;
   std::vector<Coord> summed_;
   MatrixInstruction instruction_;
+  int64_t products_; ///< that share the loop
   std::array<Coord, 3> axes_;
   std::vector<Coord> loaded_;
+  std::vector<std::pair<Axes, Coord>> sources_; ///< of those tiles, which may read an element often
 };
 
 } // namespace wavesmith

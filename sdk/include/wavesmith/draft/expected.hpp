@@ -7,15 +7,17 @@
 
 namespace wavesmith {
 
-/// Nothing if there is no `--for-size`, or if it leaves the expression open.
+/// Nothing if `--for-size` leaves the expression open.
 inline std::optional<int64_t> expected_value(Expr expr) {
   const Graph graph(expr.context());
   Substitution sizes;
   for (const auto& [name, size] : graph.root().get("for_size").entries())
     if (const Coord parameter = graph.find(std::string(name)))
       sizes.emplace_back(parameter, size.expr());
-  return sizes.empty() ? std::nullopt : substitute(expr, sizes).constant();
+  return (sizes.empty() ? expr : substitute(expr, sizes)).constant();
 }
+
+inline std::optional<int64_t> expected_size(Coord axis) { return expected_value(axis.size()); }
 
 /// How many workgroups of a kernel with a grid the busiest compute unit will get.
 inline std::optional<int64_t> expected_workgroups_per_unit(Op kernel) {
@@ -25,7 +27,7 @@ inline std::optional<int64_t> expected_workgroups_per_unit(Op kernel) {
   for (const Expr size : kernel.get("grid").exprs())
     workgroups = workgroups * size;
   const std::optional<int64_t> count = expected_value(workgroups);
-  if (!count || units <= 0)
+  if (!count || units <= 0 || !graph.root().get("for_size"))
     return std::nullopt;
   return std::max<int64_t>(ceil_div(*count, units), 1);
 }

@@ -37,7 +37,7 @@ public:
   bool suit_tensor(bool must_be_aligned) const {
     const Coord tensor = access_.connection("tensor");
     const std::vector<Expr> strides = tensor.get("strides").exprs();
-    if (!divides_tile_ || strides.empty() || !strides.back().is(1))
+    if (!divides_tile_ || strides.empty() || !strides.back().is(1) || has_index_from_tile())
       return false;
     const std::vector<Expr> index = access_.get("index").exprs();
     Expr offset = strides.back().like(0);
@@ -66,6 +66,13 @@ public:
   Expr first(Expr index) const { return substitute(index, elements_[0]); }
 
 private:
+  /// Such an index differs between elements without mentioning their dims.
+  bool has_index_from_tile() const {
+    return std::ranges::any_of(access_.get("index").exprs(), [](Expr entry) {
+      return !of_kind(references(entry), "WaveTile").empty();
+    });
+  }
+
   bool advances(Expr index, int64_t step) const {
     const Expr start = first(index);
     for (int64_t element = 1; element < width_; ++element)

@@ -91,17 +91,23 @@ std::string stem_of(Opcode opcode) {
     return "V_ADDC_U32";
   if (opcode == v_subb_co_u32)
     return "V_SUBB_U32";
-  return llvm::StringRef(opcode_table[opcode].name).rsplit("_sdwa").first.upper();
+  return llvm::StringRef(opcode_table[opcode].name)
+      .rsplit("_sdwa")
+      .first.rsplit("_dpp")
+      .first.upper();
 }
 
 Shape plain_shape(const Describer& describer, Opcode opcode) {
   const bool is_vop3 = opcode_table[opcode].format == Format::vop3;
   const bool is_sdwa = (opcode_table[opcode].traits & sdwa) != 0;
-  Shape shape = describer.describe(opcode, nullptr, stem_of(opcode),
-                                   {is_sdwa ? "_sdwa" : (is_vop3 ? "_e64" : "_e32"), "_gfx9", ""});
+  const bool is_dpp = (opcode_table[opcode].traits & dpp) != 0;
+  const char* encoding = is_vop3 ? "_e64" : "_e32";
+  if (is_sdwa || is_dpp)
+    encoding = is_sdwa ? "_sdwa" : "_dpp";
+  Shape shape = describer.describe(opcode, nullptr, stem_of(opcode), {encoding, "_gfx9", ""});
   if (opcode == v_div_scale_f32 || opcode == v_div_scale_f64)
     shape.slots[5].same_as = 3; // its first source must be one of the other two
-  if ((opcode_table[opcode].traits & writes_half) != 0)
+  if ((opcode_table[opcode].traits & (writes_half | packed)) != 0)
     shape.slots[1].number = op_sel_high;
   constexpr int whole_word = 6;
   if (is_sdwa && shape.slots.size() > 6)

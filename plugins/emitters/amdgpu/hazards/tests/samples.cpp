@@ -11,6 +11,8 @@ constexpr std::array files{File::vector, File::accumulator, File::scalar};
 constexpr std::array probe_opcodes{s_mov_b32,
                                    s_load_dwordx2_imm,
                                    v_mov_b32,
+                                   v_add_f32_dpp,
+                                   v_pk_mul_f32,
                                    v_exp_f32,
                                    v_add_co_u32,
                                    v_div_fmas_f32,
@@ -162,6 +164,8 @@ Instruction Placed::instruction() const {
       named.push_back(operands[i]);
   Instruction result(shape->opcode, named);
   result.matrix = shape->matrix;
+  if (result.has(packed))
+    result.operands[1].modifiers = static_cast<uint8_t>(operands[1].value);
   return result;
 }
 

@@ -13,7 +13,7 @@ class Binder {
   using Names = std::vector<std::string>;
 
 public:
-  /// `declared` are the names in [types], and `sizes` those that shapes and [sizes] give.
+  /// `declared` are the names in [types], and `sizes` those that its shapes have.
   Binder(std::string_view text, Names declared, Names sizes)
       : text_(text), declared_(std::move(declared)), indices_(std::move(sizes)) {}
 
@@ -43,6 +43,8 @@ private:
     }
     if (node.kind == Kind::Access)
       walk(node, [&](const Node& inner) {
+        if (inner.kind == Kind::Access && &inner != &node)
+          refuse(inner, "a subscript cannot be read from a tensor");
         if (inner.kind == Kind::Scalar && !has(declared_, inner.name))
           indices_.push_back(inner.name);
       });
@@ -62,11 +64,11 @@ private:
   void bind_statement(Statement& statement) const {
     const Node& target = statement.target;
     Names bound = free_indices(target);
-    Names blocked;
+    std::vector<Index> blocked;
     for (const std::string& name : bound) {
       statement.space.push_back({name, block_of(target, name)});
       if (statement.space.back().divisor != 1)
-        blocked.push_back(name);
+        blocked.push_back(statement.space.back());
     }
     if (statement.condition) {
       take_indices(*statement.condition, {}, bound);
@@ -119,22 +121,25 @@ private:
       take_indices(operand, bound, taken);
   }
 
-  /// A reduction that names no indices takes those that are not yet `bound`, and the `blocked`.
-  void bind_node(Node& node, Names bound, Names blocked) const {
+  /// A reduction that names no indices takes those that are not yet `bound`, and the `blocked`
+  /// within whose block its term varies.
+  void bind_node(Node& node, Names bound, std::vector<Index> blocked) const {
     const bool takes_indices = is_reduction(node.kind) && !node.names_indices;
     if (takes_indices) {
       Names others = bound;
-      std::erase_if(others, [&](const std::string& name) { return has(blocked, name); });
+      for (const Index& block : blocked)
+        if (use_within_block(node.operands[0], block) != nullptr)
+          std::erase(others, block.name);
       take_indices(node.operands[0], others, node.over);
       if (node.over.empty())
         refuse(node, "this reduction has no index of its own to run over; to run over one of the "
-                     "left side, name it, as in sum(k: X[m,k])");
+                     "left side, name it before the term, as in (k: X[m,k])");
     }
     for (const std::string& index : node.over) {
       if (std::ranges::count(node.over, index) > 1)
         refuse(node, fmt::format("this reduction names the index {} twice", index));
       bound.push_back(index);
-      std::erase(blocked, index);
+      std::erase_if(blocked, [&](const Index& block) { return block.name == index; });
     }
     if (node.kind == Kind::ArgMax && node.over.size() != 1)
       refuse(node, "argmax runs over one index");

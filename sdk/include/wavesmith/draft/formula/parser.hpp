@@ -147,6 +147,8 @@ private:
     std::optional<Node> all;
     for (bool is_reversed = in_.sees(">"); extend(last, signs, &Parser::sum_of_terms);
          is_reversed = in_.sees(">")) {
+      if (all) // the operand in the middle now stands twice
+        walk(last.operands[is_reversed ? 1 : 0], [&](const Node&) { count_term(); });
       all =
           all ? Node{.kind = Kind::And, .position = last.position, .operands = {*all, last}} : last;
       last = Node(last.operands[is_reversed ? 0 : 1]);

@@ -182,8 +182,10 @@ private:
   void take_shape(const Node& access) {
     std::vector<Index>& shape = array_of(access).indices;
     if (shape.size() != access.operands.size())
-      out_.refuse_at(access, fmt::format("{} has {} axes, but {} subscripts here", access.name,
-                                         shape.size(), access.operands.size()));
+      out_.refuse_at(access,
+                     fmt::format("{} has {} {}, but here the subscripts number {}", access.name,
+                                 shape.size(), shape.size() == 1 ? "axis" : "axes",
+                                 access.operands.size()));
     const Declaration* declaration = find_named(declarations_, access.name);
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const std::optional<Index> plain = plain_index(access.operands[axis]);
@@ -206,9 +208,15 @@ private:
       out_.refuse_at(place, fmt::format("this axis would have the sizes {}/{} and {}/{}; declare "
                                         "the tensor's shape with its type",
                                         kept.name, kept.divisor, other.name, other.divisor));
-    for (NamedIndex& index : out_.indices)
-      if (index.extent.name == other.name)
-        index.extent = {kept.name, index.extent.divisor * kept.divisor / other.divisor};
+    const int64_t ratio = kept.divisor / other.divisor;
+    for (NamedIndex& index : out_.indices) {
+      if (index.extent.name != other.name)
+        continue;
+      if (ratio > INT32_MAX / index.extent.divisor)
+        out_.refuse_at(place, fmt::format("the size of {} would be that of {} divided by over {}",
+                                          index.name, kept.name, INT32_MAX));
+      index.extent = {kept.name, index.extent.divisor * ratio};
+    }
   }
 
   void finish_shape(Tensor& array, const Node& first_access) const {
@@ -219,8 +227,10 @@ private:
                        fmt::format("no subscript gives the size of axis {1} of {0}; declare its "
                                    "shape with its type, as in {0} = \"{2}[rows, columns]\"",
                                    array.name, number, type_name(array.type)));
-      array.axis_names.push_back(
-          has(array.axis_names, axis.name) ? fmt::format("{}_{}", axis.name, number) : axis.name);
+      std::string name = axis.name;
+      while (has(array.axis_names, name))
+        name += fmt::format("_{}", number);
+      array.axis_names.push_back(name);
       axis = out_.extent_of(axis);
     }
   }

@@ -178,7 +178,7 @@ inline std::optional<Index> plain_index(const Node& subscript) {
     return Index{subscript.name};
   if ((subscript.kind != Kind::Divide && subscript.kind != Kind::FloorDivide) ||
       subscript.operands[0].kind != Kind::Index || subscript.operands[1].kind != Kind::Literal ||
-      subscript.operands[1].literal < 1)
+      is_float(subscript.operands[1].type) || subscript.operands[1].literal < 1)
     return std::nullopt;
   return Index{subscript.operands[0].name, static_cast<int64_t>(subscript.operands[1].literal)};
 }

@@ -91,6 +91,17 @@ private:
     });
   }
 
+  /// 1/2 means a half, outside a subscript.
+  static bool is_fraction(const Node& node) {
+    return node.kind == Kind::Divide && is_constant(node);
+  }
+
+  bool compares_indices(const Node& node) const {
+    return is_comparison(node.kind) && beyond_indices(node) == nullptr &&
+           find_node(node, is_fraction) == nullptr &&
+           !std::ranges::all_of(node.operands, is_constant);
+  }
+
   static void make_exact(Node& root) {
     walk(root, [](Node& node) { node.type = gives_bool(node.kind) ? WS_BOOL : WS_I64; });
   }
@@ -99,9 +110,7 @@ private:
     for (Node& subscript : access.operands) {
       if (const Node* other = beyond_indices(subscript))
         refuse_at(text_, other->position,
-                  other->kind == Kind::Access
-                      ? "a subscript cannot be read from a tensor"
-                      : "a subscript is made of indices, sizes, whole numbers and integer scalars");
+                  "a subscript is made of indices, sizes, whole numbers and integer scalars");
       make_exact(subscript);
     }
   }
@@ -111,8 +120,7 @@ private:
       node.type = types_.at(node.name);
       return settle_subscripts(node);
     }
-    if (is_comparison(node.kind) && beyond_indices(node) == nullptr &&
-        !(is_constant(node.operands[0]) && is_constant(node.operands[1])))
+    if (compares_indices(node))
       return make_exact(node);
     for (Node& operand : node.operands)
       infer(operand);
@@ -131,10 +139,8 @@ private:
     for (size_t i = 0; i < node.operands.size(); ++i)
       if (operand_type(node, i) != WS_BOOL)
         type = wider(type, node.operands[i].type);
-    // 1/2 means a half.
     const bool is_real = is_real_function(node.kind) || node.kind == Kind::Mean ||
-                         (node.kind == Kind::Divide && is_constant(node)) ||
-                         (node.kind == Kind::Power && !whole_exponent(node));
+                         is_fraction(node) || (node.kind == Kind::Power && !whole_exponent(node));
     return is_real ? wider(type, WS_F32) : type;
   }
 
@@ -169,8 +175,9 @@ private:
       return &node;
     if (quotients_.contains(node.name))
       return quotients_.at(node.name);
-    for (const Node& operand : node.operands)
-      if (const Node* quotient = quotient_in(operand))
+    for (size_t i = 0; i < node.operands.size(); ++i)
+      if (const Node* quotient = quotient_in(node.operands[i]);
+          quotient != nullptr && operand_type(node, i) != WS_BOOL)
         return quotient;
     return nullptr;
   }

@@ -1,0 +1,164 @@
+#include "host/check/usage.hpp"
+
+#include "host/reference/liberties.hpp"
+
+#include <cmath>
+
+namespace wavesmith::host {
+namespace {
+
+using formula::Formula;
+using formula::Kind;
+using formula::Node;
+
+/// Of the scalars that are drawn for subscripts.
+constexpr double largest_scalar = 3;
+
+template <class Visit> void for_nodes(const Formula& formula, const Visit& visit) {
+  for (const formula::Statement& statement : formula.statements) {
+    walk(statement.target, visit);
+    walk_reads(statement, visit);
+  }
+}
+
+double size_of(const Formula& formula, const Sizes& sizes, const formula::Index& index) {
+  const formula::Index extent = formula.extent_of(index);
+  return std::ceil(static_cast<double>(sizes[position_of(formula.sizes, extent.name)]) /
+                   static_cast<double>(extent.divisor));
+}
+
+struct Span {
+  double low;
+  double high;
+};
+
+/// Roughly the values that a subscript takes.
+Span span_of(const Formula& formula, const Sizes& sizes, const Node& node) {
+  if (node.kind == Kind::Index || node.kind == Kind::Size) {
+    const double size = size_of(formula, sizes, {node.name});
+    return node.kind == Kind::Index ? Span{0, size - 1} : Span{size, size};
+  }
+  if (node.operands.empty())
+    return node.kind == Kind::Scalar ? Span{1, largest_scalar} : Span{node.literal, node.literal};
+  const size_t first = node.kind == Kind::Where ? 1 : 0;
+  const Span a = span_of(formula, sizes, node.operands[first]);
+  const Span b = node.operands.size() == 1 ? a : span_of(formula, sizes, node.operands.back());
+  switch (node.kind) {
+  case Kind::Add: return {a.low + b.low, a.high + b.high};
+  case Kind::Subtract: return {a.low - b.high, a.high - b.low};
+  case Kind::Negate: return {-a.high, -a.low};
+  case Kind::Multiply: {
+    const auto [low, high] =
+        std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
+    return {low, high};
+  }
+  case Kind::Divide:
+  case Kind::FloorDivide:
+    return {std::floor(a.low / std::max(b.high, 1.0)), std::floor(a.high / std::max(b.low, 1.0))};
+  case Kind::Modulo: return {0, b.high - 1};
+  case Kind::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  default: return {std::min(a.low, b.low), std::max(a.high, b.high)};
+  }
+}
+
+/// Calls `visit` on a node and those below it, but for subscripts and reductions.
+template <class Visit> void walk_values(const Node& node, const Visit& visit) {
+  visit(node);
+  if (node.kind != Kind::Access && !is_reduction(node.kind))
+    for (const Node& operand : node.operands)
+      walk_values(operand, visit);
+}
+
+} // namespace
+
+double count_points(const Formula& formula, const Sizes& sizes,
+                    const std::vector<formula::Index>& indices) {
+  double count = 1;
+  for (const formula::Index& index : indices)
+    count *= size_of(formula, sizes, index);
+  return count;
+}
+
+double count_points(const Formula& formula, const Sizes& sizes,
+                    const std::vector<std::string>& indices) {
+  double count = 1;
+  for (const std::string& index : indices)
+    count *= size_of(formula, sizes, {index});
+  return count;
+}
+
+double count_terms(const Formula& formula, const Sizes& sizes, const Node& node) {
+  return count_points(formula, sizes, free_indices(node)) * count_points(formula, sizes, node.over);
+}
+
+double count_terms(const Formula& formula, const Sizes& sizes) {
+  double total = 0;
+  for_reductions(formula, [&](const Node& node) { total += count_terms(formula, sizes, node); });
+  for (const formula::Statement& statement : formula.statements)
+    total += statement.is_plain ? 0 : count_points(formula, sizes, statement.space);
+  return total;
+}
+
+double largest_tensor(const Formula& formula, const Sizes& sizes) {
+  double largest = 0;
+  for (const std::vector<formula::Tensor>* arrays : {&formula.tensors, &formula.temporaries})
+    for (const formula::Tensor& tensor : *arrays)
+      largest = std::max(largest, count_points(formula, sizes, tensor.indices));
+  for_reductions(formula, [&](const Node& node) {
+    largest = std::max(largest, count_points(formula, sizes, free_indices(node)));
+  });
+  return largest;
+}
+
+std::optional<int64_t> size_reached(const Formula& formula, const Sizes& sizes,
+                                    std::string_view size) {
+  bool has_index = false;
+  double reached = 1;
+  for_nodes(formula, [&](const Node& node) {
+    has_index =
+        has_index || (node.kind == Kind::Index && formula.extent_of({node.name}).name == size);
+    for (size_t axis = 0; node.kind == Kind::Access && axis < node.operands.size(); ++axis)
+      if (const formula::Index& own = formula.find_array(node.name)->indices[axis];
+          own.name == size)
+        reached = std::max(reached, (span_of(formula, sizes, node.operands[axis]).high + 1) *
+                                        static_cast<double>(own.divisor));
+  });
+  return has_index ? std::nullopt
+                   : std::optional(static_cast<int64_t>(std::min<double>(reached, INT32_MAX)));
+}
+
+Role role_of(const Problem& problem, std::string_view name) {
+  Role role;
+  for_nodes(problem.signature, [&](const Node& node) {
+    if (node.kind == Kind::Access)
+      walk(node, [&](const Node& inner) {
+        role.is_in_subscript = role.is_in_subscript || (&inner != &node && inner.name == name);
+      });
+    if (node.name == name && !node.operands.empty() && node.operands.back().kind == Kind::Add)
+      role.is_read_ahead = true;
+    if (!is_comparison(node.kind))
+      return;
+    bool has_name = false;
+    std::optional<int64_t> length;
+    walk_values(node, [&](const Node& inner) {
+      has_name = has_name || (inner.name == name && !is_float(inner.type));
+      if (inner.kind == Kind::Index)
+        length =
+            std::max(length.value_or(0),
+                     static_cast<int64_t>(size_of(problem.signature, problem.sizes, {inner.name})));
+    });
+    if (has_name)
+      role.length = std::max(role.length, length);
+  });
+  return role;
+}
+
+std::set<std::string> centred_inputs(const Formula& formula) {
+  const Liberties liberties(formula);
+  std::set<std::string> names;
+  for (const Node* centre : liberties.centres())
+    names.merge(inputs_of(formula, centre->operands[0]));
+  return names;
+}
+
+} // namespace wavesmith::host

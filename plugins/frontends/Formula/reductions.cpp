@@ -1,0 +1,123 @@
+// The part of the Evaluator that turns each kind of reduction into Reduce operations.
+#include "evaluator.hpp"
+#include "functions.hpp"
+
+#include <wavesmith/target.hpp>
+
+namespace wavesmith::frontend {
+
+using formula::Kind;
+
+namespace {
+
+/// Whether `reduction` stands in `root`, with none over the same index around it.
+bool is_outermost(const formula::Node& root, const formula::Node& reduction,
+                  const std::string& index) {
+  return &root == &reduction ||
+         (!formula::has(root.over, index) &&
+          std::ranges::any_of(root.operands, [&](const formula::Node& operand) {
+            return is_outermost(operand, reduction, index);
+          }));
+}
+
+/// How many values of an index a reduction runs over if that is one block of them. Else 0.
+int64_t block_of(const formula::Node& reduction, const std::string& index,
+                 const formula::Statement& statement) {
+  const formula::Index* own = find_named(statement.space, index);
+  const bool is_block =
+      own != nullptr && own->divisor > 1 &&
+      (is_outermost(statement.value, reduction, index) ||
+       (statement.condition && is_outermost(*statement.condition, reduction, index)));
+  return is_block ? own->divisor : 0;
+}
+
+} // namespace
+
+Evaluator::Range Evaluator::range_of(const Node& reduction, const Scope& outside) {
+  std::vector<Expr> fixed;
+  for (const auto& [name, at] : outside.indices)
+    if (formula::has(formula::free_indices(reduction), name) ||
+        (formula::has(reduction.over, name) && block_of(reduction, name, *outside.statement) != 0))
+      fixed.push_back(at);
+  const Axes kept = axes_in(fixed);
+
+  Range range{outside, kept, graph_.boolean(true)};
+  for (const std::string& name : reduction.over) {
+    const Expr size = tensors_.size_of({name});
+    Expr& at = range.scope.indices[name];
+    if (const int64_t block = block_of(reduction, name, *outside.statement)) {
+      at = at + position(name + "_within", graph_.integer(block), range.axes);
+      if (!size.is_multiple_of(block))
+        range.where = range.where & less(at, size);
+    } else {
+      at = position(name, size, range.axes);
+    }
+  }
+  range.axes = without(range.axes, kept);
+  if (formula::condition_of(reduction) != nullptr)
+    range.where = range.where & operand(reduction, 1, range.scope);
+  return range;
+}
+
+Expr Evaluator::reduction(const Node& node, const Scope& scope) {
+  const Range range = range_of(node, scope);
+  switch (node.kind) {
+  case Kind::Sum: return total(node, range);
+  case Kind::Mean: return total(node, range) / count(node.type, range);
+  case Kind::ArgMax: return first_largest(node, range);
+  default:
+    return tiles_.reduce({node.kind == Kind::Largest ? "max" : "min",
+                          {operand(node, 0, range.scope)},
+                          range.where,
+                          range.axes});
+  }
+}
+
+Expr Evaluator::total(const Node& sum, const Range& range) {
+  // Under a condition no factor leaves the sum, since only the sum finds out if it is empty.
+  Summand summand = take_apart(formula_, sum, Target(graph_).has_type(WS_F64));
+  if (formula::condition_of(sum) != nullptr || summand.factors.empty())
+    summand = {.factors = sum.operands[0].type == sum.type ? factors_of(sum.operands[0])
+                                                           : Nodes{sum.operands.data()},
+               .type = sum.type};
+  std::vector<Expr> factors;
+  factors.reserve(summand.factors.size());
+  for (const Node* factor : summand.factors)
+    factors.push_back(as_type(sum.type, value(*factor, range.scope)));
+  Expr whole = convert(summand.type, tiles_.reduce({"sum", factors, range.where, range.axes}));
+  if (summand.is_negated)
+    whole = make_expr(WS_NEG, {whole});
+
+  // An empty sum is 0, whatever would have multiplied its terms.
+  Expr has_terms = graph_.boolean(true);
+  for (const Coord axis : range.axes)
+    has_terms = has_terms & less(0, axis.size());
+  for (const auto& [node, divides] : summand.constants) {
+    Expr factor = convert(summand.type, as_type(sum.type, value(*node, range.scope)));
+    if (factor.opcode() != WS_LITERAL)
+      factor = select(has_terms, factor, factor.like(1));
+    whole = divides ? whole / factor : whole * factor;
+  }
+  return convert(sum.type, whole);
+}
+
+Expr Evaluator::count(ws_type type, const Range& range) {
+  Expr terms = convert(type, graph_.integer(1));
+  if (!range.where.is(1))
+    return tiles_.reduce({"sum", {terms}, range.where, range.axes});
+  for (const Coord axis : range.axes)
+    terms = terms * convert(type, axis.size());
+  return terms;
+}
+
+Expr Evaluator::first_largest(const Node& node, const Range& range) {
+  const Expr term = operand(node, 0, range.scope);
+  const Expr largest = tiles_.reduce({"max", {term}, range.where, range.axes});
+  // A NaN makes the largest a NaN, which nothing equals.
+  const Expr is_largest = equal(term, largest) | not_equal(term, term);
+  const Expr place = convert(WS_I32, range.scope.indices.at(node.over.front()));
+  const Expr first = tiles_.reduce({"min", {place}, range.where & is_largest, range.axes});
+  return select(equal(first, INT32_MAX), first.like(-1), first);
+}
+
+} // namespace wavesmith::frontend

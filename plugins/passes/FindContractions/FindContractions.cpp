@@ -1,0 +1,196 @@
+// Finds the matrix products among the sums. A sum of a product is first taken apart wherever some
+// of its factors can be summed by themselves, which also orders a chain of matrices.
+#include <wavesmith/draft/contraction.hpp>
+#include <wavesmith/draft/expected.hpp>
+#include <wavesmith/plugin.hpp>
+
+using namespace wavesmith;
+
+namespace {
+
+using Exprs = std::vector<Expr>;
+
+Exprs having(Exprs exprs, Coord axis) {
+  std::erase_if(exprs, [&](Expr expr) { return !is_in(axes_in({expr}), axis); });
+  return exprs;
+}
+
+double expected_terms(const Axes& axes) {
+  constexpr int64_t usual_size = 4096;
+  double terms = 1;
+  for (const Coord axis : axes)
+    terms *= static_cast<double>(expected_size(axis).value_or(usual_size));
+  return terms;
+}
+
+/// The cheapest sum of some factors that has fewer terms than the whole, if there is one.
+std::optional<Reduction> inner_sum(const Reduction& sum) {
+  const Axes all = joined(sum.kept_axes(), sum.over);
+  std::optional<Reduction> best;
+  for (const Coord axis : without(sum.over, axes_in({sum.where}))) {
+    const Exprs factors = having(sum.factors, axis);
+    const Axes over = without(sum.over, axes_in(joined(without(sum.factors, factors), {sum.where})));
+    if (factors.empty() || is_subset(all, joined(axes_in(factors), over)) || over == sum.over)
+      continue;
+    if (!best || expected_terms(axes_in(factors)) < expected_terms(axes_in(best->factors)))
+      best.emplace("sum", factors, Graph(axis.context()).boolean(true), over);
+  }
+  return best;
+}
+
+/// What goes into one side of a product.
+struct Side {
+  Exprs factors;
+  Exprs conditions;
+
+  /// A lone factor keeps the type that it was widened from.
+  Expr product() const {
+    Expr value = factors.front();
+    for (const Expr factor : std::span(factors).subspan(1))
+      value = value * factor;
+    const bool is_widened = value.opcode() == WS_CONVERT && bit_size(value.operand(0).type()) < 32;
+    return is_widened ? value.operand(0) : value;
+  }
+  Axes axes() const { return axes_in(joined(factors, conditions)); }
+};
+
+/// Each side needs an axis of the result that the other lacks, to serve as rows or columns.
+std::optional<std::array<Side, 2>> sides_of(const Reduction& sum) {
+  const Axes kept = sum.kept_axes();
+  for (const Coord columns : std::views::reverse(kept)) {
+    std::array<Side, 2> sides{{{having(sum.factors, columns)}}};
+    sides[1].factors = without(sum.factors, sides[0].factors);
+    const Axes rows = without(without(sides[1].axes(), sides[0].axes()), sum.over);
+    const Axes shared = joined(sum.over, without(sides[1].axes(), rows));
+    for (const Expr condition : conjuncts_of(sum.where)) {
+      const Axes own = without(axes_in({condition}), shared);
+      for (const size_t i : {0, 1})
+        if (condition.time() > WS_LAUNCH && (own.empty() || overlap(own, rows) == (i == 1)))
+          sides[i].conditions.push_back(condition);
+    }
+    if (sides[0].factors.empty() || rows.empty() ||
+        !is_subset(axes_in(sides[1].conditions), joined(shared, rows)))
+      continue;
+    if (sides[0].factors.front() != sum.factors.front())
+      std::swap(sides[0], sides[1]);
+    return sides;
+  }
+  return std::nullopt;
+}
+
+bool has_instruction(Graph graph, ws_type sum, const std::array<Side, 2>& sides) {
+  const auto takes = [&](const OperandLayout& operand, const Side& side) {
+    return operand.type() == sum || holds_exactly(operand.type(), side.product().type());
+  };
+  return std::ranges::any_of(Target(graph).matrix_instructions(), [&](const MatrixInstruction& one) {
+    return one.d.type() == sum && ((takes(one.a, sides[0]) && takes(one.b, sides[1])) ||
+                                   (takes(one.a, sides[1]) && takes(one.b, sides[0])));
+  });
+}
+
+class Finder {
+public:
+  explicit Finder(Op reduce)
+      : graph_(reduce.context()), reduce_(reduce), result_(reduce.connection("result")),
+        sum_(reduce) {}
+
+  void run() {
+    while (const std::optional<Reduction> inner = inner_sum(sum_))
+      take_out(*inner);
+    const std::optional<std::array<Side, 2>> sides = sides_of(sum_);
+    if (sides && has_instruction(graph_, sum_.type(), *sides))
+      contract(*sides);
+    else if (sides)
+      graph_.remark("the sum over {} stays outside the matrix unit: {} has no instruction for {} "
+                    "times {}",
+                    sum_.over.back().name(), Target(graph_).name(),
+                    type_name((*sides)[0].product().type()), type_name((*sides)[1].product().type()));
+  }
+
+private:
+  Coord compute(const Reduction& reduction, const std::string& name) const {
+    const Coord tile = add_macro_tile(graph_, name, reduction.type(), reduction.kept_axes());
+    for (const Op op : reduction.add_to(reduce_.region(), tile))
+      insert_before(reduce_, op);
+    return tile;
+  }
+
+  void take_out(const Reduction& inner) {
+    const Coord part = compute(inner, "part");
+    Finder(reduce_.predecessors().front()).run();
+    *std::ranges::find(sum_.factors, inner.factors.front()) = part;
+    sum_.factors = without(sum_.factors, inner.factors);
+    sum_.over = without(sum_.over, inner.over);
+    // With no terms the whole sum is 0, even if another factor is not finite.
+    for (const Coord axis : inner.over)
+      sum_.where = sum_.where & less(0, axis.size());
+    reduce_.set("factors", sum_.factors).set("where", sum_.where);
+    reduce_.connection("tile").set("axes", joined(axes_of(result_), sum_.over));
+    graph_.remark("the sum over {} is taken first, by itself", inner.over.back().name());
+  }
+
+  /// What the other side's conditions mask for every result must not reach any, as a NaN would.
+  Expr is_ever_used(const Side& side, const Side& other) const {
+    const Expr condition = all_of(graph_, without(other.conditions, side.conditions));
+    if (condition.is(1))
+      return condition;
+    const Axes over = without(axes_in({condition}), joined(side.axes(), sum_.over));
+    const Expr one = convert(WS_F32, graph_.integer(1));
+    return less(0, compute({"max", {one}, condition, over}, "used"));
+  }
+
+  Coord operand(const Side& side, const Side& other) const {
+    const Expr product = side.product();
+    const Expr value = select(all_of(graph_, side.conditions) & is_ever_used(side, other), product,
+                              product.like(0));
+    const Axes axes = joined(axes_in({value}), sum_.over);
+    if (const Coord tile = coordinate_of(value); tile && axes_of(tile) == axes)
+      return tile;
+    const Coord tile = add_macro_tile(graph_, "operand", value.type(), axes);
+    insert_before(reduce_, add_assign(reduce_.region(), tile, value));
+    return tile;
+  }
+
+  void contract(const std::array<Side, 2>& sides) const {
+    const Coord a = operand(sides[0], sides[1]);
+    const Coord b = operand(sides[1], sides[0]);
+    const Region region = reduce_.region();
+    const Op contraction = region.add("TensorContraction")
+                               .connect("accumulator", result_)
+                               .connect("a", a)
+                               .connect("b", b);
+    const Coord terms = reduce_.connection("tile");
+    replace(reduce_, {contraction});
+    terms.erase();
+    graph_.remark("the sum over {} is a matrix product", sum_.over.back().name());
+
+    Exprs uniform = conjuncts_of(sum_.where);
+    std::erase_if(uniform, [](Expr condition) { return condition.time() > WS_LAUNCH; });
+    if (uniform.empty())
+      return;
+    const Coord all = add_macro_tile(graph_, "sum", result_.type(), axes_of(result_));
+    const Expr zero = Expr(all).like(0);
+    for (const Op op : producers_of(contraction, result_))
+      purge(op);
+    insert_before(contraction.connect("accumulator", all), add_assign(region, all, zero));
+    insert_after(contraction, add_assign(region, result_, select(all_of(graph_, uniform), all, zero)));
+  }
+
+  Graph graph_;
+  Op reduce_;
+  Coord result_;
+  Reduction sum_;
+};
+
+void find_contractions(Graph graph) {
+  for (const Op reduce : graph.ops("Reduce"))
+    if (reduce.parent().get("unplanned").boolean_or(false) && reduce.get("by").string() == "sum")
+      Finder(reduce).run();
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "FindContractions", .version = "1.0",
+                 .summary = "Takes sums of products apart, and finds the matrix products in them",
+                 .role = WS_PASS, .establishes = "contractions_found",
+                 .apply = entry<find_contractions>)

@@ -1,0 +1,1 @@
+wavesmith_add_plugin(FuseReductions SOURCES FuseReductions.cpp fold.cpp kernels.cpp shares.cpp values.cpp)

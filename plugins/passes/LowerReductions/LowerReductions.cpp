@@ -1,0 +1,226 @@
+// Turns each Reduce into arithmetic: first within each lane's registers, then across the lanes of
+// a wave, and then across waves through LDS. Every holder of a result adds in the same order, and
+// so gets the same bits.
+#include <wavesmith/draft/dataflow.hpp>
+#include <wavesmith/plugin.hpp>
+
+#include <bit>
+
+using namespace wavesmith;
+
+namespace {
+
+using Ops = std::vector<Op>;
+
+/// A sum of this many terms needs no care for their rounding.
+constexpr int64_t few_steps = 64;
+
+/// The bits of a lane's or a wave's number that decide which positions along `axes` it holds.
+int64_t bits_along(Coord tile, const Axes& axes, Coord hardware) {
+  int64_t bits = 0;
+  for (const Coord axis : axes) {
+    const Expr position = laid_out(tile, axis);
+    const auto at = [&](int64_t number) {
+      return substitute(position, {{hardware, position.like(number)}});
+    };
+    for (int64_t bit = 1; bit < hardware.static_size(); bit *= 2)
+      bits |= at(bit) != at(0) ? bit : 0;
+  }
+  return bits;
+}
+
+class Lowering {
+public:
+  explicit Lowering(Op reduce)
+      : graph_(reduce.context()), reduce_(reduce), reduction_(reduce),
+        terms_(reduce.connection("tile")), result_(reduce.connection("result")),
+        wave_(wave_of(enclosing(reduce, "Kernel"))), lane_(lane_of(graph_)), outermost_(reduce) {
+    // Lanes meet only once, after all the loops that leave the result alone.
+    const Ops users = users_by_storage(graph_)[result_];
+    for (Op loop = reduce.parent(); loop.is("ForLoop"); loop = loop.parent()) {
+      if (std::ranges::count_if(users, [&](Op op) { return order(loop, op) == WS_CONTAINS; }) > 1)
+        break;
+      outermost_ = loop;
+      steps_ = std::min<int64_t>(steps_ * loop.resolve("end").facts().max, INT32_MAX);
+    }
+  }
+
+  void run() {
+    const Coord partial = start_before(outermost_, "partial");
+    last_ = outermost_;
+    if (reduction_.by == "sum" && is_float(reduction_.type()) && steps_ > few_steps)
+      add_with_carry(partial);
+    else
+      gather_in_lane(partial);
+    gather_across_lanes(partial);
+    const Coord total = gather_across_waves(partial);
+    append(add_assign(last_.region(), result_, reduction_.combined(result_, total)));
+    purge(reduce_);
+    terms_.erase();
+  }
+
+private:
+  Coord add_registers(const std::string& name, const std::vector<Coord>& dims) const {
+    return graph_.add_coordinate(
+        "WaveTile", stem(result_) + "_" + name,
+        {{"type", result_.get("type")}, {"dims", dims}, {"sized_by", "ChooseTiling.tile"}});
+  }
+
+  Coord start_before(Op anchor, const std::string& name) const {
+    const Coord tile = add_registers(name, dims_of(result_));
+    insert_before(anchor, add_assign(anchor.region(), tile, reduction_.identity()));
+    return tile;
+  }
+
+  void append(Op op) { insert_after(std::exchange(last_, op), op); }
+
+  /// Written so that a lane's elements share the right side, and differ in a constant.
+  Expr with_shared_bounds(Expr condition) const {
+    return BottomUp([&](Expr node) {
+      if (node.opcode() != WS_LT || node.operand(0).type() != WS_I64)
+        return node;
+      Expr own = graph_.integer(0);
+      for (const Expr term : terms_of(node.operand(0)))
+        if (is_subset(references(term), dims_of(terms_)))
+          own = own + term;
+      return less(own, node.operand(1) - node.operand(0) + own);
+    })(condition);
+  }
+
+  void gather_in_lane(Coord partial) const {
+    Reduction all = reduction_;
+    all.where = graph_.boolean(true);
+    const Expr next = all.combined(partial, laid_out(terms_, all.term()));
+    const Expr counts = with_shared_bounds(laid_out(terms_, reduction_.where));
+    Op op = add_assign(reduce_.region(), partial, select(counts, next, partial));
+    insert_before(reduce_, op);
+    const std::vector<Coord> dims = without(dims_of(terms_), dims_of(result_));
+    for (const Coord dim : std::views::reverse(dims))
+      op = wrap_in_loop({op}, dim);
+  }
+
+  /// What rounding takes from the running total goes into the next step's block of terms, so that
+  /// a long sum does not drift.
+  void add_with_carry(Coord total) const {
+    const Coord block = start_before(outermost_, "block");
+    const Coord next = add_registers("next", dims_of(result_));
+    gather_in_lane(block);
+    const Expr lost = block - (next - total);
+    const Expr infinity = graph_.literal(lost.type(), {.real = INFINITY});
+    const Expr carry = select(less(make_expr(WS_ABS, {lost}), infinity), lost, lost.like(0));
+    for (const auto& [tile, value] : {std::pair{next, total + block}, {block, carry}, {total, next}})
+      insert_before(reduce_, add_assign(reduce_.region(), tile, value));
+  }
+
+  void gather_across_lanes(Coord partial) {
+    const int64_t bits = bits_along(terms_, reduction_.over, lane_);
+    const Region region = last_.region();
+    for (int64_t bit = 1; bit <= bits; bit *= 2) {
+      if ((bits & bit) == 0)
+        continue;
+      // Once the lanes below a bit agree, mirroring serves as well, and is cheaper in a short row.
+      const int64_t mirror = 2 * bit - 1;
+      const int64_t flip = bit > 2 && bit < 16 && (bits & mirror) == mirror ? mirror : bit;
+      const Coord other = add_registers("other", dims_of(result_));
+      append(region.add("Shuffle", {{"flip", flip}})
+                 .connect("result", other)
+                 .connect("source", partial));
+      append(add_assign(region, partial, reduction_.combined(partial, other)));
+    }
+  }
+
+  /// Of the waves that differ from this one only in `bits`, the one with a given number.
+  Expr partner(int64_t bits, Expr number) const {
+    Expr wave = graph_.integer(0);
+    for (int64_t bit = 1; bit < wave_.static_size(); bit *= 2) {
+      wave = wave + ((bits & bit) != 0 ? number % 2 : wave_ / bit % 2) * bit;
+      number = (bits & bit) != 0 ? number / 2 : number;
+    }
+    return wave;
+  }
+
+  Coord gather_across_waves(Coord partial) {
+    const int64_t bits = bits_along(terms_, reduction_.over, wave_);
+    if (bits == 0)
+      return partial;
+    if (!std::has_single_bit(static_cast<uint64_t>(wave_.static_size())))
+      refuse("waves can share a reduction only if their number is a power of two: {}",
+             reduce_.text());
+    const Region region = last_.region();
+    const std::vector<Coord> dims = dims_of(result_);
+    const int64_t threads = wave_.static_size() * lane_.static_size();
+    const Coord lds = graph_.add_coordinate("LDS", stem(result_) + "_lds",
+                                            {{"type", result_.get("type")},
+                                             {"size", element_count(dims) * threads},
+                                             {"sized_by", "ChooseTiling.tile"}});
+    const auto access = [&](const char* kind, Coord tile, Expr wave) {
+      Expr element = graph_.integer(0);
+      for (const Coord dim : dims)
+        element = element * dim.size() + dim;
+      return region.add(kind, {{"position", element * threads + wave * lane_.size() + lane_}})
+          .connect("tile", tile)
+          .connect("lds", lds);
+    };
+    append(access("StoreLDSTile", partial, wave_));
+
+    // Reductions that do not need each other share a barrier, if all read after all have written.
+    const Ops ops = region.ops();
+    for (auto op = std::ranges::find(ops, last_) + 1;
+         op != ops.end() && !reads(*op, result_) && !writes(*op, result_); ++op)
+      last_ = *op;
+    const Coord number = graph_.add_dimension(
+        stem(result_) + "_wave", int64_t{1} << std::popcount(static_cast<uint64_t>(bits)), "Unroll");
+    const Coord shares = add_registers("shares", joined({number}, dims));
+    const Coord total = add_registers("total", dims);
+    append(access("LoadLDSTile", shares, partner(bits, number)));
+    append(add_assign(region, total, reduction_.identity()));
+    append(add_assign(region, total, reduction_.combined(total, shares)));
+    last_ = wrap_in_loop({last_}, number);
+    return total;
+  }
+
+  Graph graph_;
+  Op reduce_;
+  Reduction reduction_;
+  Coord terms_;
+  Coord result_;
+  Coord wave_;
+  Coord lane_;
+  Op outermost_;
+  int64_t steps_ = 1;
+  Op last_; ///< of those that follow the outermost loop
+};
+
+/// Several waves may hold the same results. Only one of them then works out and stores them.
+void leave_to_one_wave(Op store) {
+  const Coord tile = store.connection("tile");
+  const Coord wave = wave_of(enclosing(store, "Kernel"));
+  const int64_t spare = (wave.static_size() - 1) & ~bits_along(tile, axes_of(tile), wave);
+  if (spare == 0)
+    return;
+  const std::map<Coord, Ops> users = users_by_storage(Graph(store.context()));
+  Ops own{store};
+  const Ops ops = store.region().ops();
+  for (auto op = std::make_reverse_iterator(std::ranges::find(ops, store)); op != ops.rend(); ++op)
+    if ((op->is("Assign") || op->is("LoadTiled")) &&
+        is_subset(without(users.at(result_of(*op)), {*op}), own) && op[-1] == own.front())
+      own.insert(own.begin(), *op);
+  wrap(own, "Conditional", {{"condition", equal(wave & spare, 0)}});
+}
+
+void lower_reductions(Graph graph) {
+  for (const Op kernel : graph.ops("Kernel")) {
+    const Ops reductions = kernel.descendants("Reduce");
+    for (const Op reduce : reductions)
+      Lowering(reduce).run();
+    if (!reductions.empty())
+      std::ranges::for_each(kernel.descendants("StoreTiled"), leave_to_one_wave);
+  }
+}
+
+} // namespace
+
+WAVESMITH_PLUGIN(.name = "LowerReductions", .version = "1.0",
+                 .summary = "Reduces in registers, then across lanes, then through LDS",
+                 .role = WS_PASS, .needs = "distributed", .establishes = "reductions_lowered",
+                 .apply = entry<lower_reductions>)
