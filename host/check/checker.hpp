@@ -6,6 +6,7 @@
 #include "host/check/trial.hpp"
 
 #include <deque>
+#include <set>
 
 namespace wavesmith::host {
 

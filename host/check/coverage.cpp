@@ -3,20 +3,21 @@
 #include <algorithm>
 
 namespace wavesmith::host {
+namespace {
+
+constexpr int64_t word_bytes = 4;
+
+} // namespace
 
 bool Coverage::add(Value reported) {
   const size_t before = progress();
-  for (const auto& [key, offsets] :
-       {std::pair{"instructions", &instructions_}, std::pair{"ran", &ran_},
-        std::pair{"branches", &branches_}, std::pair{"taken", &taken_},
-        std::pair{"not_taken", &not_taken_}})
-    for (const int64_t offset : reported[key].integers())
-      offsets->insert(offset);
+  if (const Value marks = reported["marks"])
+    add_marks(marks.string());
   const std::vector<Value> loops = reported["loops"].items();
   for (int64_t i = 0; i < std::ssize(loops); ++i) {
     const int64_t begin = loops[i]["begin"].integer();
     const Turns turns = loops[i]["repeated"].boolean() ? Turns::Several
-                        : ran_.contains(begin)         ? Turns::One
+                        : has(begin, Ran)              ? Turns::One
                                                        : Turns::None;
     loops_[begin] = std::max(loops_[begin], turns);
     if (reported["main_loop"].integer_or(-1) == i)
@@ -25,11 +26,32 @@ bool Coverage::add(Value reported) {
   return progress() != before;
 }
 
+void Coverage::add_marks(std::string_view digits) {
+  marks_.resize(std::max(marks_.size(), digits.size()));
+  for (size_t i = 0; i < digits.size(); ++i) {
+    if (digits[i] == '.')
+      continue;
+    const size_t mark = std::string_view("0123456789abcdef").find(digits[i]);
+    if (mark == std::string_view::npos)
+      fail("expected only hexadecimal digits and dots in `marks`");
+    marks_[i] |= Reachable | mark;
+  }
+}
+
+bool Coverage::has(int64_t offset, Mark mark) const {
+  const auto word = static_cast<size_t>(offset / word_bytes);
+  return word < marks_.size() && (marks_[word] & mark) != 0;
+}
+
+size_t Coverage::count(Mark mark) const {
+  return std::ranges::count_if(marks_, [&](uint8_t marks) { return (marks & mark) != 0; });
+}
+
 size_t Coverage::progress() const {
-  size_t count = ran() + ways_taken();
+  size_t total = ran() + ways_taken();
   for (const auto& [begin, turns] : loops_)
-    count += turns == Turns::Several ? 1 : 0;
-  return count;
+    total += turns == Turns::Several ? 1 : 0;
+  return total;
 }
 
 bool Coverage::is_complete() const { return progress() >= instructions() + ways() + loops(); }
@@ -45,8 +67,10 @@ std::optional<Coverage::Turns> Coverage::main_loop() const {
 std::vector<Coverage::Span> Coverage::missed() const {
   std::vector<Span> spans;
   bool is_open = false;
-  for (const int64_t offset : instructions_) {
-    const bool was_open = std::exchange(is_open, !ran_.contains(offset));
+  for (int64_t offset = 0; offset < word_bytes * std::ssize(marks_); offset += word_bytes) {
+    if (!has(offset, Reachable))
+      continue;
+    const bool was_open = std::exchange(is_open, !has(offset, Ran));
     if (is_open && was_open)
       spans.back().last = offset;
     else if (is_open)

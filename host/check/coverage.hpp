@@ -4,7 +4,6 @@
 #include <wavesmith/value.hpp>
 
 #include <map>
-#include <set>
 
 namespace wavesmith::host {
 
@@ -21,14 +20,14 @@ public:
   bool add(Value reported);
 
   /// False for a runner that reports none.
-  bool is_known() const { return !instructions_.empty(); }
+  bool is_known() const { return instructions() != 0; }
   bool is_complete() const;
-  size_t instructions() const { return instructions_.size(); }
-  size_t ran() const { return ran_.size(); }
+  size_t instructions() const { return count(Reachable); }
+  size_t ran() const { return count(Ran); }
   double share() const { return static_cast<double>(ran()) / static_cast<double>(instructions()); }
   /// Each conditional branch has two.
-  size_t ways() const { return 2 * branches_.size(); }
-  size_t ways_taken() const { return taken_.size() + not_taken_.size(); }
+  size_t ways() const { return 2 * count(Branch); }
+  size_t ways_taken() const { return count(Taken) + count(NotTaken); }
   size_t loops() const { return loops_.size(); }
   size_t loops_ran() const;
   /// Empty if the code has no loop.
@@ -37,13 +36,14 @@ public:
   std::vector<Span> missed() const;
 
 private:
+  enum Mark : uint8_t { Ran = 1, Branch = 2, Taken = 4, NotTaken = 8, Reachable = 16 };
+
+  void add_marks(std::string_view digits);
+  bool has(int64_t offset, Mark mark) const;
+  size_t count(Mark mark) const;
   size_t progress() const;
 
-  std::set<int64_t> instructions_;
-  std::set<int64_t> ran_;
-  std::set<int64_t> branches_;
-  std::set<int64_t> taken_;
-  std::set<int64_t> not_taken_;
+  std::vector<uint8_t> marks_;     ///< for each word of the code
   std::map<int64_t, Turns> loops_; ///< by where they begin
   std::optional<int64_t> main_loop_;
 };

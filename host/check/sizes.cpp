@@ -61,7 +61,8 @@ void align_rows(const formula::Signature& signature, std::vector<Ruler>& rulers)
 /// may overlap.
 void fit_given_strides(const Request& request, std::vector<Ruler>& rulers) {
   const formula::Signature& signature = request.signature();
-  for (const Assignment& given : per_tensor(request.unsized(), "--stride", request.flags().strides)) {
+  for (const Assignment& given :
+       per_tensor(request.unsized(), "--stride", request.flags().strides)) {
     const formula::Tensor& tensor = signature.tensors[given.position];
     const bool is_written = std::ranges::any_of(request.unsized().tensors, [&](const Layout& any) {
       return any.tensor.is_output && any.home == request.unsized().tensors[given.position].home;
@@ -71,10 +72,12 @@ void fit_given_strides(const Request& request, std::vector<Ruler>& rulers) {
     for (size_t axis = 1; axis < std::min(strides.size(), tensor.indices.size()); ++axis) {
       const formula::Index& index = tensor.indices[axis];
       Ruler& ruler = rulers[position_of(signature.sizes, index.name)];
-      const int64_t room = std::min<int64_t>(floor_div(strides[axis - 1], strides[axis]), INT32_MAX);
+      const int64_t room =
+          std::min<int64_t>(floor_div(strides[axis - 1], strides[axis]), INT32_MAX);
       if (!ruler.is_open() || (!is_written && !signature.dense))
         continue;
-      ruler.most = std::clamp(room * index.divisor / ruler.unit * ruler.unit, ruler.least, ruler.most);
+      ruler.most =
+          std::clamp(room * index.divisor / ruler.unit * ruler.unit, ruler.least, ruler.most);
       ruler.least = signature.dense ? ruler.most : ruler.least;
     }
   }
@@ -130,7 +133,8 @@ std::vector<Ruler> make_rulers(const Request& request, const Survey& survey) {
   for (size_t i = 0; i < rulers.size(); ++i) {
     Ruler& ruler = rulers[i];
     ruler.least = request.sizes()[i].value_or(ruler.unit);
-    ruler.most = request.sizes()[i].value_or(std::max(INT32_MAX / ruler.unit, int64_t{1}) * ruler.unit);
+    ruler.most =
+        request.sizes()[i].value_or(std::max(INT32_MAX / ruler.unit, int64_t{1}) * ruler.unit);
   }
   fit_given_strides(request, rulers);
   return rulers;

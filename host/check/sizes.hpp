@@ -43,8 +43,8 @@ inline constexpr double terms_per_element = 256;
 double count_terms(const formula::Signature& signature, const Sizes& sizes);
 double largest_tensor(const formula::Signature& signature, const Sizes& sizes);
 
-/// Shrinks sizes until they meet the budget, as far as flags let it. Those for which `matters` holds
-/// go last.
+/// Shrinks sizes until they meet the budget, as far as flags let it. Those for which `matters`
+/// holds go last.
 Sizes fitted(const formula::Signature& signature, const std::vector<Ruler>& rulers, Sizes sizes,
              Budget budget, const std::function<bool(size_t)>& matters);
 

@@ -78,8 +78,8 @@ void read_grid(const Grid& grid, const formula::Signature& signature, std::strin
   if (count(far) > count(far / 2))
     division.keeps_up = true;
   else
-    division.full_grid = std::max(
-        division.full_grid, least([&](int64_t value) { return count(value) >= count(far); }));
+    division.full_grid = std::max(division.full_grid,
+                                  least([&](int64_t value) { return count(value) >= count(far); }));
 }
 
 void read_loop(Op loop, const formula::Signature& signature, std::string_view size,
@@ -111,7 +111,8 @@ void read_uses(Expr expr, int64_t step, bool tested, const formula::Signature& s
     return;
   }
   if (opcode == WS_DIV || opcode == WS_CEIL_DIV)
-    step = std::min(step * std::clamp<int64_t>(expr.operand(1).constant().value_or(1), 1, far), far);
+    step =
+        std::min(step * std::clamp<int64_t>(expr.operand(1).constant().value_or(1), 1, far), far);
   for (const Expr operand : expr.operands())
     read_uses(operand, step, tested || opcode == WS_MAX || expr.type() == WS_BOOL, signature,
               divisions);

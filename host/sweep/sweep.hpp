@@ -15,7 +15,8 @@ struct Shard {
 class Sweep {
 public:
   Sweep(const Experiment& experiment, Recipes& recipes, const Store& store)
-      : experiment_(experiment), recipes_(recipes), store_(store), ledger_(experiment, recipes, store) {}
+      : experiment_(experiment), recipes_(recipes), store_(store),
+        ledger_(experiment, recipes, store) {}
 
   /// Before any work: refuses an option that its plugin does not take, and a runner that gives no
   /// times or finds no device.

@@ -108,7 +108,8 @@ TEST_CASE("A 4-bit row starts at a byte, and must leave the rest of its last byt
                  "byte 2 from the start of D");
 }
 
-TEST_CASE_FIXTURE(Workplace, "Only subnormal inputs of a sum may flush, by a promise, on a target that does") {
+TEST_CASE_FIXTURE(Workplace,
+                  "Only subnormal inputs of a sum may flush, by a promise, on a target that does") {
   const auto status = [&](const std::string& flags) {
     return run(gemm + "--size m=9,n=9,k=9 --arg alpha=100,beta=100 " + flags).status;
   };

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from support import ON_SCALE, PROBED, PROBES, WAVESMITH, Suite, column, pipeline_with
+from support import ON_SCALE, PROBED, PROBES, WAVESMITH, Suite, pipeline_with
 
 GRID = (
     ON_SCALE

@@ -9,6 +9,30 @@ namespace {
 
 using wavesmith::Fields;
 
+// They only steer the choice of sizes, and a value holds a limited number of items.
+constexpr size_t max_comparisons = 1 << 16;
+
+char mark_of(const Instruction& instruction, u8 seen) {
+  u32 mark = (seen & seen::ran) != 0 ? 1 : 0;
+  // A branch to the next instruction has only one way to go.
+  if (instruction.flow == Flow::branch &&
+      instruction.target != instruction.offset + instruction.bytes)
+    mark += 2 + ((seen & seen::went_away) != 0 ? 4 : 0) + ((seen & seen::went_on) != 0 ? 8 : 0);
+  return "0123456789abcdef"[mark];
+}
+
+// One string, since code can have more instructions than a value can have items.
+std::string marks_of(const Program& program, const ControlFlow& flow, std::span<const u8> seen) {
+  std::string marks;
+  for (const Instruction& instruction : program.instructions()) {
+    if (seen[instruction.number] == 0 && !flow.reachable[instruction.number])
+      continue; // a computed call can run what seems out of reach
+    marks.resize(std::max<size_t>(marks.size(), instruction.offset / 4 + 1), '.');
+    marks[instruction.offset / 4] = mark_of(instruction, seen[instruction.number]);
+  }
+  return marks;
+}
+
 u64 count_of(const StaticLoop& loop, Class wanted) {
   return std::ranges::count(loop.body, wanted, &Instruction::counted_as);
 }
@@ -47,7 +71,8 @@ void add_gaps(const Program& program, std::span<const i64> all_gaps, Fields& cov
   std::vector<u64> comparisons;
   std::vector<i64> gaps;
   for (const Instruction& instruction : program.instructions())
-    if (const i64 gap = all_gaps[instruction.number]; gap != no_gap) {
+    if (const i64 gap = all_gaps[instruction.number];
+        gap != no_gap && gaps.size() < max_comparisons) {
       comparisons.push_back(instruction.offset);
       gaps.push_back(gap);
     }
@@ -63,33 +88,7 @@ Fields describe_coverage(const Call& call, const Counts& counts) {
     entries.push_back(call.object.kernel(launch.symbol).entry());
   const ControlFlow flow = follow_code(call.program, entries);
 
-  std::vector<u64> instructions;
-  std::vector<u64> ran;
-  std::vector<u64> branches;
-  std::vector<u64> taken;
-  std::vector<u64> not_taken;
-  for (const Instruction& instruction : call.program.instructions()) {
-    const u8 marks = counts.seen[instruction.number];
-    if (marks == 0 && !flow.reachable[instruction.number]) // a computed call can go further
-      continue;
-    instructions.push_back(instruction.offset);
-    if ((marks & seen::ran) != 0)
-      ran.push_back(instruction.offset);
-    // A branch to the next instruction has only one way to go.
-    if (instruction.flow != Flow::branch ||
-        instruction.target == instruction.offset + instruction.bytes)
-      continue;
-    branches.push_back(instruction.offset);
-    if ((marks & seen::went_away) != 0)
-      taken.push_back(instruction.offset);
-    if ((marks & seen::went_on) != 0)
-      not_taken.push_back(instruction.offset);
-  }
-  Fields coverage{{"instructions", instructions},
-                  {"ran", ran},
-                  {"branches", branches},
-                  {"taken", taken},
-                  {"not_taken", not_taken}};
+  Fields coverage{{"marks", marks_of(call.program, flow, counts.seen)}};
   add_loops(flow.inner_loops, counts.seen, coverage);
   add_gaps(call.program, counts.gaps, coverage);
   return coverage;

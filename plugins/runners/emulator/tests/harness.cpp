@@ -44,6 +44,20 @@ void add_figures(const std::string& name, wavesmith::Value value, Result& result
     add_figures(fmt::format("{}.{}", name, key), item, result);
 }
 
+// Each mark becomes a list of offsets.
+void add_marks(std::string_view marks, Result& result) {
+  for (int64_t word = 0; word < std::ssize(marks); ++word) {
+    if (marks[word] == '.')
+      continue;
+    result.coverage["instructions"].push_back(4 * word);
+    const int mark = std::stoi(std::string(1, marks[word]), nullptr, 16);
+    for (const auto& [bit, name] :
+         {std::pair(1, "ran"), {2, "branches"}, {4, "taken"}, {8, "not_taken"}})
+      if ((mark & bit) != 0)
+        result.coverage[name].push_back(4 * word);
+  }
+}
+
 // Lists of tables become one list for each key.
 void add_coverage(const std::string& name, wavesmith::Value value, Result& result) {
   if (value.kind() == WS_VALUE_TABLE)
@@ -52,6 +66,8 @@ void add_coverage(const std::string& name, wavesmith::Value value, Result& resul
   else if (value.kind() == WS_VALUE_LIST)
     for (const wavesmith::Value item : value.items())
       add_coverage(name, item, result);
+  else if (name == "marks")
+    add_marks(value.string(), result);
   else
     result.coverage[name].push_back(value.node().scalar.integer);
 }
