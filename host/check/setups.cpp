@@ -2,6 +2,7 @@
 
 #include "host/check/timer.hpp"
 #include "host/check/usage.hpp"
+#include "host/roofline/work.hpp"
 
 #include <wavesmith/draft/numeric.hpp>
 
@@ -19,7 +20,7 @@ bool has_same_strides(const Problem& one, const Problem& other) {
 }
 
 double operations_of(const Problem& problem) {
-  return count_operations(problem, draw_scalars(problem, Numbers::Whole));
+  return count_work(problem, draw_scalars(problem, Numbers::Whole)).rated_operations;
 }
 
 /// Given data may be too regular to show a fault, and gets the bound of the worst case.

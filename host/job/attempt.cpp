@@ -2,6 +2,8 @@
 
 #include "core/pipeline/loader.hpp"
 
+#include <algorithm>
+
 namespace wavesmith::host {
 namespace {
 

@@ -168,7 +168,7 @@ private:
   }
 
   const Problem& problem_;
-  const formula::Formula& formula_;
+  const formula::Signature& formula_;
   const std::vector<double>& scalars_;
   std::vector<const Node*> reductions_;
   Work work_;

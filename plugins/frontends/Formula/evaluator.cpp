@@ -95,7 +95,7 @@ Expr Evaluator::value(const Node& node, const Scope& scope) {
   operands.reserve(node.operands.size());
   for (size_t i = 0; i < node.operands.size(); ++i)
     operands.push_back(operand(node, i, scope));
-  return tiles_.keep_if_long(apply(node, operands));
+  return tiles_.keep_if_long(applied(node, operands));
 }
 
 Expr Evaluator::operand(const Node& node, size_t number, const Scope& scope) {
@@ -146,8 +146,8 @@ Expr Evaluator::result(const Statement& statement, const std::vector<Expr>& inde
     Scope scope{&statement, {}};
     for (size_t i = 0; i < index.size(); ++i)
       scope.indices.emplace(statement.space[i].name, index[i] * statement.space[i].divisor);
-    const Expr found = as_type(formula::wider(statement.value.type, WS_I32),
-                               value(statement.value, scope));
+    const Expr found =
+        as_type(formula::wider(statement.value.type, WS_I32), value(statement.value, scope));
     results_.emplace(key, is_shared(statement) ? tiles_.keep(key.first, found) : found);
   }
   return results_.at(key);

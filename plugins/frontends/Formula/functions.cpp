@@ -90,7 +90,7 @@ Expr as_type(ws_type type, Expr value) {
   return select(value, zero.like(1), zero);
 }
 
-Expr apply(const formula::Node& node, const std::vector<Expr>& operands) {
+Expr applied(const formula::Node& node, const std::vector<Expr>& operands) {
   if (node.kind == Kind::Cast)
     return convert(node.type, convert(node.cast, operands[0]));
   if (node.kind == Kind::Where)

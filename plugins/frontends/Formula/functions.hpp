@@ -10,6 +10,6 @@ namespace wavesmith::frontend {
 Expr as_type(ws_type type, Expr value);
 
 /// The operands have the types that the node takes.
-Expr apply(const formula::Node& node, const std::vector<Expr>& operands);
+Expr applied(const formula::Node& node, const std::vector<Expr>& operands);
 
 } // namespace wavesmith::frontend

@@ -6,9 +6,9 @@
 
 namespace wavesmith::frontend {
 
+using formula::Formula;
 using formula::Kind;
 using formula::Node;
-using formula::Formula;
 
 namespace {
 
@@ -187,9 +187,9 @@ Nodes factors_of(const Node& term) {
 
 const Node& written_out(const Formula& formula, const Node& node) {
   const formula::Statement* statement = formula.definition(node.name);
-  const bool is_as_defined =
-      statement != nullptr && has_subscripts(node, statement->space) &&
-      std::ranges::count(statement->space, 1, &formula::Index::divisor) == std::ssize(node.operands);
+  const bool is_as_defined = statement != nullptr && has_subscripts(node, statement->space) &&
+                             std::ranges::count(statement->space, 1, &formula::Index::divisor) ==
+                                 std::ssize(node.operands);
   return is_as_defined ? written_out(formula, statement->value) : node;
 }
 

@@ -26,11 +26,11 @@ void check_type(const Target& target, const formula::Formula& formula, const for
   if (!target.has_type(type)) {
     const std::string cause =
         fmt::format("{} {}, which {} does not have", subject, type_name(type), target.name());
-    formula.refuse_at(
-        node, target.has_type(counterpart(type))
-                  ? fmt::format("{}; its encoding of that format is {}", cause,
-                                type_name(counterpart(type)))
-                  : fmt::format("{}; it has {}", cause, fmt::join(target["types"].strings(), ", ")));
+    formula.refuse_at(node, target.has_type(counterpart(type))
+                                ? fmt::format("{}; its encoding of that format is {}", cause,
+                                              type_name(counterpart(type)))
+                                : fmt::format("{}; it has {}", cause,
+                                              fmt::join(target["types"].strings(), ", ")));
   }
   const bool is_made = node.kind == formula::Kind::Cast || formula.definition(node.name) != nullptr;
   if (is_made && (type == WS_E2M1 || type == WS_E8M0))

@@ -3,9 +3,9 @@
 namespace wavesmith::frontend {
 
 Tiles::Tiles(Graph graph)
-    : graph_(graph),
-      kernel_(graph.root().body().add(
-          "Kernel", {{"waves", 1}, {"grid", std::vector{1}}, {"unplanned", true}})) {}
+    : graph_(graph), kernel_(graph.root().body().add(
+                         "Kernel", {{"waves", 1}, {"grid", std::vector{1}}, {"unplanned", true}})) {
+}
 
 Expr Tiles::load(Coord tensor, const std::vector<Expr>& index) {
   Coord& tile = loaded_[{tensor, index}];

@@ -106,5 +106,6 @@ void add_barriers(Graph graph) {
 
 WAVESMITH_PLUGIN(.name = "AddLDSBarriers", .version = "1.0",
                  .summary = "Adds the barriers that let waves run independently", .role = WS_PASS,
-                 .needs = "distributed reductions_lowered", .excludes = "synchronised single_accesses",
-                 .establishes = "synchronised", .apply = entry<add_barriers>)
+                 .needs = "distributed reductions_lowered",
+                 .excludes = "synchronised single_accesses", .establishes = "synchronised",
+                 .apply = entry<add_barriers>)

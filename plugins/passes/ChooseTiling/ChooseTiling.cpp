@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::array<ws_option, 6> options{{
     {"tile", WS_OPTION_INTEGERS, "[]",
-     "rows, columns and depth of a workgroup's tile (no depth without a matrix product); [] chooses"},
+     "rows, columns and depth of a workgroup's tile (no depth without a matrix product); [] "
+     "chooses"},
     {"waves", WS_OPTION_INTEGERS, "[]", "waves along the rows and the columns; [] chooses"},
     {"instruction", WS_OPTION_INTEGERS, "[]",
      "m, n and k of the matrix instruction; [] takes the fastest that divides the tile"},
@@ -59,5 +60,5 @@ void choose_tiling(Graph graph) {
 
 WAVESMITH_PLUGIN(.name = "ChooseTiling", .version = "1.0",
                  .summary = "Chooses the tile, the waves and the matrix instruction",
-                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "nested", .excludes = "tiled",
-                 .establishes = "tiling_chosen", .apply = entry<choose_tiling>)
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "nested",
+                 .excludes = "tiled", .establishes = "tiling_chosen", .apply = entry<choose_tiling>)

@@ -156,7 +156,9 @@ private:
   /// Each step halves the side that holds the most instructions.
   Sizes shrunk(Sizes tile, const Sizes& unit) const {
     const auto count = [&](size_t side) { return tile[side] / unit[side]; };
-    const auto longest = [&] { return std::ranges::max({size_t{2}, size_t{1}, size_t{0}}, {}, count); };
+    const auto longest = [&] {
+      return std::ranges::max({size_t{2}, size_t{1}, size_t{0}}, {}, count);
+    };
     for (int64_t step = 0; step < shrink_; ++step) {
       const size_t side = longest();
       tile[side] = rounded_up(tile[side] / 2, unit[side]);
@@ -170,7 +172,8 @@ private:
     const Value registers = target_["registers"];
     const int64_t bytes =
         registers["per_simd"].integer() * registers["simds"].integer() * target_.wave_size() * 2;
-    const int64_t columns = std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge);
+    const int64_t columns =
+        std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge);
     return {large_edge, columns / products_,
             line_bytes * 8 /
                 std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))};
@@ -276,8 +279,8 @@ private:
       tile[i] = rounded_up(std::min(tile[i], is_thin ? full_edge / 2 : full_edge), unit[i]);
     if (bit_size(instruction.d.type()) > 32 && tile[0] * tile[1] >= full_edge * full_edge)
       tile[1] = rounded_up(tile[1] / 2, unit[1]);
-    for (size_t side = 1; products_ > 1 && !has_modest_sums(tile, instruction) &&
-                          tile[side] % (2 * unit[side]) == 0;
+    for (size_t side = 1;
+         products_ > 1 && !has_modest_sums(tile, instruction) && tile[side] % (2 * unit[side]) == 0;
          side = 1 - side)
       tile[side] /= 2;
 
@@ -302,7 +305,8 @@ private:
     const auto is_short = [](int64_t side, const Operand& operand) {
       return side < std::min(expected_size(operand.axis).value_or(0), full_edge);
     };
-    return (is_short(tile[0], operands_.rows) || is_short(tile[1] * products_, operands_.columns)) &&
+    return (is_short(tile[0], operands_.rows) ||
+            is_short(tile[1] * products_, operands_.columns)) &&
            estimate.tiles_per_unit(tile) > plenty;
   }
 
@@ -357,8 +361,9 @@ private:
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
   Sizes default_waves(const Sizes& tile, int64_t edge) const {
     if (area_of(tile) >= large_edge * full_edge)
-      for (const Sizes& waves : tile[0] > tile[1] * products_ ? std::array{Sizes{4, 2}, Sizes{2, 4}}
-                                                  : std::array{Sizes{2, 4}, Sizes{4, 2}})
+      for (const Sizes& waves : tile[0] > tile[1] * products_
+                                    ? std::array{Sizes{4, 2}, Sizes{2, 4}}
+                                    : std::array{Sizes{2, 4}, Sizes{4, 2}})
         if (tile[0] % (waves[0] * edge) == 0 && tile[1] % (waves[1] * edge) == 0)
           return waves;
     for (const Sizes& waves : {Sizes{2, 2}, {1, 4}, {4, 1}, {2, 1}, {1, 2}})
@@ -381,6 +386,8 @@ private:
 
 } // namespace
 
-void tile_contraction(Op kernel, Op contraction, const Wishes& wishes) { Chooser(kernel, contraction, wishes).run(); }
+void tile_contraction(Op kernel, Op contraction, const Wishes& wishes) {
+  Chooser(kernel, contraction, wishes).run();
+}
 
 } // namespace wavesmith::tiling

@@ -3,6 +3,8 @@
 // the results keep, and "columns" those that the reductions run over.
 #include "choice.hpp"
 
+#include <fmt/format.h>
+
 #include <bit>
 
 namespace wavesmith::tiling {
@@ -10,10 +12,10 @@ namespace wavesmith::tiling {
 namespace {
 
 constexpr int64_t usual_threads = 256;
-constexpr int64_t usual_rounds = 4;     ///< of the widest access: enough to keep memory busy
-constexpr int64_t usual_length = 8192;  ///< of the longest row that registers hold, if none is given
-constexpr int64_t lanes_on_a_line = 8;  ///< with fewer, an access takes only part of a cache line
-constexpr int64_t lanes_across = 32;    ///< along rows that are contiguous, if columns need lanes too
+constexpr int64_t usual_rounds = 4;    ///< of the widest access: enough to keep memory busy
+constexpr int64_t usual_length = 8192; ///< of the longest row that registers hold, if none is given
+constexpr int64_t lanes_on_a_line = 8; ///< with fewer, an access takes only part of a cache line
+constexpr int64_t lanes_across = 32; ///< along rows that are contiguous, if columns need lanes too
 constexpr int64_t short_axis = 1 << 14; ///< beyond this, a ragged end costs next to nothing
 constexpr int64_t spare_bytes = 96 * 4; ///< for loaded values, in each lane
 
@@ -39,8 +41,7 @@ struct Spread {
 class Chooser {
 public:
   Chooser(Op kernel, int64_t shrink)
-      : graph_(kernel.context()), target_(graph_), kernel_(kernel),
-        shrink_(shrink) {
+      : graph_(kernel.context()), target_(graph_), kernel_(kernel), shrink_(shrink) {
     const Axes columns = Reduction(kernel.descendants("Reduce").front()).over;
     const Axes order = memory_order({kernel}, space_of(kernel));
     for (const Coord axis : std::views::reverse(order))
@@ -161,15 +162,16 @@ private:
     const int64_t for_columns = reuses_loads() && fills_device(16) ? wave / 2 : all;
     for (Spread& columns : axes_)
       if (columns.is_column)
-        columns.lanes = lanes_for_columns(
-            columns, std::max<int64_t>(for_columns / threads(), 1), &columns == &inner ? rounds : 1);
+        columns.lanes = lanes_for_columns(columns, std::max<int64_t>(for_columns / threads(), 1),
+                                          &columns == &inner ? rounds : 1);
     give_to_rows(all);
     if (threads() < wave)
       axes_.back().lanes *= wave / threads();
   }
 
   void choose_rounds() {
-    const int64_t most = std::min(room(), std::max<int64_t>(usual_rounds * axes_.front().vector, 16));
+    const int64_t most =
+        std::min(room(), std::max<int64_t>(usual_rounds * axes_.front().vector, 16));
     if (reuses_loads())
       for (Spread& rows : axes_)
         while (!rows.is_column && rows.rounds < usual_rounds && rows.times(rows.tile(), 2) > 1 &&
@@ -195,12 +197,14 @@ private:
         axes_, [](const Spread& spread) { return spread.size || !spread.is_column; });
     const int64_t most_threads = target_["max_waves"].integer() * target_.wave_size();
     const int64_t most = std::min<int64_t>(room(), 32);
-    while (is_known || (&first == axes_.data() && std::ranges::count(axes_, true, &Spread::is_column) == 1)) {
+    while (is_known ||
+           (&first == axes_.data() && std::ranges::count(axes_, true, &Spread::is_column) == 1)) {
       for (Spread& spread : axes_)
-        spread.rounds = !spread.is_column
-                            ? spread.rounds
-                            : spread.times(spread.vector * spread.lanes,
-                                           std::min(usual_length / spread.lanes, most) / spread.vector);
+        spread.rounds =
+            !spread.is_column
+                ? spread.rounds
+                : spread.times(spread.vector * spread.lanes,
+                               std::min(usual_length / spread.lanes, most) / spread.vector);
       if (elements() <= most && first.rounds > 0)
         return true;
       if (2 * threads() > most_threads || shrink_ > 0)
@@ -260,13 +264,15 @@ private:
   Target target_;
   Op kernel_;
   int64_t shrink_;
-  bool has_shares_ = false; ///< of a long reduction: each is for workgroups of its own
+  bool has_shares_ = false;  ///< of a long reduction: each is for workgroups of its own
   std::vector<Spread> axes_; ///< the innermost in memory first
   std::vector<Op> accesses_; ///< those that have columns
 };
 
 } // namespace
 
-void tile_reductions(Op kernel, const Wishes& wishes) { Chooser(kernel, wishes.shrink).run(wishes); }
+void tile_reductions(Op kernel, const Wishes& wishes) {
+  Chooser(kernel, wishes.shrink).run(wishes);
+}
 
 } // namespace wavesmith::tiling

@@ -1,5 +1,5 @@
-// The tiling of a kernel with no reduction. Each lane gets a few of the widest accesses, which is enough
-// to keep memory busy.
+// The tiling of a kernel with no reduction. Each lane gets a few of the widest accesses, which is
+// enough to keep memory busy.
 #include "choice.hpp"
 
 #include <bit>
@@ -9,7 +9,7 @@ namespace wavesmith::tiling {
 namespace {
 
 constexpr int64_t usual_elements = 16; // in each lane
-constexpr int64_t block_bytes = 512; // of registers, in each lane
+constexpr int64_t block_bytes = 512;   // of registers, in each lane
 
 /// An axis other than the output's last along which some tensor of full rank is contiguous.
 Coord crossing_axis(Op kernel, Coord columns) {

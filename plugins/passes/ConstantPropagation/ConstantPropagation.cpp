@@ -70,7 +70,8 @@ public:
       if (!dead_.contains(load))
         continue;
       const Coord tensor = load.connection("tensor");
-      const Coord view = graph_.add_coordinate("Tensor", tensor.name(), fields_of(tensor.attributes()));
+      const Coord view =
+          graph_.add_coordinate("Tensor", tensor.name(), fields_of(tensor.attributes()));
       std::vector<Expr> sizes = tensor.get("sizes").exprs();
       if (sizes.empty()) {
         sizes.push_back(graph_.integer(1));

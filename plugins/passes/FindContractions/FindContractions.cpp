@@ -29,7 +29,8 @@ std::optional<Reduction> inner_sum(const Reduction& sum) {
   std::optional<Reduction> best;
   for (const Coord axis : without(sum.over, axes_in({sum.where}))) {
     const Exprs factors = having(sum.factors, axis);
-    const Axes over = without(sum.over, axes_in(joined(without(sum.factors, factors), {sum.where})));
+    const Axes over =
+        without(sum.over, axes_in(joined(without(sum.factors, factors), {sum.where})));
     if (factors.empty() || is_subset(all, joined(axes_in(factors), over)) || over == sum.over)
       continue;
     if (!best || expected_terms(axes_in(factors)) < expected_terms(axes_in(best->factors)))
@@ -82,10 +83,11 @@ bool has_instruction(Graph graph, ws_type sum, const std::array<Side, 2>& sides)
   const auto takes = [&](const OperandLayout& operand, const Side& side) {
     return operand.type() == sum || holds_exactly(operand.type(), side.product().type());
   };
-  return std::ranges::any_of(Target(graph).matrix_instructions(), [&](const MatrixInstruction& one) {
-    return one.d.type() == sum && ((takes(one.a, sides[0]) && takes(one.b, sides[1])) ||
-                                   (takes(one.a, sides[1]) && takes(one.b, sides[0])));
-  });
+  return std::ranges::any_of(
+      Target(graph).matrix_instructions(), [&](const MatrixInstruction& one) {
+        return one.d.type() == sum && ((takes(one.a, sides[0]) && takes(one.b, sides[1])) ||
+                                       (takes(one.a, sides[1]) && takes(one.b, sides[0])));
+      });
 }
 
 class Finder {
@@ -104,7 +106,8 @@ public:
       graph_.remark("the sum over {} stays outside the matrix unit: {} has no instruction for {} "
                     "times {}",
                     sum_.over.back().name(), Target(graph_).name(),
-                    type_name((*sides)[0].product().type()), type_name((*sides)[1].product().type()));
+                    type_name((*sides)[0].product().type()),
+                    type_name((*sides)[1].product().type()));
   }
 
 private:
@@ -173,7 +176,8 @@ private:
     for (const Op op : producers_of(contraction, result_))
       purge(op);
     insert_before(contraction.connect("accumulator", all), add_assign(region, all, zero));
-    insert_after(contraction, add_assign(region, result_, select(all_of(graph_, uniform), all, zero)));
+    insert_after(contraction,
+                 add_assign(region, result_, select(all_of(graph_, uniform), all, zero)));
   }
 
   Graph graph_;

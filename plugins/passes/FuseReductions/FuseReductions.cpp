@@ -142,11 +142,10 @@ private:
       return types;
     };
     const Coord axis = own_axes(contraction, "a").front();
-    return std::ranges::equal(operands_along(reduction, axis), operands_along(contraction, axis),
-                              [&](Coord a, Coord b) {
-                                return is_same_set(axes_of(a), axes_of(b)) &&
-                                       types_behind(a) == types_behind(b);
-                              });
+    return std::ranges::equal(
+        operands_along(reduction, axis), operands_along(contraction, axis), [&](Coord a, Coord b) {
+          return is_same_set(axes_of(a), axes_of(b)) && types_behind(a) == types_behind(b);
+        });
   }
 
   /// From here on the tile is loaded from the workspace.
@@ -195,13 +194,6 @@ private:
   Ops stored_;  ///< those that went into the kernel of an earlier value
   Ops divided_; ///< the reductions that give or combine shares
 };
-
-void erase_unused_tiles(Graph graph) {
-  const std::map<Coord, Ops> users = users_by_storage(graph);
-  for (const Coord tile : graph.coordinates("MacroTile"))
-    if (!users.contains(tile) && !tile.definition() && tile.uses().empty())
-      tile.erase();
-}
 
 void fuse_reductions(Graph graph) {
   Ops kernels = graph.ops("Kernel");

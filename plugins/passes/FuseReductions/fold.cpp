@@ -2,6 +2,8 @@
 
 #include <wavesmith/draft/tiling.hpp>
 
+#include <fmt/format.h>
+
 namespace wavesmith::fusion {
 
 namespace {
@@ -12,9 +14,7 @@ bool has_vectors_along(const std::vector<Op>& ops, Coord axis) {
       ops, [&](Op op) { return is_global_access(op) && contiguous_axis(op) == axis; });
 }
 
-bool wastes_tiles(int64_t size, int64_t tile) {
-  return 8 * ceil_div(size, tile) * tile > 9 * size;
-}
+bool wastes_tiles(int64_t size, int64_t tile) { return 8 * ceil_div(size, tile) * tile > 9 * size; }
 
 void fold(Op kernel, const Axes& axes) {
   const Graph graph(kernel.context());
@@ -40,8 +40,9 @@ void fold_side(Op kernel, const Axes& axes) {
   if (axes.size() < 2)
     return;
   const std::optional<int64_t> size = expected_size(axes.back());
-  if (has_vectors_along(kernel.descendants(), axes.back()) ? size && *size < thin_tile
-                                                           : !size || wastes_tiles(*size, large_tile))
+  if (has_vectors_along(kernel.descendants(), axes.back())
+          ? size && *size < thin_tile
+          : !size || wastes_tiles(*size, large_tile))
     fold(kernel, axes);
 }
 
@@ -53,9 +54,8 @@ void fold_depth(Op kernel, Op contraction) {
     return;
   const Coord depth = depth_axis(contraction);
   const std::optional<int64_t> size = expected_size(depth);
-  if (size &&
-      (has_vectors_along(step_of(contraction), depth) ? *size < least_depth
-                                                      : wastes_tiles(*size, usual_depth)))
+  if (size && (has_vectors_along(step_of(contraction), depth) ? *size < least_depth
+                                                              : wastes_tiles(*size, usual_depth)))
     fold(kernel, joined(without(axes, {depth}), {depth}));
 }
 

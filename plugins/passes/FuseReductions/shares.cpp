@@ -75,7 +75,8 @@ Op divide_into_shares(const Values& values, Op reduce) {
     const int64_t step = axis == work.order.back() ? usual_step : 1;
     const Expr length = maximum(ceil_div(ceil_div(axis.size(), left), step), 1) * step;
     const Expr count = within(ceil_div(axis.size(), length), 0, most);
-    const Coord which = shares.emplace_back(graph.add_dimension(axis.name() + "_share", count).set("is_share", true));
+    const Coord which = shares.emplace_back(
+        graph.add_dimension(axis.name() + "_share", count).set("is_share", true));
     const Coord place = graph.add_dimension(axis.name() + "_within", length);
     // The last share ends with the axis.
     const Expr position = within(which * length, 0, INT32_MAX) + place;
@@ -97,8 +98,9 @@ Op divide_into_shares(const Values& values, Op reduce) {
 
   reduce.set("factors", std::vector{partial}).unset("where");
   reduce.connection("tile").set("axes", joined(work.shape.kept, shares));
-  graph.remark("up to {} workgroups share the {} over {}, and a second kernel combines their results",
-               most, share.by, work.shape.over.back().name());
+  graph.remark(
+      "up to {} workgroups share the {} over {}, and a second kernel combines their results", most,
+      share.by, work.shape.over.back().name());
   return shared;
 }
 

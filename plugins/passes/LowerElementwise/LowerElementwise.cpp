@@ -33,13 +33,14 @@ Distribution as_chosen(Op kernel, const Axes& axes) {
     const int64_t lanes = axis.get("lanes").integer_or(1);
     const int64_t vector = axis.get("vector").integer_or(1);
     const auto digit = [&](const char* suffix, int64_t size, std::vector<Coord>& dims) -> Expr {
-      return size == 1 ? graph.integer(0)
-                       : dims.emplace_back(graph.add_dimension(stem(axis) + suffix, size, "Unroll"));
+      return size == 1
+                 ? graph.integer(0)
+                 : dims.emplace_back(graph.add_dimension(stem(axis) + suffix, size, "Unroll"));
     };
     const Expr round = digit("_round", axis.static_size() / lanes / vector, distribution.dims);
     const Expr place = thread / axis.get("lane_step").integer_or(1) % lanes;
-    distribution.layout.emplace(axis,
-                                (round * lanes + place) * vector + digit("_element", vector, elements));
+    distribution.layout.emplace(axis, (round * lanes + place) * vector +
+                                          digit("_element", vector, elements));
   }
   distribution.dims = joined(distribution.dims, elements);
   return distribution;

@@ -5,6 +5,7 @@
 #include <wavesmith/plugin.hpp>
 
 #include <bit>
+#include <cmath>
 
 using namespace wavesmith;
 
@@ -108,7 +109,8 @@ private:
     const Expr lost = block - (next - total);
     const Expr infinity = graph_.literal(lost.type(), {.real = INFINITY});
     const Expr carry = select(less(make_expr(WS_ABS, {lost}), infinity), lost, lost.like(0));
-    for (const auto& [tile, value] : {std::pair{next, total + block}, {block, carry}, {total, next}})
+    for (const auto& [tile, value] :
+         {std::pair{next, total + block}, {block, carry}, {total, next}})
       insert_before(reduce_, add_assign(reduce_.region(), tile, value));
   }
 
@@ -168,8 +170,9 @@ private:
     for (auto op = std::ranges::find(ops, last_) + 1;
          op != ops.end() && !reads(*op, result_) && !writes(*op, result_); ++op)
       last_ = *op;
-    const Coord number = graph_.add_dimension(
-        stem(result_) + "_wave", int64_t{1} << std::popcount(static_cast<uint64_t>(bits)), "Unroll");
+    const Coord number =
+        graph_.add_dimension(stem(result_) + "_wave",
+                             int64_t{1} << std::popcount(static_cast<uint64_t>(bits)), "Unroll");
     const Coord shares = add_registers("shares", joined({number}, dims));
     const Coord total = add_registers("total", dims);
     append(access("LoadLDSTile", shares, partner(bits, number)));

@@ -8,7 +8,8 @@ using Ops = std::vector<Op>;
 
 class Sweeps {
 public:
-  explicit Sweeps(Op kernel) : graph_(kernel.context()), kernel_(kernel), ops_(kernel.body().ops()) {
+  explicit Sweeps(Op kernel)
+      : graph_(kernel.context()), kernel_(kernel), ops_(kernel.body().ops()) {
     const Ops reductions = kernel.descendants("Reduce");
     const Axes over = Reduction(reductions.front()).over;
     for (const Op reduce : reductions)
@@ -37,6 +38,7 @@ public:
       chain(in_loops(all[0].body(WS_ELSE)));
     }
     std::ranges::for_each(ops_, purge);
+    erase_unused_tiles(graph_);
     chain(all);
     return rows_;
   }
@@ -117,7 +119,8 @@ private:
     std::set<Coord> results;
     for (const Op reduce : of_kind(goals, "Reduce"))
       results.insert(result_of(reduce));
-    const Ops inside = slice_of(ops_, goals, [&](Op op) { return op.is("Reduce") || !has_columns(op); });
+    const Ops inside =
+        slice_of(ops_, goals, [&](Op op) { return op.is("Reduce") || !has_columns(op); });
     const Ops body = loads_first(Copier(results).copy(inside, region));
     chain(body);
     const std::map<Coord, Coord> own = give_own_axes(body, columns_);

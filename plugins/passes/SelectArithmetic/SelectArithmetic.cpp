@@ -127,8 +127,9 @@ private:
     const std::vector<Coord> dims = open_dims(assign_, dims_of(tile));
     if (element_count(dims) >= element_count(open_dims(assign_, dims_of(result_of(assign_)))))
       return value;
-    const Coord kept = Graph(tile.context())
-                           .add_coordinate("WaveTile", "divisor", {{"type", "f32"}, {"dims", dims}});
+    const Coord kept =
+        Graph(tile.context())
+            .add_coordinate("WaveTile", "divisor", {{"type", "f32"}, {"dims", dims}});
     insert_before(assign_, assign_.region()
                                .add("Assign", {{"value", value}, {"at", assign_.get("at")}})
                                .connect("result", kept));

@@ -184,12 +184,15 @@ void check_movable(Graph graph, Op contraction) {
         is_movable && outer.is("Conditional") && outer.resolve("condition").time() <= WS_LAUNCH;
   for (const auto& [storage, users] : users_by_storage(graph)) {
     const auto inside = std::ranges::count_if(users, [&](Op op) { return is_in(step, op); });
-    const auto is_its_sum = [&, tile = storage](Op op) { return op.connection("accumulator") == tile; };
+    const auto is_its_sum = [&, tile = storage](Op op) {
+      return op.connection("accumulator") == tile;
+    };
     if (storage.is_register() && std::ranges::none_of(step, is_its_sum))
       is_movable = is_movable && (inside == 0 || inside == std::ssize(users));
   }
   if (!is_movable)
-    refuse("SplitK needs a whole sum that shares no tile with the rest of its kernel, and stands in no "
+    refuse("SplitK needs a whole sum that shares no tile with the rest of its kernel, and stands "
+           "in no "
            "loop: {}",
            contraction.text());
 }

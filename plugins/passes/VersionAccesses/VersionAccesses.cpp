@@ -138,5 +138,5 @@ void version_accesses(Graph graph) {
 WAVESMITH_PLUGIN(.name = "VersionAccesses", .version = "1.0",
                  .summary =
                      "Guards wide accesses with 32-bit offsets, and keeps a general fallback",
-                 .role = WS_PASS, .needs = "distributed reductions_lowered", .excludes = "staged prefetched addressed",
-                 .apply = entry<version_accesses>)
+                 .role = WS_PASS, .needs = "distributed reductions_lowered",
+                 .excludes = "staged prefetched addressed", .apply = entry<version_accesses>)

@@ -32,7 +32,8 @@ bool may_overrun(Op load, Coord axis) {
 Expr within_tile(Expr index, const std::vector<Coord>& axes) {
   Expr part = index.like(0);
   for (const Expr term : terms_of(follow_edges(index)))
-    if (term.time() == WS_LANE || std::ranges::any_of(axes, [&](Coord x) { return mentions(term, x); }))
+    if (term.time() == WS_LANE ||
+        std::ranges::any_of(axes, [&](Coord x) { return mentions(term, x); }))
       part = part + term;
   return part;
 }
@@ -50,7 +51,8 @@ Expr upper_bound(Expr value) {
   switch (value.opcode()) {
   case WS_ADD: return upper_bound(operands[0]) + upper_bound(operands[1]);
   case WS_MUL: return upper_bound(operands[0]) * upper_bound(operands[1]);
-  case WS_DIV: return operands[1].time() <= WS_LAUNCH ? upper_bound(operands[0]) / operands[1] : most;
+  case WS_DIV:
+    return operands[1].time() <= WS_LAUNCH ? upper_bound(operands[0]) / operands[1] : most;
   case WS_WITHIN: return minimum(upper_bound(operands[0]), most);
   default: return most;
   }
@@ -130,7 +132,8 @@ private:
       const Expr rows = upper_bound(part);
       spare_rows -= std::min<int64_t>(part.facts().max, INT32_MAX);
       can_bound = can_bound && part.facts().min >= 0 && rows.facts().min < UINT16_MAX;
-      reach = reach + minimum(minimum(rows, INT32_MAX) * minimum(strides[axis], INT32_MAX), INT32_MAX);
+      reach =
+          reach + minimum(minimum(rows, INT32_MAX) * minimum(strides[axis], INT32_MAX), INT32_MAX);
     }
     if (spare_rows < 0 && can_bound) {
       add_once(conditions_, less_equal(reach, most));
@@ -185,7 +188,8 @@ private:
     const Expr size = access.connection("tensor").get("sizes").exprs().back();
     const std::optional<Expr> steps = steps_inside(column - start, counter, size - start);
     if (steps)
-      add_once(ends_, select(is_whole, end_, minimum(end_, maximum(*steps, scope_.resolve("begin")))));
+      add_once(ends_,
+               select(is_whole, end_, minimum(end_, maximum(*steps, scope_.resolve("begin")))));
     return steps.has_value();
   }
 

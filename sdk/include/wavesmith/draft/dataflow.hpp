@@ -222,8 +222,9 @@ inline void replace_axes(const std::vector<Op>& ops, const std::map<Coord, Coord
 inline std::map<Coord, Coord> give_own_axes(const std::vector<Op>& ops, const Axes& axes) {
   std::map<Coord, Coord> fresh;
   const auto copy = [&](Coord axis) {
-    return fresh[axis] = Graph(axis.context())
-                             .add_coordinate("Dimension", axis.name(), fields_of(axis.attributes()));
+    return fresh[axis] =
+               Graph(axis.context())
+                   .add_coordinate("Dimension", axis.name(), fields_of(axis.attributes()));
   };
   for (const Coord axis : axes) {
     const Coord own = copy(axis);
@@ -237,6 +238,13 @@ inline std::map<Coord, Coord> give_own_axes(const std::vector<Op>& ops, const Ax
     rename_in(op, fresh);
   replace_axes(ops, fresh);
   return fresh;
+}
+
+inline void erase_unused_tiles(Graph graph) {
+  const std::map<Coord, std::vector<Op>> users = users_by_storage(graph);
+  for (const Coord tile : graph.coordinates("MacroTile"))
+    if (!users.contains(tile) && !tile.definition() && tile.uses().empty())
+      tile.erase();
 }
 
 /// Copies `ops` into `region`, with fresh tiles for all that they write. A copy is a value of its

@@ -145,26 +145,27 @@ private:
     for (const auto& [tile_axes, tensor] : sources_)
       operand_bytes +=
           std::min(elements_of(tile_axes), elements_in(tensor)) * bit_size(tensor.type()) / 8;
-    return {.units = real(target_["compute_units"].integer()),
-            .latency = speed("memory_latency"),
-            .launch_gap = speed("launch_gap"),
-            .unit_rate = speed("bytes_in_flight") / speed("memory_latency"),
-            .l2_rate = speed("l2_gb_per_second") * giga_to_cycle,
-            .memory_rate = speed("memory_gb_per_second") * giga_to_cycle,
-            .tiles = elements_of(axes_of(sum_)) / size_of(axes_[0]) / size_of(axes_[1]) *
-                     std::ceil(size_of(axes_[0]) / rows) * std::ceil(size_of(axes_[1]) / columns),
-            .operand_bytes = operand_bytes,
-            .sum_bytes = elements_of(axes_of(sum_)) * sum_size,
-            .steps = has_tail ? std::floor(length / depth)
-                              : std::ceil(length / depth) * elements_of(summed_) / length,
-            .tail_turns = has_tail ? std::ceil(std::fmod(length, depth) * bit_size(one.a.type()) / 8 /
-                                               tail_bytes)
-                                   : 0,
-            .tile_bytes = rows * columns * sum_size,
-            .bytes = real(step_bytes(tile)),
-            .multiply_cycles = real(products_) * rows * columns * depth / real(one.m * one.n * one.k) *
-                               real(one.cycles) / real(target_["registers"]["simds"].integer()),
-            .exposed = exposed_share(tile)};
+    return {
+        .units = real(target_["compute_units"].integer()),
+        .latency = speed("memory_latency"),
+        .launch_gap = speed("launch_gap"),
+        .unit_rate = speed("bytes_in_flight") / speed("memory_latency"),
+        .l2_rate = speed("l2_gb_per_second") * giga_to_cycle,
+        .memory_rate = speed("memory_gb_per_second") * giga_to_cycle,
+        .tiles = elements_of(axes_of(sum_)) / size_of(axes_[0]) / size_of(axes_[1]) *
+                 std::ceil(size_of(axes_[0]) / rows) * std::ceil(size_of(axes_[1]) / columns),
+        .operand_bytes = operand_bytes,
+        .sum_bytes = elements_of(axes_of(sum_)) * sum_size,
+        .steps = has_tail ? std::floor(length / depth)
+                          : std::ceil(length / depth) * elements_of(summed_) / length,
+        .tail_turns =
+            has_tail ? std::ceil(std::fmod(length, depth) * bit_size(one.a.type()) / 8 / tail_bytes)
+                     : 0,
+        .tile_bytes = rows * columns * sum_size,
+        .bytes = real(step_bytes(tile)),
+        .multiply_cycles = real(products_) * rows * columns * depth / real(one.m * one.n * one.k) *
+                           real(one.cycles) / real(target_["registers"]["simds"].integer()),
+        .exposed = exposed_share(tile)};
   }
 
   /// The busiest compute unit sets the time, unless memory takes longer.
@@ -181,8 +182,7 @@ private:
     const double tail = work.tail_turns * work.latency * sharing;
     const double fixed = fixed_latencies * work.latency;
     const double first =
-        std::max(loop + tail + sharing * load +
-                     sharing * work.tile_bytes / rate + fixed,
+        std::max(loop + tail + sharing * load + sharing * work.tile_bytes / rate + fixed,
                  (work.operand_bytes + splits * work.sum_bytes) / work.memory_rate);
     if (splits == 1)
       return first;

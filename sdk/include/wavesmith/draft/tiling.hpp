@@ -23,9 +23,9 @@ inline Expr bounded_product(const std::vector<Expr>& sizes) {
     const std::vector<Value> known = graph.root().get("requires").items();
     std::vector<Data> all(known.begin(), known.end());
     if (std::ranges::none_of(known, [&](Value one) { return one["holds"].expr() == holds; }))
-      all.emplace_back(Fields{
-          {"holds", holds},
-          {"message", fmt::format("{} must be at most {}", product.text(), INT32_MAX)}});
+      all.emplace_back(
+          Fields{{"holds", holds},
+                 {"message", fmt::format("{} must be at most {}", product.text(), INT32_MAX)}});
     graph.root().set("requires", all);
   }
   return within(product, 0, INT32_MAX);
@@ -67,7 +67,8 @@ inline bool vanishes_past(Op user, Expr value, Coord axis) {
   case WS_MUL:
     return vanishes(0) ? vanishes(1) || is_scale(value.operand(1))
                        : vanishes(1) && is_scale(value.operand(0));
-  case WS_SELECT: return (value.operand(0) == less(axis, axis.size()) || vanishes(1)) && vanishes(2);
+  case WS_SELECT:
+    return (value.operand(0) == less(axis, axis.size()) || vanishes(1)) && vanishes(2);
   default: break;
   }
   const Coord tile = coordinate_of(value);
@@ -84,8 +85,8 @@ inline bool vanishes_past(Op user, Expr value, Coord axis) {
 inline std::vector<std::pair<Op, const char*>> unmasked(const std::vector<Op>& ops, Coord axis) {
   std::vector<std::pair<Op, const char*>> found;
   for (const Op op : with_descendants(ops)) {
-    const bool is_loose_store = op.is("StoreTiled") &&
-                                is_in(axes_of(op.connection("tile")), axis) && !ends_with(op, axis);
+    const bool is_loose_store =
+        op.is("StoreTiled") && is_in(axes_of(op.connection("tile")), axis) && !ends_with(op, axis);
     if (is_loose_store || (op.is("Reduce") && is_in(Reduction(op).over, axis)))
       found.emplace_back(op, "tile");
     if (op.is("TensorContraction") && is_in(summed_axes(op), axis))
@@ -149,7 +150,8 @@ inline void cut_axis(Coord axis, Coord block, const std::vector<Op>& ops) {
   const int64_t tile = axis.get("tile").integer_or(1);
   const Edge folding = find_edge(axis, "Flatten");
   const bool is_ragged = block ? !axis.size().is_multiple_of(tile) : !axis.size().is(tile);
-  const auto loose = is_ragged ? detail::unmasked(ops, axis) : decltype(detail::unmasked(ops, axis))();
+  const auto loose =
+      is_ragged ? detail::unmasked(ops, axis) : decltype(detail::unmasked(ops, axis))();
 
   Coord inner;
   if (tile > 1 || !block) {

@@ -20,8 +20,9 @@ inline Coord add_workspace_array(Graph graph, const std::string& name, ws_type t
   }
   Coord base = graph.find(formula::workspace_name);
   if (!base)
-    base = graph.add_coordinate("Parameter", formula::workspace_name,
-                                {{"type", "i64"}, {"min", 0}, {"multiple_of", workspace_alignment}});
+    base =
+        graph.add_coordinate("Parameter", formula::workspace_name,
+                             {{"type", "i64"}, {"min", 0}, {"multiple_of", workspace_alignment}});
   const Value used = graph.root().get("workspace_bytes");
   const Expr start = used ? used.expr() : graph.integer(0);
   graph.root().set("workspace_bytes", start + length * bytes_of(type, 1));
