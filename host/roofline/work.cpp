@@ -26,6 +26,17 @@ void add_factors(const Node& node, std::vector<const Node*>& factors) {
     add_factors(operand, factors);
 }
 
+using Indices = std::vector<std::string>;
+
+/// Those of all the factors that have `index`.
+Indices indices_beside(const std::vector<Indices>& factors, const std::string& index) {
+  std::set<std::string> all;
+  for (const Indices& factor : factors)
+    if (has(factor, index))
+      all.insert(factor.begin(), factor.end());
+  return {all.begin(), all.end()};
+}
+
 /// Whether `a` depends on an index that is not summed, and that `b` lacks.
 bool has_own_index(const Node& a, const Node& b, const Node& sum) {
   return std::ranges::any_of(free_indices(a), [&](const std::string& index) {
@@ -105,7 +116,7 @@ private:
     if (is_repeat || is_spared(node))
       return;
     const Node& term = node.operands[0];
-    const double terms = count_terms(formula_, problem_.sizes, node);
+    const double terms = least_terms(node);
     work_.rated_operations += (is_leaf(term) ? 1 : 2) * terms;
     if (add_product(node, terms))
       return;
@@ -113,6 +124,33 @@ private:
     work_.operators += least;
     work_.repeated_terms += terms - least;
     add(term);
+  }
+
+  /// A sum of a product has fewer terms if it goes index by index, each time over just the factors
+  /// that have it.
+  double least_terms(const Node& reduction) const {
+    const double written = count_terms(formula_, problem_.sizes, reduction);
+    if (reduction.kind != Kind::Sum || condition_of(reduction) != nullptr)
+      return written;
+    std::vector<const Node*> nodes;
+    add_factors(reduction.operands[0], nodes);
+    std::vector<Indices> factors(nodes.size());
+    std::ranges::transform(nodes, factors.begin(),
+                           [](const Node* node) { return free_indices(*node); });
+    const auto points_with = [&](const std::string& index) {
+      return count_points(formula_, problem_.sizes, indices_beside(factors, index));
+    };
+    double terms = 0;
+    for (Indices over = reduction.over; !over.empty();) {
+      const std::string index = std::ranges::min(over, {}, points_with);
+      terms += points_with(index);
+      Indices result = indices_beside(factors, index);
+      std::erase_if(factors, [&](const Indices& factor) { return has(factor, index); });
+      std::erase(result, index);
+      std::erase(over, index);
+      factors.push_back(result);
+    }
+    return std::min(terms, written);
   }
 
   /// The two largest factors that each have an index of their own are the matrices.

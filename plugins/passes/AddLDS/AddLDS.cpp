@@ -180,10 +180,10 @@ std::set<Coord> operand_tiles(Graph graph) {
 
 /// Direct loads can run ahead only into a second buffer. A tile that the user did not ask for must
 /// not be why they are dropped; the pipeline can try again with a smaller one.
-void require_room_for_two(Op kernel) {
-  const Graph graph(kernel.context());
+void require_room_for_two(Op loop) {
+  const Graph graph(loop.context());
   int64_t bytes = 0;
-  for (const Coord lds : buffers_of(kernel))
+  for (const Coord lds : buffers_up_to(loop))
     bytes += 2 * lds_bytes(lds);
   if (const Target target(graph); bytes > target["lds"]["bytes"].integer())
     refuse("direct loads need {} bytes of LDS for the large tile, but {} has {}; set "
@@ -226,7 +226,7 @@ void add_lds(Graph graph) {
     for (const Op load : loads_by_loop.at(loop))
       Staging(load, loop).run(direct);
     if (direct && enclosing(loop, "Kernel").get("provisional").boolean_or(false))
-      require_room_for_two(enclosing(loop, "Kernel"));
+      require_room_for_two(loop);
   }
 }
 

@@ -24,7 +24,7 @@ public:
         lds_buffers_(option_within(graph, "AddPrefetch.lds_buffers", 0, max_depth)),
         sharing_(expected_sharing()) {
     schedule_.order = loop.body().ops();
-    for (const Coord lds : buffers_of(enclosing(loop, "Kernel")))
+    for (const Coord lds : buffers_up_to(loop))
       lds_in_use_ += lds_bytes(lds);
     if (lds_buffers_ == 0)
       lds_buffers_ = choose_lds_buffers();

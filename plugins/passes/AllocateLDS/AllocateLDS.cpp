@@ -1,7 +1,10 @@
-// Gives every LDS buffer its address, and refuses a kernel whose buffers do not fit.
+// Gives every LDS buffer its address, and refuses a kernel whose buffers do not fit. A buffer takes
+// over the room of a dead one only if it must, since that costs a barrier.
 #include <wavesmith/draft/arithmetic.hpp>
-#include <wavesmith/find.hpp>
+#include <wavesmith/draft/dataflow.hpp>
+#include <wavesmith/draft/grid.hpp>
 #include <wavesmith/plugin.hpp>
+#include <wavesmith/rewire.hpp>
 #include <wavesmith/target.hpp>
 
 #include <fmt/format.h>
@@ -25,34 +28,105 @@ namespace {
          options.empty() ? "their sizes" : fmt::format("{}", fmt::join(options, " or ")));
 }
 
-void allocate_lds(Graph graph) {
-  const Target target(graph);
-  const int64_t alignment = target["lds"]["max_access_bytes"].integer();
-  std::vector<Coord> buffers;
-  std::map<Op, std::vector<Coord>> buffers_of;
-  std::map<Coord, std::set<Op>> kernels_of;
-  for (const Op op : graph.ops())
-    if (const Coord lds = op.connection("lds")) {
-      const Op kernel = enclosing(op, "Kernel");
-      add_once(buffers, lds);
-      add_once(buffers_of[kernel], lds);
-      kernels_of[lds].insert(kernel);
-    }
-
-  // A buffer has one address, which must be free in every kernel that uses it.
-  std::map<Op, int64_t> size;
-  for (const Coord lds : buffers) {
-    int64_t address = 0;
-    for (const Op kernel : kernels_of[lds])
-      address = std::max(address, size[kernel]);
-    lds.set("address", address);
-    for (const Op kernel : kernels_of[lds])
-      size[kernel] = address + ceil_div(lds_bytes(lds), alignment) * alignment;
+/// The latest operation that all waves reach together, once, and that no use of `lds` precedes or
+/// bypasses.
+Op start_of_life(Coord lds, Op kernel) {
+  std::vector<Op> users = kernel.descendants();
+  std::erase_if(users, [&](Op op) { return op.connection("lds") != lds; });
+  for (Op owner = kernel;;) {
+    const Op top = top_in(owner, users.front());
+    const auto is_in_its_arm = [&](Op op) {
+      return order(top, op) == WS_CONTAINS &&
+             top_in(top, op).region() == top_in(top, users.front()).region();
+    };
+    if (!top.is("Conditional") || top.resolve("condition").time() > WS_WORKGROUP ||
+        !std::ranges::all_of(users, is_in_its_arm))
+      return top;
+    owner = top;
   }
-  for (const Op kernel : graph.ops("Kernel"))
-    if (size[kernel] > target["lds"]["bytes"].integer())
-      refuse_size(target, buffers_of[kernel], size[kernel]);
 }
+
+/// Whether nothing from `op` on uses the buffer. `op` must stand in no loop.
+bool is_dead_at(Coord lds, Op op) {
+  const std::vector<Op> ops = enclosing(op, "Kernel").descendants();
+  return std::none_of(std::ranges::find(ops, op), ops.end(),
+                      [&](Op later) { return later.connection("lds") == lds; });
+}
+
+class Allocator {
+public:
+  explicit Allocator(Graph graph) : graph_(graph), target_(graph) {}
+
+  void run() {
+    for (const Op kernel : graph_.ops("Kernel"))
+      for (const Coord lds : buffers_of(kernel))
+        kernels_[lds].push_back(kernel);
+    for (const Op kernel : graph_.ops("Kernel"))
+      for (const Coord lds : without(buffers_of(kernel), placed_))
+        place(lds);
+    for (const Op kernel : graph_.ops("Kernel"))
+      if (const int64_t size = end_of(buffers_of(kernel)); size > capacity())
+        refuse_size(target_, buffers_of(kernel), size);
+  }
+
+private:
+  int64_t capacity() const { return target_["lds"]["bytes"].integer(); }
+
+  int64_t rounded_up(int64_t bytes) const {
+    const int64_t alignment = target_["lds"]["max_access_bytes"].integer();
+    return ceil_div(bytes, alignment) * alignment;
+  }
+
+  bool is_crowded(Op kernel) const {
+    int64_t bytes = 0;
+    for (const Coord lds : buffers_of(kernel))
+      bytes += rounded_up(lds_bytes(lds));
+    return bytes > capacity();
+  }
+
+  int64_t end_of(const std::vector<Coord>& buffers) const {
+    int64_t end = 0;
+    for (const Coord lds : buffers)
+      end = std::max(end, lds.get("address").integer() + lds_bytes(lds));
+    return rounded_up(end);
+  }
+
+  /// A buffer has one address, which must be free in every kernel that uses it.
+  void place(Coord lds) {
+    std::vector<Coord> others = placed_;
+    std::erase_if(others, [&](Coord other) { return !overlap(kernels_[other], kernels_[lds]); });
+    if (kernels_[lds].size() == 1 && is_crowded(kernels_[lds].front()))
+      others = without(others, take_over(lds, others));
+    lds.set("address", end_of(others));
+    placed_.push_back(lds);
+  }
+
+  /// Returns the buffers that are dead when `lds` is first used, and has all waves leave them.
+  std::vector<Coord> take_over(Coord lds, std::vector<Coord> others) {
+    const Op kernel = kernels_[lds].front();
+    const Op first = start_of_life(lds, kernel);
+    std::erase_if(others, [&](Coord other) { return !is_dead_at(other, first); });
+    if (others.empty())
+      return others;
+    std::set<Coord> in_flight;
+    for (const Op load : kernel.descendants("LoadTileDirect2LDS"))
+      if (is_in(others, load.connection("lds")))
+        in_flight.insert(load.connection("lds"));
+    const Region region = first.region();
+    set_order(region, region.ops());
+    for (const Coord other : in_flight)
+      insert_before(first, region.add("Await").connect("lds", other));
+    insert_before(first, region.add("Barrier"));
+    return others;
+  }
+
+  Graph graph_;
+  Target target_;
+  std::map<Coord, std::vector<Op>> kernels_;
+  std::vector<Coord> placed_;
+};
+
+void allocate_lds(Graph graph) { Allocator(graph).run(); }
 
 } // namespace
 

@@ -36,6 +36,20 @@ int64_t rounded_up(int64_t size, int64_t unit) {
   return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
 }
 
+/// FuseReductions left room for the shares of the least tiles.
+void give_each_tile_a_share(Op reduce) {
+  const Graph graph(reduce.context());
+  if (!reduce.get("share"))
+    refuse("beside a contraction, a reduction needs a `share`: {}", reduce.text());
+  Expr tiles = graph.integer(1);
+  for (const Coord axis : Reduction(reduce).over)
+    tiles = tiles * ceil_div(axis.size(), axis.get("tile").integer_or(1));
+  const int64_t number = coordinate_of(reduce.get("share").expr()).get("share").integer();
+  for (const Coord axis : graph.coordinates("Dimension"))
+    if (axis.get("share").integer_or(-1) == number)
+      axis.set("size", within(tiles, 0, INT32_MAX));
+}
+
 class Chooser {
 public:
   Chooser(Op kernel, Op contraction, const Wishes& wishes)
@@ -69,6 +83,7 @@ public:
     depth.set("tile", tile_[2]);
     for (const Op contraction : contractions_beside(contraction_))
       contraction.set("instruction", instruction.name);
+    std::ranges::for_each(kernel_.descendants("Reduce"), give_each_tile_a_share);
     warn_of_exact_route(instruction);
     graph_.remark("tiles of {} along {}, {} and {}, on {} waves, with {}", fmt::join(tile_, " x "),
                   operands_.rows.axis.name(), operands_.columns.axis.name(), depth.name(),
@@ -341,7 +356,8 @@ private:
   /// Among equals the least padding wins, then the smaller tile, which spreads wider.
   Sizes fastest_tile(const Sizes& usual, std::vector<Sizes> tiles,
                      const SumEstimate& estimate) const {
-    const bool may_split = graph_.option("split").boolean();
+    const bool may_split =
+        graph_.option("split").boolean() && kernel_.descendants("Reduce").empty();
     add_once(tiles, usual);
     std::map<std::tuple<double, int64_t, int64_t, int64_t>, Sizes> ranked;
     for (const Sizes& tile : tiles) {

@@ -45,7 +45,7 @@ public:
     const Axes columns = Reduction(kernel.descendants("Reduce").front()).over;
     const Axes order = memory_order({kernel}, space_of(kernel));
     for (const Coord axis : std::views::reverse(order))
-      if (axis.get("is_share") && !is_in(columns, axis))
+      if (axis.get("share") && !is_in(columns, axis))
         has_shares_ = true;
       else
         axes_.push_back({axis, is_in(columns, axis), expected_size(axis)});
@@ -75,6 +75,7 @@ private:
       all = std::min<int64_t>(all * std::invoke(number, spread), INT32_MAX);
     return all;
   }
+  int64_t count_columns() const { return std::ranges::count(axes_, true, &Spread::is_column); }
   int64_t threads() const { return product(&Spread::lanes); }
   int64_t elements() const { return product(&Spread::vector) * product(&Spread::rounds); }
 
@@ -158,10 +159,13 @@ private:
         inner.lanes = lanes_for_rows(inner, lanes_across);
       }
     }
+    // Of several columns of unknown length, none may be long.
+    if (inner.is_column && !inner.size && count_columns() > 1)
+      inner.lanes = lanes_across;
     const int64_t rounds = fills_device(16) ? usual_rounds : 1;
     const int64_t for_columns = reuses_loads() && fills_device(16) ? wave / 2 : all;
     for (Spread& columns : axes_)
-      if (columns.is_column)
+      if (columns.is_column && columns.lanes == 1)
         columns.lanes = lanes_for_columns(columns, std::max<int64_t>(for_columns / threads(), 1),
                                           &columns == &inner ? rounds : 1);
     give_to_rows(all);
@@ -179,8 +183,9 @@ private:
           rows.rounds *= 2;
     for (const bool is_column : {true, false})
       for (Spread& spread : axes_) {
-        // A row of unknown length may be short.
-        const int64_t unknown = is_column && (has_shares_ || spread.vector < 8) ? 2 : 1;
+        const bool may_be_short = &spread == axes_.data() &&
+                                  (count_columns() > 1 || (!has_shares_ && spread.vector >= 8));
+        const int64_t unknown = is_column && !may_be_short ? 2 : 1;
         while (spread.is_column == is_column && 2 * elements() <= most &&
                spread.times(spread.tile(), has_shares_ || spread.rounds == 1 ? unknown : 1) > 1 &&
                (is_column || fills_device(16)))
@@ -197,8 +202,7 @@ private:
         axes_, [](const Spread& spread) { return spread.size || !spread.is_column; });
     const int64_t most_threads = target_["max_waves"].integer() * target_.wave_size();
     const int64_t most = std::min<int64_t>(room(), 32);
-    while (is_known ||
-           (&first == axes_.data() && std::ranges::count(axes_, true, &Spread::is_column) == 1)) {
+    while (is_known || (&first == axes_.data() && count_columns() == 1)) {
       for (Spread& spread : axes_)
         spread.rounds =
             !spread.is_column

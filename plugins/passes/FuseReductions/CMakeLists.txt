@@ -1,1 +1,1 @@
-wavesmith_add_plugin(FuseReductions SOURCES FuseReductions.cpp fold.cpp kernels.cpp shares.cpp values.cpp)
+wavesmith_add_plugin(FuseReductions SOURCES FuseReductions.cpp fold.cpp kernels.cpp products.cpp shares.cpp values.cpp)

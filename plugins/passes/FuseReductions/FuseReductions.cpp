@@ -2,6 +2,7 @@
 // any number of other reductions of one shape, with all the element-wise work before and after
 // them. Whatever fits neither comes from an earlier kernel, through the workspace.
 #include "kernels.hpp"
+#include "products.hpp"
 #include "shares.hpp"
 
 #include <wavesmith/draft/workspace.hpp>
@@ -12,8 +13,6 @@ using namespace wavesmith::fusion;
 
 namespace {
 
-constexpr size_t most_products = 4;
-
 class Planner {
 public:
   explicit Planner(Op kernel)
@@ -23,6 +22,8 @@ public:
   /// on. So outputs are stored last, and by rank.
   void run(bool is_last) {
     std::ranges::stable_sort(outputs_, {}, [](Op store) { return axes_of_access(store).size(); });
+    for (const Op contraction : of_kind(values_.ops(), "TensorContraction"))
+      reduce_in_epilogue(contraction);
     for (const Op store : Ops(outputs_.rbegin(), outputs_.rend()))
       if (is_in(outputs_, store))
         prepare(outputs_over(axes_of_access(store)));
@@ -35,7 +36,7 @@ public:
         continue;
       }
       for (const Op guest : Ops(waiting))
-        if (can_join(same_axes(waiting, axes_of_access(guest)), stores.front(), stores))
+        if (can_join(stores_over(waiting, axes_of_access(guest)), stores.front(), stores))
           add_once(stores, guest);
       waiting = without(waiting, stores);
       add_kernel(values_, stores, is_last && outputs_.empty());
@@ -44,12 +45,7 @@ public:
   }
 
 private:
-  static Ops same_axes(Ops stores, const Axes& axes) {
-    std::erase_if(stores, [&](Op store) { return !is_same_set(axes_of_access(store), axes); });
-    return stores;
-  }
-
-  Ops outputs_over(const Axes& axes) const { return same_axes(outputs_, axes); }
+  Ops outputs_over(const Axes& axes) const { return stores_over(outputs_, axes); }
 
   /// Whether prepared stores of one value for each row can go into the kernel of whole rows.
   bool can_join(const Ops& guests, Op host, Ops hosts = {}) const {
@@ -78,121 +74,134 @@ private:
     return best == nearest.end() || merit(*best) == 0 ? Op() : *best;
   }
 
+  /// If its results are reduced, each tile of a product does its share of that.
+  void reduce_in_epilogue(Op contraction) {
+    while (is_in(values_.ops(), contraction)) {
+      const std::optional<Epilogue> epilogue = reducing_epilogue(values_, outputs_, contraction);
+      if (!epilogue)
+        return;
+      if (const Tiles obstacle = obstacle_to_products(values_, epilogue->products, contraction);
+          !obstacle.empty()) {
+        compute_earlier(obstacle);
+        continue;
+      }
+      if (!epilogue->stores.empty())
+        result_of(contraction).set("axes", axes_of_access(epilogue->stores.front()));
+      const Tiles partials = share_among_tiles(epilogue->reduces, contraction);
+      divided_ = joined(divided_, epilogue->reduces);
+      hand_over(partials, store_in_workspace(partials), epilogue->stores);
+    }
+  }
+
   /// Leaves only what one kernel can hold among the values that the stores need.
   void prepare(const Ops& stores) {
     while (true) {
       // An earlier kernel may have taken some of them on.
       const Ops left = without(stores, stored_);
-      const Coord obstacle = left.empty() ? Coord() : obstacle_to(left);
-      if (!obstacle)
+      const Tiles obstacle = left.empty() ? Tiles() : obstacle_to(left);
+      if (obstacle.empty())
         return;
       compute_earlier(obstacle);
     }
   }
 
-  Coord obstacle_to(const Ops& stores) {
+  /// The first of some reductions, and those that can share a loop with it.
+  static Ops alike(Ops reductions, Op first) {
+    std::erase_if(reductions, [&](Op op) {
+      return op != first && (!op.is("Reduce") || !first.is("Reduce") || Shape(op) != Shape(first));
+    });
+    return reductions;
+  }
+
+  static Tiles results_of(const Ops& reductions) {
+    Tiles results(reductions.size());
+    std::ranges::transform(reductions, results.begin(), result_of);
+    return results;
+  }
+
+  /// Tiles with the same axes, which must come from an earlier kernel.
+  Tiles obstacle_to(const Ops& stores) {
     const Op leader = leader_of(stores);
     const Ops nearest = values_.nearest_reductions(stores);
     if (!leader)
-      return nearest.empty() ? Coord() : result_of(nearest.front());
+      return nearest.empty() ? Tiles() : results_of(alike(nearest, nearest.front()));
     if (!leader.is("Reduce"))
-      return obstacle_to_products(nearest, leader);
-    if (is_in(divided_, leader) || !wants_shares(values_, leader))
+      return obstacle_to_products(values_, nearest, leader);
+    if (is_in(divided_, leader) || leader.get("share") || !wants_shares(values_, leader))
       return obstacle_to_rows(stores, Shape(leader));
+    const Ops group = alike(nearest, leader);
     if (!is_same_set(Shape(leader).kept, axes_of_access(stores.front())))
-      return result_of(leader);
-    if (const Ops inner = values_.nearest_reductions(Ops{leader}); !inner.empty())
-      return result_of(inner.front());
-    const Op shared = divide_into_shares(values_, leader);
-    divided_.insert(divided_.end(), {leader, shared});
-    return result_of(shared);
+      return results_of(group);
+    for (const Op reduce : group)
+      if (const Ops inner = values_.nearest_reductions(Ops{reduce}); !inner.empty())
+        return results_of(alike(inner, inner.front()));
+    divided_ = joined(divided_, group);
+    return share_among_workgroups(values_, group);
   }
 
-  Coord obstacle_to_rows(Ops goals, const Shape& shape) const {
+  Tiles obstacle_to_rows(Ops goals, const Shape& shape) const {
     for (Ops inner; !(inner = values_.nearest_reductions(goals)).empty();
          goals = joined(goals, inner))
       for (const Op reduction : inner)
         if (!reduction.is("Reduce") || Shape(reduction) != shape)
-          return result_of(reduction);
+          return results_of(alike(inner, reduction));
     return {};
   }
 
-  Coord obstacle_to_products(const Ops& reductions, Op leader) const {
-    for (const Op reduction : of_kind(reductions, "TensorContraction"))
-      for (const char* role : {"a", "b"})
-        if (const Coord operand = reduction.connection(role);
-            Shape(reduction) == Shape(leader) && !values_.nearest_reductions(operand).empty())
-          return operand;
-    for (const Op reduction : without(reductions, {leader}))
-      if (reductions.size() > most_products || !multiply_alike(reduction, leader))
-        return result_of(reduction);
-    return {};
+  void compute_earlier(const Tiles& tiles) {
+    const Ops stores = store_in_workspace(tiles);
+    prepare(stores);
+    hand_over(tiles, stores, outputs_that_follow_from(stores));
   }
 
-  /// Whether two reductions can share their loop, their instruction and their layouts.
-  bool multiply_alike(Op reduction, Op contraction) const {
-    if (reduction.is("Reduce") || Shape(reduction) != Shape(contraction) ||
-        result_of(reduction).type() != result_of(contraction).type())
-      return false;
-    const auto types_behind = [&](Coord operand) {
-      std::vector<ws_type> types;
-      for (const Op op : slice_of(values_.ops(), values_.writers_of(operand)))
-        for (const Coord tile : registers_of(op, true))
-          types.push_back(tile.type());
-      return types;
-    };
-    const Coord axis = own_axes(contraction, "a").front();
-    return std::ranges::equal(
-        operands_along(reduction, axis), operands_along(contraction, axis), [&](Coord a, Coord b) {
-          return is_same_set(axes_of(a), axes_of(b)) && types_behind(a) == types_behind(b);
-        });
-  }
-
-  /// From here on the tile is loaded from the workspace.
-  void compute_earlier(Coord tile) {
+  Ops store_in_workspace(const Tiles& tiles) const {
     const Region body = values_.kernel().body();
-    const Axes axes = axes_of(tile);
-    const std::vector<Expr> index(axes.begin(), axes.end());
-    const Coord array = add_workspace_array(graph_, stem(tile), tile.type(), axes);
-    // The copy is free to take the order of registers that suits the store.
-    const Coord copy = add_macro_tile(graph_, stem(tile), tile.type(), axes);
-    const Op assign = add_assign(body, copy, tile);
-    const Op store = add_access(body, "StoreTiled", copy, array, index);
-    insert_after(values_.writers_of(tile).back(), assign);
-    insert_after(assign, store);
-    prepare({store});
-
-    const Ops riders = outputs_that_follow_from(store);
-    add_kernel(values_, joined({store}, riders), false);
-    outputs_ = without(outputs_, riders);
-    stored_ = joined(stored_, riders);
-    for (const Op op : joined(values_.writers_of(tile), {assign}))
-      purge(op);
-    replace(store, {add_access(body, "LoadTiled", tile, array, index)});
-    graph_.remark("%{} goes through the workspace", array.name());
+    Ops stores;
+    for (const Coord tile : tiles) {
+      const Axes axes = axes_of(tile);
+      const Coord array = add_workspace_array(graph_, stem(tile), tile.type(), axes);
+      // The copy is free to take the order of registers that suits the store.
+      const Coord copy = add_macro_tile(graph_, stem(tile), tile.type(), axes);
+      const Op assign = add_assign(body, copy, tile);
+      stores.push_back(add_access(body, "StoreTiled", copy, array, {axes.begin(), axes.end()}));
+      insert_after(values_.writers_of(tile).back(), assign);
+      insert_after(assign, stores.back());
+    }
+    return stores;
   }
 
-  /// Those that need no other reductions than `store` does, and that can overwrite no input.
-  Ops outputs_that_follow_from(Op store) const {
-    const Ops at_hand = values_.nearest_reductions(Ops{store});
-    const Ops loads = of_kind(values_.ops(), "LoadTiled");
-    Ops stores = outputs_over(axes_of_access(store));
-    std::erase_if(stores, [&](Op output) {
+  /// Gives those stores and some outputs a kernel. From here on the tiles are loaded.
+  void hand_over(const Tiles& tiles, const Ops& stores, const Ops& outputs) {
+    add_kernel(values_, joined(stores, outputs), false);
+    outputs_ = without(outputs_, outputs);
+    stored_ = joined(stored_, outputs);
+    for (size_t i = 0; i < tiles.size(); ++i) {
+      const Op store = stores[i];
+      const Coord array = store.connection("tensor");
+      for (const Coord tile : {tiles[i], store.connection("tile")})
+        std::ranges::for_each(values_.writers_of(tile), purge);
+      replace(store, {add_access(store.region(), "LoadTiled", tiles[i], array,
+                                 store.get("index").exprs())});
+      graph_.remark("%{} goes through the workspace", array.name());
+    }
+  }
+
+  /// Those that need no other reductions than `stores` do, and that can overwrite no input.
+  Ops outputs_that_follow_from(const Ops& stores) const {
+    const Ops at_hand = values_.nearest_reductions(stores);
+    Ops outputs = outputs_over(axes_of_access(stores.front()));
+    std::erase_if(outputs, [&](Op output) {
       const Ops needed = values_.nearest_reductions(Ops{output});
-      return needed.empty() || !is_subset(needed, at_hand) ||
-             std::ranges::any_of(loads, [&](Op load) {
-               return load.get("index").exprs() == output.get("index").exprs() &&
-                      !is_in_workspace(load.connection("tensor"));
-             });
+      return needed.empty() || !is_subset(needed, at_hand) || may_overwrite(output, values_.ops());
     });
-    return stores;
+    return outputs;
   }
 
   Graph graph_;
   Values values_;
   Ops outputs_; ///< the stores that no kernel has yet
   Ops stored_;  ///< those that went into the kernel of an earlier value
-  Ops divided_; ///< the reductions that give or combine shares
+  Ops divided_; ///< the reductions that combine shares
 };
 
 void fuse_reductions(Graph graph) {

@@ -5,9 +5,6 @@
 
 namespace wavesmith::fusion {
 
-/// The operands of a contraction, first the one that has `axis`.
-std::array<Coord, 2> operands_along(Op contraction, Coord axis);
-
 /// Adds the kernel just before the source. The `last` may take over the source's tiles and axes,
 /// and with them their names.
 void add_kernel(const Values& values, const Ops& stores, bool last);

@@ -1,6 +1,6 @@
 #include "shares.hpp"
 
-#include <wavesmith/draft/expected.hpp>
+#include <wavesmith/draft/tiling.hpp>
 
 namespace wavesmith::fusion {
 
@@ -12,8 +12,6 @@ constexpr int64_t least_share = 1 << 14; ///< terms, for one workgroup
 constexpr int64_t long_share = 1 << 17;
 /// The neighbouring results that one workgroup takes, if the terms lie that way in memory.
 constexpr int64_t usual_width = 256;
-/// Shares along a contiguous axis start on whole steps.
-constexpr int64_t usual_step = 4096;
 
 Expr clamped_count(Graph graph, const Axes& axes) {
   Expr count = graph.integer(1);
@@ -43,6 +41,41 @@ struct Work {
   Expr terms; ///< of each workgroup
 };
 
+/// The hint tells the copies of one such axis, in different kernels, from those of another.
+Coord add_share_axis(Expr count) {
+  const Graph graph(count.context());
+  return graph.add_dimension("share", count)
+      .set("share", std::ssize(graph.coordinates("Dimension")));
+}
+
+Coord divide(Op reduce, Coord share) {
+  Reduction part(reduce);
+  part.where = part.where & equal(share, 0);
+  const Axes kept = axes_of(result_of(reduce));
+  const Coord partial =
+      add_macro_tile(Graph(reduce.context()), "partial", part.type(), joined({share}, kept));
+  const Ops ops = part.add_to(reduce.region(), partial);
+  for (const Op op : ops)
+    insert_before(reduce, op);
+  ops.back().set("share", share);
+  reduce.set("factors", std::vector{partial}).unset("where");
+  reduce.connection("tile").set("axes", joined(kept, {share}));
+  return partial;
+}
+
+/// At the least tile, since ChooseTiling has yet to run.
+Expr most_tiles(const Axes& axes, Op contraction) {
+  int64_t edge = INT32_MAX;
+  for (const MatrixInstruction& one : Target(Graph(contraction.context())).matrix_instructions())
+    edge = std::min(edge, std::max(one.m, one.n));
+  const auto [rows, columns] = rows_and_columns(contraction);
+  std::vector<Expr> counts;
+  counts.reserve(axes.size());
+  for (const Coord axis : axes)
+    counts.push_back(ceil_div(axis.size(), axis == rows || axis == columns ? edge : 1));
+  return bounded_product(counts);
+}
+
 } // namespace
 
 bool wants_shares(const Values& values, Op reduce) {
@@ -56,52 +89,33 @@ bool wants_shares(const Values& values, Op reduce) {
   return workgroups || (kept.size() == 1 && (work.is_across() || over.size() > 1));
 }
 
-Op divide_into_shares(const Values& values, Op reduce) {
-  const Work work(values, reduce);
-  const Graph graph = work.graph;
-  const Region region = reduce.region();
-  std::set<Coord> none;
-  const Ops terms = Copier(none).copy(values.elementwise_slice({reduce}), region);
-  for (const Op op : terms)
-    insert_before(reduce, op);
-  const Op first = terms.back();
-
+Tiles share_among_workgroups(const Values& values, const Ops& reduces) {
+  const Work work(values, reduces.front());
   const int64_t most = work.units * workgroups_per_unit;
-  Expr left = maximum(minimum(most / work.workgroups, work.terms / least_share), 1);
-  Reduction share(first);
-  Substitution positions;
-  Axes shares;
-  for (const Coord axis : without(work.order, work.shape.kept)) {
-    const int64_t step = axis == work.order.back() ? usual_step : 1;
-    const Expr length = maximum(ceil_div(ceil_div(axis.size(), left), step), 1) * step;
-    const Expr count = within(ceil_div(axis.size(), length), 0, most);
-    const Coord which = shares.emplace_back(
-        graph.add_dimension(axis.name() + "_share", count).set("is_share", true));
-    const Coord place = graph.add_dimension(axis.name() + "_within", length);
-    // The last share ends with the axis.
-    const Expr position = within(which * length, 0, INT32_MAX) + place;
-    positions.emplace_back(axis, position);
-    share.where = share.where & less(position, axis.size());
-    std::ranges::replace(share.over, axis, place);
-    for (const Op op : terms)
-      for (const Coord tile : registers_of(op, true))
-        if (op != first && is_in(axes_of(tile), axis))
-          tile.set("axes", joined(without(axes_of(tile), {axis}), {which, place}));
-    left = maximum(left / maximum(count, 1), 1);
-  }
-  const Coord partial =
-      add_macro_tile(graph, "partial", share.type(), joined(shares, work.shape.kept));
-  replace(first, share.add_to(region, partial));
-  const Op shared = reduce.predecessors().front();
-  for (const Op op : with_descendants(values.elementwise_slice({shared})))
-    rewrite_exprs(op, [&](Expr expr) { return substitute(expr, positions); });
+  const Coord share =
+      add_share_axis(maximum(minimum(most / work.workgroups, work.terms / least_share), 1));
+  Tiles partials;
+  for (const Op reduce : reduces)
+    partials.push_back(divide(reduce, share));
+  work.graph.remark("up to {} workgroups share the terms along {}, and a second kernel combines "
+                    "their results",
+                    most, work.shape.over.back().name());
+  return partials;
+}
 
-  reduce.set("factors", std::vector{partial}).unset("where");
-  reduce.connection("tile").set("axes", joined(work.shape.kept, shares));
-  graph.remark(
-      "up to {} workgroups share the {} over {}, and a second kernel combines their results", most,
-      share.by, work.shape.over.back().name());
-  return shared;
+Tiles share_among_tiles(const Ops& reduces, Op contraction) {
+  std::map<std::set<Coord>, Coord> shares;
+  Tiles partials;
+  for (const Op reduce : reduces) {
+    const Axes over = Reduction(reduce).over;
+    Coord& share = shares[{over.begin(), over.end()}];
+    share = share ? share : add_share_axis(most_tiles(over, contraction));
+    partials.push_back(divide(reduce, share));
+    Graph(reduce.context())
+        .remark("each tile of the product leaves its share of the {} over {}",
+                reduce.get("by").string(), over.back().name());
+  }
+  return partials;
 }
 
 } // namespace wavesmith::fusion

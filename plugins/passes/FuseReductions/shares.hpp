@@ -1,16 +1,20 @@
-// A long reduction with few results would leave most of the device idle. So workgroups each take a
-// share of its terms, and a second reduction combines their results, always in the same order.
+// Workgroups can each take a share of a reduction's terms. A second reduction then combines their
+// results, always in the same order. Until LowerTile deals the terms out, share 0 has them all.
 #pragma once
 
 #include "values.hpp"
 
 namespace wavesmith::fusion {
 
-/// Whether that pays, at the sizes of `--for-size` or else at likely ones.
+/// Whether a reduction is so long, and has so few results, that most of the device would be idle:
+/// at the sizes of `--for-size`, or else at likely ones.
 bool wants_shares(const Values& values, Op reduce);
 
-/// Makes `reduce` combine the results of the shares. Returns the Reduce that gives those. The terms
-/// must depend on no other reduction.
-Op divide_into_shares(const Values& values, Op reduce);
+/// Makes reductions of one shape combine shares, of which there are enough to fill the device.
+/// Returns the tiles that hold the shares.
+Tiles share_among_workgroups(const Values& values, const Ops& reduces);
+
+/// The same for reductions of a product's results, with one share for each tile of the product.
+Tiles share_among_tiles(const Ops& reduces, Op contraction);
 
 } // namespace wavesmith::fusion

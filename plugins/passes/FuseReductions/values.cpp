@@ -1,6 +1,15 @@
 #include "values.hpp"
 
+#include <wavesmith/draft/workspace.hpp>
+
 namespace wavesmith::fusion {
+
+bool may_overwrite(Op store, const Ops& ops) {
+  return std::ranges::any_of(of_kind(ops, "LoadTiled"), [&](Op load) {
+    return load.get("index").exprs() == store.get("index").exprs() &&
+           !is_in_workspace(load.connection("tensor"));
+  });
+}
 
 Shape::Shape(Op reduction)
     : kept(axes_of(result_of(reduction))),

@@ -6,8 +6,17 @@
 namespace wavesmith::fusion {
 
 using Ops = std::vector<Op>;
+using Tiles = std::vector<Coord>;
 
 inline Axes axes_of_access(Op access) { return axes_of(access.connection("tile")); }
+
+inline Ops stores_over(Ops stores, const Axes& axes) {
+  std::erase_if(stores, [&](Op store) { return !is_same_set(axes_of_access(store), axes); });
+  return stores;
+}
+
+/// Whether one of `ops` loads a tensor that may be the very memory that `store` writes.
+bool may_overwrite(Op store, const Ops& ops);
 
 /// The axes that a reduction keeps, and those that it runs over.
 struct Shape {

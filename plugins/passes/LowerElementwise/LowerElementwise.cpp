@@ -47,7 +47,8 @@ Distribution as_chosen(Op kernel, const Axes& axes) {
 }
 
 void lower_kernel(Op kernel) {
-  if (!kernel.descendants("Reduce").empty())
+  if (const std::vector<Op> reduces = kernel.descendants("Reduce");
+      !reduces.empty() && reduces.front().connection("tile").is("MacroTile"))
     return distribute_tiles(kernel.descendants(), as_chosen(kernel, space_of(kernel)));
   std::vector<Op> accesses = kernel.descendants();
   std::erase_if(accesses, [](Op op) {

@@ -57,7 +57,8 @@ public:
     const Coord total = gather_across_waves(partial);
     append(add_assign(last_.region(), result_, reduction_.combined(result_, total)));
     purge(reduce_);
-    terms_.erase();
+    if (!users_by_storage(graph_).contains(terms_))
+      terms_.erase();
   }
 
 private:
@@ -95,7 +96,7 @@ private:
     const Expr counts = with_shared_bounds(laid_out(terms_, reduction_.where));
     Op op = add_assign(reduce_.region(), partial, select(counts, next, partial));
     insert_before(reduce_, op);
-    const std::vector<Coord> dims = without(dims_of(terms_), dims_of(result_));
+    const std::vector<Coord> dims = open_dims(reduce_, without(dims_of(terms_), dims_of(result_)));
     for (const Coord dim : std::views::reverse(dims))
       op = wrap_in_loop({op}, dim);
   }

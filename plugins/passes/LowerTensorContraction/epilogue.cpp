@@ -3,9 +3,41 @@
 #include <wavesmith/draft/contraction.hpp>
 
 #include <bit>
-#include <functional>
 
 namespace wavesmith::lowering {
+
+namespace {
+
+/// What is the same for all rows depends on none of them, and is done once beforehand. So is the
+/// start of a reduction, while whatever needs its result comes after all rows.
+void loop_over_rows(const std::vector<Op>& ops, Coord row) {
+  std::vector<Coord> totals;
+  for (const Op reduce : of_kind(ops, "Reduce"))
+    totals.push_back(result_of(reduce));
+  std::vector<Op> before;
+  std::vector<Op> inside;
+  std::vector<Op> after;
+  for (const Op op : ops) {
+    const Coord tile = op.connection(op.is("Assign") ? "result" : "tile");
+    if (!op.is("Reduce") && overlap(registers_of(op, false), totals)) {
+      after.push_back(op);
+      totals = joined(totals, registers_of(op, true));
+    } else {
+      (is_in(dims_of(tile), row) && !is_in(totals, tile) ? inside : before).push_back(op);
+    }
+  }
+  if (inside.empty())
+    return;
+  for (const Op op : before)
+    insert_before(inside.front(), op);
+  for (const Op op : std::views::reverse(after))
+    insert_after(inside.back(), op);
+  const Op loop = wrap_in_loop(inside, row);
+  if (totals.empty())
+    loop.set("parallel", true);
+}
+
+} // namespace
 
 int64_t rows_at_once(Op contraction, Coord columns, int64_t height) {
   constexpr int64_t spare_bytes = 128 * 4;
@@ -30,22 +62,12 @@ void finish_row_by_row(const Region& region, Coord row) {
     if (op.is("Conditional") || op.get("parallel").boolean_or(false))
       finish_row_by_row(op.body(), row);
   }
-  const auto has_rows = [&](Op op) {
-    return is_in(dims_of(op.connection(op.is("Assign") ? "result" : "tile")), row);
+  const auto is_plain = [](Op op) {
+    return op.is("Assign") || op.is("Reduce") || is_global_access(op);
   };
-  for (std::vector<Op> ops :
-       runs_of(region, [](Op op) { return op.is("Assign") || is_global_access(op); })) {
-    if (std::ranges::none_of(ops, is_global_access))
-      continue;
-    // What is the same for all rows depends on none of them, and is done once beforehand.
-    const auto by_row = std::ranges::find_if(ops, has_rows);
-    for (const Op op : std::vector(by_row, ops.end()))
-      if (!has_rows(op))
-        insert_before(*by_row, op);
-    std::erase_if(ops, std::not_fn(has_rows));
-    if (!ops.empty())
-      wrap_in_loop(ops, row).set("parallel", true);
-  }
+  for (const std::vector<Op>& ops : runs_of(region, is_plain))
+    if (std::ranges::any_of(ops, [](Op op) { return !op.is("Assign"); }))
+      loop_over_rows(ops, row);
 }
 
 } // namespace wavesmith::lowering

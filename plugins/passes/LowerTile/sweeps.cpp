@@ -128,7 +128,14 @@ private:
     for (const Coord axis : columns_)
       axes.push_back(own.at(axis));
     // A row may be one ragged step, which must not fall to a tail.
-    return split_axes(axes, body).set("keeps_masks", true);
+    const Op loop = split_axes(axes, body).set("keeps_masks", true);
+    if (const Coord share = take_share(of_kind(body, "Reduce"))) {
+      const Expr steps = loop.connection("counter").size();
+      const Expr length = ceil_div(steps, share.size());
+      loop.set("begin", minimum(share * length, steps));
+      loop.set("end", minimum(share * length + length, steps));
+    }
+    return loop;
   }
 
   static Ops loads_first(Ops ops) {
@@ -146,6 +153,18 @@ private:
 };
 
 } // namespace
+
+Coord take_share(const std::vector<Op>& reduces) {
+  Coord share;
+  for (const Op reduce : reduces) {
+    if (!reduce.get("share"))
+      continue;
+    share = coordinate_of(reduce.get("share").expr());
+    const Expr where = Reduction(reduce).where;
+    reduce.set("where", substitute(where, {{share, Expr(share).like(0)}})).unset("share");
+  }
+  return share;
+}
 
 Axes lower_sweeps(Op kernel) { return Sweeps(kernel).run(); }
 

@@ -10,4 +10,8 @@ namespace wavesmith {
 /// for all. Returns the other axes, the outermost first.
 Axes lower_sweeps(Op kernel);
 
+/// Frees reductions with one `share` from the condition that gives all their terms to share 0, and
+/// returns its axis. The caller deals the terms out.
+Coord take_share(const std::vector<Op>& reduces);
+
 } // namespace wavesmith

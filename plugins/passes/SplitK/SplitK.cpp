@@ -48,6 +48,10 @@ int64_t worthwhile_splits(Graph graph, Op contraction, Coord depth, int64_t fill
 
 int64_t count_splits(Graph graph, Op contraction) {
   const int64_t given = option_within(graph, "SplitK.splits", 0, max_splits);
+  if (!enclosing(contraction, "Kernel").descendants("Reduce").empty()) {
+    graph.remark("the sum is not split: its kernel goes on to reduce its results");
+    return 1;
+  }
   if (given == 1)
     graph.remark("the sum is not split: SplitK.splits is 1");
   if (given != 0)

@@ -29,4 +29,18 @@ inline std::vector<Coord> buffers_of(Op kernel) {
   return found;
 }
 
+/// Without those that are first used after `loop`, which can take over the room of the others.
+inline std::vector<Coord> buffers_up_to(Op loop) {
+  const Op kernel = enclosing(loop, "Kernel");
+  const Op last = with_descendants(enclosing(loop, "ForLoop") ? top_in(kernel, loop) : loop).back();
+  std::vector<Coord> found;
+  for (const Op op : kernel.descendants()) {
+    if (const Coord lds = op.connection("lds"))
+      add_once(found, lds);
+    if (op == last)
+      break;
+  }
+  return found;
+}
+
 } // namespace wavesmith
