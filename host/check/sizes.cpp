@@ -95,7 +95,22 @@ double count_tiles(const std::vector<Ruler>& rulers, const Sizes& sizes) {
   return count;
 }
 
-int64_t scale_of(const Ruler& ruler) { return ruler.is_tiled ? ruler.step() : ruler.depth; }
+/// A kernel works on whole tiles and steps, however little of them the sizes fill.
+Sizes in_whole_tiles(const std::vector<Ruler>& rulers, Sizes sizes) {
+  for (size_t i = 0; i < rulers.size(); ++i) {
+    const Division& division = rulers[i].division;
+    const int64_t step =
+        std::max<int64_t>(rulers[i].is_tiled ? division.tile : division.least_step, 1);
+    sizes[i] = ceil_div(sizes[i], step) * step;
+  }
+  return sizes;
+}
+
+int64_t scale_of(const Ruler& ruler) {
+  if (ruler.is_tiled)
+    return ruler.step();
+  return ruler.division.least_depth != 0 ? ruler.division.least_depth : ruler.depth;
+}
 
 /// The edge stays as it is while there are whole steps to take away.
 int64_t halved(const Ruler& ruler, int64_t size) {
@@ -152,9 +167,12 @@ Sizes fitted(const formula::Signature& signature, const std::vector<Ruler>& rule
   std::ranges::transform(rulers, least.begin(), &Ruler::least);
   budget.elements = std::max(budget.elements, leeway * largest_tensor(signature, least));
   budget.terms = std::max(budget.terms, largest_tensor(signature, least) * unseen_depth);
+  const double padded_terms =
+      leeway * std::max(budget.terms, count_terms(signature, in_whole_tiles(rulers, least)));
   while (count_tiles(rulers, sizes) > budget.tiles ||
          largest_tensor(signature, sizes) > budget.elements ||
-         count_terms(signature, sizes) > budget.terms) {
+         count_terms(signature, sizes) > budget.terms ||
+         count_terms(signature, in_whole_tiles(rulers, sizes)) > padded_terms) {
     std::optional<size_t> chosen;
     std::pair<bool, double> worst;
     for (size_t i = 0; i < sizes.size(); ++i) {

@@ -87,9 +87,11 @@ void read_grid(const Grid& grid, const formula::Signature& signature, std::strin
 void read_loop(Op loop, const formula::Signature& signature, std::string_view size,
                Division& division) {
   const auto trips = [&](int64_t value) { return Probe(signature, size, value).trips(loop); };
-  if (trips(far) > trips(1) + few_trips)
-    division.depth =
-        std::max(division.depth, least([&](int64_t value) { return trips(value) >= turns; }));
+  if (trips(far) > trips(1) + few_trips) {
+    const int64_t depth = least([&](int64_t value) { return trips(value) >= turns; });
+    division.least_depth = division.depth == 0 ? depth : std::min(division.least_depth, depth);
+    division.depth = std::max(division.depth, depth);
+  }
   division.keeps_up = division.keeps_up || trips(far) > trips(far / 2) + few_trips;
 }
 

@@ -12,6 +12,7 @@ struct Division {
   int64_t tile = 0;         ///< after so many, a grid gains workgroups; the largest of any launch
   int64_t full_grid = 0;    ///< past this, no grid gains any
   int64_t depth = 0;        ///< the least that turns each of the graph's loops along it three times
+  int64_t least_depth = 0;  ///< the least that does so for any one of them
   int64_t least_step = 0;   ///< of the constants that the size is divided by
   int64_t whole_step = 0;   ///< the largest of them
   bool keeps_up = false;    ///< whether some grid or loop grows with it without end

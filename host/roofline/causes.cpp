@@ -21,7 +21,7 @@ public:
         graph_(model_.context()) {}
 
   std::string running_reduction() const {
-    if (roofline_.work.repeated_terms < notable * roofline_.work.operators)
+    if (roofline_.work.repeated_terms <= notable * roofline_.work.operators)
       return "";
     return "a running reduction starts afresh for each result, so its time is quadratic in the "
            "length; split the axis into blocks, and carry their totals";

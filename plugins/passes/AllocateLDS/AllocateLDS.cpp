@@ -1,5 +1,5 @@
 // Gives every LDS buffer its address, and refuses a kernel whose buffers do not fit. A buffer takes
-// over the room of a dead one only if it must, since that costs a barrier.
+// over the room of a dead one only where room is short, since that costs a barrier.
 #include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/grid.hpp>
@@ -77,11 +77,12 @@ private:
     return ceil_div(bytes, alignment) * alignment;
   }
 
+  /// Whether its LDS could limit how many workgroups share a compute unit.
   bool is_crowded(Op kernel) const {
     int64_t bytes = 0;
     for (const Coord lds : buffers_of(kernel))
       bytes += rounded_up(lds_bytes(lds));
-    return bytes > capacity();
+    return bytes > capacity() / 4;
   }
 
   int64_t end_of(const std::vector<Coord>& buffers) const {

@@ -163,7 +163,7 @@ private:
     if (inner.is_column && !inner.size && count_columns() > 1)
       inner.lanes = lanes_across;
     const int64_t rounds = fills_device(16) ? usual_rounds : 1;
-    const int64_t for_columns = reuses_loads() && fills_device(16) ? wave / 2 : all;
+    const int64_t for_columns = reuses_loads() && fills_device(16) ? lanes_on_a_line / 2 : all;
     for (Spread& columns : axes_)
       if (columns.is_column && columns.lanes == 1)
         columns.lanes = lanes_for_columns(columns, std::max<int64_t>(for_columns / threads(), 1),
@@ -190,6 +190,8 @@ private:
                spread.times(spread.tile(), has_shares_ || spread.rounds == 1 ? unknown : 1) > 1 &&
                (is_column || fills_device(16)))
           spread.rounds *= 2;
+        spread.rounds =
+            std::min(spread.rounds, spread.times(spread.vector * spread.lanes, spread.rounds));
       }
   }
 

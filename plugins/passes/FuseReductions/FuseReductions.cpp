@@ -126,11 +126,14 @@ private:
     if (!leader)
       return nearest.empty() ? Tiles() : results_of(alike(nearest, nearest.front()));
     if (!leader.is("Reduce"))
-      return obstacle_to_products(values_, nearest, leader);
-    if (is_in(divided_, leader) || leader.get("share") || !wants_shares(values_, leader))
+      return is_in(slice_of(values_.ops(), without(nearest, {leader})), leader)
+                 ? Tiles{result_of(leader)} // it goes there anyway, for what reduces it
+                 : obstacle_to_products(values_, nearest, leader);
+    const bool is_reread = !is_same_set(Shape(leader).kept, axes_of_access(stores.front()));
+    if (is_in(divided_, leader) || leader.get("share") || !wants_shares(values_, leader, is_reread))
       return obstacle_to_rows(stores, Shape(leader));
     const Ops group = alike(nearest, leader);
-    if (!is_same_set(Shape(leader).kept, axes_of_access(stores.front())))
+    if (is_reread)
       return results_of(group);
     for (const Op reduce : group)
       if (const Ops inner = values_.nearest_reductions(Ops{reduce}); !inner.empty())

@@ -7,9 +7,9 @@ namespace wavesmith::fusion {
 namespace {
 
 constexpr int64_t workgroups_per_unit = 4;
-constexpr int64_t least_share = 1 << 14; ///< terms, for one workgroup
+constexpr int64_t least_share = 1 << 13; ///< terms, for one workgroup
 /// One workgroup takes about as long over this many terms as two more launches would.
-constexpr int64_t long_share = 1 << 17;
+constexpr int64_t long_share = 1 << 16;
 /// The neighbouring results that one workgroup takes, if the terms lie that way in memory.
 constexpr int64_t usual_width = 256;
 
@@ -78,11 +78,11 @@ Expr most_tiles(const Axes& axes, Op contraction) {
 
 } // namespace
 
-bool wants_shares(const Values& values, Op reduce) {
+bool wants_shares(const Values& values, Op reduce, bool is_reread) {
   const Work work(values, reduce);
   const std::optional<int64_t> workgroups = expected_value(work.workgroups);
   const std::optional<int64_t> terms = expected_value(work.terms);
-  if ((workgroups && *workgroups >= work.units) ||
+  if ((workgroups && *workgroups * (is_reread ? 4 : 2) >= work.units) ||
       terms.value_or(work.terms.facts().max) <= long_share)
     return false;
   const auto& [kept, over] = work.shape;

@@ -7,8 +7,9 @@
 namespace wavesmith::fusion {
 
 /// Whether a reduction is so long, and has so few results, that most of the device would be idle:
-/// at the sizes of `--for-size`, or else at likely ones.
-bool wants_shares(const Values& values, Op reduce);
+/// at the sizes of `--for-size`, or else at likely ones. It takes more idleness if its terms are
+/// read again, since one kernel could then do without further launches.
+bool wants_shares(const Values& values, Op reduce, bool is_reread);
 
 /// Makes reductions of one shape combine shares, of which there are enough to fill the device.
 /// Returns the tiles that hold the shares.

@@ -142,6 +142,20 @@ private:
     return wave;
   }
 
+  /// Lanes that have met hold the same value, and share a place in LDS.
+  Expr place_among_lanes() const {
+    const int64_t met = bits_along(terms_, reduction_.over, lane_);
+    Expr place = graph_.integer(0);
+    for (int64_t bit = 1, step = 1; bit < lane_.static_size(); bit *= 2) {
+      int64_t run = 1;
+      for (; bit < lane_.static_size() && (met & bit) == 0; bit *= 2)
+        run *= 2;
+      place = place + lane_ / (bit / run) % run * step;
+      step *= run;
+    }
+    return place;
+  }
+
   Coord gather_across_waves(Coord partial) {
     const int64_t bits = bits_along(terms_, reduction_.over, wave_);
     if (bits == 0)
@@ -151,7 +165,9 @@ private:
              reduce_.text());
     const Region region = last_.region();
     const std::vector<Coord> dims = dims_of(result_);
-    const int64_t threads = wave_.static_size() * lane_.static_size();
+    const Expr place = place_among_lanes();
+    const int64_t places = place.facts().max + 1;
+    const int64_t threads = wave_.static_size() * places;
     const Coord lds = graph_.add_coordinate("LDS", stem(result_) + "_lds",
                                             {{"type", result_.get("type")},
                                              {"size", element_count(dims) * threads},
@@ -160,7 +176,7 @@ private:
       Expr element = graph_.integer(0);
       for (const Coord dim : dims)
         element = element * dim.size() + dim;
-      return region.add(kind, {{"position", element * threads + wave * lane_.size() + lane_}})
+      return region.add(kind, {{"position", element * threads + wave * places + place}})
           .connect("tile", tile)
           .connect("lds", lds);
     };
