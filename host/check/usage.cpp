@@ -7,21 +7,21 @@
 namespace wavesmith::host {
 namespace {
 
-using formula::Formula;
 using formula::Kind;
 using formula::Node;
+using formula::Signature;
 
 /// Of the scalars that are drawn for subscripts.
 constexpr double largest_scalar = 3;
 
-template <class Visit> void for_nodes(const Formula& formula, const Visit& visit) {
+template <class Visit> void for_nodes(const Signature& formula, const Visit& visit) {
   for (const formula::Statement& statement : formula.statements) {
     walk(statement.target, visit);
     walk_reads(statement, visit);
   }
 }
 
-double size_of(const Formula& formula, const Sizes& sizes, const formula::Index& index) {
+double size_of(const Signature& formula, const Sizes& sizes, const formula::Index& index) {
   const formula::Index extent = formula.extent_of(index);
   return std::ceil(static_cast<double>(sizes[position_of(formula.sizes, extent.name)]) /
                    static_cast<double>(extent.divisor));
@@ -33,7 +33,7 @@ struct Span {
 };
 
 /// Roughly the values that a subscript takes.
-Span span_of(const Formula& formula, const Sizes& sizes, const Node& node) {
+Span span_of(const Signature& formula, const Sizes& sizes, const Node& node) {
   if (node.kind == Kind::Index || node.kind == Kind::Size) {
     const double size = size_of(formula, sizes, {node.name});
     return node.kind == Kind::Index ? Span{0, size - 1} : Span{size, size};
@@ -71,7 +71,7 @@ template <class Visit> void walk_values(const Node& node, const Visit& visit) {
 
 } // namespace
 
-double count_points(const Formula& formula, const Sizes& sizes,
+double count_points(const Signature& formula, const Sizes& sizes,
                     const std::vector<formula::Index>& indices) {
   double count = 1;
   for (const formula::Index& index : indices)
@@ -79,7 +79,7 @@ double count_points(const Formula& formula, const Sizes& sizes,
   return count;
 }
 
-double count_points(const Formula& formula, const Sizes& sizes,
+double count_points(const Signature& formula, const Sizes& sizes,
                     const std::vector<std::string>& indices) {
   double count = 1;
   for (const std::string& index : indices)
@@ -87,11 +87,11 @@ double count_points(const Formula& formula, const Sizes& sizes,
   return count;
 }
 
-double count_terms(const Formula& formula, const Sizes& sizes, const Node& node) {
+double count_terms(const Signature& formula, const Sizes& sizes, const Node& node) {
   return count_points(formula, sizes, free_indices(node)) * count_points(formula, sizes, node.over);
 }
 
-double count_terms(const Formula& formula, const Sizes& sizes) {
+double count_terms(const Signature& formula, const Sizes& sizes) {
   double total = 0;
   for_reductions(formula, [&](const Node& node) { total += count_terms(formula, sizes, node); });
   for (const formula::Statement& statement : formula.statements)
@@ -99,7 +99,7 @@ double count_terms(const Formula& formula, const Sizes& sizes) {
   return total;
 }
 
-double largest_tensor(const Formula& formula, const Sizes& sizes) {
+double largest_tensor(const Signature& formula, const Sizes& sizes) {
   double largest = 0;
   for (const std::vector<formula::Tensor>* arrays : {&formula.tensors, &formula.temporaries})
     for (const formula::Tensor& tensor : *arrays)
@@ -110,7 +110,7 @@ double largest_tensor(const Formula& formula, const Sizes& sizes) {
   return largest;
 }
 
-std::optional<int64_t> size_reached(const Formula& formula, const Sizes& sizes,
+std::optional<int64_t> size_reached(const Signature& formula, const Sizes& sizes,
                                     std::string_view size) {
   bool has_index = false;
   double reached = 1;
@@ -153,7 +153,7 @@ Role role_of(const Problem& problem, std::string_view name) {
   return role;
 }
 
-std::set<std::string> centred_inputs(const Formula& formula) {
+std::set<std::string> centred_inputs(const Signature& formula) {
   const Liberties liberties(formula);
   std::set<std::string> names;
   for (const Node* centre : liberties.centres())

@@ -8,7 +8,7 @@
 namespace wavesmith::host {
 
 /// Calls `visit` on each reduction.
-template <class Visit> void for_reductions(const formula::Formula& formula, const Visit& visit) {
+template <class Visit> void for_reductions(const formula::Signature& formula, const Visit& visit) {
   for (const formula::Statement& statement : formula.statements)
     walk_reads(statement, [&](const formula::Node& node) {
       if (is_reduction(node.kind))
@@ -17,19 +17,20 @@ template <class Visit> void for_reductions(const formula::Formula& formula, cons
 }
 
 /// The product of these indices' sizes.
-double count_points(const formula::Formula& formula, const Sizes& sizes,
+double count_points(const formula::Signature& formula, const Sizes& sizes,
                     const std::vector<formula::Index>& indices);
-double count_points(const formula::Formula& formula, const Sizes& sizes,
+double count_points(const formula::Signature& formula, const Sizes& sizes,
                     const std::vector<std::string>& indices);
 /// Of one reduction, for all values of its free indices.
-double count_terms(const formula::Formula& formula, const Sizes& sizes, const formula::Node& node);
+double count_terms(const formula::Signature& formula, const Sizes& sizes,
+                   const formula::Node& node);
 /// The terms of all reductions, and the points of statements that may write an element often.
-double count_terms(const formula::Formula& formula, const Sizes& sizes);
+double count_terms(const formula::Signature& formula, const Sizes& sizes);
 /// The elements of the largest tensor, temporary or result of a reduction.
-double largest_tensor(const formula::Formula& formula, const Sizes& sizes);
+double largest_tensor(const formula::Signature& formula, const Sizes& sizes);
 
 /// For a size that only declared shapes have, the least that keeps all subscripts below it.
-std::optional<int64_t> size_reached(const formula::Formula& formula, const Sizes& sizes,
+std::optional<int64_t> size_reached(const formula::Signature& formula, const Sizes& sizes,
                                     std::string_view size);
 
 /// What an integer input is to the indices.
@@ -41,6 +42,6 @@ struct Role {
 Role role_of(const Problem& problem, std::string_view name);
 
 /// The inputs whose mean is subtracted from the terms of a sum, as in a variance.
-std::set<std::string> centred_inputs(const formula::Formula& formula);
+std::set<std::string> centred_inputs(const formula::Signature& formula);
 
 } // namespace wavesmith::host

@@ -46,7 +46,7 @@ std::string header_lines(Graph graph) {
          toml_line("workspace_bytes", over_parameters(root.get("workspace_bytes")));
 }
 
-Fields size_entry(const formula::Formula& formula, const formula::NamedIndex& index) {
+Fields size_entry(const formula::Signature& formula, const formula::NamedIndex& index) {
   Fields entry{{"name", index.name}};
   if (index.extent.name != index.name)
     entry.emplace_back("equals", index_text(index.extent));
@@ -55,7 +55,7 @@ Fields size_entry(const formula::Formula& formula, const formula::NamedIndex& in
   return entry;
 }
 
-Fields tensor_entry(const formula::Formula& formula, const formula::Tensor& tensor) {
+Fields tensor_entry(const formula::Signature& formula, const formula::Tensor& tensor) {
   std::vector<std::string> shape(tensor.indices.size());
   std::ranges::transform(tensor.indices, shape.begin(), index_text);
   Fields entry{{"name", tensor.name}, {"shape", shape}};
@@ -74,7 +74,7 @@ Fields tensor_entry(const formula::Formula& formula, const formula::Tensor& tens
 }
 
 /// What a launcher must know of the formula, if it cannot read one.
-std::string formula_lines(Graph graph, const formula::Formula& formula) {
+std::string formula_lines(Graph graph, const formula::Signature& formula) {
   std::vector<Fields> sizes;
   sizes.reserve(formula.indices.size());
   for (const formula::NamedIndex& index : formula.indices)
@@ -101,7 +101,7 @@ std::string launch_lines(Value launch) {
          list_lines(graph, "arguments", arguments);
 }
 
-std::string kernel_file_text(const core::Session& session, const formula::Formula& formula,
+std::string kernel_file_text(const core::Session& session, const formula::Signature& formula,
                              const std::string& code_file, const std::vector<Value>& launches) {
   const Graph graph = session.graph();
   const Op root = graph.root();

@@ -34,7 +34,7 @@ ws_scalar& required(Parameters& parameters, const std::string& name) {
 }
 
 /// Leaves each size under its own name alone.
-void complete_sizes(const formula::Formula& formula, Parameters& parameters) {
+void complete_sizes(const formula::Signature& formula, Parameters& parameters) {
   std::vector<std::pair<std::string, int64_t>> given;
   for (const formula::NamedIndex& index : formula.indices)
     if (const auto entry = parameters.extract(index.name)) {
@@ -144,7 +144,7 @@ struct Used {
   std::vector<int64_t> strides;
 };
 
-void check_sharing(const formula::Formula& formula, const Used& output, const Used& other) {
+void check_sharing(const formula::Signature& formula, const Used& output, const Used& other) {
   const ws2_view written = output.view();
   const ws2_view view = other.view();
   if (ws2_overlap(&written, &view) == 0)

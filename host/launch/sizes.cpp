@@ -9,7 +9,8 @@ namespace {
 
 using Given = std::vector<std::pair<std::string, int64_t>>;
 
-OpenSizes settle_at(const std::string& place, const formula::Formula& formula, const Given& given) {
+OpenSizes settle_at(const std::string& place, const formula::Signature& formula,
+                    const Given& given) {
   try {
     return settle_sizes(formula, given);
   } catch (const Error& error) {
@@ -19,7 +20,7 @@ OpenSizes settle_at(const std::string& place, const formula::Formula& formula, c
 
 } // namespace
 
-OpenSizes settle_sizes(const formula::Formula& formula, const Given& given) {
+OpenSizes settle_sizes(const formula::Signature& formula, const Given& given) {
   OpenSizes values(formula.sizes.size());
   std::ranges::transform(formula.sizes, values.begin(), &formula::Size::fixed);
   std::vector<std::string> givers(values.size());
@@ -47,7 +48,7 @@ OpenSizes settle_sizes(const formula::Formula& formula, const Given& given) {
   return values;
 }
 
-OpenSizes sizes_in_flag(const formula::Formula& formula, const std::string& flag,
+OpenSizes sizes_in_flag(const formula::Signature& formula, const std::string& flag,
                         const std::vector<std::string>& uses) {
   Given given;
   for (const Assignment& size : parse_assignments(flag, uses, names_of(formula.indices), "index"))
@@ -55,7 +56,7 @@ OpenSizes sizes_in_flag(const formula::Formula& formula, const std::string& flag
   return settle_at(flag, formula, given);
 }
 
-OpenSizes sizes_in_table(const formula::Formula& formula, const core::Setting& table) {
+OpenSizes sizes_in_table(const formula::Signature& formula, const core::Setting& table) {
   table.allow_only(names_of(formula.indices));
   Given given;
   for (const core::Setting& size : table.table())

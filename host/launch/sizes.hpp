@@ -3,7 +3,7 @@
 
 #include "core/pipeline/setting.hpp"
 
-#include <wavesmith/draft/formula/formula.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 namespace wavesmith::host {
 
@@ -11,13 +11,13 @@ namespace wavesmith::host {
 using OpenSizes = std::vector<std::optional<int64_t>>;
 
 /// Each name must be an index's. Refuses a value that contradicts a fixed size, or another value.
-OpenSizes settle_sizes(const formula::Formula& formula,
+OpenSizes settle_sizes(const formula::Signature& formula,
                        const std::vector<std::pair<std::string, int64_t>>& given);
 
 /// The same for the uses of a flag such as --size, and for a table in a file.
-OpenSizes sizes_in_flag(const formula::Formula& formula, const std::string& flag,
+OpenSizes sizes_in_flag(const formula::Signature& formula, const std::string& flag,
                         const std::vector<std::string>& uses);
-OpenSizes sizes_in_table(const formula::Formula& formula, const core::Setting& table);
+OpenSizes sizes_in_table(const formula::Signature& formula, const core::Setting& table);
 
 /// "k", or "k/32".
 std::string index_text(const formula::Index& index);

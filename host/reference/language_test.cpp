@@ -110,9 +110,9 @@ TEST_CASE("Writes may be dropped, left out or met by others") {
   CHECK(result.expected.rivals_at(0)[0].value == 4);
   CHECK(evaluate("Y[i] = 1 if X[i] / 3 < 1", {3}, {{"X", {2, 3, 4}}}).expected.written ==
         std::vector{Surely, Perhaps, Never});
-  check_exact(
-      evaluate("Y[m] = g if m // 2 == g\nY[m] = X[m] if m > 3", {5, 2}, {{"X", Numbers(5, 9)}}),
-      {0, 0, 1, 1, 9});
+  check_exact(evaluate("Y[m] = G[g] if m // 2 == g\nY[m] = X[m] if m > 3", {5, 2},
+                       {{"G", {0, 1}}, {"X", Numbers(5, 9)}}),
+              {0, 0, 1, 1, 9});
 }
 
 TEST_CASE("Only a jump within an operand's error leaves both sides open") {
@@ -124,7 +124,7 @@ TEST_CASE("Only a jump within an operand's error leaves both sides open") {
   CHECK(errors("bf16(T[i] + 1.0 / 256)") == Numbers{0x1p-7, 0});
   CHECK(errors("where(T[i] > 1, 7, 2)") == Numbers{5, 0});
   CHECK(errors("T[i] >= 1 or i == 0") == Numbers{0, 0});
-  CHECK(errors("where(X[i] > 3, 7, 1 / (X[i] - 4))")[1] == 0);
+  CHECK(errors("where(X[i] > 3, 7, T[i] / (X[i] - 4))")[1] == 0);
   CHECK(errors("sum(i if T[i] <= 1: 10)") == Numbers{10, 10});
   CHECK(evaluate("Y[] = argmax(X[i] / 3)", {4}, {{"X", {1, 6, 2, 6}}}).errors[0] == 2);
   CHECK(evaluate("Y[] = argmax(X[i] / 3)", {4}, {{"X", {1, 6, 2, 5}}}).errors[0] == 0);

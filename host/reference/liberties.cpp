@@ -19,7 +19,7 @@ bool keeps_multiples(const Node& node) {
 
 } // namespace
 
-std::set<std::string> inputs_of(const formula::Formula& formula, const Node& node) {
+std::set<std::string> inputs_of(const formula::Signature& formula, const Node& node) {
   std::set<std::string> names;
   const auto note = [&](const Node& inner) {
     if (inner.kind == Kind::Access)
@@ -32,7 +32,7 @@ std::set<std::string> inputs_of(const formula::Formula& formula, const Node& nod
   return names;
 }
 
-Liberties::Liberties(const formula::Formula& formula) : formula_(formula) {
+Liberties::Liberties(const formula::Signature& formula) : formula_(formula) {
   for (const formula::Statement& statement : formula.statements) {
     note_sources(statement.value);
     if (statement.condition)

@@ -2,18 +2,18 @@
 // Nothing here changes an expected value. docs/kernel-files.md lists the rewrites.
 #pragma once
 
-#include <wavesmith/draft/formula/formula.hpp>
+#include <wavesmith/draft/formula/signature.hpp>
 
 #include <set>
 
 namespace wavesmith::host {
 
 /// The inputs that a node depends on, through earlier statements too.
-std::set<std::string> inputs_of(const formula::Formula& formula, const formula::Node& node);
+std::set<std::string> inputs_of(const formula::Signature& formula, const formula::Node& node);
 
 class Liberties {
 public:
-  explicit Liberties(const formula::Formula& formula);
+  explicit Liberties(const formula::Signature& formula);
 
   /// Whether it is a multiple of the exponential of something that holds a maximum or a minimum,
   /// for which a sum may use the running one.
@@ -35,7 +35,7 @@ private:
   void note_sources(const formula::Node& node);
   void note_uses(const formula::Node& node, bool is_summed);
 
-  const formula::Formula& formula_;
+  const formula::Signature& formula_;
   Nodes with_extreme_;
   Nodes rescalable_;
   Nodes summed_;

@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(Workplace, "A typo in a kernel file gives its line") {
            {"name = \"scale\"", "", "scale.toml: the key 'name' is missing"},
            {"Z = \"f32\"", "Z = \"f33\"", "scale.toml:6: unknown type 'f33' for Z"},
            {"Z = \"f32\"", "Z = 32", "scale.toml:6: types.Z must be the name of a type"},
-           {"a * X", "a ** X", "scale.toml:2: expected a number, a name or '('"},
+           {"a * X", "a * / X", "scale.toml:2: expected a number, a name or '('"},
            {"\"Z[i,j] = a * X[i,j]\"", "'''\nT[i,j] = X[i,j]\nZ[i,j] = a * T[i,k]\n'''",
             "scale.toml:4: the index k is neither"},
            {"a = \"f32\"", "a = \"f32\"\n[assume]\nalign = 16\nmultiple_of.k = 2",

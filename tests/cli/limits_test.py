@@ -66,13 +66,16 @@ class Limits(Workplace):
             ("at most 32768 bytes", kernel(squares(10_000, "i") + "Z[i] = T10000[i]")),
             ("at most 500 terms", kernel(squares(300, "i") + "Z[i] = T300[i]")),
             ("at most 32 indices", kernel(f"Z[{indices}] = X[{indices}]")),
-            ("grows past 1048576 terms", kernel(squares(200, "i") + "Z[i] = T200[i]")),
-            ("grows past 1048576 terms", kernel(squares(200, "i,k") + "Z[i] = sum(T200[i,k])")),
             ("limit of 32768 operations", graph("Barrier " * 40_000)),
             ("limit of 262144 operations", graph(("Kernel {" + "Barrier " * 30_000 + "}") * 9)),
         ]:
             with self.subTest(cause):
                 self.refused(cause, "opt", self.write("input", text))
+
+    def test_values_that_are_used_twice_do_not_double(self) -> None:
+        for compute in [squares(200, "i") + "Z[i] = T200[i]",
+                        squares(200, "i,k") + "Z[i] = sum(T200[i,k])"]:
+            self.assertEqual(self.call("opt", self.write("input", kernel(compute))).returncode, 0)
 
     def test_sizes(self) -> None:
         self.write("gemm.toml", GEMM)

@@ -172,7 +172,9 @@ TEST_CASE_FIXTURE(Compiled, "Flags that cannot be honoured are refused") {
            {"--runner interpreter", "interpreter runs graphs"},
            {"--output Z=scale.code", "would overwrite the input scale.code"}})
     CHECK_CONTAINS(failure(scale + flags), message);
-  CHECK_CONTAINS(failure("run scale.toml --size i=3 --model"), "the size of j is missing");
+  CHECK_CONTAINS(failure("run " + quote(config_path("kernels/axpby.toml")) +
+                         " --size i=3 --model --runner emulator"),
+                 "the size of j is missing");
   edit("scale.toml", "read_if", "#");
   CHECK_CONTAINS(failure(scale + "--null X --arg a=0"), "this kernel reads X all the same");
   edit("scale.toml", "[launch]", "[assume]\nalign = 16\nmultiple_of.i = 3\n[launch]");

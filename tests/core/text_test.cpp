@@ -140,7 +140,7 @@ TEST_CASE("a syntax error gives its line and column") {
            {"NOP(a: 1, a: 2)", "test:6:11: a is given twice"},
            {"NOP(a: 1 + )", "test:6:12: expected an expression"},
            {"NOP(a: %nothing)", "test:6:8: %nothing is not defined"},
-           {"NOP(a: log(2))", "test:6:8: log is not a function"},
+           {"NOP(a: tan(2))", "test:6:8: tan is not a function"},
            {"NOP(a: ceildiv(4, 2))", "ceildiv is not a function; did you mean 'ceil_div'?"},
            {"NOP(a: n + alpha)", "test:6:10: the operands of + must have one type"},
            {"NOP(a: 9223372036854775808)", "test:6:8: 9223372036854775808 is not a number that"},

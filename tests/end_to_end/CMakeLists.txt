@@ -1,6 +1,7 @@
 if(BUILD_TESTING)
   wavesmith_add_test(gemm_test gemm_test.cpp)
   wavesmith_add_test(generality_test generality_test.cpp)
+  wavesmith_add_test(formulas_test formulas_test.cpp)
   wavesmith_add_test(meaning_test meaning_test.cpp)
   wavesmith_add_test(layouts_test layouts_test.cpp)
   wavesmith_add_test(hard_cases_test hard_cases_test.cpp)

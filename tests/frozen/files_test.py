@@ -72,7 +72,9 @@ class Samples(Suite):
     def test_a_printed_pipeline(self) -> None:
         file = tomllib.loads((self.folder / "printed.toml").read_text())
         steps = self.options_under("printed.toml", "gemm.toml", *GEMM)
-        self.assertEqual([name for name, _ in steps], [step["name"] for step in file["pass"]])
+        provided = {"FindContractions", "FuseReductions", "LowerReductions"}
+        self.assertEqual([name for name, _ in steps if name not in provided],
+                         [step["name"] for step in file["pass"]])
         for name, options in file["options"].items():
             self.assertLessEqual(options.items(), dict(steps)[name].items())
 

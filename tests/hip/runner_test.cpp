@@ -61,8 +61,8 @@ public:
 
   /// Compiles axpby, and returns the arguments that run it with its [launch] table edited.
   std::string edited(std::string_view from, std::string_view to) const {
-    CHECK_RIGHT(run_wavesmith(
-        fmt::format("compile {} -o {}", quote(config_path("kernels/axpby.toml")), quote(path()))));
+    CHECK_RIGHT(run_wavesmith(fmt::format(
+        "compile {} -o {} --force", quote(config_path("kernels/axpby.toml")), quote(path()))));
     write("axpby.toml", replaced(read("axpby.toml"), from, to));
     return "axpby.toml --size i=5,j=70 ";
   }
@@ -83,7 +83,7 @@ TEST_CASE("a GEMM is checked and timed under HIP 5, 6 and 7") {
           doctest::Approx(2 * (70 * 90 + 50 * 90 + 2 * 70 * 50)));
     CHECK(report.string("/device/architecture") == "gfx942");
     CHECK_CONTAINS(report.string("/device/runtime"), fmt::format("HIP {}.1", major));
-    CHECK(bench.calls("hipModuleLaunchKernel") == 2 + 1 + 3); // checks, warm-up, samples
+    CHECK(bench.calls("hipModuleLaunchKernel") == 6 + 1 + 3); // checks, warm-up, samples
   }
   CHECK_CONTAINS(bench.failure(axpby, "HIP_MOCK_VERSION=40500000"), "older than HIP 5");
 }
@@ -122,7 +122,8 @@ TEST_CASE("wrong results, stray writes and faults are reported") {
   const Outcome stray = bench.run(bench.edited("value = \"Z\"", "value = \"Z - 4\""));
   CHECK(stray.status == 1);
   CHECK_CONTAINS(stray.out, "byte -4 from the start of Z changed");
-  CHECK_CONTAINS(bench.run(bench.edited("value = \"Z\"", "value = \"X\"")).out, "of X changed");
+  CHECK_CONTAINS(bench.run(bench.edited("value = \"Z\"", "value = \"X\"") + "--size i=1").out,
+                 "of X changed");
   CHECK_CONTAINS(bench.failure(bench.edited("value = \"Z\"", "value = \"64\""), "", 3),
                  "the kernel faulted on the device (hipErrorIllegalAddress");
   const std::string renamed = bench.edited("symbol = \"", "symbol = \"no_");

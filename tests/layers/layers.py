@@ -17,7 +17,7 @@ MAY_USE = {"host": {"core"}, "harness": {"core", "test support"}, "test support"
 PRODUCT = ("sdk", "core", "host", "plugins")
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
-_TEST = re.compile(r"_test\.cpp$|/tests?/")
+_TEST = re.compile(r"_test\.cpp$|test_support\.hpp$|/tests?/")
 _LITERAL_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'\\?.')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
 
 

@@ -116,6 +116,7 @@ TEST_CASE("Threads that compile and prepare at once get what they would get alon
   const auto arguments_of = [](const Kernel& kernel, int64_t m) {
     Arguments arguments = small_call();
     arguments["m"].integer = m;
+    arguments["D"].integer = 1 << 20; // clear of the longest A
     const Call call = prepare(kernel, arguments);
     return std::string(static_cast<const char*>(call->launches[0].arguments),
                        call->launches[0].argument_bytes);
@@ -199,6 +200,7 @@ TEST_CASE("A prepared call computes the formula, in two launches through a works
       input->values[i] = static_cast<float>(i * i % 7) - 3;
   Arguments arguments = small_call();
   arguments["m"] = {70}, arguments["n"] = {20}, arguments["k"] = {72};
+  arguments["D"] = {1 << 20};
   const Call sized = prepare(kernel, arguments);
   CHECK_CONTAINS(error_text(sized), "needs a workspace");
   Matrix workspace{"workspace", 1, sized->workspace_bytes / sizeof(float)};
@@ -246,8 +248,8 @@ TEST_CASE("A scalar or a grid that does not fit is refused") {
 compute = "Z[i,j] = a * X[i,j]"
 types = { X = "i8", Z = "i32", a = "i8" })"});
   const auto error_at = [&](int64_t a, int64_t i, int64_t j) {
-    return error_text(
-        prepare(kernel, {{"a", {a}}, {"i", {i}}, {"j", {j}}, {"X", {64}}, {"Z", {128}}}));
+    return error_text(prepare(
+        kernel, {{"a", {a}}, {"i", {i}}, {"j", {j}}, {"X", {64}}, {"Z", {int64_t{1} << 50}}}));
   };
   CHECK(error_at(-128, INT32_MAX, 1) == "no error");
   CHECK(error_at(128, 1, 1) == "a is 128, which i8 cannot hold");

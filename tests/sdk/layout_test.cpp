@@ -123,6 +123,6 @@ TEST_CASE("the digits are those of the header's example") {
 TEST_CASE("what is no sum of digits has no layout") {
   const Layouts test;
   for (const char* entry :
-       {"%lane ^ %e", "(%lane * 3 + %e) % 4", "%lane * %lane", "(%lane + 1) % 64"})
-    CHECK_FALSE(test.read({"0", entry}).has_value());
+       {"%lane ^ %e", "(%lane * 3 + %e) % 4", "%lane * %lane", "(%lane + %e) / 2"})
+    CHECK_MESSAGE(!test.read({"0", entry}).has_value(), std::string(entry));
 }

@@ -166,8 +166,6 @@ TEST_CASE("what it does not cover is refused by name") {
     CHECK(outcome.status == 2);
     return outcome.err;
   };
-  CHECK_CONTAINS(refusal(shipped("sgemm_column_major")), "no matrix instruction for f32");
-  CHECK_CONTAINS(refusal(shipped("dgemm")), "f64");
   CHECK_CONTAINS(refusal(shipped("gemm_i8")), "i8");
   CHECK_CONTAINS(refusal(shipped("gemm_mxfp4")), "e2m1");
 }

@@ -11,11 +11,10 @@ std::string refusal_of(const std::string& compute, const std::string& types) {
 
 } // namespace
 
-TEST_CASE("a GEMM is one contraction, and C is loaded after it") {
+TEST_CASE("a GEMM is one Reduce, and C is loaded after it") {
   const TestGraph test = gemm();
-  CHECK(outline(test) ==
-        "Assign LoadTiled LoadTiled TensorContraction LoadTiled Assign StoreTiled");
-  CHECK(first(test, "TensorContraction").connection("accumulator").type() == WS_F32);
+  CHECK(outline(test) == "LoadTiled LoadTiled Assign Reduce LoadTiled Assign StoreTiled");
+  CHECK(first(test, "Reduce").connection("result").type() == WS_F32);
   CHECK_RIGHT(test.interpret(ragged));
 }
 
@@ -31,15 +30,41 @@ TEST_CASE("what the kernel file assumes becomes facts about the parameters") {
 TEST_CASE("an input is loaded once, and before any output is stored") {
   const TestGraph test = from_formula("T[n] = X[n] * X[n]\nY[n] = T[n] + 1\nZ[n] = T[n] - X[n]",
                                       "X='f32', Y='f32', Z='f32'");
-  CHECK(outline(test) == "LoadTiled Assign Assign StoreTiled StoreTiled");
+  CHECK(outline(test) == "LoadTiled Assign Assign Assign StoreTiled StoreTiled");
   CHECK_RIGHT(test.interpret("--size n=19 --alias Y=X"));
 }
 
 TEST_CASE("every function agrees with the reference") {
-  for (const std::string value :
-       {"-X[n] / 3", "abs(X[n])", "relu(X[n])", "gelu(X[n])", "silu(X[n])", "sigmoid(X[n])",
-        "tanh(X[n])", "exp(X[n])", "sqrt(abs(X[n]))", "min(X[n], 0.25)", "max(X[n], 0.25)",
-        "fmin(X[n], 0.25)", "fmax(X[n], 0.25)", "X[n] // 0.25", "7 // X[n]"}) {
+  for (const std::string value : {"-X[n] / 3",
+                                  "abs(X[n])",
+                                  "relu(X[n])",
+                                  "gelu(X[n])",
+                                  "silu(X[n])",
+                                  "sigmoid(X[n])",
+                                  "tanh(X[n])",
+                                  "exp(X[n])",
+                                  "sqrt(abs(X[n]))",
+                                  "min(X[n], 0.25)",
+                                  "max(X[n], 0.25)",
+                                  "fmin(X[n], 0.25)",
+                                  "fmax(X[n], 0.25)",
+                                  "X[n] // 0.25",
+                                  "7 // X[n]",
+                                  "log(abs(X[n]))",
+                                  "log2(abs(X[n]))",
+                                  "exp2(X[n])",
+                                  "rsqrt(abs(X[n]))",
+                                  "erf(X[n])",
+                                  "sin(X[n])",
+                                  "cos(X[n])",
+                                  "pow(abs(X[n]), X[n])",
+                                  "-X[n]^3",
+                                  "floor(X[n])",
+                                  "round(X[n])",
+                                  "X[n] % 0.75",
+                                  "bf16(X[n])",
+                                  "where(X[n] > 0 and not n == 3, X[n], -inf)",
+                                  "X[n] - X[n - 1] + size(n)"}) {
     CAPTURE(value);
     CHECK_RIGHT(from_formula("Y[n] = " + value, "X='f32', Y='f32'").interpret("--size n=19"));
   }
@@ -55,14 +80,14 @@ TEST_CASE("a zero scalar clears its whole product") {
 TEST_CASE("factors that do not vary leave the sum") {
   const TestGraph test = from_formula("D[m,n] = sum(s * A[m,k] * S[n] * B[k,n])",
                                       "A='f16', B='f16', S='f32', D='f32', s='f32'");
-  CHECK(first(test, "TensorContraction").connection("b").name() == "B_tile");
+  CHECK(first(test, "Reduce").get("factors").exprs().size() == 2);
   CHECK_RIGHT(test.interpret(ragged));
 }
 
 TEST_CASE("a sign or a divisor that does not vary leaves the operands plain") {
   const TestGraph test =
       from_formula("D[m,n] = sum(-A[m,k] * B[n,k] / 8)", "A='f16', B='f16', D='f32'");
-  CHECK(outline(test) == "Assign LoadTiled LoadTiled TensorContraction Assign StoreTiled");
+  CHECK(outline(test) == "LoadTiled LoadTiled Assign Reduce Assign StoreTiled");
   CHECK_RIGHT(test.interpret(ragged));
 }
 
@@ -74,8 +99,9 @@ TEST_CASE("brackets and temporaries open where the types prove that nothing can 
       CAPTURE(type);
       const TestGraph test =
           from_formula(compute, fmt::format("A='{0}', B='{0}', P='f32', Q='f32', D='f32'", type));
-      const Coord operand = first(test, "TensorContraction").connection("a");
-      CHECK((operand.name() == "A_tile") == (type == "f16" || type == "i8"));
+      const Expr factor = first(test, "Reduce").get("factors").exprs().front();
+      CHECK((references(factor) == std::vector{test.graph().find("%A_tile")}) ==
+            (type == "f16" || type == "i8"));
       CHECK_RIGHT(test.interpret(ragged));
     }
 }
@@ -88,7 +114,7 @@ TEST_CASE("values and their scales may come in brackets, and still need no mask"
   CHECK_RIGHT(test.interpret(ragged));
 }
 
-TEST_CASE("every sum becomes a matrix product") {
+TEST_CASE("every sum becomes one Reduce") {
   const std::string types = "A='f16', B='f32', D='f32'";
   for (const auto& [compute, sizes] : std::vector<std::pair<std::string, std::string>>{
            {"D[m] = sum(A[m,k] * B[k])", "m=5,k=7"},
@@ -101,7 +127,7 @@ TEST_CASE("every sum becomes a matrix product") {
            {"T[m,k] = exp(A[m,k])\nD[m,n] = sum(T[m,k] * B[k,n])", "m=5,n=3,k=7"}}) {
     CAPTURE(compute);
     const TestGraph test = from_formula(compute, types);
-    CHECK(count(test, "TensorContraction") == 1);
+    CHECK(count(test, "Reduce") == 1);
     CHECK_RIGHT(test.interpret("--size " + sizes));
   }
 }
@@ -110,23 +136,20 @@ TEST_CASE("a sum that is written twice is computed once") {
   const TestGraph test =
       from_formula("D[m,n] = sum(A[m,k] * B[n,k])\nE[n,m] = relu(sum(A[m,k] * B[n,k]))",
                    "A='f16', B='f16', D='f32', E='f16'");
-  CHECK(count(test, "TensorContraction") == 1);
+  CHECK(count(test, "Reduce") == 1);
   CHECK_RIGHT(test.interpret(ragged));
 }
 
-TEST_CASE("formulas that cannot be compiled are refused with the place and the reason") {
-  const std::string types = "A='f16', B='f16', D='f16'";
-  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k]) + sum(B[m,k])", types),
-                 "only one sum; give this one a kernel of its own\n"
-                 "  D[m] = sum(A[m,k]) + sum(B[m,k])\n"
-                 "                       ^");
-  CHECK_CONTAINS(refusal_of("D[m] = sum(sum(A[m,j,k]) * B[j])", types), "only one sum");
-  CHECK_CONTAINS(refusal_of("T[m] = sum(A[m,n])\nD[m,n] = B[m,n] / T[m]", types),
-                 "runs over n, which is also an index of the output");
-  CHECK_CONTAINS(refusal_of("B[m] = A[m]\nD[m,n] = A[m]", types),
-                 "test:3: the outputs of a kernel must all have the same indices");
-  CHECK_CONTAINS(refusal_of("D[m] = sum(A[m,k])", "A='i32', D='i32'"),
-                 "no matrix instruction takes i32");
+TEST_CASE("reductions may be many, nested and conditional, and outputs of any shape") {
+  for (const char* compute :
+       {"D[m] = sum(A[m,k]) + max(k: B[m,k])", "D[m] = sum(k: min(m: A[m,k]) * B[m,k])",
+        "T[m] = mean(k: A[m,k])\nD[m,k] = B[m,k] - T[m]", "B[m] = sum(A[m,k])\nD[m,k] = A[m,k]",
+        "D[m] = mean(k if k < m: A[m,k] + B[m,k])", "D[m] = argmax(k: A[m,k]) + B[m]",
+        "B[m,k/4] = max(k: A[m,k])\nD[m,k] = A[m,k] - B[m,k/4]",
+        "T[m] = sum(A[m,k])\nD[m] = T[m - 1] + B[m] if m > 1"}) {
+    CAPTURE(compute);
+    CHECK_RIGHT(from_formula(compute, "A='f16', B='f32', D='f32'").interpret("--size m=5,k=11"));
+  }
 }
 
 TEST_CASE("a type that the target lacks is refused with those that it has") {

@@ -50,8 +50,8 @@ TEST_CASE("a parallel loop is left alone") {
 }
 
 TEST_CASE("a computed operand keeps its mask only in the tail") {
-  const TestGraph test =
-      after("AddTailLoop", from_formula("Y[m] = sum(exp(X[m,k]))", "X='f32', Y='f32'"));
+  const TestGraph test = after("AddTailLoop", from_formula("Y[m,n] = sum(exp(X[m,k]) * W[n,k])",
+                                                           "X='f32', W='f32', Y='f32'"));
   const auto is_masked = [](Op loop) {
     return std::ranges::any_of(loop.descendants("Assign"),
                                [](Op op) { return contains(op.text(), "select("); });
@@ -59,7 +59,7 @@ TEST_CASE("a computed operand keeps its mask only in the tail") {
   const Op loop = first(test, "ForLoop");
   CHECK_FALSE(is_masked(loop));
   CHECK(is_masked(loop.successors().at(0)));
-  CHECK_RIGHT(test.interpret("--size m=37,k=53"));
+  CHECK_RIGHT(test.interpret("--size m=37,n=5,k=53"));
 }
 
 TEST_CASE("the remark does not spell out an end that differs between workgroups") {

@@ -49,3 +49,16 @@ TEST_CASE("a refusal names the option to lower") {
   CHECK_CONTAINS(refusal(after("AddLDSBarriers", gemm(), "[128, 128, 256]"), "AllocateLDS"),
                  "lower ChooseTiling.tile");
 }
+
+TEST_CASE("where room is short, a buffer takes over that of a dead one, after a barrier") {
+  const std::string early = each_step(load_x + replaced(write_lds, "%lds", "%other"));
+  for (const int size : {128, 16384}) {
+    TestGraph test = copy_kernel(early + each_step(through_lds),
+                                 fmt::format(R"(%other = LDS(type: "f32", size: {}))", size));
+    test.apply("AddLDSBarriers");
+    test.apply("AllocateLDS");
+    CHECK((address_of(test, "%lds") == 0) == (size > 128));
+    CHECK(first(test, "Kernel").body().ops().at(1).is("Barrier") == (size > 128));
+    CHECK_RIGHT(test.interpret("--size n=300"));
+  }
+}

@@ -62,11 +62,25 @@ private:
     const auto is_fixed = [own = workgroups_of(kernel_)](Coord root) {
       return root.is("Parameter") || is_in(own, root);
     };
+    // Each division will name its dividend several times, so a long chain is kept in stretches.
+    std::map<Expr, int> depths;
+    const BottomUp in_stretches([&](Expr node) {
+      constexpr int longest = 4;
+      int depth = 0;
+      for (const Expr operand : node.operands())
+        depth = std::max(depth, depths[operand]);
+      depth += node.opcode() == WS_DIV && node.time() == WS_WORKGROUP && !node.operand(1).constant()
+                   ? 1
+                   : 0;
+      depths[node] = depth;
+      return depth < longest ? node : Expr(compute_before(first, "quotient", node));
+    });
     for (const Coord dimension : graph_.coordinates("Dimension")) {
       const Expr index = follow_edges(dimension);
       if (index.time() == WS_WORKGROUP && index.opcode() != WS_REFERENCE &&
           std::ranges::all_of(references(index), is_fixed))
-        kept_.emplace_back(index, compute_before(first, dimension.name() + "_index", index));
+        kept_.emplace_back(index,
+                           compute_before(first, dimension.name() + "_index", in_stretches(index)));
     }
   }
 

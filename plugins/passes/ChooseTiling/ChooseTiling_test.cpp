@@ -31,6 +31,7 @@ Choice choice_for(int64_t m, int64_t n, int64_t k, TestGraph kernel = gemm(),
 
 TEST_CASE("the options are recorded, and the operations stay as they are") {
   TestGraph test = gemm();
+  test.apply_until("FuseReductions");
   const std::string before = outline(test);
   CHECK(test.apply("ChooseTiling", "tile=[32, 128, 8]\nwaves=[1, 2]\ninstruction=[32, 32, 8]"));
   CHECK(chosen(test, "%m", "tile") == 32);
@@ -131,12 +132,30 @@ TEST_CASE("a transposition is tiled along the last index of both tensors") {
   CHECK(chosen(test, "%b", "tile") == 0);
 }
 
-TEST_CASE("a sum that no matrix instruction can do is refused") {
+TEST_CASE("a product that no matrix instruction can do is tiled like any other sum") {
   const TemporaryFolder folder;
   const std::string file = read_file(config_path("targets/gfx942.toml"));
   const std::string target = folder.write("bare.toml", file.substr(0, file.find("[[matrix]]")));
-  CHECK_CONTAINS(refusal(gemm("gemm_f16", target), "ChooseTiling"),
-                 "no matrix instruction for f16 times f16");
+  const TestGraph test = after("ChooseTiling", gemm("gemm_f16", target), "[]");
+  CHECK(count(test, "Reduce") == 1);
+  CHECK(chosen(test, "%k", "lanes") > 1);
+}
+
+TEST_CASE("a row that is read twice stays in registers if it fits") {
+  const auto held = [](int64_t length) {
+    return chosen(after("ChooseTiling", expecting({{"k", length}}, gemm("softmax")), "[]"), "%k",
+                  "resident");
+  };
+  CHECK(held(128) == 128);
+  CHECK(held(8192) == 8192);
+  CHECK(held(1 << 20) == 0);
+}
+
+TEST_CASE("shrink halves the tile that it would choose") {
+  const Choice usual = choice_for(4096, 4096, 4096, gemm(), "large = false");
+  const Choice shrunk = choice_for(4096, 4096, 4096, gemm(), "shrink = 1");
+  CHECK(2 * shrunk.rows * shrunk.columns * shrunk.depth ==
+        usual.rows * usual.columns * usual.depth);
 }
 
 TEST_CASE("the tile is large unless the output is small or an operand is computed") {

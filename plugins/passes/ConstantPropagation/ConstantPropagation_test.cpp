@@ -68,13 +68,13 @@ TEST_CASE("alpha skips the whole contraction, and beta does not clone it") {
   CHECK(no_alpha.integer("/traffic/C/read_bytes") > 0);
 }
 
-TEST_CASE("the code grows by one branch for each scalar, and does not double") {
+TEST_CASE("with three scalars or more, loads are masked, and the code does not grow") {
   const TestGraph test =
       propagated(from_formula("Z[i,j] = a * W[i,j] + b * X[i,j] + c * Y[i,j]",
                               "W='f16', X='f32', Y='f32', Z='f32', a='f32', b='f32', c='f32'"));
-  CHECK(count(test, "Conditional") == 3);
+  CHECK(count(test, "Conditional") == 0);
   CHECK(count(test, "LoadTiled") == 3);
-  CHECK(count(test, "StoreTiled") == 2);
+  CHECK(count(test, "StoreTiled") == 1);
   for (const char* zeros : {"a=0 --null W", "b=0 --null X", "c=0 --null Y",
                             "a=0,b=0,c=0 --null W --null X --null Y", "a=2"})
     CHECK_RIGHT(test.interpret(fmt::format("--size i=9,j=70 --arg {}", zeros)));

@@ -51,11 +51,12 @@ TEST_CASE("the tiling must be chosen first") {
   CHECK_CONTAINS(refusal(gemm(), "LowerTile"), "tiling_chosen");
 }
 
-TEST_CASE("of several summed indices, the contiguous one is tiled and goes innermost") {
+TEST_CASE("of several summed indices, the contiguous one is tiled, and all share one loop") {
   const TestGraph test = after(
       "LowerTile", from_formula("D[m,n] = sum(A[m,k,j] * B[k,n,j])", "A='f16', B='f16', D='f16'"));
   const Op inner = first(test, "TensorContraction").parent();
-  CHECK(inner.connection("counter").name() == "j_block");
-  CHECK(inner.parent().resolve("end") == test.graph().find("k"));
+  CHECK(inner.connection("counter").name() == "j_step");
+  CHECK(inner.parent().get("parallel").boolean_or(false));
+  CHECK(test.graph().find("%j_inner").static_size() == 16);
   CHECK_RIGHT(test.interpret("--size m=37,n=45,k=3,j=21"));
 }

@@ -64,5 +64,5 @@ TEST_CASE("it does not split where the second kernel would cost more than that s
 TEST_CASE("what cannot be split is refused") {
   CHECK_CONTAINS(refusal(after("ChooseTiling", gemm()), "SplitK", "splits = -1"),
                  "SplitK.splits = -1 must lie between 0 and");
-  CHECK_CONTAINS(refusal(split(gemm(), 2), "SplitK", "splits = 2"), "has the workspace to itself");
+  CHECK_CONTAINS(refusal(split(gemm(), 2), "SplitK", "splits = 2"), "needs a whole sum");
 }

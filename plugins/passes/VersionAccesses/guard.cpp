@@ -116,7 +116,7 @@ private:
   }
 
   /// Where a tile's rows lie further apart than its size says, as when several indices are folded
-  /// into one, no bound on each stride would do. Returns whether that is so.
+  /// into one, no bound on each stride would do. Returns whether it bounds their offsets instead.
   bool bound_offset(Op access, int64_t most_bytes) {
     const Coord tile = access.connection("tile");
     const std::vector<Expr> index = access.get("index").exprs();
@@ -135,11 +135,11 @@ private:
       reach =
           reach + minimum(minimum(rows, INT32_MAX) * minimum(strides[axis], INT32_MAX), INT32_MAX);
     }
-    if (spare_rows < 0 && can_bound) {
-      add_once(conditions_, less_equal(reach, most));
-      promises_.push_back({access, "max_offset", most});
-    }
-    return spare_rows < 0;
+    if (spare_rows >= 0 || !can_bound)
+      return false;
+    add_once(conditions_, less_equal(reach, most));
+    promises_.push_back({access, "max_offset", most});
+    return true;
   }
 
   void keep_vectors_whole(Op access) {

@@ -37,6 +37,7 @@ Survey::Survey(Op kernel) : kernel_(kernel) {
         if (const Coord scale = op.connection(role))
           computed_.insert(owner_of(scale));
     } else if (op.is("Shuffle")) {
+      shuffled_.insert(op.connection("result"));
       for (const auto& [role, tile] : op.connections())
         computed_.insert(owner_of(tile));
     } else if (is_evaluating(op)) {
@@ -125,6 +126,10 @@ bool Survey::is_shared(Expr expr) {
 /// Beside matrix instructions it may have to wait for them. After them it would gain little, and
 /// its pairs would crowd the registers where they are fullest.
 bool Survey::may_pack(Op assign) const {
+  // A plain instruction can do its own shuffle.
+  if (std::ranges::any_of(operands_of(assign),
+                          [&](Coord tile) { return shuffled_.contains(tile); }))
+    return false;
   if (accumulators_.empty())
     return true;
   const Target target{Graph(assign.context())};

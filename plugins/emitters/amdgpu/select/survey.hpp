@@ -61,6 +61,7 @@ private:
   std::unordered_map<uint64_t, Node> nodes_;
   std::map<Op, std::set<Coord>> assigned_;
   std::set<Coord> accumulators_;
+  std::set<Coord> shuffled_;
   std::set<Op> matrix_loops_;
   std::set<Coord> computed_;
   std::map<Coord, int> widest_uses_;

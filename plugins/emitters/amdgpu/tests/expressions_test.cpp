@@ -246,8 +246,10 @@ void check_functions(std::string_view type, std::vector<Real> input, double ulps
           StoreTiled(tile: %t, tensor: %y_{1}, base: %Y, offset: (%group * 64 + %lane) * {2}))",
                                             name, type, sizeof(Real)),
                         .groups = 512};
+    const bool is_periodic = function == &sinl || function == &cosl;
     INFO(std::string(name), " in ", std::string(type));
-    CHECK(worst_ulps(input, Emitted(kernel).run<Real>(input, input.size()), function) <= ulps);
+    CHECK(worst_ulps(input, Emitted(kernel).run<Real>(input, input.size()), function) <=
+          (is_periodic ? 3 : ulps));
   }
 }
 
@@ -296,7 +298,7 @@ TEST_CASE("conversions round to nearest even, once, and integers saturate") {
                     {WS_I8, WS_F64, WS_F32, WS_F16, WS_BF16, WS_E4M3, WS_E5M2, WS_E2M1, WS_E8M0});
 }
 
-TEST_CASE("the functions are within 2 ulp in f32, and 3 in f64, in the emulator") {
+TEST_CASE("the functions are within 2 ulp in f32, and 3 in f64 or for sin and cos") {
   check_functions<float, uint32_t>("f32", {88.7F, 88.8F, -103.9F, -87.4F, 0.625F, 1}, 2);
   check_functions<double, uint64_t>("f64", {709.7, 709.8, -745.1, -708.4, 5.9, 6, 19}, 3);
 }

@@ -128,11 +128,12 @@ TEST_CASE("kernels may differ in their waves") {
                   .coordinates = R"(
                     %other = Wavefront(size: 2)
                     %y = WaveTile(type: "f32", dims: []))",
-                  .control = R"(
+                  .control = R"(Kernel(waves: 1, grid: [1]) {
                     Assign(result: %y, value: f32(%lane))
                     StoreTiled(tile: %y, tensor: %Y, index: [%lane])
                   } Kernel(waves: 2, grid: [1]) {
                     Assign(result: %y, value: f32(64 + %other * 64 + %lane))
-                    StoreTiled(tile: %y, tensor: %Y, index: [64 + %other * 64 + %lane]))"};
+                    StoreTiled(tile: %y, tensor: %Y, index: [64 + %other * 64 + %lane])
+                  })"};
   CHECK(test.output() == count_up(192));
 }

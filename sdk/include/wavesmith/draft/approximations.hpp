@@ -286,6 +286,8 @@ private:
       const Term digit = digit_of_two_over_pi(place, bits);
       const Term whole = round(fma(x, digit, fraction));
       fraction = fma(x, digit, fraction - whole);
+      // Whole turns that stayed in it could cancel against the next product, which would round.
+      fraction = fma(round(fraction * 0.25), -4, fraction);
       quarters = quarters + fma(round(whole * 0.25), -4, whole);
       x = x * std::ldexp(1, -bits);
     }

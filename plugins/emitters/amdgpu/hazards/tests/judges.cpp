@@ -4,6 +4,7 @@
 
 #include <wavesmith/testing.hpp>
 
+#include <fstream>
 #include <sstream>
 
 namespace amdgpu {
@@ -22,13 +23,15 @@ body: |
 ...
 )",
                                                                    body));
-  const Outcome outcome =
-      run_shell(fmt::format("{} -mtriple=amdgcn-amd-amdhsa -mcpu={} {}=post-RA-hazard-rec {} -o -",
-                            quote(LLC), processor.name, flag, quote(file)));
+  const Outcome outcome = run_shell(
+      fmt::format("{} -mtriple=amdgcn-amd-amdhsa -mcpu={} {}=post-RA-hazard-rec {} -o {}",
+                  quote(LLC), processor.name, flag, quote(file), quote(folder.path("padded.mir"))));
   // The verifier prints all the samples before it says what is wrong.
   const size_t cause = contains(outcome.err, "***") ? outcome.err.find("***") : 0;
   REQUIRE_MESSAGE(outcome.status == 0, outcome.err.substr(cause, 1000));
-  return outcome.out;
+  // It is longer than the files that users may give.
+  std::ifstream padded(folder.path("padded.mir"));
+  return {std::istreambuf_iterator<char>(padded), {}};
 }
 
 /// The samples as assembly, one line for each instruction.

@@ -52,6 +52,16 @@ std::string shortfalls(const Processor& processor, int most = 10) {
   return text;
 }
 
+/// AMD's rule is for a source of a DPP instruction that arithmetic wrote. LLVM also counts loads,
+/// and the result.
+bool is_wider_dpp_rule(const Sample& sample) {
+  const Instruction first = sample.run.front().instruction();
+  const Instruction last = sample.run.back().instruction();
+  const auto is_overwritten = [&](Operand result) { return result.overlaps(last.operands[0]); };
+  return last.has(dpp) && (first.format() == Format::vmem || first.format() == Format::ds ||
+                           std::ranges::any_of(first.results(), is_overwritten));
+}
+
 } // namespace
 
 TEST_CASE("no sample gets fewer wait states than LLVM gives it") {
@@ -149,7 +159,7 @@ TEST_CASE("the emulator accepts our wait states, and objects to one fewer than L
       const Format last = sample.run.back().instruction().format();
       const bool is_replay = (last == Format::vmem || last == Format::smem) &&
                              sample.run[0].instruction().format() == last;
-      if (!sample.is_portable || is_replay)
+      if (!sample.is_portable || is_replay || is_wider_dpp_rule(sample))
         continue;
       samples.insert(samples.end(), 2, sample);
       states.insert(states.end(), {our_wait_states(processor, sample), verdict.wait_states[i] - 1});

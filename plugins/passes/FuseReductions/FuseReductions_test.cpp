@@ -1,0 +1,84 @@
+#include "../test_support.hpp"
+
+#include <fmt/format.h>
+
+using namespace wavesmith;
+using namespace wavesmith::testing;
+
+namespace {
+
+/// The reductions of each kernel, as in "PP R" for two products and then one other reduction. Also
+/// checks the planned graph at `sizes`.
+std::string plan_of(TestGraph test, const std::string& sizes) {
+  test.apply_until("FuseReductions");
+  CHECK_RIGHT(test.interpret("--size " + sizes));
+  std::vector<std::string> kernels;
+  for (const Op kernel : test.graph().ops("Kernel"))
+    kernels.push_back(std::string(kernel.descendants("TensorContraction").size(), 'P') +
+                      std::string(kernel.descendants("Reduce").size(), 'R'));
+  return fmt::format("{}", fmt::join(kernels, " "));
+}
+
+TestGraph with_product(const std::string& rest, const std::string& types = "") {
+  return from_formula("H[m,n] = sum(A[m,k] * B[n,k])\n" + rest,
+                      "A='f16', B='f16', D='f32'" + types);
+}
+
+constexpr const char* cube = "m=5,n=6,k=64";
+
+} // namespace
+
+TEST_CASE("reductions of one shape share a kernel, with outputs for each row or each element") {
+  CHECK(plan_of(gemm("layernorm"), "m=3,k=9") == "RR");
+  CHECK(plan_of(gemm("rmsnorm_fp8"), "m=3,k=9") == "RR");
+  CHECK(plan_of(gemm("swiglu"), cube) == "PP");
+}
+
+TEST_CASE("an operand that needs a reduction comes from an earlier kernel") {
+  CHECK(plan_of(from_formula(
+                    "N[m,k] = f16(A[m,k] / max(k: A[m,k]^2 + 1))\nD[m,n] = sum(N[m,k] * B[n,k])",
+                    "A='f16', B='f16', D='f32'"),
+                cube) == "R P");
+}
+
+TEST_CASE("each tile of a product reduces its own results") {
+  CHECK(plan_of(gemm("gemm_amax"), cube) == "PR R");
+  CHECK(plan_of(with_product("D[n] = sum(m: H[m,n]) / sum(m: H[m,n]^2 + 1)"), cube) == "PRR RR");
+}
+
+TEST_CASE("a product that is needed again after its reduction is computed only once") {
+  CHECK(plan_of(with_product("D[m,n] = H[m,n] - max(n: H[m,n])"), cube) == "P R");
+}
+
+TEST_CASE("a long reduction with few results is shared between workgroups") {
+  const auto for_rows = [](int64_t rows, int64_t length) {
+    return plan_of(
+        expecting({{"m", rows}, {"k", length}},
+                  from_formula("D[m] = sum(k: X[m,k]) * max(k: X[m,k])", "X='f32', D='f32'")),
+        "m=3,k=20000");
+  };
+  CHECK(for_rows(1, 8192) == "RR");
+  CHECK(for_rows(1, 1 << 20) == "RR RR");
+  CHECK(for_rows(4096, 1 << 20) == "RR");
+}
+
+TEST_CASE("no output is stored while a later kernel still needs the input that it may replace") {
+  TestGraph test = from_formula("D[m,k] = X[m,k] - mean(k: X[m,k])\nS[k] = sum(m: X[m,k])",
+                                "X='f32', D='f32', S='f32'");
+  test.apply_until("FuseReductions");
+  CHECK(accesses_to(test.graph().ops("Kernel").back(), "D").size() == 1);
+  CHECK_RIGHT(test.interpret("--size m=4,k=7 --alias D=X"));
+}
+
+TEST_CASE("the indices of one side count as one, if the last alone would waste its tiles") {
+  const auto axes_for = [](int64_t rows) {
+    TestGraph test =
+        expecting({{"b", 64}, {"m", rows}},
+                  from_formula("D[b,m,n] = sum(A[b,m,k] * B[k,n])", "A='f16', B='f16', D='f32'"));
+    test.apply_until("FuseReductions");
+    CHECK_RIGHT(test.interpret("--size b=3,m=2,n=5,k=7"));
+    return first(test, "TensorContraction").connection("accumulator").get("axes").items().size();
+  };
+  CHECK(axes_for(1) == 2);
+  CHECK(axes_for(4096) == 3);
+}
