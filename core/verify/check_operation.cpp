@@ -108,7 +108,7 @@ private:
       if (data.is("Tensor") || data.is("LDS"))
         fail("%{} is memory, which only loads can read", used.name());
       if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
-        fail("only the value of an Assign or a Reduce can read the tile %{}", used.name());
+        fail("only an Assign, a Reduce or the index of a store can read the tile %{}", used.name());
       if (macro_tile_ && (data.is("Lane") || data.is("Wavefront") || data.is("Variable")) &&
           Expr(used).time() > WS_WORKGROUP)
         fail("%{} varies per {}, but the workgroup as a whole holds the MacroTile %{}", used.name(),
@@ -302,7 +302,11 @@ private:
     }
     if (const Coord tensor = op_.connection("tensor")) {
       require("index");
-      check_index("index", WS_LANE);
+      if (data_.is("StoreTiled") && op_.get("width").integer_or(1) == 1)
+        for (const Expr entry : exprs_of("index"))
+          check_value(tile, op_.resolve(entry));
+      else
+        check_index("index", WS_LANE);
       const size_t rank = tensor.get("sizes").items().size();
       for (const char* key : {"index", "inside", "max_stride"})
         if (op_.get(key) && op_.get(key).items().size() != rank)

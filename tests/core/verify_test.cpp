@@ -179,7 +179,7 @@ TEST_CASE("the verifier refuses bad accesses") {
   check_bodies(
       {{"LoadTiled(tile: %s, tensor: %X)", "`index` is missing"},
        {"LoadTiled(tile: %s, tensor: %X, index: [0, 0])", "`index` must have 1 entries"},
-       {"LoadTiled(tile: %s, tensor: %X, index: [i64(%t)])", "only the value of an Assign"},
+       {"LoadTiled(tile: %s, tensor: %X, index: [i64(%t)])", "only an Assign"},
        {"LoadTiled(tile: %half, tensor: %X, index: [0])", "the tile holds f16, but %X holds f32"},
        {"LoadTiled(tile: %s, tensor: %X, index: [%e], width: 3)", "`width` must divide"},
        {"LoadTiled(tile: %s, tensor: %X, index: [%e], width: 2, at: {%e: 1})", "multiple of"},

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <regex>
 
 namespace differential {
 namespace {
@@ -33,7 +34,8 @@ Names without(Names names, const std::string& name) {
 class GeneralDraw {
 public:
   GeneralDraw(Random& random, const Machine& machine)
-      : random_(random), writer_(random, machine, kernel_), reductions_(random.between(0, 4)) {
+      : random_(random), writer_(random, machine, kernel_), reductions_(random.between(0, 4)),
+        has_i8_(std::ranges::count(machine.types, WS_I8) != 0) {
     const std::vector<int64_t> sizes = random.pick<std::vector<int64_t>>(
         {{2500, 6, 3}, {600, 20, 4}, {150, 70, 5}, {80, 40, 20}, {40, 20, 12, 5}, {9, 5, 4, 3}});
     for (const int64_t most : random.shuffled(sizes))
@@ -47,6 +49,7 @@ public:
     do
       add_output();
     while (!unread_.empty() || random_.percent(15));
+    drop_unused_indices();
     promise();
     return kernel_;
   }
@@ -57,7 +60,6 @@ private:
     Names indices;
   };
 
-  /// Only the indices that the formula has may be given sizes.
   Names draw_indices(size_t count, const Names& avoided = {}) {
     std::vector<Index> choices = random_.shuffled(pool_);
     std::ranges::stable_partition(choices,
@@ -168,7 +170,8 @@ private:
     for (const std::string& index : scope)
       if (!has(left, index))
         right = joined(right, {index});
-    const ws_type type = random_.pick<ws_type>({WS_F16, WS_BF16, WS_BF16, WS_F32, WS_I8});
+    const ws_type type =
+        random_.pick<ws_type>({WS_F16, WS_BF16, WS_BF16, WS_F32, has_i8_ ? WS_I8 : WS_F16});
     const auto side = [&](const Names& indices) {
       if (random_.percent(65))
         return writer_.input({writer_.fresh_name('X'), axes_of(random_.shuffled(indices)), type});
@@ -319,6 +322,14 @@ private:
       kernel_.statements.push_back(format("{} = {} if not ({})", place, input(indices).text, when));
   }
 
+  /// Only the indices that the formula has may be given sizes.
+  void drop_unused_indices() {
+    const std::string text = kernel_.text();
+    std::erase_if(kernel_.indices, [&](const Index& index) {
+      return !std::regex_search(text, std::regex("\\b" + index.name + "\\b"));
+    });
+  }
+
   void promise() {
     kernel_.flushes = random_.percent(50);
     for (Index& index : kernel_.indices)
@@ -336,6 +347,7 @@ private:
   Kernel kernel_;
   KernelWriter writer_;
   int64_t reductions_; ///< that may still be drawn
+  bool has_i8_;
   std::vector<Index> pool_;
   std::vector<Result> unread_; ///< temporaries, which some statement must read
   std::vector<Result> read_;

@@ -58,6 +58,8 @@ Scope Evaluator::scope_of(const Statement& statement, Axes& axes) {
     if (block != index.divisor)
       at = at + position(index.name + "_within", graph_.integer(block), axes);
     scope.indices.emplace(index.name, at);
+    if (index.divisor > 1)
+      scope.blocks.emplace(index.name, at);
   }
   return scope;
 }
@@ -144,8 +146,12 @@ Expr Evaluator::result(const Statement& statement, const std::vector<Expr>& inde
   const std::pair key{statement.target.name, index};
   if (!results_.contains(key)) {
     Scope scope{&statement, {}};
-    for (size_t i = 0; i < index.size(); ++i)
-      scope.indices.emplace(statement.space[i].name, index[i] * statement.space[i].divisor);
+    for (size_t i = 0; i < index.size(); ++i) {
+      const formula::Index& own = statement.space[i];
+      scope.indices.emplace(own.name, index[i] * own.divisor);
+      if (own.divisor > 1)
+        scope.blocks.emplace(own.name, index[i] * own.divisor);
+    }
     const Expr found =
         as_type(formula::wider(statement.value.type, WS_I32), value(statement.value, scope));
     results_.emplace(key, is_shared(statement) ? tiles_.keep(key.first, found) : found);

@@ -12,6 +12,8 @@ struct Scope {
   const formula::Statement* statement;
   /// An index that goes block by block stands for the start of its block.
   std::map<std::string, Expr> indices;
+  /// Those starts. Unlike `indices`, they stay as they are within a reduction.
+  std::map<std::string, Expr> blocks;
 };
 
 class Evaluator {

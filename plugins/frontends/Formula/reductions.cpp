@@ -8,45 +8,27 @@ namespace wavesmith::frontend {
 
 using formula::Kind;
 
-namespace {
-
-/// Whether `reduction` stands in `root`, with none over the same index around it.
-bool is_outermost(const formula::Node& root, const formula::Node& reduction,
-                  const std::string& index) {
-  return &root == &reduction ||
-         (!formula::has(root.over, index) &&
-          std::ranges::any_of(root.operands, [&](const formula::Node& operand) {
-            return is_outermost(operand, reduction, index);
-          }));
-}
-
-/// How many values of an index a reduction runs over if that is one block of them. Else 0.
-int64_t block_of(const formula::Node& reduction, const std::string& index,
-                 const formula::Statement& statement) {
-  const formula::Index* own = find_named(statement.space, index);
-  const bool is_block =
-      own != nullptr && own->divisor > 1 &&
-      (is_outermost(statement.value, reduction, index) ||
-       (statement.condition && is_outermost(*statement.condition, reduction, index)));
-  return is_block ? own->divisor : 0;
-}
-
-} // namespace
-
 Evaluator::Range Evaluator::range_of(const Node& reduction, const Scope& outside) {
   std::vector<Expr> fixed;
   for (const auto& [name, at] : outside.indices)
-    if (formula::has(formula::free_indices(reduction), name) ||
-        (formula::has(reduction.over, name) && block_of(reduction, name, *outside.statement) != 0))
+    if (formula::has(formula::free_indices(reduction), name))
       fixed.push_back(at);
+  for (const auto& [name, start] : outside.blocks) {
+    const auto runs_over_it = [&, &index = name](const Node& node) {
+      return formula::has(node.over, index);
+    };
+    if (formula::find_node(reduction, runs_over_it) != nullptr)
+      fixed.push_back(start);
+  }
   const Axes kept = axes_in(fixed);
 
   Range range{outside, kept, graph_.boolean(true)};
   for (const std::string& name : reduction.over) {
     const Expr size = tensors_.size_of({name});
     Expr& at = range.scope.indices[name];
-    if (const int64_t block = block_of(reduction, name, *outside.statement)) {
-      at = at + position(name + "_within", graph_.integer(block), range.axes);
+    if (outside.blocks.contains(name)) {
+      const int64_t block = find_named(outside.statement->space, name)->divisor;
+      at = outside.blocks.at(name) + position(name + "_within", graph_.integer(block), range.axes);
       if (!size.is_multiple_of(block))
         range.where = range.where & less(at, size);
     } else {

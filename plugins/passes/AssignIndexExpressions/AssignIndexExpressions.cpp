@@ -170,7 +170,22 @@ private:
 
   const Parts& parts_of(Expr index) { return parts_.try_emplace(index, index).first->second; }
 
+  /// An instruction takes its address from single registers, not from tiles.
+  void keep_loaded_indices(Op op) {
+    std::vector<Expr> index = op.get("index").exprs();
+    for (Expr& entry : index) {
+      if (of_kind(references(entry), "WaveTile").empty())
+        continue;
+      entry = compute_before(op, "loaded_index", resolved(op, entry));
+      const Op assign = op.predecessors().front();
+      set_bindings(assign, bindings_of(op));
+      drop_spent_bindings(assign);
+      op.set("index", index);
+    }
+  }
+
   void lower_global(Op op) {
+    keep_loaded_indices(op);
     const Coord tensor = op.connection("tensor");
     const std::vector<Expr> index = op.get("index").exprs();
     const std::vector<Expr> strides = tensor.get("strides").exprs();

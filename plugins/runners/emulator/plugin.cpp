@@ -91,7 +91,14 @@ std::vector<uint64_t> addresses_for(Graph graph, const ws_run& run) {
   if (graph.option("model_only").boolean() || !graph.option("straddle").boolean())
     return emulator::plain_addresses(run);
   const wavesmith::Value assume = graph.root().get("assume");
-  return emulator::straddling_addresses(run, assume ? assume["align"].integer_or(1) : 1);
+  const wavesmith::Value promised = assume ? assume["align"] : assume;
+  int64_t align = 1;
+  if (promised && promised.kind() == WS_VALUE_TABLE)
+    for (const auto& [tensor, own] : promised.entries())
+      align = std::max(align, own.integer());
+  else
+    align = promised.integer_or(1);
+  return emulator::straddling_addresses(run, align);
 }
 
 // The check stands even where the model cannot follow a kernel, as when its data steers it.
