@@ -13,12 +13,13 @@ from pathlib import Path
 from h100_product import Product
 from kernels import ROOT, Failed
 
-#: Each is the function of that name in its module, which is imported late: two need PyTorch.
+#: Each is the function of that name in its module, which is imported late: most need PyTorch.
 COMMANDS = {
     "check": ("h100_checks", "hard cases, layouts, batches and epilogues, with the cuda runner"),
     "sanitize": ("h100_checks", "the same under compute-sanitizer's memcheck and racecheck"),
     "module": ("h100_module", "the Python module on PyTorch tensors, against torch.mm"),
     "gemm": ("h100_gemm", "the speed of an f16 GEMM, beside Triton and cuBLAS"),
+    "rows": ("h100_rows", "the bandwidth of the norms and softmax, beside a copy and PyTorch"),
 }
 
 

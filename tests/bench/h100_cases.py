@@ -96,4 +96,36 @@ def others() -> list[Case]:
     ]
 
 
-CASES = [*hard_cases(), *refusals(), *layouts(), *others()]
+def reductions() -> list[Case]:
+    """`run` also tries a mean far above the spread, wherever a mean is subtracted."""
+    rows = [f"m={m},k={k}{tuning}" for m, k in [(301, 1), (301, 3), (37, 8191), (37, 8192), (3, 131072)]
+            for tuning in ("", f" --for-size m={m},k={k}")]
+    statistics = Formula("D[m,n] = sum(A[m,k] * B[n,k])\nS[n] = mean(m: D[m,n])\n"
+                         "R[m] = min(n: D[m,n])", "bf16: A B D; f32: S R")
+    groups = Formula("Y[m,n] = sum(k: X[m,k] * W[n,k]) if L[m] > n", "f16: X W Y; i32: L")
+    return [
+        *(case for name in ("add_rmsnorm", "layernorm", "softmax")
+          for case in each("rows", name, *rows)),
+        *each("products", "swiglu", "m=300,n=200,k=448"),
+        *each("products", "weight_gradient", "b=3,m=333,n=200,k=136"),
+        *each("products", "gemm_amax", "m=300,n=521,k=192"),
+        *each("products", "conv3x3", "b=3,p=13,q=9,o=136,c=128"),
+        *each("products", statistics, "m=300,n=264,k=72"),
+        *each("products", groups, "m=70,n=50,k=90"),
+        *each("products", "sgemm_column_major", "m=70,n=50,k=90"),
+        *each("reductions", Formula("I[m] = argmax(k: X[m,k])", "f32: X; i32: I"), "m=9,k=5001"),
+        *each("reductions", Formula("S[] = sum(X[i] * Y[i])", "f64: X Y S"), "i=300001"),
+        *each("reductions", Formula("S[k] = max(m: X[m,k])", "f16: X S"), "m=3001,k=264"),
+    ]
+
+
+def functions() -> list[Case]:
+    values = ["sin(X[i]) + cos(X[i])", "log(abs(X[i])) + log2(abs(X[i]))", "pow(abs(X[i]), X[i])",
+              "erf(X[i]) * exp2(X[i])", "rsqrt(abs(X[i])) / X[i]", "floor(X[i]) + round(X[i]) % 3",
+              "max(X[i], 0.5) + fmin(X[i], 0.25)"]
+    return [case for value in values for kind in ("bf16", "f32", "f64")
+            for case in each("functions", Formula(f"Y[i] = {value}", f"{kind}: X Y"), "i=9001",
+                             tools=())]
+
+
+CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions()]

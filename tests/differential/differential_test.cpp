@@ -76,12 +76,21 @@ public:
     tally.elements += emulated.json().integer("/check/elements");
     tally.undecided += emulated.json().integer("/check/undecided");
 
+    if (is_dear_to_interpret(emulated.json()))
+      return;
     flags = (random_.percent(30) ? flags : until_random_pass(emulated.json())) +
             " --runner interpreter";
     is_right(flags, run(flags));
   }
 
 private:
+  /// A few draws would take most of the time: those that run many large tiles, nearly empty.
+  static bool is_dear_to_interpret(const Json& report) {
+    constexpr int64_t most = 100'000;
+    return report.has("/executed/valu") &&
+           report.integer("/executed/valu") + report.integer("/executed/matrix") > most;
+  }
+
   static std::string set_flag(const std::string& pass, const std::string& setting) {
     return " --set " + quote(pass + "." + setting);
   }

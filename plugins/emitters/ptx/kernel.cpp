@@ -68,6 +68,7 @@ private:
     const Coord result = op.connection("result");
     const Expr value = op.resolve("value");
     if (result.is("Variable")) {
+      values_.move_to(op, {});
       // Both calls number registers, so their order must not be left to the C++ compiler.
       const Operand computed = values_.fitted(value, result);
       code_.move(Values::width_for(result), values_.home(result), computed);

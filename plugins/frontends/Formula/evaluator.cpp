@@ -86,7 +86,7 @@ Expr Evaluator::value(const Node& node, const Scope& scope) {
   case Kind::Index: return convert(node.type, scope.indices.at(node.name));
   case Kind::Size: return convert(node.type, tensors_.size_of({node.name}));
   case Kind::Scalar:
-  case Kind::Access: return as_type(node.type, read(node.name, subscripts(node, scope)));
+  case Kind::Access: return element(node, subscripts(node, scope));
   case Kind::Multiply:
   case Kind::Sum: return tiles_.keep_if_long(with_zero_rule(node, scope));
   default: break;
@@ -110,6 +110,21 @@ std::vector<Expr> Evaluator::subscripts(const Node& access, const Scope& scope) 
   for (size_t i = 0; i < access.operands.size(); ++i)
     index.push_back(operand(access, i, scope));
   return index;
+}
+
+/// A masked load leaves zero bits, which mean 0 in every type but e8m0.
+Expr Evaluator::element(const Node& access, const std::vector<Expr>& index) {
+  const Expr found = read(access.name, index);
+  const Expr value = as_type(access.type, found);
+  if (found.type() != WS_E8M0 || index.empty())
+    return value;
+  const std::vector<Expr> sizes = tensors_.find(access.name).get("sizes").exprs();
+  Expr inside = graph_.boolean(true);
+  for (size_t i = 0; i < index.size(); ++i)
+    if (const auto plain = plain_index(access.operands[i]);
+        !plain || tensors_.size_of(*plain) != sizes[i])
+      inside = inside & less_equal(0, index[i]) & less(index[i], sizes[i]);
+  return select(inside, value, value.like(0));
 }
 
 Expr Evaluator::read(const std::string& name, const std::vector<Expr>& index) {

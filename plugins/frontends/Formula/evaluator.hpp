@@ -37,6 +37,7 @@ private:
   Expr value(const Node& node, const Scope& scope);
   Expr operand(const Node& node, size_t number, const Scope& scope);
   std::vector<Expr> subscripts(const Node& access, const Scope& scope);
+  Expr element(const Node& access, const std::vector<Expr>& index);
   /// A scalar or an element of an input in its own type, or a statement's value before rounding.
   Expr read(const std::string& name, const std::vector<Expr>& index);
   Expr read_result(const formula::Statement& statement, const std::vector<Expr>& index);

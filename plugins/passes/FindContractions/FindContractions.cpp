@@ -143,9 +143,12 @@ private:
   }
 
   Coord operand(const Side& side, const Side& other) const {
-    const Expr product = side.product();
-    const Expr value = select(all_of(graph_, side.conditions) & is_ever_used(side, other), product,
-                              product.like(0));
+    const Expr counts = all_of(graph_, side.conditions) & is_ever_used(side, other);
+    Expr product = side.product();
+    // The one has no zero, and the other cannot be stored in the workspace.
+    if (!counts.is(1) && (product.type() == WS_E8M0 || product.type() == WS_E2M1))
+      product = convert(product.type() == WS_E8M0 ? WS_F32 : WS_BF16, product);
+    const Expr value = select(counts, product, product.like(0));
     const Axes axes = joined(axes_in({value}), sum_.over);
     if (const Coord tile = coordinate_of(value); tile && axes_of(tile) == axes)
       return tile;

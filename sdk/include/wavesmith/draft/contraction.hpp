@@ -82,7 +82,8 @@ struct BlockScaled {
 
 inline std::optional<BlockScaled> as_block_scaled(Op contraction, Coord operand) {
   const std::vector<Op> ops = producers_of(contraction, operand);
-  if (ops.size() != 3 || of_kind(ops, "LoadTiled").size() != 2 || !ops[2].is("Assign"))
+  if (ops.size() != 3 || of_kind(ops, "LoadTiled").size() != 2 || !ops[2].is("Assign") ||
+      bit_size(operand.type()) < 32)
     return std::nullopt;
   const Expr product = ops[2].get("value").expr();
   for (const auto& [values, scales] : {std::pair{ops[0], ops[1]}, {ops[1], ops[0]}}) {

@@ -103,7 +103,7 @@ inline void add_mask(Op op, const char* role, Expr inside) {
   } else if (op.is("StoreTiled")) {
     std::vector<Expr> index = op.get("index").exprs();
     index.front() = select(inside, index.front(), index.front().like(-1));
-    op.set("index", index);
+    op.set("index", index).unset("inside");
   } else {
     const Coord tile = op.connection(role);
     const Coord masked = add_macro_tile(Graph(op.context()), "masked", tile.type(), axes_of(tile));
