@@ -12,13 +12,14 @@ from pathlib import Path
 
 from compile_rows import print_compile_rows
 from edit_rows import print_edit_rows
+from formula_rows import print_formula_rows
 from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
 from model_rows import print_model_rows
 from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("loop", "model", "compile", "sweep", "edits", "run")
+PARTS = ("loop", "model", "formulas", "compile", "sweep", "edits", "run")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -43,6 +44,8 @@ def main() -> int:
             print_loop_rows(table, peers)
         if "model" in args.only:
             print_model_rows(table, peers, args.set, Path(scratch))
+        if "formulas" in args.only:
+            print_formula_rows(table, args.set, Path(scratch))
         if "compile" in args.only:
             print_compile_rows(table, peers, Path(scratch) / "out")
         if "sweep" in args.only:

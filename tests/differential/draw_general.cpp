@@ -189,6 +189,14 @@ private:
             a.is_real || b.is_real || middle.is_real};
   }
 
+  /// One whose results have just these indices, which may then be reduced where they are made.
+  Term matrix_product(const Names& scope) {
+    --reductions_;
+    const Names over = draw_indices(1, scope);
+    const Term term = product(over, without(scope, over[0]));
+    return {format("sum({}: {}) + {}", over[0], term.text, input(scope).text), true};
+  }
+
   /// A sum whose terms depend on another reduction over the same indices.
   Term dependent_sum(const Names& over, const Names& scope) {
     const Names indices = joined(some(scope), over);
@@ -226,7 +234,8 @@ private:
       const Term term = product(over, outer);
       return {format("sum({}: {})", head, term.text), term.is_real};
     }
-    const Term term = value(joined(some(outer), over));
+    const Term term = reductions_ > 0 && random_.percent(20) ? matrix_product(joined(outer, over))
+                                                             : value(joined(some(outer), over));
     const std::string kind =
         random_.pick({"sum", "sum", "mean", "max", "min", over.size() == 1 ? "argmax" : "max"});
     return {format("{}({}: {})", kind, head, term.text),

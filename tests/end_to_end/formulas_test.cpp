@@ -101,6 +101,18 @@ TEST_CASE("products with reductions before, beside and after them") {
           "types = {A = 'f32', B = 'f32', C = 'f32', Out = 'f32'}"}});
 }
 
+TEST_CASE("a product's results are reduced either way in the layout of every instruction") {
+  const TemporaryFolder folder;
+  const std::string file = quote(folder.write(
+      "k.toml",
+      kernel_file(
+          {"Hi[m,n] = sum(A[m,k] * B[n,k])\nS[n] = mean(m: Hi[m,n])\nR[m] = min(n: Hi[m,n])",
+           "bf16"})));
+  for (const char* way :
+       {"--target sm_90", "--target gfx950", "--set 'ChooseTiling.instruction=[32,32,8]'"})
+    check_run(file, fmt::format("--size m=70,n=40,k=16 {}", way));
+}
+
 TEST_CASE("what does not fit the registers gets a smaller tile") {
   const std::string product = "D[m,n] = sum(A[m,k] * B[n,k])";
   const std::string indices = "i0" + repeated(14, ",i{}");

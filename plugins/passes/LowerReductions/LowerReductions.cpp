@@ -47,6 +47,9 @@ public:
   }
 
   void run() {
+    for (const Coord axis : reduction_.over)
+      if (overlap(references(laid_out(terms_, axis)), dims_of(result_)))
+        refuse("a dim of the result cannot also run along %{}, in {}", axis.name(), reduce_.text());
     const Coord partial = start_before(outermost_, "partial");
     last_ = outermost_;
     if (reduction_.by == "sum" && is_float(reduction_.type()) && steps_ > few_steps)

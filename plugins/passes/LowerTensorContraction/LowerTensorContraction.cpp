@@ -92,17 +92,34 @@ private:
     return input;
   }
 
+  /// How many of a lane's first runs lie side by side, at one place along `axis`.
+  int64_t runs_across(const OperandLayout& layout, size_t axis, int64_t run) const {
+    const auto along = [&](int64_t number) {
+      return layout.position(graph_.integer(0), graph_.integer(number * run))[axis];
+    };
+    const int64_t runs = layout.elements() / run;
+    int64_t count = 1;
+    while (count < runs && along(count) == along(0))
+      ++count;
+    return std::gcd(count, runs);
+  }
+
   /// Adds the dims of one operand, the last being a run along `axis`, and gives their position.
   std::array<Expr, 2> place(const OperandLayout& layout, size_t axis, const std::string& name,
                             std::vector<Coord>& dims) const {
     const int64_t run = run_length(graph_, layout, axis);
     Expr element = graph_.integer(0);
-    for (const auto& [suffix, size] :
-         {std::pair{"_run", layout.elements() / run}, {"_element", run}})
-      if (size > 1) {
-        dims.push_back(graph_.add_dimension(name + suffix, size, "Unroll"));
-        element = element * size + dims.back();
-      }
+    const auto add_dim = [&](const char* suffix, int64_t size) {
+      if (size > 1)
+        element =
+            element * size + dims.emplace_back(graph_.add_dimension(name + suffix, size, "Unroll"));
+    };
+    // A reduction takes whole dims, so none may run along both axes.
+    const int64_t runs = layout.elements() / run;
+    const int64_t across = runs_across(layout, axis, run);
+    add_dim("_run", runs / across);
+    add_dim("_row", across);
+    add_dim("_element", run);
     return layout.position(lane_, element);
   }
 
