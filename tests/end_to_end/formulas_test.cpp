@@ -59,6 +59,7 @@ TEST_CASE("reductions along, across and over whole tensors") {
          {"I[m] = argmax(k: X[m,k])", "f32", "m=3,k=20001", "m=8,k=131072", "types.I = 'i32'"},
          {"Y[b,c] = mean(p, q: X[b,c,p,q])", "f16", "b=2,c=5,p=7,q=7", "b=256,c=2048,p=7,q=7"},
          {"Y[m,q] = sum(t if t <= q: X[m,t])", "f32", "m=2,q=70,t=70", "m=64,q=4096,t=4096"},
+         {"Y[m/4] = sum(m: exp(X[m] - max(m: X[m])))", "f32", "m=9", ""},
          {"S[] = sum(i: A[i,i])", "f64", "i=300", "i=4096"}});
 }
 
@@ -73,6 +74,14 @@ TEST_CASE("norms, their gradients and quantisation") {
           "m=5,k=300", "m=8192,k=8192", "types.Q = 'e4m3fnuz'"},
          {"S[] = max(m, k: abs(X[m,k])) / 127\nQ[m,k] = X[m,k] / S[]", "f32", "m=50,k=300",
           "m=8192,k=8192", "types.Q = 'i8'"}});
+}
+
+TEST_CASE("writes that are shifted, or that data decides") {
+  check({{"D[n - 5] = s1 * X[n]", "f32", "n=7", "", "types.D = 'f32[n]'"},
+         {"To[k/32] = mean(k: X[k])\nD[k % 16] = X[k] - To[k/32]", "f32", "r=6", "",
+          "sizes.k = 4\ntypes.D = 'f32[r]'"},
+         {"D[m,n] = sum(A[m,k] * B[n,k]) if n < L[m]", "f16", "m=40,n=9,k=20", "",
+          "types.L = 'i32'"}});
 }
 
 TEST_CASE("windows") {
@@ -123,4 +132,6 @@ TEST_CASE("what does not fit the registers gets a smaller tile") {
          {fmt::format("Y[{0}] = 2 * X[{0}]", indices), "f32",
           "i0=2" + repeated(12, ",i{}=1") + ",i13=3,i14=5", ""},
          {"Y[i] = " + repeated(18, "gelu(") + "X[i]" + repeated(18, ")"), "f32", "i=100", ""}});
+  check({{fmt::format("Y[{0}] = 2 * X[{0}]", "i0" + repeated(31, ",i{}")), "f32",
+          "i0=2" + repeated(30, ",i{}=1") + ",i31=5", ""}});
 }

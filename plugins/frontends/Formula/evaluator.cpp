@@ -32,8 +32,8 @@ void Evaluator::store(const Statement& statement, Coord tensor) {
                                      : graph_.boolean(true);
   // The last block of an index may be cut short, and only a plain subscript sees to that.
   for (const formula::Index& own : statement.space)
-    if (const Expr at = scope.indices.at(own.name); !statement.is_plain && !coordinate_of(at))
-      happens = happens & less(at, tensors_.size_of({own.name}));
+    if (!statement.is_plain && block_read_by(statement, own.name) > 1)
+      happens = happens & less(scope.indices.at(own.name), tensors_.size_of({own.name}));
   if (!happens.is(1)) {
     if (index.empty()) {
       tensor = with_one_axis(tensor);

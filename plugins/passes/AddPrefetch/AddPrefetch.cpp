@@ -227,7 +227,7 @@ bool pipeline_loops_in(Graph graph, const Region& region) {
   for (const Op op : region.ops()) {
     if (op.is("ForLoop"))
       found |= load_all_steps_first(op);
-    if (is_stepping_loop(op)) {
+    if (is_stepping_loop(op) && op.connection("counter").size().facts().max > 1) {
       found = true;
       if (pipeline(graph, op))
         continue;

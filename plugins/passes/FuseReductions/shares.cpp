@@ -31,6 +31,9 @@ struct Work {
     terms = results * clamped_count(graph, shape.over) / workgroups;
   }
 
+  int64_t most_terms() const {
+    return clamped_count(graph, shape.over).facts().max * (is_across() ? usual_width : 1);
+  }
   bool is_across() const { return is_in(shape.kept, order.back()); }
 
   Graph graph;
@@ -83,7 +86,7 @@ bool wants_shares(const Values& values, Op reduce, bool is_reread) {
   const std::optional<int64_t> workgroups = expected_value(work.workgroups);
   const std::optional<int64_t> terms = expected_value(work.terms);
   if ((workgroups && *workgroups * (is_reread ? 4 : 2) >= work.units) ||
-      terms.value_or(work.terms.facts().max) <= long_share)
+      terms.value_or(work.most_terms()) <= long_share)
     return false;
   const auto& [kept, over] = work.shape;
   return workgroups || (kept.size() == 1 && (work.is_across() || over.size() > 1));

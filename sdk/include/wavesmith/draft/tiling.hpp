@@ -171,9 +171,9 @@ inline void cut_axis(Coord axis, Coord block, const std::vector<Op>& ops) {
   if (!inner)
     detail::mark_inside(ops, axis);
   replace_axes(ops, {{axis, inner}});
-  std::set<Coord> masked;
+  std::set<Coord> masked; // one mask serves all the contractions that share an operand
   for (const auto& [op, role] : loose)
-    if (!masked.contains(op.connection(role))) {
+    if (!op.is("TensorContraction") || !masked.contains(op.connection(role))) {
       detail::add_mask(op, role, less(axis, axis.size()));
       masked.insert(op.connection(role));
     }
