@@ -80,7 +80,15 @@ int64_t Tiles::length_of(Expr value) {
 }
 
 void Tiles::store(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value) {
-  const Coord tile = assign(tensor.name(), axes, convert(tensor.type(), value));
+  value = convert(tensor.type(), value);
+  // A tile takes the order of the one tensor that it goes to or comes from.
+  const auto is_its_value = [&](const auto& kept) { return Expr(kept.second) == value; };
+  const auto is_stored = [&](Op store) { return Expr(store.connection("tile")) == value; };
+  const bool is_at_hand = std::ranges::any_of(kept_, is_its_value) &&
+                          std::ranges::none_of(stores_, is_stored) &&
+                          is_same_set(axes_in({value}), axes);
+  const Coord tile =
+      is_at_hand ? coordinate_of(value).set("axes", axes) : assign(tensor.name(), axes, value);
   stores_.push_back(add_access(kernel_.body(), "StoreTiled", tile, tensor, index));
 }
 

@@ -130,13 +130,20 @@ inline void unfold(Edge folding, Expr start, Expr inner, const std::vector<Op>& 
   const Axes indices = folding.outputs();
   const int64_t last = inner.facts().max;
   folding.erase();
+  // With a name, it is worked out only once.
+  const auto named = [&](Coord index, Expr value) {
+    const Coord shared = graph.add_dimension(index.name() + "_start", value.like(INT32_MAX));
+    graph.add_edge("Map", {shared}, {value});
+    return Expr(shared);
+  };
   start = within(start, 0, INT32_MAX);
   for (const Coord index : indices | std::views::drop(1) | std::views::reverse) {
-    const Expr place = start % index.size() + inner;
-    graph.add_edge("Map", {index}, {place % index.size()});
+    const Expr size = maximum(index.size(), 1); // spares each division its test for 0
+    const Expr place = named(index, start % size) + inner;
+    graph.add_edge("Map", {index}, {place % size});
     mark_inside(ops, index);
-    inner = within(place / index.size(), 0, last);
-    start = start / index.size();
+    inner = within(place / size, 0, last);
+    start = named(index, start / size);
   }
   graph.add_edge("Map", {indices.front()}, {start + inner});
 }
