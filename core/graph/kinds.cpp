@@ -23,12 +23,12 @@ std::vector<OpKind> make_op_kinds() {
   const Kinds macro{"MacroTile"};
   const Kinds tensor{"Tensor"};
   const Kinds lds{"LDS"};
-  const Rules access{{"index", Indices},     {"position", Index},    {"slot", Index},
-                     {"inside", Flags},      {"whole", Positive},    {"max_stride", Indices},
-                     {"width", Positive},    {"base", Index},        {"offset", Index},
-                     {"immediate", Integer}, {"limit", Positive},    {"valid", Condition},
-                     {"destination", Index}, {"bit", Index},         {"aligned", Positive},
-                     {"overrun", Positive},  {"instruction", String}};
+  const Rules access{{"index", Indices},     {"position", Index},      {"slot", Index},
+                     {"inside", Flags},      {"whole", Positive},      {"max_stride", Indices},
+                     {"width", Positive},    {"base", Index},          {"offset", Index},
+                     {"immediate", Integer}, {"limit", Positive},      {"valid", Condition},
+                     {"destination", Index}, {"bit", Index},           {"aligned", Positive},
+                     {"overrun", Positive},  {"max_offset", Positive}, {"instruction", String}};
   const auto access_of = [&](const char* name, std::vector<Role> roles) {
     return OpKind{name, std::move(roles), access, 0, false, {Trait::access}};
   };
@@ -39,6 +39,7 @@ std::vector<OpKind> make_op_kinds() {
        {{"waves", Positive, required},
         {"grid", Indices, required},
         {"provisional", Bool, watched},
+        {"unplanned", Bool, watched},
         {"can_shrink", Bool, watched}},
        1},
       {"ForLoop",
@@ -48,9 +49,10 @@ std::vector<OpKind> make_op_kinds() {
         {"unroll", Positive, watched},
         {"parallel", Bool, watched},
         {"tail", Bool, watched},
+        {"keeps_masks", Bool, watched},
         {"scheduled", Bool, watched}},
        1},
-      {"Conditional", {}, {{"condition", Condition, required}}, 2},
+      {"Conditional", {}, {{"condition", Condition, required}, {"optional", Bool, watched}}, 2},
       {.name = "Assign",
        .roles = {writes("result", {"MacroTile", "WaveTile", "Variable"})},
        .attributes = {{"value", Expr, required}},
@@ -65,7 +67,10 @@ std::vector<OpKind> make_op_kinds() {
       {"TensorContraction", {updates("accumulator", macro), reads("a", macro), reads("b", macro)}},
       {"Reduce",
        {updates("result", tiles), names("tile", tiles)},
-       {{"by", String, required}, {"factors", Exprs, required}, {"where", Condition, watched}}},
+       {{"by", String, required},
+        {"factors", Exprs, required},
+        {"where", Condition, watched},
+        {"share", Index, watched}}},
       {"Shuffle", {writes("result", wave), reads("source", wave)}, {{"flip", Positive, required}}},
       {"Multiply",
        {updates("accumulator", wave), reads("a", wave), reads("b", wave), may_read("a_scale", wave),
