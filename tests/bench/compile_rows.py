@@ -66,7 +66,7 @@ def print_against_triton(table: Table, peers: list[Peer], out: Path) -> None:
         for peer in peers:
             with table.attempt(peer.name):
                 if peer.name not in rounds:
-                    rounds[peer.name] = [(our_cost(peer, out), triton_cost(peer, out))
+                    rounds[peer.name] = [(our_cost(peer, out), triton_cost(peer, out.with_name("triton")))
                                          for _ in range(ROUNDS)]
                 pairs = [(getattr(a, part), getattr(b, part)) for a, b in rounds[peer.name]]
                 ratio = median(theirs / ours for ours, theirs in pairs)

@@ -60,7 +60,10 @@ Expr unary(Kind kind, Expr x) {
   case Kind::Relu: return binary(Kind::Max, x, x.like(0));
   case Kind::Floor: return whole(WS_FLOOR, x);
   case Kind::Round: return whole(WS_ROUND, x);
-  case Kind::Gelu: return real(0.5) * x * (1 + of(WS_ERF, x * real(std::numbers::sqrt2 / 2)));
+  case Kind::Gelu: {
+    const Expr half = real(0.5) * x;
+    return half + half * of(WS_ERF, x * real(std::numbers::sqrt2 / 2));
+  }
   case Kind::Silu: return x / (1 + of(WS_EXP, of(WS_NEG, x)));
   case Kind::Sigmoid: return 1 / (1 + of(WS_EXP, of(WS_NEG, x)));
   case Kind::Tanh: return of(WS_TANH, x);

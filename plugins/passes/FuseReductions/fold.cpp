@@ -40,9 +40,8 @@ void fold_side(Op kernel, const Axes& axes) {
   if (axes.size() < 2)
     return;
   const std::optional<int64_t> size = expected_size(axes.back());
-  // Folding costs a division for each row. Of two unknown sizes the last may well be long, but
-  // hardly of three.
-  const bool is_short = size ? wastes_tiles(*size, large_tile) : axes.size() > 2;
+  // Folding costs a division for each row, which is little beside a tile that is nearly empty.
+  const bool is_short = !size || wastes_tiles(*size, large_tile);
   if (has_vectors_along(kernel.descendants(), axes.back()) ? size && *size < thin_tile : is_short)
     fold(kernel, axes);
 }
