@@ -49,6 +49,10 @@ public:
         kernel_(draw(random_, machine_)), options_(draw_options(random_, kernel_)),
         data_(draw_data(random_, kernel_, options_)) {
     folder_.write("drawn.toml", kernel_.text());
+    may_not_fit_ = options_.may_not_fit();
+    // Large tiles are nearly empty at these sizes, and slow to check, above all in the interpreter.
+    if (kernel_.family == Family::general && random_.percent(machine_.name == "sm_90" ? 95 : 40))
+      options_.settings.emplace("ChooseTiling", fmt::format("shrink={}", random_.between(3, 7)));
   }
 
   void check(Tally& tally) {
@@ -60,7 +64,7 @@ public:
       data_.alias_flag.clear();
       emulated = run(flags);
     }
-    if (emulated.status == 2 && options_.may_not_fit() &&
+    if (emulated.status == 2 && may_not_fit_ &&
         std::regex_search(emulated.json().string("/error/message"), known_refusal)) {
       ++tally.refused;
       if (std::getenv("WAVESMITH_SHOW_REFUSALS") != nullptr)
@@ -144,6 +148,7 @@ private:
   Kernel kernel_;
   Options options_;
   Data data_;
+  bool may_not_fit_ = false;
   TemporaryFolder folder_;
 };
 
