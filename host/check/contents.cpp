@@ -142,8 +142,10 @@ void check_file_survived(const Layout& layout, const NpyArray& file, const unsig
 
 std::vector<double> draw_scalars(const Problem& problem, Numbers numbers) {
   std::vector<double> values(problem.scalars.size());
-  for (size_t i = 0; i < values.size(); ++i)
-    values[i] = problem.scalars[i] ? *problem.scalars[i] : draw_scalar(problem, numbers, i);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const std::optional<double>& given = problem.scalars[i];
+    values[i] = given ? *given : draw_scalar(problem, numbers, i);
+  }
   return values;
 }
 

@@ -84,6 +84,7 @@ std::vector<std::optional<int64_t>> read_sizes(const Problem& problem, const Dat
   const std::vector<formula::Size>& sizes = problem.signature.sizes;
   OpenSizes values = sizes_in_flag(problem.signature, "--size", flags.sizes);
   std::vector<std::string> sources;
+  sources.reserve(sizes.size());
   for (const formula::Size& size : sizes)
     sources.emplace_back(size.fixed ? "the kernel file" : "--size");
   // A divided index only bounds its size, so it has the last word.

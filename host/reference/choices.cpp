@@ -26,7 +26,7 @@ bool may_differ(Kind kind, double a, double ea, double b, double eb) {
     return false;
   if (kind == Kind::And || kind == Kind::Or) {
     const double decisive = kind == Kind::Or ? 1 : 0;
-    return !(ea == 0 && a == decisive) && !(eb == 0 && b == decisive);
+    return (ea != 0 || a != decisive) && (eb != 0 || b != decisive);
   }
   if (kind == Kind::Not || std::isinf(ea + eb))
     return true;

@@ -48,7 +48,7 @@ Liberties::Liberties(const formula::Signature& formula) : formula_(formula) {
 const Node& Liberties::resolved(const Node& node) const {
   const formula::Statement* earlier =
       node.kind == Kind::Access ? formula_.definition(node.name) : nullptr;
-  return earlier == nullptr ? node : resolved(earlier->value);
+  return *(earlier == nullptr ? &node : &resolved(earlier->value));
 }
 
 void Liberties::note_sources(const Node& node) {

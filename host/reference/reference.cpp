@@ -115,6 +115,7 @@ private:
     const Term condition = statement.condition ? translator.condition(*statement.condition)
                                                : Term::constant(1, WS_BOOL);
     std::vector<Term> subscripts;
+    subscripts.reserve(statement.target.operands.size());
     for (const Node& subscript : statement.target.operands)
       subscripts.push_back(translator.subscript(subscript));
     Cursor cursor(translator.sizes().size());

@@ -76,6 +76,7 @@ Translator::Translator(const Evaluation& evaluation, const formula::Statement& s
 
 Space Translator::space() const {
   std::vector<size_t> indices;
+  indices.reserve(statement_.space.size());
   for (const auto& [name, length] : statement_.space)
     indices.push_back(length == 1 ? place_of(name) : block_place_of(name));
   return {indices, sizes_};
@@ -132,6 +133,7 @@ Term Translator::subscript(const Node& node) const {
   if (node.operands.empty())
     return Term::constant(leaf_value(node), WS_I64);
   std::vector<Term> operands;
+  operands.reserve(node.operands.size());
   for (const Node& operand : node.operands)
     operands.push_back(subscript(operand));
   return Term::apply({node.kind, WS_I64}, std::move(operands));
@@ -204,6 +206,7 @@ Term Translator::operation(const Node& node, bool may_flush) {
     operation.liberty = Liberty::Exponent;
   }
   std::vector<Term> operands;
+  operands.reserve(node.operands.size());
   for (size_t i = 0; i < node.operands.size(); ++i)
     operands.push_back(
         as(operand_type(node, i), node.operands[i], may_flush && keeps_operands(node.kind)));

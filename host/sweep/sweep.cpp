@@ -126,7 +126,8 @@ void Sweep::check_leaders(Workers& workers) {
           ledger_.keep(leader, Record(ending.text));
         ledger_.update_twins(leader);
       };
-      progress_->show("variants; checking the fastest fully", done_, expected_, examined_);
+      if (progress_)
+        progress_->show("variants; checking the fastest fully", done_, expected_, examined_);
       const Flags flags = recipes_.flags(leader);
       workers.start([&] { return examine_fully(flags); }, finish);
     }

@@ -101,7 +101,8 @@ class Kernel:
         slots = {name: node.slot for name, node in file.program.parameters.items()}
         self._workspace_slot = slots["workspace"]
         self._scalars = [
-            (name, slots[name], _scalar_reader(name, type_)) for name, type_ in signature.scalars.items()
+            (name, slots[name], _scalar_reader(name, type_))
+            for name, type_ in signature.scalars.items()
         ]
         self._addresses = [(tensor.name, slots[tensor.name]) for tensor in signature.tensors]
         self._aligns = [max(tensor.align, BITS[tensor.type] // 8) for tensor in signature.tensors]
@@ -204,7 +205,8 @@ class Kernel:
             if address % self._aligns[i] != 0:
                 raise ArgumentError(
                     f"{name} is at {address:#x}, not at a multiple of {self._aligns[i]} bytes"
-                    + (", as [assume] promises" if self._aligns[i] == signature.tensors[i].align else "")
+                    + (", as [assume] promises"
+                       if self._aligns[i] == signature.tensors[i].align else "")
                 )
             if layout.is_empty[i] or (name in file.read_if and not values[file.read_if[name].slot]):
                 continue
@@ -255,7 +257,8 @@ class Kernel:
         scratch = footprint(needed)
         for i, address in used.items():
             if overlap(scratch, values[self._workspace_slot], layout.footprints[i], address):
-                raise ArgumentError(f"the workspace could overlap {self._signature.tensors[i].name}")
+                name = self._signature.tensors[i].name
+                raise ArgumentError(f"the workspace could overlap {name}")
 
     def _dispatch(self, launch: Launch, values: list[Any]) -> Dispatch:
         grid = tuple([values[slot] for slot in launch.grid])

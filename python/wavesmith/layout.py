@@ -104,7 +104,7 @@ def _is_dense(row_bytes: int, outer: Sequence[tuple[int, int]]) -> bool:
 class _Extent(NamedTuple):
     """What a tensor's axis, or the call itself, says of a size."""
 
-    index: Index
+    axis: Index
     length: int
     source: str
     packed: int = 1

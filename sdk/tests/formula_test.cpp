@@ -199,7 +199,7 @@ TEST_CASE("A power binds tighter than a minus sign, and comparisons chain") {
   CHECK(value("not X[i] < 1 and i or 0").operands[0].operands[0].kind == Kind::Not);
   std::string nested = "X[i]";
   for (int depth = 0; depth < 40; ++depth)
-    nested = "0 < (" + nested + ") < 1";
+    nested = fmt::format("0 < ({}) < 1", nested);
   CHECK_CONTAINS(refusal("Y[i] = " + nested), "at most 500 terms");
 }
 

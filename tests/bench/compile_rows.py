@@ -66,7 +66,8 @@ def print_against_triton(table: Table, peers: list[Peer], out: Path) -> None:
         for peer in peers:
             with table.attempt(peer.name):
                 if peer.name not in rounds:
-                    rounds[peer.name] = [(our_cost(peer, out), triton_cost(peer, out.with_name("triton")))
+                    theirs = out.with_name("triton")
+                    rounds[peer.name] = [(our_cost(peer, out), triton_cost(peer, theirs))
                                          for _ in range(ROUNDS)]
                 pairs = [(getattr(a, part), getattr(b, part)) for a, b in rounds[peer.name]]
                 ratio = median(theirs / ours for ours, theirs in pairs)

@@ -20,7 +20,8 @@ class Formula:
     def kernel(self, scratch: Path) -> Kernel:
         kinds = self.types.split()
         names = [name for name in "ABCD" if f"{name}[" in self.compute]
-        types = [f"types.{name} = '{kinds[min(i, len(kinds) - 1)]}'" for i, name in enumerate(names)]
+        types = [f"types.{name} = '{kinds[min(i, len(kinds) - 1)]}'"
+                 for i, name in enumerate(names)]
         file = scratch / "formula.toml"
         file.write_text("\n".join(["name = 'formula'", f"compute = {json.dumps(self.compute)}",
                                    *types, self.more]))

@@ -98,7 +98,8 @@ def others() -> list[Case]:
 
 def reductions() -> list[Case]:
     """`run` also tries a mean far above the spread, wherever a mean is subtracted."""
-    rows = [f"m={m},k={k}{tuning}" for m, k in [(301, 1), (301, 3), (37, 8191), (37, 8192), (3, 131072)]
+    rows = [f"m={m},k={k}{tuning}"
+            for m, k in [(301, 1), (301, 3), (37, 8191), (37, 8192), (3, 131072)]
             for tuning in ("", f" --for-size m={m},k={k}")]
     statistics = Formula("D[m,n] = sum(A[m,k] * B[n,k])\nS[n] = mean(m: D[m,n])\n"
                          "R[m] = min(n: D[m,n])", "bf16: A B D; f32: S R")

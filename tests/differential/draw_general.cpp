@@ -250,7 +250,7 @@ private:
     for (std::vector<Result>* results : {&unread_, &read_})
       if (const auto found = std::ranges::find_if(*results, fits);
           found != results->end() && (results == &unread_ || random_.percent(30))) {
-        const Result result = *found;
+        const Result result = std::move(*found);
         results->erase(found);
         read_.push_back(result);
         return result.read;

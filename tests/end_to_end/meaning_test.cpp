@@ -31,7 +31,7 @@ double first_element(const std::string& npy) {
                        : contains(npy, "'<f2'") ? WS_F16
                        : contains(npy, "'<i4'") ? WS_I32
                                                 : WS_F32;
-  return read_element(type, npy.data() + npy.find("\n", npy.find('}')) + 1, 0);
+  return read_element(type, npy.data() + npy.find('\n', npy.find('}')) + 1, 0);
 }
 
 void check(const std::vector<Case>& cases, const std::vector<std::string>& ways = {""}) {

@@ -89,7 +89,8 @@ class Launchers:
         return [-(-sizes[index.name] // index.divisor) for index in tensor.indices]
 
     def python(self, call: Call) -> str:
-        arguments = {name: call[name] for name in call.keys() & {*self.signature.scalars, *self.signature.extents}}
+        numbers = {*self.signature.scalars, *self.signature.extents}
+        arguments = {name: call[name] for name in call.keys() & numbers}
         for tensor in self.signature.tensors:
             shape = self.shape(tensor, call)
             strides = [call[tensor.stride_name(axis)] for axis in range(len(shape) - 1)]

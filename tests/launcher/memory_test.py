@@ -42,7 +42,8 @@ def overlaps(tensors: list[Tensor], call: Call) -> bool:
 
 def scatter(launchers: Launchers, draw: random.Random) -> Call:
     """Small tensors close together. An output's axes nest, in any order; an input's need not."""
-    call = launchers.call({name: draw.choice([1, 2, 3, 3, 4]) for name in launchers.signature.sizes})
+    call = launchers.call({name: draw.choice([1, 2, 3, 3, 4])
+                           for name in launchers.signature.sizes})
     gaps = draw.choice([8, 40, 200])
     for tensor in launchers.signature.tensors:
         shape, per_byte = shape_of(tensor, call), max(8 // BITS[tensor.type], 1)

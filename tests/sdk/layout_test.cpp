@@ -49,6 +49,7 @@ public:
   }
   std::vector<std::vector<Point>> all_points() const {
     std::vector<std::vector<Point>> all;
+    all.reserve(entries.size());
     for (const auto& [first, second] : entries)
       all.push_back(points(graph().parse(first), graph().parse(second)));
     return all;

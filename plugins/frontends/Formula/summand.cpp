@@ -190,7 +190,7 @@ const Node& written_out(const Formula& formula, const Node& node) {
   const bool is_as_defined = statement != nullptr && has_subscripts(node, statement->space) &&
                              std::ranges::count(statement->space, 1, &formula::Index::divisor) ==
                                  std::ssize(node.operands);
-  return is_as_defined ? written_out(formula, statement->value) : node;
+  return *(is_as_defined ? &written_out(formula, statement->value) : &node);
 }
 
 } // namespace wavesmith::frontend

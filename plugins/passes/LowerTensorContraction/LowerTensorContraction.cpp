@@ -176,6 +176,7 @@ private:
     const Region step = contraction_.region();
     std::vector<std::array<Input, 2>> inputs;
     std::vector<Op> multiplies;
+    inputs.reserve(contractions.size());
     for (const Op contraction : contractions)
       inputs.push_back({input_of(contraction, rows), input_of(contraction, columns)});
     for (const Op contraction : contractions) {

@@ -23,7 +23,7 @@ public:
   void collect(const Site& site) {
     site.for_each_strip([&](Mask lanes) {
       if (reduction_.spread)
-        lanes = not_yet_counted(site, lanes);
+        lanes = not_yet_counted(site, reduction_.spread->term, lanes);
       const Values where = site.evaluate(reduction_.where);
       factors_.clear();
       for (const Formula& factor : reduction_.factors)
@@ -75,9 +75,9 @@ private:
   }
 
   /// Several lanes may hold one point.
-  Mask not_yet_counted(const Site& site, Mask lanes) {
-    const Values exists = site.evaluate(reduction_.spread->term.exists);
-    const Values number = site.evaluate(reduction_.spread->term.number);
+  Mask not_yet_counted(const Site& site, const Point& term, Mask lanes) {
+    const Values exists = site.evaluate(term.exists);
+    const Values number = site.evaluate(term.number);
     Mask first = 0;
     for_each_lane(lanes, [&](int lane) {
       if (exists.integer(lane) != 0 && counted_.insert(number.integer(lane)).second)

@@ -33,7 +33,7 @@ TEST_CASE("the quotients keep every bit, even where an f32 reciprocal would over
   const TemporaryFolder folder;
   for (const std::string temperature : {"41", "-0.7", "2e-39", "0", "inf"}) {
     CAPTURE(temperature);
-    const std::string flags = size + " --arg temperature=" + temperature + " --output Y=";
+    const std::string flags = fmt::format("{} --arg temperature={} --output Y=", size, temperature);
     run(false, flags + quote(folder.path("divided.npy")));
     run(true, flags + quote(folder.path("multiplied.npy")));
     CHECK((folder.read("divided.npy") == folder.read("multiplied.npy")));

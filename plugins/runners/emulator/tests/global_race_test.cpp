@@ -121,9 +121,9 @@ TEST_CASE("global_race: data may be handed over with fences and an atomic") {
       {"global_atomic_add v4, v2, s[6:7]", "global_atomic_add v5, v4, v2, s[6:7] sc0"},
       {"global_store_dword v4, v2, s[6:7] sc1", "global_load_dword v5, v4, s[6:7] sc1"}};
   for (const auto& [give, take] : signals) {
-    const std::string kernel =
-        either(store + "\n buffer_wbl2 sc1\n s_waitcnt 0\n" + one_lane + give,
-               one_lane + take + landed + "buffer_inv sc1" + all_lanes + load_and_use);
+    const std::string kernel = either(
+        fmt::format("{}\n buffer_wbl2 sc1\n s_waitcnt 0\n{}{}", store, one_lane, give),
+        fmt::format("{}{}{}buffer_inv sc1{}{}", one_lane, take, landed, all_lanes, load_and_use));
     CHECK(run({kernel}, launch).summary() == "");
     for (const std::string& needed :
          std::vector<std::string>{"buffer_wbl2 sc1", "s_waitcnt 0", give, take, "buffer_inv sc1"}) {

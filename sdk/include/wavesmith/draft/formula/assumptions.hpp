@@ -23,7 +23,7 @@ inline Size& size_named(Formula& formula, std::string_view name, const std::stri
 inline void fix_size(Formula& formula, std::string_view name, int64_t value) {
   const std::string key = fmt::format("sizes.{}", name);
   Size& size = size_named(formula, name, key);
-  if (size.fixed.value_or(value) != value)
+  if (size.fixed && *size.fixed != value)
     throw KeyError(key, fmt::format("{} has the size of {}, which is fixed at {}", name, size.name,
                                     *size.fixed));
   size.fixed = value;

@@ -129,7 +129,7 @@ private:
     Node node = start(Kind::Not);
     Scanner ahead = in_;
     if (has(declared_, "not") || !ahead.accept("not") ||
-        !(is_letter(ahead.peek()) || is_digit(ahead.peek()) || ahead.peek() == '('))
+        (!is_letter(ahead.peek()) && !is_digit(ahead.peek()) && ahead.peek() != '('))
       return comparison();
     in_ = ahead;
     return prefixed(std::move(node), &Parser::negation);
