@@ -72,6 +72,8 @@ TEST_CASE("norms, their gradients and quantisation") {
           "bf16", "m=40,k=130", "m=16384,k=4096"},
          {"S[m,k/128] = max(k: abs(X[m,k])) / 240\nQ[m,k] = X[m,k] / S[m,k/128]", "f32",
           "m=5,k=300", "m=8192,k=8192", "types.Q = 'e4m3fnuz'"},
+         {"To[k/4] = max(k: X[k])\nD[k] = 2 * W[k]\nE[k] = Y[k] / To[k/4]", "f32",
+          "k=90 --alias D=Y", ""},
          {"S[] = max(m, k: abs(X[m,k])) / 127\nQ[m,k] = X[m,k] / S[]", "f32", "m=50,k=300",
           "m=8192,k=8192", "types.Q = 'i8'"}});
 }

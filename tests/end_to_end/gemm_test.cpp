@@ -194,7 +194,7 @@ TEST_CASE("a kernel that the large tile has no registers for gets a smaller one"
   CHECK_RIGHT(retried);
   CHECK_FALSE(retried.json().boolean("/passes/2/options/large"));
   CHECK_CONTAINS(retried.err, "starting again");
-  const Outcome insisted = run_wavesmith(command + "--set ChooseTiling.large=true");
+  const Outcome insisted = run_wavesmith(command + "--set 'ChooseTiling.tile=[256,256,64]'");
   CHECK(insisted.status == 2);
   CHECK_CONTAINS(insisted.err, "out of vector registers");
 }

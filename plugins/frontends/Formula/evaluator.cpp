@@ -64,15 +64,19 @@ Scope Evaluator::scope_of(const Statement& statement, Axes& axes) {
   return scope;
 }
 
-/// The size of the blocks of a reduction that the statement reads along an index, or 1.
+/// The size of the blocks of a reduction that the statement reads along an index, or 1. Statements
+/// with the same indices all go alike, so that they share a kernel and may work in place.
 int64_t Evaluator::block_read_by(const Statement& statement, const std::string& index) {
   int64_t block = 1;
-  formula::walk(statement.value, [&](const Node& node) {
+  const auto note = [&](const Node& node) {
     const Statement* writer = node.kind == Kind::Access ? formula_.definition(node.name) : nullptr;
     if (writer != nullptr && has_subscripts(node, writer->space) && holds_reduction(*writer))
       for (const formula::Index& own : writer->space)
         block = own.name == index && block == 1 ? own.divisor : block;
-  });
+  };
+  for (const Statement& other : formula_.statements)
+    if (std::ranges::is_permutation(other.space, statement.space))
+      formula::walk(other.value, note);
   return block;
 }
 

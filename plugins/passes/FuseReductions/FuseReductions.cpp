@@ -13,6 +13,12 @@ using namespace wavesmith::fusion;
 
 namespace {
 
+/// An index that goes block by block has two axes, and a constant subscript has none.
+std::pair<size_t, size_t> rank_of(Op store) {
+  const size_t axes = axes_of_access(store).size();
+  return {std::min(axes, store.get("index").items().size()), axes};
+}
+
 class Planner {
 public:
   explicit Planner(Op kernel)
@@ -21,7 +27,7 @@ public:
   /// An output may be the memory of an input that only outputs of its own or a lower rank depend
   /// on. So outputs are stored last, and by rank.
   void run(bool is_last) {
-    std::ranges::stable_sort(outputs_, {}, [](Op store) { return axes_of_access(store).size(); });
+    std::ranges::stable_sort(outputs_, {}, rank_of);
     for (const Op contraction : of_kind(values_.ops(), "TensorContraction"))
       reduce_in_epilogue(contraction);
     for (const Op store : Ops(outputs_.rbegin(), outputs_.rend()))

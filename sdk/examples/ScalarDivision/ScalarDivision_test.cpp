@@ -29,9 +29,9 @@ TEST_CASE("the kernel executes under half as many vector instructions") {
   CHECK(2 * run(true, size).integer("/executed/valu") < run(false, size).integer("/executed/valu"));
 }
 
-TEST_CASE("the quotients keep every bit, even where an f32 reciprocal would overflow") {
+TEST_CASE("the quotients keep every bit, even where an f32 reciprocal would be subnormal") {
   const TemporaryFolder folder;
-  for (const std::string temperature : {"41", "-0.7", "2e-39", "0", "inf"}) {
+  for (const std::string temperature : {"41", "-0.7", "3e38", "0", "inf"}) {
     CAPTURE(temperature);
     const std::string flags = fmt::format("{} --arg temperature={} --output Y=", size, temperature);
     run(false, flags + quote(folder.path("divided.npy")));
