@@ -103,6 +103,8 @@ def reductions() -> list[Case]:
             for tuning in ("", f" --for-size m={m},k={k}")]
     statistics = Formula("D[m,n] = sum(A[m,k] * B[n,k])\nS[n] = mean(m: D[m,n])\n"
                          "R[m] = min(n: D[m,n])", "bf16: A B D; f32: S R")
+    channels_first = Formula("Y[o,p] = sum(c, r: X[c, p + r - 1] * W[o,c,r])",
+                             "f16[c,p]: X; f16: W Y")
     groups = Formula("Y[m,n] = sum(k: X[m,k] * W[n,k]) if L[m] > n", "f16: X W Y; i32: L")
     return [
         *(case for name in ("add_rmsnorm", "layernorm", "softmax")
@@ -111,6 +113,7 @@ def reductions() -> list[Case]:
         *each("products", "weight_gradient", "b=3,m=333,n=200,k=136"),
         *each("products", "gemm_amax", "m=300,n=521,k=192"),
         *each("products", "conv3x3", "b=3,p=13,q=9,o=136,c=128"),
+        *each("products", channels_first, "o=40,p=300,c=72,r=3 --for-size r=3"),
         *each("products", statistics, "m=300,n=264,k=72"),
         *each("products", groups, "m=70,n=50,k=90"),
         *each("products", "sgemm_column_major", "m=70,n=50,k=90"),

@@ -1,1 +1,1 @@
-wavesmith_add_plugin(ConstantPropagation SOURCES ConstantPropagation.cpp folding.cpp)
+wavesmith_add_plugin(ConstantPropagation SOURCES ConstantPropagation.cpp folding.cpp unread.cpp)

@@ -5,6 +5,7 @@
 // scalar clones what depends on it; the others leave their product in a tile, and their zero arm
 // just clears that tile. Where branches would be in the way, the loads are masked instead.
 #include "folding.hpp"
+#include "unread.hpp"
 
 #include <wavesmith/clone.hpp>
 #include <wavesmith/plugin.hpp>
@@ -49,7 +50,7 @@ public:
     remark_on_savings();
     set_order(region_, region_.ops());
     const bool are_producers_adjacent = sink_producers();
-    record_unread_tensors();
+    record_unread_tensors(dead_, scalar_);
     if (!is_last && are_producers_adjacent && can_split())
       split();
     else if (would_clone_contraction())
@@ -63,25 +64,11 @@ public:
         dead_, [](Op op) { return op.is("TensorContraction") || op.is("Multiply"); });
   }
 
-  /// The tensors that only the vanishing code reads count as empty while the scalar is zero.
   void mask_loads() const {
-    record_unread_tensors();
-    for (const Op load : of_kind(region_.owner().descendants(), "LoadTiled")) {
-      if (!dead_.contains(load))
-        continue;
-      const Coord tensor = load.connection("tensor");
-      const Coord view =
-          graph_.add_coordinate("Tensor", tensor.name(), fields_of(tensor.attributes()));
-      std::vector<Expr> sizes = tensor.get("sizes").exprs();
-      if (sizes.empty()) {
-        sizes.push_back(graph_.integer(1));
-        view.set("strides", sizes);
-        load.set("index", std::vector{0});
-      }
-      sizes.front() = select(equal(scalar_, 0), graph_.integer(0), sizes.front());
-      load.connect("tensor", view.set("sizes", sizes)).unset("inside");
-      graph_.remark("if {} == 0, the loads of {} are masked", scalar_.text(), tensor.name());
-    }
+    record_unread_tensors(dead_, scalar_);
+    for (const Op load : region_.owner().descendants("LoadTiled"))
+      if (dead_.contains(load))
+        mask_load(load, scalar_);
   }
 
 private:
@@ -140,27 +127,6 @@ private:
       }
     }
     return all_sank;
-  }
-
-  /// A tensor that only the vanishing code reads may be null when the scalar is zero.
-  void record_unread_tensors() const {
-    std::map<std::string, Expr> conditions;
-    for (const auto& [name, condition] : graph_.root().get("read_if").entries())
-      conditions.emplace(name, condition.expr());
-    // Several Tensors may be views of one parameter.
-    std::map<std::string, bool> is_unread;
-    for (const auto& [storage, users] : users_by_storage(graph_))
-      if (storage.is("Tensor"))
-        for (const Coord address : references(storage.get("base").expr()))
-          is_unread.emplace(address.name(), true).first->second &=
-              std::ranges::all_of(users, [&](Op op) { return dead_.contains(op); });
-    for (const auto& [name, unread] : is_unread)
-      if (unread) {
-        Expr& condition = conditions.emplace(name, graph_.boolean(true)).first->second;
-        condition = condition & not_equal(scalar_, 0);
-      }
-    if (!conditions.empty())
-      graph_.root().set("read_if", Fields(conditions.begin(), conditions.end()));
   }
 
   /// What stands around a product may vanish with it, but stays if the product is kept in a tile.
@@ -349,6 +315,12 @@ void fold_literals(Op kernel) {
 }
 
 void propagate_constants(Graph graph) {
+  std::vector<Expr> all;
+  for (const Op kernel : graph.ops("Kernel"))
+    if (kernel != graph.ops("Kernel").front())
+      for (const Expr scalar : scalars_of(kernel))
+        add_once(all, scalar);
+  std::ranges::for_each(all, spare_earlier_kernels);
   for (const Op kernel : graph.ops("Kernel")) {
     fold_literals(kernel);
     const std::vector<Expr> scalars = scalars_of(kernel);

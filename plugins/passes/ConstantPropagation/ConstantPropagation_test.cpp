@@ -168,3 +168,19 @@ TEST_CASE("a tensor that is read in two shapes may be null only if neither is re
   CHECK_FALSE(test.graph().root().get("read_if"));
   CHECK_RIGHT(test.interpret("--size k=20 --arg a=0"));
 }
+
+TEST_CASE("a tensor that an earlier kernel reads for a vanishing product may be null too") {
+  for (const char* sum :
+       {"sum(A[k,n] * B[k])", "sum(A[n,j] * B[j,k] * C[k,n])", "max(k: A[k,n]) + sum(k: B[n,k])"}) {
+    CAPTURE(sum);
+    TestGraph test =
+        from_formula(fmt::format("D[n] = s * ({}) + t * E[n]", sum),
+                     fmt::format("A='f32', B='f32', {}D='f32', E='f32', s='f32', t='f32'",
+                                 contains(sum, "C[") ? "C='f32', " : ""));
+    test.apply_until("LowerTile");
+    const std::string size = contains(sum, "j") ? "--size n=5,k=7,j=3" : "--size n=5,k=7";
+    CHECK(count(test, "Kernel") > 1);
+    CHECK_RIGHT(test.interpret(size));
+    CHECK_RIGHT(test.interpret(size + " --arg s=0 --null A --null B"));
+  }
+}

@@ -1,5 +1,6 @@
 #include "folding.hpp"
 
+#include <wavesmith/draft/workspace.hpp>
 #include <wavesmith/rewire.hpp>
 
 namespace wavesmith::folding {
@@ -77,15 +78,21 @@ std::vector<Expr> products_in(Op assign, Expr scalar) {
   return found;
 }
 
-std::set<Op> dead_operations(Op kernel, Expr scalar) {
-  const std::vector<Op> ops = kernel.descendants();
+std::set<Op> dead_operations(Op scope, Expr scalar) {
+  // The workspace matters only to the graph itself.
+  const auto outcome_of = [&](Op op) {
+    const bool stays_inside =
+        scope.is("Root") && op.is("StoreTiled") && is_in_workspace(op.connection("tensor"));
+    return stays_inside ? op.connection("tensor") : result_of(op);
+  };
+  const std::vector<Op> ops = scope.descendants();
   std::set<Op> dead(ops.begin(), ops.end());
   std::set<Coord> needed;
   // Each round revives at least one operation, so updates in place cannot keep it going.
   for (size_t before = 0; before != dead.size();) {
     before = dead.size();
     std::erase_if(dead, [&](Op op) {
-      if (result_of(op) && !needed.contains(result_of(op)))
+      if (const Coord outcome = outcome_of(op); outcome && !needed.contains(outcome))
         return false;
       for (const Coord input : inputs_of(op, scalar))
         needed.insert(origin_of(input, "View"));

@@ -14,7 +14,7 @@ Expr guard_of(Expr product);
 std::vector<Expr> products_in(Op assign, Expr scalar);
 
 /// The operations whose results reach no memory and no branch.
-std::set<Op> dead_operations(Op kernel, Expr scalar);
+std::set<Op> dead_operations(Op scope, Expr scalar);
 
 /// Folds the products away, and puts the constants that registers hold into what reads them.
 void carry_constants(const Region& region, Expr scalar);

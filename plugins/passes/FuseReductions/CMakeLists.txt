@@ -1,1 +1,2 @@
-wavesmith_add_plugin(FuseReductions SOURCES FuseReductions.cpp fold.cpp kernels.cpp products.cpp shares.cpp values.cpp)
+wavesmith_add_plugin(FuseReductions
+  SOURCES FuseReductions.cpp fold.cpp kernels.cpp products.cpp reorder.cpp shares.cpp values.cpp)

@@ -3,6 +3,7 @@
 // them. Whatever fits neither comes from an earlier kernel, through the workspace.
 #include "kernels.hpp"
 #include "products.hpp"
+#include "reorder.hpp"
 #include "shares.hpp"
 
 #include <wavesmith/draft/workspace.hpp>
@@ -216,8 +217,12 @@ private:
 void fuse_reductions(Graph graph) {
   Ops kernels = graph.ops("Kernel");
   std::erase_if(kernels, [](Op kernel) { return !kernel.get("unplanned").boolean_or(false); });
-  for (const Op kernel : kernels)
+  for (const Op kernel : kernels) {
+    for (const Op contraction : kernel.descendants("TensorContraction"))
+      for (const Op copying : reorder_operands(Values(kernel), contraction))
+        Planner(copying).run(false);
     Planner(kernel).run(kernel == kernels.back());
+  }
   if (!kernels.empty())
     erase_unused_tiles(graph);
   const size_t launches = graph.ops("Kernel").size();

@@ -82,3 +82,16 @@ TEST_CASE("the indices of one side count as one, if the last alone would waste i
   CHECK(axes_for(1) == 2);
   CHECK(axes_for(4096) == 3);
 }
+
+TEST_CASE(
+    "operands whose last subscript steps through a window are first copied in another order") {
+  const auto convolution = [](const std::string& x, const std::string& w) {
+    return plan_of(
+        expecting({{"r", 3}}, from_formula(fmt::format("Y[o,p] = sum(c, r: X[{}] * W[{}])", x, w),
+                                           fmt::format("X='f16[{}]', W='f16', Y='f32'",
+                                                       x[0] == 'c' ? "c,p" : "p,c"))),
+        "o=4,p=9,c=5,r=3");
+  };
+  CHECK(convolution("p + r - 1, c", "o,r,c") == "P");
+  CHECK(convolution("c, p + r - 1", "o,c,r") == "  P");
+}
