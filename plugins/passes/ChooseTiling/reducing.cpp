@@ -152,6 +152,9 @@ private:
     };
     Spread& inner = axes_.front();
     if (!inner.is_column) {
+      // Of three rows or more, the innermost is seldom long.
+      if (!inner.size && std::ssize(axes_) - count_columns() > 2)
+        inner.lanes = lanes_across;
       give_to_rows(all);
       if (has_shares_ || !fills_device(4) || (!inner.size && axes_.size() == 2)) {
         for (Spread& spread : axes_)
@@ -163,7 +166,8 @@ private:
     if (inner.is_column && !inner.size && count_columns() > 1)
       inner.lanes = lanes_across;
     const int64_t rounds = fills_device(16) ? usual_rounds : 1;
-    const int64_t for_columns = reuses_loads() && fills_device(16) ? lanes_on_a_line / 2 : all;
+    const int64_t few_lanes = accesses_.size() > 1 ? lanes_on_a_line / 2 : wave / 2;
+    const int64_t for_columns = reuses_loads() && fills_device(16) ? few_lanes : all;
     for (Spread& columns : axes_)
       if (columns.is_column && columns.lanes == 1)
         columns.lanes = lanes_for_columns(columns, std::max<int64_t>(for_columns / threads(), 1),

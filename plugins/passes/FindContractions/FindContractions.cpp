@@ -90,6 +90,17 @@ bool has_instruction(Graph graph, ws_type sum, const std::array<Side, 2>& sides)
       });
 }
 
+/// Many products, each far smaller than a matrix instruction, are better off side by side in lanes.
+bool is_batch_of_tiny(const Reduction& sum, const std::array<Side, 2>& sides) {
+  constexpr double tiny = 8 * 8;
+  constexpr double shallow = 32;
+  constexpr double many = 1024;
+  const Axes kept = sum.kept_axes();
+  const Axes own = joined(without(kept, sides[0].axes()), without(kept, sides[1].axes()));
+  return expected_terms(own) <= tiny && expected_terms(sum.over) <= shallow &&
+         expected_terms(without(kept, own)) >= many;
+}
+
 class Finder {
 public:
   explicit Finder(Op reduce)
@@ -100,7 +111,10 @@ public:
     while (const std::optional<Reduction> inner = inner_sum(sum_))
       take_out(*inner);
     const std::optional<std::array<Side, 2>> sides = sides_of(sum_);
-    if (sides && has_instruction(graph_, sum_.type(), *sides))
+    if (sides && is_batch_of_tiny(sum_, *sides))
+      graph_.remark("the sum over {} stays outside the matrix unit: its matrices are tiny",
+                    sum_.over.back().name());
+    else if (sides && has_instruction(graph_, sum_.type(), *sides))
       contract(*sides);
     else if (sides)
       graph_.remark("the sum over {} stays outside the matrix unit: {} has no instruction for {} "

@@ -64,3 +64,13 @@ TEST_CASE("a condition masks an operand, unless it needs both the row and the co
   CHECK_RIGHT(causal.interpret(ragged));
   CHECK(count(found("D[m,n] = sum(k if k <= m + n: A[m,k] * B[n,k])"), "TensorContraction") == 0);
 }
+
+TEST_CASE("a large batch of tiny products stays outside the matrix unit") {
+  for (const int64_t edge : {4, 16}) {
+    TestGraph test =
+        expecting({{"b", 100000}, {"m", edge}, {"n", edge}, {"k", edge}},
+                  from_formula("D[b,m,n] = sum(A[b,m,k] * B[b,k,n])", "A='f32', B='f32', D='f32'"));
+    test.apply("FindContractions");
+    CHECK(count(test, "Reduce") == (edge == 4 ? 1 : 0));
+  }
+}

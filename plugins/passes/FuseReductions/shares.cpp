@@ -10,7 +10,7 @@ constexpr int64_t workgroups_per_unit = 4;
 constexpr int64_t least_share = 1 << 13; ///< terms, for one workgroup
 /// One workgroup takes about as long over this many terms as two more launches would.
 constexpr int64_t long_share = 1 << 16;
-/// The neighbouring results that one workgroup takes, if the terms lie that way in memory.
+/// The results that one workgroup takes, if it takes several.
 constexpr int64_t usual_width = 256;
 
 Expr clamped_count(Graph graph, const Axes& axes) {
@@ -26,20 +26,23 @@ struct Work {
       : graph(reduce.context()), shape(reduce),
         order(memory_order(values.elementwise_slice({reduce}), joined(shape.kept, shape.over))),
         units(Target(graph)["compute_units"].integer_or(1)) {
+    // Results that share their loads share a workgroup, as do neighbours in memory.
+    const auto has_all_axes = [&](Op load) { return is_subset(order, axes_of_access(load)); };
+    const Ops loads = of_kind(values.elementwise_slice({reduce}), "LoadTiled");
+    width = is_across() || std::ranges::none_of(loads, has_all_axes) ? usual_width : 1;
     const Expr results = clamped_count(graph, shape.kept);
-    workgroups = maximum(ceil_div(results, is_across() ? usual_width : 1), 1);
+    workgroups = maximum(ceil_div(results, width), 1);
     terms = results * clamped_count(graph, shape.over) / workgroups;
   }
 
-  int64_t most_terms() const {
-    return clamped_count(graph, shape.over).facts().max * (is_across() ? usual_width : 1);
-  }
+  int64_t most_terms() const { return clamped_count(graph, shape.over).facts().max * width; }
   bool is_across() const { return is_in(shape.kept, order.back()); }
 
   Graph graph;
   Shape shape;
   Axes order;
   int64_t units;
+  int64_t width = 1; ///< results in a workgroup
   Expr workgroups;
   Expr terms; ///< of each workgroup
 };
