@@ -75,6 +75,10 @@ TEST_CASE("a zero scalar clears its whole product") {
   const TestGraph test = from_formula("Y[n] = a * -X[n] * b", "X='f32', Y='f32', a='f32', b='f32'");
   CHECK_RIGHT(test.interpret("--size n=5 --arg a=0,b=inf --fill X=nan"));
   CHECK_RIGHT(test.interpret("--size n=5 --arg a=inf,b=0 --fill X=nan"));
+  for (const char* reduction : {"mean(n: ", "mean(n if n > 1: ", "sum(n if n > 1: ", "max(n: "})
+    CHECK_RIGHT(
+        from_formula(fmt::format("Y[] = {}X[n] * a)", reduction), "X='f32', Y='f32', a='f32'")
+            .interpret("--size n=5 --arg a=0 --fill X=nan"));
 }
 
 TEST_CASE("factors that do not vary leave the sum") {

@@ -92,7 +92,7 @@ Expr Evaluator::value(const Node& node, const Scope& scope) {
   case Kind::Scalar:
   case Kind::Access: return element(node, subscripts(node, scope));
   case Kind::Multiply:
-  case Kind::Sum: return tiles_.keep_if_long(with_zero_rule(node, scope));
+  case Kind::Sum: return tiles_.keep_if_long(with_zero_rule(node, product(node, scope)));
   default: break;
   }
   if (formula::is_reduction(node.kind))
@@ -217,13 +217,12 @@ Coord Evaluator::place_in_workspace(const Statement& statement) {
   return tensors_.find(key);
 }
 
-Expr Evaluator::with_zero_rule(const Node& node, const Scope& scope) {
-  Expr whole = product(node, scope);
+Expr Evaluator::with_zero_rule(const Node& node, Expr whole) {
   if (node.type == WS_I64)
     return whole;
   std::vector<Expr> guards;
   for (const std::string& name : formula::zero_guards(node))
-    guards.push_back(convert(node.type, read(name, {})));
+    guards.push_back(convert(whole.type(), read(name, {})));
   // The last multiplication can do its own test.
   for (const size_t side : {0, 1})
     if (whole.opcode() == WS_MUL && std::erase(guards, whole.operand(side)) != 0)

@@ -46,8 +46,9 @@ private:
   bool is_shared(const formula::Statement& statement) const;
   Coord place_in_workspace(const formula::Statement& statement);
 
-  Expr with_zero_rule(const Node& node, const Scope& scope);
-  /// The same as written, with no regard to the zero rule.
+  /// `whole`, or 0 if a scalar among the node's factors is.
+  Expr with_zero_rule(const Node& node, Expr whole);
+  /// As written, with no regard to the zero rule.
   Expr product(const Node& node, const Scope& scope);
 
   // reductions.cpp

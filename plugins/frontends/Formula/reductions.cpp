@@ -45,7 +45,8 @@ Expr Evaluator::reduction(const Node& node, const Scope& scope) {
   const Range range = range_of(node, scope);
   switch (node.kind) {
   case Kind::Sum: return total(node, range);
-  case Kind::Mean: return total(node, range) / count(node.type, range);
+  case Kind::Mean:
+    return with_zero_rule(node.operands[0], total(node, range)) / count(node.type, range);
   case Kind::ArgMax: return first_largest(node, range);
   default:
     return tiles_.reduce({node.kind == Kind::Largest ? "max" : "min",
