@@ -150,6 +150,7 @@ TEST_CASE("reductions may be many, nested and conditional, and outputs of any sh
         "T[m] = mean(k: A[m,k])\nD[m,k] = B[m,k] - T[m]", "B[m] = sum(A[m,k])\nD[m,k] = A[m,k]",
         "D[m] = mean(k if k < m: A[m,k] + B[m,k])", "D[m] = argmax(k: A[m,k]) + B[m]",
         "B[m,k/4] = max(k: A[m,k])\nD[m,k] = A[m,k] - B[m,k/4]",
+        "T[m,k] = sum(k: A[m,k]) * B[m,k]\nD[m,k/4] = sum(k: T[m,k])",
         "T[m] = sum(A[m,k])\nD[m] = T[m - 1] + B[m] if m > 1"}) {
     CAPTURE(compute);
     CHECK_RIGHT(from_formula(compute, "A='f16', B='f32', D='f32'").interpret("--size m=5,k=11"));

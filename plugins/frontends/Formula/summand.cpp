@@ -32,6 +32,18 @@ struct Span {
   }
 };
 
+/// In a statement that goes block by block, such a reduction would cover just one block.
+bool reduces_blocked_index(const Formula& formula, const Node& root) {
+  const auto is_over_one = [&](const Node& node) {
+    for (const formula::Statement& statement : formula.statements)
+      for (const formula::Index& index : statement.space)
+        if (index.divisor > 1 && formula::has(node.over, index.name))
+          return true;
+    return false;
+  };
+  return formula::find_node(root, is_over_one) != nullptr;
+}
+
 class Opener {
 public:
   /// With `opens_all`, brackets and temporaries are no barrier, and the result needs a proof.
@@ -188,6 +200,7 @@ Nodes factors_of(const Node& term) {
 const Node& written_out(const Formula& formula, const Node& node) {
   const formula::Statement* statement = formula.definition(node.name);
   const bool is_as_defined = statement != nullptr && has_subscripts(node, statement->space) &&
+                             !reduces_blocked_index(formula, statement->value) &&
                              std::ranges::count(statement->space, 1, &formula::Index::divisor) ==
                                  std::ssize(node.operands);
   return *(is_as_defined ? &written_out(formula, statement->value) : &node);
