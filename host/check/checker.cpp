@@ -61,6 +61,16 @@ std::vector<std::string> Verdict::faults() const {
   return lines;
 }
 
+std::string Verdict::dispute_warning() const {
+  if (excused.empty())
+    return "";
+  return fmt::format(
+      "{} instruction{} a rule that the maker's own kernels break too, so that is no fault in "
+      "code from elsewhere. The first: {}",
+      excused.size(), excused.size() == 1 ? " breaks" : "s break",
+      describe(excused.begin()->second));
+}
+
 std::string Verdict::repeat_flags() const {
   const Outcome* failed = failure();
   return failed == nullptr ? "" : flags_for(failed->setup.problem, real().setup.problem);
@@ -118,7 +128,13 @@ Outcome Checker::run(Setup setup, const core::Step& runner) {
 
 /// Trials order their waves differently, so one fault may be worded in several ways.
 void Checker::add_findings(Outcome& outcome) {
-  const std::vector<Value> findings = findings_of(outcome.result, program_.session.graph());
+  std::vector<Value> findings = findings_of(outcome.result, program_.session.graph());
+  std::erase_if(findings, [&](Value finding) {
+    const bool excused = program_.is_foreign && finding["disputed"];
+    if (excused)
+      verdict_.excused.try_emplace(finding["offset"].integer_or(0), finding);
+    return excused;
+  });
   outcome.ok = findings.empty() && outcome.result.comparison.mismatches == 0;
   const std::set<std::string> earlier = seen_;
   for (const Value finding : findings) {

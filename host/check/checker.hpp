@@ -22,6 +22,8 @@ struct Verdict {
   std::deque<Outcome> trials;
   /// Those of all trials, each once: tables with `kind`, `message` and perhaps `instruction`.
   std::vector<Value> findings;
+  /// The `disputed` findings of foreign code, by offset. They do not count against it.
+  std::map<int64_t, Value> excused;
   Coverage coverage;
 
   const Outcome& whole() const { return trials[0]; }
@@ -33,6 +35,8 @@ struct Verdict {
   Comparison total() const;
   /// What is wrong, a line each.
   std::vector<std::string> faults() const;
+  /// Empty if nothing was excused.
+  std::string dispute_warning() const;
   /// Added to the command, these flags show the first failure again. Empty if there is none.
   std::string repeat_flags() const;
 };

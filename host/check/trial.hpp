@@ -14,9 +14,12 @@ struct Program {
   core::Session& session;
   const core::Step& runner;
   const Launcher& launcher;
-  std::string_view code; ///< empty for a runner of graphs
+  std::string_view code;   ///< empty for a runner of graphs
+  bool is_foreign = false; ///< whether the code is another's work
 
-  Program with(const core::Step& other) const { return {session, other, launcher, code}; }
+  Program with(const core::Step& other) const {
+    return {session, other, launcher, code, is_foreign};
+  }
 };
 
 /// Whether every value fits its place in the launches.

@@ -72,6 +72,8 @@ int run_and_report(Job& job, const Flags& flags, const Request& request, const P
   const TrialResult& real = verdict.real().result;
   Report& report = job.report();
   report.run.emplace(program.runner.name, verdict.real().setup.problem, real, &verdict);
+  if (const std::string warning = verdict.dispute_warning(); !warning.empty())
+    report.warnings.push_back(warning);
   write_files(real.files, {is_npy_file, job.inputs(), flags.force, "not a .npy file"});
   for (const auto& [path, bytes] : real.files)
     report.files.push_back(path);
@@ -125,7 +127,8 @@ int run_compiled(Job& job, const Flags& flags, core::Step runner) {
   const std::string code = read_code(job, code_file);
   job.report().set_code(code);
   runner.label += fmt::format(" (running {})", core::path_in(code_file).string());
-  return run_and_report(job, flags, request, {job.session(), runner, launcher, code});
+  const bool is_foreign = job.session().source().find("built_with") == nullptr;
+  return run_and_report(job, flags, request, {job.session(), runner, launcher, code, is_foreign});
 }
 
 } // namespace

@@ -10,8 +10,8 @@ wavesmith_add_plugin(emulator
     checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
     isa/addressing.cpp isa/control.cpp isa/conversions.cpp isa/cross_lane.cpp isa/ds.cpp
     isa/float_ops.cpp isa/floats.cpp isa/integer_ops.cpp isa/matrix.cpp isa/matrix_product.cpp
-    isa/memory.cpp isa/scalar_alu.cpp isa/spaces.cpp isa/transfer.cpp isa/vector_alu.cpp
-    isa/vector_ops.cpp isa/vector_plan.cpp
+    isa/memory.cpp isa/scalar_alu.cpp isa/scalar_memory.cpp isa/spaces.cpp isa/sparse_matrix.cpp
+    isa/transfer.cpp isa/vector_alu.cpp isa/vector_ops.cpp isa/vector_plan.cpp
   TESTS
     tests/calibration_test.cpp tests/model_launch_test.cpp tests/model_unit_test.cpp
     tests/published_loops.cpp tests/coverage_test.cpp tests/global_race_test.cpp tests/placement_test.cpp

@@ -17,6 +17,9 @@ namespace {
 
 constexpr u64 max_workgroups = 1 << 24;
 constexpr u64 max_launch_instructions = 5'000'000'000;
+constexpr u64 max_waiting_waves = 1 << 13; // each takes a third of a MiB
+// A loop that reads one place again and again may still end by its own count.
+constexpr u64 patience = 1 << 18;
 
 u64 instructions_in(const Counts& counts) {
   return std::reduce(counts.executed.begin(), counts.executed.end());
@@ -50,14 +53,11 @@ public:
     if (end_ > max_workgroups)
       refuse(
           "{} has {} workgroups, and the emulator runs at most {}; use smaller sizes, or --model",
-          dispatch_.kernel.name, end_.load(), max_workgroups);
-    const u64 wanted =
-        options_.threads != 0 ? options_.threads : std::thread::hardware_concurrency();
-    {
-      std::vector<std::jthread> helpers;
-      for (u64 i = 1; i < std::min(wanted, dispatch_.workgroup_count()); ++i)
-        helpers.emplace_back([this] { work(); });
-      work();
+          dispatch_.kernel.name, end_, max_workgroups);
+    while (!failure_ && (next_ < end_ || !waiting_.empty())) {
+      start_workgroups();
+      if (!failure_)
+        resume_waiting();
     }
     if (failure_)
       std::rethrow_exception(failure_);
@@ -71,22 +71,77 @@ private:
     Finding finding;
   };
 
+  // Those that wait for a flag are set aside, and keep their places on the device.
+  void start_workgroups() {
+    const u64 wanted =
+        options_.threads != 0 ? options_.threads : std::thread::hardware_concurrency();
+    const u64 threads =
+        std::min({wanted, end_ - next_, capacity_ - std::min(capacity_, next_ - ended_)});
+    std::vector<std::jthread> helpers;
+    for (u64 i = 1; i < threads; ++i)
+      helpers.emplace_back([this] { work(); });
+    work();
+  }
+
+  std::optional<u64> take_position() {
+    const std::scoped_lock lock(mutex_);
+    return next_ < end_ && next_ - ended_ < capacity_ ? std::optional(next_++) : std::nullopt;
+  }
+
   void work() {
-    u64 position = 0;
+    std::optional<u64> position;
     try {
-      Workgroup group(dispatch_);
-      group.accesses.replayed = purpose_ == Purpose::replay ? &races_ : nullptr;
-      while ((position = next_++) < end_)
-        run_workgroup(group, position);
-      const std::scoped_lock lock(mutex_);
-      add_counts(group.counts, report_.counts);
+      std::unique_ptr<Workgroup> group;
+      while ((position = take_position())) {
+        if (!group)
+          group = std::make_unique<Workgroup>(dispatch_);
+        group->accesses.replayed = purpose_ == Purpose::replay ? &races_ : nullptr;
+        group->start(*position);
+        if (!run_workgroup(*group))
+          set_aside(std::move(group));
+      }
+      if (const std::scoped_lock lock(mutex_); group)
+        add_counts(group->counts, report_.counts);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
-      if (position < end_) {
-        end_ = position;
+      if (position.value_or(0) < end_) {
+        end_ = position.value_or(0);
         failure_ = std::current_exception();
       }
     }
+  }
+
+  void set_aside(std::unique_ptr<Workgroup> group) {
+    const std::scoped_lock lock(mutex_);
+    capacity_ = std::min(options_.capacity(dispatch_), max_waiting_waves / dispatch_.wave_count());
+    waiting_.emplace(group->position, std::move(group));
+  }
+
+  void resume_waiting() {
+    // More than a few looks at a flag take.
+    const u64 headway = u64{1024} * dispatch_.wave_count();
+    for (auto entry = waiting_.begin(); entry != waiting_.end();) {
+      Workgroup& group = *entry->second;
+      const u64 before = group.spent;
+      const bool ended = run_workgroup(group);
+      in_vain_ = ended || group.spent - before > headway ? 0 : in_vain_ + 1;
+      if (in_vain_ > patience + waiting_.size())
+        refuse_deadlock();
+      if (ended)
+        add_counts(group.counts, report_.counts);
+      entry = ended ? waiting_.erase(entry) : std::next(entry);
+    }
+  }
+
+  [[noreturn]] void refuse_deadlock() const {
+    const Workgroup& group = *waiting_.begin()->second;
+    const Wave& wave = **std::ranges::find(group.waves, Status::running, &Wave::status);
+    refuse("{} seems endless: {} waits at {} for a flag that no running workgroup sets{}",
+           dispatch_.kernel.name, dispatch_.name_wave(group.position, wave.index),
+           wave.current->describe(),
+           next_ == end_
+               ? ""
+               : fmt::format("; only {} of its {} workgroups can run at once", capacity_, end_));
   }
 
   // The first workgroup stands for all, so that a launch that is far too long ends at once.
@@ -99,10 +154,13 @@ private:
              dispatch_.kernel.name, most);
   }
 
-  void run_workgroup(Workgroup& group, u64 position) {
+  // Returns whether it ended.
+  bool run_workgroup(Workgroup& group) {
+    const u64 position = group.position;
     const u64 before = instructions_in(group.counts);
+    bool ended = false;
     try {
-      group.run(position, options_.instruction_limit);
+      ended = group.run(options_.instruction_limit);
     } catch (const Refusal& refusal) {
       if (group.findings.empty())
         throw;
@@ -111,12 +169,20 @@ private:
              first.message);
     }
     spend(instructions_in(group.counts) - before, position);
+    if (ended)
+      collect(group);
+    return ended;
+  }
+
+  void collect(Workgroup& group) {
+    const u64 position = group.position;
     if (purpose_ == Purpose::record)
       races_.add(position, group.accesses.finish(group));
+    const std::scoped_lock lock(mutex_);
+    ++ended_;
     for (size_t i = 0; i < group.findings.size(); ++i) {
       const Sighting sighting{{position, i}, group.findings[i]};
       const u64 key = Workgroup::finding_key(sighting.finding.kind, sighting.finding.offset);
-      const std::scoped_lock lock(mutex_);
       Sighting& kept = sightings_.try_emplace(key, sighting).first->second;
       if (sighting.order < kept.order)
         kept = sighting;
@@ -136,9 +202,13 @@ private:
   GlobalRaces& races_;
   const Purpose purpose_;
   Report report_;
-  std::atomic<u64> next_ = 0;
+  u64 next_ = 0;
+  u64 ended_ = 0;
+  u64 capacity_ = max_workgroups;
+  std::map<u64, std::unique_ptr<Workgroup>> waiting_; // by position
+  u64 in_vain_ = 0; // turns that they have had since one got any further
   std::atomic<u64> spent_ = 0;
-  std::atomic<u64> end_; // falls to the first workgroup that fails
+  u64 end_; // falls to the first workgroup that fails
   std::mutex mutex_;
   std::exception_ptr failure_;
   std::map<u64, Sighting> sightings_;

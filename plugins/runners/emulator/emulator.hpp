@@ -5,6 +5,8 @@
 
 #include <wavesmith/c/runner.h>
 
+#include <functional>
+
 namespace emulator {
 
 enum class Kind {
@@ -15,10 +17,15 @@ enum class Kind {
   out_of_bounds,
   uninitialised,
   barrier,
-  ambiguous
+  ambiguous,
+  // Against rules that AMD's own kernels break.
+  disputed_hazard,
+  disputed_range_check
 };
 inline constexpr std::array kind_names{"wait",          "hazard",        "lds_race", "global_race",
-                                       "out_of_bounds", "uninitialised", "barrier",  "ambiguous"};
+                                       "out_of_bounds", "uninitialised", "barrier",  "ambiguous",
+                                       "hazard",        "ambiguous"};
+constexpr bool is_disputed(Kind kind) { return kind >= Kind::disputed_hazard; }
 
 enum class Access : u8 { read, write, atomic };
 inline const char* verb(Access access) {
@@ -94,9 +101,13 @@ struct Report {
   Counts counts;
 };
 
+class Dispatch;
+
 struct Options {
   u32 threads;           // 0 for one per core
   u64 instruction_limit; // for each workgroup
+  // How many workgroups the device holds at once. It is asked only when one waits for a flag.
+  std::function<u64(const Dispatch&)> capacity;
 };
 
 struct Call;

@@ -30,7 +30,11 @@ constexpr std::array<ws_option, 7> options{{
 emulator::Options read_options(Graph graph) {
   const int64_t threads = wavesmith::option_within(graph, "emulator.threads", 0, 1024);
   const int64_t limit = wavesmith::option_within(graph, "emulator.max_instructions", 1, INT64_MAX);
-  return {uint32_t(threads), uint64_t(limit)};
+  return {uint32_t(threads), uint64_t(limit), [graph](const emulator::Dispatch& dispatch) {
+            const auto parameters = emulator::model::read_parameters(graph.target());
+            return uint64_t{parameters.compute_units} *
+                   occupancy_of(dispatch, parameters).workgroups;
+          }};
 }
 
 void publish(Graph graph, const ws_run& run, const emulator::Report& report) {
@@ -41,6 +45,8 @@ void publish(Graph graph, const ws_run& run, const emulator::Report& report) {
                         {"message", finding.message},
                         {"instruction", finding.instruction},
                         {"offset", finding.offset}});
+    if (emulator::is_disputed(finding.kind))
+      findings.back().emplace_back("disputed", true);
     if (!finding.rewritten.empty())
       findings.back().emplace_back("rewritten", finding.rewritten);
   }

@@ -73,14 +73,16 @@ Touch GlobalAccesses::touch_by(const Wave& wave, Access access, u32 bytes, bool 
           .wave = u8(wave.index),
           .access = access,
           .flag = flag,
-          .acquired = order.sight == Sight::refreshed ||
-                      (order.sight == Sight::signalled && coherent && !flag)};
+          .acquired =
+              order.sight == Sight::refreshed ||
+              (order.sight == Sight::signalled && (coherent || access == Access::atomic) && !flag)};
 }
 
 // The waves of a workgroup share one vector cache, which keeps their accesses in order, unless
-// they may be split over compute units. Scalar loads take another way.
+// they may be split over compute units. Scalar accesses take another way, and keep no order.
 bool GlobalAccesses::is_ordered(const Touch& earlier, const Wave& wave) const {
-  const bool same_way = earlier.instruction->unit == wave.current->unit;
+  const bool same_way =
+      earlier.instruction->unit == Unit::vector_memory && wave.current->unit == Unit::vector_memory;
   if (earlier.wave == wave.index)
     return same_way || is_within(earlier, wave.waits.done());
   return is_within(earlier,

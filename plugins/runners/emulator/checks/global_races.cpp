@@ -34,7 +34,7 @@ std::string_view remedy(const Dispatch& dispatch, const Touch& a, const Touch& b
   if (a.workgroup != b.workgroup)
     return "nothing orders these two workgroups";
   if (a.wave == b.wave)
-    return "the first must be waited for, since scalar loads pass vector stores";
+    return "the first must be waited for, since scalar accesses keep no order";
   if (a.instruction->unit != b.instruction->unit || dispatch.kernel.descriptor.may_be_split())
     return "a barrier must come between them, and the first must be waited for before it";
   return "a barrier must come between them";

@@ -1,5 +1,6 @@
 // Each rule gives the wait states needed between a first and a second instruction. The figures
-// follow AMD's CDNA4 ISA guide (sections 4.5 and 7.6) and the behaviour of LLVM 22.
+// follow AMD's CDNA4 ISA guide (sections 4.5 and 7.6) and the behaviour of LLVM 22, with its
+// pull request 218363.
 #include "checks/hazards.hpp"
 
 #include "machine/wave.hpp"
@@ -42,8 +43,9 @@ u32 read_of_matrix_result(Target target, const Instruction& first, const Instruc
                           const Use& use) {
   if (second.unit == Unit::matrix && use.role == Role::accumulator) {
     const Use& result = first.writes.front();
-    const bool exact = result.first == use.first && result.count == use.count;
-    if (exact)
+    // An accumulator is forwarded only along a chain of one opcode.
+    if (result.first == use.first && result.count == use.count &&
+        first.mnemonic() == second.mnemonic())
       return first.traits.passes == 2 && target != Target::gfx90a ? 2 : 0;
     return overlapping_accumulator(target, first.traits, second.traits);
   }
@@ -112,13 +114,30 @@ u32 write_after_wide_store(Target target, const Traits& first, const Instruction
   return is_valu(second) ? (target == Target::gfx90a ? 1 : 2) - u32(first.scalar_offset) : 0;
 }
 
+// Nearly all of AMD's hand-written kernels use M0, a lane mask from the vector ALU or a packed
+// f32 result sooner than the rules allow.
+bool is_disputed(const Instruction& first, const Instruction& second, u32 number) {
+  if (first.unit == Unit::scalar)
+    return number == reg::m0 && second.traits.to_lds;
+  if (first.unit != Unit::vector || second.unit != Unit::vector)
+    return false;
+  if (number >= reg::first_sgpr)
+    return !first.traits.single_lane && second.traits.reads_lane_mask;
+  return first.traits.packed_f32 && !second.traits.dpp && !second.traits.swaps_lanes &&
+         !second.traits.single_lane;
+}
+
 } // namespace
 
 // `number` is the register that the two share, or reg::count if there is none.
 void Hazards::require(const Wave& wave, const Event& event, u32 needed, u32 number) const {
   const u64 passed = clock_ - event.end;
-  if (passed < needed && !wave.reported(Kind::hazard))
-    wave.report(Kind::hazard, "needs {} wait state{} after {} because of {}, and has {}", needed,
+  if (passed >= needed)
+    return;
+  const Kind kind =
+      is_disputed(*event.instruction, *wave.current, number) ? Kind::disputed_hazard : Kind::hazard;
+  if (!wave.reported(kind))
+    wave.report(kind, "needs {} wait state{} after {} because of {}, and has {}", needed,
                 needed == 1 ? "" : "s", event.instruction->describe(),
                 number < reg::count ? reg::name(number) : "a hardware register", passed);
 }

@@ -71,7 +71,7 @@ private:
       return (bytes + 3) / 4;
     const u32 measured = pieces_below(buffer_.records, soffset_ + start, bytes);
     if (measured != pieces_below(buffer_.records, start, bytes))
-      wave_.report(Kind::ambiguous,
+      wave_.report(Kind::disputed_range_check,
                    "lane {} at offset {} is inside num_records = {} only if soffset = {} is left "
                    "out of the range check, on which the ISA guide and the hardware differ",
                    lane, start, buffer_.records, soffset_);

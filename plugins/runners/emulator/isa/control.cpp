@@ -74,6 +74,17 @@ void bind_mode_register(const Decoding& decoding) {
   };
 }
 
+void bind_vector_skip(const Decoding& decoding) {
+  decoding.instruction.traits.writes_hardware_register = true;
+  decoding.instruction.execute = [bits = decoding.read(0), index = decoding.read(1)](Wave& wave) {
+    for (const Operand* operand : {&bits, &index})
+      wave.require_defined(*operand, all_lanes, "a branch condition");
+    const Registers& registers = wave.registers;
+    const bool skips = bit(registers.scalar(bits).value, registers.scalar(index).value % 32);
+    wave.mode = (wave.mode & ~vector_skip_mode) | (skips ? vector_skip_mode : 0);
+  };
+}
+
 // M0 holds the index in bits 7:0 and the operands that it applies to in bits 15:12.
 void bind_register_index(const Decoding& decoding, std::string_view action) {
   Instruction& instruction = decoding.instruction;
@@ -157,6 +168,8 @@ bool bind_control(const Decoding& decoding) {
     bind_call(decoding);
   else if (name.starts_with("s_getreg_") || name.starts_with("s_setreg_"))
     bind_mode_register(decoding);
+  else if (name == "s_setvskip")
+    bind_vector_skip(decoding);
   else if (take_prefix(name, "s_set_gpr_idx_"))
     bind_register_index(decoding, name);
   else

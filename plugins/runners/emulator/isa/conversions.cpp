@@ -65,6 +65,10 @@ void add_packing(VectorOps& ops) {
           [](float a, float b) { return Pair<i16>{normalised<i16>(a), normalised<i16>(b)}; });
   ops.add("cvt_pknorm_u16_f32",
           [](float a, float b) { return Pair<u16>{normalised<u16>(a), normalised<u16>(b)}; });
+  ops.add("cvt_pk_u8_f32", [](float a, u32 byte, u32 rest) {
+    const u32 shift = byte % 4 * 8;
+    return (rest & ~(0xffU << shift)) | u32{to_integer<u8>(std::nearbyint(a))} << shift;
+  });
   ops.add("sat_pk_u8_i16",
           [](Pair<i16> a) { return u32{saturate<u8>(a.low)} | u32{saturate<u8>(a.high)} << 8; });
 }

@@ -1,6 +1,6 @@
 // The MFMA instructions: their names, operands and shadows.
 #include "isa/families.hpp"
-#include "isa/matrix_product.hpp"
+#include "isa/sparse_matrix.hpp"
 #include "machine/wave.hpp"
 
 #include <charconv>
@@ -72,6 +72,8 @@ MatrixShape parse_shape(std::string_view name, const Decoding& decoding) {
   shape.b = factor_named(name.substr(name.find('_') + 1), decoding.target);
   if (shape.a.element == Element::f64 && shape.size == 4)
     refuse("it does not know the f64 matrix instruction with four blocks");
+  if (syntax.mnemonic.starts_with("v_smfmac_"))
+    return shape;
   shape.blocks = syntax.operand(0).count / std::max(shape.result_registers(), 1U);
   if (shape.size == 4)
     shape.blocks = 16;
@@ -113,6 +115,8 @@ struct Plan {
   std::array<Operand, 2> scales;
   std::array<u32, 2> scale_shifts{};
   u32 b_pattern = 0; // blgp
+  Operand places;    // of a sparse A's values
+  u32 places_shift = 0;
 
   // The lane of B's registers that stands in for this one.
   u32 b_lane(u32 lane) const {
@@ -136,9 +140,16 @@ struct Plan {
     return codes;
   }
 
+  Row selected_places(const Registers& registers) const {
+    Row selected = registers.row(places.first);
+    for (u32& bits : selected)
+      bits >>= places_shift;
+    return selected;
+  }
+
   // The rows of A, or the columns of B, that hold anything uninitialised.
   u64 undefined_lines(const Registers& registers, const Operand& factor, size_t side) const {
-    LaneMask lanes = registers.undefined(factor);
+    LaneMask lanes = registers.undefined(factor) | (side == 0 ? registers.undefined(places) : 0);
     const Operand& scale = scales[side];
     for (const u32 lane : Lanes(registers.undefined(scale)))
       if (!scale.is_vector() ||
@@ -191,18 +202,40 @@ struct Plan {
     for (u32 i = 0; b_pattern != 0 && i < b.count; ++i)
       for (u32 lane = 0; lane < lane_count; ++lane)
         permuted[i][lane] = registers.row(b.first + i)[b_lane(lane)];
-    multiply(shape,
-             {&registers.row(a.first), b_pattern != 0 ? permuted.data() : &registers.row(b.first),
-              c.is_vector() ? &registers.row(c.first) : results.data(), results.data(),
-              codes.data()});
+    const MatrixOperands operands{
+        &registers.row(a.first), b_pattern != 0 ? permuted.data() : &registers.row(b.first),
+        c.is_vector() ? &registers.row(c.first) : results.data(), results.data(), codes.data()};
+    if (places.is_off())
+      multiply(shape, operands);
+    else
+      multiply_sparse(shape, operands, selected_places(registers));
     write(registers, results.data());
   }
 };
+
+// D is also C. The last operand holds several sets of places, of which abid chooses one.
+void bind_sparse(std::string_view name, const Decoding& decoding) {
+  Plan plan{parse_shape(name.substr(name.find('_') + 1), decoding), decoding.write(0),
+            decoding.read(1), decoding.read(2), decoding.read(0, Role::accumulator)};
+  plan.places = decoding.read(3);
+  const u32 set_bits = 2 * plan.a.count * 32 / plan.shape.a.bits;
+  if (decoding.syntax.number("cbsz") == 0)
+    plan.places_shift = decoding.syntax.number("abid") * set_bits % 32;
+  Instruction& instruction = decoding.instruction;
+  instruction.unit = Unit::matrix;
+  instruction.traits.matrix = MatrixKind::xdl;
+  instruction.traits.passes = plan.shape.size / 4;
+  instruction.execute = plan;
+}
 
 } // namespace
 
 bool bind_matrix(const Decoding& decoding) {
   std::string_view name = decoding.syntax.mnemonic;
+  if (take_prefix(name, "v_smfmac_")) {
+    bind_sparse(name, decoding);
+    return true;
+  }
   if (!take_prefix(name, "v_mfma_"))
     return false;
   const bool scaled = take_prefix(name, "scale_");

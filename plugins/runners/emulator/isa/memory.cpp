@@ -1,4 +1,4 @@
-// Scalar loads, and the buffer, global, flat and scratch instructions.
+// The buffer, global, flat and scratch instructions.
 #include "isa/addressing.hpp"
 #include "isa/families.hpp"
 #include "machine/wave.hpp"
@@ -175,44 +175,6 @@ bool bind_vector_memory(const Decoding& decoding) {
     bind_load(decoding, *mode, *format);
   else
     bind_store(decoding, *mode, *format);
-  return true;
-}
-
-// Each dword goes through its own lane of an ordinary load.
-bool bind_scalar_memory(const Decoding& decoding) {
-  const std::string& name = decoding.syntax.mnemonic;
-  const bool buffered = name.starts_with("s_buffer_load_dword");
-  if (!buffered && !name.starts_with("s_load_dword"))
-    return false;
-  decoding.instruction.unit = Unit::scalar_memory;
-  decoding.instruction.queue = Queue::unordered_lgkm;
-  const Operand variable = decoding.read(2);
-  const i64 immediate = variable.integer + decoding.syntax.number("offset");
-  decoding.instruction.execute = [=, result = decoding.write(0),
-                                  base = decoding.read(1)](Wave& wave) {
-    Registers& registers = wave.registers;
-    wave.require_defined(base, all_lanes, "an address");
-    wave.require_defined(variable, all_lanes, "an address");
-    const u64 offset = immediate + (variable.is_register() ? registers.scalar(variable).value : 0);
-    u64 address = registers.scalar(base.first, 2).value + offset;
-    u64 dwords = result.count;
-    if (buffered) {
-      const BufferDescriptor buffer(registers, base.first);
-      const u64 limit = buffer.records * std::max(buffer.stride, 1U);
-      address = buffer.base + offset;
-      dwords = offset < limit ? std::min(dwords, (limit - offset) / 4) : 0;
-    }
-    Addresses addresses{};
-    for (u32 i = 0; i < result.count; ++i)
-      addresses[i] = (address & ~u64{3}) + 4 * i;
-    Payload payload;
-    load_global(wave, addresses, low_bits(dwords), 4, payload);
-    for (u32 i = 0; i < result.count; ++i)
-      registers.set_scalar(
-          result.first + i, 1,
-          {payload.values[i][0],
-           payload.shadows[i][0] | wave.group.dispatch.kernarg_shadow(addresses[i])});
-  };
   return true;
 }
 

@@ -173,8 +173,10 @@ private:
         starts_with_any(name_, {"rcp_", "rsq_", "sqrt_", "exp_", "log_", "sin_", "cos_"});
     plan_.always_flushes = traits.transcendental;
     const Step& step = plan_.steps.front();
+    traits.reads_lane_mask = starts_with_any(name_, {"cndmask_", "addc_", "subb"});
+    traits.packed_f32 = packed_ && name_.ends_with("f32");
     if (packed_)
-      traits.late_result = name_.ends_with("f32") && bit(syntax_.flags("op_sel_hi", 7), 0);
+      traits.late_result = traits.packed_f32 && bit(syntax_.flags("op_sel_hi", 7), 0);
     else
       traits.late_result =
           syntax_.has("dst_sel") ? step.bits != 32 : step.shift != 0 && !is_mixed();

@@ -39,6 +39,8 @@ struct Traits {
   bool dpp = false;
   bool transcendental = false;
   bool late_result = false; // writes part of a register, or packed f32
+  bool packed_f32 = false;
+  bool reads_lane_mask = false; // a carry or a selection
   bool dot = false;
   bool single_lane = false; // v_readlane, v_readfirstlane and v_writelane
   bool swaps_lanes = false;
@@ -75,6 +77,9 @@ struct Instruction {
   Traits traits;
   std::vector<Use> reads; // EXEC only where it is an operand
   std::vector<Use> writes;
+  // Of a branch that closes a short loop with loads: their addresses and results. While these stay
+  // the same, the wave is waiting for a flag.
+  std::vector<Use> polled;
   u32 vgprs = 0; // how many of each file a wave must own to run it
   u32 agprs = 0;
   u32 sgprs = 0;
@@ -82,6 +87,9 @@ struct Instruction {
 
   std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find(' ')); }
 
+  bool goes_back() const { return flow != Flow::call && target && *target <= offset; }
+  bool is_memory() const { return queue != Queue::none; }
+  bool is_scalar() const { return unit == Unit::scalar || unit == Unit::scalar_memory; }
   bool obeys_exec() const {
     return unit == Unit::lds || unit == Unit::vector_memory ||
            (unit == Unit::vector && !traits.single_lane);

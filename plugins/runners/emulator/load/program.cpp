@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace emulator {
 namespace {
@@ -31,7 +32,7 @@ Class classify(std::string_view text) {
     return Class::nop;
   if (starts("s_barrier"))
     return Class::barrier;
-  if (starts("s_load", "s_buffer_load"))
+  if (starts("s_load", "s_store", "s_atomic", "s_buffer_"))
     return Class::smem;
   return starts("s_") ? Class::salu : Class::other;
 }
@@ -96,6 +97,16 @@ void find_far_targets(std::vector<Instruction>& instructions) {
   }
 }
 
+void note_polling(std::span<const Instruction> loop, Instruction& branch) {
+  constexpr size_t longest_poll = 64;
+  if (loop.size() > longest_poll || std::ranges::count(loop, Unit::matrix, &Instruction::unit) != 0)
+    return;
+  for (const Instruction& load : loop)
+    if (load.is_memory() && !load.writes.empty())
+      for (const std::vector<Use>* uses : {&load.reads, &load.writes})
+        branch.polled.insert(branch.polled.end(), uses->begin(), uses->end());
+}
+
 } // namespace
 
 Program::Program(const CodeObject& object) : object_(object), starts_(object.image.size() / 4) {
@@ -112,6 +123,9 @@ Program::Program(const CodeObject& object) : object_(object), starts_(object.ima
     }
   }
   find_far_targets(instructions_);
+  for (Instruction& branch : instructions_)
+    if (const Instruction* head = branch.goes_back() ? at(*branch.target) : nullptr)
+      note_polling({head, &std::as_const(branch)}, branch);
 }
 
 Instruction Program::indexed(const Instruction& instruction, u32 mode, u32 index) const {

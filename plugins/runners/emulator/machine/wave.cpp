@@ -41,6 +41,8 @@ void issue(Wave& wave, const Instruction& instruction) {
 void step(Wave& wave) {
   const Program& program = wave.group.dispatch.program;
   const Instruction* instruction = &fetch(wave);
+  if (wave.skips(*instruction))
+    return;
   const u64 next = wave.pc;
   const bool idle = wave.registers.exec() == 0 && instruction->obeys_exec();
   Counts& counts = wave.group.counts;
@@ -55,6 +57,8 @@ void step(Wave& wave) {
   }
   counts.seen[instruction->number] |=
       (idle ? 0 : seen::ran) | (wave.pc == next ? seen::went_on : seen::went_away);
+  if (wave.pc != next && wave.is_polling(*instruction))
+    wave.status = Status::polling;
 }
 
 void restart(Wave& wave) {
@@ -62,6 +66,7 @@ void restart(Wave& wave) {
   wave.status = Status::running;
   wave.indexing = false;
   wave.took_part = false;
+  wave.last_poll.clear();
   wave.waits = {};
   wave.hazards = {};
   wave.group.dispatch.start(wave, wave.group.dispatch.workgroup_id(wave.group.position));
@@ -76,6 +81,34 @@ void check_arrivals(const Workgroup& group, const Wave& waiting) {
                      wave->index, wave->current->offset);
       wave->took_part = false;
     }
+}
+
+// Returns false if none was polling.
+bool resume_polling(Workgroup& group) {
+  bool found = false;
+  for (const auto& wave : group.waves)
+    if (wave->status == Status::polling) {
+      wave->status = Status::running;
+      found = true;
+    }
+  return found;
+}
+
+void run_wave(Wave& wave, u64 instruction_limit) {
+  // A matrix instruction takes so long to emulate that an endless loop of them would last minutes.
+  constexpr u64 matrix_weight = 8;
+  Workgroup& group = wave.group;
+  while (wave.status == Status::running) {
+    step(wave);
+    group.spent += wave.current->counted_as == Class::matrix ? matrix_weight : 1;
+    if (group.spent <= instruction_limit)
+      continue;
+    const Index3 id = group.dispatch.workgroup_id(group.position);
+    refuse("{} seems endless: workgroup {},{},{} passed emulator.max_instructions = {} "
+           "with wave {} at {}",
+           group.dispatch.kernel.name, id[0], id[1], id[2], instruction_limit, wave.index,
+           wave.current->describe());
+  }
 }
 
 // Returns false when every wave has ended.
@@ -102,6 +135,19 @@ const Instruction& fetch(Wave& wave) {
   wave.current = instruction;
   wave.pc += instruction->bytes;
   return *instruction;
+}
+
+bool Wave::is_polling(const Instruction& branch) {
+  if (branch.polled.empty())
+    return false;
+  const u32 lane = *Lanes(registers.exec()) % lane_count;
+  std::vector<u32> poll{branch.number};
+  for (const Use& use : branch.polled)
+    for (u32 number = use.first; number < use.first + use.count; ++number)
+      poll.push_back(number < reg::first_sgpr ? registers.row(number)[lane]
+                                              : registers.scalar(number).value);
+  last_poll.swap(poll);
+  return last_poll == poll;
 }
 
 void Wave::require_defined(const Operand& operand, LaneMask lanes, std::string_view use) const {
@@ -134,9 +180,9 @@ void Workgroup::add_finding(Kind kind, const Instruction& instruction, u32 wave,
                         instruction.text, instruction.offset});
 }
 
-void Workgroup::run(u64 at, u64 instruction_limit) {
+void Workgroup::start(u64 at) {
   position = at;
-  const Index3 id = dispatch.workgroup_id(position);
+  spent = 0;
   findings.clear();
   seen.clear();
   lds.reset(dispatch.lds_bytes);
@@ -144,21 +190,19 @@ void Workgroup::run(u64 at, u64 instruction_limit) {
   accesses.reset(position, waves.size());
   for (const auto& wave : waves)
     restart(*wave);
-  // A matrix instruction takes so long to emulate that an endless loop of them would last minutes.
-  constexpr u64 matrix_weight = 8;
-  u64 executed = 0;
-  do {
+}
+
+bool Workgroup::run(u64 instruction_limit) {
+  // A flag may also be set by another wave, so a few looks come before giving way.
+  for (int looks = 0; looks < most_looks;) {
     for (const auto& wave : waves)
-      while (wave->status == Status::running) {
-        step(*wave);
-        executed += wave->current->counted_as == Class::matrix ? matrix_weight : 1;
-        if (executed > instruction_limit)
-          refuse("{} seems endless: workgroup {},{},{} passed emulator.max_instructions = {} "
-                 "with wave {} at {}",
-                 dispatch.kernel.name, id[0], id[1], id[2], instruction_limit, wave->index,
-                 wave->current->describe());
-      }
-  } while (release_barrier(*this));
+      run_wave(*wave, instruction_limit);
+    if (resume_polling(*this))
+      ++looks;
+    else if (!release_barrier(*this))
+      return true;
+  }
+  return false;
 }
 
 } // namespace emulator

@@ -24,8 +24,12 @@ Counts no_counts(const Dispatch& dispatch);
 struct Workgroup {
   explicit Workgroup(const Dispatch& dispatch);
 
-  // Runs the workgroup with this position in the grid, adding to `counts`.
-  void run(u64 at, u64 instruction_limit);
+  static constexpr int most_looks = 4; // at a flag, in one call of `run`
+
+  // Becomes the workgroup with this position in the grid.
+  void start(u64 at);
+  // Runs on, adding to `counts`. Returns false if it stopped to wait for another workgroup.
+  bool run(u64 instruction_limit);
 
   bool reported(Kind kind, const Instruction& instruction) const {
     return seen.contains(finding_key(kind, instruction.offset));
@@ -35,6 +39,7 @@ struct Workgroup {
 
   const Dispatch& dispatch;
   u64 position = 0; // in the grid
+  u64 spent = 0;    // of the limit on its instructions
   std::vector<std::unique_ptr<Wave>> waves;
   ShadowedMemory lds;
   LdsRaces races;
@@ -44,7 +49,9 @@ struct Workgroup {
   std::unordered_set<u64> seen;
 };
 
-enum class Status { running, at_barrier, ended };
+enum class Status { running, polling, at_barrier, ended };
+
+constexpr u32 vector_skip_mode = 1 << 28; // MODE.VSKIP
 
 struct Wave {
   Wave(Workgroup& group, u32 index) : group(group), index(index) {}
@@ -56,6 +63,12 @@ struct Wave {
       group.add_finding(kind, *current, index, fmt::format(format, std::forward<Args>(args)...));
   }
   bool reported(Kind kind) const { return group.reported(kind, *current); }
+
+  bool skips(const Instruction& instruction) const {
+    return (mode & vector_skip_mode) != 0 && !instruction.is_scalar();
+  }
+  // Call after taking a branch. Says whether it closed a loop that read the same as last time.
+  bool is_polling(const Instruction& branch);
 
   // Reports an operand that is uninitialised in one of these lanes.
   void require_defined(const Operand& operand, LaneMask lanes, std::string_view use) const;
@@ -70,6 +83,7 @@ struct Wave {
   u32 mode = 0;
   bool indexing = false;  // s_set_gpr_idx_on is in force
   bool took_part = false; // has used LDS, met a barrier or stored a result
+  std::vector<u32> last_poll;
   Waits waits;
   Hazards hazards;
   model::Footprint* footprint = nullptr; // set while the timing model follows it

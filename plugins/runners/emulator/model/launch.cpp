@@ -7,23 +7,6 @@ namespace {
 
 double elapsed(const Tally& tally) { return tally.sum() / simd_count; }
 
-Occupancy occupancy_of(const Dispatch& dispatch, const Parameters& parameters) {
-  const auto fitting = [&](u32 waves_per_simd) {
-    return waves_per_simd * simd_count / dispatch.wave_count();
-  };
-  const u32 registers = dispatch.kernel.descriptor.vector_registers();
-  const u64 lds_bytes = round_up(dispatch.lds_bytes, parameters.lds_granule_bytes);
-  const u32 by_registers = fitting(parameters.registers_per_simd / registers);
-  const u32 by_lds = lds_bytes == 0 ? ~0U : parameters.lds_bytes / lds_bytes;
-  const u32 by_waves = fitting(parameters.waves_per_simd);
-  const u32 least = std::min({by_registers, by_lds, by_waves});
-  if (least == 0)
-    refuse("no workgroup of {} fits the target file's registers and LDS", dispatch.kernel.name);
-  if (least == by_waves)
-    return {least, "waves"};
-  return {least, by_lds > least ? "registers" : by_registers > least ? "lds" : "registers and lds"};
-}
-
 // Whether a skip is of some inner loop, within the steady iterations of this one.
 bool is_nested(const Skip& skip, const Loop& loop) {
   const auto [first, last] = loop.steady();
@@ -194,6 +177,23 @@ void add_memory_bound(const Request& request, const Trace& trace, LaunchTiming& 
 }
 
 } // namespace
+
+Occupancy occupancy_of(const Dispatch& dispatch, const Parameters& parameters) {
+  const auto fitting = [&](u32 waves_per_simd) {
+    return waves_per_simd * simd_count / dispatch.wave_count();
+  };
+  const u32 registers = dispatch.kernel.descriptor.vector_registers();
+  const u64 lds_bytes = round_up(dispatch.lds_bytes, parameters.lds_granule_bytes);
+  const u32 by_registers = fitting(parameters.registers_per_simd / registers);
+  const u32 by_lds = lds_bytes == 0 ? ~0U : parameters.lds_bytes / lds_bytes;
+  const u32 by_waves = fitting(parameters.waves_per_simd);
+  const u32 least = std::min({by_registers, by_lds, by_waves});
+  if (least == 0)
+    refuse("no workgroup of {} fits the target file's registers and LDS", dispatch.kernel.name);
+  if (least == by_waves)
+    return {least, "waves"};
+  return {least, by_lds > least ? "registers" : by_registers > least ? "lds" : "registers and lds"};
+}
 
 LaunchTiming time_launch(const Dispatch& dispatch, const Request& request) {
   std::vector<Extent> extents(request.tensors.size());

@@ -53,6 +53,8 @@ struct Request {
   bool timeline;
 };
 
+Occupancy occupancy_of(const Dispatch& dispatch, const Parameters& parameters);
+
 // The grid must not be empty.
 LaunchTiming time_launch(const Dispatch& dispatch, const Request& request);
 
