@@ -110,7 +110,7 @@ void add_run_flags(CLI::App& app, Flags& flags) {
   add_list(app, "--fill", "C=nan", data.fills, "Give every element one value");
   add_list(app, "--null", "C", data.nulls, "Pass a null pointer");
   add_list(app, "--alias", "D=C", data.aliases, "Write an output over an input");
-  model->excludes("--input", "--output", "--fill");
+  model->excludes("--output");
   time_only->excludes("--model", "--output");
 }
 

@@ -15,7 +15,9 @@ const causeMeanings = new Map([
   ["branch", "in a branch"],
   ["no_work", "the SIMD or the whole compute unit has no wave"],
   ["bandwidth", "memory outlasts the compute units"],
-  ["launch_gap", "one launch follows another"],
+  ["code_fetch", "fetching instructions for the first time"],
+  ["launch_gap", "starting a launch"],
+  ["power", "lost to the lower clock that the power limit allows"],
 ]);
 
 export function badges(row) {

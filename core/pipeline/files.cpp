@@ -73,7 +73,7 @@ fs::path Installation::find(const std::string& kind, const Setting& name) const 
   }
   const fs::path folder = configs() / (kind + "s");
   fs::path file =
-      folder / ((kind == "target" ? plain_target_name(*this, name) : name).text + ".toml");
+      folder / ((kind == "target" ? find_shipped_target(*this, name).file : name.text) + ".toml");
   // A name near a target's is more likely another machine than a typo, so all are listed.
   if (!fs::exists(file, unreadable))
     name.refuse("unknown {} '{}'{}", kind, name.text,

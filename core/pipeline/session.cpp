@@ -115,12 +115,14 @@ void Session::read_kernel_file(std::string_view text) {
 }
 
 void Session::set_target(const Installation& installation, const Setting& name) {
-  const Setting plain_name = plain_target_name(installation, name);
-  target_ = read_toml(installation.find("target", plain_name));
+  const auto [file, product] = find_shipped_target(installation, name);
+  target_ = read_toml(installation.find("target", name));
+  if (!product.empty())
+    choose_product(target_, product);
   respell_target_types(target_);
   check_target(target_, graph());
   context_.exchange().target = graph().value(target_.data());
-  graph().root().set("target", plain_name.text);
+  graph().root().set("target", product.empty() ? file : product);
   if (!is_graph_text_)
     return;
   try {

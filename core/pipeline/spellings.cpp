@@ -48,6 +48,11 @@ std::vector<std::string> strings_at(const Setting& table, std::string_view key) 
   return strings;
 }
 
+bool is_called(const Setting& table, const std::string& own_name, const std::string& name) {
+  return folded(own_name) == folded(name) ||
+         std::ranges::count(strings_at(table, "aliases"), folded(name), folded) != 0;
+}
+
 } // namespace
 
 void respell_kernel_types(Setting& kernel) {
@@ -66,27 +71,35 @@ void respell_target_types(Setting& target) {
       respell(part, {"forms", "type"});
 }
 
-Setting plain_target_name(const Installation& installation, Setting name) {
+ShippedTarget find_shipped_target(const Installation& installation, const Setting& name) {
   const std::filesystem::path folder = installation.configs() / "targets";
   std::error_code unreadable;
   if (is_path(name.string()) || exists(folder / (name.text + ".toml"), unreadable))
-    return name;
+    return {name.text};
   std::istringstream parts(name.text);
   std::string machine;
   std::getline(parts, machine, ':');
   for (const std::string& shipped : list_files(folder, ".toml")) {
     const Setting target = read_toml(folder / (shipped + ".toml"));
-    std::vector<std::string> names = strings_at(target, "aliases");
-    names.push_back(shipped);
-    if (std::ranges::count(names, folded(machine), folded) == 0)
+    const std::vector<Setting>& products = target.table_at("products");
+    const auto product = std::ranges::find_if(
+        products, [&](const Setting& table) { return is_called(table, table.key, machine); });
+    if (product == products.end() && !is_called(target, shipped, machine))
       continue;
     const std::vector<std::string> features = strings_at(target, "features");
     for (std::string feature; std::getline(parts, feature, ':');)
       if (std::ranges::count(features, lowered(feature), lowered) == 0)
         name.refuse("unknown feature '{}' of {}{}", feature, shipped, suggest(feature, features));
-    name.text = shipped;
-    break;
+    const bool is_usual =
+        product == products.end() || product->key == target.at("product").string();
+    return {shipped, is_usual ? "" : product->key};
   }
+  return {name.text};
+}
+
+Setting plain_target_name(const Installation& installation, Setting name) {
+  const auto [file, product] = find_shipped_target(installation, name);
+  name.text = product.empty() ? file : product;
   return name;
 }
 

@@ -9,8 +9,15 @@ namespace wavesmith::core {
 void respell_kernel_types(Setting& kernel);
 void respell_target_types(Setting& target);
 
-/// The name of the shipped target that `name` means, by its `aliases` and `features`. A path, and
-/// a name that no target has, come back as they are.
+struct ShippedTarget {
+  std::string file;    ///< without its extension
+  std::string product; ///< empty for the one that the file itself describes
+};
+
+/// What `name` means, by the targets' `aliases`, `products` and `features`. A path, and a name that
+/// no target has, come back as the file.
+ShippedTarget find_shipped_target(const Installation& installation, const Setting& name);
+/// The product's name if it has one of its own, and else the file's.
 Setting plain_target_name(const Installation& installation, Setting name);
 
 } // namespace wavesmith::core

@@ -101,7 +101,25 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
   }
 }
 
+void overlay(const Setting& changes, Setting& table) {
+  for (const Setting& change : changes.table()) {
+    const auto old = std::ranges::find(table.items, change.key, &Setting::key);
+    if (old == table.items.end())
+      table.items.push_back(change);
+    else if (change.kind == WS_VALUE_TABLE)
+      overlay(change, *old);
+    else
+      *old = change;
+  }
+}
+
 } // namespace
+
+void choose_product(Setting& target, const std::string& product) {
+  Setting changes = target.at("products").at(product);
+  changes.items.emplace_back(target.at("product")).text = product;
+  overlay(changes, target);
+}
 
 void check_target(const Setting& target, Graph graph) {
   check_format(target, target_format);

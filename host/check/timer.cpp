@@ -5,20 +5,41 @@
 
 namespace wavesmith::host {
 
-Timer::Timer(Problem problem) : problem_(std::move(problem)) {
+namespace {
+
+template <class Choose> Memories inputs_of(const Problem& problem, const Choose& choose) {
+  const auto is_chosen = [&](const Layout& layout) {
+    return layout.has_memory() && !layout.tensor.is_output && choose(layout);
+  };
   double bytes = 0;
-  for (const Layout& layout : problem_.tensors)
-    if (layout.has_memory() && !layout.tensor.is_output)
-      bytes += touched_bytes(layout);
+  for (const Layout& layout : problem.tensors)
+    bytes += is_chosen(layout) ? touched_bytes(layout) : 0;
   require_memory(bytes);
-  for (size_t i = 0; i < problem_.tensors.size(); ++i)
-    if (const Layout& layout = problem_.tensors[i];
-        layout.has_memory() && !layout.tensor.is_output) {
+  Memories memories;
+  for (size_t i = 0; i < problem.tensors.size(); ++i)
+    if (const Layout& layout = problem.tensors[i]; is_chosen(layout)) {
       const TensorMemory& memory =
-          memories_.try_emplace(i, layout, layout.tensor.align).first->second;
-      write_contents(problem_, i, Numbers::Real, 1, memory.start());
+          memories.try_emplace(i, layout, layout.tensor.align).first->second;
+      write_contents(problem, i, Numbers::Real, 1, memory.start());
     }
+  return memories;
 }
+
+/// Lengths, indices and masks are small, and most are whole numbers.
+bool may_steer(const Layout& layout) {
+  const double most_bytes = layout.tensor.type == WS_I32 ? 16 << 20 : 256 << 10;
+  return layout.input || layout.fill || touched_bytes(layout) <= most_bytes;
+}
+
+} // namespace
+
+TrialResult run_modelled(const Problem& problem, const Program& program) {
+  return run_unchecked(problem, program, inputs_of(problem, may_steer));
+}
+
+Timer::Timer(Problem problem)
+    : problem_(std::move(problem)),
+      memories_(inputs_of(problem_, [](const Layout&) { return true; })) {}
 
 TrialResult Timer::time(const Program& program) const {
   if (!has_switch(program.runner, time_option))

@@ -1,4 +1,4 @@
-// Times kernels on a device, and checks nothing. The data is made once, for any number of them.
+// Times kernels, in a model or on a device, and checks nothing.
 #pragma once
 
 #include "host/check/trial.hpp"
@@ -11,6 +11,10 @@ inline constexpr std::string_view model_option = "model_only";
 inline constexpr std::string_view time_option = "time_only";
 inline constexpr std::string_view probe_option = "probe_only";
 
+/// Calls a runner whose `model_option` is set. Only given and small inputs have memory.
+TrialResult run_modelled(const Problem& problem, const Program& program);
+
+/// The data is made once, for any number of kernels.
 class Timer {
 public:
   /// The inputs are random reals, unless the problem fixes them. Outputs take no memory here.

@@ -56,7 +56,7 @@ void warn_of_clipping(const Layout& layout, const NpyArray& file) {
 int run_and_report(Job& job, const Flags& flags, const Request& request, const Program& program) {
   if (flags.data.model) {
     const Problem problem = request.problem();
-    return report_unchecked(job, flags, problem, program, run_unchecked(problem, program));
+    return report_unchecked(job, flags, problem, program, run_modelled(problem, program));
   }
   if (flags.data.time_only) {
     probe_device(request.problem(), program);

@@ -79,10 +79,19 @@ core::Loader Job::open(Input input) {
   return {installation_, plugin_folders(flags_, pipeline_)};
 }
 
+core::Setting Job::machine_of(const core::Setting& launch) const {
+  const core::Setting& target = launch.at("target");
+  const core::Setting* product = launch.find("product");
+  if (product != nullptr &&
+      installation_.find("target", *product) != installation_.find("target", target))
+    product->refuse("{} is no product of the target {}", product->text, target.text);
+  return product != nullptr ? *product : target;
+}
+
 core::Setting Job::target_name() const {
   const core::Setting* launch = session_.source().find("launch");
   const std::optional<core::Setting> own =
-      launch != nullptr ? launch->at("target") : session_.header("target");
+      launch != nullptr ? machine_of(*launch) : session_.header("target");
   core::Setting wanted =
       flag_or("--target", flags_.target, own.value_or(installation_.default_for("target")));
   // A compiled kernel's formula can be compiled again, for any target.

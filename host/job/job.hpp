@@ -64,6 +64,7 @@ private:
   core::Loader open(Input input);
   void set_header();
   core::Answer apply(size_t index);
+  core::Setting machine_of(const core::Setting& launch) const;
   core::Setting target_name() const;
 
   const Flags& flags_;

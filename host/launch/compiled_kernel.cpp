@@ -101,21 +101,28 @@ std::string launch_lines(Value launch) {
          list_lines(graph, "arguments", arguments);
 }
 
+std::string target_lines(const core::Session& session) {
+  const Graph graph = session.graph();
+  const std::string given(graph.root().get("target").string());
+  const std::filesystem::path file = session.target().origin;
+  // A target's path must lead to it from wherever the kernel is saved.
+  if (core::is_path(given))
+    return toml_line("target", graph.value(canonical(file).string()));
+  return toml_line("target", graph.value(file.stem().string())) +
+         (given == file.stem() ? "" : toml_line("product", graph.value(given)));
+}
+
 std::string kernel_file_text(const core::Session& session, const formula::Signature& formula,
                              const std::string& code_file, const std::vector<Value>& launches) {
   const Graph graph = session.graph();
   const Op root = graph.root();
-  // A target's path must lead to it from wherever the kernel is saved.
-  const std::string target = core::is_path(root.get("target").string())
-                                 ? std::filesystem::canonical(session.target().origin).string()
-                                 : std::string(root.get("target").string());
-  std::string text =
-      toml_line("name", root.get("name")) + toml_line("compute", root.get("compute")) +
-      section("types", root.get("types")) + section("sizes", root.get("sizes")) +
-      section("assume", root.get("assume")) +
-      fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
-      toml_line("target", graph.value(target)) + toml_line("code", graph.value(code_file)) +
-      formula_lines(graph, formula) + header_lines(graph);
+  std::string text = toml_line("name", root.get("name")) +
+                     toml_line("compute", root.get("compute")) +
+                     section("types", root.get("types")) + section("sizes", root.get("sizes")) +
+                     section("assume", root.get("assume")) +
+                     fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
+                     target_lines(session) + toml_line("code", graph.value(code_file)) +
+                     formula_lines(graph, formula) + header_lines(graph);
   for (size_t i = 0; i < launches.size(); ++i)
     text += (i == 0 ? "" : "\n[[launch.then]]\n") + launch_lines(launches[i]);
   return text;

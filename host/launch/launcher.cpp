@@ -60,8 +60,8 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
   for (const Setting& further : table.list_at("then"))
     further.allow_only(keys);
   // `sizes` and `tensors` repeat the formula, for launchers that cannot read one.
-  keys.insert(keys.end(), {"format", "target", "code", "sizes", "tensors", "requires", "read_if",
-                           "workspace_bytes", "then"});
+  keys.insert(keys.end(), {"format", "target", "product", "code", "sizes", "tensors", "requires",
+                           "read_if", "workspace_bytes", "then"});
   table.allow_only(keys);
   if (table.find("code") != nullptr)
     launches_.push_back(read_launch(table));

@@ -85,7 +85,7 @@ void add_model(Build& variant, const Problem& problem, Fields& record) {
   if (!step)
     return;
   const TrialResult result =
-      variant.limited("", [&] { return run_unchecked(problem, variant.program(*step)); });
+      variant.limited("", [&] { return run_modelled(problem, variant.program(*step)); });
   variant.job.report().add(with_roofline(problem, result, false));
   if (has_switch(variant.runner, time_option))
     return;

@@ -104,7 +104,7 @@ class KernelFile:
         for item in further:
             allow_only(item, _LAUNCH_KEYS, "[[launch.then]]")
         own_keys = {"format", "target", "code", "read_if", "workspace_bytes", "then"}
-        own_keys |= {"sizes", "tensors", "requires"}
+        own_keys |= {"product", "sizes", "tensors", "requires"}
         allow_only(table, _LAUNCH_KEYS | own_keys, "[launch]")
         self.target = get(table, "target", str)
         self.launches = [self._launch(item) for item in [table, *further]]

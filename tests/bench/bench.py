@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures wavesmith beside Triton, and prints each figure with its target.
+"""Measures wavesmith beside AMD's kernels and Triton's, and prints each figure with its target.
 
 docs/performance.md gives the method. The exit status is 1 if a kernel failed, not if one is slow.
 """
@@ -10,16 +10,27 @@ import sys
 import tempfile
 from pathlib import Path
 
+from aiter import Checkout
+from aiter_rows import print_aiter_rows
 from compile_rows import print_compile_rows
 from edit_rows import print_edit_rows
 from formula_rows import print_formula_rows
 from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
+from measured import Measurement, read_measurements
 from model_rows import print_model_rows
+from silicon_rows import print_silicon_rows
 from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("loop", "model", "formulas", "compile", "sweep", "edits", "run")
+PARTS = ("aiter", "silicon", "loop", "model", "formulas", "compile", "sweep", "edits", "run")
+
+
+def measurements(path: str) -> list[Measurement]:
+    try:
+        return read_measurements(Path(path))
+    except (OSError, ValueError) as error:
+        raise argparse.ArgumentTypeError(error) from None
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,7 +41,30 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--set", action="append", default=[], metavar="PASS.OPTION=VALUE",
                         help="try an option on our kernels")
     parser.add_argument("--seed", type=int, default=1, help="draw other edits to the assembly")
-    return parser.parse_args()
+    parser.add_argument("--aiter", type=Path, metavar="DIR",
+                        help="a checkout of ROCm/aiter; without it, its parts are left out")
+    parser.add_argument("--measured", type=measurements, default=[], metavar="PATH",
+                        help="a table of AMD's times for named kernels, or its folder")
+    parser.add_argument("--other-kernels", type=Path, metavar="DIR",
+                        help="NAME.toml for kernels of that table that aiter lacks")
+    args = parser.parse_args()
+    if args.aiter and not (args.aiter / "hsa").is_dir():
+        parser.error(f"--aiter: {args.aiter} has no folder hsa, so it is no checkout of ROCm/aiter")
+    if args.other_kernels and not args.other_kernels.is_dir():
+        parser.error(f"--other-kernels: {args.other_kernels} is no folder")
+    return args
+
+
+def print_amd_rows(table: Table, args: argparse.Namespace, scratch: Path) -> None:
+    checkout = Checkout(args.aiter, scratch, args.other_kernels)
+    if "aiter" in args.only and args.aiter:
+        print_aiter_rows(table, checkout, args.measured, args.set)
+    elif "aiter" in args.only:
+        print("Without --aiter, AMD's kernels are left out.")
+    if "silicon" in args.only and args.aiter and args.measured:
+        print_silicon_rows(table, checkout, args.measured)
+    elif "silicon" in args.only:
+        print("Without --aiter and --measured, the model's errors are left out.")
 
 
 def main() -> int:
@@ -40,6 +74,7 @@ def main() -> int:
         peers = [peer for peer in read_peers(Path(scratch), args.set) if args.peer in peer.name]
         if not peers:
             sys.exit(f"bench: no peer has '{args.peer}' in its name")
+        print_amd_rows(table, args, Path(scratch))
         if "loop" in args.only:
             print_loop_rows(table, peers)
         if "model" in args.only:

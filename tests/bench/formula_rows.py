@@ -1,10 +1,9 @@
 """Formulas beyond one product, each beside a plain one that does the same work. All modelled."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernels import Kernel, shipped
+from kernels import Kernel, formula_file, shipped
 from table import Table
 
 TARGET = "gfx942"
@@ -20,12 +19,8 @@ class Formula:
     def kernel(self, scratch: Path) -> Kernel:
         kinds = self.types.split()
         names = [name for name in "ABCD" if f"{name}[" in self.compute]
-        types = [f"types.{name} = '{kinds[min(i, len(kinds) - 1)]}'"
-                 for i, name in enumerate(names)]
-        file = scratch / "formula.toml"
-        file.write_text("\n".join(["name = 'formula'", f"compute = {json.dumps(self.compute)}",
-                                   *types, self.more]))
-        return Kernel(file, TARGET)
+        types = {name: kinds[min(i, len(kinds) - 1)] for i, name in enumerate(names)}
+        return Kernel(formula_file(scratch, self.compute, types, self.more), TARGET)
 
 
 @dataclass(frozen=True)
@@ -79,16 +74,15 @@ ROWS = [
 
 
 def print_formula_rows(table: Table, settings: list[str], scratch: Path) -> None:
-    def cycles(source: str | Formula, size: str, tuned: bool) -> float:
+    def time(source: str | Formula, size: str, tuned: bool) -> float:
         kernel = shipped(source, TARGET) if isinstance(source, str) else source.kernel(scratch)
-        flags = ["--model", "--size", size, *(["--for-size", size] if tuned else [])]
-        return float(kernel.having(*settings).report("run", *flags)["model"]["cycles"])
+        return kernel.having(*settings).microseconds(size, *(["--for-size", size] if tuned else []))
 
-    table.section(f"Modelled cycles on {TARGET}, over those of a plain formula of the same work",
+    table.section(f"Modelled time on {TARGET}, over that of a plain formula of the same work",
                   "as given, with --for-size", "--for-size", "at most", "default")
     for row in ROWS:
         with table.attempt(row.name):
-            tuned, default = (cycles(row.kernel, row.size, tuned) /
-                              cycles(row.plain, row.plain_size, tuned) for tuned in (True, False))
+            tuned, default = (time(row.kernel, row.size, tuned) /
+                              time(row.plain, row.plain_size, tuned) for tuned in (True, False))
             table.row(row.name, f"{tuned:.2f}", f"{row.at_most:.2f}" if row.at_most else "",
                       f"{default:.2f}", met=tuned <= row.at_most if row.at_most else None)

@@ -1,8 +1,10 @@
 """The kernels that the benchmarks compare, and the commands that measure them."""
 
+import hashlib
 import json
 import os
 import subprocess
+import threading
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any, Self
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BIN = Path(os.environ.get("WAVESMITH_BIN", ROOT / "build/bin"))
+WRITING = threading.Lock()
 
 
 class Failed(Exception):
@@ -31,6 +34,7 @@ class Kernel:
     file: Path
     target: str
     settings: tuple[str, ...] = ()  # for --set
+    flags: tuple[str, ...] = ()  # that every command needs
     racy: bool = False  # its LDS races are known: see tests/peers/README.md
 
     def having(self, *settings: str) -> Self:
@@ -38,7 +42,7 @@ class Kernel:
 
     def command(self, verb: str, *flags: str) -> list[str]:
         return [str(BIN / "wavesmith"), verb, str(self.file), "--target", self.target,
-                *(f"--set={setting}" for setting in self.settings), *flags]
+                *(f"--set={setting}" for setting in self.settings), *self.flags, *flags]
 
     def report(self, verb: str, *flags: str) -> dict[str, Any]:
         done = subprocess.run(self.command(verb, "--json", *flags), capture_output=True, text=True)
@@ -48,6 +52,26 @@ class Kernel:
             kind = Refused if done.returncode == 2 else Failed
             raise kind(causes[0]["message"] if causes else done.stderr or "wrong result")
         return report
+
+    def microseconds(self, size: str, *flags: str) -> float:
+        """Modelled."""
+        seconds: float = self.report("run", "--model", "--size", size, *flags)["model"]["seconds"]
+        return 1e6 * seconds
+
+
+def written(scratch: Path, text: str) -> Path:
+    """A kernel file. Several threads may ask for the same one at once."""
+    with WRITING:
+        file = scratch / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.toml"
+        if not file.exists():
+            file.write_text(text)
+    return file
+
+
+def formula_file(scratch: Path, compute: str, types: dict[str, str], more: str = "") -> Path:
+    return written(scratch, "\n".join([
+        "name = 'formula'", f"compute = {json.dumps(compute)}",
+        *(f"types.{name} = '{kind}'" for name, kind in types.items()), more]))
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def print_busy(table: Table, peers: list[Peer]) -> None:
 
 
 def print_defaults(table: Table, peers: list[Peer]) -> None:
-    table.section(f"Modelled cycles at {SIZE}: our default against the best peer of its kind",
+    table.section(f"Modelled microseconds at {SIZE}: our default against the best peer of its kind",
                   "never more, and a speed-up of 1.10 in the geometric mean",
                   "ours", "Triton", "speed-up")
     kinds: dict[tuple[str, ...], list[Peer]] = {}
@@ -37,10 +37,10 @@ def print_defaults(table: Table, peers: list[Peer]) -> None:
     speedups = []
     for rivals in kinds.values():
         with table.attempt(rivals[0].name):
-            best = min(rivals, key=lambda peer: model(peer.triton)["cycles"])
-            ours, theirs = (model(side)["cycles"] for side in (best.default, best.triton))
+            best = min(rivals, key=lambda peer: model(peer.triton)["microseconds"])
+            ours, theirs = (model(side)["microseconds"] for side in (best.default, best.triton))
             speedups.append(theirs / ours)
-            table.row(best.name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.3f}",
+            table.row(best.name, f"{ours:,.1f}", f"{theirs:,.1f}", f"{theirs / ours:.3f}",
                       met=ours <= theirs)
     if len(speedups) == len(kinds):
         mean = statistics.geometric_mean(speedups)
@@ -48,15 +48,15 @@ def print_defaults(table: Table, peers: list[Peer]) -> None:
 
 
 def print_any_size(table: Table, peers: list[Peer], settings: list[str], scratch: Path) -> None:
-    table.section(f"Modelled cycles at {SIZE}: the any-size kernel against the aligned one",
+    table.section(f"Modelled microseconds at {SIZE}: the any-size kernel against the aligned one",
                   "within 3%", "any size", "aligned", "extra")
     for target in sorted({peer.triton.target for peer in peers}):
         for name in ("gemm_f16", "gemm_f16_kn"):
             with table.attempt(f"{target} {name}"):
                 twins = flushing(name, target, scratch), shipped(f"{name}_aligned", target)
-                general, aligned = (model(twin.having(*settings))["cycles"] for twin in twins)
+                general, aligned = (model(twin.having(*settings))["microseconds"] for twin in twins)
                 extra = general / aligned - 1
-                table.row(f"{target} {name}", f"{general:,.0f}", f"{aligned:,.0f}", f"{extra:+.1%}",
+                table.row(f"{target} {name}", f"{general:,.1f}", f"{aligned:,.1f}", f"{extra:+.1%}",
                           met=extra <= 0.03)
 
 

@@ -4,8 +4,11 @@ wavesmith_add_plugin(emulator
     load/code_object.cpp load/control_flow.cpp load/disassembler.cpp load/program.cpp load/syntax.cpp
     machine/call.cpp machine/dispatch.cpp machine/global_memory.cpp machine/placement.cpp
     machine/registers.cpp machine/wave.cpp
-    model/catalogue.cpp model/compute_unit.cpp model/footprint.cpp model/launch.cpp model/model.cpp
-    model/parameters.cpp model/pipes.cpp model/stride.cpp model/timeline.cpp model/trace.cpp
+    model/caches.cpp model/catalogue.cpp model/compute_unit.cpp model/dealing.cpp model/footprint.cpp
+    model/guesses.cpp model/launch.cpp model/loops.cpp model/model.cpp model/parameters.cpp
+    model/pipes.cpp model/power.cpp model/report.cpp model/round.cpp model/slice.cpp model/streams.cpp
+    model/stride.cpp model/study.cpp model/survey.cpp model/timeline.cpp model/trace.cpp
+    model/tracer.cpp
     checks/bank_conflicts.cpp checks/gaps.cpp checks/global_accesses.cpp checks/global_races.cpp
     checks/hazards.cpp checks/lds_races.cpp checks/waits.cpp
     isa/addressing.cpp isa/control.cpp isa/conversions.cpp isa/cross_lane.cpp isa/ds.cpp

@@ -20,11 +20,12 @@ enum class Kind {
   ambiguous,
   // Against rules that AMD's own kernels break.
   disputed_hazard,
-  disputed_range_check
+  disputed_range_check,
+  disputed_registers
 };
-inline constexpr std::array kind_names{"wait",          "hazard",        "lds_race", "global_race",
-                                       "out_of_bounds", "uninitialised", "barrier",  "ambiguous",
-                                       "hazard",        "ambiguous"};
+inline constexpr std::array kind_names{
+    "wait",    "hazard",    "lds_race", "global_race", "out_of_bounds", "uninitialised",
+    "barrier", "ambiguous", "hazard",   "ambiguous",   "out_of_bounds"};
 constexpr bool is_disputed(Kind kind) { return kind >= Kind::disputed_hazard; }
 
 enum class Access : u8 { read, write, atomic };

@@ -2,7 +2,7 @@
 #include "coverage.hpp"
 #include "emulator.hpp"
 #include "machine/placement.hpp"
-#include "model/model.hpp"
+#include "model/report.hpp"
 
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
@@ -21,7 +21,7 @@ constexpr std::array<ws_option, 7> options{{
     {"straddle", WS_OPTION_BOOL, "true", "Put each tensor across a multiple of 4 GiB."},
     {"model", WS_OPTION_BOOL, "true", "Model the timing of a checked run as well."},
     {"model_only", WS_OPTION_BOOL, "false",
-     "Only model the timing, and touch no tensor. `run --model` sets it."},
+     "Only model the timing, and write no tensor. `run --model` sets it."},
     {"timeline", WS_OPTION_BOOL, "false",
      "With `run --model`, print one iteration of the main loop to standard error."},
     {"listing", WS_OPTION_BOOL, "false", "Report the main loop's instructions as `main_loop`."},
@@ -79,17 +79,17 @@ Fields run_model(Graph graph, emulator::Call& call, uint64_t instruction_limit) 
   namespace model = emulator::model;
   constexpr uint64_t longest_trace = 5'000'000; // it is held in memory
   const model::Parameters parameters = model::read_parameters(graph.target());
-  const auto launches = model::time_call(call, {parameters,
-                                                {},
-                                                std::min(instruction_limit, longest_trace),
-                                                graph.option("timeline").boolean()});
-  for (const model::LaunchTiming& launch : launches)
+  const model::CallTiming timing =
+      model::time_call(call, {parameters,
+                              {},
+                              std::min(instruction_limit, longest_trace),
+                              graph.option("timeline").boolean()});
+  for (const model::LaunchTiming& launch : timing.launches)
     fmt::print(stderr, "{}", launch.timeline);
-  const auto longest = std::ranges::max_element(launches, {}, &model::LaunchTiming::cycles);
-  if (graph.option("listing").boolean() && longest != launches.end())
-    if (const auto& loop = longest->loop)
-      graph.report("main_loop", loop->listing);
-  return model::describe(launches, parameters);
+  const model::LaunchTiming* longest = timing.longest();
+  if (graph.option("listing").boolean() && longest != nullptr && longest->loop)
+    graph.report("main_loop", longest->loop->listing);
+  return model::describe(timing, parameters);
 }
 
 // The timing model always gets plain addresses, so that its figures do not depend on the seed.

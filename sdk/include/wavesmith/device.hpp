@@ -77,6 +77,37 @@ inline Info open_device(Graph graph, Driver& driver) {
          wanted < 0 ? "" : fmt::format(" device {}", wanted), without_device(graph));
 }
 
+/// Those of the target's products that the device's name mentions.
+inline std::vector<std::string> products_named(const Info& device, Value target) {
+  std::string words = " " + device.name + " ";
+  std::ranges::replace(words, '/', ' ');
+  std::vector<std::string> named;
+  if (const Value products = target["products"]; products && products.kind() == WS_VALUE_TABLE)
+    for (const auto& [name, figures] : products.entries())
+      if (words.find(fmt::format(" {} ", name)) != std::string::npos)
+        named.emplace_back(name);
+  return named;
+}
+
+inline void warn_of_other_machine(Graph graph, const Info& device) {
+  const Value target = graph.target();
+  const Value product = target["product"];
+  const std::string_view tuned_for =
+      (product && product.kind() == WS_VALUE_STRING ? product : target["name"]).string();
+  const int64_t units = target["compute_units"].integer_or(device.compute_units);
+  const std::vector<std::string> named = products_named(device, target);
+  const bool is_other = !named.empty() && std::ranges::count(named, tuned_for) == 0;
+  if (!is_other && units == device.compute_units)
+    return;
+  graph.report(
+      "warning",
+      fmt::format("the kernel is tuned for {} with {} compute units, but the device is {} with {}; "
+                  "for its best speed, compile with {}",
+                  tuned_for, units, device.name, device.compute_units,
+                  is_other ? "--target " + named.front()
+                           : "a target file that has its `compute_units`"));
+}
+
 inline Fields describe(const Info& device) {
   return {{"name", device.name},
           {"architecture", device.architecture},
@@ -107,6 +138,7 @@ inline void run(Graph graph, const ws_run& run, Driver& driver) {
   const bool time_only = graph.option("time_only").boolean();
   const Info device = detail::open_device(graph, driver);
   graph.report("device", detail::describe(device));
+  detail::warn_of_other_machine(graph, device);
   if (run.code != nullptr) // a sweep asks for the device before it has any
     driver.load({static_cast<const char*>(run.code), run.code_bytes});
   if (graph.option("probe_only").boolean())

@@ -115,8 +115,11 @@ u32 write_after_wide_store(Target target, const Traits& first, const Instruction
 }
 
 // Nearly all of AMD's hand-written kernels use M0, a lane mask from the vector ALU or a packed
-// f32 result sooner than the rules allow.
-bool is_disputed(const Instruction& first, const Instruction& second, u32 number) {
+// f32 result sooner than the rules allow. All that scale blocks do so in packed f32, two wait
+// states after the matrix instruction.
+bool is_disputed(const Instruction& first, const Instruction& second, u32 number, u64 passed) {
+  if (first.unit == Unit::matrix)
+    return first.traits.matrix == MatrixKind::xdl && second.traits.packed_f32 && passed >= 2;
   if (first.unit == Unit::scalar)
     return number == reg::m0 && second.traits.to_lds;
   if (first.unit != Unit::vector || second.unit != Unit::vector)
@@ -134,8 +137,9 @@ void Hazards::require(const Wave& wave, const Event& event, u32 needed, u32 numb
   const u64 passed = clock_ - event.end;
   if (passed >= needed)
     return;
-  const Kind kind =
-      is_disputed(*event.instruction, *wave.current, number) ? Kind::disputed_hazard : Kind::hazard;
+  const Kind kind = is_disputed(*event.instruction, *wave.current, number, passed)
+                        ? Kind::disputed_hazard
+                        : Kind::hazard;
   if (!wave.reported(kind))
     wave.report(kind, "needs {} wait state{} after {} because of {}, and has {}", needed,
                 needed == 1 ? "" : "s", event.instruction->describe(),

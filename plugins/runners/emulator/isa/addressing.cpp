@@ -1,7 +1,6 @@
 #include "isa/addressing.hpp"
 
 #include "machine/wave.hpp"
-#include "model/footprint.hpp"
 
 namespace emulator {
 namespace {
@@ -115,8 +114,6 @@ Destinations Addressing::resolve(const Wave& wave, u32 bytes, bool all_or_nothin
     BufferAccess(*this, wave).resolve(bytes, all_or_nothing, to);
   else
     resolve_linear(*this, wave, to);
-  if (wave.footprint != nullptr)
-    wave.footprint->add_memory(to, bytes);
   return to;
 }
 

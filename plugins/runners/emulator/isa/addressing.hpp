@@ -15,6 +15,14 @@ struct Destinations {
   PerLane<u8> in_range; // how many, for those lanes
 };
 
+struct Locator {
+  virtual void reach_memory(const Destinations& to, u32 bytes) = 0;
+  virtual void reach_lds(const Row& addresses, LaneMask lanes, u32 bytes, LdsPattern pattern) = 0;
+
+protected:
+  ~Locator() = default;
+};
+
 struct Addressing {
   enum class Mode { buffer, global, flat, scratch };
   Mode mode = Mode::global;

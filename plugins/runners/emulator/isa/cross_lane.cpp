@@ -117,6 +117,7 @@ bool bind_cross_lane(const Decoding& decoding) {
   else
     return false;
   instruction.unit = Unit::vector;
+  instruction.traits.keeps_rest = name == "v_writelane_b32";
   instruction.traits.single_lane = name.ends_with("lane_b32");
   return true;
 }

@@ -1,6 +1,6 @@
 // DS instructions: LDS reads, writes and atomics, and the lane permutations that use its crossbar.
+#include "isa/addressing.hpp"
 #include "isa/families.hpp"
-#include "isa/spaces.hpp"
 #include "machine/wave.hpp"
 
 namespace emulator {
@@ -22,6 +22,18 @@ std::vector<u32> element_offsets(const Syntax& syntax, std::string_view variant,
   return {u32(syntax.number("offset0")) * unit, u32(syntax.number("offset1")) * unit};
 }
 
+Operand bind_address(const Decoding& decoding, size_t index, std::vector<u32> offsets, u32 bytes,
+                     LdsPattern pattern) {
+  const Operand address = decoding.read(index, Role::address);
+  decoding.instruction.locate = [=, offsets = std::move(offsets)](const Wave& wave,
+                                                                  Locator& locator) {
+    const LaneMask known = wave.registers.exec() & ~wave.registers.undefined(address);
+    for (const u32 offset : offsets)
+      locator.reach_lds(addresses_of(wave, address, offset), known, bytes, pattern);
+  };
+  return address;
+}
+
 // `name` is what follows "read" or "write", such as 2st64_b64.
 bool bind_move(const Decoding& decoding, std::string_view name, bool reads) {
   const size_t split = name.find('_');
@@ -31,9 +43,11 @@ bool bind_move(const Decoding& decoding, std::string_view name, bool reads) {
   const Format format = *parsed;
   const std::vector<u32> offsets =
       element_offsets(decoding.syntax, name.substr(0, split), format.bytes);
-  const Operand address = decoding.read(reads ? 1 : 0);
+  const LdsPattern pattern = reads && offsets.size() == 1 ? LdsPattern::read : LdsPattern::other;
+  const Operand address = bind_address(decoding, reads ? 1 : 0, offsets, format.bytes, pattern);
+  decoding.instruction.traits.stores = !reads;
+  decoding.instruction.traits.keeps_rest = format.half;
   if (reads) {
-    const LdsPattern pattern = offsets.size() == 1 ? LdsPattern::read : LdsPattern::other;
     decoding.instruction.execute = [=, first = decoding.write(0).first](Wave& wave) {
       const LaneMask lanes = wave.registers.exec();
       // Both addresses come first, since the destination may include the address register.
@@ -80,8 +94,10 @@ PerLane<Chunk> transposed(const PerLane<Chunk>& fetched, u32 bits, u32 n) {
 void bind_transposing_read(const Decoding& decoding, std::string_view name) {
   const u32 bits = name.ends_with("b16") ? 16 : name.back() - '0';
   const Format format{.bytes = bits == 6 ? 12U : 8U};
-  decoding.instruction.execute = [=, first = decoding.write(0).first, address = decoding.read(1),
-                                  offset = u32(decoding.syntax.number("offset"))](Wave& wave) {
+  const u32 offset = decoding.syntax.number("offset");
+  const Operand address =
+      bind_address(decoding, 1, {offset}, format.bytes, LdsPattern::transposing_read);
+  decoding.instruction.execute = [=, first = decoding.write(0).first](Wave& wave) {
     const LaneMask lanes = wave.registers.exec();
     const Row addresses = addresses_of(wave, address, offset);
     if (lanes != all_lanes)
@@ -175,10 +191,11 @@ bool bind_atomic(const Decoding& decoding, std::string_view name) {
   const Operand result = returns ? decoding.write(0) : Operand{};
   const size_t first = returns ? 1 : 0;
   const size_t last = decoding.syntax.operands.size() - 1;
-  decoding.instruction.execute = [=, atomic = *atomic, address = decoding.read(first),
-                                  compared = decoding.read(first + 1).first,
-                                  data = decoding.read(last).first,
-                                  offset = u32(decoding.syntax.number("offset"))](Wave& wave) {
+  const u32 offset = decoding.syntax.number("offset");
+  const Operand address = bind_address(decoding, first, {offset}, atomic->bytes, LdsPattern::other);
+  decoding.instruction.traits.stores = decoding.instruction.traits.atomic = true;
+  decoding.instruction.execute = [=, atomic = *atomic, compared = decoding.read(first + 1).first,
+                                  data = decoding.read(last).first](Wave& wave) {
     const Format format{.bytes = atomic.bytes};
     AtomicData given;
     collect(wave.registers, data, format, given.data);

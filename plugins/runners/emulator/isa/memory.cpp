@@ -43,30 +43,38 @@ void store(Wave& wave, const Destinations& to, u32 bytes, const Payload& payload
 
 // Buffer instructions list their data first. The others list a result, the address, the data to
 // store and the scalar base, of which some are absent.
-Addressing read_addressing(const Decoding& decoding, Mode mode, bool has_result) {
+Addressing bind_addressing(const Decoding& decoding, Mode mode, u32 bytes, bool has_result) {
   const Syntax& syntax = decoding.syntax;
   const size_t count = syntax.operands.size();
   Addressing addressing{.mode = mode,
                         .immediate = syntax.number("offset"),
                         .has_index = syntax.has("idxen"),
                         .has_offset = syntax.has("offen")};
-  addressing.vector = decoding.read(mode == Mode::buffer ? count - 3 : size_t(has_result));
+  addressing.vector =
+      decoding.read(mode == Mode::buffer ? count - 3 : size_t(has_result), Role::address);
   if (mode != Mode::flat)
-    addressing.scalar = decoding.read(count - 1);
+    addressing.scalar = decoding.read(count - 1, Role::address);
   if (mode == Mode::buffer) {
-    addressing.descriptor = decoding.read(count - 2);
+    addressing.descriptor = decoding.read(count - 2, Role::address);
     decoding.instruction.traits.scalar_offset = addressing.scalar.is_register();
   }
+  decoding.instruction.locate = [=, to_lds = decoding.instruction.traits.to_lds](const Wave& wave,
+                                                                                 Locator& locator) {
+    locator.reach_memory(addressing.resolve(wave, bytes, false), bytes);
+    if (to_lds) // to consecutive addresses, so no lane meets a conflict
+      locator.reach_lds({}, 0, round_up(bytes, 4), LdsPattern::other);
+  };
   return addressing;
 }
 
 void bind_load(const Decoding& decoding, Mode mode, const Format& format) {
-  decoding.instruction.execute = [format, first = decoding.write(0).first,
-                                  addressing = read_addressing(decoding, mode, true)](Wave& wave) {
-    Payload payload;
-    load(wave, resolve(wave, addressing, format.bytes, false), format.bytes, payload);
-    deliver(wave.registers, first, format, wave.registers.exec(), payload);
-  };
+  decoding.instruction.execute =
+      [format, first = decoding.write(0).first,
+       addressing = bind_addressing(decoding, mode, format.bytes, true)](Wave& wave) {
+        Payload payload;
+        load(wave, resolve(wave, addressing, format.bytes, false), format.bytes, payload);
+        deliver(wave.registers, first, format, wave.registers.exec(), payload);
+      };
 }
 
 void check_direct_load(const Wave& wave, const Destinations& from, u32 bytes, u32 lds_address) {
@@ -85,7 +93,8 @@ void bind_load_to_lds(const Decoding& decoding, Mode mode, const Format& format)
   Instruction& instruction = decoding.instruction;
   instruction.traits.to_lds = true;
   instruction.execute = [format, m0 = instruction.read(Operand::of_registers(reg::m0, 1)),
-                         addressing = read_addressing(decoding, mode, false)](Wave& wave) {
+                         addressing =
+                             bind_addressing(decoding, mode, format.bytes, false)](Wave& wave) {
     const LaneMask lanes = wave.registers.exec();
     wave.require_defined(m0, lanes, "an LDS address");
     const u32 m0_bits = wave.group.dispatch.target == Target::gfx950 ? 18 : 16;
@@ -106,12 +115,12 @@ void bind_load_to_lds(const Decoding& decoding, Mode mode, const Format& format)
 
 void bind_store(const Decoding& decoding, Mode mode, const Format& format) {
   const u32 first = decoding.read(mode == Mode::buffer ? 0 : 1, Role::store_data).first;
-  decoding.instruction.execute = [=,
-                                  addressing = read_addressing(decoding, mode, false)](Wave& wave) {
-    Payload payload;
-    collect(wave.registers, first, format, payload);
-    store(wave, resolve(wave, addressing, format.bytes, false), format.bytes, payload);
-  };
+  decoding.instruction.execute =
+      [=, addressing = bind_addressing(decoding, mode, format.bytes, false)](Wave& wave) {
+        Payload payload;
+        collect(wave.registers, first, format, payload);
+        store(wave, resolve(wave, addressing, format.bytes, false), format.bytes, payload);
+      };
 }
 
 bool bind_atomic(const Decoding& decoding, Mode mode, std::string_view name) {
@@ -126,7 +135,8 @@ bool bind_atomic(const Decoding& decoding, Mode mode, std::string_view name) {
   if (returns)
     decoding.instruction.write(Operand::of_registers(result, format.dwords()));
   decoding.instruction.execute =
-      [=, atomic = *atomic, addressing = read_addressing(decoding, mode, returns)](Wave& wave) {
+      [=, atomic = *atomic,
+       addressing = bind_addressing(decoding, mode, format.bytes, returns)](Wave& wave) {
         AtomicData given;
         collect(wave.registers, data.first, format, given.data);
         collect(wave.registers, data.first + data.count - format.dwords(), format, given.compared);
@@ -159,12 +169,17 @@ bool bind_vector_memory(const Decoding& decoding) {
     return false;
   decoding.instruction.unit = Unit::vector_memory;
   decoding.instruction.queue = mode == Mode::flat ? Queue::unordered_vm : Queue::vmem;
-  if (take_prefix(name, "atomic_"))
-    return bind_atomic(decoding, *mode, name);
   const bool loads = take_prefix(name, "load_");
+  Traits& traits = decoding.instruction.traits;
+  traits.stores = !loads;
+  traits.atomic = take_prefix(name, "atomic_");
+  if (traits.atomic)
+    return bind_atomic(decoding, *mode, name);
   if (!loads && !take_prefix(name, "store_"))
     return false;
-  decoding.instruction.traits.coherent = decoding.syntax.has("sc1") || decoding.syntax.has("glc");
+  traits.coherent = decoding.syntax.has("sc1") || decoding.syntax.has("glc");
+  traits.streams = decoding.syntax.has("nt") || decoding.syntax.has("slc");
+  traits.keeps_rest = contains(name, "d16");
   const bool to_lds = loads && (take_prefix(name, "lds_") || decoding.syntax.has("lds"));
   const auto format = parse_format(name, decoding.sram_ecc);
   if (!format)

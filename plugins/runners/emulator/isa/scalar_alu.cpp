@@ -248,6 +248,13 @@ bool bind_scalar_alu(const Decoding& decoding) {
     plan.sources.at(i - first_source) =
         operands[i].is_register() ? instruction.read(operands[i])
                                   : Operand::of_integer(operands[i].constant(number, plan.bits));
+  const Operand scc = Operand::of_registers(reg::scc, 1);
+  for (const char* stem : {"cmov", "cselect", "addc", "subb"})
+    if (name.starts_with(stem))
+      instruction.read(scc);
+  instruction.traits.keeps_rest = name.starts_with("cmov") || name.starts_with("bitset");
+  if (plan.operation.scc != Scc::kept)
+    instruction.write(scc);
   instruction.execute = plan;
   return true;
 }

@@ -98,10 +98,18 @@ bool bind_scalar_memory(const Decoding& decoding) {
     return false;
   decoding.instruction.unit = Unit::scalar_memory;
   decoding.instruction.queue = Queue::unordered_lgkm;
-  decoding.instruction.traits.coherent = (loads || stores) && decoding.syntax.has("glc");
-  const Operand variable = decoding.read(2);
-  const ScalarAddressing addressing{decoding.read(1), variable,
+  Traits& traits = decoding.instruction.traits;
+  traits.coherent = (loads || stores) && decoding.syntax.has("glc");
+  traits.stores = !loads;
+  traits.atomic = !loads && !stores;
+  const Operand variable = decoding.read(2, Role::address);
+  const ScalarAddressing addressing{decoding.read(1, Role::address), variable,
                                     variable.integer + decoding.syntax.number("offset"), buffered};
+  decoding.instruction.locate = [=](const Wave& wave, Locator& locator) {
+    Destinations to;
+    to.global = addressing.resolve(wave, 1, to.addresses);
+    locator.reach_memory(to, 4);
+  };
   if (loads)
     bind_load(decoding, addressing);
   else if (stores)

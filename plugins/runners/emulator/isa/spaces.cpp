@@ -1,7 +1,6 @@
 #include "isa/spaces.hpp"
 
 #include "machine/wave.hpp"
-#include "model/footprint.hpp"
 
 #include <mutex>
 
@@ -16,14 +15,15 @@ bool is_one_address(const Addresses& addresses, LaneMask lanes) {
 }
 
 // Calls `visit(lane, host memory)` for each lane that is in bounds, and records the access.
-// `stored` is the data of a store.
+// `stored` is the data of a store. Returns the other lanes.
 template <class Visit>
-void visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes, Access access,
-                  const Payload* stored, const Visit& visit) {
+LaneMask visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 bytes,
+                      Access access, const Payload* stored, const Visit& visit) {
   const GlobalMemory& memory = wave.group.dispatch.memory;
   const bool writes = access != Access::read;
   const bool alone = is_one_address(addresses, lanes);
   const Region* region = nullptr;
+  LaneMask unreached = lanes;
   for (const u32 lane : Lanes(lanes)) {
     const u64 address = addresses[lane];
     if (writes || region == nullptr || !region->holds(address, bytes))
@@ -35,6 +35,9 @@ void visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 by
                     writes ? "writes" : "reads", bytes, memory.describe(address, bytes));
       continue;
     }
+    if (region->data == nullptr)
+      continue;
+    unreached &= ~(LaneMask{1} << lane);
     visit(lane, region->at(address));
     if (region->changes)
       wave.group.accesses.add(wave, access, address, bytes,
@@ -46,6 +49,15 @@ void visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 by
     }
   }
   wave.group.accesses.close(wave);
+  return unreached;
+}
+
+// The timing model does not know what memory holds where it has no contents.
+void spoil_unknown(const Wave& wave, LaneMask unreached, Payload& payload) {
+  for (const u32 lane : Lanes(wave.group.is_checked ? 0 : unreached)) {
+    payload.shadows[lane].fill(~0U);
+    payload.undefined |= LaneMask{1} << lane;
+  }
 }
 
 bool is_replay(const Wave& wave) { return wave.group.accesses.replayed != nullptr; }
@@ -91,15 +103,9 @@ LaneMask lanes_within(const Wave& wave, const Row& addresses, LaneMask lanes, u3
 LaneMask check_lds(Wave& wave, const Row& addresses, LaneMask lanes, u32 bytes, Access access,
                    LdsPattern pattern, const Payload* written) {
   Workgroup& group = wave.group;
-  if (wave.footprint != nullptr) {
-    // As in a checked run, a load to LDS counts as free of conflicts.
-    wave.footprint->add_lds(banking(group.dispatch.target, pattern, bytes), addresses,
-                            wave.current->traits.to_lds ? 0 : lanes, bytes);
-    return 0;
-  }
   lanes = lanes_within(wave, addresses, lanes, bytes, group.lds.size(), "LDS");
-  if (lanes == 0)
-    return 0;
+  if (lanes == 0 || !group.is_checked)
+    return lanes;
   wave.took_part = true;
   group.races.access(wave, access, addresses, lanes, bytes, written);
   if (!wave.current->traits.to_lds)
@@ -128,8 +134,10 @@ void load_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 byt
   if (is_replay(wave))
     spoil_unsettled(wave, addresses, lanes, bytes, payload);
   with_size(bytes, [&](auto size) {
-    visit_global(wave, addresses, lanes, size, Access::read, nullptr,
-                 [&](u32 lane, const u8* data) { std::memcpy(&payload.values[lane], data, size); });
+    const LaneMask unreached = visit_global(
+        wave, addresses, lanes, size, Access::read, nullptr,
+        [&](u32 lane, const u8* data) { std::memcpy(&payload.values[lane], data, size); });
+    spoil_unknown(wave, unreached, payload);
   });
 }
 
@@ -148,13 +156,14 @@ void update_global(Wave& wave, const Addresses& addresses, LaneMask lanes, const
   check_stored_data(wave, addresses, lanes, atomic.bytes, given.compared);
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  visit_global(wave, addresses, lanes, atomic.bytes, Access::atomic, nullptr,
-               [&](u32 lane, u8* data) {
-                 std::memcpy(&old.values[lane], data, atomic.bytes);
-                 const u64 result = updated(atomic, given, old, lane);
-                 if (!is_replay(wave))
-                   std::memcpy(data, &result, atomic.bytes);
-               });
+  const LaneMask unreached = visit_global(wave, addresses, lanes, atomic.bytes, Access::atomic,
+                                          nullptr, [&](u32 lane, u8* data) {
+                                            std::memcpy(&old.values[lane], data, atomic.bytes);
+                                            const u64 result = updated(atomic, given, old, lane);
+                                            if (!is_replay(wave))
+                                              std::memcpy(data, &result, atomic.bytes);
+                                          });
+  spoil_unknown(wave, unreached, old);
 }
 
 void load_lds(Wave& wave, const Row& addresses, LaneMask lanes, u32 bytes, LdsPattern pattern,

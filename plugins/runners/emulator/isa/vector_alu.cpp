@@ -174,6 +174,7 @@ private:
     plan_.always_flushes = traits.transcendental;
     const Step& step = plan_.steps.front();
     traits.reads_lane_mask = starts_with_any(name_, {"cndmask_", "addc_", "subb"});
+    traits.keeps_rest = plan_.rest == Rest::kept || syntax_.dpp;
     traits.packed_f32 = packed_ && name_.ends_with("f32");
     if (packed_)
       traits.late_result = traits.packed_f32 && bit(syntax_.flags("op_sel_hi", 7), 0);

@@ -10,6 +10,7 @@
 namespace emulator {
 
 struct Wave;
+struct Locator;
 
 // Where an instruction issues.
 enum class Unit { scalar, scalar_memory, vector, matrix, lds, vector_memory };
@@ -22,7 +23,7 @@ constexpr size_t queue_count = 4;
 // Where a wave can go after an instruction.
 enum class Flow : u8 { next, branch, jump, call, end };
 
-enum class Role { plain, accumulator, lane_select, store_data };
+enum class Role { plain, address, accumulator, lane_select, store_data };
 
 struct Use {
   u32 first;
@@ -41,12 +42,16 @@ struct Traits {
   bool late_result = false; // writes part of a register, or packed f32
   bool packed_f32 = false;
   bool reads_lane_mask = false; // a carry or a selection
+  bool keeps_rest = false;      // leaves a part of its destination as it was
   bool dot = false;
   bool single_lane = false; // v_readlane, v_readfirstlane and v_writelane
   bool swaps_lanes = false;
   bool div_fmas = false;
   bool to_lds = false;
-  bool coherent = false;      // passes the caches that other compute units do not see
+  bool coherent = false; // passes the caches that other compute units do not see
+  bool streams = false;  // asks the caches not to keep its data
+  bool stores = false;   // or updates
+  bool atomic = false;
   bool scalar_offset = false; // a buffer access whose soffset is a register
   bool reads_hardware_register = false;
   bool writes_hardware_register = false;
@@ -83,7 +88,10 @@ struct Instruction {
   u32 vgprs = 0; // how many of each file a wave must own to run it
   u32 agprs = 0;
   u32 sgprs = 0;
+  bool is_known = true; // if not, `execute` refuses
   std::function<void(Wave&)> execute;
+  // Of an access to memory or LDS: says where it would go, from the operands with Role::address.
+  std::function<void(const Wave&, Locator&)> locate;
 
   std::string_view mnemonic() const { return std::string_view(text).substr(0, text.find(' ')); }
 

@@ -69,6 +69,8 @@ void bind_or_defer(const CodeObject& object, Instruction& instruction) {
   } catch (const Refusal& refusal) {
     instruction.reads.clear();
     instruction.writes.clear();
+    instruction.is_known = false;
+    instruction.locate = nullptr;
     instruction.flow = instruction.text.starts_with(".long") ? Flow::end : Flow::next;
     instruction.execute = [what = instruction.describe(), refusal](Wave&) {
       refuse("the emulator cannot run {}: {}", what, refusal.what());
@@ -118,6 +120,7 @@ Program::Program(const CodeObject& object) : object_(object), starts_(object.ima
       Instruction& instruction = instructions_.emplace_back(disassembler.read(code, offset));
       instruction.number = instructions_.size() - 1;
       bind_or_defer(object, instruction);
+      uses_accumulators_ |= instruction.agprs != 0;
       starts_[offset / 4] = instructions_.size();
       offset += instruction.bytes;
     }

@@ -11,6 +11,7 @@ public:
   explicit Program(const CodeObject& object);
 
   std::span<const Instruction> instructions() const { return instructions_; }
+  bool uses_accumulators() const { return uses_accumulators_; }
 
   // Null if no instruction starts there.
   const Instruction* at(u64 offset) const {
@@ -25,6 +26,7 @@ public:
 private:
   const CodeObject& object_;
   std::vector<Instruction> instructions_;
+  bool uses_accumulators_ = false;
   std::vector<u32> starts_; // for each dword, 1 + the index of the instruction that starts there
 };
 

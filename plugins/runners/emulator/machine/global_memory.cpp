@@ -1,6 +1,7 @@
 #include "machine/global_memory.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace emulator {
 namespace {
@@ -23,7 +24,8 @@ Region tensor_region(const ws_run& run, u32 index, std::span<const u64> addresse
   }
   if (tensor.offset > allocation.bytes || region.bytes > allocation.bytes - tensor.offset)
     refuse("tensor {} does not fit in its allocation", tensor.name);
-  region.data = static_cast<u8*>(allocation.data) + tensor.offset;
+  region.data =
+      allocation.data != nullptr ? static_cast<u8*>(allocation.data) + tensor.offset : nullptr;
   region.base = addresses[tensor.allocation] + tensor.offset;
   for (const ws_tensor& other : std::span(run.tensors, run.tensor_count))
     region.changes |= other.allocation == tensor.allocation && other.is_output != 0;
@@ -66,6 +68,13 @@ GlobalMemory::GlobalMemory(const ws_run& run, std::span<const u64> addresses)
   for (u32 index = 0; index < run.tensor_count; ++index)
     regions_.push_back(tensor_region(run, index, addresses));
   std::ranges::stable_sort(regions_, std::less(), &Region::writable);
+}
+
+GlobalMemory GlobalMemory::inputs_only() && {
+  for (Region& region : regions_)
+    if (std::exchange(region.changes, false))
+      region.data = nullptr;
+  return std::move(*this);
 }
 
 void GlobalMemory::add_constants(std::string name, u64 base, std::span<u8> bytes) {

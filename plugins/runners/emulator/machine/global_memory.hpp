@@ -22,7 +22,7 @@ struct Region {
   std::string name;
   u64 base;
   u64 bytes;
-  u8* data;
+  u8* data; // null if only the timing is modelled
   int tensor = -1;
   bool writable = false;
   bool changes = false; // it is an output, or shares its memory with one
@@ -41,6 +41,8 @@ public:
   GlobalMemory() = default;
   // `addresses` are those of the allocations.
   GlobalMemory(const ws_run& run, std::span<const u64> addresses);
+  // Drops the contents of whatever a launch can write.
+  GlobalMemory inputs_only() &&;
   void add_constants(std::string name, u64 base, std::span<u8> bytes);
   size_t tensor_count() const { return tensor_count_; }
 

@@ -16,6 +16,13 @@ void Registers::reset() {
   words_.back() = {};
 }
 
+void Registers::spoil(u32 number) {
+  if (number >= reg::first_sgpr)
+    return set_scalar(number, 1, {0, number == reg::scc ? 1 : ~0U});
+  shadows_[number].fill(~0U);
+  undefined_[number] = all_lanes;
+}
+
 Row Registers::shadow(u32 number) const {
   Row shadow{};
   for (const u32 lane : Lanes(undefined_[number]))

@@ -29,6 +29,12 @@ public:
 
   void write(u32 number, const Row& values, LaneMask lanes);
   void write(u32 number, const Row& values, const Row& shadow, LaneMask lanes);
+  // Makes a register of either kind uninitialised.
+  void spoil(u32 number);
+  // Of a vector register, going by its first lane.
+  bool is_spoilt(u32 number) const {
+    return undefined_[number] == all_lanes && shadows_[number][0] == ~0U;
+  }
 
   Scalar scalar(u32 number, u32 count = 1) const {
     const Word* words = &words_[number - reg::first_sgpr];

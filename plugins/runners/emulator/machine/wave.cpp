@@ -7,13 +7,16 @@ namespace {
 
 void check_allocation(const Wave& wave, const Instruction& instruction) {
   const Descriptor& descriptor = wave.group.dispatch.kernel.descriptor;
-  const auto check = [&](u32 used, u32 owned, char file) {
+  const auto check = [&](u32 used, u32 owned, char file, Kind kind = Kind::out_of_bounds) {
     if (used > owned)
-      wave.report(Kind::out_of_bounds,
-                  "uses {}{}, but the kernel descriptor allocates {} such registers", file,
+      wave.report(kind, "uses {}{}, but the kernel descriptor allocates {} such registers", file,
                   used - 1, owned);
   };
-  check(instruction.vgprs, descriptor.vgprs(), 'v');
+  // The two files are one, so vector registers can run on into accumulators that nothing uses.
+  const bool borrows = instruction.vgprs <= descriptor.vector_registers() &&
+                       !wave.group.dispatch.program.uses_accumulators();
+  check(instruction.vgprs, descriptor.vgprs(), 'v',
+        borrows ? Kind::disputed_registers : Kind::out_of_bounds);
   check(instruction.agprs, descriptor.agprs(), 'a');
   check(instruction.sgprs, descriptor.scalar_registers(), 's');
 }

@@ -14,10 +14,6 @@
 
 namespace emulator {
 
-namespace model {
-struct Footprint;
-}
-
 Counts no_counts(const Dispatch& dispatch);
 
 // Reused for every workgroup that a thread runs.
@@ -32,14 +28,15 @@ struct Workgroup {
   bool run(u64 instruction_limit);
 
   bool reported(Kind kind, const Instruction& instruction) const {
-    return seen.contains(finding_key(kind, instruction.offset));
+    return !is_checked || seen.contains(finding_key(kind, instruction.offset));
   }
   void add_finding(Kind kind, const Instruction& instruction, u32 wave, std::string_view message);
   static u64 finding_key(Kind kind, u64 offset) { return offset * kind_names.size() + u64(kind); }
 
   const Dispatch& dispatch;
-  u64 position = 0; // in the grid
-  u64 spent = 0;    // of the limit on its instructions
+  bool is_checked = true; // not while the timing model follows it
+  u64 position = 0;       // in the grid
+  u64 spent = 0;          // of the limit on its instructions
   std::vector<std::unique_ptr<Wave>> waves;
   ShadowedMemory lds;
   LdsRaces races;
@@ -86,7 +83,6 @@ struct Wave {
   std::vector<u32> last_poll;
   Waits waits;
   Hazards hazards;
-  model::Footprint* footprint = nullptr; // set while the timing model follows it
 };
 
 // Makes the instruction at the wave's pc the current one, and moves the pc past it.

@@ -7,12 +7,11 @@ Op op_of(const Instruction& instruction) {
   const std::string_view name = instruction.mnemonic();
   switch (instruction.unit) {
   case Unit::matrix: return Op::matrix;
-  case Unit::vector:
-    return name.starts_with("v_pk_") && name.ends_with("f32") ? Op::packed_f32 : Op::valu;
+  case Unit::vector: return instruction.traits.packed_f32 ? Op::packed_f32 : Op::valu;
   case Unit::scalar_memory: return Op::scalar_load;
   case Unit::lds: return Op::lds;
   case Unit::vector_memory:
-    return instruction.writes.empty() && !instruction.traits.to_lds ? Op::store : Op::load;
+    return instruction.traits.stores && instruction.writes.empty() ? Op::store : Op::load;
   case Unit::scalar: break;
   }
   constexpr std::array<std::pair<std::string_view, Op>, 10> prefixes{{{"s_waitcnt", Op::wait},

@@ -1,6 +1,7 @@
 // What the model needs to know of each instruction, worked out when a wave first reaches it.
 #pragma once
 
+#include "model/parameters.hpp"
 #include "model/trace.hpp"
 
 namespace emulator::model {

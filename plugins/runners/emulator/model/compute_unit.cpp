@@ -41,6 +41,7 @@ struct Resident {
   Wait wait{never, Stall::no_work};
   u32 priority = 0;
   Cycle write_from = 0; // the first cycle at which it may send data to LDS
+  Cycle packed_from = 0; // and use packed f32
   Pending vmcnt;
   Pending lgkmcnt;
   size_t event = 0; // one more than the index of its latest
@@ -67,7 +68,7 @@ public:
   ComputeUnit(const Parameters& parameters, const Trace& trace, const Load& load,
               const std::vector<size_t>& marks, bool keep_events)
       : parameters_(parameters), trace_(trace), load_(load), keep_events_(keep_events),
-        lds_(parameters), memory_(parameters, load.l2_bytes_per_cycle), places_(load.resident) {
+        lds_(parameters), memory_(parameters, load.supply), places_(load.resident) {
     for (u32 place = 0; place < load.resident; ++place)
       for (u32 index = 0; index < trace.waves.size(); ++index)
         waves_.push_back({index, place, u32(waves_.size() % simd_count)});
@@ -171,6 +172,7 @@ private:
     case Op::packed_f32:
       if (parameters_.packed_f32_overlaps_matrix)
         return {simd.valu_free, Stall::issue};
+      wait.also(wave.packed_from, Stall::issue);
       [[fallthrough]];
     case Op::matrix:
       return wait.also(simd.matrix_free, Stall::matrix).also(simd.valu_free, Stall::issue);
@@ -236,7 +238,7 @@ private:
     case Op::matrix: multiply(wave, simd, step.instruction->traits); break;
     case Op::valu:
     case Op::packed_f32: simd.valu_free = now_ + step.cycles; break;
-    case Op::scalar_load: wave.lgkmcnt.add(now_, done = now_ + parameters_.scalar_latency); break;
+    case Op::scalar_load: wave.lgkmcnt.add(now_, done = now_ + memory_.scalar_latency(step)); break;
     case Op::lds:
       wave.lgkmcnt.add(now_, done = lds_.issue(now_, wave.simd, step));
       wave.wait.stall = step.cycles > slot_cycles ? Stall::lds_write : Stall::issue;
@@ -271,6 +273,7 @@ private:
         (traits.matrix == MatrixKind::f32 && parameters_.f32_matrix_overlaps_valu);
     simd.matrix_free = now_ + cycles;
     simd.valu_free = now_ + (overlaps ? std::min(parameters_.matrix_blocks_valu, cycles) : cycles);
+    wave.packed_from = simd.matrix_free + parameters_.packed_f32_after_matrix;
     wave.write_from = now_ + std::min(parameters_.lds_write_after_matrix, cycles);
   }
 

@@ -11,7 +11,7 @@ namespace emulator::model {
 struct Load {
   u32 resident;   // workgroups at once
   u32 workgroups; // in all; the next starts when one ends
-  double l2_bytes_per_cycle;
+  const Supply& supply;
 };
 
 // The state of the counts at some moment.

@@ -1,214 +1,199 @@
 #include "model/launch.hpp"
 
+#include "model/dealing.hpp"
 #include "model/timeline.hpp"
+
+#include <cmath>
+#include <numeric>
 
 namespace emulator::model {
 namespace {
 
-double elapsed(const Tally& tally) { return tally.sum() / simd_count; }
+// A part of the tail that is shorter than this share of the launch is not simulated by itself.
+constexpr double negligible = 0.01;
+// A launch is bound by bandwidth if its traffic alone takes this share of its time.
+constexpr double saturated = 0.8;
 
-// Whether a skip is of some inner loop, within the steady iterations of this one.
-bool is_nested(const Skip& skip, const Loop& loop) {
-  const auto [first, last] = loop.steady();
-  return skip.from >= loop.starts[first] && skip.to < loop.starts[last] &&
-         !std::ranges::binary_search(loop.starts, skip.to);
-}
+// A stretch of the launch in which the busiest die runs about `running` workgroups at once.
+struct Phase {
+  double cycles = 0; // at the speed of a full die
+  double running = 0;
 
-// The instructions that a workgroup runs for each of its leader's, in their main loops.
-double breadth(const Trace& trace) {
-  const auto length = [](const WaveTrace& wave) {
-    return wave.main_loop ? double(wave.main_loop->starts.back() - wave.main_loop->starts[0]) : 0.0;
-  };
-  double sum = 0;
-  for (const WaveTrace& wave : trace.waves)
-    sum += length(wave);
-  const double own = length(trace.waves[trace.leader]);
-  return own > 0 ? sum / own : double(trace.waves.size());
-}
+  void add(double more, double count) {
+    cycles += more;
+    running += more > 0 ? (count - running) * more / cycles : 0;
+  }
+};
 
-// One simulation, with the iterations that the trace leaves out put back.
-class Run {
+class Launch {
 public:
-  Run(const Request& request, const Trace& trace, const Load& load)
-      : leader_(trace.waves[trace.leader]), breadth_(breadth(trace)), load_(load),
-        outcome_(simulate(request.parameters, trace, load, marks(), request.timeline)) {
-    for (const Skip& skip : leader_.skips) {
-      const Tally inner = skipped_before(skip.to) - skipped_before(skip.from);
-      skipped_.push_back(skipped_before(skip.to) +
-                         (own_part(skip.from, skip.to) + inner) * double(skip.times));
+  Launch(const Study& study, const Request& request, double clock)
+      : study_(study), request_(request), parameters_(request.parameters), clock_(clock) {
+    const u64 rounds = std::max<u64>(study.workgroups / (study.slots * parameters_.dies), 1);
+    for (const Specimen& specimen : study.specimens)
+      full_.push_back(round_of(specimen, double(study.slots), rounds));
+    for (const std::vector<Sampled>& die : study.survey.dies)
+      deal(die);
+  }
+
+  const Round& typical() const { return full_[study_.typical_index]; }
+
+  double tail() const { return 1 - work_ / double(study_.slots * parameters_.dies) / ends_.back(); }
+
+  // The least cycles that the bytes beyond L2 take.
+  double traffic_cycles() const {
+    double cycles = 0;
+    for (size_t stream = 0; stream < study_.streams.size(); ++stream)
+      cycles += study_.streams[stream].bytes * far_cycles_per_byte(stream);
+    return cycles;
+  }
+
+  // Of the whole device. As a die empties, its last workgroups get more of everything.
+  Tally tally() const {
+    double cycles = 0;
+    Tally busy;
+    for (const Phase& phase : phases()) {
+      const bool is_full =
+          phase.running == double(study_.slots) || phase.cycles < negligible * ends_.back();
+      const Tally round =
+          is_full ? typical().tally : round_of(study_.typical(), phase.running, 1).tally;
+      const double rounds = phase.cycles / typical().cycles();
+      cycles += rounds * round.sum() / simd_count;
+      busy += round * (rounds * busy_units(phase.running));
     }
-  }
-
-  const Outcome& outcome() const { return outcome_; }
-
-  // Of `rounds` sets of resident workgroups. Those that were not simulated repeat the last but one.
-  Tally total(u64 rounds) const {
-    const std::vector<Tally>& ends = outcome_.ends;
-    const size_t simulated = ends.size() / load_.resident;
-    const Tally repeated =
-        simulated == 1 ? ends.back() : ends[2 * load_.resident - 1] - ends[load_.resident - 1];
-    return ends.back() + repeated * double(rounds - simulated) +
-           skipped_before(leader_.steps.size()) * double(rounds * load_.resident);
-  }
-
-  // Of a steady iteration by each resident workgroup.
-  Tally iteration(const Loop& loop) const {
-    const auto [first, last] = loop.steady();
-    Tally tally = own_part(loop.starts[first], loop.starts[last]);
-    for (const Skip& skip : leader_.skips)
-      if (is_nested(skip, loop))
-        tally += skipped_before(skip.to) - skipped_before(skip.to - 1);
-    return tally * (load_.resident / double(last - first));
-  }
-
-  // The cycle at which the first workgroup reaches a mark, or its end.
-  double cycle_at(size_t step) const {
-    const Tally& tally =
-        step < leader_.steps.size() ? outcome_.marks.at(step).tally : outcome_.first_end;
-    return elapsed(tally + skipped_before(step) * load_.resident);
+    const double all = cycles * simd_count * parameters_.compute_units;
+    const double working = std::min(busy.sum(), all);
+    const double matrix = std::min(study_.activity.matrix_cycles, all);
+    busy[Stall::matrix] = 0;
+    Tally tally = busy * (busy.sum() > 0 ? std::max(working - matrix, 0.0) / busy.sum() : 0);
+    tally[Stall::matrix] = matrix;
+    tally[Stall::no_work] += std::max(all - tally.sum(), 0.0);
+    return tally;
   }
 
 private:
-  // What the leader's steps between two marks, and the like of them in the other waves, cost the
-  // compute unit. Waves may run at different speeds, so this goes by the instructions issued.
-  Tally own_part(size_t from, size_t to) const {
-    const Reading& first = outcome_.marks.at(from);
-    const Reading& last = outcome_.marks.at(to);
-    return (last.tally - first.tally) *
-           (breadth_ * double(to - from) / double(last.issued - first.issued));
+  u32 resident_at(double running) const {
+    return std::max(std::ceil(std::round(running) / double(study_.units_on_die)), 1.0);
   }
 
-  std::vector<size_t> marks() const {
-    std::vector<size_t> steps;
-    for (const Skip& skip : leader_.skips)
-      steps.insert(steps.end(), {skip.from, skip.to});
-    if (const std::optional<Loop>& loop = leader_.main_loop) {
-      const auto [first, last] = loop->steady();
-      steps.insert(steps.end(),
-                   {loop->starts[0], loop->starts[first], loop->starts[last], loop->end});
+  // Counted as if all were as full as the fullest.
+  double busy_units(double running) const {
+    const double dies =
+        work_ > 0
+            ? work_ / std::reduce(ends_.begin(), ends_.end())
+            : std::min<double>(parameters_.dies, double(study_.workgroups) / double(study_.slots));
+    return running * dies / resident_at(running);
+  }
+
+  // Of the whole device. Memory keeps its speed at any clock.
+  double far_cycles_per_byte(size_t stream) const {
+    const Traffic& traffic = study_.streams[stream];
+    const auto cycles = [&](u32 rate) { return clock_ / parameters_.bytes_per_cycle(rate); };
+    if (is_written(stream))
+      return traffic.l2.missed * cycles(parameters_.write_gb_per_second);
+    return traffic.l2.missed * std::lerp(cycles(parameters_.last_cache_gb_per_second),
+                                         cycles(parameters_.memory_gb_per_second),
+                                         traffic.far_share);
+  }
+
+  // A store is done when L2 has it.
+  double latency(size_t stream) const {
+    const auto& [bytes, fill, l2, far_share] = study_.streams[stream];
+    const double miss =
+        std::lerp(parameters_.last_cache_latency, parameters_.memory_latency, far_share) +
+        parameters_.miss_overhead;
+    const double waiting =
+        is_written(stream) ? 0
+                           : std::lerp(l2.missed, l2.awaited, parameters_.late_hit_percent / 100.0);
+    return parameters_.l2_latency + clock_ * waiting * std::max(miss - parameters_.l2_latency, 0.0);
+  }
+
+  Supply supply_at(double running, u64 rounds) const {
+    const double units = busy_units(running);
+    const double l2_cycles_per_byte = running / resident_at(running) * parameters_.dies /
+                                      parameters_.bytes_per_cycle(parameters_.l2_gb_per_second);
+    // After the first round, workgroups no longer all store at once.
+    const double together =
+        1 - parameters_.write_overlap_percent / 100.0 * (1 - 1 / double(rounds));
+    Supply supply{.resident = {double(parameters_.l2_latency), l2_cycles_per_byte, 0}};
+    for (size_t stream = 0; stream < study_.streams.size(); ++stream) {
+      // Where others ask for less than the specimen, more is left for it.
+      const double fill = std::max(study_.streams[stream].fill, 1 / units);
+      const bool writes = is_written(stream);
+      supply.routes.push_back(
+          {latency(stream),
+           fill * l2_cycles_per_byte * (writes ? 100.0 / parameters_.l2_write_percent : 1),
+           fill * units * far_cycles_per_byte(stream) * (writes ? together : 1)});
     }
-    return steps;
+    return supply;
   }
 
-  // What one workgroup's skips up to this step cost the compute unit.
-  Tally skipped_before(size_t step) const {
-    const std::span known = std::span(leader_.skips).first(skipped_.size());
-    const size_t count = std::ranges::upper_bound(known, step, {}, &Skip::to) - known.begin();
-    return count == 0 ? Tally{} : skipped_[count - 1];
+  Round round_of(const Specimen& specimen, double running, u64 rounds) const {
+    return time_round(request_, specimen.trace, supply_at(running, rounds), resident_at(running),
+                      rounds);
   }
 
-  const WaveTrace& leader_;
-  double breadth_;
-  Load load_;
-  Outcome outcome_;
-  std::vector<Tally> skipped_; // running sums
+  void deal(std::span<const Sampled> die) {
+    Dealer dealer(study_.slots);
+    for (const Sampled& sampled : die) {
+      const std::array shares = study_.blend(sampled.cost);
+      double duration = 0;
+      for (size_t i = 0; i < full_.size(); ++i)
+        duration += shares[i] * full_[i].cycles();
+      dealer.deal(duration, sampled.count);
+      work_ += duration * double(sampled.count);
+    }
+    if (std::vector<double> ends = dealer.finish(); ends_.empty() || ends.back() > ends_.back())
+      ends_ = std::move(ends);
+  }
+
+  // While the busiest die is full, more than half full, and the rest.
+  std::vector<Phase> phases() const {
+    std::vector<Phase> phases(3);
+    for (size_t i = 0; i < ends_.size(); ++i)
+      phases[i == 0                 ? 0
+             : 2 * i < ends_.size() ? 1
+                                    : 2]
+          .add(ends_[i] - (i == 0 ? 0 : ends_[i - 1]), double(ends_.size() - i));
+    std::erase_if(phases, [](const Phase& phase) { return phase.cycles == 0; });
+    return phases;
+  }
+
+  const Study& study_;
+  const Request& request_;
+  const Parameters& parameters_;
+  double clock_;
+  std::vector<Round> full_;  // of each specimen, on a full die
+  std::vector<double> ends_; // of the places of the die that ends last
+  double work_ = 0;          // the cycles of all workgroups
 };
-
-// Calls `visit(step, weight)` so that the weights make up one steady iteration.
-template <class Visit> void average(const WaveTrace& wave, const Loop& loop, const Visit& visit) {
-  const auto [first, last] = loop.steady();
-  const size_t begin = loop.starts[first];
-  std::vector weights(loop.starts[last] - begin, 1.0 / double(last - first));
-  for (const Skip& skip : wave.skips)
-    for (size_t i = skip.from; i < skip.to && is_nested(skip, loop); ++i)
-      weights[i - begin] *= double(1 + skip.times);
-  for (size_t i = 0; i < weights.size(); ++i)
-    visit(wave.steps[begin + i], weights[i]);
-}
-
-LoopTiming time_loop(const Trace& trace, const Loop& loop, const Run& run) {
-  const WaveTrace& leader = trace.waves[trace.leader];
-  const Tally tally = run.iteration(loop);
-  LoopTiming timing{loop.head, loop.iterations, elapsed(tally), tally};
-  average(leader, loop, [&](const Step& step, double weight) {
-    timing.executed[size_t(step.instruction->counted_as)] += weight;
-  });
-  for (const WaveTrace& wave : trace.waves)
-    if (wave.main_loop)
-      average(wave, *wave.main_loop, [&](const Step& step, double weight) {
-        timing.conflict_cycles += weight * step.demand.conflict_cycles;
-      });
-  const size_t steady = loop.steady().first;
-  const size_t next = steady + 1 < loop.starts.size() ? loop.starts[steady + 1] : loop.end;
-  for (size_t i = loop.starts[steady]; i < next; ++i)
-    timing.listing.emplace_back(leader.steps[i].instruction->text);
-  const double begin = run.cycle_at(loop.starts[0]);
-  const double end = run.cycle_at(loop.end);
-  timing.phases = {begin, end - begin, run.cycle_at(leader.steps.size()) - end};
-  return timing;
-}
-
-// Adds `rounds` rounds in each of which the device runs `workgroups` at once. The busiest compute
-// unit sets the time. The first call also describes the main loop.
-void add_rounds(const Request& request, const Trace& trace, u64 workgroups, u64 rounds,
-                LaunchTiming& timing) {
-  const Parameters& parameters = request.parameters;
-  const u32 resident = round_up(workgroups, parameters.compute_units) / parameters.compute_units;
-  const double units = double(workgroups) / resident;
-  // Workgroups that share a compute unit drift apart, so it takes three rounds to see a typical
-  // one.
-  const u32 simulated = resident > 1 ? std::min<u64>(rounds, 3) : 1;
-  const Run run(request, trace,
-                {resident, resident * simulated,
-                 parameters.bytes_per_cycle(parameters.l2_gb_per_second) / units});
-  const Tally tally = run.total(rounds);
-  timing.compute_cycles += elapsed(tally);
-  timing.tally += tally * units;
-  timing.tally[Stall::no_work] += tally.sum() * (parameters.compute_units - units);
-  if (timing.resident != 0)
-    return;
-  timing.resident = resident;
-  if (const std::optional<Loop>& loop = trace.waves[trace.leader].main_loop)
-    timing.loop = time_loop(trace, *loop, run);
-  if (request.timeline)
-    timing.timeline = format_timeline(timing.symbol, trace, run.outcome().events);
-}
-
-// With no model of the caches, each byte of a tensor is read or written at most once in a launch.
-void add_memory_bound(const Request& request, const Trace& trace, LaunchTiming& timing) {
-  const Parameters& parameters = request.parameters;
-  for (size_t i = 0; i < trace.bytes.size(); ++i)
-    timing.memory_bytes +=
-        std::min(trace.bytes[i] * double(timing.workgroups), request.tensors[i / 2].bytes);
-  timing.memory_cycles =
-      timing.memory_bytes / parameters.bytes_per_cycle(parameters.memory_gb_per_second);
-  timing.tally[Stall::bandwidth] =
-      (timing.cycles() - timing.compute_cycles) * simd_count * parameters.compute_units;
-}
 
 } // namespace
 
-Occupancy occupancy_of(const Dispatch& dispatch, const Parameters& parameters) {
-  const auto fitting = [&](u32 waves_per_simd) {
-    return waves_per_simd * simd_count / dispatch.wave_count();
-  };
-  const u32 registers = dispatch.kernel.descriptor.vector_registers();
-  const u64 lds_bytes = round_up(dispatch.lds_bytes, parameters.lds_granule_bytes);
-  const u32 by_registers = fitting(parameters.registers_per_simd / registers);
-  const u32 by_lds = lds_bytes == 0 ? ~0U : parameters.lds_bytes / lds_bytes;
-  const u32 by_waves = fitting(parameters.waves_per_simd);
-  const u32 least = std::min({by_registers, by_lds, by_waves});
-  if (least == 0)
-    refuse("no workgroup of {} fits the target file's registers and LDS", dispatch.kernel.name);
-  if (least == by_waves)
-    return {least, "waves"};
-  return {least, by_lds > least ? "registers" : by_registers > least ? "lds" : "registers and lds"};
-}
-
-LaunchTiming time_launch(const Dispatch& dispatch, const Request& request) {
-  std::vector<Extent> extents(request.tensors.size());
-  std::ranges::transform(request.tensors, extents.begin(), &TensorRange::extent);
-  const Trace trace =
-      follow_workgroup(dispatch, request.parameters, extents, request.instruction_limit);
-  LaunchTiming timing{dispatch.kernel.name, dispatch.workgroup_count(), dispatch.wave_count(),
-                      occupancy_of(dispatch, request.parameters)};
-  const u64 full = u64{timing.occupancy.workgroups} * request.parameters.compute_units;
-  timing.rounds = double(timing.workgroups) / double(full);
-  if (timing.workgroups >= full)
-    add_rounds(request, trace, full, timing.workgroups / full, timing);
-  if (timing.workgroups % full != 0)
-    add_rounds(request, trace, timing.workgroups % full, 1, timing);
-  add_memory_bound(request, trace, timing);
+LaunchTiming time_launch(const Study& study, const Request& request, double clock) {
+  const Parameters& parameters = request.parameters;
+  const Launch launch(study, request, clock);
+  LaunchTiming timing{study.symbol,
+                      study.workgroups,
+                      study.survey.looked_at,
+                      study.waves,
+                      study.occupancy,
+                      study.resident(),
+                      double(study.workgroups) / study.occupancy.workgroups /
+                          parameters.compute_units,
+                      study.activity};
+  const double simds = double(simd_count) * parameters.compute_units;
+  timing.tally = launch.tally();
+  timing.tally[Stall::bandwidth] =
+      std::max(launch.traffic_cycles() * simds - timing.tally.sum(), 0.0);
+  // Each launch starts with cold instruction caches.
+  timing.tally[Stall::code_fetch] = double(study.code_bytes) / 1024 * parameters.code_fetch * simds;
+  timing.cycles = timing.tally.sum() / simds / clock;
+  timing.tail = launch.tail();
+  timing.is_bound_by_bandwidth = launch.traffic_cycles() >= saturated * clock * timing.cycles;
+  timing.loop = launch.typical().loop;
+  if (request.timeline)
+    timing.timeline = format_timeline(study.symbol, study.typical().trace, launch.typical().events);
   return timing;
 }
 

@@ -1,106 +1,97 @@
 #include "model/model.hpp"
 
-#include <cmath>
+#include <fstream> // FIT
+#include <sstream> // FIT
 
 namespace emulator::model {
+void tweak(Parameters& p, const std::string& key, double v); // FIT
 namespace {
 
-using wavesmith::Fields;
-
-TensorRange range_of(const ws_tensor& tensor, u64 allocation) {
-  TensorRange range{{allocation + tensor.offset, tensor.row_bytes}, double(tensor.row_bytes)};
+TensorRange range_of(const ws_run& run, const ws_tensor& tensor, u64 allocation) {
+  TensorRange range{
+      tensor.name, {allocation + tensor.offset, tensor.row_bytes}, double(tensor.row_bytes)};
   for (u32 i = 0; i < tensor.outer_rank; ++i) {
     range.extent.bytes += (tensor.outer_sizes[i] - 1) * tensor.outer_strides[i];
     range.bytes *= double(tensor.outer_sizes[i]);
   }
   range.bytes = std::min(range.bytes, double(range.extent.bytes)); // rows may overlap
+  for (const ws_tensor& other : std::span(run.tensors, run.tensor_count))
+    range.is_output |= other.allocation == tensor.allocation && other.is_output != 0;
+  range.has_contents = !range.is_output && run.allocations[tensor.allocation].data != nullptr;
   return range;
 }
 
-i64 whole(double value) { return std::llround(std::min(value, 0x1p62)); }
-
-double rounded(double value, int digits) {
-  return std::round(value * std::pow(10, digits)) / std::pow(10, digits);
+std::vector<Study> study_launches(Call& call, Request& request) {
+  for (const ws_tensor& tensor : std::span(call.run.tensors, call.run.tensor_count))
+    request.tensors.push_back(range_of(call.run, tensor, call.addresses.at(tensor.allocation)));
+  std::vector<Study> studies;
+  for (const ws_launch& launch : call.launches) {
+    const Dispatch dispatch(call.object, call.program,
+                            GlobalMemory(call.run, call.addresses).inputs_only(), launch);
+    if (dispatch.workgroup_count() == 0)
+      continue;
+    const Study& study = studies.emplace_back(dispatch, request);
+    for (size_t i = 0; i < request.tensors.size(); ++i)
+      request.tensors[i].is_fresh |= study.streams[stream_of(i, true)].bytes > 0;
+  }
+  return studies;
 }
 
-// Shares of all cycles, for each cause that has any.
-Fields idle_shares(const Tally& tally) {
-  Fields shares;
-  for (size_t i = size_t(Stall::matrix) + 1; i < stall_names.size(); ++i)
-    if (const double share = rounded(tally.share(Stall(i)), 4); share > 0)
-      shares.emplace_back(stall_names[i], share);
-  return shares;
-}
-
-Fields describe_loop(const LoopTiming& loop) {
-  Fields executed;
-  for (size_t i = 0; i < class_names.size(); ++i)
-    executed.emplace_back(class_names[i], rounded(loop.executed[i], 2));
-  return {{"offset", loop.offset},
-          {"iterations", loop.iterations},
-          {"cycles_per_iteration", rounded(loop.cycles, 1)},
-          {"lds_conflict_cycles", rounded(loop.conflict_cycles, 2)},
-          {"executed", executed},
-          {"idle", idle_shares(loop.tally)}};
-}
-
-Fields describe_launch(const LaunchTiming& launch) {
-  return {{"symbol", launch.symbol},
-          {"cycles", whole(launch.cycles())},
-          {"bound", launch.memory_cycles > launch.compute_cycles ? "bandwidth" : "compute_unit"},
-          {"workgroups", launch.workgroups},
-          {"rounds", rounded(launch.rounds, 2)},
-          {"memory_bytes", whole(launch.memory_bytes)}};
+// The device changes its clock far more slowly than it runs a call, so all launches share one.
+CallTiming time_studied(std::span<const Study> studies, const Request& request) {
+  const Parameters& parameters = request.parameters;
+  const double gaps = double(studies.size()) * parameters.launch_gap;
+  Activity activity;
+  for (const Study& study : studies)
+    activity += study.activity;
+  CallTiming call;
+  double running = 0;
+  call.pace = sustained_pace(activity, parameters, [&](double clock) {
+    call.launches.clear();
+    running = 0;
+    for (const Study& study : studies)
+      running += call.launches.emplace_back(time_launch(study, request, clock)).cycles;
+    return gaps + running;
+  });
+  const double simds = double(simd_count) * parameters.compute_units;
+  for (LaunchTiming& launch : call.launches) {
+    launch.cycles *= (call.pace.cycles - gaps) / running;
+    call.tally += launch.tally;
+  }
+  call.tally[Stall::launch_gap] += gaps * simds;
+  call.tally[Stall::power] = std::max(call.pace.cycles * simds - call.tally.sum(), 0.0);
+  return call;
 }
 
 } // namespace
 
-std::vector<LaunchTiming> time_call(Call& call, Request request) {
-  for (const ws_tensor& tensor : std::span(call.run.tensors, call.run.tensor_count))
-    request.tensors.push_back(range_of(tensor, call.addresses.at(tensor.allocation)));
-  std::vector<LaunchTiming> timings;
-  for (const ws_launch& launch : call.launches) {
-    const Dispatch dispatch(call.object, call.program, {}, launch);
-    if (dispatch.workgroup_count() != 0)
-      timings.push_back(time_launch(dispatch, request));
-  }
-  return timings;
+const LaunchTiming* CallTiming::longest() const {
+  return launches.empty() ? nullptr
+                          : &*std::ranges::max_element(launches, {}, &LaunchTiming::cycles);
 }
 
-Fields describe(const std::vector<LaunchTiming>& launches, const Parameters& parameters) {
-  const double simds = double(simd_count) * parameters.compute_units;
-  Tally tally;
-  std::vector<Fields> each;
-  for (const LaunchTiming& launch : launches) {
-    tally += launch.tally;
-    tally[Stall::launch_gap] += each.empty() ? 0 : parameters.launch_gap * simds;
-    each.push_back(describe_launch(launch));
+CallTiming time_call(Call& call, Request request) {
+  const std::vector<Study> studies = study_launches(call, request);
+  if (const char* file = getenv("WS_FIT")) { // FIT
+    std::ifstream in(file);
+    CallTiming first;
+    bool any = false;
+    for (std::string line, key; std::getline(in, line);) {
+      Parameters p = request.parameters;
+      std::istringstream words(line);
+      for (double v; words >> key >> v;)
+        tweak(p, key, v);
+      CallTiming t = time_studied(studies, {p, request.tensors, 0, false});
+      fmt::print(stderr, "FIT {}\n", t.pace.cycles / p.clock_mhz);
+      if (!std::exchange(any, true))
+        first = t;
+    }
+    const Activity& a = studies[0].activity;
+    fmt::print(stderr, "ACT {} {} {} {} {} {} {}\n", a.matrix_cycles, a.vector_cycles, 0,
+               a.l2_bytes, a.missed_bytes, a.memory_bytes, studies[0].code_bytes);
+    return first;
   }
-  const auto longest = std::ranges::max_element(launches, {}, &LaunchTiming::cycles);
-  const LoopTiming* loop = longest != launches.end() && longest->loop ? &*longest->loop : nullptr;
-  const double cycles = tally.sum() / simds;
-  Fields fields{
-      {"modelled", true},
-      {"cycles", whole(cycles)},
-      {"microseconds", rounded(cycles / parameters.clock_mhz, 2)},
-      {"seconds", cycles / parameters.clock_mhz / 1e6},
-      {"loop_matrix_busy", loop != nullptr ? rounded(loop->tally.share(Stall::matrix), 4) : 0.0},
-      {"kernel_matrix_busy", rounded(tally.share(Stall::matrix), 4)},
-      {"idle", idle_shares(tally)},
-      {"launches", each}};
-  if (longest != launches.end())
-    fields.emplace_back("occupancy",
-                        Fields{{"workgroups", longest->occupancy.workgroups},
-                               {"waves", longest->occupancy.workgroups * longest->waves},
-                               {"limited_by", longest->occupancy.limit},
-                               {"resident_workgroups", longest->resident}});
-  if (loop != nullptr) {
-    fields.emplace_back("workgroup_cycles", Fields{{"before_loop", whole(loop->phases[0])},
-                                                   {"in_loop", whole(loop->phases[1])},
-                                                   {"after_loop", whole(loop->phases[2])}});
-    fields.emplace_back("loop", describe_loop(*loop));
-  }
-  return fields;
+  return time_studied(studies, request);
 }
 
 } // namespace emulator::model

@@ -1,4 +1,4 @@
-// The timing model's way in and out: times the launches of one call, and words the report.
+// Times the launches of one call. See docs/model.md.
 #pragma once
 
 #include "machine/call.hpp"
@@ -6,10 +6,16 @@
 
 namespace emulator::model {
 
-// Touches none of the tensors.
-std::vector<LaunchTiming> time_call(Call& call, Request request);
+struct CallTiming {
+  std::vector<LaunchTiming> launches; // without those whose grid is empty
+  Pace pace;
+  Tally tally; // of the whole device
 
-// The value of the report's key `model`.
-wavesmith::Fields describe(const std::vector<LaunchTiming>& launches, const Parameters& parameters);
+  // Null if there is no launch.
+  const LaunchTiming* longest() const;
+};
+
+// Writes no tensor.
+CallTiming time_call(Call& call, Request request);
 
 } // namespace emulator::model

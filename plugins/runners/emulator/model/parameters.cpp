@@ -3,13 +3,15 @@
 namespace emulator::model {
 namespace {
 
+constexpr u32 largest_figure = 1 << 24;
+constexpr u32 largest_size = ~0U;
+
 struct Figure {
   const char* key;
   u32 Parameters::* field;
   u32 least;
+  u32 most = largest_figure;
 };
-
-constexpr u32 largest_figure = 1 << 24;
 
 constexpr auto figures = std::to_array<Figure>({
     {"clock_mhz", &Parameters::clock_mhz, 1},
@@ -42,12 +44,36 @@ constexpr auto figures = std::to_array<Figure>({
     {"memory_gb_per_second", &Parameters::memory_gb_per_second, 1},
 });
 
-u32 number(wavesmith::Value table, std::string_view prefix, const char* key, u32 least) {
+constexpr auto optional_figures = std::to_array<Figure>({
+    {"packed_f32_after_matrix", &Parameters::packed_f32_after_matrix, 0},
+    {"code_fetch", &Parameters::code_fetch, 0},
+    {"l1_bytes", &Parameters::l1_bytes, 0},
+    {"l2_bytes", &Parameters::l2_bytes, 1, largest_size},
+    {"l2_write_percent", &Parameters::l2_write_percent, 1, 100},
+    {"last_cache_bytes", &Parameters::last_cache_bytes, 0, largest_size},
+    {"last_cache_latency", &Parameters::last_cache_latency, slot_cycles},
+    {"last_cache_gb_per_second", &Parameters::last_cache_gb_per_second, 1},
+    {"write_gb_per_second", &Parameters::write_gb_per_second, 1},
+    {"miss_overhead", &Parameters::miss_overhead, 0},
+    {"late_hit_percent", &Parameters::late_hit_percent, 0, 100},
+    {"write_run_bytes", &Parameters::write_run_bytes, 0},
+    {"write_overlap_percent", &Parameters::write_overlap_percent, 0, 100},
+    {"power_watts", &Parameters::power_watts, 1},
+    {"idle_watts", &Parameters::idle_watts, 0},
+    {"matrix_picojoules", &Parameters::matrix_picojoules, 0},
+    {"integer_matrix_picojoules", &Parameters::integer_matrix_picojoules, 0},
+    {"vector_picojoules", &Parameters::vector_picojoules, 0},
+    {"l2_picojoules", &Parameters::l2_picojoules, 0},
+    {"memory_picojoules", &Parameters::memory_picojoules, 0},
+});
+
+u32 number(wavesmith::Value table, std::string_view prefix, const char* key, u32 least,
+           u32 most = largest_figure) {
   const wavesmith::Value value = table[key];
   if (!value || value.kind() != WS_VALUE_INTEGER || value.integer() < least ||
-      value.integer() > largest_figure)
+      value.integer() > most)
     refuse("the timing model needs '{}{}' in the target file, a whole number from {} to {}", prefix,
-           key, least, largest_figure);
+           key, least, most);
   return value.integer();
 }
 
@@ -65,9 +91,19 @@ Parameters read_parameters(wavesmith::Value target) {
     refuse("the timing model needs a [model] table in the target file");
   Parameters parameters{number(target, "", "compute_units", 1),
                         number(target["registers"], "registers.", "per_simd", 1),
-                        number(target["lds"], "lds.", "bytes", 0)};
-  for (const auto& [key, field, least] : figures)
-    parameters.*field = number(table, "model.", key, least);
+                        number(target["lds"], "lds.", "bytes", 0),
+                        target["dies"] ? number(target, "", "dies", 1) : 1};
+  parameters.dies = std::min(parameters.dies, parameters.compute_units);
+  for (const auto& [key, field, least, most] : figures)
+    parameters.*field = number(table, "model.", key, least, most);
+  parameters.last_cache_latency = parameters.memory_latency;
+  parameters.last_cache_gb_per_second = parameters.write_gb_per_second =
+      parameters.memory_gb_per_second;
+  for (const auto& [key, field, least, most] : optional_figures)
+    if (table[key])
+      parameters.*field = number(table, "model.", key, least, most);
+  if (parameters.power_watts != 0 && parameters.idle_watts >= parameters.power_watts)
+    refuse("'model.idle_watts' in the target file must be less than 'model.power_watts'");
   parameters.f32_matrix_overlaps_valu = truth(table, "f32_matrix_overlaps_valu");
   parameters.packed_f32_overlaps_matrix = truth(table, "packed_f32_overlaps_matrix");
   if (!std::has_single_bit(parameters.line_bytes) || !std::has_single_bit(parameters.sector_bytes))
@@ -75,4 +111,12 @@ Parameters read_parameters(wavesmith::Value target) {
   return parameters;
 }
 
+void tweak(Parameters& p, const std::string& key, double v) { // FIT
+  for (const auto& f : figures)
+    if (key == f.key)
+      p.*f.field = u32(v + 0.5);
+  for (const auto& f : optional_figures)
+    if (key == f.key)
+      p.*f.field = u32(v + 0.5);
+}
 } // namespace emulator::model

@@ -1,5 +1,5 @@
 // The machine as the timing model sees it: the [model] table of the target file, which gives the
-// source of each figure. Times are in cycles.
+// source of each figure. Times are in cycles of the peak clock.
 #pragma once
 
 #include "common.hpp"
@@ -16,6 +16,7 @@ struct Parameters {
   u32 compute_units;
   u32 registers_per_simd;
   u32 lds_bytes;
+  u32 dies;
 
   u32 clock_mhz;
   u32 waves_per_simd;
@@ -50,6 +51,29 @@ struct Parameters {
   u32 memory_latency;
   u32 l2_gb_per_second;
   u32 memory_gb_per_second;
+
+  // A target file may leave these out, and then has a machine without what they describe.
+  u32 packed_f32_after_matrix = 0;
+  u32 code_fetch = 0;
+  u32 l1_bytes = 0;
+  u32 l2_bytes = ~0U; // of each die
+  u32 l2_write_percent = 100;
+  u32 last_cache_bytes = 0;
+  u32 last_cache_latency = 0;
+  u32 last_cache_gb_per_second = 0;
+  u32 write_gb_per_second = 0;
+  u32 miss_overhead = 0;
+  u32 late_hit_percent = 100;
+  u32 write_run_bytes = 0;
+  u32 write_overlap_percent = 0;
+
+  u32 power_watts = 0;
+  u32 idle_watts = 0;
+  u32 matrix_picojoules = 0;
+  u32 integer_matrix_picojoules = 0;
+  u32 vector_picojoules = 0;
+  u32 l2_picojoules = 0;
+  u32 memory_picojoules = 0;
 
   double bytes_per_cycle(u32 gb_per_second) const { return 1e3 * gb_per_second / clock_mhz; }
 };

@@ -14,15 +14,16 @@ Cycle LdsPipe::issue(Cycle now, u32 simd, const Step& step) {
   return served + parameters_.lds_latency - dword_cycles;
 }
 
-u32 MemoryPipe::latency(const Step& step) const {
-  if (step.demand.sectors == 0)
-    return parameters_.l1_latency;
-  return step.op == Op::store || step.demand.scratch ? parameters_.l2_latency
-                                                     : parameters_.memory_latency;
+// The scalar cache has the arguments, and is too small to count on for a tensor.
+Cycle MemoryPipe::scalar_latency(const Step& step) const {
+  return step.demand.stream == no_stream ? parameters_.scalar_latency
+                                         : Cycle(supply_.routes[step.demand.stream].latency);
 }
 
 Cycle MemoryPipe::issue(Cycle now, const Step& step) {
-  const u32 bytes = step.demand.sectors * parameters_.sector_bytes;
+  const u32 bytes = step.demand.bytes;
+  const Supply::Route& route =
+      step.demand.stream == no_stream ? supply_.resident : supply_.routes[step.demand.stream];
   Cycle start = std::max(now, l1_free_);
   bytes_in_flight_ += bytes;
   for (; !in_flight_.empty() && bytes_in_flight_ > parameters_.bytes_in_flight;
@@ -34,10 +35,14 @@ Cycle MemoryPipe::issue(Cycle now, const Step& step) {
   const u32 by_width = step.demand.lane_bytes <= 4 ? parameters_.l1_narrow : parameters_.l1_wide;
   const u32 by_lines = step.demand.lines * parameters_.line_bytes / parameters_.l1_bytes_per_cycle;
   l1_free_ = start + std::max(by_width, by_lines);
-  l2_free_ = std::max(l2_free_, double(start)) + bytes / l2_bytes_per_cycle_;
+  l2_free_ = std::max(l2_free_, double(start)) + bytes * route.l2_cycles_per_byte;
+  far_free_ = std::max(far_free_, double(start)) +
+              (bytes + step.demand.runs * parameters_.write_run_bytes) * route.far_cycles_per_byte;
   // The published latencies are those of a dword that meets no other traffic.
-  const Cycle sent = std::max(l1_free_ - parameters_.l1_narrow, Cycle(l2_free_));
-  last_done_ = std::max(last_done_, sent + latency(step));
+  const Cycle sent =
+      std::max({l1_free_ - parameters_.l1_narrow, Cycle(l2_free_), Cycle(far_free_)});
+  last_done_ =
+      std::max(last_done_, sent + (bytes == 0 ? parameters_.l1_latency : Cycle(route.latency)));
   in_flight_.emplace_back(last_done_, bytes);
   return last_done_;
 }

@@ -2,6 +2,7 @@
 // at which an access will finish is known when it issues.
 #pragma once
 
+#include "model/parameters.hpp"
 #include "model/trace.hpp"
 
 #include <algorithm>
@@ -46,26 +47,38 @@ private:
   Cycle free_ = 0;
 };
 
+// What one compute unit gets of the memory system, while the others do the like.
+struct Supply {
+  // The way of one stream beyond L1, with its hits and misses averaged.
+  struct Route {
+    double latency;
+    double l2_cycles_per_byte;
+    double far_cycles_per_byte;
+  };
+
+  std::vector<Route> routes; // for each stream
+  Route resident;            // of scratch and constants, which stay in L2
+};
+
 class MemoryPipe {
 public:
-  // `l2_bytes_per_cycle` is this compute unit's share.
-  MemoryPipe(const Parameters& parameters, double l2_bytes_per_cycle)
-      : parameters_(parameters), l2_bytes_per_cycle_(l2_bytes_per_cycle) {}
+  MemoryPipe(const Parameters& parameters, const Supply& supply)
+      : parameters_(parameters), supply_(supply) {}
 
   Cycle room() const { return queue_.down_to(parameters_.memory_queue - 1); }
   // Returns when the access is done.
   Cycle issue(Cycle now, const Step& step);
+  Cycle scalar_latency(const Step& step) const;
 
 private:
-  u32 latency(const Step& step) const;
-
   const Parameters& parameters_;
-  double l2_bytes_per_cycle_;
+  const Supply& supply_;
   Pending queue_;
   std::deque<std::pair<Cycle, u32>> in_flight_; // when each is done, and its bytes
   u64 bytes_in_flight_ = 0;
   Cycle l1_free_ = 0;
   double l2_free_ = 0;
+  double far_free_ = 0;
   Cycle last_done_ = 0;
 };
 

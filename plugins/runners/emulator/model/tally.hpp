@@ -5,7 +5,7 @@
 
 namespace emulator::model {
 
-// What keeps a wave from its next instruction. The last three apply only to a whole launch.
+// What keeps a wave from its next instruction. The last five apply only to a whole launch.
 enum class Stall : u8 {
   matrix, // the matrix unit is at work: the only one that is no loss
   vmcnt,
@@ -19,11 +19,13 @@ enum class Stall : u8 {
   branch,
   no_work,
   bandwidth,
-  launch_gap
+  code_fetch,
+  launch_gap,
+  power
 };
 inline constexpr std::array stall_names{
-    "matrix", "vmcnt", "lgkmcnt", "barrier", "lds_queue", "lds_write", "memory_queue",
-    "issue",  "nop",   "branch",  "no_work", "bandwidth", "launch_gap"};
+    "matrix", "vmcnt",  "lgkmcnt", "barrier",   "lds_queue",  "lds_write",  "memory_queue", "issue",
+    "nop",    "branch", "no_work", "bandwidth", "code_fetch", "launch_gap", "power"};
 
 // Cycles, summed over SIMDs.
 struct Tally {

@@ -1,0 +1,124 @@
+#include "model/loops.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace emulator::model {
+namespace {
+
+// In order of preference. The first is a multiple of every likely number of buffers that a loop
+// rotates through.
+constexpr std::array<size_t, 8> strides{12, 16, 6, 8, 4, 3, 2, 1};
+constexpr size_t most_samples = 64;
+
+} // namespace
+
+// The first iteration is known to be one only when its backward branch is taken.
+bool LoopWatch::enter(u64 head, u64 branch) {
+  for (size_t i = trace_.steps.size(); i-- > 0;)
+    if (trace_.steps[i].instruction->offset == head) {
+      visits_[branch].loop = {head, branch, {i}, 0, 1};
+      return true;
+    }
+  return false;
+}
+
+void LoopWatch::leave(Visit& visit) {
+  Loop& loop = visit.loop;
+  const auto outside = [&](const Step& step) {
+    return step.instruction->offset < loop.head || step.instruction->offset > loop.branch;
+  };
+  const auto begin = trace_.steps.begin();
+  loop.end = std::find_if(begin + i64(loop.starts.back()), trace_.steps.end(), outside) - begin;
+  left_.push_back(std::move(loop));
+}
+
+// Returns whether there were any.
+bool LoopWatch::leave_inner_loops(u64 head, u64 branch) {
+  bool found = false;
+  for (auto inner = visits_.lower_bound(head); inner != visits_.end() && inner->first < branch;) {
+    if (inner->second.loop.head <= head) {
+      ++inner;
+      continue;
+    }
+    leave(inner->second);
+    inner = visits_.erase(inner);
+    found = true;
+  }
+  return found;
+}
+
+void LoopWatch::finish() {
+  if (detail_ != Detail::timing)
+    return;
+  for (auto& [branch, visit] : visits_)
+    leave(visit);
+  trace_.choose_main_loop(left_);
+}
+
+// Queues must fill, and workgroups that start together find their steady distance, before a loop's
+// time is typical. The work of nested loops multiplies, so outer ones are watched less.
+size_t LoopWatch::least_watched(const Loop& loop, bool is_outer) const {
+  constexpr size_t warm_steps = 4000;
+  if (detail_ != Detail::timing || is_outer)
+    return 3;
+  return std::clamp<size_t>(warm_steps / (loop.starts[1] - loop.starts[0]), 12, 60);
+}
+
+std::optional<u64> LoopWatch::try_stride(const Visit& visit, size_t stride) const {
+  const auto start = [&](size_t i) -> const Sample& {
+    return visit.samples[visit.samples.size() - 1 - (3 - i) * stride];
+  };
+  const auto part = [&](const auto& items, size_t Sample::* position, size_t i) {
+    return std::span(items).first(start(i + 1).*position).subspan(start(i).*position);
+  };
+  if (last_steering_load_ > start(0).step)
+    return std::nullopt;
+  for (size_t i = 0; i < 2; ++i)
+    if (!std::ranges::equal(part(trace_.steps, &Sample::step, i),
+                            part(trace_.steps, &Sample::step, 2), {}, &Step::instruction,
+                            &Step::instruction) ||
+        !std::ranges::equal(part(trace_.skips, &Sample::skip, i),
+                            part(trace_.skips, &Sample::skip, 2), {}, &Skip::times, &Skip::times))
+      return std::nullopt;
+  return strides_ahead(
+      {part(gaps_, &Sample::gap, 0), part(gaps_, &Sample::gap, 1), part(gaps_, &Sample::gap, 2)});
+}
+
+std::optional<Chance> LoopWatch::close_iteration(u64 head, u64 branch) {
+  const bool is_outer = leave_inner_loops(head, branch);
+  if (!visits_.contains(branch) && !enter(head, branch))
+    return std::nullopt;
+  Visit& visit = visits_.at(branch);
+  visit.loop.starts.push_back(trace_.steps.size());
+  ++visit.loop.iterations;
+  if (visit.samples.size() == most_samples)
+    visit.samples.pop_front();
+  visit.samples.push_back({trace_.steps.size(), gaps_.size(), trace_.skips.size(),
+                           snapshot(registers_, slice_.written)});
+  const size_t watched = visit.samples.size() - 1;
+  const size_t least = least_watched(visit.loop, is_outer);
+  for (const size_t stride : strides) {
+    if (watched < std::max(least, 3 * stride) || 6 * stride < least)
+      continue;
+    if (const std::optional<u64> ahead = try_stride(visit, stride)) {
+      paused_ = &visit;
+      stride_ = stride;
+      return *ahead != 0 ? std::optional(Chance{stride, *ahead}) : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+void LoopWatch::skip(u64 count) {
+  if (count == 0)
+    return;
+  const std::deque<Sample> samples = std::exchange(paused_->samples, {});
+  const Sample& last_start = samples[samples.size() - 1 - stride_];
+  advance(registers_, slice_.written, samples[samples.size() - 1 - 2 * stride_].registers,
+          last_start.registers, count);
+  paused_->loop.iterations += count * stride_;
+  trace_.skips.push_back({last_start.step, trace_.steps.size(), count});
+}
+
+} // namespace emulator::model
