@@ -73,6 +73,29 @@ TEST_CASE("--model follows other compilers' kernels") {
   }
 }
 
+TEST_CASE("each product is a machine of its own, and a compiled kernel remembers which") {
+  const std::string large = " --size m=8192,n=8192,k=8192";
+  const auto seconds = [&](const std::string& product) {
+    return modelled(gemm + large + " --target " + product).real("/model/seconds");
+  };
+  CHECK(seconds("MI300X") == seconds("gfx942"));
+  for (const auto& [faster, slower] : {std::pair("MI325X", "MI300X"),
+                                       {"MI300X", "MI300A"},
+                                       {"MI300A", "MI308X"},
+                                       {"MI355X", "MI350X"},
+                                       {"MI250X", "MI250"}})
+    CHECK(seconds(faster) < seconds(slower));
+
+  const Workplace place;
+  CHECK_RIGHT(place.run("compile " + quote(config_path("kernels/gemm_f16.toml")) +
+                        " --target mi308x -o ."));
+  CHECK_CONTAINS(place.read("gemm_f16.toml"), "target = \"gfx942\"\nproduct = \"MI308X\"\n");
+  CHECK(modelled("run " + quote(place.path("gemm_f16.toml")) + large).real("/model/seconds") ==
+        seconds("MI308X"));
+  place.edit("gemm_f16.toml", "product = \"MI308X\"", "product = \"MI355X\"");
+  CHECK_CONTAINS(place.failure("run gemm_f16.toml"), "MI355X is no product of the target gfx942");
+}
+
 TEST_CASE("the timeline goes to standard error") {
   const Outcome outcome = run_wavesmith(
       gemm + "--size m=4096,n=4096,k=4096 --model --json --set emulator.timeline=true");

@@ -45,6 +45,20 @@ def kinds(report):
     return {finding["kind"] for finding in report["findings"]}
 
 
+class Disputed(Edited):
+    def test_a_rule_that_amd_breaks_too_fails_only_our_own_code(self):
+        self.build(FUNCTION.format("X[i]"))
+        early = "v_cmp_eq_u32 vcc, 0, v0\nv_cndmask_b32 v0, v0, v0, vcc\ns_endpgm"
+        self.edit("k.s", "s_endpgm", early)
+        self.assertEqual(kinds(self.report(status=1)), {"hazard"})
+        self.edit("k.toml", r"(?s)\[built_with\].*", "")
+        report = self.report(status=0)
+        self.assertEqual(report["findings"], [])
+        self.assertIn("v_cndmask_b32", report["warnings"][0])
+        self.edit("k.s", "v_cndmask_b32 v0, v0, v0, vcc", "v_div_fmas_f32 v0, v0, v0, v0")
+        self.assertEqual(kinds(self.report(status=1)), {"hazard"})
+
+
 class Strides(Edited):
     def test_a_kernel_without_them_must_promise_dense_tensors(self):
         self.build(GEMM)

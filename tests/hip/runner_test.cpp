@@ -183,12 +183,25 @@ TEST_CASE("the device must fit the target") {
   const Bench bench;
   const std::string devices = "HIP_MOCK_DEVICES=gfx1100,gfx90a:xnack-,gfx942";
   CHECK(bench.report(axpby, devices).string("/device/architecture") == "gfx942");
-  CHECK(bench.report(axpby + "--target gfx90a --set hip.device=1", devices).boolean("/ok"));
+  CHECK_RIGHT(bench.run(axpby + "--target gfx90a --set hip.device=1", devices));
   CHECK_CONTAINS(bench.failure(axpby + "--set hip.device=1", devices),
                  "the kernel is for gfx942, but device 0 is a gfx1100");
   CHECK_CONTAINS(bench.failure(axpby + "--target gfx950", devices), "--target that fits");
   CHECK_CONTAINS(bench.failure(axpby + "--set hip.device=3", devices), "there is no device 3");
   CHECK_CONTAINS(bench.failure(axpby, "HIP_MOCK_MEMORY=20000"), "Y takes 1 MiB on the device");
+}
+
+TEST_CASE("a device other than the one that the kernel is tuned for gets a warning") {
+  const Bench bench;
+  const auto warning = [&](const std::string& target, const std::string& device) {
+    const Outcome outcome =
+        bench.run(axpby + "--target " + target, "HIP_MOCK_NAME=" + quote(device));
+    CHECK_RIGHT(outcome);
+    return outcome.err;
+  };
+  CHECK(warning("MI325X", "AMD Instinct MI325X") == "");
+  CHECK_CONTAINS(warning("gfx942", "AMD Instinct MI325X"), "compile with --target MI325X");
+  CHECK_CONTAINS(warning("MI300A", "Unknown"), "tuned for MI300A with 228 compute units");
 }
 
 TEST_CASE("each call's failure is reported, and leaves nothing behind") {

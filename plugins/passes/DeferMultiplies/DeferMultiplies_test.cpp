@@ -11,13 +11,13 @@ TestGraph ready(TestGraph test, const std::string& tile = "[64, 64, 64]") {
   return after("AddPingPong", std::move(test), tile);
 }
 
-int64_t modelled_cycles(const std::string& flags) {
+double modelled_cycles(const std::string& flags) {
   return run_wavesmith(fmt::format("run {} --model --json --size m=4096,n=4096,k=4096 --set "
                                    "'ChooseTiling.tile=[256,256,64]' --set "
                                    "'ChooseTiling.waves=[2,2]' {}",
                                    quote(config_path("kernels/gemm_f16.toml")), flags))
       .json()
-      .integer("/model/cycles");
+      .real("/model/loop/cycles_per_iteration");
 }
 
 } // namespace

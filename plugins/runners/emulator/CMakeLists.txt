@@ -16,7 +16,8 @@ wavesmith_add_plugin(emulator
     isa/memory.cpp isa/scalar_alu.cpp isa/scalar_memory.cpp isa/spaces.cpp isa/sparse_matrix.cpp
     isa/transfer.cpp isa/vector_alu.cpp isa/vector_ops.cpp isa/vector_plan.cpp
   TESTS
-    tests/calibration_test.cpp tests/model_launch_test.cpp tests/model_unit_test.cpp
+    tests/calibration_test.cpp tests/model_grid_test.cpp tests/model_launch_test.cpp
+    tests/model_memory_test.cpp tests/model_unit_test.cpp tests/flag_test.cpp
     tests/published_loops.cpp tests/coverage_test.cpp tests/global_race_test.cpp tests/placement_test.cpp
     tests/compiled_test.cpp tests/findings_test.cpp tests/harness.cpp tests/instruction_test.cpp
     tests/launch_test.cpp tests/matrix_test.cpp tests/memory_test.cpp

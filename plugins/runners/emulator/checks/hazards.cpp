@@ -163,7 +163,8 @@ void Hazards::check_reads(const Wave& wave, const Instruction& instruction) cons
   for (const u32 number : {reg::exec, reg::exec + 1})
     if (const Event& writer = writers_[number]; recent(writer) && is_valu(*writer.instruction))
       require(wave, writer, after_valu_wrote_exec(target, instruction), number);
-  if (instruction.traits.reads_hardware_register || instruction.traits.writes_hardware_register)
+  if (instruction.traits.reads_hardware_register ||
+      (instruction.traits.writes_hardware_register && instruction.mnemonic() != "s_setvskip"))
     require(wave, hardware_register_writer_, 2, reg::count);
   if (recent(f64_matrix_) && (instruction.mnemonic().starts_with("v_fma_f64") ||
                               instruction.mnemonic().starts_with("v_fmac_f64")))

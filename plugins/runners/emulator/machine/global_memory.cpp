@@ -78,7 +78,8 @@ GlobalMemory GlobalMemory::inputs_only() && {
 }
 
 void GlobalMemory::add_constants(std::string name, u64 base, std::span<u8> bytes) {
-  regions_.push_back({std::move(name), base, bytes.size(), bytes.data()});
+  // First, since tensors that are only modelled may be large enough to reach these addresses.
+  regions_.insert(regions_.begin(), {std::move(name), base, bytes.size(), bytes.data()});
 }
 
 const Region* GlobalMemory::find(u64 address, u32 bytes, bool write) const {

@@ -12,7 +12,7 @@ namespace {
 // These bound the time that the simulation of L2 takes.
 constexpr double most_touches = 1 << 19;
 constexpr double most_sampled = 1 << 14;
-constexpr size_t most_steps = 400'000;
+constexpr size_t most_steps = 200'000;
 constexpr u64 usual_workgroups = 256;
 
 // Data that asks not to be kept has one way in this many.

@@ -38,7 +38,10 @@ public:
 
   const Round& typical() const { return full_[study_.typical_index]; }
 
-  double tail() const { return 1 - work_ / double(study_.slots * parameters_.dies) / ends_.back(); }
+  double tail() const {
+    return 1 - work_ / double(std::min(study_.slots * parameters_.dies, study_.workgroups)) /
+                   ends_.back();
+  }
 
   // The least cycles that the bytes beyond L2 take.
   double traffic_cycles() const {

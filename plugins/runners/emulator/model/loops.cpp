@@ -1,6 +1,7 @@
 #include "model/loops.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace emulator::model {
@@ -10,6 +11,9 @@ namespace {
 // rotates through.
 constexpr std::array<size_t, 8> strides{12, 16, 6, 8, 4, 3, 2, 1};
 constexpr size_t most_samples = 64;
+
+// A loop that has taken this many steps keeps changing its path or its masks.
+constexpr size_t patience(Detail detail) { return detail == Detail::timing ? 30'000 : 3000; }
 
 } // namespace
 
@@ -65,24 +69,46 @@ size_t LoopWatch::least_watched(const Loop& loop, bool is_outer) const {
   return std::clamp<size_t>(warm_steps / (loop.starts[1] - loop.starts[0]), 12, 60);
 }
 
-std::optional<u64> LoopWatch::try_stride(const Visit& visit, size_t stride) const {
-  const auto start = [&](size_t i) -> const Sample& {
-    return visit.samples[visit.samples.size() - 1 - (3 - i) * stride];
+LoopWatch::Strides LoopWatch::last_strides(const Visit& visit, size_t stride) {
+  const auto last = visit.samples.end() - 1;
+  const auto length = ptrdiff_t(stride);
+  return {&*(last - 3 * length), &*(last - 2 * length), &*(last - length), &*last};
+}
+
+// Whether each of the three has the same `key` in the `items` from one `position` to the next.
+template <class Item, class Key>
+bool LoopWatch::repeats(const Strides& starts, const std::vector<Item>& items,
+                        size_t Sample::* position, Key key) {
+  const auto part = [&](size_t i) {
+    return std::span(items).first(starts[i + 1]->*position).subspan(starts[i]->*position);
   };
-  const auto part = [&](const auto& items, size_t Sample::* position, size_t i) {
-    return std::span(items).first(start(i + 1).*position).subspan(start(i).*position);
-  };
-  if (last_steering_load_ > start(0).step)
+  return std::ranges::equal(part(0), part(2), {}, key, key) &&
+         std::ranges::equal(part(1), part(2), {}, key, key);
+}
+
+std::optional<u64> LoopWatch::alike_ahead(const Strides& starts) const {
+  if (!repeats(starts, trace_.steps, &Sample::step, &Step::instruction))
     return std::nullopt;
-  for (size_t i = 0; i < 2; ++i)
-    if (!std::ranges::equal(part(trace_.steps, &Sample::step, i),
-                            part(trace_.steps, &Sample::step, 2), {}, &Step::instruction,
-                            &Step::instruction) ||
-        !std::ranges::equal(part(trace_.skips, &Sample::skip, i),
-                            part(trace_.skips, &Sample::skip, 2), {}, &Skip::times, &Skip::times))
+  const auto gaps = [&](size_t i) {
+    return std::span(gaps_).first(starts[i + 1]->gap).subspan(starts[i]->gap);
+  };
+  return strides_ahead({gaps(0), gaps(1), gaps(2)});
+}
+
+// Goes by the comparison that ends the loop, and takes the last stride as a fair sample.
+std::optional<u64> LoopWatch::counted_ahead(const Strides& starts) const {
+  const bool tests_last = trace_.steps.back().instruction->flow == Flow::branch;
+  std::array<Gaps, 3> tests;
+  for (size_t i = 0; i < tests.size(); ++i) {
+    const Gaps all = std::span(gaps_).first(starts[i + 1]->gap).subspan(starts[i]->gap);
+    auto steering = all | std::views::filter(&Gap::steers);
+    if (steering.empty())
       return std::nullopt;
-  return strides_ahead(
-      {part(gaps_, &Sample::gap, 0), part(gaps_, &Sample::gap, 1), part(gaps_, &Sample::gap, 2)});
+    tests[i] = {tests_last ? &steering.back() : &steering.front(), 1};
+  }
+  // The next iteration makes a test that comes first a little sooner than a stride would.
+  const std::optional<u64> ahead = strides_ahead(tests);
+  return ahead && !tests_last ? std::max<u64>(*ahead, 1) - 1 : ahead;
 }
 
 std::optional<Chance> LoopWatch::close_iteration(u64 head, u64 branch) {
@@ -98,10 +124,17 @@ std::optional<Chance> LoopWatch::close_iteration(u64 head, u64 branch) {
                            snapshot(registers_, slice_.written)});
   const size_t watched = visit.samples.size() - 1;
   const size_t least = least_watched(visit.loop, is_outer);
+  const bool is_irregular = trace_.steps.size() - visit.loop.starts.front() > patience(detail_) &&
+                            visit.loop.starts.size() > 2 * least;
   for (const size_t stride : strides) {
     if (watched < std::max(least, 3 * stride) || 6 * stride < least)
       continue;
-    if (const std::optional<u64> ahead = try_stride(visit, stride)) {
+    const Strides starts = last_strides(visit, stride);
+    if (last_steering_load_ > starts[0]->step ||
+        !repeats(starts, trace_.skips, &Sample::skip, &Skip::times))
+      continue;
+    if (const std::optional<u64> ahead =
+            is_irregular ? counted_ahead(starts) : alike_ahead(starts)) {
       paused_ = &visit;
       stride_ = stride;
       return *ahead != 0 ? std::optional(Chance{stride, *ahead}) : std::nullopt;

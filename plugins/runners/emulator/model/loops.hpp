@@ -42,12 +42,19 @@ private:
     Loop loop;
     std::deque<Sample> samples; // since the last skip
   };
+  using Strides = std::array<const Sample*, 4>; // where three start, and where the last ends
 
   bool enter(u64 head, u64 branch);
   void leave(Visit& visit);
   bool leave_inner_loops(u64 head, u64 branch);
   size_t least_watched(const Loop& loop, bool is_outer) const;
-  std::optional<u64> try_stride(const Visit& visit, size_t stride) const;
+  static Strides last_strides(const Visit& visit, size_t stride);
+  template <class Item, class Key>
+  static bool repeats(const Strides& starts, const std::vector<Item>& items,
+                      size_t Sample::* position, Key key);
+  // How many more strides can be skipped, or nothing if the last three do not tell.
+  std::optional<u64> alike_ahead(const Strides& starts) const;
+  std::optional<u64> counted_ahead(const Strides& starts) const;
 
   WaveTrace& trace_;
   Registers& registers_;

@@ -1,10 +1,6 @@
 #include "model/model.hpp"
 
-#include <fstream> // FIT
-#include <sstream> // FIT
-
 namespace emulator::model {
-void tweak(Parameters& p, const std::string& key, double v); // FIT
 namespace {
 
 TensorRange range_of(const ws_run& run, const ws_tensor& tensor, u64 allocation) {
@@ -72,25 +68,6 @@ const LaunchTiming* CallTiming::longest() const {
 
 CallTiming time_call(Call& call, Request request) {
   const std::vector<Study> studies = study_launches(call, request);
-  if (const char* file = getenv("WS_FIT")) { // FIT
-    std::ifstream in(file);
-    CallTiming first;
-    bool any = false;
-    for (std::string line, key; std::getline(in, line);) {
-      Parameters p = request.parameters;
-      std::istringstream words(line);
-      for (double v; words >> key >> v;)
-        tweak(p, key, v);
-      CallTiming t = time_studied(studies, {p, request.tensors, 0, false});
-      fmt::print(stderr, "FIT {}\n", t.pace.cycles / p.clock_mhz);
-      if (!std::exchange(any, true))
-        first = t;
-    }
-    const Activity& a = studies[0].activity;
-    fmt::print(stderr, "ACT {} {} {} {} {} {} {}\n", a.matrix_cycles, a.vector_cycles, 0,
-               a.l2_bytes, a.missed_bytes, a.memory_bytes, studies[0].code_bytes);
-    return first;
-  }
   return time_studied(studies, request);
 }
 

@@ -64,6 +64,7 @@ constexpr auto optional_figures = std::to_array<Figure>({
     {"integer_matrix_picojoules", &Parameters::integer_matrix_picojoules, 0},
     {"vector_picojoules", &Parameters::vector_picojoules, 0},
     {"l2_picojoules", &Parameters::l2_picojoules, 0},
+    {"miss_picojoules", &Parameters::miss_picojoules, 0},
     {"memory_picojoules", &Parameters::memory_picojoules, 0},
 });
 
@@ -111,12 +112,4 @@ Parameters read_parameters(wavesmith::Value target) {
   return parameters;
 }
 
-void tweak(Parameters& p, const std::string& key, double v) { // FIT
-  for (const auto& f : figures)
-    if (key == f.key)
-      p.*f.field = u32(v + 0.5);
-  for (const auto& f : optional_figures)
-    if (key == f.key)
-      p.*f.field = u32(v + 0.5);
-}
 } // namespace emulator::model

@@ -73,6 +73,7 @@ struct Parameters {
   u32 integer_matrix_picojoules = 0;
   u32 vector_picojoules = 0;
   u32 l2_picojoules = 0;
+  u32 miss_picojoules = 0;
   u32 memory_picojoules = 0;
 
   double bytes_per_cycle(u32 gb_per_second) const { return 1e3 * gb_per_second / clock_mhz; }

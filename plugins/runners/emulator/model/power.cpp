@@ -14,7 +14,8 @@ double watts(const Activity& activity, const Parameters& parameters, Pace pace) 
                          activity.integer_cycles * parameters.integer_matrix_picojoules +
                          activity.vector_cycles * parameters.vector_picojoules +
                          activity.l2_bytes * parameters.l2_picojoules;
-  const double beyond = activity.missed_bytes * parameters.memory_picojoules;
+  const double beyond = activity.missed_bytes * parameters.miss_picojoules +
+                        activity.memory_bytes * parameters.memory_picojoules;
   const double gigahertz = pace.clock * parameters.clock_mhz / 1e3;
   const double picoseconds = 1e6 * pace.cycles / parameters.clock_mhz;
   return parameters.idle_watts + (on_dies * gigahertz + beyond) / picoseconds;

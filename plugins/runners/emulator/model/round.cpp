@@ -142,7 +142,10 @@ Round time_round(const Request& request, const Trace& trace, const Supply& suppl
                  u64 rounds) {
   // Workgroups that share a compute unit drift apart, so it takes three rounds to see a typical
   // one.
-  const u32 simulated = resident > 1 ? std::min<u64>(rounds, 3) : 1;
+  // Long ones have drifted within one.
+  constexpr size_t most_steps = 300'000;
+  const bool repeats = resident > 1 && resident * trace.step_count() < most_steps;
+  const u32 simulated = repeats ? std::min<u64>(rounds, 3) : 1;
   const Run run(request, trace, {resident, resident * simulated, supply});
   Round round{run.total(rounds) * (1 / double(rounds)), {}, run.outcome().events};
   if (const std::optional<Loop>& loop = trace.waves[trace.leader].main_loop)

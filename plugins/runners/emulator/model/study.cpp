@@ -108,7 +108,7 @@ std::array<double, 3> Study::blend(double cost) const {
 // Tiles at an edge may take the same path as the others, with some of their accesses masked.
 void Study::measure_fill(Tracer& tracer, const Proxy& proxy) {
   constexpr u64 most_workgroups = 256;
-  constexpr size_t most_steps = 200'000;
+  constexpr size_t most_steps = 100'000;
   std::vector<std::vector<double>> whole;
   for (const Specimen& specimen : specimens)
     whole.push_back(stream_touches(specimen.trace, proxy.waves, streams.size()));

@@ -8,7 +8,7 @@ namespace {
 
 // These two bound the time that a survey takes.
 constexpr u64 most_workgroups = 8192;
-constexpr u64 most_steps = 1'500'000;
+constexpr u64 most_steps = 1'000'000;
 constexpr u64 pilot_workgroups = 128;
 
 // A turn is one workgroup for each die.

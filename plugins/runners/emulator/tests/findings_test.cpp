@@ -92,6 +92,7 @@ TEST_CASE("hazard: each rule needs exactly its wait states") {
       {small, "v_mov_b32 v12, 0", {7, 3, 3}},
       {small, "v_mov_b32 v8, 0", {0, 0, 0}},
       {small, "v_mfma_f32_16x16x16f16 v[4:7], v[8:9], v[10:11], v[4:7]", {0, 0, 0}},
+      {small, "v_mfma_f32_16x16x16bf16_1k v[4:7], v[8:9], v[10:11], v[4:7]", {8, 5, 6}},
       {small, "v_mfma_f32_16x16x16f16 v[16:19], v[8:9], v[10:11], v[2:5]", {8, 5, 6}},
       {small, "v_mfma_f32_16x16x16f16 v[16:19], v[4:5], v[10:11], 0", {11, 7, 8}},
       {large, "v_accvgpr_read_b32 v2, a15", {19, 11, 12}},
@@ -333,6 +334,27 @@ TEST_CASE("ambiguous: where the readings of the hardware differ") {
   check_break(
       {"v_lshlrev_b32 v2, 3, v0\n s_mov_b32 exec_hi, -1\n ds_read_b64_tr_b16 v[4:5], v2", "gfx950"},
       "-1", "0", "ambiguous: ds_read_b64_tr_b16 v[4:5], v2");
+}
+
+TEST_CASE("a finding is disputed only where AMD's own kernels break the rule") {
+  const auto is_disputed = [](const std::string& body) {
+    INFO(body);
+    const Result result = run({descriptor + body});
+    REQUIRE(result.findings.size() == 1);
+    return result.findings[0].disputed;
+  };
+  const std::string mfma = "v_mfma_f32_16x16x16_f16 v[4:7], v[8:9], v[10:11], 0\n";
+  const std::string scaling = "v_pk_mul_f32 v[2:3], v[4:5], v[0:1]";
+  CHECK(is_disputed("s_mov_b32 m0, 0\n buffer_load_dword v1, s[8:11], 0 offen lds"));
+  CHECK(is_disputed("v_cmp_eq_u32 vcc, 0, v0\n v_cndmask_b32 v2, v0, v1, vcc"));
+  CHECK(is_disputed(scaling + "\n v_mov_b32 v4, v2"));
+  CHECK(is_disputed(mfma + "s_nop 1\n" + scaling));
+  CHECK(is_disputed("buffer_load_dword v2, v1, s[8:11], 16 offen"));
+  CHECK(is_disputed("v_mov_b32 v128, 0"));
+  CHECK_FALSE(is_disputed("v_cmp_eq_u32 vcc, 0, v0\n v_div_fmas_f32 v2, v0, v0, v0"));
+  CHECK_FALSE(is_disputed(mfma + scaling));
+  CHECK_FALSE(is_disputed(mfma + "s_nop 1\n v_mov_b32 v2, v4"));
+  CHECK_FALSE(is_disputed("v_mov_b32 v128, 0\n v_accvgpr_write_b32 a1, 0"));
 }
 
 TEST_CASE("findings come once each, from the first workgroup, whatever the number of threads") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <regex>
 #include <span>
 
 namespace harness {
@@ -78,9 +79,10 @@ Result read_report(const testing::TestGraph& graph) {
   if (!graph.report("findings"))
     return result;
   for (const wavesmith::Value finding : graph.report("findings").items())
-    result.findings.push_back(
-        {std::string(finding["kind"].string()), std::string(finding["instruction"].string()),
-         std::string(finding["message"].string()), finding["offset"].integer()});
+    result.findings.push_back({std::string(finding["kind"].string()),
+                               std::string(finding["instruction"].string()),
+                               std::string(finding["message"].string()),
+                               finding["offset"].integer(), bool(finding["disputed"])});
   for (const char* key : {"resources", "traffic", "executed", "lds_conflict_cycles"})
     add_figures(key, graph.report(key), result);
   add_coverage("", graph.report("coverage"), result);
@@ -114,15 +116,30 @@ struct Binder {
   }
 };
 
+std::string target_text(const std::string& target, const Machine& machine) {
+  std::string text = testing::read_file(testing::config_path("targets/" + target + ".toml"));
+  for (const auto& [key, figure] : machine)
+    text = std::regex_replace(text, std::regex(fmt::format("\n{} = [0-9]+", key)),
+                              fmt::format("\n{} = {}", key, figure));
+  return text;
+}
+
 Result call(const std::string& code, const std::string& target, const Launch& launch,
             const std::array<ws_allocation, 2>& allocations,
             const std::array<ws_tensor, 2>& tensors) {
   Binder binder{launch};
   const ws_run run{sizeof(ws_run),     launch.seed,    code.data(),  code.size(), 2, 2,
                    allocations.data(), tensors.data(), Binder::bind, &binder};
-  testing::TestGraph graph("", testing::config_path("targets/" + target + ".toml"));
+  const testing::TemporaryFolder folder;
+  testing::TestGraph graph("", folder.write("target.toml", target_text(target, launch.machine)));
   graph.run("emulator", run, launch.options);
   return read_report(graph);
+}
+
+Result call_model(const Assembly& assembly, Launch launch, ws_allocation input, u64 output_bytes) {
+  launch.options += "\nmodel_only = true";
+  return call(assemble(assembly), assembly.target, launch, {input, {nullptr, output_bytes}},
+              {{{"in", 0, 0, 0, input.bytes}, {"out", 1, 1, 0, output_bytes}}});
 }
 
 } // namespace
@@ -205,11 +222,12 @@ Result run(const Assembly& assembly, const Launch& launch) {
 }
 
 Result model(const Assembly& assembly, const Launch& launch, u64 tensor_bytes) {
-  Launch request = launch;
-  request.options += "\nmodel_only = true";
-  const ws_allocation allocation{nullptr, tensor_bytes + 4 * guard_words};
-  return call(assemble(assembly), assembly.target, request, {allocation, allocation},
-              {{{"in", 0, 0, 0, tensor_bytes}, {"out", 1, 1, 4 * guard_words, tensor_bytes}}});
+  return call_model(assembly, launch, {nullptr, tensor_bytes}, tensor_bytes);
+}
+
+Result model_with_input(const Assembly& assembly, const Launch& launch) {
+  Words input = launch.input;
+  return call_model(assembly, launch, {input.data(), 4 * input.size()}, 1 << 30);
 }
 
 void check_result_lanes(Assembly assembly, const Words& input,

@@ -29,6 +29,12 @@ std::string assemble(const Assembly& assembly);
 // Compiles a HIP source file of this folder.
 std::string compile(const std::string& file, const std::string& target, const std::string& flags);
 
+// Figures that replace those of the target file's [model] table.
+using Machine = std::map<std::string, u32>;
+// Under these, a launch takes the time of its instructions, and a miss its published latency.
+inline const Machine bare{
+    {"launch_gap", 0}, {"code_fetch", 0}, {"miss_overhead", 0}, {"power_watts", 1'000'000}};
+
 // The kernel's arguments are the addresses of the tensors `in` and `out`, then `extra`.
 struct Launch {
   Words input = Words(256);
@@ -43,6 +49,7 @@ struct Launch {
   u32 seed = 0;
   u32 launch_count = 1;
   bool in_place = false; // `in` is the memory of `out`, which starts with its words
+  Machine machine;
 };
 
 struct Finding {
@@ -50,6 +57,7 @@ struct Finding {
   std::string instruction;
   std::string message;
   int64_t offset;
+  bool disputed;
   bool operator==(const Finding&) const = default;
 };
 
@@ -72,7 +80,9 @@ Result run_code(const std::string& code, const std::string& target, const Launch
 Result run(const Assembly& assembly, const Launch& launch = {});
 
 // Only models the timing. The tensors then have no memory, and each is as large as `tensor_bytes`.
-Result model(const Assembly& assembly, const Launch& launch = {}, u64 tensor_bytes = 1 << 16);
+Result model(const Assembly& assembly, const Launch& launch = {}, u64 tensor_bytes = 1 << 30);
+// The same, but that the model is given the input's words.
+Result model_with_input(const Assembly& assembly, const Launch& launch);
 
 // Runs one wave, and checks that it leaves expected(lane) in v5 with no finding.
 void check_result_lanes(Assembly assembly, const Words& input,

@@ -82,6 +82,11 @@ TEST_CASE("scalar ALU") {
         ~1U}});
 }
 
+TEST_CASE("s_setvskip turns vector instructions off") {
+  const std::string skipped = "s_setvskip s8, s9\n v_mov_b32 v5, 1\n s_setvskip 0, 0";
+  check_cases("gfx942", {{skipped, {4, 2}, 0xaaaabbbb}, {skipped, {4, 1}, 1}});
+}
+
 TEST_CASE("vector integers") {
   check_cases(
       "gfx942",
@@ -155,6 +160,8 @@ TEST_CASE("vector floats") {
        {"v_cvt_pkrtz_f16_f32 v5, v2, v3", {0x3f803fff, 0x7f000000}, 0x7bff3c01},
        {"v_cvt_pk_fp8_f32 v5, v2, v3 op_sel:[0,0,1]", {one, minus | three}, 0xcc40bbbb},
        {"v_cvt_pk_fp8_f32 v5, v2, v3", {0x43800000, minus}, 0xaaaa0080},
+       {"v_cvt_pk_u8_f32 v5, v2, v3, v4", {three, 1, 0x11223344}, 0x11220344},
+       {"v_cvt_pk_u8_f32 v5, v2, v3, v4", {0x44000000, 3, 0}, 0xff000000},
        {"v_cvt_f32_bf8_sdwa v5, v2 src0_sel:BYTE_2", {0x440000}, two},
        {upper("v_cvt_pk_f32_fp8 v[6:7], v2"), {0x4c40}, three}});
   check_cases("gfx90a", {{"v_mad_f32 v5, v2, v3, v4", {1, one, 0}, 0},

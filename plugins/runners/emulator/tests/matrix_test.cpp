@@ -204,6 +204,35 @@ TEST_CASE("gfx950's wider, OCP and scaled instructions") {
   }
 }
 
+TEST_CASE("a sparse A names two of every four rows of B") {
+  // A's values are 1, 2, 4 and 8 in each lane, and B's row k holds k.
+  const auto check = [](u32 places, const std::string& tail, u32 first_lane_sum) {
+    std::string body = fmt::format(R"(
+      v_mov_b32 v8, 0x40003c00
+      v_mov_b32 v9, 0x48004400
+      v_mov_b32 v3, {}
+      v_lshrrev_b32 v2, 4, v0
+      .irp i,0,1,2,3
+        v_mad_u32_u24 v10, v2, 8, 2*\i
+        v_add_u32 v11, 1, v10
+        v_cvt_f32_u32 v10, v10
+        v_cvt_f32_u32 v11, v11
+        v_cvt_pkrtz_f16_f32 v[12+\i], v10, v11
+        v_mov_b32 v[16+\i], 1.0
+      .endr
+      s_nop 1
+      v_smfmac_f32_16x16x32_f16 v[16:19], v[8:9], v[12:15], v3 {}
+      s_nop 15
+      v_cvt_u32_f32 v5, v17)",
+                                   places, tail);
+    // Each further group of lanes has rows that are 8 higher.
+    check_result_lanes({body}, {0},
+                       [&](u32) { return 1 + 4 * first_lane_sum + 15 * (8 + 16 + 24); });
+  };
+  check(0b11'10'01'00, "", 1 * 0 + 2 * 1 + 4 * 6 + 8 * 7);
+  check(0b01'00'11'01'00000000, "abid:1", 1 * 1 + 2 * 3 + 4 * 4 + 8 * 5);
+}
+
 TEST_CASE("gfx90a flushes f16 denormals, and gfx942 keeps them") {
   const char* const body = R"(
     v_mov_b32 v2, 1

@@ -108,6 +108,21 @@ TEST_CASE("a transposing read gives each lane a column") {
       [](u32 l) { return (l / 16 % 2 * 128 + l % 16) * 0x01010101 + 0x70605040; }, "gfx950");
 }
 
+TEST_CASE("scalar stores and atomics") {
+  const Result result = run({R"(
+    s_mov_b32 s8, 5
+    s_mov_b32 s9, 7
+    s_store_dwordx2 s[8:9], s[6:7], 0
+    s_waitcnt lgkmcnt(0)
+    s_atomic_add s9, s[6:7], 0 glc
+    s_waitcnt lgkmcnt(0)
+    s_store_dword s9, s[6:7], 8
+    s_dcache_wb)"},
+                            {.output_words = 4});
+  CHECK(result.summary() == "");
+  CHECK(result.output == Words{12, 7, 5, untouched});
+}
+
 TEST_CASE("LDS conflict cycles") {
   CHECK(conflicts("gfx942", 4, "ds_read_b32 v4, v2") == 0);
   CHECK(conflicts("gfx942", 0, "ds_read_b32 v4, v2") == 0);

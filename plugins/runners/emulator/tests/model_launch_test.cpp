@@ -9,8 +9,13 @@ const std::string mfmas = repeated("v_mfma_f32_16x16x16_f16 a[0:3], v[8:9], v[10
 constexpr double mfma_cycles = 8 * 16;
 constexpr double loop_cycles = mfma_cycles + 12; // the last MFMA hides half of the loop's 24
 
+std::map<std::string, double> figures_of(const std::string& body, Launch launch = {}) {
+  launch.machine = bare;
+  return model({body}, launch).model;
+}
+
 double cycles(const std::string& body, const Launch& launch = {}) {
-  return model({body}, launch).model.at("cycles");
+  return figures_of(body, launch).at("cycles");
 }
 
 doctest::Approx about(double value) { return doctest::Approx(value).epsilon(0.02); }
@@ -32,7 +37,7 @@ TEST_CASE("occupancy is the tightest of three limits") {
 TEST_CASE("the report describes the main loop, and accounts for every cycle") {
   const std::string body = "v_lshlrev_b32 v2, 3, v0\n" + loop("s_nop 0", 30, "s9") +
                            loop("ds_read_b32 v20, v2\n s_waitcnt lgkmcnt(0)\n" + mfmas, 10);
-  const auto figures = model({body}, {.workgroup = {256, 1, 1}}).model;
+  const auto figures = figures_of(body, {.workgroup = {256, 1, 1}});
   CHECK(figures.at("loop.iterations") == 10);
   CHECK(figures.at("loop.executed.matrix") == 8);
   CHECK(figures.at("loop.executed.salu") == 3);
@@ -74,10 +79,10 @@ TEST_CASE("nested loops are jumped over at every level") {
 }
 
 TEST_CASE("the main loop is the innermost that does most of the matrix work") {
-  const auto inner = model({loop(loop(mfmas, 1000), 5000, "s9")}).model;
+  const auto inner = figures_of(loop(loop(mfmas, 1000), 5000, "s9"));
   CHECK(inner.at("loop.iterations") == 1000);
   CHECK(inner.at("loop.cycles_per_iteration") == loop_cycles);
-  const auto outer = model({loop(loop("s_nop 0", 1000) + mfmas, 5000, "s9")}).model;
+  const auto outer = figures_of(loop(loop("s_nop 0", 1000) + mfmas, 5000, "s9"));
   CHECK(outer.at("loop.iterations") == 5000);
   CHECK(outer.at("loop.executed.nop") == 1000);
   CHECK(outer.at("loop.cycles_per_iteration") == about(outer.at("cycles") / 5000));
@@ -101,9 +106,9 @@ TEST_CASE("loops that count in a vector register or rotate through buffers are j
 
 TEST_CASE("workgroups run in rounds, of which the last may be partial") {
   const auto grid = [](u32 workgroups, u32 lds_bytes) {
-    return model({loop(mfmas, 1000)},
-                 {.workgroup = {256, 1, 1}, .grid = {workgroups, 1, 1}, .lds_bytes = lds_bytes})
-        .model;
+    return figures_of(
+        loop(mfmas, 1000),
+        {.workgroup = {256, 1, 1}, .grid = {workgroups, 1, 1}, .lds_bytes = lds_bytes});
   };
   const double one = grid(1, 65536).at("cycles");
   CHECK(grid(compute_units, 65536).at("cycles") == one);
@@ -118,33 +123,18 @@ TEST_CASE("workgroups run in rounds, of which the last may be partial") {
   CHECK(grid(0, 0).at("cycles") == 0);
 }
 
-TEST_CASE("a stream is bound by memory, and data that is read again only by L2") {
-  constexpr u32 workgroups = 1 << 20;
-  constexpr double bytes = 16 * 4096.0 * workgroups;
-  const Assembly read{.body = "v_lshlrev_b32 v2, 4, v0\n" +
-                              repeated("global_load_dwordx4 v[4:7], v2, s[4:5]", 16),
-                      .vgprs = 8,
-                      .agprs = 0};
-  const Launch launch{.workgroup = {256, 1, 1}, .grid = {workgroups, 1, 1}};
-  const Result stream = model(read, launch, u64(bytes));
-  CHECK(stream.model_words.at("launches.0.bound") == "bandwidth");
-  CHECK(stream.model.at("launches.0.memory_bytes") == bytes);
-  CHECK(bytes / stream.model.at("microseconds") / 1e3 == about(3690));
-  const Result again = model(read, launch, 4096);
-  CHECK(again.model_words.at("launches.0.bound") == "compute_unit");
-  CHECK(bytes / again.model.at("microseconds") / 1e3 == about(14365));
-}
-
 TEST_CASE("a checked run reports the same model, or why it has none") {
   const Assembly counted{"v_mov_b32 v2, 0\n" + loop("ds_read_b32 v20, v1", 100) + "s_waitcnt 0"};
   CHECK(run(counted).model == model(counted).model);
 
-  const Assembly steered{"again: s_load_dword s9, s[4:5], 0\n s_waitcnt 0\n"
-                         "s_cmp_eq_u32 s9, 0\n s_cbranch_scc1 again"};
-  const Result result = run(steered, {.input = {1}});
+  const Assembly steered{"global_store_dword v1, v0, s[6:7]\n s_waitcnt 0\n"
+                         "global_load_dword v2, v1, s[6:7]\n s_waitcnt 0\n"
+                         "v_readfirstlane_b32 s9, v2\n s_cmp_eq_u32 s9, 0\n s_cbranch_scc1 1\n"
+                         "s_barrier"};
+  const Result result = run(steered);
   CHECK(result.summary() == "");
-  CHECK(result.model_words.at("unavailable").find("loaded data") != std::string::npos);
-  CHECK_THROWS_WITH(model(steered, {.options = "max_instructions = 1000"}),
+  CHECK(result.model_words.at("unavailable").ends_with("the values of out"));
+  CHECK_THROWS_WITH(model({"again: s_branch again"}, {.options = "max_instructions = 1000"}),
                     doctest::Contains("neither an end nor a loop"));
 }
 

@@ -7,6 +7,7 @@ namespace {
 const std::string mfma = "v_mfma_f32_16x16x16_f16 a[0:3], v[8:9], v[10:11], a[0:3]\n";
 const std::string long_mfma = "v_mfma_f32_32x32x8_f16 a[0:15], v[8:9], v[10:11], a[0:15]\n";
 const std::string valu = "v_add_u32 v20, v21, v22\n";
+const std::string next_lines = "s_add_u32 s4, s4, 4096\n"; // which no cache holds
 
 struct Setup {
   std::string target = "gfx942";
@@ -21,7 +22,7 @@ double period(const std::string& lines, const Setup& setup = {}) {
     const std::string start =
         fmt::format("v_and_b32 v2, 63, v0\n v_mul_u32_u24 v2, {}, v2\n", setup.lane_stride);
     return model({start + repeated(lines, repeats), setup.target},
-                 {.workgroup = {64 * setup.waves, 1, 1}})
+                 {.workgroup = {64 * setup.waves, 1, 1}, .machine = bare})
         .model.at("cycles");
   };
   return (cycles(2 * count) - cycles(count)) / count;
@@ -67,7 +68,7 @@ TEST_CASE("a matrix instruction hides only so much vector work") {
   CHECK(period(long_mfma + repeated(valu, 6), {"gfx950"}) == 32);
   CHECK(period(long_mfma + repeated(valu, 7), {"gfx950"}) == 36);
   const std::string packed = "v_pk_mul_f32 v[20:21], v[22:23], v[24:25]";
-  CHECK(period(long_mfma + packed) == 32);
+  CHECK(period(long_mfma + packed) == 32 + 28 + 4);
   CHECK(period(long_mfma + packed, {"gfx950"}) == 36);
 }
 
@@ -78,7 +79,7 @@ TEST_CASE("the wave with the higher priority gets the matrix unit, and otherwise
         "v_readfirstlane_b32 s9, v0\n s_cmp_eq_u32 s9, 256\n s_cbranch_scc1 young\n {0} s_endpgm\n"
         "young: s_setprio {1}\n {0} {2}",
         repeated(mfma, 100), priority, repeated("s_nop 3", 100));
-    return model({body}, {.workgroup = {320, 1, 1}}).model.at("cycles");
+    return model({body}, {.workgroup = {320, 1, 1}, .machine = bare}).model.at("cycles");
   };
   CHECK(cycles(0) - cycles(1) == about(1600));
 }
@@ -97,7 +98,7 @@ TEST_CASE("a barrier holds every wave until the slowest arrives") {
 TEST_CASE("dependent accesses take the measured latencies") {
   const std::string lds = "ds_read_b32 v20, v1\n s_waitcnt lgkmcnt(0)";
   const std::string scalar = "s_load_dword s9, s[0:1], 0\n s_waitcnt lgkmcnt(0)";
-  const std::string load = "global_load_dword v20, v1, s[4:5]\n s_waitcnt vmcnt(0)";
+  const std::string load = "global_load_dword v20, v1, s[4:5]\n" + next_lines + "s_waitcnt 0";
   CHECK(within_a_slot(period(lds), 51));
   CHECK(within_a_slot(period(lds, {"gfx90a"}), 50));
   CHECK(within_a_slot(period(scalar), 48));
@@ -108,7 +109,7 @@ TEST_CASE("dependent accesses take the measured latencies") {
 }
 
 TEST_CASE("a wait covers only the accesses that it names") {
-  const std::string load = "global_load_dword v20, v1, s[4:5]\n";
+  const std::string load = "global_load_dword v20, v1, s[4:5]\n" + next_lines;
   CHECK(period(load + "s_waitcnt vmcnt(3)") == about(878.0 / 4));
   CHECK(period(load + "s_waitcnt lgkmcnt(0)") == about(878.0 / 63)); // the counter's limit
 }
@@ -159,7 +160,7 @@ TEST_CASE("L1 takes accesses at a rate that follows their width and their lines"
 }
 
 TEST_CASE("32 KiB of loads can be in flight") {
-  CHECK(period("global_load_dwordx4 v[20:23], v2, s[4:5]", {.waves = 4}) == about(4 * 878.0 / 32));
+  CHECK(period("global_load_dwordx4 v[20:23], v2, s[4:5]\n" + next_lines) == about(878.0 / 32));
 }
 
 } // namespace

@@ -3,8 +3,6 @@
 namespace harness {
 namespace {
 
-constexpr u32 iterations = 20;
-constexpr u32 stride_bytes = 8320;
 constexpr u32 half_bytes = 128 * 128; // half of A's or B's tile: 128 rows of 64 elements
 constexpr u32 stage_bytes = 4 * half_bytes;
 
@@ -18,7 +16,8 @@ std::string four(char file, u32 first) { return fmt::format("{}[{}:{}]", file, f
 class Writer {
 public:
   Writer(const std::string& target, u32 waves)
-      : target_(target), waves_(waves), direct_(target == "gfx950") {}
+      : target_(target), waves_(waves), direct_(target == "gfx950"), steps_(direct_ ? 128 : 65),
+        stride_bytes_(128 * steps_) {}
 
   bool direct() const { return direct_; }
   u32 stages() const { return direct_ ? 2 : 1; }
@@ -70,12 +69,13 @@ public:
 
   PublishedLoop finish(const std::string& before, const std::string& body,
                        const std::string& after) const {
-    const std::string text = addresses() + before + loop(body, iterations) + after;
+    const std::string text = addresses() + before + loop(body, steps_ / stages()) + after;
     return {{.body = text, .target = target_, .vgprs = 240, .agprs = waves_ == 4 ? 256U : 0},
-            {.input = Words(512 * stride_bytes / 4),
+            {.input = Words(512 * stride_bytes_ / 4 + 64),
              .workgroup = {64 * waves_, 1, 1},
              .lds_bytes = stages() * stage_bytes},
-            stages()};
+            stages(),
+            direct_ ? 256U : 304};
   }
 
 private:
@@ -113,17 +113,38 @@ private:
       v_xor_b32 v5, 64, v4
       v_xor_b32 v7, 64, v6
     )",
-                                   stride_bytes, waves_ / 4, 14 - waves_ / 4, 6 + waves_ / 4);
+                                   stride_bytes_, waves_ / 4, 14 - waves_ / 4, 6 + waves_ / 4);
     for (u32 i = 0; i < 4; ++i)
       text += fmt::format("v_add_u32 v{}, {}, v{}\n", 8 + i, stage_bytes, 4 + i);
+    text += tile_offsets();
     for (u32 i = 0; i < 4 * pieces(); ++i)
-      text += fmt::format("s_mov_b32 s{}, {}\n", 16 + i, i * waves_ * 8 * stride_bytes);
+      text += fmt::format("s_add_u32 s{}, {}, {}\n", 16 + i, is_a(i / pieces()) ? "s11" : "s12",
+                          i * waves_ * 8 * stride_bytes_);
     return text;
+  }
+
+  // Of A's tile in s11 and of B's in s12. Each die takes a run of tiles, in bands of four rows.
+  std::string tile_offsets() const {
+    return fmt::format(R"(
+      s_and_b32 s11, s2, 1
+      s_mul_i32 s11, s11, {0}
+      s_lshr_b32 s12, s2, 3
+      s_add_u32 s12, s12, s11
+      s_and_b32 s11, s12, 3
+      s_lshr_b32 s12, s12, 2
+      s_bfe_u32 s13, s2, 0x20001
+      s_lshl2_add_u32 s11, s13, s11
+      s_mul_i32 s11, s11, {1}
+      s_mul_i32 s12, s12, {1}
+    )",
+                       direct_ ? 32 : 38, 512 * stride_bytes_);
   }
 
   std::string target_;
   u32 waves_;
   bool direct_;
+  u32 steps_;
+  u32 stride_bytes_;
 };
 
 const std::string next_step = "s_add_u32 s4, s4, 128\n s_addc_u32 s5, s5, 0\n";

@@ -10,6 +10,7 @@ struct PublishedLoop {
   Assembly assembly;
   Launch launch;
   u32 steps; // of k, in one iteration
+  u32 tiles; // of the measured product: 4096x4864x4160 on gfx942, 4096x4096x8192 on gfx950
 };
 
 // One wave on each SIMD, whose memory instructions lie between its MFMAs.
