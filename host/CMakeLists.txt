@@ -70,6 +70,7 @@ add_library(wavesmith_host OBJECT
   report/model_report.cpp
   report/report.cpp
   roofline/causes.cpp
+  roofline/conditions.cpp
   roofline/roofline.cpp
   roofline/work.cpp)
 target_include_directories(wavesmith_host SYSTEM PRIVATE ${DTL_INCLUDE_DIR})

@@ -25,8 +25,10 @@ std::string matrix_use(Value busy, Value idle) {
 }
 
 std::string launch_text(Value launch) {
-  return fmt::format("{}: {} cycles, {} rounds of workgroups, {} bytes of memory, bound by {}",
+  return fmt::format("{}: {} cycles, {} rounds of workgroups with a tail of {}, {} of hits in L2, "
+                     "{} bytes of memory, bound by {}",
                      launch["symbol"].string(), launch["cycles"].integer(), launch["rounds"].real(),
+                     percent(launch["tail"]), percent(launch["l2_hit_rate"]),
                      launch["memory_bytes"].integer(),
                      launch["bound"].string() == "bandwidth" ? "bandwidth" : "the compute units");
 }
@@ -54,9 +56,11 @@ void add_loop(Value model, Lines& lines) {
 } // namespace
 
 Lines model_lines(Value model) {
-  Lines lines{{"modelled time", fmt::format("{} cycles, {} microseconds", model["cycles"].integer(),
-                                            model["microseconds"].real())},
-              {"", matrix_use(model["kernel_matrix_busy"], model["idle"])}};
+  Lines lines{
+      {"modelled time", fmt::format("{} microseconds at {} MHz; {} cycles of the peak clock",
+                                    model["microseconds"].real(), model["clock_mhz"].integer(),
+                                    model["cycles"].integer())},
+      {"", matrix_use(model["kernel_matrix_busy"], model["idle"])}};
   for (const Value launch : model["launches"].items())
     lines.emplace_back("", launch_text(launch));
   if (const Value roofline = model["roofline"])

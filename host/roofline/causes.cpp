@@ -59,9 +59,9 @@ public:
   }
 
   std::string extra_traffic() const {
-    // The model leaves the workspace out. Each byte of it is written, and read back.
+    // Each byte of the workspace is written, and read back.
     const auto scratch = static_cast<double>(2 * result_.workspace_bytes);
-    double moved = scratch;
+    double moved = 0;
     for (const Value launch : model_["launches"].items())
       moved += static_cast<double>(launch["memory_bytes"].integer());
     const double least = roofline_.work.bytes;

@@ -12,9 +12,9 @@ namespace wavesmith::host {
 namespace {
 
 constexpr double slow_share = 0.25;
-/// In gaps between launches. A call that is shorter, and has less than one gap of work, is mostly
-/// start and end.
-constexpr double short_call = 16;
+/// A call with less work and less time than these is mostly start and end.
+constexpr double short_work_microseconds = 4;
+constexpr double short_call_microseconds = 32;
 
 /// A wave's vector instruction takes this many cycles. At best it is a packed multiply-add.
 constexpr double vector_cycles = 4;
@@ -53,7 +53,8 @@ std::optional<Roofline> roofline_of(Work work, const Target& target) {
   const double simds = static_cast<double>(target["compute_units"].integer_or(0)) *
                        number_in(target["registers"], "simds");
   const double bytes_per_cycle =
-      number_in(rates, "memory_gb_per_second") * 1e3 / number_in(rates, "clock_mhz");
+      std::max(number_in(rates, "memory_gb_per_second"), number_in(rates, "write_gb_per_second")) *
+      1e3 / number_in(rates, "clock_mhz");
   if (simds <= 0 || !std::isfinite(bytes_per_cycle) || bytes_per_cycle <= 0)
     return std::nullopt;
   Roofline roofline{.memory = work.bytes / bytes_per_cycle};
@@ -76,6 +77,16 @@ std::string_view bound_of(const Roofline& roofline) {
                                                 : "vector";
 }
 
+/// No change to the formula wins back what goes to the power limit and to starting.
+bool is_far(double least_microseconds, Value model) {
+  double own_share = 1;
+  for (const char* cause : {"power", "launch_gap", "code_fetch"})
+    own_share -= number_in(model["idle"], cause);
+  const double microseconds = own_share * number_in(model, "microseconds");
+  return least_microseconds < slow_share * microseconds &&
+         (least_microseconds >= short_work_microseconds || microseconds >= short_call_microseconds);
+}
+
 } // namespace
 
 core::Answer with_roofline(const Problem& problem, const TrialResult& result, bool may_warn) {
@@ -87,26 +98,24 @@ core::Answer with_roofline(const Problem& problem, const TrialResult& result, bo
   const Graph graph(model.context());
   const Target target(graph);
   const std::optional<Roofline> roofline = roofline_of(count_work(problem, result.scalars), target);
-  if (!roofline)
+  // A kernel beats it only by skipping work on account of the data, and then it bounds nothing.
+  if (!roofline || roofline->cycles() > cycles)
     return answer;
 
   const double share = roofline->cycles() / cycles;
-  const double gap = number_in(target["model"], "launch_gap");
-  const bool is_slow =
-      share < slow_share && (roofline->cycles() >= gap || cycles >= short_call * gap);
+  const double megahertz = number_in(target["model"], "clock_mhz");
+  const bool is_slow = is_far(roofline->cycles() / megahertz, model);
   const std::vector<std::string> causes =
       is_slow ? find_causes(problem, result, *roofline) : std::vector<std::string>();
   Fields fields;
   for (const auto& [key, value] : model.entries())
     fields.emplace_back(key, value);
-  fields.emplace_back(
-      "roofline",
-      Fields{{"seconds", roofline->cycles() / number_in(target["model"], "clock_mhz") / 1e6},
-             {"share", share},
-             {"bound", bound_of(*roofline)},
-             {"bytes", roofline->work.bytes},
-             {"operations", roofline->work.rated_operations},
-             {"causes", causes}});
+  fields.emplace_back("roofline", Fields{{"seconds", roofline->cycles() / megahertz / 1e6},
+                                         {"share", share},
+                                         {"bound", bound_of(*roofline)},
+                                         {"bytes", roofline->work.bytes},
+                                         {"operations", roofline->work.rated_operations},
+                                         {"causes", causes}});
   for (auto& [key, value] : answer.exchange.report)
     if (key == "model")
       value = graph.value(fields);

@@ -2,6 +2,9 @@
 
 #include "host/check/usage.hpp"
 #include "host/reference/reference.hpp"
+#include "host/roofline/conditions.hpp"
+
+#include <ranges>
 
 namespace wavesmith::host {
 namespace {
@@ -53,6 +56,20 @@ bool is_running(const Node& reduction) {
                             [](const Node& node) { return node.kind == Kind::Access; }) == nullptr;
 }
 
+/// A value is needed at only a share of the points of some indices.
+struct Need {
+  double share = 1;
+  Indices indices;
+
+  /// What lacks one of those indices may be needed everywhere.
+  double share_of(const Node& node) const {
+    const Indices own = free_indices(node);
+    return std::ranges::all_of(indices, [&](const std::string& index) { return has(own, index); })
+               ? share
+               : 1;
+  }
+};
+
 class Counter {
 public:
   Counter(const Problem& problem, const std::vector<double>& scalars)
@@ -60,8 +77,8 @@ public:
 
   Work count() {
     double without_reductions = 0;
-    for (const formula::Statement& statement : formula_.statements) {
-      add(statement.value);
+    for (const formula::Statement& statement : formula_.statements | std::views::reverse) {
+      add(statement.value, need_of(statement));
       without_reductions +=
           operators_in(statement.value) * count_points(formula_, problem_.sizes, statement.space);
     }
@@ -99,31 +116,49 @@ private:
     return has_tensor && !is_read;
   }
 
-  void add(const Node& node) {
-    if (is_reduction(node.kind))
-      return add_reduction(node);
-    if (is_leaf(node))
-      return;
-    (is_real_function(node.kind) ? work_.functions : work_.operators) += points(node);
-    for (const Node& operand : node.operands)
-      add(operand);
+  /// Its readers must have been counted.
+  Need need_of(const formula::Statement& statement) const {
+    const auto read = read_shares_.find(statement.target.name);
+    if (read == read_shares_.end() || find_named(formula_.tensors, read->first) != nullptr)
+      return {};
+    return {read->second, free_indices(statement.target)};
   }
 
-  void add_reduction(const Node& node) {
+  void add(const Node& node, const Need& need) {
+    if (is_reduction(node.kind))
+      return add_reduction(node, need);
+    if (node.kind == Kind::Access)
+      read_shares_[node.name] = std::max(read_shares_[node.name], need.share_of(node));
+    if (is_leaf(node))
+      return;
+    (is_real_function(node.kind) ? work_.functions : work_.operators) +=
+        need.share_of(node) * points(node);
+    for (const Node& operand : node.operands)
+      add(operand, need);
+  }
+
+  Need need_within(const Node& reduction, const Need& outer) const {
+    if (const Node* condition = condition_of(reduction))
+      return {share_kept(problem_, scalars_, *condition), free_indices(*condition)};
+    return outer.share_of(reduction) < 1 ? outer : Need();
+  }
+
+  void add_reduction(const Node& node, const Need& outer) {
     const bool is_repeat = std::ranges::any_of(
         reductions_, [&](const Node* other) { return are_alike(node, *other); });
     reductions_.push_back(&node);
     if (is_repeat || is_spared(node))
       return;
     const Node& term = node.operands[0];
-    const double terms = least_terms(node);
+    const Need need = need_within(node, outer);
+    const double terms = need.share * least_terms(node);
     work_.rated_operations += (is_leaf(term) ? 1 : 2) * terms;
-    if (add_product(node, terms))
+    if (add_product(node, terms, need))
       return;
     const double least = is_running(node) ? std::min(terms, points(term) + points(node)) : terms;
     work_.operators += least;
     work_.repeated_terms += terms - least;
-    add(term);
+    add(term, need);
   }
 
   /// A sum of a product has fewer terms if it goes index by index, each time over just the factors
@@ -154,7 +189,7 @@ private:
   }
 
   /// The two largest factors that each have an index of their own are the matrices.
-  bool add_product(const Node& sum, double terms) {
+  bool add_product(const Node& sum, double terms, const Need& need) {
     std::vector<const Node*> factors;
     if (sum.kind == Kind::Sum || sum.kind == Kind::Mean)
       add_factors(sum.operands[0], factors);
@@ -166,7 +201,7 @@ private:
         if (has_own_index(*a, *b, sum) && has_own_index(*b, *a, sum)) {
           work_.products.push_back({terms, {stored_type(*a), stored_type(*b)}});
           for (const Node* factor : factors)
-            add(*factor);
+            add(*factor, need);
           return true;
         }
     return false;
@@ -209,6 +244,7 @@ private:
   const formula::Signature& formula_;
   const std::vector<double>& scalars_;
   std::vector<const Node*> reductions_;
+  std::map<std::string, double> read_shares_; ///< the largest that a reader of each array needs
   Work work_;
 };
 

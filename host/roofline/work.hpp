@@ -11,7 +11,7 @@ struct Product {
   std::array<ws_type, 2> types;
 };
 
-/// What the zero rule spares is left out. What a condition spares is not.
+/// What the zero rule or a condition on indices spares is left out. What data spares is not.
 struct Work {
   double bytes = 0; ///< of each element that is read or written, once
   /// As GEMMs are rated: 2 for each term of a reduction, or 1 if that is a lone tensor. Without a

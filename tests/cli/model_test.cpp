@@ -96,6 +96,38 @@ TEST_CASE("each product is a machine of its own, and a compiled kernel remembers
   CHECK_CONTAINS(place.failure("run gemm_f16.toml"), "MI355X is no product of the target gfx942");
 }
 
+TEST_CASE("the roofline counts only the terms that conditions on indices keep") {
+  const Workplace place;
+  const auto operations = [&](const std::string& formula, const std::string& flags = "") {
+    place.write("k.toml", fmt::format("name = 'k'\ncompute = '''{}'''\n"
+                                      "types = {{ Q = 'f16', K = 'f16', Y = 'f32'{} }}",
+                                      formula, flags.empty() ? "" : ", w = 'i32'"));
+    return modelled(fmt::format("run {} --size q=2048,t=2048,d=64 {}", quote(place.path("k.toml")),
+                                flags))
+        .real("/model/roofline/operations");
+  };
+  const std::string scores = "S[q,t] = sum(Q[q,d] * K[t,d])\n";
+  const double whole = operations(scores + "Y[q] = max(t: S[q,t])");
+  CHECK(whole == 2048.0 * 2048 * (2 * 64 + 1));
+  CHECK(operations(scores + "Y[q] = max(t if t <= q: S[q,t])") / whole ==
+        doctest::Approx(0.5).epsilon(0.01));
+  CHECK(operations(scores + "Seen[a,b] = a // w == b // w\nY[q] = max(t if Seen[q,t]: S[q,t])",
+                   "--arg w=512") /
+            whole ==
+        doctest::Approx(0.25).epsilon(0.01));
+  CHECK(operations(scores + "Y[q] = max(t if t <= q: S[q,t]) + min(t: S[q,t])") > whole);
+}
+
+TEST_CASE("a kernel far from its roofline gets a warning, unless its call is short") {
+  const auto warnings = [](const std::string& size) {
+    return run_wavesmith(gemm + "--model --size " + size).err;
+  };
+  CHECK_CONTAINS(warnings("m=16,n=4096,k=16384"), "compile with --for-size m=16,n=4096,k=16384");
+  CHECK(warnings("m=16,n=4096,k=16384 --for-size m=16,n=4096,k=16384") == "");
+  CHECK(warnings("m=8192,n=8192,k=8192") == "");
+  CHECK(warnings("m=64,n=64,k=64") == "");
+}
+
 TEST_CASE("the timeline goes to standard error") {
   const Outcome outcome = run_wavesmith(
       gemm + "--size m=4096,n=4096,k=4096 --model --json --set emulator.timeline=true");
