@@ -89,7 +89,8 @@ double share_kept(const Problem& problem, const std::vector<double>& scalars,
   const std::vector<std::string> indices = free_indices(condition);
   const double total = count_points(problem.signature, problem.sizes, indices);
   const auto count = int64_t(std::min<double>(total, most_points));
-  std::mt19937_64 random; // NOLINT(cert-msc51-cpp): every run must give the same figure
+  std::mt19937_64
+      random; // NOLINT(bugprone-random-generator-seed): every run must give the same figure
   int64_t kept = 0;
   for (int64_t first = 0; first < count; first += Chunk::capacity) {
     Points points;

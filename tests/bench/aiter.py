@@ -180,7 +180,8 @@ def attention(choice: Choice) -> Call:
                  *counts("q", token, f"256 * {token}", head, batch, choice.group, *keys, order, 0,
                          "t", 128, 128, "h", *keys, token, head, batch),
                  *pointers("0", "0"), *counts(0), *pointers(*["0"] * 5), *counts(*[0] * 6)],
-                {"h": choice.group}, {"d": 128, "e": 128}, threads=512, flags=("--arg=scale=0.125",))
+                {"h": choice.group}, {"d": 128, "e": 128}, threads=512,
+                flags=("--arg=scale=0.125",))
 
 
 # By the start of a code object's name: its folder, and how to call it.

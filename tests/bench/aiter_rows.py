@@ -28,7 +28,7 @@ CHECKED = [
     (Choice("gfx942", "fwd_hd128_bf16_rtna"), HEADS),
     (Choice("gfx942", "fwd_hd128_bf16_causal_rtna"), HEADS),
 ]
-# Most of AMD's kernels cut or round their results in a way of their own: by this much of the largest.
+# Most of AMD's kernels round their results in a way of their own: by this much of the largest.
 ROUNDING = 2**-6
 
 # Without a table of measurements, AMD's largest tile of each family stands for it at this size.
@@ -62,8 +62,8 @@ def print_check(table: Table, kernel: Kernel, name: str, size: str, scratch: Pat
         raise Failed(report["error"]["message"])
     kinds = sorted({finding["kind"] for finding in report["findings"]})
     error = report["check"]["real"]["max_error"] / largest_in(scratch / "out.npy")
-    values = "right" if report["check"]["mismatches"] == 0 else "rounded" if error <= ROUNDING else (
-        "racy" if "lds_race" in kinds else "wrong")
+    off = "rounded" if error <= ROUNDING else "racy" if "lds_race" in kinds else "wrong"
+    values = "right" if report["check"]["mismatches"] == 0 else off
     table.row(name, values, f"{error:.1e}", met=values != "wrong", note=", ".join(kinds))
 
 
@@ -106,8 +106,8 @@ def print_products(table: Table, checkout: Checkout, rows: list[Measurement],
 
 def print_attention(table: Table, checkout: Checkout, settings: list[str]) -> None:
     size = "b=4,h=64,q=8192,t=8192"
-    table.section(f"Modelled TFLOP/s of attention at {size}; causal counts half", "at least aiter's",
-                  "ours", "aiter")
+    table.section(f"Modelled TFLOP/s of attention at {size}; causal counts half",
+                  "at least aiter's", "ours", "aiter")
     for choice in (choice for choice, checked in CHECKED if checked == HEADS):
         with table.attempt(label(choice)):
             is_causal = "causal" in choice.name
@@ -115,8 +115,9 @@ def print_attention(table: Table, checkout: Checkout, settings: list[str]) -> No
             file = formula_file(checkout.scratch, attention_formula(is_causal), types,
                                 "sizes = { d = 128, e = 128 }\nassume.align = 16")
             operations = 4 * 128 * 4 * 64 * 8192**2 / (2 if is_causal else 1)
+            own = Kernel(file, choice.processor).having(*settings)
             ours, theirs = (operations / microseconds / 1e6 for microseconds in (
-                Kernel(file, choice.processor).having(*settings).microseconds(size, "--for-size", size),
+                own.microseconds(size, "--for-size", size),
                 checkout.kernel(choice).microseconds(size)))
             table.row(label(choice), f"{ours:.0f}", f"{theirs:.0f}", met=ours >= theirs)
 

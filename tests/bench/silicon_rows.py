@@ -62,7 +62,7 @@ def print_winners(table: Table, checkout: Checkout, rows: list[Measurement]) -> 
 def print_silicon_rows(table: Table, checkout: Checkout, rows: list[Measurement]) -> None:
     known = [row for row in rows if checkout.has(row.choice)]
     if len(known) < len(rows):
-        print(f"\n{len(rows) - len(known)} rows name a kernel that is not at hand, and are left out.")
+        print(f"\n{len(rows) - len(known)} rows are left out: their kernel is not at hand.")
     with table.attempt("the model on AMD's kernels"):
         times = on_all_cores(lambda row: modelled(checkout, row), known)
         ratios = {row: time / row.microseconds for row, time in zip(known, times, strict=True)}

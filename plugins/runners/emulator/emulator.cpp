@@ -11,6 +11,7 @@
 #include <numeric>
 #include <set>
 #include <thread>
+#include <utility>
 
 namespace emulator {
 namespace {
@@ -98,7 +99,7 @@ private:
         group->accesses.replayed = purpose_ == Purpose::replay ? &races_ : nullptr;
         group->start(*position);
         if (!run_workgroup(*group))
-          set_aside(std::move(group));
+          set_aside(std::exchange(group, nullptr));
       }
       if (const std::scoped_lock lock(mutex_); group)
         add_counts(group->counts, report_.counts);

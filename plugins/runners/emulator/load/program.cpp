@@ -127,7 +127,7 @@ Program::Program(const CodeObject& object) : object_(object), starts_(object.ima
   }
   find_far_targets(instructions_);
   for (Instruction& branch : instructions_)
-    if (const Instruction* head = branch.goes_back() ? at(*branch.target) : nullptr)
+    if (const Instruction* head = branch.goes_back() ? at(branch.target.value_or(0)) : nullptr)
       note_polling({head, &std::as_const(branch)}, branch);
 }
 

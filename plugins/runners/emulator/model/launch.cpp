@@ -192,7 +192,7 @@ LaunchTiming time_launch(const Study& study, const Request& request, double cloc
   // Each launch starts with cold instruction caches.
   timing.tally[Stall::code_fetch] = double(study.code_bytes) / 1024 * parameters.code_fetch * simds;
   timing.cycles = timing.tally.sum() / simds / clock;
-  timing.tail = launch.tail();
+  timing.tail = std::max(launch.tail(), 0.0);
   timing.is_bound_by_bandwidth = launch.traffic_cycles() >= saturated * clock * timing.cycles;
   timing.loop = launch.typical().loop;
   if (request.timeline)

@@ -110,6 +110,7 @@ void Study::measure_fill(Tracer& tracer, const Proxy& proxy) {
   constexpr u64 most_workgroups = 256;
   constexpr size_t most_steps = 100'000;
   std::vector<std::vector<double>> whole;
+  whole.reserve(specimens.size());
   for (const Specimen& specimen : specimens)
     whole.push_back(stream_touches(specimen.trace, proxy.waves, streams.size()));
   std::vector<double> found(streams.size());
