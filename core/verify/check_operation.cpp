@@ -343,7 +343,7 @@ private:
     check_index("base", WS_WAVE);
     check_index("destination", WS_WAVE);
     check_index("offset", WS_LANE);
-    check_index("valid", WS_LANE);
+    check_index("valid", op_.get("limit") ? WS_WAVE : WS_LANE);
     check_index("bit", WS_LANE);
     if (op_.get("bit") && (bit_size(tile.type()) >= 8 || op_.get("width").integer_or(1) != 1))
       fail("`bit` is for a single element of less than a byte");

@@ -23,7 +23,7 @@ class Search(unittest.TestCase):
     def test_a_mask_that_is_off_by_one(self) -> None:
         # Sizes are multiples of 16, so a mask at any other row or column cannot tie.
         self.check_caught("gemm_f16_aligned", ["tile=[128,64,32]", "waves=[1,1]"], "compare",
-                          r"v_cmp.*\], (16|32|48|64|s\d+),")
+                          r"v_cmp.*\], (16|32|48|64),")
 
     def test_a_guard_on_a_stride_that_loses_its_borrow(self) -> None:
         self.check_caught("gemm_f16", ["tile=[64,64,32]"], "carry", "s_subb")

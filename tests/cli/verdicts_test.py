@@ -121,7 +121,7 @@ class Values(Edited):
 class Coverage(Edited):
     def test_it_says_when_the_main_loop_never_ran(self):
         self.build(GEMM)
-        short = ("--size", "m=300,n=200,k=100")
+        short = ("--size", "m=300,n=200,k=50")
         coverage = self.report(*short, status=0)["coverage"]
         self.assertFalse(coverage["main_loop_ran"])
         self.assertLess(coverage["share"], 0.95)

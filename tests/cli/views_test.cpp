@@ -76,12 +76,11 @@ TEST_CASE_FIXTURE(Views, "Remarks give the reason that holds") {
            {"", "if alpha == 0, the kernel skips loading A, loading B, the sum\n"},
            {"", "if beta == 0, the kernel skips loading C\n"},
            {"", "not split: that takes SplitK.splits, or every size in --for-size"},
-           {"--for-size m=16", "not used: a side of the output is too short"},
-           {"--for-size m=512,n=512", " tiles is estimated at "},
-           {"--for-size m=8192,n=8192,k=8192", " tiles keep over half of the 304"},
-           {"--for-size m=128,n=128,k=128", "a share needs 4 steps, and there are 1 in all"},
+           {"--set ChooseTiling.large=false", "not used: ChooseTiling.large is false"},
+           {"--for-size m=128,n=128,k=128", "a second kernel would cost more than it saves"},
+           {"--for-size m=128,n=128,k=65536", " workgroups share each sum of the last round"},
            {"", "not double-buffered: that would take 131072 bytes, and there are 65536"},
-           {"", "stride(D, m) <= 1966080 and (n % 8 == 0 or the tile is clear of the edge)\n"},
+           {"", "stride(D, m) <= 3932160 and (n % 4 == 0 or the tile is clear of the edge)\n"},
            {"--target gfx950", "2 copies of %A_lds"},
            {"--skip ConnectWorkgroups", "the tiles keep their order: the grid is not"}})
     CHECK_CONTAINS(says(fmt::format("gemm.toml --remarks --until AddPrefetch {}", flags)), remark);

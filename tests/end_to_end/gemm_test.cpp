@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <sstream>
 
 using namespace wavesmith::testing;
@@ -54,6 +55,24 @@ Lines main_loop(const std::string& assembly) {
   return best;
 }
 
+/// Between a load and the wait for it, in the loop's steady state.
+size_t multiplies_in_shortest_flight(const Lines& loop) {
+  std::deque<size_t> issued;
+  size_t now = 0;
+  size_t least = SIZE_MAX;
+  for (int round = 0; round < 3; ++round)
+    for (const std::string& line : loop) {
+      now += contains(line, "v_mfma") ? 1 : 0;
+      if (contains(line, "buffer_load"))
+        issued.push_back(now);
+      const size_t at = line.find("vmcnt(");
+      for (; at != std::string::npos && issued.size() > std::stoul(line.substr(at + 6));
+           issued.pop_front())
+        least = round == 2 ? std::min(least, now - issued.front()) : least;
+    }
+  return least;
+}
+
 } // namespace
 
 TEST_CASE("both kernels are right at ragged sizes and strides, however they are tiled") {
@@ -85,13 +104,7 @@ TEST_CASE("the main loop loads wide and a step ahead, reads LDS wide, and counts
       CHECK(count(loop, "ds_read_b128") > 0);
       CHECK(count(loop, "ds_read") == count(loop, "ds_read_b128"));
       CHECK(count(loop, "\tv_") == count(loop, "v_mfma"));
-      // The loads stay in flight for most of a step, and are waited for four at a time.
-      Lines rotated = loop;
-      std::ranges::rotate(rotated, rotated.begin() + first(loop, "buffer_load"));
-      const Lines in_flight(rotated.begin(), rotated.begin() + first(rotated, "vmcnt"));
-      CHECK(count(in_flight, "_load_") == loads);
-      CHECK(count(in_flight, "v_mfma") >= count(loop, "v_mfma") * 3 / 4);
-      CHECK(count(loop, "vmcnt") == (loads + 3) / 4);
+      CHECK(multiplies_in_shortest_flight(loop) >= count(loop, "v_mfma") * 3 / 8);
     }
 }
 
@@ -164,7 +177,7 @@ TEST_CASE("breaking the emitted assembly by hand is caught at the instruction th
       out.write("edited.toml", replaced(out.read("gemm_f16.toml"), "gemm_f16.hsaco", "edited.s"));
   const auto run_with = [&](const std::string& assembly) {
     out.write("edited.s", assembly);
-    return run_wavesmith("run " + quote(file) + " --size m=100,n=128,k=256 --json");
+    return run_wavesmith("run " + quote(file) + " --size m=100,n=128,k=259 --json");
   };
   const std::string assembly = out.read("gemm_f16.s");
   CHECK_RIGHT(run_with(assembly));

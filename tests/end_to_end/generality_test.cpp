@@ -19,7 +19,7 @@ std::string kernel_file(const TemporaryFolder& folder, std::string_view compute,
 TEST_CASE("a hand-written row sum is prefetched, emitted and right") {
   const std::string graph = beside_tests("row_sum.graph");
   const Outcome prefetched = run_wavesmith("opt " + graph + " --until AddPrefetch");
-  CHECK_CONTAINS(prefetched.out, "at: {%step: %step + 1}");
+  CHECK_CONTAINS(prefetched.out, "%step: %step + 1");
 
   for (const char* sizes : {"m=70,k=150", "m=5,k=16", "m=33,k=0"})
     for (const char* option : {"depth=1", "depth=2", "lds_buffers=2"})

@@ -78,7 +78,8 @@ TEST_CASE("direct loads to LDS at ragged sizes") {
                                           target);
     CHECK_RIGHT(outcome);
     CHECK(outcome.json().integer("/executed/lds_direct") > 0);
-    CHECK(outcome.json().integer("/executed/ds_write") == 0);
+    CHECK(outcome.json().integer("/executed/ds_write") <
+          outcome.json().integer("/executed/lds_direct") / 2); // for the ragged step
   }
 }
 

@@ -128,7 +128,7 @@ TEST_CASE("after AddPrefetch, loads pair with the stores of a later step") {
   REQUIRE(test.apply("AddPrefetch"));
   const std::vector<Op> stores = test.graph().ops("StoreLDSTile");
   const std::vector<StagedLoad> staged = staged_loads(test.graph());
-  REQUIRE(stores.size() == 2); // the steady state and the drain
+  REQUIRE(stores.size() == 1);
   REQUIRE(staged.size() == 2); // the prologue and the steady state
   CHECK_FALSE(enclosing(staged[0].load, "ForLoop"));
   CHECK(order(stores[0], staged[1].load) == WS_BEFORE);

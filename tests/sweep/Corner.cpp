@@ -30,10 +30,6 @@ void cut(Graph graph) {
              select(less(loop.get("end").expr(), 100), loop.get("end").expr(), workgroups.like(3)));
   if (what == "later_steps")
     loop.set("end", minimum(loop.get("end").expr(), 6));
-  if (what == "steady_state")
-    for (const Op op : with_descendants(loop))
-      if (op.is("Multiply"))
-        purge(op);
 }
 
 constexpr ws_option options[] = {{"cut", WS_OPTION_STRING, "nothing", "What is left out"}};

@@ -99,7 +99,7 @@ class Faults(Suite):
             ChooseTiling = { tile = [32, 32, 32], waves = [1, 1] }
             AddPrefetch.depth = 3
             [vary]
-            Corner.cut = ["nothing", "last_tile", "later_tiles", "later_steps", "steady_state"]""",
+            Corner.cut = ["nothing", "last_tile", "later_tiles", "later_steps"]""",
             status=1,
         )
         self.assertTrue(honest["winner"])

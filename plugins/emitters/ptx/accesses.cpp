@@ -58,9 +58,9 @@ private:
 
   /// Empty if all are.
   Operand active_lanes() {
-    const Expr valid = op_.get("limit")   ? less(op_.resolve("offset"), op_.resolve("limit"))
-                       : op_.get("valid") ? op_.resolve("valid")
-                                          : Graph(op_.context()).boolean(true);
+    Expr valid = op_.get("valid") ? op_.resolve("valid") : Graph(op_.context()).boolean(true);
+    if (op_.get("limit"))
+      valid = valid & less(op_.resolve("offset"), op_.resolve("limit"));
     return valid.is(1) ? "" : values_.of(valid);
   }
 

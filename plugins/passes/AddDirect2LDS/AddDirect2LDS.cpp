@@ -238,6 +238,37 @@ void await_before_readers(const Region& region, Coord lds) {
   }
 }
 
+/// With just two slots, a step's loads have one step to land in. They get longer if the first of
+/// them goes out before the wait for the last step's, which takes a second barrier.
+void await_among_loads(Op loop) {
+  const auto is_part = [](Op op) { return op.is("Await") || op.is("LoadTileDirect2LDS"); };
+  for (const std::vector<Op>& run : runs_of(loop.body(), is_part)) {
+    const std::vector<Op> awaits = of_kind(run, "Await");
+    const std::vector<Op> loads = of_kind(run, "LoadTileDirect2LDS");
+    const auto is_tight = [&](Op load) {
+      return load.connection("lds").get("slots").integer_or(1) == 2 &&
+             order(awaits.back(), load) == WS_BEFORE && std::ranges::none_of(awaits, [&](Op await) {
+               return touches(await, lds_effect(load));
+             });
+    };
+    if (awaits.empty() || loads.size() < 2 || !std::ranges::all_of(loads, is_tight))
+      continue;
+    insert_before(awaits.front(), loads.front());
+    insert_after(awaits.back(), loop.body().add("Barrier"));
+  }
+}
+
+/// Loads that ran past the last step must have landed before the buffer's room is used again.
+void await_after_last_use(Graph graph, Coord lds) {
+  const std::vector<Op> users = users_by_storage(graph).at(lds);
+  Op last = users.back();
+  while (order(last.parent(), users.front()) != WS_CONTAINS)
+    last = last.parent();
+  const auto may_overrun = [](Op op) { return op.is("LoadTileDirect2LDS") && op.get("valid"); };
+  if (std::ranges::any_of(users, may_overrun))
+    insert_after(last, last.region().add("Await").connect("lds", lds));
+}
+
 void add_direct_loads(Graph graph) {
   std::vector<Op> candidates = graph.ops("LoadTiled");
   std::erase_if(candidates,
@@ -269,10 +300,14 @@ void add_direct_loads(Graph graph) {
     graph.remark("%{} goes directly to %{}", tile, lds.name());
     converted.push_back(lds);
   }
-  for (const Coord lds : converted)
+  for (const Coord lds : converted) {
     for (const Region& region : all_regions(graph))
       if (reads(region.owner(), lds))
         await_before_readers(region, lds);
+    await_after_last_use(graph, lds);
+  }
+  if (!converted.empty())
+    std::ranges::for_each(graph.ops("ForLoop"), await_among_loads);
 }
 
 } // namespace

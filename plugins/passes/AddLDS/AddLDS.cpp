@@ -38,20 +38,37 @@ std::vector<Coord> axes_in_memory_order(Op load) {
   return axes;
 }
 
-/// Direct loads need aligned rows, so the loop leaves all its steps to the tail if they are not.
-void guard_alignment(Graph graph, Op loop, const std::vector<Op>& loads) {
-  const std::vector<int64_t> widths = Target(graph)["global"]["direct_to_lds_bytes"].integers();
+/// Direct loads need 32-bit offsets, and aligned rows, without which the loop leaves all its steps
+/// to its slower copy. Returns whether the loop is expected to keep them.
+bool guard_direct_loads(Graph graph, Op loop, const std::vector<Op>& loads) {
+  const Value global = Target(graph)["global"];
+  const std::vector<int64_t> widths = global["direct_to_lds_bytes"].integers();
   if (widths.empty())
-    return;
+    return true; // for AddDirect2LDS to refuse
   const int64_t bytes = std::ranges::max(widths);
   Expr aligned = graph.boolean(true);
-  for (const Op load : loads)
+  for (const Op load : loads) {
+    if (global["offset_limit"] && !load.get("max_stride"))
+      return false;
     if (load.get("aligned").integer_or(1) % bytes != 0)
       aligned = aligned & has_aligned_rows(load.connection("tensor"), bytes);
+  }
+  if (expected_value(aligned) == 0)
+    return false;
   if (!aligned.is(1))
-    leave_to_tail(loop, select(aligned, loop.resolve("end"), loop.resolve("begin")));
+    leave_to_tail(loop, select(aligned, loop.resolve("end"), loop.resolve("begin")), true);
   for (const Op load : loads)
     load.set("aligned", bytes);
+  return true;
+}
+
+/// The Assign that changes a loaded tile in place, from nothing but its indices, if one follows.
+Op change_after(Op load) {
+  const Coord tile = load.connection("tile");
+  const std::vector<Op> next = load.successors();
+  return next.size() == 1 && next[0].is("Assign") && storage_of(next[0]) == std::vector{tile}
+             ? next[0]
+             : Op();
 }
 
 /// Puts one load's tile through a buffer of its own.
@@ -63,6 +80,13 @@ public:
         axes_(axes_in_memory_order(load)), threads_(threads_of(kernel_)),
         vector_(even_vector(axes_[0].static_size(), axes_[1].static_size(), threads_,
                             widest_vector(graph_, "global", tile_.type()))) {}
+
+  /// Where the tile gives each lane only part of the widest direct load, it would take too many.
+  bool suits_direct_loads() const {
+    const std::vector<int64_t> widths = Target(graph_)["global"]["direct_to_lds_bytes"].integers();
+    const int64_t bytes = bytes_of(tile_.type(), vector_);
+    return widths.empty() || is_in(widths, bytes) || bytes > std::ranges::max(widths);
+  }
 
   void run(bool direct) {
     if (bytes_of(tile_.type(), vector_) == 0) {
@@ -86,13 +110,20 @@ public:
     graph_.remark("{} is staged in %{}, of {} bytes{}", name_, lds_.name(), lds_bytes(lds_),
                   rows > 1 ? "; it goes through registers, where it is transposed for wider reads"
                            : "");
-    if (direct && rows == 1)
+    // A change is cheaper before LDS, where each element passes only one lane.
+    const Op change = change_after(load_);
+    if (direct && rows == 1 && !change)
       staged.set("direct", true);
-    if (rows > 1) {
-      const Coord turned = add_tile("_turned", in_memory_order(spread, axes_[0]));
-      insert_before(top, loop_.body().add("Assign", {{"value", staged}}).connect("result", turned));
+    if (rows > 1 || change) {
+      const Coord turned =
+          add_tile("_turned", rows > 1 ? in_memory_order(spread, axes_[0]) : spread);
+      const Expr value =
+          change ? substitute(change.get("value").expr(), {{tile_, staged}}) : staged;
+      insert_before(top, loop_.body().add("Assign", {{"value", value}}).connect("result", turned));
       staged = turned;
     }
+    if (change)
+      purge(change);
     const Op write = add_lds_access("StoreLDSTile", staged);
     // Two lanes must never write one byte, whatever other passes are skipped.
     if (bit_size(tile_.type()) < 8)
@@ -217,12 +248,13 @@ void add_lds(Graph graph) {
   }
   if (operands.empty())
     graph.remark("nothing is staged: there is no matrix instruction to feed");
-  const bool direct = graph.option("direct").boolean();
   for (const Op loop : graph.ops("ForLoop")) {
     if (!loads_by_loop.contains(loop))
       continue;
-    if (direct)
-      guard_alignment(graph, loop, loads_by_loop.at(loop));
+    const auto suits = [&](Op load) { return Staging(load, loop).suits_direct_loads(); };
+    const bool direct = graph.option("direct").boolean() && !is_seldom(loop) &&
+                        std::ranges::all_of(loads_by_loop.at(loop), suits) &&
+                        guard_direct_loads(graph, loop, loads_by_loop.at(loop));
     for (const Op load : loads_by_loop.at(loop))
       Staging(load, loop).run(direct);
     if (direct && enclosing(loop, "Kernel").get("provisional").boolean_or(false))

@@ -8,7 +8,7 @@ TEST_CASE("each operand of the main loop goes through a buffer of one tile") {
   CHECK(test.apply("AddLDS"));
   CHECK(outline(first(test, "ForLoop")) == "LoadTiled StoreLDSTile LoadTiled StoreLDSTile "
                                            "ForLoop{LoadLDSTile LoadLDSTile Multiply}");
-  CHECK(test.graph().coordinates("LDS").size() == 2);
+  CHECK(test.graph().coordinates("LDS").size() == 4); // its tail has two as well
   CHECK(test.graph().find("%A_lds").get("size").integer() == 32 * 32);
   CHECK(test.graph().find("%B_lds").get("size").integer() == 64 * 32);
   // The 256 lanes load each element once.
@@ -33,7 +33,7 @@ TEST_CASE("direct marks the tiles, and leaves unaligned rows to the tail") {
   test.apply("AddLDS", "direct = true");
   const Coord staged = test.graph().find("%A_stage");
   CHECK(staged.get("direct").boolean());
-  CHECK(first(test, "LoadTiled").get("aligned").integer() == 4);
+  CHECK(accesses_to(first(test, "ForLoop"), "A").at(0).get("aligned").integer() == 4);
   CHECK_CONTAINS(first(test, "ForLoop").get("end").expr().text(), "A % 4 == 0");
   CHECK_RIGHT(test.interpret(ragged));
 }
@@ -44,7 +44,7 @@ TEST_CASE("a tile with fewer elements than lanes is not staged") {
                    {"ChooseTiling.tile=[16, 128, 16]", "ChooseTiling.waves=[1, 8]"});
   CHECK(test.apply("AddLDS"));
   CHECK_CONTAINS(test.remarks().at(0), "A is not staged: 512 lanes");
-  CHECK(test.graph().coordinates("LDS").size() == 1);
+  CHECK(test.graph().coordinates("LDS").size() == 2);
   CHECK_RIGHT(test.interpret(ragged));
 }
 
@@ -66,6 +66,6 @@ TEST_CASE("a load that a scalar of zero skips stays where it is") {
   const TestGraph test =
       after("AddLDS", from_formula("T[m,k] = a * A[m,k]\nD[m,n] = sum(T[m,k] * B[n,k])",
                                    "A='f32', B='f32', D='f32', a='f32'"));
-  CHECK(test.graph().coordinates("LDS").size() == 1);
+  CHECK(test.graph().coordinates("LDS").size() == 2);
   CHECK_RIGHT(test.interpret("--size m=37,n=45,k=53 --arg a=0 --null A"));
 }

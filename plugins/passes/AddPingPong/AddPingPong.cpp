@@ -100,6 +100,9 @@ std::string take_turns(Graph graph, Op loop, const Settings& settings) {
   if (!std::ranges::all_of(ops, is_plain) || loop.get("scheduled"))
     return "it holds more than loads, LDS accesses and multiplies, or has its order already";
 
+  if (settings.phases == 0 && !suits_turns(loop))
+    return "each wave has the registers to hide its own loads; `phases` overrides that";
+
   std::vector<Op> opening_awaits;
   const Body body = body_of(loop, opening_awaits);
   const std::vector<Op> multiplies = of_kind(ops, "Multiply");

@@ -7,9 +7,10 @@ namespace {
 
 /// A GEMM of eight waves, ready for the pass.
 TestGraph ready(const std::string& target, std::vector<std::string> settings = {},
-                const std::string& kernel = "gemm_f16") {
+                const std::string& kernel = "gemm_f16",
+                const std::string& tile = "[128, 128, 64]") {
   TestGraph test = gemm(kernel, target);
-  settings.emplace_back("ChooseTiling.tile=[128, 128, 64]");
+  settings.push_back("ChooseTiling.tile=" + tile);
   settings.emplace_back("ChooseTiling.waves=[2, 4]");
   test.apply_until("CleanArguments", settings);
   return test;
@@ -27,21 +28,21 @@ std::string rhythm(Op loop) {
   return text;
 }
 
-const std::string any_length = "min_cycles = 0";
+const std::string any_length = "min_cycles = 0\nphases = 2";
 
 } // namespace
 
 TEST_CASE("a single buffer is read in the first turns and refilled in the last") {
-  TestGraph test = ready("gfx942", {"AddPrefetch.lds_buffers=1"});
-  CHECK(test.apply("AddPingPong", any_length));
+  TestGraph test = ready("gfx942", {}, "gemm_f16", "[256, 256, 64]");
+  CHECK(test.apply("AddPingPong"));
   const Op loop = first(test, "ForLoop");
-  CHECK(rhythm(loop) == "rG|M||M|r|M|w|M|");
+  CHECK(rhythm(loop) == "rG|M|G|M|r|M|wG|M|");
   CHECK_CONTAINS(loop.predecessors().at(0).text(), "4 <= %wave");
   CHECK_CONTAINS(loop.successors().at(0).text(), "%wave < 4");
   CHECK_FALSE(test.apply("AddPingPong", any_length));
   test.apply("RemoveImplicitScheduling");
   test.apply("ScheduleMultiplyAndLDS");
-  CHECK(rhythm(loop) == "rG|M||M|r|M|w|M|");
+  CHECK(rhythm(loop) == "rG|M|G|M|r|M|wG|M|");
 }
 
 TEST_CASE("direct loads land a turn before they are read") {
@@ -56,8 +57,9 @@ TEST_CASE("every way of staging is right for every short trip count") {
                                     "AddPrefetch.depth=2", "AddLDS.direct=true"})
     for (const std::string target : {"gfx942", "gfx950"}) {
       INFO(setting, " on ", target);
-      TestGraph test = ready(target, {setting}, "gemm_f16_kn_aligned");
-      CHECK(test.apply("AddPingPong", any_length));
+      TestGraph test = ready(target, {"AddLDS.direct=false", setting}, "gemm_f16_kn_aligned",
+                             setting.ends_with("buffers=1") ? "[256, 256, 64]" : "[128, 128, 64]");
+      CHECK(test.apply("AddPingPong", "min_cycles = 0\nphases = 4"));
       CHECK_RIGHT(test.interpret("--size m=48,n=80,k=384"));
       for (const int steps : {1, 2, 5})
         CHECK_RIGHT(test.execute("EmitAMDGPU", fmt::format("--size m=128,n=128,k={}", steps * 64)));
@@ -70,6 +72,8 @@ TEST_CASE("loops that would not gain are left alone, with the reason") {
   CHECK_CONTAINS(four_waves.remarks().at(0), "two waves on each SIMD");
 
   TestGraph small = ready("gfx950");
+  CHECK_FALSE(small.apply("AddPingPong"));
+  CHECK_CONTAINS(small.remarks().at(0), "hide its own loads");
   CHECK_FALSE(small.apply("AddPingPong", "phases = 4"));
   CHECK_CONTAINS(small.remarks().at(0), "too short");
 

@@ -1,5 +1,6 @@
 // A software pipeliner. Given a stage for each operation of a loop's body, it makes the prologue,
-// the steady state and the drain, for any number of steps.
+// the steady state and the drain, for any number of steps. If the early stages only fetch, they run
+// on past the last step with their loads masked, and nothing is left to drain.
 #include "schedule.hpp"
 
 #include <wavesmith/draft/distribute.hpp>
@@ -29,6 +30,15 @@ public:
 
   void run() {
     resolve_bounds(loop_);
+    loop_.unset("reach");
+    overruns_ = only_fetches_ahead();
+    // The counter itself is known to lie within its size, and expressions are simplified by that.
+    step_ =
+        overruns_
+            ? graph_.add_dimension(counter_.name() + "_ahead",
+                                   std::min<int64_t>(counter_.size().facts().max, INT64_MAX / 2) +
+                                       8 * schedule_.last_stage)
+            : counter_;
     keep_storage_between_stages();
     for (const auto& [storage, copies] : schedule_.copies)
       rotate(storage, copies);
@@ -36,7 +46,7 @@ public:
       loop_.set("unroll", unroll_);
 
     // The steady state takes whole rounds of the rotation, so that each copy's place is constant.
-    const Expr steady_steps = maximum(end_ - begin_ - schedule_.last_stage, 0) / unroll_ * unroll_;
+    const Expr steady_steps = maximum(end_ - begin_ - drained_stages(), 0) / unroll_ * unroll_;
     const Op clearing = clearing_before_loop();
     const Region outside = wrap({loop_}, "Conditional", {{"condition", less(begin_, end_)}}).body();
     std::vector<Op> ops = prologue(outside);
@@ -55,6 +65,19 @@ public:
 private:
   /// How many steps ahead of the loop's counter an operation works.
   int64_t lead(Op op) const { return schedule_.last_stage - schedule_.stage.at(op); }
+
+  int64_t drained_stages() const { return overruns_ ? 0 : schedule_.last_stage; }
+
+  bool only_fetches_ahead() const {
+    const std::set<Coord> own = private_storage(loop_);
+    return std::ranges::all_of(schedule_.order, [&](Op op) {
+      const auto is_harmless = [&](const Effect& effect) {
+        return !effect.writes || own.contains(effect.storage);
+      };
+      return lead(op) == 0 || ((op.is("LoadTiled") || op.is("StoreLDSTile") || op.is("Assign")) &&
+                               std::ranges::all_of(op.effects(), is_harmless));
+    });
+  }
 
   /// The Assign just before the loop that gives a whole tile, such as a sum, its constant start.
   Op clearing_before_loop() const {
@@ -84,7 +107,7 @@ private:
   /// Makes successive steps use the copies of `storage` in turn.
   void rotate(Coord storage, int64_t copies) {
     unroll_ = std::lcm(unroll_, copies);
-    const Expr turn = (counter_ - begin_) % copies;
+    const Expr turn = (step_ - begin_) % copies;
     Coord copy;
     if (storage.is("LDS")) {
       storage.set("slots", copies);
@@ -106,15 +129,25 @@ private:
     }
   }
 
-  /// Appends a copy of `op` for one step, which is skipped if that step does not exist.
+  void mask_past_end(Op load, Expr step) const {
+    const Expr exists = less(step_, end_);
+    load.set("valid", load.get("valid") ? load.get("valid").expr() & exists : exists);
+    reindex(load, {{step_, step}});
+  }
+
+  /// Appends a copy of `op` for one step, which has no effect if that step does not exist.
   void add_guarded(Cloner& cloner, Op op, Expr step, bool surely_exists, const Region& region,
                    std::vector<Op>& ops) {
     // Indices were simplified within the counter's size, and mean nothing beyond it.
     if (!surely_exists && less(step, counter_.size()).is(0))
       return;
-    const Bindings at = step == counter_ ? Bindings{} : Bindings{{counter_, step}};
+    Bindings at = step == counter_ ? Bindings{} : Bindings{{counter_, step}};
+    if (overruns_)
+      at.emplace_back(step_, step);
     const Op copy = cloner.clone(op, region, at);
-    if (surely_exists) {
+    if (!surely_exists && overruns_ && copy.is("LoadTiled"))
+      mask_past_end(copy, step);
+    if (surely_exists || overruns_) {
       ops.push_back(copy);
       return;
     }
@@ -144,22 +177,27 @@ private:
     Cloner cloner = Cloner::with_fresh({});
     std::vector<Op> ops;
     for (const Op op : schedule_.order)
-      add_guarded(cloner, op, counter_ + lead(op), true, loop.body(), ops);
+      add_guarded(cloner, op, counter_ + lead(op), !overruns_ || lead(op) == 0, loop.body(), ops);
     chain(ops);
     return loop;
   }
 
   /// The last few steps, in which the early stages run out of work.
   std::vector<Op> drain(const Region& region, Expr first_step) {
-    const int64_t most_steps = schedule_.last_stage + unroll_ - 1;
-    std::vector<Op> ops;
+    const int64_t most_steps = drained_stages() + unroll_ - 1;
+    std::vector<Op> all;
     for (int64_t time = 0; time < most_steps; ++time) {
       Cloner cloner = Cloner::with_fresh(fresh_);
+      std::vector<Op> ops;
       for (const Op op : schedule_.order)
         if (const int64_t step = time + lead(op); step < most_steps)
-          add_guarded(cloner, op, first_step + step, step == 0, region, ops);
+          add_guarded(cloner, op, first_step + step, overruns_ ? step == time : step == 0, region,
+                      ops);
+      if (overruns_)
+        ops = {wrap(ops, "Conditional", {{"condition", less(first_step + time, end_)}})};
+      all.insert(all.end(), ops.begin(), ops.end());
     }
-    return ops;
+    return all;
   }
 
   Graph graph_;
@@ -170,6 +208,8 @@ private:
   Expr end_;
   int64_t unroll_;
   std::set<Coord> fresh_; ///< registers that live within one stage of one step
+  bool overruns_ = false;
+  Coord step_; ///< that an operation works on
   Op last_guard_;
 };
 
@@ -177,12 +217,12 @@ private:
 /// If the steps are independent and the tiles have room for them all, they are all issued
 /// beforehand. Returns whether there were such loads.
 bool load_all_steps_first(Op loop) {
-  constexpr int64_t spare_bytes = 64 * 4; // about what the operands of a sum leave free
   const Coord counter = loop.connection("counter");
   if (!loop.get("parallel").boolean_or(false) || !counter.is("Unroll") ||
       !loop.resolve("begin").is(0) || loop.resolve("end") != counter.size())
     return false;
   const Graph graph(loop.context());
+  constexpr int64_t spare_bytes = 64 * 4; // about what the operands of a sum leave free
   int64_t bytes = 0;
   for (const Op op : loop.body().ops()) {
     const Coord tile = op.connection("tile");

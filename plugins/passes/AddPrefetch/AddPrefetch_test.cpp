@@ -118,7 +118,7 @@ TEST_CASE("options and stages out of range are refused") {
 }
 
 TEST_CASE("an epilogue loads all its rows before it stores the first") {
-  const TestGraph test = after("AddPrefetch", gemm(), "[64, 64, 16]");
+  const TestGraph test = after("AddPrefetch", gemm(), "[256, 256, 64]");
   const Op load = accesses_to(first(test, "Kernel"), "C").at(0);
   CHECK(load.parent().is("Conditional"));
   CHECK(outline(load.successors().at(0)) == "Assign StoreTiled");
@@ -129,7 +129,7 @@ TEST_CASE("two waves on each SIMD refill a single buffer at the end of the step 
   TestGraph test = gemm();
   test.apply_until("AddPrefetch", {"ChooseTiling.tile=[256, 256, 64]"});
   CHECK(outline(first(test, "ForLoop")) ==
-        "LoadTiled LoadTiled ForLoop{LoadLDSTile LoadLDSTile Multiply} StoreLDSTile StoreLDSTile");
+        "LoadTiled ForLoop{LoadLDSTile LoadLDSTile Multiply} StoreLDSTile LoadTiled StoreLDSTile");
   CHECK_RIGHT(test.interpret("--size m=37,n=45,k=200"));
 }
 
@@ -149,8 +149,18 @@ TEST_CASE("a workgroup that is expected to be alone loads further ahead, into tw
     CHECK_RIGHT(test.interpret("--size m=5,n=7,k=460"));
     return lead(accesses_to(steady_loop(test), "A").at(0));
   };
-  CHECK(lead_for(1024, 1024) == 3);
-  CHECK(lead_for(1024, 256) == 2); // too few steps for more depth
-  CHECK(lead_for(1024, 128) == 1);
+  CHECK(lead_for(1024, 1024) == 5);
+  CHECK(lead_for(1024, 128) == 3); // too few steps for more depth
   CHECK(lead_for(4096, 1024) == 1);
+}
+
+TEST_CASE("loads run on past the last step, masked, so that no drain is needed") {
+  TestGraph test = after("SwizzleLDS", gemm("gemm_f16_aligned"), "[64, 64, 64]");
+  const size_t multiplies = count(test, "Multiply");
+  test.apply("AddPrefetch");
+  CHECK(count(test, "Multiply") == multiplies);
+  CHECK(accesses_to(steady_loop(test), "A").at(0).get("valid"));
+  const Outcome outcome = test.interpret("--size m=64,n=64,k=192");
+  CHECK_RIGHT(outcome);
+  CHECK(outcome.json().integer("/traffic/A/read_bytes") == 64 * 192 * 2);
 }

@@ -3,9 +3,13 @@
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/grid.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/staging.hpp>
 #include <wavesmith/options.hpp>
+#include <wavesmith/pressure.hpp>
 #include <wavesmith/target.hpp>
+
+#include <cmath>
 
 namespace wavesmith::prefetch {
 
@@ -13,8 +17,17 @@ namespace {
 
 constexpr int64_t max_stage = 8;
 constexpr int64_t max_depth = max_stage / 2; // of registers and of LDS, whose stages add up
-constexpr int64_t steps_per_stage = 4;       // or filling and draining cost more than a stage gains
-constexpr int64_t most_staged_bytes = 96 * 4; // in the registers of one lane
+
+/// The share of a tile that lies inside its tensor, where that is thinner than one tile.
+double expected_fill(Coord tile) {
+  double fill = 1;
+  for (const Coord axis : axes_of(tile))
+    if (const Edge cut = find_edge(axis, "Tile"))
+      if (const int64_t size = expected_size(cut.outputs().front()).value_or(INT32_MAX);
+          size < axis.static_size())
+        fill *= static_cast<double>(size) / static_cast<double>(axis.static_size());
+  return fill;
+}
 
 class Planner {
 public:
@@ -22,9 +35,9 @@ public:
       : graph_(graph), loop_(loop), private_(private_storage(loop)),
         depth_(option_within(graph, "AddPrefetch.depth", 0, max_depth)),
         lds_buffers_(option_within(graph, "AddPrefetch.lds_buffers", 0, max_depth)),
-        sharing_(expected_sharing()) {
+        sharing_(expected_workgroups_per_unit(enclosing(loop, "Kernel"))) {
     schedule_.order = loop.body().ops();
-    for (const Coord lds : buffers_up_to(loop))
+    for (const Coord lds : is_seldom(loop) ? std::vector<Coord>() : buffers_up_to(loop))
       lds_in_use_ += lds_bytes(lds);
     if (lds_buffers_ == 0)
       lds_buffers_ = choose_lds_buffers();
@@ -50,6 +63,8 @@ public:
       count_copies(storage);
     if (!loop_.descendants("Barrier").empty())
       schedule_.obstacle = "it already holds a barrier";
+    if (is_seldom(loop_) && expected_steps(loop_).value_or(2) < 2)
+      schedule_.obstacle = "it is expected to take only a ragged last step";
     return schedule_;
   }
 
@@ -64,44 +79,49 @@ private:
            2 * Target(graph_)["registers"]["simds"].integer();
   }
 
-  /// The workgroups that a compute unit will get, if `--for-size` tells. Direct loads need the
-  /// spare LDS themselves.
-  std::optional<int64_t> expected_sharing() const {
-    const auto is_direct = [](Op load) {
+  bool has_direct_loads() const {
+    return std::ranges::any_of(loop_.descendants("LoadTiled"), [](Op load) {
       return load.connection("tile").get("direct").boolean_or(false);
-    };
-    if (std::ranges::any_of(loop_.descendants("LoadTiled"), is_direct))
-      return std::nullopt;
-    return expected_workgroups_per_unit(enclosing(loop_, "Kernel"));
+    });
   }
 
-  bool is_long_enough_for(int64_t stages) const {
-    const std::optional<int64_t> steps = expected_value(loop_.connection("counter").size());
-    return !steps || *steps >= steps_per_stage * stages;
-  }
-
-  /// Deep enough that a compute unit asks for more bytes than it can have under way. A power of two
-  /// keeps the unrolling short.
+  /// Deep enough that a compute unit always asks for as many bytes as it can have under way, even
+  /// while one step's worth has landed.
   int64_t choose_depth() const {
-    if (!sharing_)
+    const Op kernel = enclosing(loop_, "Kernel");
+    const bool is_direct = has_direct_loads();
+    if (is_seldom(loop_) || (!sharing_ && !is_direct))
       return 1;
+    int64_t registers = 0;
     int64_t lane_bytes = 0;
     for (const Op load : of_kind(loop_.body().ops(), "LoadTiled"))
-      if (can_run_ahead(load))
-        lane_bytes += bytes_per_lane(load.connection("tile"));
-    const Target target(graph_);
-    const int64_t lanes = threads_of(enclosing(loop_, "Kernel"));
-    const int64_t room = target["model"]["bytes_in_flight"].integer_or(0) / *sharing_ / lanes;
-    const int64_t most = uses_lds() ? 2 : max_depth;
+      if (const Coord tile = load.connection("tile"); can_run_ahead(load)) {
+        registers += registers_in(tile);
+        lane_bytes += std::llround(static_cast<double>(bytes_per_lane(tile)) * expected_fill(tile));
+      }
+    const int64_t sharing = std::min<int64_t>(sharing_.value_or(1), fills_compute_unit() ? 1 : 8);
+    const int64_t wanted =
+        Target(graph_)["model"]["bytes_in_flight"].integer_or(0) / sharing / threads_of(kernel);
+    const int64_t steps = expected_steps(loop_).value_or(max_depth);
+    const auto is_short = [&](int64_t depth) {
+      return depth < std::min(max_depth, steps) && (depth - 1) * lane_bytes < wanted;
+    };
     int64_t depth = 1;
-    while (depth < most && depth * lane_bytes <= room &&
-           2 * depth * lane_bytes <= most_staged_bytes && is_long_enough_for(2 * depth))
+    if (is_direct) {
+      while (is_short(depth) &&
+             (depth + 2) * lds_in_use_ * std::min<int64_t>(sharing, 2) <= lds_room())
+        ++depth;
+      return depth;
+    }
+    // A power of two keeps the unrolling short. Half of the spare registers are for the operands.
+    const int64_t spare = RegisterPressure(kernel).spare_in(loop_) / (sharing > 1 ? 8 : 2);
+    while (is_short(depth) && depth * lane_bytes <= wanted && 2 * depth * registers <= spare)
       depth *= 2;
     return depth;
   }
 
   int64_t choose_lds_buffers() const {
-    if (!fills_compute_unit() && !(sharing_ == 1 && is_long_enough_for(1) && uses_lds()))
+    if (is_seldom(loop_) || (!fills_compute_unit() && !(sharing_ == 1 && uses_lds())))
       return 1;
     if (2 * lds_in_use_ <= lds_room())
       return 2;
@@ -143,22 +163,36 @@ private:
     }
     // A single buffer can still be filled a step ahead, once the step's reads are done. That leaves
     // its last multiplies to run meanwhile.
-    const bool stores_last = fills_compute_unit() && (lds_buffers_ == 1 || any_direct);
+    const bool stores_last =
+        (any_direct && fills_compute_unit()) || (lds_buffers_ == 1 && suits_turns(loop_));
     if (stores_last)
       std::ranges::stable_partition(schedule_.order, [&](Op op) { return !is_in(to_lds, op); });
     else if (!to_lds.empty())
       schedule_.last_stage = depth_ + lds_buffers_ - 1;
     for (const Op op : to_lds)
       schedule_.stage.emplace(op, stores_last ? depth_ - 1 : depth_);
+    if (stores_last && !any_direct && depth_ == 1 && of_kind(to_lds, "StoreLDSTile").size() > 1)
+      send_first_load_ahead();
   }
 
-  /// The Assign that only copies a loaded tile to another, as a transposition does, if any.
+  /// Memory would rest while the buffers are filled, unless some registers are loaded again at
+  /// once.
+  void send_first_load_ahead() {
+    const Op first = of_kind(schedule_.order, "LoadTiled").front();
+    for (auto& [op, stage] : schedule_.stage)
+      stage += op == first ? 0 : 1;
+    ++schedule_.last_stage;
+  }
+
+  /// The Assign that takes a loaded tile on to LDS, as a transposition does, if any.
   Op copier_of(const StagedLoad& staged) const {
     if (!staged.stores.empty() || staged.other_readers.size() != 1)
       return {};
     const Op op = staged.other_readers[0];
     return op.is("Assign") && op.parent() == loop_ && private_.contains(op.connection("result")) &&
-                   op.get("value").expr() == staged.load.connection("tile")
+                   operands_of(op) == std::vector{staged.load.connection("tile")} &&
+                   op.connection("result").type() == staged.load.connection("tile").type() &&
+                   !follow_load(op).stores.empty()
                ? op
                : Op();
   }

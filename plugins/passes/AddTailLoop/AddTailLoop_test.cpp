@@ -22,7 +22,7 @@ TEST_CASE("the loop keeps the whole steps, and a masked tail takes the last") {
 
 TEST_CASE("a GEMM loses only the mask along k") {
   const TestGraph test = after("AddTailLoop", gemm());
-  const Op load = first(test, "LoadTiled");
+  const Op load = accesses_to(first(test, "ForLoop"), "A").at(0);
   CHECK_FALSE(is_inside(load, 0));
   CHECK(is_inside(load, 1));
   CHECK_RIGHT(test.interpret(ragged));

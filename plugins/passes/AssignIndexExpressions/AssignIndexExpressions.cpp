@@ -53,19 +53,64 @@ public:
         resolve_attributes(op);
       drop_spent_bindings(op);
     }
+    for (const Definition& original : originals_) {
+      for (const Coord output : original.outputs)
+        output.definition().erase();
+      graph_.add_edge(original.kind.c_str(), original.outputs, original.inputs);
+    }
   }
 
 private:
-  /// A workgroup's place in the grid takes divisions, so it is worked out once.
+  struct Definition {
+    std::string kind;
+    std::vector<Coord> outputs;
+    std::vector<Expr> inputs;
+  };
+
+  /// A workgroup's place in the grid takes divisions, so each step of it is worked out once.
   void keep_workgroup_indices(Op first) {
     set_order(kernel_.body(), kernel_.body().ops());
     const auto is_fixed = [own = workgroups_of(kernel_)](Coord root) {
       return root.is("Parameter") || is_in(own, root);
     };
-    // Each division will name its dividend several times, so a long chain is kept in stretches.
+    std::set<Coord> pending;
+    for (const Coord dimension : graph_.coordinates("Dimension"))
+      if (const Expr index = follow_edges(dimension);
+          index.time() == WS_WORKGROUP && std::ranges::all_of(references(index), is_fixed))
+        pending.insert(dimension);
+    while (!pending.empty())
+      keep(*pending.begin(), pending, first);
+  }
+
+  /// Until the kernel is done, the dimension's edge leads to a Variable.
+  void keep(Coord dimension, std::set<Coord>& pending, Op first) {
+    if (pending.erase(dimension) == 0)
+      return;
+    const Edge edge = dimension.definition();
+    const Definition original{std::string(edge.kind()), edge.outputs(), edge.inputs()};
+    for (const Expr input : original.inputs)
+      for (const Coord earlier : references(input))
+        keep(earlier, pending, first);
+    std::vector<Expr> values;
+    for (const Coord output : original.outputs) {
+      pending.erase(output);
+      const Expr index = follow_edges(output);
+      const bool is_trivial = index.opcode() == WS_REFERENCE || index.time() < WS_WORKGROUP;
+      values.push_back(
+          is_trivial ? index
+                     : compute_before(first, output.name() + "_index", in_stretches(index, first)));
+    }
+    edge.erase();
+    for (size_t i = 0; i < values.size(); ++i)
+      graph_.add_edge("Map", {original.outputs[i]}, {values[i]});
+    originals_.push_back(original);
+  }
+
+  /// Each division will name its dividend several times, so a long chain is kept in stretches.
+  Expr in_stretches(Expr index, Op first) {
+    constexpr int longest = 4;
     std::map<Expr, int> depths;
-    const BottomUp in_stretches([&](Expr node) {
-      constexpr int longest = 4;
+    return BottomUp([&](Expr node) {
       int depth = 0;
       for (const Expr operand : node.operands())
         depth = std::max(depth, depths[operand]);
@@ -73,29 +118,17 @@ private:
                    ? 1
                    : 0;
       depths[node] = depth;
-      return depth < longest ? node : Expr(compute_before(first, "quotient", node));
-    });
-    for (const Coord dimension : graph_.coordinates("Dimension")) {
-      const Expr index = follow_edges(dimension);
-      if (index.time() == WS_WORKGROUP && index.opcode() != WS_REFERENCE &&
-          std::ranges::all_of(references(index), is_fixed))
-        kept_.emplace_back(index,
-                           compute_before(first, dimension.name() + "_index", in_stretches(index)));
-    }
+      if (depth < longest)
+        return node;
+      const auto [known, is_new] = quotients_.try_emplace(node);
+      return known->second = is_new ? compute_before(first, "quotient", node) : known->second;
+    })(index);
   }
 
-  Expr resolved(Op op, Expr expr) {
-    const Expr in_roots = op.resolve(expr);
-    const auto [known, is_new] = with_kept_.emplace(in_roots, in_roots);
-    if (is_new)
-      known->second = substitute(in_roots, kept_);
-    return known->second;
-  }
-
-  void resolve_attributes(Op op) {
+  static void resolve_attributes(Op op) {
     for (const auto& [key, value] : op.attributes().entries())
       if (key != "at")
-        op.set(std::string(key).c_str(), map_exprs(value, [&](Expr e) { return resolved(op, e); }));
+        op.set(std::string(key).c_str(), map_exprs(value, [&](Expr e) { return op.resolve(e); }));
   }
 
   /// Only the bindings that choose registers still have work to do.
@@ -111,7 +144,7 @@ private:
 
   void lower_access(Op op) {
     if (op.get("slot"))
-      op.set("slot", resolved(op, op.get("slot").expr()));
+      op.set("slot", op.resolve(op.get("slot").expr()));
     if (is_lds_access(op)) {
       set_offset(op, lds_address(op), target_["lds"]);
     } else {
@@ -137,7 +170,7 @@ private:
     const Value exchange = op.get("instruction");
     const Expr position = exchange
                               ? fetched_position(op, target_.exchanging_read(exchange.string()), 0)
-                              : resolved(op, op.get("position").expr());
+                              : op.resolve(op.get("position").expr());
     const Expr element = slot * lds.get("size").integer() + position;
     set_bit(op, element);
     return in_bytes(lds.type(), element) + lds.get("address").integer();
@@ -176,7 +209,7 @@ private:
     for (Expr& entry : index) {
       if (of_kind(references(entry), "WaveTile").empty())
         continue;
-      entry = compute_before(op, "loaded_index", resolved(op, entry));
+      entry = compute_before(op, "loaded_index", op.resolve(entry));
       const Op assign = op.predecessors().front();
       set_bindings(assign, bindings_of(op));
       drop_spent_bindings(assign);
@@ -201,13 +234,13 @@ private:
       if (strides[axis].is_multiple_of(std::max(8 / bit_size(tensor.type()), 1))) {
         stride = in_bytes(tensor.type(), stride);
       } else if (axis + 1 == index.size()) {
-        set_bit(op, resolved(op, written * stride));
+        set_bit(op, op.resolve(written * stride));
         written = in_bytes(tensor.type(), written * stride);
         stride = graph_.integer(1);
       } else {
         refuse("the rows of %{} must start on whole bytes", tensor.name());
       }
-      const Parts& parts = parts_of(resolved(op, written));
+      const Parts& parts = parts_of(op.resolve(written));
       // Steps ahead go into the base, so that all steps share their lane offsets, unless they fit
       // the immediate. A direct load's immediate would move its destination too.
       const int64_t ahead = stride.constant() && !op.connection("lds")
@@ -230,7 +263,7 @@ private:
     for (size_t axis = 0; axis < index.size(); ++axis) {
       if (is_inside(op, axis))
         continue;
-      const Expr position = resolved(op, index[axis]);
+      const Expr position = op.resolve(index[axis]);
       const Parts& parts = parts_of(position);
       // Written so that the accesses of a tile share the right side, and differ in the constant.
       valid = valid & less(parts.constant, sizes[axis] - parts.uniform - parts.per_lane) &
@@ -244,17 +277,23 @@ private:
     const Value limit = target_["global"]["offset_limit"];
     const int64_t reach = op.get("immediate").integer() +
                           bytes_of(op.connection("tile").type(), op.get("width").integer_or(1));
-    if (limit && offset.facts().min >= 0 && offset.facts().max <= limit.integer() - reach)
-      op.set("offset", select(valid, offset, limit.expr())).set("limit", limit);
-    else if (!valid.is(1))
-      op.set("valid", valid);
+    const Expr given = op.get("valid") ? op.resolve(op.get("valid").expr()) : graph_.boolean(true);
+    const bool is_uniform = given.time() <= WS_WAVE;
+    if (limit && offset.facts().min >= 0 && offset.facts().max <= limit.integer() - reach) {
+      op.set("offset", select(is_uniform ? valid : valid & given, offset, limit.expr()))
+          .set("limit", limit);
+      valid = is_uniform ? given : graph_.boolean(true);
+    } else {
+      valid = valid & given;
+    }
+    op.set("valid", valid.is(1) ? Data(Value()) : Data(valid));
   }
 
   Graph graph_;
   Target target_;
   Op kernel_;
-  Substitution kept_;
-  std::unordered_map<Expr, Expr, HandleHash> with_kept_;
+  std::vector<Definition> originals_;
+  std::map<Expr, Expr> quotients_;
   std::unordered_map<Expr, Parts, HandleHash> parts_;
 };
 

@@ -1,8 +1,6 @@
 // The tiling of a kernel with matrix products, and their instruction. Several products share a
 // loop, and take the registers of one product with that many times the columns.
-#include "choice.hpp"
-
-#include <wavesmith/draft/estimate.hpp>
+#include "search.hpp"
 
 #include <fmt/format.h>
 
@@ -66,11 +64,14 @@ public:
   void run() {
     const MatrixInstruction instruction = choose_instruction();
     const Coord depth = depth_axis(contraction_);
+    const SumEstimate estimate(contraction_, instruction);
     if (tile_.empty())
-      tile_ = shrunk(default_tile(instruction, SumEstimate(contraction_, depth, instruction)),
-                     unit_of(instruction));
+      tile_ = shrunk(default_tile(instruction, estimate), unit_of(instruction));
     if (waves_.empty())
-      waves_ = default_waves(tile_, edge_of(instruction));
+      waves_ = estimate.is_possible() && divides_tile(instruction)
+                   ? search(instruction, estimate)
+                         .fastest_waves(tile_, default_waves(tile_, edge_of(instruction)))
+                   : default_waves(tile_, edge_of(instruction));
     if (!divides_tile(instruction))
       refuse("ChooseTiling.tile = {} must be a multiple of {}, which is what waves = {} cover with "
              "one {} each",
@@ -244,8 +245,13 @@ private:
     if (!obstacle.empty())
       graph_.remark("the large tile of {} x {} is not used: {}", large[0], large[1], obstacle);
     Sizes tile = obstacle.empty() ? large : modest_tile(instruction, estimate);
-    if (estimates)
-      tile = fastest_tile(tile, rivals(instruction, estimate, obstacle.empty()), estimate);
+    if (estimates) {
+      const auto fits = [&](const Sizes& rival) {
+        return obstacle.empty() ? rival[0] * rival[1] <= large[0] * large[1]
+                                : is_modest(rival, instruction, estimate);
+      };
+      tile = search(instruction, estimate).fastest_tile(tile, fits);
+    }
     if (obstacle.empty() && !is_modest(tile, instruction, estimate))
       kernel_.set("provisional", true);
     return tile;
@@ -262,7 +268,8 @@ private:
 
   bool is_modest(const Sizes& tile, const MatrixInstruction& instruction,
                  const SumEstimate& estimate) const {
-    return has_modest_sums(tile, instruction) && estimate.step_bytes(tile) <= modest_step_bytes();
+    return has_modest_sums(tile, instruction) &&
+           estimate.step_bytes({tile[0], tile[1], tile[2]}) <= modest_step_bytes();
   }
 
   /// The depth at which the narrowest operand's rows fill some cache lines.
@@ -300,78 +307,25 @@ private:
       tile[side] /= 2;
 
     tile.push_back(depth_of(is_thin ? 2 : 1, instruction));
-    while (tile[2] % (2 * unit[2]) == 0 && estimate.step_bytes(tile) > modest_step_bytes())
+    while (tile[2] % (2 * unit[2]) == 0 &&
+           estimate.step_bytes({tile[0], tile[1], tile[2]}) > modest_step_bytes())
       tile[2] /= 2;
     return tile;
   }
 
-  /// Whether a tile gets all the waves that its size calls for. One wave alone loads too slowly.
-  bool suits_waves(const Sizes& tile, int64_t edge) const {
-    const Sizes waves = default_waves(tile, edge);
-    const int64_t area = area_of(tile);
-    return waves[0] * waves[1] ==
-           (area >= large_edge * full_edge ? 8 : std::clamp<int64_t>(area / edge / edge, 2, 4));
-  }
-
-  /// Short sides are for filling the device. Beyond that they only read the operands more often,
-  /// which costs more on a real cache than in the estimate.
-  bool is_needlessly_small(const Sizes& tile, const SumEstimate& estimate) const {
-    constexpr double plenty = 2;
-    const auto is_short = [](int64_t side, const Operand& operand) {
-      return side < std::min(expected_size(operand.axis).value_or(0), full_edge);
-    };
-    return (is_short(tile[0], operands_.rows) ||
-            is_short(tile[1] * products_, operands_.columns)) &&
-           estimate.tiles_per_unit(tile) > plenty;
-  }
-
-  /// The tiles worth an estimate, the largest first. Their sides are one instruction or an even
-  /// number. They are one cache line deep, or two or four if LDS still holds two steps: the
-  /// estimate makes too little of losing the second buffer.
-  std::vector<Sizes> rivals(const MatrixInstruction& instruction, const SumEstimate& estimate,
-                            bool may_be_large) const {
-    const Sizes large = large_tile(instruction);
-    const int64_t lds = target_["lds"]["bytes"].integer();
-    const int64_t room = std::min(lds, 2 * large_edge * line_bytes);
-    const int64_t edge = edge_of(instruction);
-    std::vector<int64_t> sides{edge};
-    for (int64_t side = 2 * edge; side <= large_edge; side += 2 * edge)
-      sides.insert(sides.begin(), side);
-    std::vector<Sizes> tiles;
-    for (const int64_t rows : sides)
-      for (const int64_t columns : sides)
-        for (const int64_t lines : {4, 2, 1})
-          if (const Sizes tile{rows, columns, depth_of(lines, instruction)};
-              lines == 1 || 2 * estimate.step_bytes(tile) <= lds)
-            tiles.push_back(tile);
-    std::erase_if(tiles, [&](const Sizes& tile) {
-      return !suits_waves(tile, edge) || tile[0] * tile[1] > large[0] * large[1] ||
-             is_needlessly_small(tile, estimate) ||
-             (may_be_large ? estimate.step_bytes(tile) > room
-                           : !is_modest(tile, instruction, estimate));
-    });
-    return tiles;
-  }
-
-  /// Among equals the least padding wins, then the smaller tile, which spreads wider.
-  Sizes fastest_tile(const Sizes& usual, std::vector<Sizes> tiles,
-                     const SumEstimate& estimate) const {
-    const bool may_split =
-        graph_.option("split").boolean() && kernel_.descendants("Reduce").empty();
-    add_once(tiles, usual);
-    std::map<std::tuple<double, int64_t, int64_t, int64_t>, Sizes> ranked;
-    for (const Sizes& tile : tiles) {
-      const double cycles = std::round(estimate.best_plan(tile, may_split).cycles);
-      const auto overhang = [](int64_t side, const Operand& operand) {
-        return std::max<int64_t>(side - expected_size(operand.axis).value_or(side), 0);
-      };
-      const int64_t padding =
-          overhang(tile[0], operands_.rows) + overhang(tile[1], operands_.columns);
-      ranked.emplace(std::tuple{cycles, padding, tile[0] * tile[1], -tile[1]}, tile);
-    }
-    graph_.remark("the fastest of {} tiles is estimated at {:.0f} cycles", tiles.size(),
-                  std::get<0>(ranked.begin()->first));
-    return ranked.begin()->second;
+  Search search(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
+    Sizes depths;
+    for (const int64_t lines : {1, 2, 4})
+      add_once(depths, depth_of(lines, instruction));
+    return {.target = target_,
+            .estimate = estimate,
+            .edge = edge_of(instruction),
+            .products = products_,
+            .sizes = {expected_size(operands_.rows.axis), expected_size(operands_.columns.axis),
+                      expected_size(depth_axis(contraction_))},
+            .depths = depths,
+            .may_split = graph_.option("split").boolean() && !is_batch_invariant(graph_) &&
+                         kernel_.descendants("Reduce").empty()};
   }
 
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.

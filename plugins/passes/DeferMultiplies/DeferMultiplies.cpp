@@ -4,8 +4,9 @@
 #include <wavesmith/clone.hpp>
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/expected.hpp>
+#include <wavesmith/draft/grid.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
-#include <wavesmith/target.hpp>
 
 using namespace wavesmith;
 
@@ -13,17 +14,18 @@ namespace {
 
 constexpr std::array<ws_option, 1> options{{
     {"when", WS_OPTION_STRING, "\"alone\"",
-     "always, never, or alone: where no other wave will share the SIMD and fill the gaps instead"},
+     "always, never, or alone: where no other workgroup will be there to fill the gaps instead"},
 }};
 
-bool is_alone_on_simd(Graph graph, Op multiply) {
+bool is_alone(Graph graph, Op multiply) {
   const Value registers = Target(graph)["registers"];
   const Op kernel = enclosing(multiply, "Kernel");
   const Coord sum = multiply.connection("accumulator");
   // Sums that take a quarter of the registers leave, with their operands, no room for another wave.
-  const bool is_large = bytes_per_lane(sum) / 4 >= registers["per_simd"].integer() / 4;
-  return kernel.get("waves").integer() <= registers["simds"].integer() &&
-         (is_large || expected_workgroups_per_unit(kernel) == 1);
+  const bool is_large = registers_in(sum) >= registers["per_simd"].integer() / 4;
+  return kernel.get("waves").integer() > registers["simds"].integer() || is_large ||
+         expected_workgroups_per_unit(kernel) == 1 ||
+         2 * lds_taken_by(kernel) > Target(graph)["lds"]["bytes"].integer();
 }
 
 std::vector<Coord> inputs_of(const std::vector<Op>& multiplies) {
@@ -53,18 +55,12 @@ std::vector<Op> last_multiplies(Op loop) {
   return last;
 }
 
-/// The deferred operands stay live beside the next ones and the loads in flight. A quarter of the
-/// registers is left for addresses; the sums can go to the accumulator file.
-bool has_room(Graph graph, Op loop, const std::vector<Op>& multiplies) {
-  std::set<Coord> loaded;
-  for (const Op load : loop.descendants("LoadTiled"))
-    loaded.insert(load.connection("tile"));
-  int64_t total = 0;
-  for (const Coord tile : loaded)
-    total += bytes_per_lane(tile);
+/// The deferred operands stay live beside the next ones.
+bool has_room(Op loop, const std::vector<Op>& multiplies) {
+  int64_t more = 0;
   for (const Coord tile : inputs_of(multiplies))
-    total += 2 * bytes_per_lane(tile);
-  return total / 4 <= Target(graph)["registers"]["vector"].integer() / 4 * 3;
+    more += registers_in(tile);
+  return more <= RegisterPressure(enclosing(loop, "Kernel")).spare_in(loop);
 }
 
 void defer(Op loop, const std::vector<Op>& multiplies) {
@@ -93,12 +89,15 @@ void defer(Op loop, const std::vector<Op>& multiplies) {
 std::string_view try_to_defer(Graph graph, Op loop, bool only_if_alone) {
   if (loop.get("scheduled"))
     return "it has its order already";
+  if (is_seldom(loop))
+    return "it seldom runs";
   const std::vector<Op> multiplies = last_multiplies(loop);
   if (multiplies.empty())
     return "it does not end in multiplies whose operands are read after earlier multiplies";
-  if (only_if_alone && !is_alone_on_simd(graph, multiplies.front()))
-    return "another wave can share the SIMD and fill the gaps; when = \"always\" overrides that";
-  if (!has_room(graph, loop, multiplies))
+  if (only_if_alone && !is_alone(graph, multiplies.front()))
+    return "another workgroup can share the compute unit and fill the gaps; when = \"always\" "
+           "overrides that";
+  if (!has_room(loop, multiplies))
     return "the operands of two steps would not fit into the registers";
   defer(loop, multiplies);
   graph.remark("the loop over %{} leaves its last {} multiplies to the next step",

@@ -36,7 +36,9 @@ struct Registers {
 class Hoister {
 public:
   Hoister(Op loop, Registers budget, Hoisted& earlier) : loop_(loop), earlier_(earlier) {
-    const int64_t share = is_in_tail(loop) || !loop.descendants("ForLoop").empty() ? cold_share : 1;
+    const bool is_cold =
+        is_in_tail(loop) || is_seldom(loop) || !loop.descendants("ForLoop").empty();
+    const int64_t share = is_cold ? cold_share : 1;
     room_ = {budget.vector / share, budget.scalar / share};
     for (const Effect& effect : loop.effects())
       if (effect.writes)

@@ -50,7 +50,7 @@ public:
       refuse("a contraction's tile must have just rows, columns and one summed axis, in {}",
              contraction_.text());
     const std::vector<Coord> waves = split_waves();
-    const bool m_is_columns = is_m_along_columns(graph_, instruction_);
+    const bool m_is_columns = choose_sides();
     const Input rows = make_input(operands_.rows, waves[0], !m_is_columns);
     const Input columns = make_input(operands_.columns, waves[1], m_is_columns);
     const std::vector<Op> multiplies = multiply(contractions, rows, columns);
@@ -76,10 +76,29 @@ private:
     return waves;
   }
 
+  ResultRows rows_along(const Operand& operand, bool is_a) const {
+    const int64_t blocks = operand.axis.static_size() / operand.axis.get("waves").integer_or(1) /
+                           (is_a ? instruction_.m : instruction_.n);
+    return result_rows(graph_, instruction_, is_a, blocks,
+                       result_widths(contraction_, operand.axis));
+  }
+
+  /// Returns whether the instruction's m lies along the columns.
+  bool choose_sides() const {
+    const bool usual = is_m_along_columns(graph_, instruction_);
+    const Operand& columns = operands_.columns;
+    if (!is_symmetric(instruction_) ||
+        interleaving_for_loads(contraction_, columns, instruction_.a))
+      return usual;
+    return rows_along(columns, !usual).cost < rows_along(columns, usual).cost ? !usual : usual;
+  }
+
   Input make_input(const Operand& operand, Coord wave, bool is_a) const {
     const OperandLayout& layout = is_a ? instruction_.a : instruction_.b;
-    Interleaving interleaving = choose_interleaving(
-        contraction_, operand, layout, run_length(graph_, instruction_.d, is_a ? 0 : 1));
+    Interleaving interleaving =
+        interleaving_for_loads(contraction_, operand, layout)
+            .value_or(Interleaving{rows_along(operand, is_a).ways,
+                                   run_length(graph_, instruction_.d, is_a ? 0 : 1)});
     const int64_t edge = is_a ? instruction_.m : instruction_.n;
     if (operand.axis == operands_.rows.axis)
       interleaving.ways =

@@ -1,5 +1,7 @@
 #include "side.hpp"
 
+#include <wavesmith/draft/loops.hpp>
+
 namespace wavesmith::lowering {
 
 namespace {
@@ -9,23 +11,34 @@ constexpr int64_t most_ways = 4;
 
 } // namespace
 
-Interleaving choose_interleaving(Op contraction, const Operand& operand,
-                                 const OperandLayout& layout, int64_t result_run) {
-  const std::vector<Op> step = with_descendants(step_of(contraction));
+std::optional<Interleaving> interleaving_for_loads(Op contraction, const Operand& operand,
+                                                   const OperandLayout& layout) {
   const int64_t across_k =
       wanted_vector(with_descendants(producers_of(contraction, operand.tile)), operand.axis, 2);
   // Where an instruction takes one element from a lane, one read along the side serves several.
   if (across_k > 1 && layout.elements() == 1)
-    return {std::min(across_k, most_ways), 1};
+    return Interleaving{std::min(across_k, most_ways), 1};
   // A transposing read takes unbroken stretches of a row, or it would use only some of the banks.
   for (const ExchangingRead& read : Target(Graph(contraction.context())).exchanging_reads())
     if (across_k > 1 && read.bits() == bit_size(layout.type()))
-      return {};
+      return Interleaving();
+  return std::nullopt;
+}
 
-  std::vector<Op> epilogue = enclosing(contraction, "Kernel").descendants();
-  std::erase_if(epilogue, [&](Op op) { return is_in(step, op); });
-  return {std::clamp<int64_t>(wanted_vector(epilogue, operand.axis, 2) / result_run, 1, most_ways),
-          result_run};
+std::vector<int> result_widths(Op contraction, Coord axis) {
+  const std::vector<Op> step = with_descendants(step_of(contraction));
+  const auto is_usual = [](Op op) {
+    for (; op && !is_seldom(op); op = op.parent()) {
+    }
+    return !op;
+  };
+  std::vector<int> bits;
+  for (const Op op : enclosing(contraction, "Kernel").descendants())
+    if (const Coord tile = op.connection("tile"); is_global_access(op) && !is_in(step, op) &&
+                                                  axes_of(tile).size() >= 2 &&
+                                                  contiguous_axis(op) == axis && is_usual(op))
+      bits.push_back(bit_size(tile.type()));
+  return bits;
 }
 
 Side::Side(Coord axis, Coord wave, int64_t edge, Interleaving interleaving)

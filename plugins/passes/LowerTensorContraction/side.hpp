@@ -12,10 +12,12 @@ struct Interleaving {
   int64_t run = 1;
 };
 
-/// What makes the loads and stores along an operand's own axis wide. `layout` is the operand's,
-/// and a lane holds `result_run` neighbouring results of one instruction along that axis.
-Interleaving choose_interleaving(Op contraction, const Operand& operand,
-                                 const OperandLayout& layout, int64_t result_run);
+/// What an operand that is contiguous along its own axis needs, if anything.
+std::optional<Interleaving> interleaving_for_loads(Op contraction, const Operand& operand,
+                                                   const OperandLayout& layout);
+
+/// The bits of each tensor that the rest of the kernel usually moves in rows along `axis`.
+std::vector<int> result_widths(Op contraction, Coord axis);
 
 class Side {
 public:

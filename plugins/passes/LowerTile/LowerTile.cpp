@@ -37,7 +37,9 @@ void lower_by_results(Op kernel) {
   if (shared_axes.contains(Coord()))
     refuse("beside a contraction, a reduction needs a `share`");
   std::ranges::for_each(kernel.descendants("TensorContraction"), split_summed_axes);
-  const std::map<Coord, Coord> counters = add_parallel_loops(kernel, output_axes(kernel));
+  Axes axes = output_axes(kernel);
+  std::erase_if(axes, is_tile_axis);
+  const std::map<Coord, Coord> counters = add_parallel_loops(kernel, axes);
   for (const auto& [share, axes] : shared_axes) {
     Expr number = Expr(share).like(0);
     for (const Coord axis : axes)

@@ -10,49 +10,24 @@ using namespace wavesmith;
 namespace {
 
 constexpr std::array<ws_option, 1> options{{
-    {"band", WS_OPTION_INTEGER, "4",
-     "rows of tiles that consecutive workgroups walk down before they move to the next column"},
+    {"band", WS_OPTION_INTEGER, "0",
+     "rows of tiles that consecutive workgroups walk down before they move to the next column; 0 "
+     "chooses"},
 }};
 
-/// Workgroups are dealt to the dies in turn. This gives each die one unbroken run of numbers.
-Expr in_runs(Expr workgroup, Expr count, int64_t dies) {
-  const Expr die = workgroup % dies;
-  return die * (count / dies) + minimum(die, count % dies) + workgroup / dies;
-}
-
 void remap(Graph graph, Coord workgroup, Edge edge, int64_t band) {
-  std::vector<Coord> indices = edge.outputs();
-  const Coord row = indices[indices.size() - 2];
-  const Coord column = indices.back();
+  const std::vector<Coord> indices = edge.outputs();
   const auto bounded = [](Expr value) { return within(value, 0, UINT32_MAX); };
   const Coord number = graph.add_dimension("tile_number", workgroup.size());
-  graph.add_edge("Map", {number},
-                 {bounded(in_runs(workgroup, bounded(workgroup.size()),
-                                  Target(graph)["dies"].integer_or(1)))});
-
-  // The tiles are numbered row by row as before, and then dealt again within each band.
-  const Coord plain_row = graph.add_dimension(row.name() + "_plain", row.size());
-  const Coord plain_column = graph.add_dimension(column.name() + "_plain", column.size());
-  indices.end()[-2] = plain_row;
-  indices.back() = plain_column;
+  graph.add_edge("Map", {number}, {bounded(in_runs(workgroup, bounded(workgroup.size())))});
   edge.erase();
-  graph.add_edge("Flatten", indices, {number});
-
-  const Expr top = plain_row / band * band;
-  const Expr place = bounded(plain_row % band * column.size() + plain_column);
-  // Only the last band can be lower, so that every divisor is known at launch.
-  const Expr is_whole = less_equal(top + band, row.size());
-  const Expr rest = row.size() % band;
-  const auto define = [&](Coord index, Expr value) {
-    graph.add_edge("Map", {index},
-                   {within(value, 0, std::max<int64_t>(index.size().facts().max - 1, 0))});
-  };
-  define(row, top + select(is_whole, place % band, place % rest));
-  define(column, select(is_whole, place / band, place / rest));
+  number_in_bands(indices, number, band);
+  graph.remark("each die takes one run of tiles, numbered down bands of {} rows",
+               band != 0 ? band : band_for(expected_size(indices.end()[-2])));
 }
 
 void remap_workgroups(Graph graph) {
-  const int64_t band = option_within(graph, "RemapWorkgroups.band", 1, 1024);
+  const int64_t band = option_within(graph, "RemapWorkgroups.band", 0, 1024);
   for (const Op kernel : graph.ops("Kernel")) {
     // Only a matrix product reads anything twice.
     if (kernel.descendants("TensorContraction").empty() && kernel.descendants("Multiply").empty()) {
@@ -67,9 +42,7 @@ void remap_workgroups(Graph graph) {
         remap(graph, workgroup, edge, band);
         is_remapped = true;
       }
-    if (is_remapped)
-      graph.remark("each die takes one run of tiles, numbered down bands of {} rows", band);
-    else
+    if (!is_remapped)
       graph.remark("the tiles keep their order: the grid is not made of their rows and columns");
   }
 }

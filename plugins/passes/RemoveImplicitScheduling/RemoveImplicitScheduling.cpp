@@ -1,6 +1,6 @@
-// Unrolling chains everything in program order. Where a region holds several accumulators' chains
-// of Multiply, this pass keeps only the order that the storage demands between those chains and the
-// loads around them, so that a scheduler can interleave them.
+// Unrolling chains everything in program order. Where a region holds several multiplies, this pass
+// keeps only the order that the storage demands between them, the loads and the vector work, so
+// that a scheduler can interleave them.
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 
@@ -11,23 +11,10 @@ using namespace wavesmith;
 
 namespace {
 
-/// The unroll coordinates other than k pick the part of the accumulator, so that part is the
-/// colour. A Multiply with no such coordinate has the whole accumulator as its colour.
-std::pair<Coord, Expr> colour_of(Op multiply) {
-  const Coord accumulator = multiply.connection("accumulator");
-  return {accumulator, position_in(multiply, accumulator)};
-}
-
-bool has_several_chains(const std::vector<Op>& ops) {
-  const std::vector<Op> multiplies = of_kind(ops, "Multiply");
-  return std::ranges::any_of(multiplies,
-                             [&](Op op) { return colour_of(op) != colour_of(multiplies.front()); });
-}
-
 /// All else keeps its order, since it may mean more than its effects say.
 bool is_freed(Op op) {
   return op.is("Multiply") || op.is("LoadTiled") || op.is("LoadLDSTile") ||
-         op.is("LoadTileDirect2LDS");
+         op.is("LoadTileDirect2LDS") || op.is("Assign") || op.is("Shuffle");
 }
 
 bool uses_tensor(Op op, bool writing) {
@@ -58,10 +45,8 @@ void keep_between_fences(const std::vector<Op>& ops, const Fence& is_fence, cons
 /// Returns whether there was anything to gain.
 bool free_region(const Region& region) {
   const std::vector<Op> ops = region.ops();
-  if (region.owner().get("scheduled").boolean_or(false) || !has_several_chains(ops))
+  if (region.owner().get("scheduled").boolean_or(false) || of_kind(ops, "Multiply").size() < 2)
     return false;
-  // Colour only says that there is something to gain. What must stay ordered comes from the slots
-  // read and written, which keeps each chain whole and joins chains that overlap after all.
   const std::vector<Dependence> dependences = region.dependences();
   for (const Op op : ops)
     for (const Op earlier : op.predecessors())
@@ -87,7 +72,7 @@ void remove_implicit_scheduling(Graph graph) {
   if (freed > 0)
     graph.remark("regions whose multiplies and loads may now be reordered: {}", freed);
   else
-    graph.remark("the order stays: no unscheduled region has independent chains of multiplies");
+    graph.remark("the order stays: no unscheduled region has several multiplies");
 }
 
 } // namespace

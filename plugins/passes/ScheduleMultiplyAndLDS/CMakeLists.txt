@@ -1,1 +1,1 @@
-wavesmith_add_plugin(ScheduleMultiplyAndLDS)
+wavesmith_add_plugin(ScheduleMultiplyAndLDS SOURCES ScheduleMultiplyAndLDS.cpp costs.cpp schedule.cpp)

@@ -1,1 +1,1 @@
-wavesmith_add_plugin(SplitK)
+wavesmith_add_plugin(SplitK SOURCES SplitK.cpp share.cpp)

@@ -13,8 +13,8 @@ TestGraph split(TestGraph test, int64_t splits) {
 
 int64_t chosen_splits(const Fields& sizes, const std::string& tile = "[]") {
   const TestGraph test = after("SplitK", expecting(sizes, gemm()), tile);
-  const Coord split = test.graph().find("%split");
-  return split ? split.static_size() : 1;
+  const Coord split = test.graph().find("%part");
+  return split ? split.size().facts().max : 1;
 }
 
 } // namespace
@@ -24,13 +24,29 @@ TEST_CASE("the first kernel multiplies, and the second adds up and finishes") {
   const std::vector<Op> kernels = test.graph().ops("Kernel");
   REQUIRE(kernels.size() == 2);
   CHECK(kernels[0].descendants("TensorContraction").size() == 1);
-  CHECK(accesses_to(kernels[0], "C").empty());
   CHECK(kernels[1].descendants("TensorContraction").empty());
   CHECK(accesses_to(kernels[1], "A").empty());
   const Outcome outcome = test.interpret("--size m=37,n=45,k=153");
   CHECK_RIGHT(outcome);
-  CHECK(outcome.json().integer("/workspace_bytes") == 3 * 37 * 48 * 4);
-  CHECK(outcome.json().integer("/traffic/A/read_bytes") == 37 * 153 * 2);
+  CHECK(outcome.json().integer("/workspace_bytes") == 3 * 4 * 32 * 32 * 4);
+  CHECK(outcome.json().integer("/traffic/A/read_bytes") == 2 * 37 * 153 * 2);
+  CHECK(outcome.json().integer("/traffic/C/read_bytes") == 37 * 45 * 2);
+}
+
+TEST_CASE("only the last round is shared, so the device bounds the workspace") {
+  const TemporaryFolder folder;
+  const std::string small_device =
+      folder.write("small.toml", replaced(read_file(config_path("targets/gfx942.toml")),
+                                          "compute_units = 304", "compute_units = 8"));
+  const TestGraph test = split(gemm("gemm_f16", small_device), 3);
+  for (const auto& [tiles, shares] :
+       {std::pair{1, 3}, {7, 14}, {8, 0}, {9, 3}, {14, 12}, {16, 0}, {21, 15}}) {
+    CAPTURE(tiles);
+    const Outcome outcome =
+        test.interpret(fmt::format("--size m={},n=20,k=70 --alias D=C", 32 * tiles));
+    CHECK_RIGHT(outcome);
+    CHECK(outcome.json().integer("/workspace_bytes") == shares * 32 * 32 * 4);
+  }
 }
 
 TEST_CASE("more splits than steps, nothing to sum, and a scalar of zero") {

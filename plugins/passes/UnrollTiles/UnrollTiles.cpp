@@ -1,4 +1,5 @@
-// Replaces each access and each Multiply of a whole tile by a chain of single instructions.
+// Replaces each access and each Multiply of a whole tile by a chain of single instructions. An
+// Assign in a loop with multiplies is cut up as well, so that it can be scheduled between them.
 #include <wavesmith/clone.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
@@ -26,6 +27,24 @@ std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
   return dims;
 }
 
+/// Each piece keeps enough elements for the emitter to compute whole registers, and pairs of them.
+std::vector<Coord> outer_dims(Op assign) {
+  constexpr int64_t least_elements = 4;
+  const Coord result = assign.connection("result");
+  const auto is_view = [](Coord tile) { return bool(find_edge(tile, "View")); };
+  const Op loop = assign.parent();
+  if (!result.is("WaveTile") || !loop.is("ForLoop") ||
+      of_kind(loop.body().ops(), "Multiply").empty() ||
+      std::ranges::any_of(storage_of(assign), is_view))
+    return {};
+  std::vector<Coord> dims = open_dims(assign, dims_of(result));
+  for (int64_t elements = 1;
+       !dims.empty() && (elements < least_elements || bytes_of(result.type(), elements) < 4);
+       dims.pop_back())
+    elements *= dims.back().static_size();
+  return dims;
+}
+
 void unroll(Op op, const std::vector<Coord>& all_dims) {
   const std::vector<Coord> dims = open_dims(op, all_dims);
   if (dims.empty())
@@ -49,6 +68,8 @@ void unroll_tiles(Graph graph) {
       unroll(op, repeated_dims(graph, op));
     else if (is_access(op))
       unroll(op, dims_of(op.connection("tile")));
+    else if (op.is("Assign"))
+      unroll(op, outer_dims(op));
   }
 }
 

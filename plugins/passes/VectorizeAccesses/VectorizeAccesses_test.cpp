@@ -74,7 +74,7 @@ TEST_CASE("a GEMM's main loop is wide, and its masked tail is not") {
 TEST_CASE("a read down the columns of a buffer takes the target's transposing instruction") {
   TestGraph test = after("AllocateLDS", gemm("gemm_f16_kn", "gfx950"), "[64, 64, 32]");
   test.apply("VectorizeAccesses");
-  for (const Op read : test.graph().ops("LoadLDSTile"))
+  for (const Op read : first(test, "ForLoop").descendants("LoadLDSTile"))
     if (read.connection("lds").name() == "B_lds")
       CHECK(read.get("instruction").string() == "ds_read_b64_tr_b16");
     else

@@ -1,1 +1,1 @@
-wavesmith_add_plugin(VersionAccesses SOURCES VersionAccesses.cpp guard.cpp roll.cpp)
+wavesmith_add_plugin(VersionAccesses SOURCES VersionAccesses.cpp guard.cpp roll.cpp shift.cpp)

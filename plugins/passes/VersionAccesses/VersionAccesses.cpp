@@ -4,8 +4,10 @@
 // accesses must be aligned, it is promised that too.
 #include "guard.hpp"
 #include "roll.hpp"
+#include "shift.hpp"
 
 #include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -26,7 +28,7 @@ std::string described(Expr condition) {
   return condition.time() > WS_LAUNCH ? "the tile is clear of the edge" : condition.text();
 }
 
-/// When the guard fails, the loop's tail takes all of its steps.
+/// When the guard fails, the copy that follows the loop takes all of its steps.
 void version_loop(Op loop) {
   const Guard guard = guard_for({loop});
   const Graph graph(loop.context());
@@ -34,39 +36,30 @@ void version_loop(Op loop) {
   if (guard.condition.is(1))
     graph.remark("the loop over %{} needs no guard", counter);
   else
-    graph.remark("the loop over %{} leaves all its steps to the slow tail unless {}", counter,
+    graph.remark("the loop over %{} leaves all its steps to a slower copy unless {}", counter,
                  described(guard.condition));
+  const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
+  const bool is_unexpected = graph.root().get("for_size") && expected_value(guard.condition) == 1 &&
+                             guard.end == loop.resolve("end");
+  if (end != loop.resolve("end"))
+    leave_to_tail(loop, end, is_unexpected);
+  guard.promise();
+}
+
+/// It is promised no strides, and leaves to its own tail only what no wide load can take.
+void version_seldom(Op loop) {
+  // Later guards may leave it more steps, so its reach must not depend on where it begins.
+  const Expr begin = loop.resolve("begin");
+  loop.set("begin", 0);
+  shift_last_vectors(loop);
+  const Guard guard = guard_for({loop});
   if (const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
       end != loop.resolve("end"))
     leave_to_tail(loop, end);
   guard.promise();
-}
-
-/// A tail masks single elements, though most sizes end on a whole vector. So it first takes all the
-/// steps that it can with wide loads, and leaves only the rest to a tail of its own.
-void widen_tail(Op tail) {
-  const Expr begin = tail.resolve("begin");
-  Expr end = tail.resolve("end");
-  Guard guard;
-  std::set<Expr> conditions;
-  for (const Op load : tail.descendants("LoadTiled")) {
-    const Coord tile = load.connection("tile");
-    if (!contiguous_axis(load) || dims_of(tile).empty() || load.get("whole"))
-      continue;
-    const Expr size = load.connection("tensor").get("sizes").exprs().back();
-    const int64_t vector = std::gcd(dims_of(tile).back().static_size(),
-                                    widest_vector(Graph(tail.context()), "global", tile.type()));
-    const Expr column = load.resolve(load.get("index").exprs().back());
-    const auto steps = steps_inside(column, tail.connection("counter"), size);
-    if (!steps || !mentions(column, dims_of(tile).back()) || size.is_multiple_of(vector))
-      continue;
-    if (const Expr is_whole = equal(size % vector, 0); conditions.insert(is_whole).second)
-      end = select(is_whole, end, maximum(begin, minimum(end, *steps)));
-    guard.promises.push_back({load, "whole", vector});
-  }
-  if (!guard.promises.empty())
-    leave_to_tail(tail, end);
-  guard.promise();
+  if (tail_of(loop))
+    loop.set("reach", loop.resolve("end"));
+  start_tail_at(loop, begin);
 }
 
 void remark_on(const Guard& guard) {
@@ -106,7 +99,7 @@ void version_region(const Region& region) {
   };
   const std::vector<std::vector<Op>> straight_runs = runs_of(region, is_straight);
   for (const Op op : region.ops()) {
-    if (is_straight(op) || is_in_tail(op))
+    if (is_straight(op) || is_in_tail(op) || (op.is("ForLoop") && is_seldom(op)))
       continue;
     if (is_stepping_loop(op)) {
       version_loop(op);
@@ -125,12 +118,9 @@ void version_region(const Region& region) {
 void version_accesses(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
     version_region(kernel.body());
-  // Otherwise a tail is also where unaligned rows go.
-  if (!Target(graph)["global"]["unaligned_access"].boolean())
-    return;
   for (const Op loop : graph.ops("ForLoop"))
-    if (loop.get("tail").boolean_or(false) && !loop.descendants("Multiply").empty())
-      widen_tail(loop);
+    if (is_seldom(loop))
+      version_seldom(loop);
 }
 
 } // namespace

@@ -27,9 +27,10 @@ TEST_CASE("a loop's tail is its fallback too, and takes wide loads as far as it 
   const std::vector<Op> loads = accesses_to(first(test, "Kernel"), "A");
   REQUIRE(loads.size() == 3);
   CHECK_FALSE(loads[1].get("max_stride"));
-  CHECK(loads[1].get("whole").integer() == 4);
-  CHECK_FALSE(loads[2].get("whole"));
-  CHECK_RIGHT(test.interpret("--size m=5,n=7,k=44"));
+  CHECK(is_inside(loads[1], 1));
+  CHECK_FALSE(is_inside(loads[2], 1));
+  for (const int k : {1, 7, 8, 9, 15, 17, 44})
+    CHECK_RIGHT(test.interpret(fmt::format("--size m=5,n=7,k={}", k)));
   CHECK(mentions(first(test, "ForLoop").resolve("end"), test.graph().find("stride(A, m)")));
   CHECK_RIGHT(test.interpret(ragged));
   const int64_t beyond = loads[0].get("max_stride").integers().at(0) + 1;

@@ -1,5 +1,6 @@
 #include "guard.hpp"
 
+#include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/vectors.hpp>
 
@@ -90,28 +91,40 @@ private:
   /// Only along the tile's own axes: the others move the 64-bit base.
   void bound_strides(Op access) {
     const Value limit = Target(graph_)["global"]["offset_limit"];
-    if (!limit || access.get("max_stride") || access.get("max_offset"))
+    if (!limit || access.get("max_stride") || access.get("max_offset") ||
+        (scope_.is("ForLoop") && is_seldom(scope_)))
+      return;
+    // A sixteenth of the limit is ample room for the rows themselves and for immediates.
+    const int64_t most_bytes = limit.integer() / 16 * 15;
+    if (bound_offset(access, most_bytes))
       return;
     const Coord tile = access.connection("tile");
-    const std::vector<Coord> axes = axes_of(tile);
-    int64_t span = 0;
-    for (const Coord axis : axes)
-      span += std::max<int64_t>(bytes_of(tile.type(), axis.static_size()), 1);
-    // A sixteenth of the limit is ample room for the rows themselves and for immediates.
-    const int64_t largest = limit.integer() / 16 * 15 / span;
-    if (bound_offset(access, limit.integer() / 16 * 15))
-      return;
+    const std::vector<Expr> index = access.get("index").exprs();
     const std::vector<Expr> strides = access.connection("tensor").get("strides").exprs();
-    std::vector<int64_t> bounds;
-    for (const Expr index : access.get("index").exprs()) {
-      const bool is_uniform = access.resolve(index).time() <= WS_WORKGROUP &&
-                              std::ranges::none_of(axes, [&](Coord axis) {
-                                return mentions(follow_edges(index), axis);
-                              });
-      if (!is_uniform)
-        add_once(conditions_, less_equal(strides[bounds.size()], largest));
-      bounds.push_back(is_uniform ? -1 : largest);
+    std::vector<bool> varies;
+    int64_t span = 0;
+    for (size_t i = 0; i < index.size(); ++i) {
+      varies.push_back(access.resolve(index[i]).time() > WS_WORKGROUP);
+      for (const Coord axis : axes_of(tile))
+        if (mentions(follow_edges(index[i]), axis)) {
+          varies.back() = true;
+          span += strides[i].is(1)
+                      ? 0
+                      : std::max<int64_t>(bytes_of(tile.type(), axis.static_size()), 1);
+        }
     }
+    const int64_t largest = most_bytes / std::max<int64_t>(span, 1);
+    std::vector<int64_t> bounds;
+    std::vector<Expr> conditions;
+    for (size_t i = 0; i < index.size(); ++i) {
+      bounds.push_back(varies[i] ? largest : -1);
+      conditions.push_back(varies[i] ? less_equal(strides[i], largest) : graph_.boolean(true));
+      // Then addresses of 64 bits are the faster way.
+      if (expected_value(conditions.back()) == 0)
+        return;
+    }
+    for (const Expr condition : conditions)
+      add_once(conditions_, condition);
     promises_.push_back({access, "max_stride", bounds});
   }
 

@@ -52,13 +52,17 @@ void add_bits(const Site& site, const Access& access, const Values& bits, Addres
   });
 }
 
+Mask valid_lanes(const Site& site, const std::optional<Formula>& formula, Mask lanes) {
+  if (!formula)
+    return lanes;
+  const Values valid = site.evaluate(*formula);
+  return site.use(valid.taint, lanes, "the mask") &
+         lanes_where([&](int lane) { return valid.integer(lane) != 0; });
+}
+
 Addresses lowered_addresses(const Site& site, const Access& access, const LoweredAddress& address,
                             Mask lanes) {
-  if (address.valid) {
-    const Values valid = site.evaluate(*address.valid);
-    lanes = site.use(valid.taint, lanes, "the mask") &
-            lanes_where([&](int lane) { return valid.integer(lane) != 0; });
-  }
+  lanes = valid_lanes(site, address.valid, lanes);
   const Values offset = site.evaluate(address.offset);
   const int64_t immediate = site.evaluate(address.immediate).integer();
   lanes = site.use(offset.taint, lanes, "the address");
@@ -118,6 +122,7 @@ void check_aligned(const Site& site, const Access& access, const std::vector<Axi
 
 Addresses indexed_addresses(const Site& site, const Access& access, const TensorSide& side,
                             Mask lanes) {
+  lanes = valid_lanes(site, side.valid, lanes);
   std::vector<Axis> axes;
   axes.reserve(side.axes.size());
   for (const TensorAxis& formulas : side.axes) {

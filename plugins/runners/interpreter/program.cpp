@@ -231,6 +231,7 @@ private:
     if (lowered)
       return side;
     side.base = formula(tensor.get("base").expr());
+    side.valid = optional_attribute("valid");
     side.whole = op.get("whole").integer_or(1);
     side.aligned = op.get("aligned").integer_or(0);
     side.max_stride = op.get("max_stride").integers();

@@ -84,6 +84,7 @@ struct TensorSide {
   int64_t whole = 1;
   int64_t aligned = 0;
   std::vector<int64_t> max_stride; ///< for each axis, if promised
+  std::optional<Formula> valid;
 };
 
 struct LdsBuffer {

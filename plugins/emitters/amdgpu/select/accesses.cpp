@@ -37,7 +37,11 @@ Accesses::Access Accesses::describe(Op op) {
   const int64_t bytes = (bits + 7) / 8;
   if (bytes < 1 || bytes > 16 || (bytes > 2 && bytes % 4 != 0))
     refuse("{} moves {} bytes, but an instruction moves 1, 2, 4, 8, 12 or 16", op.text(), bytes);
-  const Expr valid = attribute("valid");
+  Expr valid = attribute("valid");
+  Expr limit = attribute("limit");
+  // A whole wave is masked by a buffer with nothing in it.
+  if (valid && limit)
+    limit = select(std::exchange(valid, {}), limit, limit.like(0));
   return {op,
           is_store,
           static_cast<int>(bytes),
@@ -46,7 +50,7 @@ Accesses::Access Accesses::describe(Op op) {
           attribute("offset"),
           op.get("immediate").integer_or(0),
           valid && valid.is(1) ? Expr() : valid,
-          attribute("limit"),
+          limit,
           attribute("bit")};
 }
 
@@ -166,8 +170,8 @@ void Accesses::emit_buffer(Access access) {
 void Accesses::emit_direct(Access access) {
   const Op op = access.op;
   const Expr destination = survey_.resolved(op, "destination");
-  if (!access.limit || access.valid)
-    refuse("{} needs a `limit`, and takes no `valid`", op.text());
+  if (!access.limit)
+    refuse("{} needs a `limit`", op.text());
   const Target target{Graph(op.context())};
   const std::vector<int64_t> widths = target["global"]["direct_to_lds_bytes"].integers();
   if ((access.bytes != 4 && access.bytes != 16) || std::ranges::count(widths, access.bytes) == 0)
@@ -191,11 +195,13 @@ Operand Accesses::descriptor(const Access& access) {
   if (const std::optional<Wide> known = builder_.cache().find(key))
     return known->low;
 
+  const Expr fixed_size = access.limit.constant() ? access.limit : Expr();
   const auto start_in = [&](size_t block) {
     const Operand registers = builder_.fresh(File::scalar, 4);
     const int64_t size = std::min<int64_t>(Range(access.limit).max, UINT32_MAX);
     Block& code = builder_.program().blocks[block];
-    code.push_back({s_mov_b32, {registers.slice(2), constant(size)}});
+    if (fixed_size)
+      code.push_back({s_mov_b32, {registers.slice(2), constant(size)}});
     code.push_back({s_mov_b32, {registers.slice(3), constant(raw_buffer_format)}});
     return registers;
   };
@@ -210,13 +216,15 @@ Operand Accesses::descriptor(const Access& access) {
   } else {
     Loop& loop = loops_.back();
     const auto [place, is_new] =
-        loop.descriptors.try_emplace({access.op.connection("tensor"), access.limit});
+        loop.descriptors.try_emplace({access.op.connection("tensor"), fixed_size});
     Descriptor& kept = place->second;
     registers = is_new ? start_in(loop.before) : kept.registers;
     builder_.cache().forget_if([&](const Key& other) { return !is_new && other == kept.contents; });
     kept = {registers, key};
   }
   builder_.copy(registers.slice(0, 2), base);
+  if (!fixed_size)
+    builder_.copy(registers.slice(2), values_.word(minimum(access.limit, UINT32_MAX)));
   builder_.cache().insert(key, {registers});
   return registers;
 }

@@ -37,7 +37,7 @@ private:
   };
   struct Loop {
     size_t before;
-    std::map<std::pair<Coord, Expr>, Descriptor> descriptors; ///< by tensor and limit
+    std::map<std::pair<Coord, Expr>, Descriptor> descriptors; ///< by tensor and fixed limit
   };
 
   Access describe(Op op);

@@ -130,10 +130,8 @@ bool Survey::may_pack(Op assign) const {
   if (std::ranges::any_of(operands_of(assign),
                           [&](Coord tile) { return shuffled_.contains(tile); }))
     return false;
-  if (accumulators_.empty())
-    return true;
   const Target target{Graph(assign.context())};
-  return matrix_loops_.contains(enclosing(assign, "ForLoop")) &&
+  return !matrix_loops_.contains(enclosing(assign, "ForLoop")) ||
          target["model"]["packed_f32_overlaps_matrix"].boolean_or(false);
 }
 

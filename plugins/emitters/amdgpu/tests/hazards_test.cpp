@@ -83,8 +83,10 @@ TEST_CASE("a matrix instruction's result is read as soon as each processor allow
     const Emitted emitted =
         emit_for(matrix.target,
                  multiplying(matrix, "MULTIPLY\nAssign(result: %acc, value: %acc + 3)\nSTORE"));
-    CHECK(states_between(emitted.instructions(), matrix.mnemonic + " ", "v_add_") ==
-          matrix.to_valu);
+    const bool is_packed = std::ranges::any_of(
+        emitted.instructions(), [](const std::string& line) { return contains(line, "v_pk_add"); });
+    CHECK(states_between(emitted.instructions(), matrix.mnemonic + " ",
+                         is_packed ? "v_pk_add" : "v_add_") == matrix.to_valu);
   }
 }
 

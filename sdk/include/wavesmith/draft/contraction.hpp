@@ -3,6 +3,8 @@
 
 #include <wavesmith/draft/dataflow.hpp>
 
+#include <cmath>
+
 namespace wavesmith {
 
 /// The operations before `user` in its region that its value of `tile` comes from, in order.
@@ -137,6 +139,46 @@ inline int64_t run_length(Graph graph, const OperandLayout& layout, size_t axis)
 /// neighbouring results are then neighbours in memory.
 inline bool is_m_along_columns(Graph graph, const MatrixInstruction& instruction) {
   return run_length(graph, instruction.d, 0) > run_length(graph, instruction.d, 1);
+}
+
+/// How a lane's results for several instructions join into vectors along the output's columns.
+struct ResultRows {
+  bool m_is_columns;
+  int64_t ways; ///< instructions that take turns
+  double cost;  ///< of moving one element of each tensor, in bytes that have the same cost
+};
+
+/// Memory takes long runs best, and L1 wide accesses. `blocks` is the number of a wave's
+/// instructions along the columns, and `bits` has the width of each tensor.
+inline ResultRows result_rows(Graph graph, const MatrixInstruction& instruction, bool m_is_columns,
+                              int64_t blocks, const std::vector<int>& bits) {
+  constexpr double instruction_bytes = 2; // of each lane
+  const Target target(graph);
+  const auto overhead = static_cast<double>(target["model"]["write_run_bytes"].integer_or(0));
+  const auto widest = static_cast<double>(target["global"]["max_access_bytes"].integer());
+  const int64_t run = run_length(graph, instruction.d, m_is_columns ? 0 : 1);
+  const int64_t edge = m_is_columns ? instruction.m : instruction.n;
+  // Lanes that hold several runs of one row leave gaps for each other.
+  const auto lanes =
+      static_cast<double>(run > 1 ? std::min(edge / run, target.wave_size() / edge) : edge);
+  ResultRows best{m_is_columns, 1, INFINITY};
+  for (int64_t ways = 1; blocks % ways == 0 && ways <= (run > 1 ? 4 : 8); ways *= 2) {
+    double cost = 0;
+    for (const int size : bits) {
+      const double own = static_cast<double>(ways * run * size) / 8;
+      cost += size / 8.0 *
+              (1 + overhead / (own > widest ? widest : own * lanes) +
+               instruction_bytes / std::min(own, widest));
+    }
+    if (cost < best.cost)
+      best = {m_is_columns, ways, cost};
+  }
+  return best;
+}
+
+/// Whether the operands may change sides.
+inline bool is_symmetric(const MatrixInstruction& instruction) {
+  return instruction.m == instruction.n && instruction.a.type() == instruction.b.type();
 }
 
 /// Whether the type `to` has every value of the type `from`, as far as matrix instructions care.

@@ -1,205 +1,342 @@
-// A rough count of the cycles that a tiled sum takes at the sizes of `--for-size`, from the
-// target's [model] table. It serves only to rank tilings; docs/tuning.md says how well it does.
+// What a tiled sum will take at the sizes of `--for-size`, given what the later passes will make of
+// it. It serves only to rank tilings; docs/tuning.md says how well it does.
 #pragma once
 
-#include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/cycle_count.hpp>
+#include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/tiling.hpp>
-
-#include <cmath>
 
 namespace wavesmith {
 
 class SumEstimate {
 public:
   /// Rows, columns and depth.
-  using Tile = std::vector<int64_t>;
+  using Tile = std::array<int64_t, 3>;
+  /// Along the rows and the columns.
+  using Waves = std::array<int64_t, 2>;
   struct Plan {
     int64_t splits;
     double cycles;
   };
 
-  /// In a share of a split sum, or its prologue and its stores would dominate.
-  static constexpr int64_t least_steps = 4;
+  /// In a share of a split sum.
+  static constexpr int64_t least_steps = 2;
 
-  /// `depth` is the summed axis that is tiled.
-  SumEstimate(Op contraction, Coord depth, const MatrixInstruction& instruction)
-      : target_(Graph(contraction.context())), sum_(contraction.connection("accumulator")),
-        summed_(summed_axes(contraction)), instruction_(instruction),
-        products_(std::ssize(contractions_beside(contraction))) {
+  SumEstimate(Op contraction, const MatrixInstruction& instruction)
+      : graph_(contraction.context()), target_(graph_), machine_(target_),
+        instruction_(instruction), products_(real(std::ssize(contractions_beside(contraction)))) {
     const auto [rows, columns] = rows_and_columns(contraction);
-    axes_ = {rows, columns, depth};
-    for (const Op load : of_kind(with_descendants(step_of(contraction)), "LoadTiled"))
-      if (const Coord tile = load.connection("tile"); // scales that it takes hardly count
-          !instruction.scales || tile.type() != instruction.scales->a.type()) {
-        loaded_.push_back(tile);
-        sources_.emplace_back(axes_of(tile), load.connection("tensor"));
-      }
+    const Axes axes{rows, columns, depth_axis(contraction)};
+    const Axes outputs = axes_of(contraction.connection("accumulator"));
+    const Axes summed = summed_axes(contraction);
+    sizes_ = {size_of(rows, long_side), size_of(columns, long_side), size_of(axes[2], usual_depth)};
+    batches_ = elements_of(without(outputs, axes));
+    passes_ = elements_of(without(summed, axes));
+    knows_all_ = std::ranges::all_of(joined(outputs, summed),
+                                     [](Coord axis) { return expected_size(axis).has_value(); });
+    const std::vector<Op> step = with_descendants(step_of(contraction));
+    for (const Op op : enclosing(contraction, "Kernel").descendants())
+      if (op.is("LoadTiled") && is_in(step, op))
+        add_operand(op, axes);
+      else if (is_global_access(op) && is_in(axes_of(op.connection("tile")), columns))
+        add_result(op, rows);
   }
 
-  /// Whether the output's sizes and the machine's speeds are known.
-  bool is_possible() const {
-    const auto is_given = [&](const char* key) { return bool(target_["model"][key]); };
-    return Graph(sum_.context()).root().get("for_size") && are_known(axes_of(sum_)) &&
-           target_["compute_units"].integer_or(0) > 0 &&
-           std::ranges::all_of(std::array{"clock_mhz", "launch_gap", "bytes_in_flight",
-                                          "memory_latency", "l2_gb_per_second",
-                                          "memory_gb_per_second"},
-                               is_given);
-  }
+  /// Whether there are sizes to go by, and the machine's speeds are known.
+  bool is_possible() const { return graph_.root().get("for_size") && machine_.is_described(); }
 
   /// Of the operands that one step loads.
   int64_t step_bytes(const Tile& tile) const {
     int64_t bytes = 0;
-    for (const Coord loaded : loaded_) {
-      int64_t elements = 1;
-      for (size_t i = 0; i < axes_.size(); ++i)
-        elements *= is_in(axes_of(loaded), axes_[i]) ? tile[i] : 1;
-      bytes += bytes_of(loaded.type(), elements);
-    }
+    for (const Source& source : sources_)
+      bytes += source.bytes_in(tile);
     return bytes;
   }
 
-  /// What a compute unit gets on average, if the sum is not split.
-  double tiles_per_unit(const Tile& tile) const {
-    const Work work = work_of(tile);
-    return work.tiles / work.units;
+  /// The bytes of the narrowest access with which the lanes can share each step's loads evenly.
+  int64_t narrowest_load(const Tile& tile, const Waves& waves) const {
+    int64_t least = widest_;
+    for (const Source& source : sources_)
+      least = source.is_small(tile, threads_of(waves))
+                  ? least
+                  : std::min(least, vector_of(source, tile, waves));
+    return least;
   }
 
-  /// The fastest number of splits that gives no compute unit a second workgroup.
-  Plan best_plan(const Tile& tile, bool may_split) const {
-    const Work work = work_of(tile);
-    const double most = may_split && are_known(summed_)
-                            ? std::min(work.units / work.tiles, work.steps / least_steps)
-                            : 1;
-    Plan best{1, cycles(work, 1)};
-    for (int64_t splits = 2; splits <= static_cast<int64_t>(most); ++splits)
-      if (const double time = cycles(work, static_cast<double>(splits)); time < best.cycles)
-        best = {splits, time};
+  /// Only the tiles of the last round are split, so that the device is about full once or twice.
+  Plan best_plan(const Tile& tile, const Waves& waves, bool may_split) const {
+    Plan best{1, time(tile, waves, 1)};
+    const double rest = std::fmod(tiles_of(tile), machine_.units);
+    if (!may_split || !knows_all_ || rest == 0 || tiles_of(tile) > 4 * machine_.units)
+      return best;
+    const double most = std::floor(steps_of(tile) / least_steps);
+    const double once = std::min(machine_.units / rest, most);
+    for (double splits : {once / 4, once / 3, once / 2, once * 3 / 4, once,
+                          std::min(2 * machine_.units / rest, most)})
+      if (splits = std::floor(splits); splits > 1)
+        if (const double cycles = time(tile, waves, splits); cycles < best.cycles)
+          best = {static_cast<int64_t>(splits), cycles};
     return best;
   }
 
 private:
-  static constexpr int64_t usual_depth = 4096; ///< of a sum whose length is not given
-  static constexpr double fixed_latencies = 4; ///< to start a kernel, and to finish it
-  static constexpr double tail_bytes = 64;     ///< of a row, in one turn of the tail loop
+  // What a size that is not given counts as. No tile fits the device better than another then.
+  static constexpr double long_side = 1 << 16;
+  static constexpr double usual_depth = 4096;
+  static constexpr double usual_batch = 64;
 
-  struct Work {
-    // The machine, in cycles and in bytes for each cycle.
-    double units, latency, launch_gap, unit_rate, l2_rate, memory_rate;
-    // The whole problem.
-    double tiles, operand_bytes, sum_bytes;
-    // One tile.
-    double steps, tail_turns, tile_bytes;
-    // One step.
-    double bytes, multiply_cycles, exposed;
+  /// A tensor that each step loads a tile of.
+  struct Source {
+    std::array<bool, 3> has; ///< rows, columns and depth
+    int bits;
+
+    int64_t bytes_in(const Tile& tile) const {
+      return (has[0] ? tile[0] : 1) * (has[1] ? tile[1] : 1) * (has[2] ? tile[2] : 1) * bits / 8;
+    }
+    bool is_small(const Tile& tile, int64_t threads) const { return bytes_in(tile) < threads; }
   };
 
-  static bool are_known(const std::vector<Coord>& axes) {
-    return std::ranges::all_of(axes, [](Coord axis) { return expected_size(axis).has_value(); });
+  /// What a workgroup's steps will look like.
+  struct Loop {
+    cycle_count::Step step;
+    double resident; ///< the most workgroups that fit a compute unit
+    double code_bytes;
+  };
+
+  static double real(int64_t value) { return static_cast<double>(value); }
+
+  static double size_of(Coord axis, double otherwise) {
+    const std::optional<int64_t> size = expected_size(axis);
+    return size ? real(std::max<int64_t>(*size, 1)) : otherwise;
   }
 
-  static double size_of(Coord axis) {
-    return static_cast<double>(std::max<int64_t>(expected_size(axis).value_or(usual_depth), 1));
-  }
-
-  static double elements_of(const std::vector<Coord>& axes) {
+  static double elements_of(const Axes& axes) {
     double count = 1;
     for (const Coord axis : axes)
-      count *= size_of(axis);
+      count *= size_of(axis, usual_batch);
     return count;
   }
 
-  static double elements_in(Coord tensor) {
-    double count = 1;
-    for (const Expr size : tensor.get("sizes").exprs())
-      count *= static_cast<double>(expected_value(size).value_or(INT32_MAX));
-    return count;
+  void add_operand(Op load, const Axes& axes) {
+    const Coord tile = load.connection("tile");
+    if (instruction_.scales && tile.type() == instruction_.scales->a.type())
+      return; // they hardly count
+    Source source{.bits = bit_size(tile.type())};
+    double touched = elements_of(without(axes_of(tile), axes));
+    for (size_t i = 0; i < axes.size(); ++i)
+      touched *= (source.has.at(i) = is_in(axes_of(tile), axes[i])) ? sizes_.at(i) : 1;
+    double held = 1;
+    for (const Expr size : load.connection("tensor").get("sizes").exprs())
+      held *= real(expected_value(size).value_or(INT32_MAX));
+    input_bytes_ += std::max(std::min(touched, held), 1.0) * source.bits / 8;
+    sources_.push_back(source);
   }
 
-  double speed(const char* key) const {
-    const Value value = target_["model"][key];
-    return value.kind() == WS_VALUE_REAL ? value.real() : static_cast<double>(value.integer());
+  void add_result(Op access, Coord rows) {
+    const Coord tile = access.connection("tile");
+    if (!is_in(axes_of(tile), rows))
+      has_vectors_ = true;
+    else if (seen_.insert(access.connection("tensor")).second)
+      result_bits_.push_back(bit_size(tile.type()));
   }
 
-  /// Of a step's loads and multiplies, the share of the shorter that the longer does not hide.
-  /// Least if waves take turns, which takes a large tile, and most if LDS has room for only one
-  /// step.
-  double exposed_share(const Tile& tile) const {
-    constexpr int64_t large_area = int64_t{256} * 160;
-    if (tile[0] * tile[1] * products_ >= large_area)
-      return 1.0 / 8;
-    return 2 * step_bytes(tile) <= target_["lds"]["bytes"].integer() ? 1.0 / 4 : 1.0 / 3;
+  int64_t threads_of(const Waves& waves) const { return waves[0] * waves[1] * wave_size_; }
+
+  int64_t vector_of(const Source& source, const Tile& tile, const Waves& waves) const {
+    const int64_t bytes = source.bytes_in(tile);
+    return bytes % threads_of(waves) == 0 ? std::gcd(bytes / threads_of(waves), widest_) : 1;
   }
 
-  Work work_of(const Tile& tile) const {
-    const auto real = [](int64_t value) { return static_cast<double>(value); };
-    const double rows = real(tile[0]);
-    const double columns = real(tile[1]);
-    const double depth = real(tile[2]);
-    const double giga_to_cycle = 1e3 / speed("clock_mhz");
-    const double sum_size = real(products_) * bit_size(sum_.type()) / 8;
-    const MatrixInstruction& one = instruction_;
-    const double length = size_of(axes_[2]);
-    const bool has_tail = summed_.size() == 1;
-    double operand_bytes = 0;
-    for (const auto& [tile_axes, tensor] : sources_)
-      operand_bytes +=
-          std::min(elements_of(tile_axes), elements_in(tensor)) * bit_size(tensor.type()) / 8;
-    return {
-        .units = real(target_["compute_units"].integer()),
-        .latency = speed("memory_latency"),
-        .launch_gap = speed("launch_gap"),
-        .unit_rate = speed("bytes_in_flight") / speed("memory_latency"),
-        .l2_rate = speed("l2_gb_per_second") * giga_to_cycle,
-        .memory_rate = speed("memory_gb_per_second") * giga_to_cycle,
-        .tiles = elements_of(axes_of(sum_)) / size_of(axes_[0]) / size_of(axes_[1]) *
-                 std::ceil(size_of(axes_[0]) / rows) * std::ceil(size_of(axes_[1]) / columns),
-        .operand_bytes = operand_bytes,
-        .sum_bytes = elements_of(axes_of(sum_)) * sum_size,
-        .steps = has_tail ? std::floor(length / depth)
-                          : std::ceil(length / depth) * elements_of(summed_) / length,
-        .tail_turns =
-            has_tail ? std::ceil(std::fmod(length, depth) * bit_size(one.a.type()) / 8 / tail_bytes)
-                     : 0,
-        .tile_bytes = rows * columns * sum_size,
-        .bytes = real(step_bytes(tile)),
-        .multiply_cycles = real(products_) * rows * columns * depth / real(one.m * one.n * one.k) *
-                           real(one.cycles) / real(target_["registers"]["simds"].integer()),
-        .exposed = exposed_share(tile)};
+  double count_along(const Tile& tile, size_t axis) const {
+    return std::ceil(sizes_.at(axis) / real(tile.at(axis)));
+  }
+  double tiles_of(const Tile& tile) const {
+    return batches_ * count_along(tile, 0) * count_along(tile, 1);
+  }
+  double steps_of(const Tile& tile) const { return passes_ * count_along(tile, 2); }
+  /// The part of an average tile that lies inside.
+  double fill_of(const Tile& tile, size_t axis) const {
+    return sizes_.at(axis) / count_along(tile, axis) / real(tile.at(axis));
   }
 
-  /// The busiest compute unit sets the time, unless memory takes longer.
-  static double cycles(const Work& work, double splits) {
-    const double workgroups = work.tiles * splits;
-    const double sharing = std::ceil(workgroups / work.units);
-    const double rate = std::min(work.unit_rate, work.l2_rate * sharing / workgroups);
-    const double load = work.bytes / rate;
-    const double multiply = work.multiply_cycles;
-    const double busy = std::max(load, multiply) + work.exposed * std::min(load, multiply);
-    // However small a step is, it waits for its loads; in a long loop, two steps wait together.
-    const double wait = work.latency / (work.steps >= 2 * least_steps ? 2 : 1);
-    const double loop = std::ceil(work.steps / splits) * std::max(sharing * busy, wait + multiply);
-    const double tail = work.tail_turns * work.latency * sharing;
-    const double fixed = fixed_latencies * work.latency;
-    const double first =
-        std::max(loop + tail + sharing * load + sharing * work.tile_bytes / rate + fixed,
-                 (work.operand_bytes + splits * work.sum_bytes) / work.memory_rate);
-    if (splits == 1)
-      return first;
-    // The second kernel has the loads of four shares under way.
-    return first + work.launch_gap +
-           std::max(fixed + splits * work.latency / 4,
-                    (splits + 1) * work.sum_bytes / work.memory_rate);
+  /// Of a step's bytes that lie inside, those that depend on one side.
+  double side_bytes(const Tile& tile, size_t side) const {
+    double bytes = 0;
+    for (const Source& source : sources_)
+      bytes += source.has.at(side) ? real(source.bytes_in(tile)) * fill_of(tile, side) : 0;
+    return std::max(bytes, 1.0);
   }
 
+  /// AddPrefetch's steps ahead and buffers of LDS.
+  std::pair<double, double> prefetch(double bytes, double inside, double sharing, double most,
+                                     bool is_direct, double spare_steps) const {
+    const double wanted = machine_.in_flight / std::min(sharing, 8.0);
+    const auto is_short = [&](double depth) {
+      return depth < most && (depth - 1) * inside < wanted;
+    };
+    double depth = 1;
+    while (is_direct && is_short(depth) && (depth + 2) * bytes * std::min(sharing, 2.0) <= lds_)
+      ++depth;
+    while (!is_direct && is_short(depth) && depth * inside <= wanted && 2 * depth <= spare_steps)
+      depth *= 2;
+    return {depth, is_direct ? depth + 1 : sharing == 1 && 2 * bytes <= lds_ ? 2 : 1};
+  }
+
+  Loop loop_of(const Tile& tile, const Waves& waves, double workgroups, double steps) const {
+    constexpr double slot = 4;
+    constexpr double exposed_cycles = 120; // in a step whose last multiplies are not deferred
+    const double count = real(waves[0] * waves[1]);
+    const double threads = real(threads_of(waves));
+    const int64_t narrowest = narrowest_load(tile, waves);
+    const bool is_direct = has_direct_loads_ && (narrowest == widest_ || narrowest == 4);
+    double loads = 0;
+    double write_cycles = 0;
+    double read_bytes = 0; // of one wave
+    for (const Source& source : sources_) {
+      const double vector = real(vector_of(source, tile, waves));
+      const double own = real(source.bytes_in(tile)) / threads / vector;
+      loads += own;
+      write_cycles += is_direct ? 0 : own * (slot + std::max(vector, slot));
+      read_bytes += real(source.bytes_in(tile) / (source.has[0] ? waves[0] : 1) /
+                         (source.has[1] ? waves[1] : 1));
+    }
+    const double bytes = real(step_bytes(tile));
+    const double inside = side_bytes(tile, 0) + side_bytes(tile, 1);
+    const double reads = read_bytes / real(wave_size_ * widest_);
+    const double area = products_ * real(tile[0] * tile[1]);
+    const double multiplies =
+        area * real(tile[2]) / real(instruction_.m * instruction_.n * instruction_.k) / count;
+    const double multiply_cycles = multiplies * real(instruction_.cycles);
+
+    // Registers of each lane.
+    const double sums = area * bit_size(instruction_.d.type()) / 32 / threads;
+    const double slices = std::max(real(tile[2]) / real(slice_depth_), 1.0);
+    const double operands = reads * 4 / slices;
+    const double staged = bytes / threads / 4;
+    const double budget = registers_ / std::ceil(count / machine_.simds);
+
+    const bool fills_unit = count >= 2 * machine_.simds;
+    const double sharing = fills_unit ? 1 : std::ceil(workgroups / machine_.units);
+    const double spare = (budget - 16 - sums - operands - staged) / (sharing > 1 ? 8 : 2);
+    const auto [depth, buffers] =
+        prefetch(bytes, inside, sharing, std::min(4.0, steps), is_direct, spare / staged);
+    const bool is_alone = sharing == 1 || 4 * sums >= registers_ || 2 * buffers * bytes > lds_;
+    const double taken = std::max(sums + operands * (is_alone ? 2 : 1.5) +
+                                      (is_direct ? 0 : depth * staged) + loads + 20,
+                                  sums + operands + 1.5 * staged + 30);
+    return {.step = {.waves = count,
+                     .multiply_cycles = multiply_cycles,
+                     .alone_cycles =
+                         std::max(multiply_cycles, slot * (multiplies + reads + 3 * loads + 5)) +
+                         write_cycles + (is_alone && slices > 1 ? 0 : exposed_cycles),
+                     .lds_cycles = (count * read_bytes + bytes) / lds_rate_,
+                     .l1_cycles = count * loads * l1_cycles_,
+                     .bytes = inside,
+                     .depth = depth,
+                     .takes_turns = fills_unit && 16 * sums >= 7 * budget && !is_direct,
+                     .matrix_picojoules = count * multiply_cycles * matrix_energy_ *
+                                          std::min(fill_of(tile, 0), fill_of(tile, 1))},
+            .resident =
+                std::max(1.0, std::floor(std::min(std::min(std::floor(registers_ / taken), 8.0) *
+                                                      machine_.simds / count,
+                                                  lds_ / (buffers * bytes)))),
+            .code_bytes = 1100 + 12 * std::max(depth, buffers) *
+                                     (multiplies + reads + (is_direct ? 2 : 3) * loads)};
+  }
+
+  /// A die's workgroups share the operands of a band of tiles.
+  double missed_share(const Tile& tile, double on_die, double tiles) const {
+    const double together = std::min(on_die, tiles);
+    const double down = count_along(tile, 0);
+    const double across = count_along(tile, 1);
+    const double band = real(band_for(static_cast<int64_t>(down)));
+    const double rows = std::min(down, std::max(std::min(band, together), together / across));
+    const double columns = std::min(across, together / rows + (together < tiles ? 0.5 : 0));
+    const double a = side_bytes(tile, 0);
+    const double b = side_bytes(tile, 1);
+    return std::min(1.0, (rows * a + columns * b) / std::min(together, down * across) / (a + b));
+  }
+
+  double store_cost(int64_t blocks, bool is_partial) const {
+    const auto [known, is_new] = store_costs_.try_emplace({blocks, is_partial}, INFINITY);
+    const bool usual = is_new && is_m_along_columns(graph_, instruction_);
+    const std::vector<int> bits =
+        is_partial ? std::vector{bit_size(instruction_.d.type())} : result_bits_;
+    for (const bool side : {usual, !usual})
+      if (is_new && (side == usual || is_symmetric(instruction_)))
+        known->second =
+            std::min(known->second, result_rows(graph_, instruction_, side, blocks, bits).cost);
+    return known->second;
+  }
+
+  double time(const Tile& tile, const Waves& waves, double splits) const {
+    constexpr double element_cycles = 31; // of the epilogue, for each of a lane's sums
+    constexpr double vector_cycles = 7;   // more, if it reads vectors
+    const double tiles = tiles_of(tile);
+    const double shared = splits > 1 ? std::fmod(tiles, machine_.units) : 0;
+    const double steps = std::ceil(steps_of(tile) / splits);
+    const Loop loop = loop_of(tile, waves, tiles - shared + shared * splits, steps);
+    const double area = real(tile[0] * tile[1]) * fill_of(tile, 0) * fill_of(tile, 1);
+    const auto batch = [&](double count, double parts, double length) {
+      if (count == 0)
+        return cycle_count::Batch();
+      const double workgroups = count * parts;
+      const double resident = std::min(loop.resident, std::ceil(workgroups / machine_.units));
+      const double on_die =
+          std::ceil(std::min(workgroups, machine_.units * resident) / machine_.dies);
+      return cycle_count::Batch{workgroups, resident, length, missed_share(tile, on_die, count),
+                                area * (parts > 1 ? products_ : 1) *
+                                    store_cost(tile[1] / waves[1] / instruction_.n, parts > 1)};
+    };
+    const double sums = products_ * real(tile[0] * tile[1]) / real(threads_of(waves));
+    const double each = element_cycles + (has_vectors_ ? vector_cycles : 0);
+    const cycle_count::Work work{
+        .step = loop.step,
+        .batches = {batch(tiles - shared, 1, steps_of(tile)), batch(shared, splits, steps)},
+        .input_bytes = input_bytes_,
+        .output_bytes = tiles * area * std::reduce(result_bits_.begin(), result_bits_.end()) / 8,
+        .partial_bytes = shared * splits * area * products_ * bit_size(instruction_.d.type()) / 8,
+        .splits = splits,
+        .epilogue_cycles = sums * each,
+        .code_bytes = loop.code_bytes + 1.5 * sums * (splits > 1 ? 8 : each)};
+    return cycle_count::Count(machine_, work).time();
+  }
+
+  Graph graph_;
   Target target_;
-  Coord sum_;
-  std::vector<Coord> summed_;
+  cycle_count::Machine machine_;
   MatrixInstruction instruction_;
-  int64_t products_; ///< that share the loop
-  std::array<Coord, 3> axes_;
-  std::vector<Coord> loaded_;
-  std::vector<std::pair<Axes, Coord>> sources_; ///< of those tiles, which may read an element often
+  double products_; ///< that share the loop
+  int64_t wave_size_ = target_.wave_size();
+  int64_t widest_ = target_["global"]["max_access_bytes"].integer();
+  bool has_direct_loads_ = is_in(target_["global"]["direct_to_lds_bytes"].integers(), widest_);
+  double lds_ = real(target_["lds"]["bytes"].integer());
+  double lds_rate_ = 4 * real(widest_banks());
+  double registers_ = real(target_["registers"]["per_simd"].integer());
+  double l1_cycles_ = machine_.get("l1_wide");
+  double matrix_energy_ = machine_.get(
+      is_float(instruction_.d.type()) ? "matrix_picojoules" : "integer_matrix_picojoules");
+  /// What one read of each operand feeds.
+  int64_t slice_depth_ = std::max(instruction_.k, widest_ * 8 / bit_size(instruction_.a.type()) *
+                                                      wave_size_ / instruction_.m);
+
+  int64_t widest_banks() const {
+    int64_t banks = target_["lds"]["banks"].integer();
+    for (const Value group : target_["lds"]["read_groups"].items())
+      banks = std::max(banks, group["banks"].integer());
+    return banks;
+  }
+
+  std::array<double, 3> sizes_{};
+  double batches_;
+  double passes_; ///< along the depth, for the other summed axes
+  bool knows_all_;
+  std::vector<Source> sources_;
+  double input_bytes_ = 0;
+  std::vector<int> result_bits_; ///< of the tensors that the epilogue moves whole tiles of
+  std::set<Coord> seen_;
+  bool has_vectors_ = false;
+  mutable std::map<std::pair<int64_t, bool>, double> store_costs_;
 };
 
 } // namespace wavesmith

@@ -7,9 +7,27 @@
 
 namespace wavesmith {
 
-/// Nothing if `--for-size` leaves the expression open.
+/// Nothing if `--for-size` leaves the expression open. Tensors are expected to be dense and
+/// aligned.
 inline std::optional<int64_t> expected_value(Expr expr) {
   const Graph graph(expr.context());
+  const auto is_tensor_parameter = [&](Coord root) {
+    return !graph.root().get("for_size")[root.name()];
+  };
+  if (std::ranges::any_of(references(expr), is_tensor_parameter)) {
+    Substitution dense;
+    for (const Coord tensor : graph.coordinates("Tensor")) {
+      const std::vector<Expr> sizes = tensor.get("sizes").exprs();
+      const std::vector<Expr> strides = tensor.get("strides").exprs();
+      if (coordinate_of(tensor.get("base").expr()))
+        dense.emplace_back(tensor.get("base").expr(), graph.integer(0));
+      Expr length = graph.integer(1);
+      for (size_t axis = sizes.size(); axis-- > 0; length = length * sizes[axis])
+        if (coordinate_of(strides[axis]) && !is_in(sizes, strides[axis]))
+          dense.emplace_back(strides[axis], length);
+    }
+    expr = substitute(expr, dense);
+  }
   Substitution sizes;
   for (const auto& [name, size] : graph.root().get("for_size").entries())
     if (const Coord parameter = graph.find(std::string(name)))
@@ -18,6 +36,20 @@ inline std::optional<int64_t> expected_value(Expr expr) {
 }
 
 inline std::optional<int64_t> expected_size(Coord axis) { return expected_value(axis.size()); }
+
+/// Whether the order of a sum's terms must be the same however many other results a call has.
+inline bool is_batch_invariant(Graph graph) {
+  return graph.root().get("batch_invariant").boolean_or(false);
+}
+
+/// Of a loop whose bounds may differ between workgroups: the first workgroup's.
+inline std::optional<int64_t> expected_steps(Op loop) {
+  const Expr steps = loop.resolve("end") - loop.resolve("begin");
+  Substitution first;
+  for (const Coord workgroup : of_kind(references(steps), "Workgroup"))
+    first.emplace_back(workgroup, steps.like(0));
+  return expected_value(substitute(steps, first));
+}
 
 /// How many workgroups of a kernel with a grid the busiest compute unit will get.
 inline std::optional<int64_t> expected_workgroups_per_unit(Op kernel) {

@@ -1,17 +1,37 @@
-// A loop and its tail: the rolled, fully general copy that finishes what the loop leaves.
+// A loop and its tail: the rolled, fully general copy that finishes what the loop leaves. A loop of
+// multiplies first hands on to a `seldom` tail, which is staged too and takes nearly any input.
 #pragma once
 
 #include <wavesmith/clone.hpp>
-#include <wavesmith/target.hpp>
+#include <wavesmith/pressure.hpp>
 
 namespace wavesmith {
+
+inline bool is_seldom(Op op) { return op.get("seldom").boolean_or(false); }
 
 /// Whether `op` is, or stands in, a loop that passes should leave small and general.
 inline bool is_in_tail(Op op) {
   for (; op; op = op.parent())
-    if (op.get("tail").boolean_or(false))
+    if (op.get("tail").boolean_or(false) && !is_seldom(op))
       return true;
   return false;
+}
+
+/// Whether the two waves of each SIMD had better take turns at the matrix unit than each hide its
+/// own loads. That is so if the sums leave little room for a second set of operands, unless the
+/// loads need no registers.
+inline bool suits_turns(Op loop) {
+  const Op kernel = enclosing(loop, "Kernel");
+  std::set<Coord> sums;
+  for (const Op multiply : loop.descendants("Multiply"))
+    sums.insert(multiply.connection("accumulator"));
+  int64_t registers = 0;
+  for (const Coord sum : sums)
+    registers += registers_in(sum);
+  return kernel.get("waves").integer() ==
+             2 * Target(Graph(loop.context()))["registers"]["simds"].integer() &&
+         16 * registers >= 7 * register_budget(kernel) && !is_seldom(loop) &&
+         loop.descendants("LoadTileDirect2LDS").empty();
 }
 
 /// Whether a loop's bounds would be the same if they were read again later.
@@ -104,11 +124,17 @@ inline void roll_up(Op multiply, const std::set<Coord>& own) {
   }
 }
 
+inline Op copy_after(Op loop) {
+  const Op copy =
+      Cloner::with_fresh(private_registers(loop)).clone(loop, loop.region()).set("tail", true);
+  insert_after(loop, copy);
+  return copy;
+}
+
 /// A copy of a loop that is as small as it can be made.
 inline Op make_tail(Op loop) {
-  const Op tail =
-      Cloner::with_fresh(private_registers(loop)).clone(loop, loop.region()).set("tail", true);
-  insert_after(loop, tail);
+  const Op tail = copy_after(loop);
+  tail.unset("seldom");
   for (const Op inner : tail.descendants("ForLoop"))
     if (!picks_registers(inner))
       inner.unset("unroll");
@@ -120,19 +146,41 @@ inline Op make_tail(Op loop) {
 
 } // namespace detail
 
+/// The copy that takes over where `loop` ends, if there is one.
+inline Op tail_of(Op loop) {
+  for (const Op op : loop.successors())
+    if (op.get("tail").boolean_or(false) &&
+        op.connection("counter") == loop.connection("counter") &&
+        op.resolve("begin") == loop.resolve("end"))
+      return op;
+  return {};
+}
+
+/// A tail with a `reach` can take the steps below that, and leaves the others to its own.
+inline void start_tail_at(Op tail, Expr begin) {
+  if (const Op next = tail_of(tail); next && tail.get("reach")) {
+    const Expr end = maximum(begin, tail.resolve("reach"));
+    tail.set("end", end);
+    next.set("begin", end);
+  }
+  tail.set("begin", begin);
+}
+
 /// Ends `loop` at `split`, which lies within its resolved bounds, and leaves the rest to its tail.
-/// The tail is made on first use, as a copy of the loop as it stands.
-inline void leave_to_tail(Op loop, Expr split) {
+/// That is made on first use, as a copy of the loop as it stands.
+inline void leave_to_tail(Op loop, Expr split, bool may_be_slow = false) {
   resolve_bounds(loop);
-  const std::vector<Op> next = loop.successors();
-  const auto known = std::ranges::find_if(next, [&](Op op) {
-    return op.get("tail").boolean_or(false) &&
-           op.connection("counter") == loop.connection("counter") &&
-           op.resolve("begin") == loop.get("end").expr();
-  });
-  const Op tail = known == next.end() ? detail::make_tail(loop) : *known;
+  const Op known = tail_of(loop);
+  // Where wide loads must be aligned, a general copy would be too large to keep in registers.
+  const bool is_staged = !may_be_slow && !is_seldom(loop) &&
+                         !loop.descendants("Multiply").empty() &&
+                         Target(Graph(loop.context()))["global"]["unaligned_access"].boolean();
+  const Op tail = known ? known
+                  : is_staged
+                      ? detail::copy_after(loop).set("seldom", true).set("keeps_masks", true)
+                      : detail::make_tail(loop);
   loop.set("end", split);
-  tail.set("begin", split);
+  start_tail_at(tail, split);
 }
 
 } // namespace wavesmith

@@ -1,0 +1,36 @@
+// What one operation asks of a wave, from the target's [model] table.
+#pragma once
+
+#include <wavesmith/target.hpp>
+
+#include <map>
+
+namespace wavesmith::scheduling {
+
+enum class Unit { matrix, vector, lds_read, lds_write, load, barrier, await, other };
+
+struct Cost {
+  Unit unit;
+  int64_t cycles; ///< for which it holds the matrix or the vector unit
+};
+
+class Costs {
+public:
+  explicit Costs(Graph graph);
+
+  Cost of(Op op);
+  /// For how long a matrix instruction keeps vector work out.
+  int64_t matrix_blocks_vector() const { return blocked_; }
+
+private:
+  int64_t per_element(Expr value);
+
+  Target target_;
+  int64_t slot_;
+  int64_t function_;
+  int64_t blocked_;
+  std::map<std::string_view, int64_t> matrix_cycles_;
+  std::map<Expr, int64_t> element_cycles_;
+};
+
+} // namespace wavesmith::scheduling

@@ -1,0 +1,288 @@
+// A list scheduler whose clock is the multiplies, which keep their order. Every other operation
+// gets a window from its costs and dependences:
+//
+// - what feeds a multiply goes as late as it can, which saves registers;
+// - traffic for later steps is spread evenly, so that no queue fills;
+// - other vector work goes as soon as the multiplies have room for it.
+#include "schedule.hpp"
+
+#include <wavesmith/find.hpp>
+
+#include <queue>
+#include <ranges>
+#include <utility>
+
+namespace wavesmith::scheduling {
+
+namespace {
+
+/// Before the first multiply.
+constexpr int64_t start = -1;
+
+struct Node {
+  Op op;
+  Cost cost;
+  std::vector<size_t> before;
+  std::vector<size_t> after;
+  int64_t soonest = INT64_MIN;
+  int64_t latest = 0;
+  bool feeds_multiply = false; ///< through registers alone
+  bool feeds_traffic = false;  ///< it is traffic for a later step, or holds some up
+};
+
+class Scheduler {
+public:
+  Scheduler(const Region& region, Costs& costs, const Distances& distances)
+      : distances_(distances), blocked_(costs.matrix_blocks_vector()) {
+    std::map<Op, size_t> numbers;
+    for (const Op op : region.ops()) {
+      const size_t number = numbers[op] = nodes_.size();
+      nodes_.push_back({op, costs.of(op)});
+      for (const Op earlier : op.predecessors()) {
+        nodes_[number].before.push_back(numbers.at(earlier));
+        nodes_[numbers.at(earlier)].after.push_back(number);
+      }
+    }
+  }
+
+  std::vector<Op> run() {
+    time_multiplies();
+    find_roles();
+    bring_barriers_forward();
+    find_latest();
+    find_soonest();
+    return in_order();
+  }
+
+private:
+  bool is(size_t node, Unit unit) const { return nodes_[node].cost.unit == unit; }
+
+  int64_t total(Unit unit) const {
+    int64_t cycles = 0;
+    for (const Node& node : nodes_)
+      cycles += node.cost.unit == unit ? node.cost.cycles : 0;
+    return cycles;
+  }
+
+  /// They stand further apart if the vector work would not fit between them.
+  void time_multiplies() {
+    for (size_t i = 0; i < nodes_.size(); ++i)
+      if (is(i, Unit::matrix))
+        multiplies_.push_back(i);
+    const int64_t count = std::ssize(multiplies_);
+    end_ = std::max(total(Unit::matrix), total(Unit::vector) + count * blocked_);
+    pitch_ = end_ / count;
+    for (Node& node : nodes_)
+      node.latest = end_;
+    for (int64_t i = 0; i < count; ++i)
+      nodes_[multiplies_[i]].soonest = nodes_[multiplies_[i]].latest = end_ * i / count;
+  }
+
+  bool is_traffic(const Node& node) const {
+    return node.cost.unit == Unit::lds_write ||
+           (node.cost.unit == Unit::load && !node.feeds_multiply);
+  }
+
+  void find_roles() {
+    for (Node& node : std::views::reverse(nodes_)) {
+      const Unit unit = node.cost.unit;
+      const bool fills_registers = unit == Unit::vector || unit == Unit::lds_read ||
+                                   (unit == Unit::load && node.op.is("LoadTiled"));
+      for (const size_t later : node.after) {
+        node.feeds_multiply |=
+            fills_registers &&
+            (is(later, Unit::matrix) || (is(later, Unit::vector) && nodes_[later].feeds_multiply));
+        node.feeds_traffic |=
+            unit != Unit::matrix && unit != Unit::lds_read && nodes_[later].feeds_traffic;
+      }
+      node.feeds_traffic |= is_traffic(node);
+    }
+  }
+
+  /// A barrier that frees LDS for refilling need wait only for the reads before it. The last of
+  /// those fill one set of operands, and are due when the first multiply takes from that set.
+  void bring_barriers_forward() {
+    std::map<Coord, int64_t> first_uses;
+    std::vector<int64_t> due(nodes_.size(), start);
+    for (size_t i = nodes_.size(); i-- > 0;)
+      if (is(i, Unit::matrix)) {
+        due[i] = nodes_[i].latest;
+      } else if (nodes_[i].feeds_multiply) {
+        due[i] = end_;
+        for (const size_t later : nodes_[i].after)
+          if (is(later, Unit::matrix) || (is(later, Unit::vector) && nodes_[later].feeds_multiply))
+            due[i] = std::min(due[i], due[later]);
+        int64_t& first = first_uses.try_emplace(result_of(nodes_[i].op), end_).first->second;
+        first = std::min(first, due[i]);
+      }
+    int64_t reads_done = start;
+    bool follows_reads = true; // of the last iteration, at first
+    for (Node& node : nodes_) {
+      if (node.cost.unit == Unit::lds_read) {
+        reads_done =
+            std::max(reads_done, node.feeds_multiply ? first_uses.at(result_of(node.op)) : end_);
+        follows_reads = true;
+      } else if (node.cost.unit == Unit::barrier && std::exchange(follows_reads, false) &&
+                 node.feeds_traffic) {
+        node.latest = reads_done;
+        openings_.push_back(node.latest);
+      }
+    }
+    const int64_t step = end_ / std::max<int64_t>(std::ssize(openings_), 1);
+    distances_.lookahead = std::min(distances_.lookahead, step / 2);
+    openings_.push_back(end_);
+  }
+
+  /// How long before `later` an operation should go out.
+  int64_t lead(const Node& node, const Node& later) const {
+    const Unit unit = node.cost.unit;
+    const bool uses_result = later.cost.unit == Unit::matrix || later.cost.unit == Unit::vector;
+    if (uses_result && (unit == Unit::lds_read || unit == Unit::load))
+      return distances_.lookahead + 1;
+    if (later.cost.unit == Unit::barrier && (unit == Unit::lds_read || unit == Unit::lds_write))
+      return distances_.lookahead / 2;
+    return later.cost.unit == Unit::matrix ? pitch_ : 0;
+  }
+
+  /// A list schedule from the end, in which reads and vector work each keep their distance.
+  void find_latest() {
+    // Reads that could not all keep theirs would be pushed far ahead, and hold registers.
+    const auto reads = std::ranges::count_if(
+        nodes_, [](const Node& node) { return node.cost.unit == Unit::lds_read; });
+    const int64_t read_gap = std::min(distances_.read, end_ / std::max<int64_t>(2 * reads, 1));
+    int64_t reads_free = end_ - distances_.lookahead / 2;
+    int64_t vector_free = end_;
+    std::vector<size_t> waiting(nodes_.size());
+    std::priority_queue<std::pair<int64_t, size_t>> ready;
+    for (size_t i = 0; i < nodes_.size(); ++i)
+      if (waiting[i] = nodes_[i].after.size(); waiting[i] == 0)
+        ready.emplace(nodes_[i].latest, i);
+    while (!ready.empty()) {
+      Node& node = nodes_[ready.top().second];
+      ready.pop();
+      if (node.cost.unit == Unit::lds_read) {
+        node.latest = std::min(node.latest, reads_free);
+        reads_free = node.latest - read_gap;
+      } else if (node.cost.unit == Unit::vector) {
+        vector_free = node.latest =
+            std::min(node.latest, vector_free) -
+            node.cost.cycles * pitch_ / std::max<int64_t>(pitch_ - blocked_, 1);
+      }
+      for (const size_t earlier : node.before) {
+        Node& other = nodes_[earlier];
+        if (!is(earlier, Unit::matrix))
+          other.latest = std::min(other.latest, node.latest - lead(other, node));
+        if (--waiting[earlier] == 0)
+          ready.emplace(other.latest, earlier);
+      }
+    }
+  }
+
+  /// Traffic of one kind within one step, which goes out at even distances.
+  struct Stream {
+    std::vector<size_t> members;
+    int64_t first = 0;
+    int64_t done = 0;
+  };
+
+  int64_t next_in(Stream& stream, const Node& node, int64_t ready) const {
+    if (stream.done == 0) // a multiply goes first, and hides the addresses
+      stream.first = std::max(ready, start) + pitch_;
+    const auto next = std::ranges::upper_bound(openings_, stream.first);
+    const int64_t close = next == openings_.end() ? end_ : *next;
+    const int64_t step = close - (next == openings_.begin() ? 0 : next[-1]);
+    int64_t last = close - std::min(distances_.load, step / 2);
+    if (node.op.is("LoadTileDirect2LDS"))
+      last = std::min(close, stream.first + std::min(distances_.direct, step / 2));
+    last = std::clamp(nodes_[stream.members.back()].latest, stream.first,
+                      std::max(last, stream.first));
+    return stream.first + (last - stream.first) * stream.done++ / std::ssize(stream.members);
+  }
+
+  void find_soonest() {
+    // Traffic belongs to the last barrier that it depends on, which the order keeps before it.
+    std::map<std::pair<Unit, size_t>, Stream> streams;
+    std::vector<size_t> epochs(nodes_.size());
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      for (const size_t earlier : nodes_[i].before)
+        epochs[i] = std::max(epochs[i], is(earlier, Unit::barrier) ? earlier + 1 : epochs[earlier]);
+      if (is_traffic(nodes_[i]))
+        streams[{nodes_[i].cost.unit, epochs[i]}].members.push_back(i);
+    }
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      Node& node = nodes_[i];
+      int64_t ready = INT64_MIN;
+      for (const size_t earlier : node.before)
+        ready = std::max(ready, nodes_[earlier].soonest + result_cycles(earlier, node));
+      if (is_traffic(node))
+        ready = std::max(ready, next_in(streams.at({node.cost.unit, epochs[i]}), node, ready));
+      const bool is_eager = is_traffic(node) || (node.cost.unit == Unit::vector &&
+                                                 !node.feeds_multiply && !node.before.empty());
+      node.soonest = is_eager ? std::min(ready, node.latest) : node.latest;
+    }
+  }
+
+  /// Vector work cannot take a multiply's result until the next one has begun as well.
+  int64_t result_cycles(size_t earlier, const Node& later) const {
+    return is(earlier, Unit::matrix) && later.cost.unit == Unit::vector ? 2 * pitch_ : 0;
+  }
+
+  std::vector<Op> in_order() const {
+    std::vector<Op> order;
+    std::vector<size_t> waiting(nodes_.size());
+    std::set<std::pair<int64_t, size_t>> ready; // by their latest time
+    const auto release = [&](size_t node) {
+      if (waiting[node] == 0 && !is(node, Unit::matrix))
+        ready.emplace(nodes_[node].latest, node);
+    };
+    const auto issue = [&](size_t node) {
+      order.push_back(nodes_[node].op);
+      for (const size_t later : nodes_[node].after) {
+        --waiting[later];
+        release(later);
+      }
+    };
+    int64_t room = 0; // for vector work, in the shadow of the last multiply
+    const auto issue_all_before = [&](int64_t now) {
+      for (auto entry = ready.begin(); entry != ready.end();) {
+        const size_t node = entry->second;
+        const bool is_vector = is(node, Unit::vector);
+        if (entry->first >= now && (nodes_[node].soonest >= now || (is_vector && room <= 0))) {
+          ++entry;
+          continue;
+        }
+        ready.erase(entry);
+        room -= is_vector ? nodes_[node].cost.cycles : 0;
+        issue(node);
+        entry = ready.begin();
+      }
+    };
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      waiting[i] = nodes_[i].before.size();
+      release(i);
+    }
+    for (const size_t multiply : multiplies_) {
+      issue_all_before(nodes_[multiply].latest);
+      issue(multiply);
+      room = std::min<int64_t>(room, 0) + pitch_ - blocked_;
+    }
+    issue_all_before(INT64_MAX);
+    return order;
+  }
+
+  Distances distances_;
+  int64_t blocked_;
+  std::vector<Node> nodes_; ///< in an order that is right
+  std::vector<size_t> multiplies_;
+  std::vector<int64_t> openings_; ///< the times at which the steps of an unrolled loop begin
+  int64_t end_ = 0;
+  int64_t pitch_ = 0; ///< from one multiply to the next
+};
+
+} // namespace
+
+std::vector<Op> schedule(const Region& region, Costs& costs, const Distances& distances) {
+  return Scheduler(region, costs, distances).run();
+}
+
+} // namespace wavesmith::scheduling

@@ -1,0 +1,58 @@
+#include "shift.hpp"
+
+#include <wavesmith/draft/contraction.hpp>
+#include <wavesmith/draft/loops.hpp>
+
+namespace wavesmith::versions {
+
+namespace {
+
+/// The summed index, if each operand is loaded as it is, and has that as one whole subscript.
+Coord plain_depth(Op loop) {
+  const std::vector<Op> multiplies = loop.descendants("Multiply");
+  const Axes summed = summed_axes(multiplies.front());
+  const Edge cut = summed.size() == 1 ? find_edge(summed.front(), "Tile") : Edge();
+  if (!cut || !loop.descendants("Assign").empty())
+    return {};
+  const Coord depth = cut.outputs().front();
+  for (const Op load : loop.descendants("LoadTiled")) {
+    const std::vector<Expr> index = load.get("index").exprs();
+    const auto entry = std::ranges::find(index, Expr(depth));
+    const auto follows = [&](Expr other) { return mentions(follow_edges(other), summed.front()); };
+    if (entry == index.end() || std::ranges::count_if(index, follows) != 1 ||
+        load.connection("tensor").get("sizes").exprs()[entry - index.begin()] != depth.size() ||
+        bit_size(load.connection("tile").type()) < 8)
+      return {};
+  }
+  return depth;
+}
+
+} // namespace
+
+void shift_last_vectors(Op loop) {
+  const Graph graph(loop.context());
+  const Coord depth = plain_depth(loop);
+  if (!depth || !Target(graph)["global"]["unaligned_access"].boolean())
+    return;
+  const Coord inner = summed_axes(loop.descendants("Multiply").front()).front();
+  const std::vector<Op> loads = loop.descendants("LoadTiled");
+  const int64_t vector = std::gcd(wanted_vector(loads, inner, 2), inner.static_size());
+  if (depth.size().is_multiple_of(vector))
+    return;
+  leave_to_tail(
+      loop, select(less_equal(vector, depth.size()), loop.resolve("end"), loop.resolve("begin")));
+  const Expr start = follow_edges(depth) - inner + inner / vector * vector;
+  const Expr moved = minimum(start, depth.size() - vector) + inner % vector;
+  const Expr is_new = less_equal(start - depth.size() + vector, inner % vector);
+  for (const Op load : loads) {
+    std::vector<Expr> index = load.get("index").exprs();
+    const auto entry = std::ranges::find(index, Expr(depth));
+    *entry = moved;
+    load.set("index", index);
+    set_inside(load, entry - index.begin());
+    const Coord tile = load.connection("tile");
+    insert_after(load, add_assign(load.region(), tile, select(is_new, tile, Expr(tile).like(0))));
+  }
+}
+
+} // namespace wavesmith::versions
