@@ -58,6 +58,8 @@ add_library(wavesmith_host OBJECT
   job/crash.cpp
   job/dumps.cpp
   job/job.cpp
+  job/join.cpp
+  job/variants.cpp
   job/pipeline_text.cpp
   job/reproducer.cpp
   launch/call.cpp
@@ -103,6 +105,7 @@ add_executable(wavesmith
   sweep/check_size.cpp
   sweep/device_timing.cpp
   sweep/experiment.cpp
+  sweep/joined.cpp
   sweep/ledger.cpp
   sweep/page.cpp
   sweep/recipes.cpp

@@ -77,7 +77,10 @@ void add_pipeline_flags(CLI::App& app, Flags& flags) {
           ->excludes(skip, until);
   app.add_flag("--no-passes", flags.no_passes, "Take the graph as it stands")
       ->excludes(skip, until, pass);
-  add_list(app, "--for-size", "m=16,...", flags.for_sizes, "Guide the default tiling");
+  add_list(app, "--for-size", "m=16,...", flags.for_sizes,
+           "Tune for these sizes; one may be a range, as m=1..4096");
+  add_value(app, "--invariant", "m", flags.invariant,
+            "Keep each result's bits the same at any value of this size");
   add_passes(app, "--dump-after", "PASS,...|all", flags.dump_after, "Print the graph after a pass");
   app.add_flag("--diff", flags.diff, "Dump only what the pass changed")->needs("--dump-after");
   app.add_flag("--time-passes", flags.time_passes, "Print how long each pass takes");

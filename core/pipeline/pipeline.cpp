@@ -99,8 +99,8 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
 
   const Setting file = read_toml(path);
   check_format(file, pipeline_format);
-  file.allow_only({"format", "extends", "frontend", "plugin_path", "skip", "for_size", "pass",
-                   "options", "retry"});
+  file.allow_only({"format", "extends", "frontend", "plugin_path", "skip", "for_size", "invariant",
+                   "variant", "pass", "options", "retry"});
   // Taken before the base's, so that a file's plugins win over those of what it extends.
   for (const Setting& folder : file.list_at("plugin_path"))
     pipeline.plugin_path.push_back(folder);
@@ -117,6 +117,10 @@ void read_into(Pipeline& pipeline, const Installation& installation, const Setti
     pipeline.steps[0] = read_pipeline(installation, usual).steps[0];
   if (const Setting* sizes = file.find("for_size"))
     pipeline.for_size = *sizes;
+  if (const Setting* size = file.find("invariant"))
+    pipeline.invariant = *size;
+  if (file.find("variant") != nullptr)
+    pipeline.variants = file.list_at("variant");
   for (const Setting& entry : file.list_at("pass"))
     add_pass(pipeline, entry, base != nullptr);
   for (const Setting& reference : file.list_at("skip"))

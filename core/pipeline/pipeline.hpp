@@ -30,6 +30,8 @@ struct Pipeline {
   std::vector<Step> steps; ///< the frontend, then the passes, skipped ones too
   std::vector<Setting> plugin_path;
   std::optional<Setting> for_size;
+  std::optional<Setting> invariant;
+  std::vector<Setting> variants;
   std::vector<Setting> providers; ///< the installation's: a pass's name, by the property it gives
   std::vector<std::filesystem::path> files; ///< all that it was read from
 

@@ -7,6 +7,9 @@
 #include "host/check/ties.hpp"
 #include "host/check/timer.hpp"
 
+#include <wavesmith/draft/evaluate.hpp>
+#include <wavesmith/rewire.hpp>
+
 #include <numeric>
 
 namespace wavesmith::host {
@@ -83,6 +86,27 @@ Problem laid_out(const Problem& plain, const Call& call) {
   return problem;
 }
 
+/// Nothing unless the condition depends on that size. Any others count as 1.
+std::optional<int64_t> least_meeting(Expr condition, const std::string& size) {
+  std::set<int64_t> candidates;
+  BottomUp([&](Expr node) {
+    if (const std::optional<int64_t> bound = node.type() == WS_I64 ? node.constant() : std::nullopt)
+      candidates.insert({*bound, *bound + 1});
+    return node;
+  })(condition);
+  Parameters values;
+  for (const Coord parameter : references(condition))
+    values[parameter.name()] = {.integer = 1};
+  for (const int64_t candidate : values.contains(size) ? candidates : std::set<int64_t>()) {
+    values[size] = {.integer = candidate};
+    if (candidate > 0 && evaluate(condition, [&](Coord parameter) {
+                           return values.at(parameter.name());
+                         }).integer != 0)
+      return candidate;
+  }
+  return std::nullopt;
+}
+
 class Search {
 public:
   Search(const Request& request, Checker& checker)
@@ -104,6 +128,7 @@ public:
     try_ends();
     try_steps();
     try_grids();
+    try_variants();
     try_far_rows();
     try_each_far();
     if (use)
@@ -303,6 +328,26 @@ private:
     }
     if (!tiled.empty())
       attempt(sizes_with(tiled[0], 4 * rulers_[tiled[0]].step(), {3, Edge::Exact}), {});
+  }
+
+  /// Each launch with a condition gets the least size that meets it, with short and long sums.
+  void try_variants() {
+    for (const Expr condition : launcher().conditions())
+      for (const size_t index : open(true))
+        if (const auto size = least_meeting(condition, request_.signature().sizes[index].name))
+          try_variant(index, *size);
+  }
+
+  void try_variant(size_t index, int64_t size) {
+    const auto call = [&](Extent tiles, double depth, Edge edge) {
+      const auto wanted = [&](size_t i) {
+        return i == index ? size : size_of(i, tiles, depth, edge);
+      };
+      attempt(sizes_by(wanted, index, large), {});
+    };
+    call({1, Edge::Vectors}, 0.1, Edge::Exact);
+    call({1, Edge::Odd}, 0.2, Edge::Odd);
+    call({0, Edge::Vectors}, 3, Edge::Vectors);
   }
 
   /// Offsets that pass 32 bits within a tile, and then a stride that passes them by itself.

@@ -58,6 +58,7 @@ struct Flags {
   bool no_passes = false;
   std::string until;
   std::vector<std::string> for_sizes;
+  std::string invariant;
   std::vector<std::string> dump_after;
   bool diff = false;
   bool time_passes = false;

@@ -2,9 +2,12 @@
 
 #include "host/io/standard_output.hpp"
 #include "host/job/crash.hpp"
+#include "host/job/join.hpp"
 #include "host/job/pipeline_text.hpp"
 #include "host/job/step_checker.hpp"
 #include "host/launch/sizes.hpp"
+
+#include <wavesmith/find.hpp>
 
 #include <fmt/format.h>
 
@@ -18,6 +21,8 @@ core::Setting flag_or(const std::string& flag, const std::string& value,
                       const core::Setting& fallback) {
   return value.empty() ? fallback : core::word_setting(value, flag + " " + value);
 }
+
+bool is_emitter(const core::Step& step) { return step.plugin->descriptor.role == WS_EMITTER; }
 
 StepRecord record_of(const core::Step& step, Graph graph) {
   return {step.name, step.label, step.plugin->descriptor.role, graph.value(step.options)};
@@ -111,17 +116,36 @@ void Job::set_header() {
   }
   if (const std::optional<core::Setting> name = session_.header("name"))
     report_.name = name->text;
-  if (flags_.for_sizes.empty() && !pipeline_.for_size)
-    return;
-  const formula::Signature signature = session_.signature();
-  const OpenSizes given = flags_.for_sizes.empty() && pipeline_.for_size
-                              ? sizes_in_table(signature, *pipeline_.for_size)
-                              : sizes_in_flag(signature, "--for-size", flags_.for_sizes);
+  if (!flags_.invariant.empty() || pipeline_.invariant) {
+    const core::Setting size =
+        flag_or("--invariant", flags_.invariant, pipeline_.invariant.value_or(core::Setting()));
+    const formula::Signature signature = session_.signature();
+    if (find_named(signature.indices, size.string()) == nullptr)
+      size.refuse("unknown index '{}'{}", size.text,
+                  suggest(size.text, names_of(signature.indices)));
+    root.set("invariant", signature.extent_of({size.text}).name);
+  }
+  if (!flags_.for_sizes.empty() || pipeline_.for_size)
+    set_sizes(session_.signature());
+}
+
+/// A range stands in the header as it was written.
+void Job::set_sizes(const formula::Signature& signature) {
+  const std::vector<std::string> words = flags_.for_sizes.empty() && pipeline_.for_size
+                                             ? size_words(signature, *pipeline_.for_size)
+                                             : flags_.for_sizes;
+  range_ = range_in(words, signature);
+  const OpenSizes given =
+      flags_.for_sizes.empty() && pipeline_.for_size && !range_
+          ? sizes_in_table(signature, *pipeline_.for_size)
+          : sizes_in_flag(signature, "--for-size", range_ ? range_->others : words);
   Fields sizes;
   for (size_t i = 0; i < given.size(); ++i)
     if (const std::optional<int64_t> size = given[i]; size && !signature.sizes[i].fixed)
       sizes.emplace_back(signature.sizes[i].name, *size);
-  root.set("for_size", sizes);
+  if (range_)
+    sizes.emplace_back(range_->size, fmt::format("{}..{}", range_->least, range_->most));
+  session_.graph().root().set("for_size", sizes);
 }
 
 core::Step Job::runner() {
@@ -139,8 +163,10 @@ void Job::plan(bool emit, core::Step* runner) {
   if (flags_.no_passes || !flags_.passes.empty())
     request.passes = flags_.passes;
   std::vector<core::Step*> runners;
-  if (runner != nullptr)
+  if (runner != nullptr) {
+    runner_ = *runner;
     runners.push_back(runner);
+  }
   if (flags_.check_each) {
     interpreter_ = {installation_.default_for("interpreter").string(), "--check-each"};
     core::prepare(interpreter_, loader_, {WS_GRAPH_RUNNER});
@@ -189,12 +215,21 @@ core::Answer Job::apply(size_t index) {
 }
 
 void Job::run_passes() {
+  if (has_variants())
+    join_variants();
+  const auto emitter = std::ranges::find_if(steps_, is_emitter);
+  run_steps(has_variants() ? emitter - steps_.begin() : 0, [](const core::Step&) { return false; });
+  if (flags_.time_passes)
+    print_timings(report_.steps);
+}
+
+void Job::run_steps(size_t first, const std::function<bool(const core::Step&)>& stops_at) {
   std::optional<StepChecker> checker;
   if (flags_.check_each)
     checker.emplace(session_, interpreter_, flags_.data);
   if (checker && session_.is_graph_text())
     checker->check(flags_.file, "is wrong before any pass runs");
-  for (size_t i = 0; i < steps_.size(); ++i) {
+  for (size_t i = first; i < steps_.size() && !stops_at(steps_[i]); ++i) {
     const core::Step& step = steps_[i];
     dumps_.before(step);
     last_answer_ = apply(i);
@@ -211,8 +246,76 @@ void Job::run_passes() {
     if (checker && may_differ && record.role != WS_EMITTER)
       checker->check(step.label, "is the first pass that changes the result");
   }
-  if (flags_.time_passes)
-    print_timings(report_.steps);
+}
+
+std::unique_ptr<Job> Job::part(const Flags& flags) {
+  auto job = std::make_unique<Job>(flags, Input::Source);
+  if (job->has_variants())
+    refuse("{}: a variant cannot have variants or a range of sizes itself",
+           job->pipeline_.files.front().string());
+  std::optional<core::Step> runner = runner_;
+  job->plan(std::ranges::any_of(steps_, is_emitter), runner ? &*runner : nullptr);
+  inputs_.insert(inputs_.end(), job->inputs_.begin(), job->inputs_.end());
+  return job;
+}
+
+/// For a range, the passes run as far as the tiling, by when one may have left a plan.
+std::vector<Variant> Job::plan_variants() {
+  Flags flags = flags_;
+  flags.invariant = session_.graph().root().get("invariant")
+                        ? session_.graph().root().get("invariant").string()
+                        : "";
+  if (!range_)
+    return variants_of(pipeline_, flags, session_.signature());
+  Flags planning = variants_of(*range_, {}, flags).front().flags;
+  planning.dump_after.clear();
+  planning.check_each = false;
+  const std::unique_ptr<Job> job = part(planning);
+  const Graph graph = job->session_.graph();
+  graph.root().set("for_range", Fields{{range_->size, std::vector{range_->least, range_->most}}});
+  job->run_steps(0, [&](const core::Step& step) {
+    return is_emitter(step) || graph.has_property("tiling_chosen");
+  });
+  return variants_of(*range_, graph.root().get("variants"), flags);
+}
+
+void Job::add_to_report(const Job& part) {
+  for (const StepRecord& own : part.report_.steps)
+    if (const auto record = std::ranges::find(report_.steps, own.label, &StepRecord::label);
+        record != report_.steps.end()) {
+      record->changed |= own.changed;
+      record->remarks.insert(record->remarks.end(), own.remarks.begin(), own.remarks.end());
+      record->seconds += own.seconds;
+      record->verify_seconds += own.verify_seconds;
+    }
+  for (const std::string& warning : part.report_.warnings)
+    add_once(report_.warnings, warning);
+}
+
+/// Those that come out alike are one.
+void Job::join_variants() {
+  if (session_.is_graph_text())
+    refuse("{} is graph text, but variants are compiled from a kernel file", flags_.file);
+  struct Part {
+    std::unique_ptr<Job> job;
+    std::string when;
+  };
+  const std::vector<Variant> variants = plan_variants();
+  std::vector<Part> parts;
+  for (const Variant& variant : variants) {
+    std::unique_ptr<Job> job = part(variant.flags);
+    job->run_steps(0, is_emitter);
+    add_to_report(*job);
+    const auto twin = std::ranges::find_if(parts, [&](const Part& other) {
+      return are_alike(other.job->session_.graph(), job->session_.graph());
+    });
+    if (twin == parts.end())
+      parts.push_back({std::move(job), variant.when});
+    else
+      twin->when = fmt::format("({}) || ({})", twin->when, variant.when);
+  }
+  for (const auto& [job, when] : parts)
+    join_graph(session_.graph(), job->session_.graph(), parts.size() == 1 ? "true" : when);
 }
 
 CompiledKernel Job::compile() {

@@ -5,6 +5,7 @@
 #include "host/job/attempt.hpp"
 #include "host/job/dumps.hpp"
 #include "host/job/reproducer.hpp"
+#include "host/job/variants.hpp"
 #include "host/launch/compiled_kernel.hpp"
 #include "host/report/report.hpp"
 
@@ -63,6 +64,14 @@ private:
   /// Does the reading, which decides the search path.
   core::Loader open(Input input);
   void set_header();
+  void set_sizes(const formula::Signature& signature);
+  void run_steps(size_t first, const std::function<bool(const core::Step&)>& stops_at);
+  bool has_variants() const { return range_ || !pipeline_.variants.empty(); }
+  std::vector<Variant> plan_variants();
+  /// Another job on the same input, planned alike.
+  std::unique_ptr<Job> part(const Flags& flags);
+  void add_to_report(const Job& part);
+  void join_variants();
   core::Answer apply(size_t index);
   core::Setting machine_of(const core::Setting& launch) const;
   core::Setting target_name() const;
@@ -74,9 +83,11 @@ private:
   const core::Setting* launch_table_ = nullptr;
   core::Pipeline pipeline_;
   std::vector<std::filesystem::path> inputs_;
+  std::optional<SizeRange> range_;
   Report report_;
   core::Loader loader_; ///< after all that open() fills
   std::vector<core::Step> steps_;
+  std::optional<core::Step> runner_; ///< that was planned with them
   core::Step interpreter_;
   core::Answer last_answer_;
 };

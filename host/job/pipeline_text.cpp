@@ -34,7 +34,8 @@ std::string pipeline_text(Graph graph, const std::vector<core::Step>& steps,
   for (const core::Setting& folder : plugin_folders)
     folders.push_back(std::filesystem::absolute(core::path_in(folder)));
   std::string text = folders.empty() ? "" : toml_line("plugin_path", graph.value(folders));
-  text += toml_line("for_size", graph.root().get("for_size"));
+  for (const char* key : {"for_size", "invariant"})
+    text += toml_line(key, graph.root().get(key));
   // Skips change the numbers of repeats, so they are counted afresh.
   std::map<std::string, int> uses;
   for (const core::Step& step : steps) {
@@ -54,8 +55,9 @@ std::string provenance_text(Graph graph, const std::vector<core::Step>& steps,
                             const core::Pipeline& pipeline) {
   Fields about{{"wavesmith", WAVESMITH_VERSION},
                {"pipeline", pipeline.files.front().stem().string()}};
-  if (const Value sizes = graph.root().get("for_size"))
-    about.emplace_back("for_size", sizes);
+  for (const char* key : {"for_size", "invariant"})
+    if (const Value value = graph.root().get(key))
+      about.emplace_back(key, value);
   std::string text = "\n" + table_text(graph, "built_with", about) + "plugins = [\n";
   for (const core::Step& step : steps) {
     Fields fields{{"name", step.name},

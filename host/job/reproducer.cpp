@@ -36,6 +36,8 @@ Words frontend_words(const Flags& flags) {
     words.insert(words.end(), {"--pipeline", anchored(flags.pipeline)});
   for (const std::string& sizes : flags.for_sizes)
     words.insert(words.end(), {"--for-size", sizes});
+  if (!flags.invariant.empty())
+    words.insert(words.end(), {"--invariant", flags.invariant});
   return words;
 }
 

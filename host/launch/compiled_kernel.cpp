@@ -95,8 +95,9 @@ std::string launch_lines(Value launch) {
     arguments.push_back({{"offset", argument["offset"].integer()},
                          {"type", argument["type"].string()},
                          {"value", quoted(argument["value"])}});
-  return toml_line("symbol", launch["symbol"]) + toml_line("workgroup", launch["workgroup"]) +
-         toml_line("grid", graph.value(grid)) +
+  return toml_line("symbol", launch["symbol"]) +
+         (launch["when"] ? toml_line("when", quoted(launch["when"])) : "") +
+         toml_line("workgroup", launch["workgroup"]) + toml_line("grid", graph.value(grid)) +
          toml_line("dynamic_lds", over_parameters(launch["dynamic_lds"])) +
          list_lines(graph, "arguments", arguments);
 }

@@ -56,7 +56,7 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
     for (size_t axis = 0; axis < tensor.indices.size(); ++axis)
       declare(stride_name(tensor, axis), WS_I64);
 
-  std::vector<std::string> keys{"symbol", "workgroup", "grid", "dynamic_lds", "arguments"};
+  std::vector<std::string> keys{"symbol", "when", "workgroup", "grid", "dynamic_lds", "arguments"};
   for (const Setting& further : table.list_at("then"))
     further.allow_only(keys);
   // `sizes` and `tensors` repeat the formula, for launchers that cannot read one.
@@ -145,6 +145,8 @@ Launcher::Argument Launcher::read_argument(const Setting& entry,
 
 Launcher::Launch Launcher::read_launch(const Setting& table) const {
   Launch launch{.symbol = table.at("symbol").string()};
+  if (const Setting* when = table.find("when"))
+    launch.when = read_condition(*when, "when");
   for (const Setting& size : dimensions(table.at("grid")))
     launch.grid.push_back(read_integer(size));
   size_t axis = 0;
@@ -182,6 +184,14 @@ std::vector<std::vector<Expr>> Launcher::grids() const {
   return result;
 }
 
+std::vector<Expr> Launcher::conditions() const {
+  std::vector<Expr> result;
+  for (const Launch& launch : launches_)
+    if (launch.when && std::ranges::count(result, launch.when->expr) == 0)
+      result.push_back(launch.when->expr);
+  return result;
+}
+
 std::vector<Expr> Launcher::expressions() const {
   std::vector<Expr> result;
   for (const Launch& launch : launches_) {
@@ -198,6 +208,8 @@ std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
       refuse("{}", message);
   std::vector<PackedLaunch> result;
   for (const Launch& launch : launches_) {
+    if (launch.when && evaluate(launch.when->expr, parameters).integer == 0)
+      continue;
     PackedLaunch packed{launch.symbol, {1, 1, 1}, launch.workgroup, 0};
     for (size_t axis = 0; axis < launch.grid.size(); ++axis)
       packed.grid.at(axis) = launch.grid[axis].integer(parameters, 0, UINT32_MAX, "a grid's size");

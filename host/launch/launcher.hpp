@@ -38,6 +38,8 @@ public:
   /// Refuses a call that breaks a requirement, and a value that does not fit its place.
   std::vector<PackedLaunch> pack(const Parameters& parameters) const;
   std::vector<std::vector<Expr>> grids() const;
+  /// The different ones that launches have as `when`.
+  std::vector<Expr> conditions() const;
   /// Those of all grids and arguments.
   std::vector<Expr> expressions() const;
 
@@ -57,6 +59,7 @@ private:
   };
   struct Launch {
     std::string symbol;
+    std::optional<Written> when;
     std::vector<Written> grid;
     std::array<uint32_t, 3> workgroup{1, 1, 1};
     Written dynamic_lds;

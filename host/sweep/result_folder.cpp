@@ -3,6 +3,7 @@
 #include "host/io/fingerprint.hpp"
 #include "host/io/output_files.hpp"
 #include "host/io/seal.hpp"
+#include "host/sweep/joined.hpp"
 #include "host/sweep/page.hpp"
 #include "host/sweep/result_files.hpp"
 
@@ -128,10 +129,12 @@ void ResultFolder::check(const Experiment& experiment, Recipes& recipes) const {
   std::vector<std::string> paths{path / table_name, path / lines_name, path / page_name};
   for (const auto& [variant, problem] : open_cases(experiment, recipes))
     paths.push_back(path / winner_file_of(problem));
+  for (const Series& series : series_of(experiment, recipes))
+    paths.push_back(path / winner_file_of(series.whole));
   check_replaceable(paths, Present(path).replacing(recipes, force));
 }
 
-std::vector<std::string> ResultFolder::write(const Results& results, const Recipes& recipes) const {
+std::vector<std::string> ResultFolder::write(const Results& results, Recipes& recipes) const {
   const Present present(path);
   OutputStreams files = copies_of_earlier(results, path, present);
   // The tables must stay plain, so the page and the winners vouch for them.
@@ -145,13 +148,19 @@ std::vector<std::string> ResultFolder::write(const Results& results, const Recip
         write_fingerprinted(stream, std::bind_front(write_page, std::cref(results)));
     stream << seal_line(Comment::Html, page, tables);
   });
+  const auto add_pipeline = [&](const std::string& name, std::string text) {
+    files.emplace_back(path / name, [&tables, text = std::move(text)](std::ostream& stream) {
+      std::string sealed = text;
+      seal(sealed, Comment::Hash, tables);
+      stream << sealed;
+    });
+  };
   for (const Case& problem : results.cases())
     if (!problem.winner_file.empty())
-      files.emplace_back(path / problem.winner_file, [&](std::ostream& stream) {
-        std::string text = results.winner_pipeline(problem);
-        seal(text, Comment::Hash, tables);
-        stream << text;
-      });
+      add_pipeline(problem.winner_file, results.winner_pipeline(problem));
+  for (const Series& series : series_of(results.experiment(), recipes))
+    if (const std::string text = joined_pipeline(series, results, recipes); !text.empty())
+      add_pipeline(winner_file_of(series.whole), text);
   write_streams(files, present.replacing(recipes, force));
   std::vector<std::string> written;
   for (const auto& [file, writer] : files)

@@ -7,7 +7,7 @@
 namespace wavesmith::host::sweep {
 namespace {
 
-constexpr std::string_view winner_heading = "# The winner of a sweep: variant ";
+constexpr std::string_view heading_start = "# The winner of a sweep: variant ";
 constexpr std::string_view before_label = ", for ";
 
 /// "m=16,n=8 gfx942 beta=0.5" gives "m16-n8-gfx942-beta0.5".
@@ -42,11 +42,15 @@ std::string one_line(std::string text) {
   return text;
 }
 
+std::string winner_heading(const std::string& variant, const Case& problem) {
+  return fmt::format("{}{}{}{}.\n", heading_start, variant, before_label, one_line(problem.label));
+}
+
 bool is_winner_file(const std::filesystem::path& file) {
   std::string line;
   std::getline(std::ifstream(file), line);
   const size_t at = line.find(before_label);
-  if (!line.starts_with(winner_heading) || at == std::string::npos || !line.ends_with('.'))
+  if (!line.starts_with(heading_start) || at == std::string::npos || !line.ends_with('.'))
     return false;
   line.pop_back();
   return file_stem(line.substr(at + before_label.size())) == file.stem();
@@ -163,8 +167,8 @@ Record Results::describe(const Row& row, bool with_main_loop) const {
 
 std::string Results::winner_pipeline(const Case& problem) const {
   const Row& winner = *problem.rows[0];
-  return fmt::format("{}{}{}{}.\n{}", winner_heading, winner.id, before_label,
-                     one_line(problem.label), recipes_.pipeline_file(winner.variant));
+  return winner_heading(std::to_string(winner.id), problem) +
+         recipes_.pipeline_file(winner.variant);
 }
 
 } // namespace wavesmith::host::sweep

@@ -58,6 +58,8 @@ private:
 /// Users' text, with nothing left in it that would end a line or steer a terminal.
 std::string one_line(std::string text);
 
+/// The first line of a winner's file.
+std::string winner_heading(const std::string& variant, const Case& problem);
 /// Whether a sweep wrote this file under this name. A user's copy of a winner is not one.
 bool is_winner_file(const std::filesystem::path& file);
 

@@ -144,13 +144,18 @@ class Kernel:
         used = self._check_memory(layout, values)
         self._check_sharing(layout, used)
         self._check_workspace(arguments.get("workspace"), layout, values, used)
-        dispatches = [self._dispatch(launch, values) for launch in self._file.launches]
+        dispatches = {
+            number: self._dispatch(launch, values)
+            for number, launch in enumerate(self._file.launches)
+            if launch.when is None or values[launch.when]
+        }
 
         def launch(device: int) -> None:
             handle = _stream_handle(stream, device)
-            for function, dispatch in zip(self._functions_on(device), dispatches, strict=True):
+            functions = self._functions_on(device)
+            for number, dispatch in dispatches.items():
                 if 0 not in dispatch.grid:
-                    self.driver.launch(function, dispatch, handle)
+                    self.driver.launch(functions[number], dispatch, handle)
 
         self.driver.on_device(layout.device, launch)
 

@@ -13,7 +13,7 @@ from .signature import Signature
 from .spellings import plain_type_name
 
 _PACKED_AS = {"ptr": "q", "i32": "i", "u32": "I", "i64": "q", "f32": "f", "f64": "d"}
-_LAUNCH_KEYS = {"symbol", "workgroup", "grid", "dynamic_lds", "arguments"}
+_LAUNCH_KEYS = {"symbol", "when", "workgroup", "grid", "dynamic_lds", "arguments"}
 #: Where the section headers start, their size and their number. They end the file.
 _ELF_HEADER = struct.Struct("<40xQ10xHH2x")
 _KERNEL_FORMAT = 1
@@ -29,6 +29,7 @@ class Argument(NamedTuple):
 
 class Launch(NamedTuple):
     symbol: str
+    when: int | None  #: a slot
     workgroup: tuple[int, ...]
     grid: tuple[int, ...]  #: slots
     dynamic_lds: int  #: a slot
@@ -164,6 +165,7 @@ class KernelFile:
             end = offset + size
         return Launch(
             get(table, "symbol", str),
+            self._condition(table["when"], "when").slot if "when" in table else None,
             tuple(
                 whole(size, 1, 65535, "a workgroup's size") for size in _axes(table, "workgroup")
             ),

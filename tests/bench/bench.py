@@ -13,6 +13,7 @@ from pathlib import Path
 from aiter import Checkout
 from aiter_rows import print_aiter_rows
 from compile_rows import print_compile_rows
+from dense_rows import print_dense_rows
 from edit_rows import print_edit_rows
 from formula_rows import print_formula_rows
 from kernels import BIN, read_peers
@@ -23,7 +24,8 @@ from silicon_rows import print_silicon_rows
 from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("aiter", "silicon", "loop", "model", "formulas", "compile", "sweep", "edits", "run")
+PARTS = ("aiter", "silicon", "loop", "model", "dense", "formulas", "compile", "sweep", "edits",
+         "run")
 
 
 def measurements(path: str) -> list[Measurement]:
@@ -40,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="just the peers with this in their names")
     parser.add_argument("--set", action="append", default=[], metavar="PASS.OPTION=VALUE",
                         help="try an option on our kernels")
-    parser.add_argument("--seed", type=int, default=1, help="draw other edits to the assembly")
+    parser.add_argument("--seed", type=int, default=1, help="draw other shapes and edits")
     parser.add_argument("--aiter", type=Path, metavar="DIR",
                         help="a checkout of ROCm/aiter; without it, its parts are left out")
     parser.add_argument("--measured", type=measurements, default=[], metavar="PATH",
@@ -79,6 +81,8 @@ def main() -> int:
             print_loop_rows(table, peers)
         if "model" in args.only:
             print_model_rows(table, peers, args.set, Path(scratch))
+        if "dense" in args.only:
+            print_dense_rows(table, args.set, args.seed, Path(scratch))
         if "formulas" in args.only:
             print_formula_rows(table, args.set, Path(scratch))
         if "compile" in args.only:

@@ -19,6 +19,7 @@ COMMANDS = {
     "sanitize": ("h100_checks", "the same under compute-sanitizer's memcheck and racecheck"),
     "module": ("h100_module", "the Python module on PyTorch tensors, against torch.mm"),
     "gemm": ("h100_gemm", "the speed of an f16 GEMM, beside Triton and cuBLAS"),
+    "sizes": ("h100_range", "one kernel for a range of m, beside one for each m and cuBLAS"),
     "rows": ("h100_rows", "the bandwidth of the norms and softmax, beside a copy and PyTorch"),
 }
 

@@ -86,6 +86,9 @@ def others() -> list[Case]:
         *each("epilogues", scaled, "b=3,m=37,n=130,k=72"),
         *each("epilogues", "gemm_bf16_aligned", "m=272,n=144,k=448"),
         *each("epilogues", "gemm_f16", split, tools=("memcheck",)),
+        *each("shared tiles", "gemm_f16",
+              *(f"{size} --for-size {size}"
+                for size in ("m=129,n=520,k=4099", "m=1793,n=2560,k=2048")), tools=()),
         *each("element-wise", "axpby", "i=33,j=1001", "i=512,j=512 --alias Z=X"),
         *each("element-wise", curves, "i=9001"),
         *each("element-wise", turned, "i=131,j=259", "i=512,j=512"),

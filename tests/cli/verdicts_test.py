@@ -3,17 +3,11 @@
 import json
 import re
 import shlex
-import struct
 
-from workplace import GEMM, Workplace
+from workplace import npy, GEMM, Workplace
 
 SIZE = ("--size", "m=150,n=70,k=300")
 FUNCTION = 'name = "f"\ncompute = "Y[i] = {}"\ntypes = {{ X = "f32", Y = "f32" }}\n'
-
-
-def npy(shape, values):
-    header = str({"descr": "<f4", "fortran_order": False, "shape": shape}).ljust(117) + "\n"
-    return b"\x93NUMPY\1\0\x76\0" + header.encode() + struct.pack(f"<{len(values)}f", *values)
 
 
 class Edited(Workplace):

@@ -1,6 +1,7 @@
 """What the command-line suites in Python share. CMakeLists.txt sets WAVESMITH."""
 
 import os
+import struct
 import subprocess
 import tempfile
 import unittest
@@ -28,6 +29,11 @@ target = "gfx942"
 [vary]
 "ChooseTiling.tile" = [[4, 64], [8, 64]]
 """
+
+
+def npy(shape: tuple[int, ...], values: list[float]) -> bytes:
+    header = str({"descr": "<f4", "fortran_order": False, "shape": shape}).ljust(117) + "\n"
+    return b"\x93NUMPY\1\0\x76\0" + header.encode() + struct.pack(f"<{len(values)}f", *values)
 
 
 class Workplace(unittest.TestCase):

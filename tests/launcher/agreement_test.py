@@ -35,6 +35,7 @@ class Agreement(Suite):
             self.compile("batched", batched),
             self.compile("scaled", "gemm_mxfp4", "--target", "gfx950"),
             self.compile("stream", "axpby"),
+            self.compile("range", "gemm_f16", "--for-size", "m=1..4096,n=1024,k=4096"),
             self.compile("packed", packed, "--target", "gfx950"),
         ]
         self.assertRegex(kernels[2].read_text(), "bit_width", "no fast division is tried")

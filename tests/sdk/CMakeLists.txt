@@ -1,4 +1,4 @@
 if(BUILD_TESTING)
-  wavesmith_add_test(sdk_test edit_test.cpp find_test.cpp layout_test.cpp)
+  wavesmith_add_test(sdk_test edit_test.cpp find_test.cpp layout_test.cpp pressure_test.cpp)
   add_dependencies(sdk_test AddPrefetch)
 endif()

@@ -186,6 +186,21 @@ class Winners(Suite):
         self.assertEqual(report["code_sha256"], winner["code_sha256"])
         return winner
 
+    def test_winners_of_several_sizes_are_joined_into_one_kernel(self) -> None:
+        rows = self.rows_of(
+            """kernel = "gemm.toml"
+            sizes = [{ m = 4096, n = 1024, k = 256 }, { m = 32, n = 1024, k = 256 }]
+            vary = { "ChooseTiling.tile" = [[32, 32, 64], [128, 128, 64]] }"""
+        )
+        winners = [row for row in rows if row["winner"]]
+        self.assertNotEqual(*column(winners, "code_sha256"))
+        joined = ("gemm.toml", "--pipeline", "out/winners/all-sizes-gfx942.toml")
+        self.wavesmith("run", *joined)
+        for winner in winners:
+            timed = self.wavesmith("run", *joined, "--model", "--json", "--size",
+                                   winner["case"].split()[0])
+            self.assertAlmostEqual(timed.json["model"]["seconds"] / winner["seconds"], 1, places=2)
+
     def test_options_skips_and_plugins(self) -> None:
         self.write("probe.toml", 'extends = "default"\npass = [{name="Probe", after="Simplify"}]')
         self.check_winner(

@@ -1,2 +1,2 @@
 wavesmith_add_plugin(ChooseTiling
-                     SOURCES ChooseTiling.cpp choice.cpp matrix.cpp search.cpp reducing.cpp streaming.cpp)
+                     SOURCES ChooseTiling.cpp choice.cpp matrix.cpp range.cpp search.cpp reducing.cpp streaming.cpp)

@@ -1,6 +1,6 @@
 // Decides how much of the output each workgroup and each wave computes, and with what instruction.
 // It only records the choice: `tile` and `waves` on dimensions, `instruction` on the contraction.
-#include "choice.hpp"
+#include "range.hpp"
 
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
@@ -36,17 +36,38 @@ bool is_user_choice(Op kernel) {
   return given != 0 && given != 3 && !kernel.descendants("Reduce").empty();
 }
 
-void choose_tiling(Graph graph) {
+tiling::Wishes wishes_for(Op kernel) {
   constexpr int64_t most_halvings = 16;
+  const Graph graph(kernel.context());
   const int64_t shrink = option_within(graph, "ChooseTiling.shrink", 0, most_halvings);
+  if (!is_user_choice(kernel))
+    return {.shrink = shrink};
+  const size_t sides = kernel.descendants("TensorContraction").empty() ? 2 : 3;
+  return {tiling::sizes_option(graph, "tile", sides), tiling::sizes_option(graph, "waves", 2),
+          shrink};
+}
+
+void plan_variants(Graph graph) {
+  std::map<Op, std::shared_ptr<SumEstimate>> estimates;
+  tiling::plan_variants(graph, [&] {
+    std::vector<tiling::Tuned> all;
+    for (const Op kernel : graph.ops("Kernel"))
+      if (const std::vector<Op> products = kernel.descendants("TensorContraction");
+          !products.empty())
+        if (auto tuned =
+                tiling::try_contraction(kernel, products[0], wishes_for(kernel), estimates[kernel]))
+          all.push_back(*std::move(tuned));
+    return all;
+  });
+}
+
+void choose_tiling(Graph graph) {
+  if (graph.root().get("for_range"))
+    plan_variants(graph);
   for (const Op kernel : graph.ops("Kernel")) {
     const std::vector<Op> contractions = kernel.descendants("TensorContraction");
     const std::vector<Op> stores = kernel.descendants("StoreTiled");
-    const size_t sides = contractions.empty() ? 2 : 3;
-    const tiling::Wishes wishes =
-        is_user_choice(kernel) ? tiling::Wishes{tiling::sizes_option(graph, "tile", sides),
-                                                tiling::sizes_option(graph, "waves", 2), shrink}
-                               : tiling::Wishes{.shrink = shrink};
+    const tiling::Wishes wishes = wishes_for(kernel);
     if (!contractions.empty())
       tiling::tile_contraction(kernel, contractions[0], wishes);
     else if (!kernel.descendants("Reduce").empty())

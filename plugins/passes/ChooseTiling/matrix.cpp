@@ -1,5 +1,6 @@
 // The tiling of a kernel with matrix products, and their instruction. Several products share a
 // loop, and take the registers of one product with that many times the columns.
+#include "range.hpp"
 #include "search.hpp"
 
 #include <fmt/format.h>
@@ -48,6 +49,23 @@ void give_each_tile_a_share(Op reduce) {
       axis.set("size", within(tiles, 0, INT32_MAX));
 }
 
+/// While this lives, an `--invariant` size counts as given. The rows and columns of a tile do not
+/// change the order of its sums, unless its kernel goes on to reduce them.
+class Revealed {
+public:
+  explicit Revealed(Op kernel) : root_(kernel.parent()), size_(root_.get("invariant")) {
+    if (size_ && kernel.descendants("Reduce").empty())
+      root_.unset("invariant");
+  }
+  Revealed(const Revealed&) = delete;
+  Revealed& operator=(const Revealed&) = delete;
+  ~Revealed() { root_.set("invariant", size_); }
+
+private:
+  Op root_;
+  Value size_;
+};
+
 class Chooser {
 public:
   Chooser(Op kernel, Op contraction, const Wishes& wishes)
@@ -61,17 +79,36 @@ public:
         loads_.push_back(op);
   }
 
+  /// Changes nothing in the graph. `estimate` is kept from one call to the next.
+  std::optional<Tuned> try_out(std::shared_ptr<SumEstimate>& estimate) {
+    const MatrixInstruction instruction = choose_instruction();
+    const Revealed revealed(kernel_);
+    if (!estimate)
+      estimate = std::make_shared<SumEstimate>(contraction_, instruction);
+    estimate->read_sizes();
+    choose(instruction, *estimate);
+    if (!estimate->is_possible() || !divides_tile(instruction))
+      return std::nullopt;
+    const SumEstimate::Tile tile{tile_[0], tile_[1], tile_[2]};
+    const SumEstimate::Waves waves{waves_[0], waves_[1]};
+    const int64_t splits = estimate->best_plan(tile, waves, may_split()).splits;
+    const int64_t room = estimate->room_for(tile, splits);
+    return Tuned{
+        fmt::format("{} {} {} {};", show(tile_), show(waves_), splits, splits > 1 ? room : 0),
+        [=, kernel = kernel_] {
+          const Revealed again(kernel);
+          estimate->read_sizes();
+          return estimate->cycles_of(tile, waves, splits, room);
+        }};
+  }
+
   void run() {
     const MatrixInstruction instruction = choose_instruction();
     const Coord depth = depth_axis(contraction_);
-    const SumEstimate estimate(contraction_, instruction);
-    if (tile_.empty())
-      tile_ = shrunk(default_tile(instruction, estimate), unit_of(instruction));
-    if (waves_.empty())
-      waves_ = estimate.is_possible() && divides_tile(instruction)
-                   ? search(instruction, estimate)
-                         .fastest_waves(tile_, default_waves(tile_, edge_of(instruction)))
-                   : default_waves(tile_, edge_of(instruction));
+    const Revealed revealed(kernel_);
+    choose(instruction, SumEstimate(contraction_, instruction));
+    for (const std::string& remark : remarks_)
+      graph_.remark("{}", remark);
     if (!divides_tile(instruction))
       refuse("ChooseTiling.tile = {} must be a multiple of {}, which is what waves = {} cover with "
              "one {} each",
@@ -92,6 +129,22 @@ public:
   }
 
 private:
+  void choose(const MatrixInstruction& instruction, const SumEstimate& estimate) {
+    if (tile_.empty())
+      tile_ = shrunk(default_tile(instruction, estimate), unit_of(instruction));
+    if (!waves_.empty())
+      return;
+    const Sizes usual = default_waves(tile_, edge_of(instruction));
+    waves_ = estimate.is_possible() && divides_tile(instruction)
+                 ? search(instruction, estimate).fastest_waves(tile_, usual)
+                 : usual;
+  }
+
+  bool may_split() const {
+    return graph_.option("split").boolean() && !is_invariant_ &&
+           kernel_.descendants("Reduce").empty();
+  }
+
   /// Whether the instruction would read a subnormal f16 as zero, without the kernel's leave.
   bool loses_subnormals(const MatrixInstruction& instruction) const {
     const auto has_any = [](const Operand& operand) { return is_float(operand.tile.type()); };
@@ -236,14 +289,15 @@ private:
     return 4 * tiles < 3 * units ? "over a quarter of the compute units would get no tile" : "";
   }
 
-  Sizes default_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
+  Sizes default_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) {
     Sizes large = large_tile(instruction);
     std::string_view obstacle = obstacle_to_large(instruction);
     const bool estimates = waves_.empty() && estimate.is_possible();
     if (obstacle.empty() && !estimates)
       obstacle = waste_of_large();
     if (!obstacle.empty())
-      graph_.remark("the large tile of {} x {} is not used: {}", large[0], large[1], obstacle);
+      remarks_.push_back(
+          fmt::format("the large tile of {} x {} is not used: {}", large[0], large[1], obstacle));
     Sizes tile = obstacle.empty() ? large : modest_tile(instruction, estimate);
     if (estimates) {
       const auto fits = [&](const Sizes& rival) {
@@ -306,7 +360,7 @@ private:
          side = 1 - side)
       tile[side] /= 2;
 
-    tile.push_back(depth_of(is_thin ? 2 : 1, instruction));
+    tile.push_back(depth_of(is_thin && !is_invariant_ ? 2 : 1, instruction));
     while (tile[2] % (2 * unit[2]) == 0 &&
            estimate.step_bytes({tile[0], tile[1], tile[2]}) > modest_step_bytes())
       tile[2] /= 2;
@@ -315,7 +369,7 @@ private:
 
   Search search(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
     Sizes depths;
-    for (const int64_t lines : {1, 2, 4})
+    for (const int64_t lines : is_invariant_ ? Sizes{1} : Sizes{1, 2, 4})
       add_once(depths, depth_of(lines, instruction));
     return {.target = target_,
             .estimate = estimate,
@@ -324,8 +378,7 @@ private:
             .sizes = {expected_size(operands_.rows.axis), expected_size(operands_.columns.axis),
                       expected_size(depth_axis(contraction_))},
             .depths = depths,
-            .may_split = graph_.option("split").boolean() && !is_batch_invariant(graph_) &&
-                         kernel_.descendants("Reduce").empty()};
+            .may_split = may_split()};
   }
 
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
@@ -352,12 +405,19 @@ private:
   int64_t shrink_;
   Sizes tile_;
   Sizes waves_;
+  bool is_invariant_ = has_invariant(graph_);
+  std::vector<std::string> remarks_;
 };
 
 } // namespace
 
 void tile_contraction(Op kernel, Op contraction, const Wishes& wishes) {
   Chooser(kernel, contraction, wishes).run();
+}
+
+std::optional<Tuned> try_contraction(Op kernel, Op contraction, const Wishes& wishes,
+                                     std::shared_ptr<SumEstimate>& estimate) {
+  return Chooser(kernel, contraction, wishes).try_out(estimate);
 }
 
 } // namespace wavesmith::tiling

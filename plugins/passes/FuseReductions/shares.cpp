@@ -86,6 +86,8 @@ Expr most_tiles(const Axes& axes, Op contraction) {
 
 bool wants_shares(const Values& values, Op reduce, bool is_reread) {
   const Work work(values, reduce);
+  if (has_invariant(work.graph)) // the number of shares follows the number of results
+    return false;
   const std::optional<int64_t> workgroups = expected_value(work.workgroups);
   const std::optional<int64_t> terms = expected_value(work.terms);
   if ((workgroups && *workgroups * (is_reread ? 4 : 2) >= work.units) ||

@@ -51,15 +51,15 @@ int64_t count_splits(Graph graph, Op contraction) {
     graph.remark("the sum is not split: {}", reason);
     return 1;
   };
-  if (given > 1 && is_batch_invariant(graph))
+  if (given > 1 && has_invariant(graph))
     refuse("SplitK.splits = {} would make a row's bits depend on the others, which "
-           "--batch-invariant forbids",
+           "--invariant forbids",
            given);
   if (!enclosing(contraction, "Kernel").descendants("Reduce").empty())
     return unsplit("its kernel goes on to reduce its results");
   if (given != 0)
     return given == 1 ? unsplit("SplitK.splits is 1") : given;
-  if (is_batch_invariant(graph))
+  if (has_invariant(graph))
     return unsplit("a row's bits may not depend on the others");
   const int64_t tiles = expected_tiles(axes_of(contraction.connection("accumulator")));
   const int64_t steps = expected_tiles(summed_axes(contraction));

@@ -15,6 +15,9 @@ constexpr int64_t most_at_once = 20; // of the vectors that a lane loads
 
 Expr bounded(Expr count) { return within(count, 0, UINT32_MAX); }
 
+/// Rows past the output's end are neither stored nor loaded.
+Expr is_inside(Coord axis) { return less(axis, axis.size()); }
+
 int64_t tile_of(Coord axis) { return axis.get("tile").integer_or(1); }
 
 Axes output_axes(Op kernel) {
@@ -156,8 +159,9 @@ private:
     const auto [row, column] = within_tile(sum);
     const Op assign = add_assign(region, copy, sum);
     const Op store =
-        add_access(region, "StoreTiled", copy, array, {share[0], row, share[1], column});
-    for (const size_t axis : {0, 2, 3})
+        add_access(region, "StoreTiled", copy, array, {share[0], row, share[1], column})
+            .set("valid", is_inside(sides_[0]));
+    for (const size_t axis : {0, 1, 2, 3})
       set_inside(store, axis);
     insert_after(loop, only_if_shared({assign, store}));
   }
@@ -196,7 +200,8 @@ private:
     for (size_t i = 0; i < sums.size(); ++i) {
       const auto [row, column] = within_tile(sums[i]);
       add_up(sums[i], arrays_[i],
-             {place, pieces[0] * piece[0] + row, pieces[1] * piece[1] + column}, anchor);
+             {place, pieces[0] * piece[0] + row, pieces[1] * piece[1] + column}, own.at(sides_[0]),
+             anchor);
     }
     purge(anchor);
     load_first(kernel);
@@ -207,7 +212,7 @@ private:
 
   /// Many parts are loaded at once, since the time goes to waiting for them. Past the last, a load
   /// gives zeros.
-  void add_up(Coord sum, Coord array, const std::vector<Expr>& place, Op anchor) const {
+  void add_up(Coord sum, Coord array, const std::vector<Expr>& place, Coord rows, Op anchor) const {
     const int64_t groups = ceil_div(sharing_.splits, most_at_once);
     const int64_t at_once = ceil_div(sharing_.splits, groups);
     const Coord group = graph_.add_dimension("parts", ceil_div(parts_, at_once), "ForLoop");
@@ -218,8 +223,8 @@ private:
       const Expr part = groups > 1 ? group * at_once + i : graph_.integer(i);
       ops.push_back(add_access(anchor.region(), "LoadTiled", partial, array,
                                {place[0], place[1], part, place[2]})
-                        .set("valid", less(part, parts_)));
-      for (const size_t axis : {0, 2, 3})
+                        .set("valid", less(part, parts_) & is_inside(rows)));
+      for (const size_t axis : {0, 1, 2, 3})
         set_inside(ops.back(), axis);
       total = total + partial;
     }

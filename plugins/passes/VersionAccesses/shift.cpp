@@ -1,6 +1,7 @@
 #include "shift.hpp"
 
 #include <wavesmith/draft/contraction.hpp>
+#include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/loops.hpp>
 
 namespace wavesmith::versions {
@@ -37,7 +38,9 @@ void shift_last_vectors(Op loop) {
   const Coord inner = summed_axes(loop.descendants("Multiply").front()).front();
   const std::vector<Op> loads = loop.descendants("LoadTiled");
   const int64_t vector = std::gcd(wanted_vector(loads, inner, 2), inner.static_size());
-  if (depth.size().is_multiple_of(vector))
+  // Tiles at the edge of another axis may do without, and so add in another order.
+  const bool is_everywhere = std::ranges::count(loads, inner, contiguous_axis) == std::ssize(loads);
+  if (depth.size().is_multiple_of(vector) || (has_invariant(graph) && !is_everywhere))
     return;
   leave_to_tail(
       loop, select(less_equal(vector, depth.size()), loop.resolve("end"), loop.resolve("begin")));

@@ -31,6 +31,16 @@ public:
     line("if ({})\n    return \"{}\";", condition,
          escaped(fmt::format(message, std::forward<Args>(args)...)));
   }
+  /// What `body` adds runs only if the condition holds, and its locals end with it.
+  template <class Body> auto only_if(wavesmith::Expr condition, const Body& body) {
+    const std::string holds = value(condition);
+    line("if ({}) {{", holds);
+    const std::map<uint64_t, std::string> outer = locals_;
+    const auto result = body();
+    locals_ = outer;
+    line("}}");
+    return result;
+  }
   const std::string& text() const { return text_; }
 
 private:

@@ -222,7 +222,9 @@ std::string write_header(Graph graph, const std::vector<Value>& launches, std::s
   check_promises(prepare, graph, signature, names);
   int64_t room = 8;
   for (size_t i = 0; i < launches.size(); ++i) {
-    const int64_t bytes = plan_launch(prepare, launches[i], i);
+    const auto plan = [&] { return plan_launch(prepare, launches[i], i); };
+    const Value when = launches[i]["when"];
+    const int64_t bytes = when ? prepare.only_if(follow_edges(when.expr()), plan) : plan();
     room = std::max(room, (bytes + 7) / 8 * 8);
     parts["KERNELS"] += fmt::format("  {{\"{}\", {{{}}}, {}}},\n", launches[i]["symbol"].string(),
                                     fmt::join(launches[i]["workgroup"].integers(), ", "), bytes);

@@ -67,17 +67,24 @@ inline Fields launch_of(Op kernel, const std::string& symbol, int64_t dynamic_ld
   for (const Expr size : kernel.get("grid").exprs())
     grid.push_back(kernel.resolve(size));
   grid.resize(3, graph.integer(1));
+  // Launchers then skip it without working out its arguments.
+  const bool is_optional = grid[0].opcode() == WS_SELECT && grid[0].operand(2).is(0);
+  const Expr when = is_optional ? grid[0].operand(0) : Expr();
+  grid[0] = is_optional ? grid[0].operand(1) : grid[0];
   std::vector<Fields> arguments;
   for (const PassedArgument& argument : lay_out_arguments(kernel))
     arguments.push_back({{"offset", argument.offset},
                          {"type", argument.type},
                          {"value", kernel.resolve(argument.coordinate.get("value").expr())}});
   const int64_t lanes = kernel.get("waves").integer() * Target(graph).wave_size();
-  return {{"symbol", symbol},
-          {"workgroup", std::vector<int64_t>{lanes, 1, 1}},
-          {"grid", grid},
-          {"dynamic_lds", dynamic_lds},
-          {"arguments", arguments}};
+  Fields launch{{"symbol", symbol},
+                {"workgroup", std::vector<int64_t>{lanes, 1, 1}},
+                {"grid", grid},
+                {"dynamic_lds", dynamic_lds},
+                {"arguments", arguments}};
+  if (when)
+    launch.emplace_back("when", when);
+  return launch;
 }
 
 } // namespace wavesmith

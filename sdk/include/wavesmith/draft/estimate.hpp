@@ -6,6 +6,8 @@
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/tiling.hpp>
 
+#include <utility>
+
 namespace wavesmith {
 
 class SumEstimate {
@@ -24,22 +26,33 @@ public:
 
   SumEstimate(Op contraction, const MatrixInstruction& instruction)
       : graph_(contraction.context()), target_(graph_), machine_(target_),
-        instruction_(instruction), products_(real(std::ssize(contractions_beside(contraction)))) {
+        instruction_(instruction), products_(real(std::ssize(contractions_beside(contraction)))),
+        outputs_(axes_of(contraction.connection("accumulator"))),
+        summed_(summed_axes(contraction)) {
     const auto [rows, columns] = rows_and_columns(contraction);
-    const Axes axes{rows, columns, depth_axis(contraction)};
-    const Axes outputs = axes_of(contraction.connection("accumulator"));
-    const Axes summed = summed_axes(contraction);
-    sizes_ = {size_of(rows, long_side), size_of(columns, long_side), size_of(axes[2], usual_depth)};
-    batches_ = elements_of(without(outputs, axes));
-    passes_ = elements_of(without(summed, axes));
-    knows_all_ = std::ranges::all_of(joined(outputs, summed),
-                                     [](Coord axis) { return expected_size(axis).has_value(); });
+    axes_ = {rows, columns, depth_axis(contraction)};
     const std::vector<Op> step = with_descendants(step_of(contraction));
     for (const Op op : enclosing(contraction, "Kernel").descendants())
       if (op.is("LoadTiled") && is_in(step, op))
-        add_operand(op, axes);
+        add_operand(op);
       else if (is_global_access(op) && is_in(axes_of(op.connection("tile")), columns))
-        add_result(op, rows);
+        add_result(op);
+    read_sizes();
+  }
+
+  /// For when the header's `for_size` has changed.
+  void read_sizes() {
+    if (std::exchange(sizes_read_, graph_.root().get("for_size")) == sizes_read_ && sizes_[0] != 0)
+      return;
+    sizes_ = {size_of(axes_[0], long_side), size_of(axes_[1], long_side),
+              size_of(axes_[2], usual_depth)};
+    batches_ = elements_of(without(outputs_, axes_));
+    passes_ = elements_of(without(summed_, axes_));
+    knows_all_ = std::ranges::all_of(joined(outputs_, summed_),
+                                     [](Coord axis) { return expected_size(axis).has_value(); });
+    input_bytes_ = 0;
+    for (const Source& source : sources_)
+      input_bytes_ += elements_in(source) * source.bits / 8;
   }
 
   /// Whether there are sizes to go by, and the machine's speeds are known.
@@ -79,6 +92,19 @@ public:
     return best;
   }
 
+  /// The partial tiles that a kernel with this many splits has room for.
+  int64_t room_for(const Tile& tile, int64_t splits) const {
+    const double rest = std::fmod(tiles_of(tile), machine_.units);
+    return static_cast<int64_t>(std::max(machine_.units, rest * real(splits)));
+  }
+
+  /// Of a kernel that was planned for other sizes.
+  double cycles_of(const Tile& tile, const Waves& waves, int64_t splits, int64_t room) const {
+    const double rest = std::fmod(tiles_of(tile), machine_.units);
+    return time(tile, waves,
+                rest == 0 ? 1 : std::clamp(std::floor(real(room) / rest), 1.0, real(splits)));
+  }
+
 private:
   // What a size that is not given counts as. No tile fits the device better than another then.
   static constexpr double long_side = 1 << 16;
@@ -89,6 +115,7 @@ private:
   struct Source {
     std::array<bool, 3> has; ///< rows, columns and depth
     int bits;
+    Op load;
 
     int64_t bytes_in(const Tile& tile) const {
       return (has[0] ? tile[0] : 1) * (has[1] ? tile[1] : 1) * (has[2] ? tile[2] : 1) * bits / 8;
@@ -117,24 +144,29 @@ private:
     return count;
   }
 
-  void add_operand(Op load, const Axes& axes) {
+  void add_operand(Op load) {
     const Coord tile = load.connection("tile");
     if (instruction_.scales && tile.type() == instruction_.scales->a.type())
       return; // they hardly count
-    Source source{.bits = bit_size(tile.type())};
-    double touched = elements_of(without(axes_of(tile), axes));
-    for (size_t i = 0; i < axes.size(); ++i)
-      touched *= (source.has.at(i) = is_in(axes_of(tile), axes[i])) ? sizes_.at(i) : 1;
-    double held = 1;
-    for (const Expr size : load.connection("tensor").get("sizes").exprs())
-      held *= real(expected_value(size).value_or(INT32_MAX));
-    input_bytes_ += std::max(std::min(touched, held), 1.0) * source.bits / 8;
-    sources_.push_back(source);
+    const auto has = [own = axes_of(tile)](Coord axis) { return is_in(own, axis); };
+    sources_.push_back(
+        {{has(axes_[0]), has(axes_[1]), has(axes_[2])}, bit_size(tile.type()), load});
   }
 
-  void add_result(Op access, Coord rows) {
+  /// A tile may read an element often.
+  double elements_in(const Source& source) const {
+    double touched = elements_of(without(axes_of(source.load.connection("tile")), axes_));
+    for (size_t i = 0; i < axes_.size(); ++i)
+      touched *= source.has.at(i) ? sizes_.at(i) : 1;
+    double held = 1;
+    for (const Expr size : source.load.connection("tensor").get("sizes").exprs())
+      held *= real(expected_value(size).value_or(INT32_MAX));
+    return std::max(std::min(touched, held), 1.0);
+  }
+
+  void add_result(Op access) {
     const Coord tile = access.connection("tile");
-    if (!is_in(axes_of(tile), rows))
+    if (!is_in(axes_of(tile), axes_[0]))
       has_vectors_ = true;
     else if (seen_.insert(access.connection("tensor")).second)
       result_bits_.push_back(bit_size(tile.type()));
@@ -307,6 +339,10 @@ private:
   cycle_count::Machine machine_;
   MatrixInstruction instruction_;
   double products_; ///< that share the loop
+  Axes outputs_;
+  Axes summed_;
+  Axes axes_; ///< rows, columns and depth
+  Value sizes_read_;
   int64_t wave_size_ = target_.wave_size();
   int64_t widest_ = target_["global"]["max_access_bytes"].integer();
   bool has_direct_loads_ = is_in(target_["global"]["direct_to_lds_bytes"].integers(), widest_);
@@ -328,9 +364,9 @@ private:
   }
 
   std::array<double, 3> sizes_{};
-  double batches_;
-  double passes_; ///< along the depth, for the other summed axes
-  bool knows_all_;
+  double batches_ = 1;
+  double passes_ = 1; ///< along the depth, for the other summed axes
+  bool knows_all_ = false;
   std::vector<Source> sources_;
   double input_bytes_ = 0;
   std::vector<int> result_bits_; ///< of the tensors that the epilogue moves whole tiles of

@@ -7,6 +7,15 @@
 
 namespace wavesmith {
 
+/// Whether `--invariant` names a size that the order of no sum may depend on.
+inline bool has_invariant(Graph graph) { return bool(graph.root().get("invariant")); }
+
+/// That size counts as open until the sums have their order.
+inline bool is_withheld(Graph graph, std::string_view size) {
+  return has_invariant(graph) && graph.root().get("invariant").string() == size &&
+         !graph.has_property("tiling_chosen");
+}
+
 /// Nothing if `--for-size` leaves the expression open. Tensors are expected to be dense and
 /// aligned.
 inline std::optional<int64_t> expected_value(Expr expr) {
@@ -30,17 +39,13 @@ inline std::optional<int64_t> expected_value(Expr expr) {
   }
   Substitution sizes;
   for (const auto& [name, size] : graph.root().get("for_size").entries())
-    if (const Coord parameter = graph.find(std::string(name)))
+    if (const Coord parameter = graph.find(std::string(name));
+        parameter && size.kind() != WS_VALUE_STRING && !is_withheld(graph, name))
       sizes.emplace_back(parameter, size.expr());
   return (sizes.empty() ? expr : substitute(expr, sizes)).constant();
 }
 
 inline std::optional<int64_t> expected_size(Coord axis) { return expected_value(axis.size()); }
-
-/// Whether the order of a sum's terms must be the same however many other results a call has.
-inline bool is_batch_invariant(Graph graph) {
-  return graph.root().get("batch_invariant").boolean_or(false);
-}
 
 /// Of a loop whose bounds may differ between workgroups: the first workgroup's.
 inline std::optional<int64_t> expected_steps(Op loop) {
