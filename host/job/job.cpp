@@ -121,7 +121,7 @@ void Job::set_header() {
         flag_or("--invariant", flags_.invariant, pipeline_.invariant.value_or(core::Setting()));
     const formula::Signature signature = session_.signature();
     if (find_named(signature.indices, size.string()) == nullptr)
-      size.refuse("unknown index '{}'{}", size.text,
+      size.refuse("the formula has no index '{}'{}", size.text,
                   suggest(size.text, names_of(signature.indices)));
     root.set("invariant", signature.extent_of({size.text}).name);
   }
@@ -284,7 +284,8 @@ void Job::add_to_report(const Job& part) {
     if (const auto record = std::ranges::find(report_.steps, own.label, &StepRecord::label);
         record != report_.steps.end()) {
       record->changed |= own.changed;
-      record->remarks.insert(record->remarks.end(), own.remarks.begin(), own.remarks.end());
+      for (const std::string& remark : own.remarks)
+        add_once(record->remarks, remark);
       record->seconds += own.seconds;
       record->verify_seconds += own.verify_seconds;
     }
@@ -299,10 +300,15 @@ void Job::join_variants() {
   struct Part {
     std::unique_ptr<Job> job;
     std::string when;
+    void take_on(const Variant& other) { when = fmt::format("({}) || ({})", when, other.when); }
   };
   const std::vector<Variant> variants = plan_variants();
   std::vector<Part> parts;
   for (const Variant& variant : variants) {
+    if (range_ && parts.size() == most_variants_of_range) {
+      parts.back().take_on(variant);
+      continue;
+    }
     std::unique_ptr<Job> job = part(variant.flags);
     job->run_steps(0, is_emitter);
     add_to_report(*job);
@@ -312,7 +318,7 @@ void Job::join_variants() {
     if (twin == parts.end())
       parts.push_back({std::move(job), variant.when});
     else
-      twin->when = fmt::format("({}) || ({})", twin->when, variant.when);
+      twin->take_on(variant);
   }
   for (const auto& [job, when] : parts)
     join_graph(session_.graph(), job->session_.graph(), parts.size() == 1 ? "true" : when);

@@ -70,7 +70,7 @@ std::optional<SizeRange> range_in(const std::vector<std::string>& for_sizes,
 }
 
 std::vector<Variant> variants_of(const SizeRange& range, Value plan, const Flags& flags) {
-  constexpr int64_t spread = 16;
+  constexpr int64_t spread = 2;
   std::vector<Variant> variants;
   for (const Value entry : plan.items())
     variants.push_back(at_size(range, entry["size"].integer(), entry["when"].expr().text(), flags));

@@ -23,13 +23,15 @@ std::optional<SizeRange> range_in(const std::vector<std::string>& for_sizes,
                                   const formula::Signature& signature);
 
 inline constexpr size_t most_variants = 64;
+inline constexpr size_t most_variants_of_range = 8;
 
 struct Variant {
   Flags flags;
   std::string when; ///< no two hold at once, and one always does
 };
 
-/// `plan` is what a pass left in the header's `variants`. Without one, they lie far apart.
+/// `plan` is what a pass left in the header's `variants`. Without one, each serves half the
+/// sizes of the one before.
 std::vector<Variant> variants_of(const SizeRange& range, Value plan, const Flags& flags);
 /// Those of a pipeline file's [[variant]] tables. The first whose `when` holds is taken.
 std::vector<Variant> variants_of(const core::Pipeline& pipeline, const Flags& flags,

@@ -82,10 +82,10 @@ class Ranges(Variants):
             ("from its least size to its most", "m=9..1"),
             ("only one size can have a range", "m=1..9,n=1..9"),
             ("'x' is not a whole number", "m=1..x"),
-            ("unknown index 'q'", "q=1..9"),
+            ("no index 'q'", "q=1..9"),
         ]:
             self.refused(cause, "compile", "p.toml", "-o", "out", "--for-size", sizes)
-        self.refused("unknown index 'q'", "compile", "p.toml", "-o", "out", "--invariant", "q")
+        self.refused("no index 'q'", "compile", "p.toml", "-o", "out", "--invariant", "q")
         split = ("--invariant", "m", "--set", "SplitK.splits=2")
         self.refused("--invariant forbids", "compile", "p.toml", "-o", "out", *split)
 
@@ -126,10 +126,10 @@ class Invariance(Variants):
         k, draw = sizes["k"], random.Random(1)
         text = ",".join(f"{name}={size}" for name, size in sizes.items())
         self.launches(self.write("f.toml", kernel), "--for-size", f"m=1..8192,{text}", *flags)
-        row = [draw.gauss(0, 1) for _ in range(k)]
+        row = struct.pack(f"<{k}f", *(draw.gauss(0, 1) for _ in range(k)))
         found = set()
-        for m in (1, 20, 130):
-            (self.folder / "a.npy").write_bytes(npy((m, k), row * m))
+        for m in (1, 20, 520):
+            (self.folder / "a.npy").write_bytes(npy((m, k), []) + row * m)
             files = ("--input", "A=a.npy", "--output", "D=d.npy", "--force")
             fill = ("--fill", "B=0.3") if "n" in sizes else ()
             self.output("run", "out/f.toml", "--size", f"m={m},{text}", *files, *fill)

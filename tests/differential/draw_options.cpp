@@ -62,6 +62,8 @@ void tune(Random& random, const Kernel& kernel, Options& options) {
     options.settings.emplace("SplitK", fmt::format("splits={}", random.pick({2, 2, 3, 4, 7, 16})));
   if (random.percent(25))
     options.settings.emplace("AddLDS", "direct=true");
+  if (random.percent(20))
+    options.settings.emplace("KeepWorkgroups", fmt::format("workgroups={}", random.between(1, 3)));
   // The tiles here are too small for these two to apply by themselves.
   if (random.percent(70))
     options.settings.emplace("AddPingPong", "min_cycles=0");
