@@ -1,5 +1,6 @@
 // Stages the operands of matrix instructions through LDS: the workgroup loads each step's tile
 // once, in wide coalesced accesses, and every wave reads its part from there.
+#include <wavesmith/draft/contraction.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/vectors.hpp>
@@ -222,6 +223,26 @@ void require_room_for_two(Op loop) {
            bytes, target.name(), target["lds"]["bytes"].integer());
 }
 
+/// With room for just two slots, direct loads keep up only if a step's last slice of multiplies can
+/// be put off to cover them. Otherwise waves that take turns do better, unless the user chose the
+/// tile.
+bool is_better_in_turns(Op loop, const std::vector<Op>& loads) {
+  const Op multiply = loop.descendants("Multiply").at(0);
+  const Coord depth = summed_axes(multiply).front();
+  int64_t bytes = 0;
+  int turned = 0;
+  for (const Op load : loads) {
+    const Coord tile = load.connection("tile");
+    bytes += bytes_of(tile.type(), element_count(axes_of(tile)));
+    turned += int{axes_in_memory_order(load).front() == depth};
+  }
+  // Reads that transpose take more registers.
+  const bool can_defer =
+      turned < 2 && multiply.parent() != loop && !multiply.parent().resolve("end").is(1);
+  return enclosing(loop, "Kernel").get("provisional").boolean_or(false) && suits_turns(loop) &&
+         !can_defer && 3 * bytes > Target(Graph(loop.context()))["lds"]["bytes"].integer();
+}
+
 /// Returns why an operand's load cannot be staged, or nothing.
 std::string_view obstacle_to_staging(Op load) {
   if (axes_of(load.connection("tile")).size() != 2)
@@ -254,6 +275,7 @@ void add_lds(Graph graph) {
     const auto suits = [&](Op load) { return Staging(load, loop).suits_direct_loads(); };
     const bool direct = graph.option("direct").boolean() && !is_seldom(loop) &&
                         std::ranges::all_of(loads_by_loop.at(loop), suits) &&
+                        !is_better_in_turns(loop, loads_by_loop.at(loop)) &&
                         guard_direct_loads(graph, loop, loads_by_loop.at(loop));
     for (const Op load : loads_by_loop.at(loop))
       Staging(load, loop).run(direct);

@@ -117,7 +117,8 @@ private:
     set_order(region, region.ops());
     for (const Coord other : in_flight)
       insert_before(first, region.add("Await").connect("lds", other));
-    insert_before(first, region.add("Barrier"));
+    if (of_kind(first.predecessors(), "Barrier").empty())
+      insert_before(first, region.add("Barrier"));
     return others;
   }
 

@@ -11,7 +11,6 @@ constexpr int64_t longest_side = 256;
 constexpr int64_t longest_in_a_wave = 160;
 constexpr int64_t most_step_bytes = 64 << 10;
 constexpr int64_t most_deep_step_bytes = 48 << 10;
-constexpr int64_t least_load_bytes = 8;
 constexpr std::array<Waves, 8> all_waves{
     {{2, 4}, {4, 2}, {2, 2}, {1, 4}, {4, 1}, {1, 2}, {2, 1}, {1, 1}}};
 
@@ -37,7 +36,7 @@ bool suits(const Search& search, const Tile& tile, const Waves& waves) {
          (count == 8   ? area >= int64_t{64} * 128
           : count == 4 ? area <= longest_side * 192
                        : blocks <= (count == 2 ? 6 : 1)) &&
-         search.estimate.narrowest_load(tile, waves) >= least_load_bytes;
+         search.estimate.narrowest_load(tile, waves) >= search.least_load_bytes;
 }
 
 /// The estimate sees little harm in a tile that is longer than its output, but there is no gain.
@@ -82,6 +81,9 @@ Sizes Search::fastest_tile(const Sizes& usual,
 }
 
 Sizes Search::fastest_waves(const Sizes& tile, const Sizes& usual) const {
+  // The largest tile is within a few registers of the limit, which the estimate cannot see.
+  if (tile[0] * tile[1] * products >= longest_side * longest_side)
+    return usual;
   const Tile own{tile[0], tile[1], tile[2]};
   Sizes best = usual;
   double least = INFINITY;

@@ -100,15 +100,16 @@ private:
   }
 
   /// A barrier that frees LDS for refilling need wait only for the reads before it. The last of
-  /// those fill one set of operands, and are due when the first multiply takes from that set.
+  /// those fill one set of operands, and are due with the first multiply that follows any of them.
   void bring_barriers_forward() {
     std::map<Coord, int64_t> first_uses;
     std::vector<int64_t> due(nodes_.size(), start);
+    int64_t next_multiply = end_;
     for (size_t i = nodes_.size(); i-- > 0;)
       if (is(i, Unit::matrix)) {
-        due[i] = nodes_[i].latest;
+        next_multiply = due[i] = nodes_[i].latest;
       } else if (nodes_[i].feeds_multiply) {
-        due[i] = end_;
+        due[i] = next_multiply;
         for (const size_t later : nodes_[i].after)
           if (is(later, Unit::matrix) || (is(later, Unit::vector) && nodes_[later].feeds_multiply))
             due[i] = std::min(due[i], due[later]);

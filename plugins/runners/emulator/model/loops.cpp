@@ -11,6 +11,8 @@ namespace {
 // rotates through.
 constexpr std::array<size_t, 8> strides{12, 16, 6, 8, 4, 3, 2, 1};
 constexpr size_t most_samples = 64;
+// A long division looks steady for as long as its quotient's bits are zero.
+constexpr u64 longest_division = 64;
 
 // A loop that has taken this many steps keeps changing its path or its masks.
 constexpr size_t patience(Detail detail) { return detail == Detail::timing ? 30'000 : 3000; }
@@ -69,6 +71,15 @@ size_t LoopWatch::least_watched(const Loop& loop, bool is_outer) const {
   return std::clamp<size_t>(warm_steps / (loop.starts[1] - loop.starts[0]), 12, 60);
 }
 
+bool LoopWatch::only_computes(const Loop& loop) const {
+  const auto moves_or_multiplies = [](const Step& step) {
+    const Unit unit = step.instruction->unit;
+    return unit == Unit::matrix || unit == Unit::lds || unit == Unit::vector_memory;
+  };
+  return std::ranges::none_of(std::span(trace_.steps).subspan(loop.starts.end()[-2]),
+                              moves_or_multiplies);
+}
+
 LoopWatch::Strides LoopWatch::last_strides(const Visit& visit, size_t stride) {
   const auto last = visit.samples.end() - 1;
   const auto length = ptrdiff_t(stride);
@@ -124,6 +135,8 @@ std::optional<Chance> LoopWatch::close_iteration(u64 head, u64 branch) {
                            snapshot(registers_, slice_.written)});
   const size_t watched = visit.samples.size() - 1;
   const size_t least = least_watched(visit.loop, is_outer);
+  if (visit.loop.iterations <= longest_division && !is_outer && only_computes(visit.loop))
+    return std::nullopt;
   const bool is_irregular = trace_.steps.size() - visit.loop.starts.front() > patience(detail_) &&
                             visit.loop.starts.size() > 2 * least;
   for (const size_t stride : strides) {

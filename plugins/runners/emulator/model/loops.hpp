@@ -47,6 +47,7 @@ private:
   bool enter(u64 head, u64 branch);
   void leave(Visit& visit);
   bool leave_inner_loops(u64 head, u64 branch);
+  bool only_computes(const Loop& loop) const;
   size_t least_watched(const Loop& loop, bool is_outer) const;
   static Strides last_strides(const Visit& visit, size_t stride);
   template <class Item, class Key>

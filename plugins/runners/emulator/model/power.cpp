@@ -1,6 +1,7 @@
 #include "model/power.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace emulator::model {
 namespace {
@@ -73,8 +74,17 @@ Pace sustained_pace(const Activity& activity, const Parameters& parameters,
   const Pace guess = solve(activity, parameters, peak, usual_share * peak.cycles);
   if (guess.clock > 0.97) // too near the peak to tell the slope
     return guess;
-  const Pace tried{guess.clock, std::max(cycles_at(guess.clock), peak.cycles)};
-  return solve(activity, parameters, tried, (tried.cycles - peak.cycles) / (1 / tried.clock - 1));
+  // What memory bounds hardly follows the clock until that is much lower, so one try may not do.
+  Pace known = peak;
+  Pace next = guess;
+  for (int tries = 0; tries < 4 && std::abs(next.clock / known.clock - 1) > (tries == 0 ? 0 : 0.1);
+       ++tries) {
+    const Pace tried{next.clock, std::max(cycles_at(next.clock), peak.cycles)};
+    const double slope = (tried.cycles - known.cycles) / (1 / tried.clock - 1 / known.clock);
+    next = solve(activity, parameters, tried, std::max(slope, 0.0));
+    known = tried;
+  }
+  return next;
 }
 
 } // namespace emulator::model

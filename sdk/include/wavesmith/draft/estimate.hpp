@@ -76,6 +76,15 @@ public:
     return least;
   }
 
+  /// Then each load costs so much arithmetic that only the widest will do.
+  bool has_computed_subscripts() const {
+    return std::ranges::any_of(sources_, [](const Source& source) {
+      return std::ranges::any_of(source.load.get("index").exprs(), [](Expr index) {
+        return references(follow_edges(index)).size() > 1;
+      });
+    });
+  }
+
   /// Only the tiles of the last round are split, so that the device is about full once or twice.
   Plan best_plan(const Tile& tile, const Waves& waves, bool may_split) const {
     Plan best{1, time(tile, waves, 1)};
@@ -146,8 +155,10 @@ private:
 
   void add_operand(Op load) {
     const Coord tile = load.connection("tile");
-    if (instruction_.scales && tile.type() == instruction_.scales->a.type())
-      return; // they hardly count
+    if (instruction_.scales && tile.type() == instruction_.scales->a.type()) {
+      has_scales_ = true;
+      return;
+    }
     const auto has = [own = axes_of(tile)](Coord axis) { return is_in(own, axis); };
     sources_.push_back(
         {{has(axes_[0]), has(axes_[1]), has(axes_[2])}, bit_size(tile.type()), load});
@@ -197,6 +208,12 @@ private:
     for (const Source& source : sources_)
       bytes += source.has.at(side) ? real(source.bytes_in(tile)) * fill_of(tile, side) : 0;
     return std::max(bytes, 1.0);
+  }
+
+  /// A row has few scales in a step, but they take a whole line from L2.
+  double scale_bytes(const Tile& tile) const {
+    constexpr double line_bytes = 128;
+    return has_scales_ ? line_bytes * real(tile[0] + tile[1]) : 0;
   }
 
   /// AddPrefetch's steps ahead and buffers of LDS.
@@ -263,7 +280,7 @@ private:
                          write_cycles + (is_alone && slices > 1 ? 0 : exposed_cycles),
                      .lds_cycles = (count * read_bytes + bytes) / lds_rate_,
                      .l1_cycles = count * loads * l1_cycles_,
-                     .bytes = inside,
+                     .bytes = inside + scale_bytes(tile),
                      .depth = depth,
                      .takes_turns = fills_unit && 16 * sums >= 7 * budget && !is_direct,
                      .matrix_picojoules = count * multiply_cycles * matrix_energy_ *
@@ -367,6 +384,7 @@ private:
   double batches_ = 1;
   double passes_ = 1; ///< along the depth, for the other summed axes
   bool knows_all_ = false;
+  bool has_scales_ = false;
   std::vector<Source> sources_;
   double input_bytes_ = 0;
   std::vector<int> result_bits_; ///< of the tensors that the epilogue moves whole tiles of

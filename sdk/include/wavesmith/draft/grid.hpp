@@ -50,7 +50,8 @@ inline void number_in_bands(std::vector<Coord> indices, Coord number, int64_t ba
   Coord in_matrix = number;
   if (indices.size() > 2) {
     indices.pop_back();
-    indices.back() = in_matrix = graph.add_dimension("tile_in_matrix", row.size() * column.size());
+    indices.back() = in_matrix =
+        graph.add_dimension("tile_in_matrix", bounded(row.size() * column.size()));
     graph.add_edge("Flatten", indices, {number});
   }
   const Expr length = bounded(maximum(minimum(row.size(), band) * column.size(), 1));
