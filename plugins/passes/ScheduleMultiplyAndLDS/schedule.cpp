@@ -138,6 +138,8 @@ private:
   int64_t lead(const Node& node, const Node& later) const {
     const Unit unit = node.cost.unit;
     const bool uses_result = later.cost.unit == Unit::matrix || later.cost.unit == Unit::vector;
+    if (uses_result && is_traffic(node))
+      return 2 * distances_.load;
     if (uses_result && (unit == Unit::lds_read || unit == Unit::load))
       return distances_.lookahead + 1;
     if (later.cost.unit == Unit::barrier && (unit == Unit::lds_read || unit == Unit::lds_write))

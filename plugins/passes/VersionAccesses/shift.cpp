@@ -45,8 +45,9 @@ void shift_last_vectors(Op loop) {
   leave_to_tail(
       loop, select(less_equal(vector, depth.size()), loop.resolve("end"), loop.resolve("begin")));
   const Expr start = follow_edges(depth) - inner + inner / vector * vector;
-  const Expr moved = minimum(start, depth.size() - vector) + inner % vector;
-  const Expr is_new = less_equal(start - depth.size() + vector, inner % vector);
+  const Expr moved_start = minimum(start, depth.size() - vector);
+  const Expr moved = moved_start + inner % vector;
+  const Expr is_new = less_equal(within(start - moved_start, 0, INT32_MAX), inner % vector);
   for (const Op load : loads) {
     std::vector<Expr> index = load.get("index").exprs();
     const auto entry = std::ranges::find(index, Expr(depth));
