@@ -262,6 +262,7 @@ std::unique_ptr<Job> Job::part(const Flags& flags) {
 /// For a range, the passes run as far as the tiling, by when one may have left a plan.
 std::vector<Variant> Job::plan_variants() {
   Flags flags = flags_;
+  flags.remarks = false; // each is printed once, as it joins the report
   flags.invariant = session_.graph().root().get("invariant")
                         ? session_.graph().root().get("invariant").string()
                         : "";
@@ -276,6 +277,7 @@ std::vector<Variant> Job::plan_variants() {
   job->run_steps(0, [&](const core::Step& step) {
     return is_emitter(step) || graph.has_property("tiling_chosen");
   });
+  add_to_report(*job);
   return variants_of(*range_, graph.root().get("variants"), flags);
 }
 
@@ -285,7 +287,11 @@ void Job::add_to_report(const Job& part) {
         record != report_.steps.end()) {
       record->changed |= own.changed;
       for (const std::string& remark : own.remarks)
-        add_once(record->remarks, remark);
+        if (!is_in(record->remarks, remark)) {
+          record->remarks.push_back(remark);
+          if (flags_.remarks)
+            session_.on_remark(own.label, remark);
+        }
       record->seconds += own.seconds;
       record->verify_seconds += own.verify_seconds;
     }

@@ -121,14 +121,14 @@ class Tables(Variants):
 
 
 class Invariance(Variants):
-    def first_rows(self, kernel, sizes, *flags):
+    def first_rows(self, kernel, sizes, rows, *flags):
         """The bits of the first row of D, at several numbers of rows."""
         k, draw = sizes["k"], random.Random(1)
         text = ",".join(f"{name}={size}" for name, size in sizes.items())
         self.launches(self.write("f.toml", kernel), "--for-size", f"m=1..8192,{text}", *flags)
         row = struct.pack(f"<{k}f", *(draw.gauss(0, 1) for _ in range(k)))
         found = set()
-        for m in (1, 20, 520):
+        for m in rows:
             (self.folder / "a.npy").write_bytes(npy((m, k), []) + row * m)
             files = ("--input", "A=a.npy", "--output", "D=d.npy", "--force")
             fill = ("--fill", "B=0.3") if "n" in sizes else ()
@@ -138,7 +138,10 @@ class Invariance(Variants):
         return found
 
     def test_a_row_has_the_same_bits_among_any_number_of_rows(self):
-        for kernel, sizes in [(PRODUCT, {"n": 128, "k": 2051}), (ROW_SUMS, {"k": 20001})]:
-            with self.subTest(sizes):
-                self.assertGreater(len(self.first_rows(kernel, sizes)), 1)
-                self.assertEqual(len(self.first_rows(kernel, sizes, "--invariant", "m")), 1)
+        for case in [
+            (PRODUCT, {"n": 128, "k": 2051}, (1, 20, 520)),
+            (ROW_SUMS, {"k": 400001}, (1, 20)),
+        ]:
+            with self.subTest(case[1]):
+                self.assertGreater(len(self.first_rows(*case)), 1)
+                self.assertEqual(len(self.first_rows(*case, "--invariant", "m")), 1)

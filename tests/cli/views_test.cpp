@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Views, "Remarks give the reason that holds") {
            {"--for-size m=128,n=128,k=128", "a second kernel would cost more than it saves"},
            {"--for-size m=128,n=128,k=65536", " workgroups share each sum of the last round"},
            {"", "not double-buffered: that would take 131072 bytes, and there are 65536"},
-           {"", "stride(D, m) <= 3932160 and (n % 4 == 0 or the tile is clear of the edge)\n"},
+           {"", "stride(D, m) <= 3932160 and (n % 8 == 0 or the tile is clear of the edge)\n"},
            {"--target gfx950", "2 copies of %A_lds"},
            {"--skip ConnectWorkgroups", "the tiles keep their order: the grid is not"}})
     CHECK_CONTAINS(says(fmt::format("gemm.toml --remarks --until AddPrefetch {}", flags)), remark);

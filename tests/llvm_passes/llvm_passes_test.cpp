@@ -93,7 +93,7 @@ TEST_CASE("minima, maxima, divisions and transcendentals") {
 TEST_CASE("a wait or a nop that is missing or too weak is noticed") {
   for (const std::string& target : targets) {
     const std::string assembly =
-        assembly_of(shipped("gemm_f16_kn_aligned"), target, "--set 'ChooseTiling.tile=[32,32,32]'");
+        assembly_of(shipped("gemm_f16_kn"), target, "--set 'ChooseTiling.tile=[32,32,32]'");
     for (const auto& [start, line, wanted] :
          {std::array<std::string, 3>{"s_waitcnt vmcnt(0)", "", "s_waitcnt vmcnt("},
           {"s_waitcnt vmcnt(0)", "\ts_waitcnt vmcnt(1)", "s_waitcnt vmcnt(0)"},

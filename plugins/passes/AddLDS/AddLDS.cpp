@@ -39,28 +39,39 @@ std::vector<Coord> axes_in_memory_order(Op load) {
   return axes;
 }
 
-/// Direct loads need 32-bit offsets, and aligned rows, without which the loop leaves all its steps
-/// to its slower copy. Returns whether the loop is expected to keep them.
-bool guard_direct_loads(Graph graph, Op loop, const std::vector<Op>& loads) {
-  const Value global = Target(graph)["global"];
-  const std::vector<int64_t> widths = global["direct_to_lds_bytes"].integers();
-  if (widths.empty())
-    return true; // for AddDirect2LDS to refuse
-  const int64_t bytes = std::ranges::max(widths);
+int64_t widest_direct_load(Graph graph) {
+  const std::vector<int64_t> widths = Target(graph)["global"]["direct_to_lds_bytes"].integers();
+  return widths.empty() ? 0 : std::ranges::max(widths);
+}
+
+/// When the rows are aligned as direct loads need them. Nothing if those are not expected to run,
+/// for that or for want of 32-bit offsets.
+std::optional<Expr> condition_for_direct_loads(Graph graph, const std::vector<Op>& loads) {
+  const int64_t bytes = widest_direct_load(graph);
   Expr aligned = graph.boolean(true);
-  for (const Op load : loads) {
-    if (global["offset_limit"] && !load.get("max_stride"))
-      return false;
+  for (const Op load : bytes != 0 ? loads : std::vector<Op>()) { // else AddDirect2LDS refuses
+    if (Target(graph)["global"]["offset_limit"] && !load.get("max_stride"))
+      return std::nullopt;
     if (load.get("aligned").integer_or(1) % bytes != 0)
       aligned = aligned & has_aligned_rows(load.connection("tensor"), bytes);
   }
-  if (expected_value(aligned) == 0)
-    return false;
-  if (!aligned.is(1))
-    leave_to_tail(loop, select(aligned, loop.resolve("end"), loop.resolve("begin")), true);
-  for (const Op load : loads)
-    load.set("aligned", bytes);
-  return true;
+  return expected_value(aligned) != 0 ? std::optional(aligned) : std::nullopt;
+}
+
+/// Unaligned rows leave all steps to another loop. If `--for-size` does not rule them out, that is
+/// a copy as fast as any through registers, and is returned.
+Op guard_direct_loads(Op loop, Expr aligned) {
+  const Expr split = select(aligned, loop.resolve("end"), loop.resolve("begin"));
+  if (expected_value(aligned) ||
+      !Target(Graph(loop.context()))["global"]["unaligned_access"].boolean()) {
+    leave_to_tail(loop, split, true);
+    return {};
+  }
+  resolve_bounds(loop);
+  const Op copy = Cloner::with_fresh(private_registers(loop)).clone(loop, loop.region());
+  insert_after(loop, copy.set("begin", split));
+  loop.set("end", split);
+  return copy;
 }
 
 /// The Assign that changes a loaded tile in place, from nothing but its indices, if one follows.
@@ -255,33 +266,46 @@ std::string_view obstacle_to_staging(Op load) {
   return writes(loop, load.connection("tensor")) ? "its loop also writes it" : "";
 }
 
+std::vector<Op> stageable_loads(Op loop) {
+  const std::set<Coord> operands = operand_tiles(Graph(loop.context()));
+  std::vector<Op> loads = loop.descendants("LoadTiled");
+  std::erase_if(loads, [&](Op load) {
+    return !operands.contains(load.connection("tile")) || !obstacle_to_staging(load).empty() ||
+           step_loop(load) != loop;
+  });
+  return loads;
+}
+
+void stage(Op loop, bool may_be_direct) {
+  const Graph graph(loop.context());
+  const std::vector<Op> loads = stageable_loads(loop);
+  const auto suits = [&](Op load) { return Staging(load, loop).suits_direct_loads(); };
+  const bool is_wanted = may_be_direct && !loads.empty() && !is_seldom(loop) &&
+                         std::ranges::all_of(loads, suits) && !is_better_in_turns(loop, loads);
+  const std::optional<Expr> aligned =
+      is_wanted ? condition_for_direct_loads(graph, loads) : std::nullopt;
+  const Op copy = aligned && !aligned->is(1) ? guard_direct_loads(loop, *aligned) : Op();
+  for (const Op load : loads) {
+    if (aligned && widest_direct_load(graph) != 0)
+      load.set("aligned", widest_direct_load(graph));
+    Staging(load, loop).run(aligned.has_value());
+  }
+  if (aligned && enclosing(loop, "Kernel").get("provisional").boolean_or(false))
+    require_room_for_two(loop);
+  if (copy)
+    stage(copy, false);
+}
+
 void add_lds(Graph graph) {
   const std::set<Coord> operands = operand_tiles(graph);
-  std::map<Op, std::vector<Op>> loads_by_loop;
-  for (const Op load : graph.ops("LoadTiled")) {
-    const Coord tile = load.connection("tile");
-    if (!operands.contains(tile))
-      continue;
-    if (const std::string_view obstacle = obstacle_to_staging(load); obstacle.empty())
-      loads_by_loop[step_loop(load)].push_back(load);
-    else if (!is_in_tail(load))
-      graph.remark("{} is not staged: {}", load.connection("tensor").name(), obstacle);
-  }
+  for (const Op load : graph.ops("LoadTiled"))
+    if (operands.contains(load.connection("tile")) && !is_in_tail(load))
+      if (const std::string_view obstacle = obstacle_to_staging(load); !obstacle.empty())
+        graph.remark("{} is not staged: {}", load.connection("tensor").name(), obstacle);
   if (operands.empty())
     graph.remark("nothing is staged: there is no matrix instruction to feed");
-  for (const Op loop : graph.ops("ForLoop")) {
-    if (!loads_by_loop.contains(loop))
-      continue;
-    const auto suits = [&](Op load) { return Staging(load, loop).suits_direct_loads(); };
-    const bool direct = graph.option("direct").boolean() && !is_seldom(loop) &&
-                        std::ranges::all_of(loads_by_loop.at(loop), suits) &&
-                        !is_better_in_turns(loop, loads_by_loop.at(loop)) &&
-                        guard_direct_loads(graph, loop, loads_by_loop.at(loop));
-    for (const Op load : loads_by_loop.at(loop))
-      Staging(load, loop).run(direct);
-    if (direct && enclosing(loop, "Kernel").get("provisional").boolean_or(false))
-      require_room_for_two(loop);
-  }
+  for (const Op loop : graph.ops("ForLoop"))
+    stage(loop, graph.option("direct").boolean());
 }
 
 } // namespace
