@@ -268,17 +268,18 @@ std::vector<Variant> Job::plan_variants() {
                         : "";
   if (!range_)
     return variants_of(pipeline_, flags, session_.signature());
-  Flags planning = variants_of(*range_, {}, flags).front().flags;
+  const auto range = *range_;
+  Flags planning = variants_of(range, {}, flags).front().flags;
   planning.dump_after.clear();
   planning.check_each = false;
   const std::unique_ptr<Job> job = part(planning);
   const Graph graph = job->session_.graph();
-  graph.root().set("for_range", Fields{{range_->size, std::vector{range_->least, range_->most}}});
+  graph.root().set("for_range", Fields{{range.size, std::vector{range.least, range.most}}});
   job->run_steps(0, [&](const core::Step& step) {
     return is_emitter(step) || graph.has_property("tiling_chosen");
   });
   add_to_report(*job);
-  return variants_of(*range_, graph.root().get("variants"), flags);
+  return variants_of(range, graph.root().get("variants"), flags);
 }
 
 void Job::add_to_report(const Job& part) {

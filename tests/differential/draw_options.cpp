@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <regex>
+#include <utility>
 
 namespace differential {
 namespace {
@@ -84,11 +85,12 @@ void skip_some(Random& random, Options& options) {
 }
 
 void tune_for_sizes(Random& random, const Kernel& kernel, Options& options) {
+  bool has_range = random.percent(25);
   for (const Index& index : kernel.indices)
     if (index.fixed == 0)
-      options.pipeline_flags +=
-          fmt::format(" --for-size {}={}", index.name,
-                      index.multiple_of * random.pick({1, 7, 16, 40, 96, 500, 4096, 14336}));
+      options.pipeline_flags += fmt::format(
+          " --for-size {}={}{}", index.name, std::exchange(has_range, false) ? "1.." : "",
+          index.multiple_of * random.pick({1, 7, 16, 40, 96, 500, 4096, 14336}));
 }
 
 } // namespace

@@ -111,6 +111,21 @@ TEST_CASE("The library gives the files that the command gives") {
     CHECK(std::string(file.bytes, file.size) == folder.read(file.name));
 }
 
+TEST_CASE("A call of a kernel for a range of sizes launches only its own variant") {
+  const Kernel kernel = compile({.source = sgemm, .for_size = "m=1..8192,n=4096,k=256"});
+  REQUIRE(error_text(kernel) == "no error");
+  const auto symbol_at = [&](int64_t m) {
+    Arguments arguments = small_call();
+    arguments["m"].integer = m;
+    arguments["D"].integer = 1 << 28; // clear of the longest A
+    const Call call = prepare(kernel, arguments);
+    REQUIRE(call->launch_count == 1);
+    return std::string(call->launches[0].symbol);
+  };
+  CHECK(symbol_at(1) != symbol_at(8192));
+  CHECK(symbol_at(100000) == symbol_at(8192));
+}
+
 TEST_CASE("Threads that compile and prepare at once get what they would get alone") {
   constexpr std::array targets{"gfx90a", "gfx942", "gfx950"};
   const auto arguments_of = [](const Kernel& kernel, int64_t m) {

@@ -99,7 +99,7 @@ private:
         registers += registers_in(tile);
         lane_bytes += std::llround(static_cast<double>(bytes_per_lane(tile)) * expected_fill(tile));
       }
-    const int64_t sharing = std::min<int64_t>(sharing_.value_or(1), fills_compute_unit() ? 1 : 8);
+    const int64_t sharing = std::min<int64_t>(sharing_.value_or(2), fills_compute_unit() ? 1 : 8);
     const int64_t wanted =
         Target(graph_)["model"]["bytes_in_flight"].integer_or(0) / sharing / threads_of(kernel);
     const int64_t steps = expected_steps(loop_).value_or(max_depth);

@@ -59,7 +59,7 @@ public:
   }
   Revealed(const Revealed&) = delete;
   Revealed& operator=(const Revealed&) = delete;
-  ~Revealed() { root_.set("invariant", size_); }
+  ~Revealed() noexcept(false) { root_.set("invariant", size_); }
 
 private:
   Op root_;

@@ -140,6 +140,7 @@ void keep_workgroups(Graph graph) {
 } // namespace
 
 WAVESMITH_PLUGIN(.name = "KeepWorkgroups", .version = "1.0",
-                 .summary = "Has workgroups go on to further tiles, loading one as they store another",
+                 .summary =
+                     "Has workgroups go on to further tiles, loading one as they store another",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "synchronised lds_allocated",
                  .excludes = "single_accesses", .apply = entry<keep_workgroups>)

@@ -36,8 +36,8 @@ TEST_CASE("the next tile's loads stand between this tile's multiplies and its st
 }
 
 TEST_CASE("an epilogue that reduces in LDS is done before the next tile starts") {
-  TestGraph test = ready(from_formula("S[m] = max(n: sum(k: A[m,k] * B[n,k]))",
-                                      "A='f16', B='f16', S='f32'"));
+  TestGraph test =
+      ready(from_formula("S[m] = max(n: sum(k: A[m,k] * B[n,k]))", "A='f16', B='f16', S='f32'"));
   CHECK(test.apply(pass, "workgroups = 2"));
   CHECK_RIGHT(test.interpret("--size m=70,n=90,k=53"));
 }

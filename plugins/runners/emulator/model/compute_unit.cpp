@@ -40,7 +40,7 @@ struct Resident {
   const Step* next = nullptr;
   Wait wait{never, Stall::no_work};
   u32 priority = 0;
-  Cycle write_from = 0; // the first cycle at which it may send data to LDS
+  Cycle write_from = 0;  // the first cycle at which it may send data to LDS
   Cycle packed_from = 0; // and use packed f32
   Pending vmcnt;
   Pending lgkmcnt;

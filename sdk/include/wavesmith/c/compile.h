@@ -19,7 +19,7 @@ typedef struct ws_request {
   const char* target;             /* as --target */
   const char* pipeline;           /* as --pipeline */
   const char* name;               /* as --name */
-  const char* for_size;           /* as --for-size: "m=16,k=4096" */
+  const char* for_size;           /* as --for-size: "m=1..512,k=4096" */
   const char* const* settings;    /* each as --set */
   const char* const* skips;       /* each as --skip */
   const char* const* plugin_path; /* each as --plugin-path */
