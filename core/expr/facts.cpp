@@ -10,12 +10,9 @@ namespace wavesmith::core {
 namespace {
 
 ws_facts any_value(ws_type type) {
-  switch (type) {
-  case WS_BOOL: return {WS_TRANSLATION, 0, 1, 1};
-  case WS_I8: return {WS_TRANSLATION, INT8_MIN, INT8_MAX, 1};
-  case WS_I32: return {WS_TRANSLATION, INT32_MIN, INT32_MAX, 1};
-  default: return {WS_TRANSLATION, -unbounded, unbounded, 1};
-  }
+  if (is_float(type) || type == WS_I64)
+    return {WS_TRANSLATION, -unbounded, unbounded, 1};
+  return {WS_TRANSLATION, least_integer(type), largest_integer(type), 1};
 }
 
 ws_facts declared_facts(Store& store, ws_coord coordinate, ws_type type, ws_time time) {

@@ -123,10 +123,26 @@ void choose_product(Setting& target, const std::string& product) {
 
 void check_target(const Setting& target, Graph graph) {
   check_format(target, target_format);
-  refuse_typos(target,
-               {"format", "name", "dies", "model", "emitter", "runner", "wave_size", "max_waves",
-                "registers", "lds", "global", "matrix", "compute_units", "max_grid_threads",
-                "types", "flushed_types", "options", "aliases", "features"});
+  refuse_typos(target, {"format",
+                        "name",
+                        "dies",
+                        "model",
+                        "emitter",
+                        "runner",
+                        "wave_size",
+                        "max_waves",
+                        "registers",
+                        "lds",
+                        "global",
+                        "matrix",
+                        "compute_units",
+                        "max_grid_threads",
+                        "types",
+                        "flushed_types",
+                        "pair_conversions",
+                        "options",
+                        "aliases",
+                        "features"});
   for (const Setting& options : target.table_at("options"))
     options.table();
   // Without one of these, --for-size would quietly tune less well. Runners check the rest.
@@ -144,7 +160,7 @@ void check_target(const Setting& target, Graph graph) {
       count->integer(1, INT32_MAX);
   if (const Setting* threads = target.find("max_grid_threads"))
     threads->integer(1, INT64_MAX);
-  for (const char* key : {"types", "flushed_types"})
+  for (const char* key : {"types", "flushed_types", "pair_conversions"})
     std::ranges::for_each(target.list_at(key), check_type);
   check_memories(target);
   check_lds(target.at("lds"), graph);

@@ -13,7 +13,7 @@ struct Spellings {
   std::string_view words; ///< in lower case and without '_', each between spaces
 };
 
-constexpr std::array<Spellings, 14> known{{
+constexpr std::array<Spellings, 20> known{{
     {"f64", " f64 fp64 float64 double "},
     {"f32", " f32 fp32 float32 float single "},
     {"f16", " f16 fp16 float16 half "},
@@ -22,6 +22,12 @@ constexpr std::array<Spellings, 14> known{{
     {"i32", " i32 int32 int32t int "},
     {"u32", " u32 uint32 uint32t "},
     {"i8", " i8 int8 int8t "},
+    {"u8", " u8 uint8 uint8t "},
+    {"i4", " i4 int4 "},
+    {"u4", " u4 uint4 "},
+    {"tf32", " tf32 xf32 "},
+    {"e2m3", " e2m3 e2m3fn "},
+    {"e3m2", " e3m2 e3m2fn "},
     {"e4m3", " e4m3 e4m3fn "},
     {"e5m2", " e5m2 "},
     {"e4m3fnuz", " e4m3fnuz "},
@@ -30,7 +36,8 @@ constexpr std::array<Spellings, 14> known{{
     {"e8m0", " e8m0 e8m0fnu ue8m0 "},
 }};
 
-constexpr std::array<Spellings, 2> ambiguous{{
+constexpr std::array<Spellings, 3> ambiguous{{
+    {"e2m3 or e3m2", " f6 fp6 float6 "},
     {"e4m3, e5m2, e4m3fnuz or e5m2fnuz", " f8 fp8 float8 "},
     {"e5m2 or e5m2fnuz", " bf8 "},
 }};
@@ -44,7 +51,8 @@ std::string essence(const std::string& spelling) {
   for (const std::string_view module : {"torch.", "numpy.", "np.", "jnp.", "tl."})
     if (word.starts_with(module))
       word.erase(0, module.size());
-  for (const std::string_view width : {"float8e", "fp8e", "f8e", "float4e", "fp4e", "f4e"})
+  for (const std::string_view width :
+       {"float8e", "fp8e", "f8e", "float6e", "fp6e", "f6e", "float4e", "fp4e", "f4e"})
     if (word.starts_with(width))
       word.erase(0, width.size() - 1);
   return word;

@@ -214,8 +214,8 @@ private:
       fail(R"(`by` is "sum", "max" or "min", not "{}")", by);
     if (values.empty() || (by != "sum" && values.size() > 1))
       fail("a {} has {} factor", by, by == "sum" ? "at least one" : "one");
-    if (result.type() != WS_F32 && result.type() != WS_F64 && result.type() != WS_I32)
-      fail("the result must hold f32, f64 or i32, not {}", type_name(result.type()));
+    if (bit_size(result.type()) < 32 || result.type() == WS_TF32)
+      fail("the result must hold f32, f64, i32 or i64, not {}", type_name(result.type()));
     for (const Expr factor : values)
       if (factor.type() != result.type())
         fail("a factor is {}, but the result holds {}", type_name(factor.type()),

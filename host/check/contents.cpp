@@ -27,7 +27,8 @@ struct Range {
   Range damped(double damping, double step) const {
     const double wanted = high * damping;
     const double end = step == 0 ? wanted : std::ceil(wanted / step) * step;
-    return damping == 1 ? *this : Range{-end, end, whole, end * end / (wanted * wanted)};
+    return damping == 1 ? *this
+                        : Range{low < 0 ? -end : 0, end, whole, end * end / (wanted * wanted)};
   }
 
   double pick(double fraction) const {
@@ -82,13 +83,17 @@ Range range_of(ws_type type, Numbers numbers, double damping, const Problem& pro
   if (type == WS_E8M0)
     return is_whole(numbers) ? Range{1, 2, true} : Range{0.25, 2, false};
   if (is_whole(numbers))
-    return Range{-whole_amplitude(problem), whole_amplitude(problem), true}.damped(damping, 1);
-  switch (type) {
-  case WS_I8: return Range{INT8_MIN, INT8_MAX, true}.damped(damping, 1);
-  case WS_I32: return Range{-1000, 1000, true}.damped(damping, 1);
-  case WS_E2M1: return Range{-6, 6, false}.damped(damping, 0.5);
-  default: return Range{-1, 1, false}.damped(damping, bit_size(type) == 8 ? 0.125 : 0);
-  }
+    return Range{has_negatives(type) ? -whole_amplitude(problem) : 0, whole_amplitude(problem),
+                 true}
+        .damped(damping, 1);
+  const double largest = largest_finite(type);
+  if (!is_float(type) && bit_size(type) >= 32)
+    return Range{-1000, 1000, true}.damped(damping, 1);
+  if (!is_float(type))
+    return Range{static_cast<double>(least_integer(type)), largest, true}.damped(damping, 1);
+  if (bit_size(type) < 8)
+    return Range{-largest, largest, false}.damped(damping, least_step(type));
+  return Range{-1, 1, false}.damped(damping, bit_size(type) == 8 ? 0.125 : 0);
 }
 
 /// Neither 0 nor 1. Neighbours differ in size, so that swapping two of them always shows.
@@ -97,7 +102,7 @@ double draw_factor(const Problem& problem, Numbers numbers, ws_type type, size_t
   const bool whole = is_whole(numbers) || !is_float(type) || bit_size(type) <= 8;
   const double size =
       whole ? 2 + number % 2 : (number % 2 == 0 ? 1.25 : 0.375) + stream.at(2 * number) / 2;
-  const bool negative = type != WS_E8M0 && stream.at(2 * number + 1) < 0.5;
+  const bool negative = has_negatives(type) && stream.at(2 * number + 1) < 0.5;
   return round_to(type, negative ? -size : size);
 }
 

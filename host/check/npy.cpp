@@ -101,12 +101,15 @@ NpyArray parse_npy(std::string_view bytes, const std::string& file) {
 }
 
 std::string npy_bytes(const NpyArray& array, ws_type type) {
-  const ws_type stored = type <= WS_F16 ? type : ws_type{WS_F32};
+  const ws_type holder = is_float(type) ? WS_F32 : WS_I8;
+  const ws_type stored = type <= WS_F16 || type == WS_U8 ? type : holder;
   const size_t size = bit_size(stored) / 8;
-  std::string header =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  size == 1 ? '|' : '<', is_float(stored) ? 'f' : 'i', size,
-                  fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
+  std::string header = fmt::format(
+      "{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size == 1 ? '|' : '<',
+      is_float(stored)        ? 'f'
+      : has_negatives(stored) ? 'i'
+                              : 'u',
+      size, fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
   // The data starts at a multiple of 64 bytes, after the magic, the version and the length.
   header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
   std::string bytes(magic);

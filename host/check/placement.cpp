@@ -109,7 +109,7 @@ std::vector<Assignment> per_tensor(const Problem& problem, const std::string& fl
 }
 
 int64_t granule(const formula::Tensor& tensor, int64_t align) {
-  return std::max<int64_t>(align * 8 / bit_size(tensor.type), 1);
+  return group_size(tensor.type, align);
 }
 
 std::optional<size_t> gapped_axis(const Layout& layout) {

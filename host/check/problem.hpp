@@ -38,7 +38,10 @@ struct Layout {
   int64_t row_count() const;
   /// From the first element, for rows numbered in row-major order.
   int64_t row_start(int64_t row) const;
-  int64_t bytes(int64_t elements) const { return (elements * bit_size(tensor.type) + 7) / 8; }
+  int64_t bytes(int64_t elements) const {
+    const int64_t group = group_size(tensor.type);
+    return (elements + group - 1) / group * group * bit_size(tensor.type) / 8;
+  }
 };
 
 using Sizes = std::vector<int64_t>;

@@ -20,7 +20,7 @@ constexpr uint64_t bytes_per_task = 4 << 20;
 unsigned char poison_byte(ws_type type) {
   if (type == WS_E4M3FNUZ || type == WS_E5M2FNUZ)
     return 0x80;
-  return is_float(type) && type != WS_E2M1 ? 0xff : 0x77;
+  return is_float(type) && bit_size(type) >= 8 ? 0xff : 0x77;
 }
 
 std::vector<device::Axis> axes_of(const Layout& layout) {
@@ -82,15 +82,19 @@ void TensorMemory::save() {
 
 void TensorMemory::restore_rows(const Layout& output) {
   const ws_type type = output.tensor.type;
+  const int64_t group = group_size(type);
   Pieces(output).for_each([&](int64_t, Piece piece) {
     const int64_t length = piece.end_column - piece.first_column;
     for (int64_t row = piece.first_row; row < piece.end_row; ++row) {
       const uint64_t begin = offset_ + output.bytes(output.row_start(row) + piece.first_column);
       unsigned char* now = pages_.data() + begin;
       const unsigned char* before = saved_.data() + begin;
-      std::memcpy(now, before, length * bit_size(type) / 8);
-      // The last element may fill only half of its byte.
-      write_bits(type, now, length - 1, read_bits(type, before, length - 1));
+      const int64_t whole = length / group * group;
+      std::memcpy(now, before, output.bytes(whole));
+      // A kernel may fill up a row's last group with zeros, but with nothing else.
+      for (int64_t i = whole; whole < length && i < whole + group; ++i)
+        if (i < length || read_bits(type, now, i) == 0)
+          write_bits(type, now, i, read_bits(type, before, i));
     }
   });
 }

@@ -27,7 +27,8 @@ template <class Choose> Memories inputs_of(const Problem& problem, const Choose&
 
 /// Lengths, indices and masks are small, and most are whole numbers.
 bool may_steer(const Layout& layout) {
-  const double most_bytes = layout.tensor.type == WS_I32 ? 16 << 20 : 256 << 10;
+  const double most_bytes =
+      layout.tensor.type == WS_I32 || layout.tensor.type == WS_I64 ? 16 << 20 : 256 << 10;
   return layout.input || layout.fill || touched_bytes(layout) <= most_bytes;
 }
 

@@ -24,15 +24,14 @@ std::set<std::string> reduced_sizes(const formula::Signature& signature, bool of
 std::vector<double> specials_of(ws_type type) {
   const double largest = largest_finite(type);
   if (!is_float(type))
-    return {largest, -largest - 1, 0, -1};
+    return {largest, static_cast<double>(least_integer(type)), 0, -1};
   return {NAN, NAN, INFINITY, -INFINITY, largest, -largest, 0, -0.0};
 }
 
 } // namespace
 
 WideNumbers::WideNumbers(const formula::Signature& signature, const Layout& layout, Stream stream)
-    : type_(layout.tensor.type),
-      least_exponent_(std::log2(decode(type_, type_ == WS_E8M0 ? 0 : 1))),
+    : type_(layout.tensor.type), least_exponent_(std::log2(least_step(type_))),
       normal_exponent_(is_float(type_) && type_ != WS_E8M0 ? std::log2(least_normal(type_))
                                                            : least_exponent_ + 1),
       most_exponent_(std::log2(largest_finite(type_))), specials_(specials_of(type_)),
@@ -81,7 +80,7 @@ double WideNumbers::operator()(int64_t element) const {
     return specials_[choose(special, std::ssize(specials_))];
   const double fraction = elements_.at(element);
   return std::exp2(exponent_of(line)) *
-         (type_ == WS_E8M0 ? 0.25 + 0.75 * fraction : 2 * fraction - 1);
+         (has_negatives(type_) ? 2 * fraction - 1 : 0.25 + 0.75 * fraction);
 }
 
 } // namespace wavesmith::host

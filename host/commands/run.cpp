@@ -42,7 +42,7 @@ int report_unchecked(Job& job, const Flags& flags, const Problem& problem, const
 void warn_of_clipping(const Layout& layout, const NpyArray& file) {
   const ws_type type = layout.tensor.type;
   const double highest = largest_finite(type);
-  const double lowest = type == WS_E8M0 ? 0 : is_float(type) ? -highest : -highest - 1;
+  const double lowest = !has_negatives(type) ? 0 : is_float(type) ? -highest : -highest - 1;
   const auto count = std::ranges::count_if(file.values, [=](double value) {
     return std::isfinite(value) && (value < lowest || value > highest);
   });

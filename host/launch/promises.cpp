@@ -69,7 +69,7 @@ void settle_scalar(const formula::Scalar& scalar, ws_scalar& value) {
   if (is_float(scalar.type))
     value.real = round_to(scalar.type, value.real);
   else if (const auto given = static_cast<double>(value.integer);
-           round_to(scalar.type, given) != given)
+           scalar.type != WS_I64 && round_to(scalar.type, given) != given)
     refuse("{} is {}, which {} cannot hold", scalar.name, value.integer, type_name(scalar.type));
 }
 
@@ -92,8 +92,7 @@ void settle_strides(const formula::Tensor& tensor, Parameters& parameters) {
       refuse("{} is {}, but a tensor's last index is contiguous", name, stride);
     if (stride < 0 || stride > max_span / size)
       refuse("{} is {}, but it goes from 0 to {}", name, stride, max_span / size);
-    const int64_t per_byte = ceil_div(8, bit_size(tensor.type));
-    dense = ceil_div(stride * size, per_byte) * per_byte;
+    dense = ceil_div(stride * size, group_size(tensor.type)) * group_size(tensor.type);
   }
 }
 
@@ -132,6 +131,8 @@ struct Used {
       sizes.push_back(extent(tensor.indices[axis], parameters));
       strides.push_back(parameters.at(stride_name(tensor, axis)).integer);
     }
+    if (const int64_t group = group_size(tensor.type); !sizes.empty())
+      sizes.back() = ceil_div(sizes.back(), group) * group;
   }
   ws2_view view() const {
     return {address, bit_size(tensor.type), static_cast<int>(sizes.size()), sizes.data(),

@@ -267,15 +267,17 @@ Format format_of(ws_type type) {
 
 void apply_operation(const Operation& operation, Regime regime, Chunk& a, const Chunk& b) {
   const Kind kind = operation.kind;
-  if (formula::gives_bool(kind))
+  if (operation.is_stochastic && kind != Kind::Cast)
+    stir(a, b);
+  else if (formula::gives_bool(kind))
     decide(kind, a, b);
   else if (kind == Kind::Floor || kind == Kind::Round ||
            (kind == Kind::Cast && operation.liberty != Liberty::Implicit))
-    round_off(operation, a);
+    round_off(operation, a, b);
   else if (operation.exponent)
     multiply_out(operation.type, *operation.exponent, regime, a);
   else if (!is_float(operation.type))
-    apply_to_i32(kind, a, b);
+    apply_to_integers(kind, operation.type, a, b);
   else if (kind == Kind::Modulo)
     take_remainder(operation.type, regime, a, b);
   else

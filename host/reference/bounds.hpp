@@ -62,6 +62,7 @@ struct Operation {
   ws_type cast = WS_F32;       ///< Cast: what it rounds to
   double flushed_below = 0;    ///< Cast: a kernel may take smaller results as zero
   std::optional<int> exponent; ///< Power: if it is repeated multiplication
+  bool is_stochastic = false;  ///< such a Cast, or an Add that stirs its state
 };
 
 /// Replaces `a` by an element-wise operation's result. One with a single operand ignores `b`.

@@ -42,7 +42,22 @@ double distance(double a, double b) {
   return std::isfinite(a - b) ? std::fabs(a - b) : infinity;
 }
 
-double rounded(const Operation& operation, double x) {
+/// The neighbour of `x` that lies further from 0 if `x` is over `noise` of the way there.
+double stochastic(ws_type type, double x, double noise) {
+  const double size = std::fabs(x);
+  if (!std::isfinite(x))
+    return x;
+  const double step =
+      is_float(type)
+          ? std::ldexp(1.0, std::ilogb(std::max(size, least_normal(type))) - fraction_bits(type))
+          : 1;
+  const double below = std::floor(size / step) * step;
+  return std::copysign((size - below) / step > noise ? below + step : below, x);
+}
+
+double rounded(const Operation& operation, double x, double noise) {
+  if (operation.is_stochastic)
+    x = stochastic(operation.cast, x, noise);
   return operation.kind == Kind::Floor   ? std::floor(x)
          : operation.kind == Kind::Round ? std::nearbyint(x)
                                          : round_to(operation.cast, x);
@@ -51,8 +66,8 @@ double rounded(const Operation& operation, double x) {
 /// A multiple of the operand rounds elsewhere, so all that is known is how much it can lose.
 void round_multiple(const Operation& operation, Chunk& a) {
   const ws_type type = operation.cast;
-  const double unit = (decode(type, encode(type, 1) + 1) - 1) / 2;
-  const double least = std::max(operation.flushed_below, decode(type, 1) / 2);
+  const double unit = std::ldexp(0.5, -fraction_bits(type));
+  const double least = std::max(operation.flushed_below, least_step(type) / 2);
   const double largest = largest_finite(type);
   for (int64_t i = 0; i < a.count; ++i) {
     const double size = std::fabs(a.value[i]) + a.error[i];
@@ -74,16 +89,27 @@ void decide(Kind kind, Chunk& a, const Chunk& b) {
   }
 }
 
-void round_off(const Operation& operation, Chunk& a) {
+void stir(Chunk& state, const Chunk& next) {
+  for (int64_t i = 0; i < state.count; ++i) {
+    auto bits = static_cast<uint32_t>(static_cast<int64_t>(state.value[i] + next.value[i]));
+    bits = (bits ^ bits >> 16) * 0x85ebca6b;
+    bits = (bits ^ bits >> 13) * 0xc2b2ae35;
+    state.value[i] = bits ^ bits >> 16;
+    state.error[i] = state.error[i] == 0 ? 0 : infinity;
+  }
+}
+
+void round_off(const Operation& operation, Chunk& a, const Chunk& state) {
   if (operation.liberty == Liberty::Rescaled)
     return round_multiple(operation, a);
   for (int64_t i = 0; i < a.count; ++i) {
     const double x = a.value[i];
-    const double y = rounded(operation, x);
-    double error = plain_error(x, a.error[i]);
+    const double noise = std::floor(state.value[i] / 256) * 0x1p-24;
+    const double y = rounded(operation, x, noise);
+    double error = plain_error(x, a.error[i]) + (operation.is_stochastic ? state.error[i] : 0);
     if (error != 0 && error != infinity)
-      error = std::max(distance(y, rounded(operation, x - error)),
-                       distance(y, rounded(operation, x + error)));
+      error = std::max(distance(y, rounded(operation, x - error, noise)),
+                       distance(y, rounded(operation, x + error, noise)));
     if (std::fabs(y) - error < operation.flushed_below)
       error = std::max(error, std::fabs(y));
     a.value[i] = y;

@@ -9,7 +9,10 @@ namespace wavesmith::host {
 void decide(formula::Kind kind, Chunk& a, const Chunk& b);
 
 /// `floor`, `round` or a cast.
-void round_off(const Operation& operation, Chunk& a);
+/// Only a stochastic cast looks at `state`.
+void round_off(const Operation& operation, Chunk& a, const Chunk& state);
+/// Mixes one more number into the state of a stochastic cast.
+void stir(Chunk& state, const Chunk& next);
 
 /// Replaces the condition by what it chooses.
 void choose(Chunk& condition, const Chunk& a, const Chunk& b);

@@ -99,7 +99,9 @@ struct Extreme {
   }
 
   Bounded at(Cursor& cursor) const {
-    const double of_integers = kind == Kind::Least ? -INT32_MAX : INT32_MIN;
+    const double of_integers = term.type == WS_I64   ? -0x1p63
+                               : kind == Kind::Least ? -INT32_MAX
+                                                     : INT32_MIN;
     Contest contest{is_float(term.type) ? -infinity : of_integers};
     sweep(cursor, [&](const Candidate& next) { contest.enter(next); });
     if (kind == Kind::ArgMax)

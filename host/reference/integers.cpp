@@ -69,21 +69,29 @@ void apply_to_i64(Kind kind, int64_t count, Integers& a, const Integers& b) {
     a[i] = result_of(kind, a[i], b[i]);
 }
 
-void apply_to_i32(Kind kind, Chunk& a, const Chunk& b) {
+void apply_to_integers(Kind kind, ws_type type, Chunk& a, const Chunk& b) {
   for (int64_t i = 0; i < a.count; ++i) {
-    const int64_t result =
-        result_of(kind, static_cast<int64_t>(a.value[i]), static_cast<int64_t>(b.value[i]));
+    const double x = a.value[i];
+    const double y = b.value[i];
+    const double reach = kind == Kind::Multiply ? std::fabs(x * y) : std::fabs(x) + std::fabs(y);
+    if (type == WS_I64 && !(std::max({reach, std::fabs(x), std::fabs(y)}) <= exact_limit(type))) {
+      a.error[i] = infinity;
+      continue;
+    }
+    const int64_t result = result_of(kind, static_cast<int64_t>(x), static_cast<int64_t>(y));
     if (a.error[i] != 0 || b.error[i] != 0) {
-      const double error = error_of(kind, a.value[i], a.error[i], b.value[i], b.error[i]);
-      const bool may_wrap = !(std::fabs(static_cast<double>(result)) + error <= INT32_MAX);
+      const double error = error_of(kind, x, a.error[i], y, b.error[i]);
+      const bool may_wrap = !(std::fabs(static_cast<double>(result)) + error <= exact_limit(type));
       a.error[i] = may_wrap ? infinity : error;
     }
-    a.value[i] = static_cast<int32_t>(result);
+    a.value[i] = static_cast<double>(type == WS_I64 ? result : static_cast<int32_t>(result));
   }
 }
 
-double wrapped_product(double a, double b) {
-  return static_cast<int32_t>(times(static_cast<int64_t>(a), static_cast<int64_t>(b)));
+double product_in(ws_type type, double a, double b) {
+  return type != WS_I32
+             ? a * b
+             : static_cast<int32_t>(times(static_cast<int64_t>(a), static_cast<int64_t>(b)));
 }
 
 } // namespace wavesmith::host

@@ -14,7 +14,8 @@ bool is_exponential(const Node& node) { return node.kind == Kind::Exp || node.ki
 bool keeps_multiples(const Node& node) {
   return is_product(node) || node.kind == Kind::Negate || node.kind == Kind::Where ||
          node.kind == Kind::Power ||
-         (node.kind == Kind::Cast && is_float(node.cast) && node.cast != WS_E8M0);
+         (node.kind == Kind::Cast && is_float(node.cast) && node.cast != WS_E8M0 &&
+          !is_stochastic(node));
 }
 
 } // namespace

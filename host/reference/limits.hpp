@@ -13,9 +13,4 @@ constexpr uint64_t encode_input(ws_type type, double value) {
          (type == WS_E5M2 && (value == INFINITY || value == -INFINITY) ? 1 : 0);
 }
 
-/// The least subnormal number is to this as the step after 1 is to 1.
-inline double least_normal(ws_type type) {
-  return decode(type, 1) / (decode(type, encode(type, 1) + 1) - 1);
-}
-
 } // namespace wavesmith::host

@@ -64,7 +64,7 @@ void Products::multiply_partial(const Factor& factor, ws_type type, Run run) {
     const Terms& terms = factor.partial[run[i]];
     if (terms.carried != 0 || error[i] != 0)
       error[i] = magnitude[i] * terms.carried + (terms.magnitude + terms.carried) * error[i];
-    value[i] = is_float(type) ? value[i] * terms.total : wrapped_product(value[i], terms.total);
+    value[i] = product_in(type, value[i], terms.total);
     magnitude[i] *= terms.magnitude;
     reach[i] = reach[i].times(terms.reach);
   }
@@ -87,7 +87,7 @@ void Products::evaluate(const std::vector<Factor>& factors, ws_type type, const 
       multiply(factor, next);
       continue;
     }
-    apply_to_i32(formula::Kind::Multiply, *this, next);
+    apply_to_integers(formula::Kind::Multiply, type, *this, next);
     for (int64_t i = 0; i < count; ++i)
       magnitude[i] *= std::fabs(next.value[i]);
   }

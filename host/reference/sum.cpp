@@ -110,7 +110,7 @@ private:
         errors.add(run.error[i]);
         terms.reach.include(run.reach[i]);
       }
-      if (!is_float(sum.type))
+      if (sum.type == WS_I32)
         terms.total = std::fmod(terms.total, 0x1p32);
     });
     errors.finish();

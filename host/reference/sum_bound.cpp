@@ -38,12 +38,10 @@ SumBound::SumBound(ws_type type, int64_t terms, const std::vector<Factor>& facto
 }
 
 Terms SumBound::scaled(const Terms& terms, double value, double error, const Reach& reach) const {
-  Terms result{terms.total * value, terms.magnitude * std::fabs(value),
+  Terms result{product_in(type_, terms.total, value), terms.magnitude * std::fabs(value),
                terms.carried * (std::fabs(value) + error) + std::fabs(terms.total) * error,
                terms.reach.times(reach)};
   result.magnitude += terms.magnitude * error;
-  if (!is_float(type_))
-    result.total = wrapped_product(terms.total, value);
   if (count_ == 0 && !std::isfinite(value))
     result.reach.traits |= Reach::undecided;
   return result;
@@ -58,8 +56,10 @@ double SumBound::lost_on_the_way(const Terms& terms) const {
 Bounded SumBound::finish(const Terms& terms) const {
   const auto& [total, magnitude, carried, reach] = terms;
   if (!is_float(type_))
-    return {wrapped_product(total, 1),
-            carried == 0 || magnitude + carried <= INT32_MAX ? carried : infinity};
+    return {product_in(type_, total, 1),
+            (carried == 0 && type_ == WS_I32) || magnitude + carried <= exact_limit(type_)
+                ? carried
+                : infinity};
   const Bounded undecided{total, infinity};
   if (reach.has(Reach::undecided))
     return undecided;

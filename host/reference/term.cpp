@@ -108,12 +108,14 @@ Array Array::over(const Space& space) {
 Term Term::constant(double value, ws_type type) {
   Term term{{Kind::Literal, type}};
   term.literal = value;
+  term.is_of_indices = type == WS_I64;
   return term;
 }
 
 Term Term::of_index(size_t index) {
   Term term{{Kind::Index, WS_I64}};
   term.own_index = index;
+  term.is_of_indices = true;
   term.followed = term.used.set(index);
   return term;
 }
@@ -131,8 +133,11 @@ Term Term::access(Array array, ws_type type, std::vector<Term> subscripts) {
 
 Term Term::apply(const Operation& operation, std::vector<Term> operands) {
   Term term{operation};
+  term.is_of_indices = term.type == WS_I64 && term.kind != Kind::Access &&
+                       term.kind != Kind::Cast &&
+                       std::ranges::all_of(operands, &Term::is_of_indices);
   const bool makes_blocks =
-      term.type == WS_I64 && (term.kind == Kind::Divide || term.kind == Kind::FloorDivide);
+      term.is_of_indices && (term.kind == Kind::Divide || term.kind == Kind::FloorDivide);
   for (const Term& operand : operands) {
     term.used |= operand.used;
     term.followed |= makes_blocks ? IndexSet() : operand.followed;
@@ -146,7 +151,7 @@ void Term::evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& ch
     return chunk.fill(literal, 0);
   const int64_t count = chunk.count;
   chunk.count = used[index] ? count : std::min<int64_t>(count, 1);
-  if (type == WS_I64) {
+  if (is_of_indices) {
     evaluate_integers(*this, cursor, index, chunk);
   } else if (kind == Kind::Access) {
     load(*this, cursor, index, chunk);

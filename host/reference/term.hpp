@@ -31,8 +31,7 @@ struct Array {
   double* own_errors() const { return own_values() + storage.bytes() / (2 * sizeof(double)); }
 };
 
-/// A formula's node, with scalars replaced by literals and reductions by their results. One of type
-/// i64 has only operands of that type.
+/// A formula's node, with scalars replaced by literals and reductions by their results.
 struct Term : Operation {
   static Term constant(double value, ws_type type);
   static Term of_index(size_t index);
@@ -42,9 +41,10 @@ struct Term : Operation {
 
   /// Fills `chunk.count` values, from the cursor on along `index`.
   void evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& chunk) const;
-  /// The same for a term of type i64.
+  /// The same for a term that `is_of_indices`.
   void evaluate(const Cursor& cursor, size_t index, int64_t count, Integers& values) const;
 
+  bool is_of_indices = false; ///< it and all its parts are exact i64
   double literal = 0;
   size_t own_index = 0;
   Array array;

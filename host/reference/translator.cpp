@@ -23,6 +23,13 @@ bool keeps_operands(Kind kind) {
   return std::ranges::count(kinds, kind) != 0;
 }
 
+bool is_of_indices(const Node& root) {
+  return formula::find_node(root, [](const Node& node) {
+           return (node.type != WS_I64 && node.type != WS_BOOL) || node.kind == Kind::Access ||
+                  node.kind == Kind::Cast || is_reduction(node.kind);
+         }) == nullptr;
+}
+
 Term pair(const Operation& operation, Term a, Term b) {
   std::vector<Term> operands;
   operands.push_back(std::move(a));
@@ -37,7 +44,7 @@ Term exact(Kind kind, Term a, int64_t b) {
 Term converted(Term term, ws_type from, ws_type to) {
   if (to == WS_BOOL && from != WS_BOOL)
     return pair({Kind::NotEqual, WS_BOOL}, std::move(term), Term::constant(0, from));
-  if (to != WS_F32 || (from != WS_F64 && from != WS_I32))
+  if (to != WS_F32 || from == WS_F32 || from == WS_BOOL)
     return term;
   std::vector<Term> operand;
   operand.push_back(std::move(term));
@@ -146,7 +153,7 @@ Term Translator::as(ws_type type, const Node& node, bool may_flush) {
 Term Translator::value(const Node& node, bool may_flush) {
   if (is_zeroed(node))
     return Term::constant(0, node.type);
-  if (node.kind == Kind::Index || node.type == WS_I64)
+  if (node.kind == Kind::Index || (node.type == WS_I64 && is_of_indices(node)))
     return subscript(node);
   if (node.kind == Kind::Access)
     return access(node, may_flush);
@@ -160,7 +167,7 @@ Term Translator::value(const Node& node, bool may_flush) {
   }
   if (node.operands.empty())
     return converted(Term::constant(leaf_value(node), node.type), WS_F64, node.type);
-  if (is_comparison(node.kind) && node.operands[0].type == WS_I64)
+  if (is_comparison(node.kind) && is_of_indices(node))
     return subscript(node);
   return is_reduction(node.kind) ? reduction(node) : operation(node, may_flush);
 }
@@ -198,6 +205,7 @@ Term Translator::operation(const Node& node, bool may_flush) {
   Operation operation{node.kind, node.type};
   if (node.kind == Kind::Cast) {
     operation.cast = node.cast;
+    operation.is_stochastic = is_stochastic(node);
     operation.flushed_below = flushed_below(node.cast, may_flush);
     operation.liberty = evaluation_.liberties.is_rescaled(node) ? Liberty::Rescaled : Liberty::None;
   } else if (node.kind == Kind::Power) {
@@ -210,6 +218,12 @@ Term Translator::operation(const Node& node, bool may_flush) {
   for (size_t i = 0; i < node.operands.size(); ++i)
     operands.push_back(
         as(operand_type(node, i), node.operands[i], may_flush && keeps_operands(node.kind)));
+  if (operation.is_stochastic) {
+    const Operation stir{.kind = Kind::Add, .type = WS_I32, .is_stochastic = true};
+    operands[1] = pair(stir, std::move(operands[1]), Term::constant(0, WS_I32));
+    for (const std::string& index : free_indices(node.operands[0]))
+      operands[1] = pair(stir, std::move(operands[1]), index_value(index));
+  }
   return Term::apply(operation, std::move(operands));
 }
 
@@ -275,12 +289,13 @@ void Translator::collect(const Node& node, const Node& sum, bool is_open,
   // A bracket of that many elements would take too long to go through one by one.
   constexpr double most_elements = 1 << 26;
   const auto is_byte = [&](const Node& operand) {
-    return operand.is_input && find_named(signature_.tensors, operand.name)->type == WS_I8;
+    return operand.is_input && !is_float(operand.type) &&
+           bit_size(find_named(signature_.tensors, operand.name)->type) <= 8;
   };
   IndexSet indices;
   for (const std::string& index : free_indices(node))
     indices.set(place_of(index));
-  // A product of two i8 cannot wrap, so it is the same in any type.
+  // A product of two bytes cannot wrap, so it is the same in any type.
   const bool is_exact = node.kind == Kind::Multiply && std::ranges::all_of(node.operands, is_byte);
   const bool opens =
       is_exact || (node.type == sum.type &&

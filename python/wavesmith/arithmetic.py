@@ -12,8 +12,17 @@ Operation = Callable[..., Any]
 BITS = {
     **{"bool": 1, "i64": 64, "i32": 32, "i8": 8, "f64": 64, "f32": 32, "f16": 16, "bf16": 16},
     **{"e4m3": 8, "e5m2": 8, "e4m3fnuz": 8, "e5m2fnuz": 8, "e2m1": 4, "e8m0": 8},
+    **{"u8": 8, "i4": 4, "u4": 4, "e2m3": 6, "e3m2": 6, "tf32": 32},
 }
-INTEGER_RANGES = {"i64": (-(2**63), 2**63 - 1), "i32": (-(2**31), 2**31 - 1), "i8": (-128, 127)}
+INTEGER_RANGES = {
+    **{f"i{bits}": (-(1 << bits - 1), (1 << bits - 1) - 1) for bits in (64, 32, 8, 4)},
+    **{f"u{bits}": (0, (1 << bits) - 1) for bits in (8, 4)},
+}
+
+
+def group_size(type_: str, size: int = 1) -> int:
+    """The fewest elements that fill a multiple of `size` bytes. A row takes whole groups."""
+    return size * 8 // math.gcd(size * 8, BITS[type_])
 
 
 def is_float(type_: str) -> bool:
@@ -38,6 +47,9 @@ FORMATS = {
     "e4m3fnuz": Format(3, -7, 240.0, has_negative_zero=False),
     "e5m2fnuz": Format(2, -15, 57344.0, has_negative_zero=False),
     "e2m1": Format(1, 0, 6.0, nan=0.0),
+    "e2m3": Format(3, 0, 7.5, nan=0.0),
+    "e3m2": Format(2, -2, 28.0, nan=0.0),
+    "tf32": Format(10, -126, (2 - 2**-10) * 2**127, saturates=False),
 }
 
 

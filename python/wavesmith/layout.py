@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .arithmetic import BITS
+from .arithmetic import BITS, group_size
 from .errors import ArgumentError, FileError
 from .expressions import run
 from .kernel_file import KernelFile
@@ -13,8 +13,12 @@ from .spellings import plain_type_name
 
 MAX_SPAN = 2**48
 
-#: Formats that older versions of PyTorch lack may come as bytes.
-_AS_BYTES = {"e2m1": ("float4_e2m1fn_x2", "uint8"), "e8m0": ("uint8",)}
+#: Formats that some versions of PyTorch lack may come as bytes.
+_AS_BYTES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["e8m0", "e2m3", "e3m2"], ("uint8",)),
+    **dict.fromkeys(["u4", "i4"], ("uint8", "int8")),
+    "e2m1": ("float4_e2m1fn_x2", "uint8"),
+}
 
 
 class View(NamedTuple):
@@ -61,14 +65,17 @@ def device_number(name: str, device: Any) -> int | None:
 def _holds(dtype: Any, type_: str) -> bool:
     word = str(dtype).rpartition(".")[2]
     try:
-        return word in _AS_BYTES.get(type_, ()) or plain_type_name(word) == type_
+        # PyTorch's own int4 and uint4 take a byte for each element.
+        is_same = plain_type_name(word) == type_ and BITS[type_] >= 8
+        return is_same or word in _AS_BYTES.get(type_, ())
     except FileError:  # It could mean several types.
         return False
 
 
-def _per_item(tensor: Tensor) -> int:
-    """How many of the formula's elements each of the caller's holds."""
-    return max(8 // BITS[tensor.type], 1)
+def _packing(tensor: Tensor) -> tuple[int, int]:
+    """So many of the formula's elements lie in so many of the caller's."""
+    group = group_size(tensor.type)
+    return group, group * min(BITS[tensor.type], 8) // 8
 
 
 def _ceil_div(a: int, b: int) -> int:
@@ -88,7 +95,8 @@ def _interleaves(axes: Sequence[tuple[int, int]]) -> bool:
 def _in_bytes(tensor: Tensor, axes: Sequence[tuple[int, int]]) -> tuple[int, list[tuple[int, int]]]:
     """A row's length, and the size and the stride of each outer axis."""
     bits = BITS[tensor.type]
-    row = _ceil_div((axes[-1][0] if axes else 1) * bits, 8)
+    group = group_size(tensor.type)
+    row = _ceil_div(axes[-1][0] if axes else 1, group) * group * bits // 8
     return row, [(size, stride * bits // 8) for size, stride in axes[:-1]]
 
 
@@ -107,7 +115,7 @@ class _Extent(NamedTuple):
     axis: Index
     length: int
     source: str
-    packed: int = 1
+    packed: tuple[int, int] = (1, 1)
 
 
 def _find_sizes(signature: Signature, extents: Sequence[_Extent]) -> dict[str, int]:
@@ -115,7 +123,7 @@ def _find_sizes(signature: Signature, extents: Sequence[_Extent]) -> dict[str, i
     # A packed axis cannot tell an odd size from the next even one, so the others come first.
     for index, length, source, packed in sorted(extents, key=lambda extent: extent.packed):
         if index.divisor == 1:
-            found.setdefault(index.name, (length * packed, source))
+            found.setdefault(index.name, (length // packed[1] * packed[0], source))
     for name, divisor in signature.sizes.items():
         if name not in found:
             raise ArgumentError(f"no tensor gives the size of {name}; pass {name}=N")
@@ -126,7 +134,7 @@ def _find_sizes(signature: Signature, extents: Sequence[_Extent]) -> dict[str, i
             raise ArgumentError(f"{name} is {size}, but [assume] promises a multiple of {divisor}")
     for index, length, source, packed in extents:
         size, witness = found[index.name]
-        if length != (wanted := _ceil_div(size, index.divisor * packed)):
+        if length != (wanted := _ceil_div(size, index.divisor * packed[0]) * packed[1]):
             raise ArgumentError(
                 f"{source} has {length} along {index} where {wanted} are needed, "
                 f"since {witness} says that {index.name} = {size}"
@@ -153,7 +161,7 @@ class Layout:
         ]
         for tensor, view in present:
             for axis, index in enumerate(tensor.indices):
-                packed = _per_item(tensor) if axis == len(tensor.indices) - 1 else 1
+                packed = _packing(tensor) if axis == len(tensor.indices) - 1 else (1, 1)
                 extents.append(_Extent(index, view.shape[axis], tensor.name, packed))
         self._sizes = _find_sizes(signature, extents)
 
@@ -204,11 +212,14 @@ class Layout:
             raise ArgumentError(
                 f"the last index of {tensor} must have the stride 1, not {view.strides[-1]}"
             )
-        step = max(tensor.align * 8 // BITS[tensor.type], 1)
+        step = group_size(tensor.type, tensor.align)
+        elements, items = _packing(tensor)
         axes = [(sizes[-1], 1)]
         for axis in reversed(range(len(sizes) - 1)):
             if view and has_memory and sizes[axis] > 1:
-                stride = view.strides[axis] * _per_item(tensor)
+                stride, rest = divmod(view.strides[axis] * elements, items)
+                if rest:
+                    raise ArgumentError(f"the rows of {tensor} must lie a multiple of 3 bytes apart")
                 self._check_stride(tensor, axis, stride, step)
             else:
                 # Nothing follows this stride, and PyTorch leaves any number there.

@@ -1,5 +1,6 @@
 wavesmith_add_plugin(EmitPTX SOURCES
-  EmitPTX.cpp accesses.cpp copy_groups.cpp floats.cpp integers.cpp kernel.cpp tiles.cpp values.cpp)
+  EmitPTX.cpp accesses.cpp assigns.cpp copy_groups.cpp floats.cpp integers.cpp kernel.cpp tiles.cpp
+  values.cpp words.cpp)
 
 if(BUILD_TESTING)
   find_program(PTXAS ptxas HINTS /usr/local/cuda/bin)

@@ -2,6 +2,8 @@
 
 #include "floats.hpp"
 
+#include <wavesmith/draft/vectors.hpp>
+
 #include <bit>
 
 namespace ptx {
@@ -15,9 +17,8 @@ class Access {
 public:
   Access(Code& code, Tiles& tiles, Values& values, Op op)
       : code_(code), tiles_(tiles), values_(values), op_(op), tile_(op.connection("tile")),
-        count_(op.get("width").integer_or(1)), bytes_(bytes_of(tile_.type(), count_)),
+        count_(op.get("width").integer_or(1)), bytes_(instruction_bytes(tile_.type(), count_)),
         space_(is_global_access(op) ? "global" : "shared") {
-    width_of(tile_.type()); // refuses a type that this emitter lacks
     if (!op.get("offset"))
       refuse("{} is above instruction level: it has no address; AssignIndexExpressions gives one",
              op.text());
@@ -26,25 +27,72 @@ public:
   }
 
   void emit() {
-    const Operand address = is_global_access(op_)
-                                ? global_address()
-                                : shared_address(op_.resolve("offset"), immediate());
     const Operand active = active_lanes();
     if (op_.is("LoadTileDirect2LDS"))
-      copy(address, active);
-    else if (op_.kind().starts_with("Load"))
-      load(address, active);
+      copy(address(), active);
+    else if (op_.get("bit"))
+      load_field(active);
+    else if (bit_size(tile_.type()) <= 8)
+      move_bits(active);
+    else if (is_load())
+      load(address(), active);
     else
-      store(address, active);
+      store(address(), active);
   }
 
 private:
-  int64_t immediate() const { return op_.get("immediate").integer_or(0); }
+  bool is_load() const { return op_.kind().starts_with("Load"); }
 
-  Operand global_address() {
+  /// `further` counts bytes.
+  Operand address(Expr further = {}) {
+    const Expr offset = op_.resolve("offset");
+    const int64_t immediate =
+        op_.get("immediate").integer_or(0) + (further ? further.constant().value_or(0) : 0);
+    const Expr all = further && !further.constant() ? offset + further : offset;
+    if (!is_global_access(op_))
+      return shared_address(all, immediate);
     const Operand base = values_.wide(op_.resolve("base"));
-    const Operand offset = values_.wide(op_.resolve("offset"));
-    return fmt::format("[{}+{}]", code_.compute(Width::wide, "add.s64", base, offset), immediate());
+    return fmt::format("[{}+{}]", code_.compute(Width::wide, "add.s64", base, values_.wide(all)),
+                       immediate);
+  }
+
+  /// One instruction's bytes, in words.
+  std::vector<Operand> load_words(const Operand& from, const Operand& active) {
+    std::vector<Operand> words((bytes_ + 3) / 4);
+    for (Operand& word : words)
+      word = code_.compute(Width::word, "mov.b32", 0);
+    code_.emit(opcode("ld", active), listed(words), from);
+    return words;
+  }
+
+  /// An element of less than a byte comes from the bytes that hold its first and its last bit.
+  void load_field(const Operand& active) {
+    const int bits = bit_size(tile_.type());
+    const Expr first = op_.resolve("bit");
+    Operand word = load_words(address(), active)[0];
+    if (8 % bits != 0)
+      word = code_.compute(Width::word, "bfi.b32",
+                           load_words(address((first + (bits - 1)) / 8), active)[0], word, 8, 8);
+    tiles_.write(Tiles::place(op_, tile_, {}),
+                 code_.compute(Width::word, "shr.u32", word, values_.word(first)));
+  }
+
+  /// 6-bit elements take three instructions.
+  void move_bits(const Operand& active) {
+    const Place place = Tiles::place(op_, tile_, {});
+    const auto each = static_cast<int>(8 * std::min<int64_t>(bytes_, 4));
+    for (int64_t done = 0; done < bytes_of(tile_.type(), count_); done += bytes_) {
+      const Operand at = address(Graph(op_.context()).integer(done));
+      std::vector<Operand> words =
+          is_load() ? load_words(at, active) : std::vector<Operand>((bytes_ + 3) / 4);
+      for (int64_t i = 0; i < std::ssize(words); ++i)
+        if (is_load())
+          tiles_.write_bits(place, 8 * done + 32 * i, each, words[i]);
+        else
+          words[i] = tiles_.read_bits(place, 8 * done + 32 * i, each);
+      if (!is_load())
+        code_.emit(opcode("st", active), at, listed(words));
+    }
   }
 
   /// The constant goes into the instruction, so that accesses can share a register.
@@ -65,7 +113,7 @@ private:
   }
 
   std::string opcode(std::string_view verb, const Operand& active) const {
-    const int64_t each = std::clamp<int64_t>(bytes_, 2, bit_size(tile_.type()) == 64 ? 8 : 4);
+    const int64_t each = std::clamp<int64_t>(bytes_, 1, bit_size(tile_.type()) == 64 ? 8 : 4);
     const std::string shape = bytes_ == each ? fmt::format("b{}", 8 * each)
                                              : fmt::format("v{}.b{}", bytes_ / each, 8 * each);
     return fmt::format("{}{}.{}.{}", active.empty() ? "" : "@" + active + " ", verb, space_, shape);

@@ -1,8 +1,10 @@
 // Every instruction names its rounding, which keeps ptxas from fusing or reordering them.
 #include "floats.hpp"
 
+#include "words.hpp"
+
 #include <wavesmith/draft/approximations.hpp>
-#include <wavesmith/draft/numeric.hpp>
+#include <wavesmith/draft/soft_formats.hpp>
 
 #include <cfloat>
 
@@ -134,31 +136,46 @@ private:
   int bias_;
 };
 
+/// An inexact result is odd, so that a second rounding is right.
+Operand to_f32_sticky(Code& code, const Operand& value) {
+  const Operand cut = code.compute(Width::word, "cvt.rz.f32.f64", value);
+  const Operand back = code.compute(Width::wide, "cvt.f64.f32", cut);
+  const Operand is_inexact = code.compute(Width::predicate, "setp.ne.f64", back, value);
+  return code.select(Width::word, is_inexact, code.compute(Width::word, "or.b32", cut, 1), cut);
+}
+
 } // namespace
+
+bool has_conversions(ws_type type) { return bit_size(type) > 8 && type != WS_TF32; }
 
 Width width_of(ws_type type) {
   switch (type) {
   case WS_BOOL: return Width::predicate;
   case WS_F16:
   case WS_BF16: return Width::half;
-  case WS_F32:
-  case WS_I32: return Width::word;
   case WS_F64:
   case WS_I64: return Width::wide;
-  default:
-    refuse("the type {} is not supported; there are f64, f32, f16, bf16 and i32", type_name(type));
+  default: return Width::word;
   }
 }
 
 Operand float_literal(Code& code, ws_type type, double value) {
-  return code.compute(width_of(type), fmt::format("mov.b{}", bit_size(type)),
+  return code.compute(width_of(type),
+                      fmt::format("mov.b{}", bit_size(type) < 16 ? 32 : bit_size(type)),
                       fmt::format("{:#x}", encode(type, value)));
 }
 
 Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value) {
-  // A 16-bit type widens exactly, so a stop at f32 changes nothing.
-  if (bit_size(from) == 16 && to != WS_F32)
+  // Narrower types widen exactly, so a stop at f32 changes nothing.
+  if (from != WS_F64 && from != WS_F32 && to != WS_F32)
     return convert_float(code, to, WS_F32, convert_float(code, WS_F32, from, value));
+  Words words(code);
+  if (from == to || from == WS_TF32)
+    return value;
+  if (bit_size(from) <= 8)
+    return SoftFormats(words).to_f32(from, value, 0);
+  if (!has_conversions(to))
+    return SoftFormats(words).round(to, from == WS_F32 ? value : to_f32_sticky(code, value));
   return code.compute(width_of(to),
                       fmt::format("cvt{}.{}.{}", bit_size(to) < bit_size(from) ? ".rn" : "",
                                   type_name(to), type_name(from)),

@@ -7,8 +7,10 @@
 
 namespace ptx {
 
-/// Refuses a type that this emitter lacks.
+/// A type of 8 bits or fewer takes a word: an integer its value, and a float its code.
 Width width_of(ws_type type);
+/// Whether instructions convert to a float of this type.
+bool has_conversions(ws_type type);
 
 Operand float_literal(Code& code, ws_type type, double value);
 /// Rounds to nearest even.

@@ -122,6 +122,11 @@ Operand Values::compute_integer(Expr expr, Width width) {
 Operand Values::to_integer(Expr expr, Width width) {
   const Expr from = expr.operand(0);
   const Width own = width_of(expr.type());
+  if (bit_size(expr.type()) < 32) {
+    const Expr whole = convert(WS_I32, from);
+    return integer(
+        minimum(maximum(whole, least_integer(expr.type())), largest_integer(expr.type())), width);
+  }
   if (is_float(from.type())) {
     const ws_type type = from.type() == WS_F64 ? WS_F64 : WS_F32;
     const Operand real = of(convert(type, from));

@@ -1,6 +1,7 @@
 #include "kernel.hpp"
 
 #include "accesses.hpp"
+#include "assigns.hpp"
 #include "copy_groups.hpp"
 #include "floats.hpp"
 
@@ -75,31 +76,7 @@ private:
       values_.forget();
       return;
     }
-    const std::vector<Coord> open = open_dims(op, dims_of(result));
-    const bool is_paired = tiles_.is_paired(origin_of(result, "View"));
-    // One instruction rounds two numbers into one register.
-    const bool rounds_pairs =
-        is_paired && value.opcode() == WS_CONVERT && value.operand(0).type() == WS_F32;
-    Operand low_half;
-    for (int64_t position = 0; position < element_count(open); ++position) {
-      const Bindings element = element_at(open, position);
-      const Place place = Tiles::place(op, result, element);
-      values_.move_to(op, element);
-      const Operand computed =
-          values_.of(substitute(rounds_pairs ? value.operand(0) : value, as_substitution(element)));
-      if (!is_paired) {
-        code_.move(width_of(result.type()), tiles_.home(place), computed);
-      } else if (place.first % 2 == 0) {
-        low_half = computed;
-      } else {
-        const Operand pair = tiles_.destination_words({place.storage, place.first - 1}, 2)[0];
-        if (rounds_pairs)
-          code_.emit(fmt::format("cvt.rn.{}x2.f32", type_name(result.type())), pair, computed,
-                     low_half);
-        else
-          code_.move(Width::word, pair, braced(std::array{low_half, computed}));
-      }
-    }
+    assign_tile(code_, tiles_, values_, op);
   }
 
   void emit_shuffle(Op op) {

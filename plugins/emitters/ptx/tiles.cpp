@@ -23,7 +23,9 @@ bool assigns_pairs(Op assign) {
 Tiles::Tiles(Code& code, Op kernel) : code_(code) {
   for (const Op op : kernel.descendants()) {
     const bool is_load = op.is("LoadTiled") || op.is("LoadLDSTile");
-    if (is_load ? op.get("width").integer_or(1) == 1 : op.is("Assign") && !assigns_pairs(op))
+    if (is_load ? op.get("width").integer_or(1) == 1
+                : op.is("Assign") &&
+                      (!assigns_pairs(op) || bit_size(op.connection("result").type()) <= 8))
       written_singly_.insert(origin_of(op.connection(is_load ? "tile" : "result"), "View"));
   }
 }
@@ -56,7 +58,9 @@ const std::vector<Operand>& Tiles::registers_of(Coord storage) {
   if (is_new) {
     const Width width = width_of(storage.type());
     const bool paired = is_paired(storage);
-    for (int64_t i = 0; i < element_count(dims_of(storage)); i += paired ? 2 : 1)
+    const int bits = bit_size(storage.type());
+    const int unit = paired ? 32 : bits <= 8 ? unit_of(storage) : bits;
+    for (int64_t done = 0; done < element_count(dims_of(storage)) * bits; done += unit)
       known->second.push_back(code_.fresh(paired ? Width::word : width));
   }
   return known->second;
@@ -64,7 +68,64 @@ const std::vector<Operand>& Tiles::registers_of(Coord storage) {
 
 Operand Tiles::home(Place place) { return registers_of(place.storage).at(place.first); }
 
+int Tiles::unit_of(Coord storage) const {
+  return written_singly_.contains(storage) ? bit_size(storage.type()) : 32;
+}
+
+Operand Tiles::read_bits(Place place, int64_t first, int count) {
+  const int unit = unit_of(place.storage);
+  first += place.first * bit_size(place.storage.type());
+  Operand word;
+  for (int done = 0, length = 0; done < count; done += length, first += length) {
+    length = std::min<int>(unit - first % unit, count - done);
+    Operand part = registers_of(place.storage).at(first / unit);
+    if (first % unit != 0)
+      part = code_.compute(Width::word, "shr.u32", part, first % unit);
+    word = done == 0 ? part : code_.compute(Width::word, "bfi.b32", part, word, done, length);
+  }
+  return word;
+}
+
+void Tiles::write_bits(Place place, int64_t first, int count, const Operand& word) {
+  const int unit = unit_of(place.storage);
+  const int64_t end = element_count(dims_of(place.storage)) * bit_size(place.storage.type());
+  first += place.first * bit_size(place.storage.type());
+  for (int done = 0, length = 0; done < count; done += length, first += length) {
+    length = std::min<int>(unit - first % unit, count - done);
+    const Operand& own = registers_of(place.storage).at(first / unit);
+    const Operand part = done == 0 ? word : code_.compute(Width::word, "shr.u32", word, done);
+    if (first % unit == 0 && (length == unit || first + length == end))
+      code_.move(Width::word, own, part);
+    else
+      code_.emit("bfi.b32", own, part, own, first % unit, length);
+  }
+}
+
+Field<Operand> Tiles::field(Place place) {
+  const int bits = bit_size(place.storage.type());
+  if (has_halves(place.storage))
+    return {code_.compute(Width::word, "cvt.u32.u16", home(place)), 0};
+  const int unit = bits == 16 ? 32 : unit_of(place.storage);
+  const auto bit = static_cast<int>(place.first * bits % unit);
+  if (bit + bits > unit)
+    return {read_bits(place, 0, bits), 0};
+  return {registers_of(place.storage).at(place.first * bits / unit), bit};
+}
+
+void Tiles::write(Place place, const Operand& value) {
+  if (const int bits = bit_size(place.storage.type()); bits <= 8)
+    write_bits(place, 0, bits, value);
+  else
+    code_.move(width_of(place.storage.type()), home(place), value);
+}
+
 Operand Tiles::read(Place place) {
+  if (const ws_type type = place.storage.type(); bit_size(type) <= 8) {
+    const auto [word, bit] = field(place);
+    return code_.compute(Width::word,
+                         is_float(type) || !has_negatives(type) ? "bfe.u32" : "bfe.s32", word, bit,
+                         bit_size(type));
+  }
   if (!is_paired(place.storage))
     return home(place);
   const std::array halves{code_.fresh(Width::half), code_.fresh(Width::half)};

@@ -3,6 +3,7 @@
 
 #include "code.hpp"
 
+#include <wavesmith/draft/widening.hpp>
 #include <wavesmith/tiles.hpp>
 
 #include <map>
@@ -16,8 +17,8 @@ struct Place {
   int64_t first;
 };
 
-/// 16-bit elements lie in pairs, as wide accesses and matrix instructions want them. Only a tile
-/// that is ever written one element at a time keeps them apart.
+/// Narrow elements lie packed in words, as wide accesses and matrix instructions want them. Only a
+/// tile that is ever written one element at a time keeps them apart.
 class Tiles {
 public:
   Tiles(Code& code, wavesmith::Op kernel);
@@ -27,6 +28,12 @@ public:
   bool is_paired(wavesmith::Coord storage) const;
 
   Operand read(Place place);
+  void write(Place place, const Operand& value);
+  /// Where an element of 16 bits or fewer lies.
+  wavesmith::Field<Operand> field(Place place);
+  /// Up to 32 bits of a tile of 8-bit or narrower elements, counted from `place`, in a word.
+  Operand read_bits(Place place, int64_t first, int count);
+  void write_bits(Place place, int64_t first, int count, const Operand& word);
   /// The registers that hold `count` elements: of 32 bits, unless an element has 64.
   std::vector<Operand> read_words(Place place, int64_t count);
   /// The element's own register, in a tile that is not paired.
@@ -37,6 +44,8 @@ public:
 
 private:
   const std::vector<Operand>& registers_of(wavesmith::Coord storage);
+  /// The bits of a tile of 8-bit or narrower elements that each register holds.
+  int unit_of(wavesmith::Coord storage) const;
   bool has_halves(wavesmith::Coord storage) const;
 
   Code& code_;

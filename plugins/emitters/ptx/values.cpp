@@ -36,7 +36,7 @@ Operand Values::fitted(Expr expr, Coord variable) {
 
 Operand Values::of(Expr expr) {
   const Width width = width_of(expr.type());
-  if (expr.type() == WS_I64 || expr.type() == WS_I32)
+  if (!is_float(expr.type()) && expr.type() != WS_BOOL)
     return integer(expr, width);
   return remembered(expr, width, [&] { return not_integer(expr); });
 }
@@ -77,6 +77,8 @@ Operand Values::to_float(Expr expr) {
   const Expr from = expr.operand(0);
   if (is_float(from.type()))
     return convert_float(code_, expr.type(), from.type(), of(from));
+  if (!has_conversions(expr.type()))
+    return of(convert(expr.type(), convert(WS_F64, from)));
   // One rounding, so no stop at f32.
   const bool is_word = Range(from).fits_signed();
   return code_.compute(width_of(expr.type()),

@@ -1,6 +1,7 @@
 #include "evaluator.hpp"
 
 #include "functions.hpp"
+#include "stochastic.hpp"
 
 #include <wavesmith/draft/workspace.hpp>
 
@@ -101,6 +102,13 @@ Expr Evaluator::value(const Node& node, const Scope& scope) {
   operands.reserve(node.operands.size());
   for (size_t i = 0; i < node.operands.size(); ++i)
     operands.push_back(operand(node, i, scope));
+  if (formula::is_stochastic(node)) {
+    Expr state = stirred(operands[1]);
+    for (const std::string& index : formula::free_indices(node.operands[0]))
+      state = stirred(tiles_.keep_if_long(state) + convert(WS_I32, scope.indices.at(index)));
+    const Expr x = tiles_.keep("unrounded", operands[0]);
+    operands[0] = either_neighbour(node.cast, x, tiles_.keep_if_long(state));
+  }
   return tiles_.keep_if_long(applied(node, operands));
 }
 

@@ -88,7 +88,8 @@ Expr as_type(ws_type type, Expr value) {
   if (type == WS_BOOL)
     return not_equal(value, 0);
   // The way through i32 changes no value, and would hide how narrow it is.
-  if (value.opcode() == WS_CONVERT && value.type() == WS_I32 && value.operand(0).type() == WS_I8)
+  if (value.opcode() == WS_CONVERT && value.type() == WS_I32 &&
+      !is_float(value.operand(0).type()) && bit_size(value.operand(0).type()) <= 8)
     return convert(type, value.operand(0));
   if (value.type() != WS_BOOL)
     return convert(type, value);

@@ -19,8 +19,7 @@ struct Span {
 
   static Span of(ws_type type) {
     constexpr double slack = 0.02; // for rounding, and for the least integer
-    return {std::log2(decode(type, type == WS_E8M0 ? 0 : 1)),
-            std::log2(largest_finite(type)) + slack};
+    return {std::log2(least_step(type)), std::log2(largest_finite(type)) + slack};
   }
 
   Span times(Span other) const { return {low + other.low, high + other.high}; }
@@ -97,7 +96,7 @@ private:
 
   /// A product of integers in a sum of floats would no longer wrap.
   bool keeps_meaning(const Node& node) const {
-    const auto is_byte = [&](const Node& operand) { return span_of(operand).high < 8; };
+    const auto is_byte = [&](const Node& operand) { return span_of(operand).high < 9; };
     return is_float(node.type) == is_float(sum_.type) ||
            std::ranges::all_of(node.operands, is_byte);
   }

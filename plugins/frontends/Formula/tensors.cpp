@@ -9,33 +9,13 @@ namespace wavesmith::frontend {
 
 namespace {
 
-/// The same 8-bit format in the other family's encoding; any other type is its own counterpart.
-ws_type counterpart(ws_type type) {
-  switch (type) {
-  case WS_E4M3: return WS_E4M3FNUZ;
-  case WS_E5M2: return WS_E5M2FNUZ;
-  case WS_E4M3FNUZ: return WS_E4M3;
-  case WS_E5M2FNUZ: return WS_E5M2;
-  default: return type;
-  }
-}
-
 /// `subject` says what has the type, as in "A is".
 void check_type(const Target& target, const formula::Formula& formula, const formula::Node& node,
                 const std::string& subject, ws_type type) {
-  if (!target.has_type(type)) {
-    const std::string cause =
-        fmt::format("{} {}, which {} does not have", subject, type_name(type), target.name());
-    formula.refuse_at(node, target.has_type(counterpart(type))
-                                ? fmt::format("{}; its encoding of that format is {}", cause,
-                                              type_name(counterpart(type)))
-                                : fmt::format("{}; it has {}", cause,
-                                              fmt::join(target["types"].strings(), ", ")));
-  }
-  const bool is_made = node.kind == formula::Kind::Cast || formula.definition(node.name) != nullptr;
-  if (is_made && (type == WS_E2M1 || type == WS_E8M0))
-    formula.refuse_at(
-        node, fmt::format("{} {}, which can be read but not stored", subject, type_name(type)));
+  if (!target.has_type(type))
+    formula.refuse_at(node, fmt::format("{} {}, which {} does not have; it has {}", subject,
+                                        type_name(type), target.name(),
+                                        fmt::join(target["types"].strings(), ", ")));
 }
 
 void check_types(const Target& target, const formula::Formula& formula) {
@@ -67,7 +47,7 @@ Tensors::Tensors(Graph graph, const formula::Formula& formula) : graph_(graph), 
     const int64_t bits = bit_size(tensor.type);
     parameter(tensor.name, std::max(tensor.align, bits / 8));
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis)
-      parameter(stride_name(tensor, axis), tensor.align * 8 / bits);
+      parameter(stride_name(tensor, axis), group_size(tensor.type, tensor.align));
   }
   for (const formula::Tensor& tensor : formula.tensors)
     add(tensor.name, declare(tensor));

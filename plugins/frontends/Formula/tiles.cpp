@@ -32,7 +32,8 @@ Expr Tiles::reduce(Reduction reduction) {
 
 Expr Tiles::keep(const std::string& name, Expr value) {
   // What a cast has rounded is kept in the narrow type, where a matrix instruction can find it.
-  if (value.opcode() == WS_CONVERT && bit_size(value.operand(0).type()) < bit_size(value.type()))
+  if (value.opcode() == WS_CONVERT && (bit_size(value.operand(0).type()) < bit_size(value.type()) ||
+                                       value.operand(0).type() == WS_TF32))
     return convert(value.type(), keep(name, value.operand(0)));
   if (value.operands().empty() || value.time() <= WS_LAUNCH || value.type() == WS_I64 ||
       value.type() == WS_BOOL)

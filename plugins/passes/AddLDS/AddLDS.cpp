@@ -1,5 +1,8 @@
 // Stages the operands of matrix instructions through LDS: the workgroup loads each step's tile
 // once, in wide coalesced accesses, and every wave reads its part from there.
+#include "bypass.hpp"
+#include "ring.hpp"
+
 #include <wavesmith/draft/contraction.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/loops.hpp>
@@ -9,6 +12,7 @@
 #include <ranges>
 
 using namespace wavesmith;
+using namespace wavesmith::staging;
 
 namespace {
 
@@ -97,14 +101,13 @@ public:
   bool suits_direct_loads() const {
     const std::vector<int64_t> widths = Target(graph_)["global"]["direct_to_lds_bytes"].integers();
     const int64_t bytes = bytes_of(tile_.type(), vector_);
-    return widths.empty() || is_in(widths, bytes) || bytes > std::ranges::max(widths);
+    return widths.empty() || (bit_size(tile_.type()) != 6 &&
+                              (is_in(widths, bytes) || bytes > std::ranges::max(widths)));
   }
 
+  bool is_possible() const { return vector_ >= group_size(tile_.type()); }
+
   void run(bool direct) {
-    if (bytes_of(tile_.type(), vector_) == 0) {
-      graph_.remark("{} is not staged: {} lanes cannot share its tile evenly", name_, threads_);
-      return;
-    }
     lds_ = graph_.add_coordinate("LDS", name_ + "_lds",
                                  {{"type", tile_.get("type")},
                                   {"size", element_count(axes_)},
@@ -174,7 +177,7 @@ private:
   /// a block of several rows and transposes it in its registers. Returns the number of those rows.
   int64_t choose_layout(Op read) {
     const int64_t as_it_comes = lay_out(read, axes_[0], axes_[1]);
-    if (as_it_comes >= wide_enough_bytes)
+    if (as_it_comes >= wide_enough_bytes || bit_size(tile_.type()) == 6)
       return 1;
     const ws_type type = tile_.type();
     const int64_t per_lane = element_count(axes_) / threads_;
@@ -213,9 +216,18 @@ std::set<Coord> operand_tiles(Graph graph) {
   std::set<Coord> tiles;
   const std::vector<Op> ops = graph.ops();
   for (const Op op : std::views::reverse(ops)) {
-    if (op.is("Multiply") || (op.is("Assign") && tiles.contains(op.connection("result"))))
+    const auto is_sum = [&](Coord tile) {
+      return std::ranges::any_of(op.region().ops(),
+                                 [&](Op one) { return one.connection("accumulator") == tile; });
+    };
+    const bool scales_sum = op.is("Assign") && !is_sum(op.connection("result")) &&
+                            op.parent().is("ForLoop") &&
+                            std::ranges::any_of(operands_of(op), is_sum);
+    if (op.is("Multiply") || scales_sum ||
+        (op.is("Assign") && tiles.contains(op.connection("result"))))
       for (const Coord tile : of_kind(storage_of(op), "WaveTile"))
-        if (tile != op.connection("accumulator"))
+        if (tile != op.connection("accumulator") &&
+            (!scales_sum || tile != op.connection("result")))
           tiles.insert(tile);
   }
   return tiles;
@@ -256,7 +268,7 @@ bool is_better_in_turns(Op loop, const std::vector<Op>& loads) {
 
 /// Returns why an operand's load cannot be staged, or nothing.
 std::string_view obstacle_to_staging(Op load) {
-  if (axes_of(load.connection("tile")).size() != 2)
+  if (!load.connection("tile").get("layout") || axes_of(load.connection("tile")).size() > 2)
     return "its tile does not have two axes";
   if (load.get("at"))
     return "its load has been unrolled or prefetched already";
@@ -276,9 +288,35 @@ std::vector<Op> stageable_loads(Op loop) {
   return loads;
 }
 
+/// For a tile that would waste a buffer of its own.
+void fetch_otherwise(Op load, Op loop) {
+  const Graph graph(loop.context());
+  int64_t room = Target(graph)["lds"]["bytes"].integer();
+  for (const Coord lds : buffers_up_to(loop))
+    room -= lds_bytes(lds);
+  const Coord tile = load.connection("tile");
+  int64_t steps = ring_steps(load, loop);
+  while (steps > 1 && steps * bytes_of(tile.type(), element_count(axes_of(tile))) * 9 / 8 > room)
+    steps /= 2;
+  if (steps > 1)
+    return stage_in_ring(load, loop, steps);
+  graph.remark("{} is not staged: {}", load.connection("tensor").name(),
+               is_in_lane_order(load) ? "it lies in the order of the lanes"
+                                      : "the lanes cannot share its tile evenly");
+  if (!is_seldom(loop))
+    load_whole_step(load, loop);
+}
+
 void stage(Op loop, bool may_be_direct) {
   const Graph graph(loop.context());
-  const std::vector<Op> loads = stageable_loads(loop);
+  const auto is_whole_tile = [&](Op load) {
+    return axes_of(load.connection("tile")).size() == 2 && Staging(load, loop).is_possible() &&
+           ring_steps(load, loop) == 1 && !is_in_lane_order(load);
+  };
+  std::vector<Op> loads = stageable_loads(loop);
+  std::vector<Op> others = loads;
+  std::erase_if(loads, std::not_fn(is_whole_tile));
+  others = without(others, loads);
   const auto suits = [&](Op load) { return Staging(load, loop).suits_direct_loads(); };
   const bool is_wanted = may_be_direct && !loads.empty() && !is_seldom(loop) &&
                          std::ranges::all_of(loads, suits) && !is_better_in_turns(loop, loads);
@@ -292,6 +330,8 @@ void stage(Op loop, bool may_be_direct) {
   }
   if (aligned && enclosing(loop, "Kernel").get("provisional").boolean_or(false))
     require_room_for_two(loop);
+  for (const Op load : others)
+    fetch_otherwise(load, loop);
   if (copy)
     stage(copy, false);
 }

@@ -1,1 +1,1 @@
-wavesmith_add_plugin(AddLDS)
+wavesmith_add_plugin(AddLDS SOURCES AddLDS.cpp bypass.cpp ring.cpp)

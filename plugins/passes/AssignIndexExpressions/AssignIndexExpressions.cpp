@@ -16,8 +16,8 @@ int64_t constant_in(Expr sum) { return terms_of(sum).back().constant().value_or(
 
 /// Rounds down.
 Expr in_bytes(ws_type type, Expr elements) {
-  const int bits = bit_size(type);
-  return bits < 8 ? elements / (8 / bits) : elements * (bits / 8);
+  const int64_t group = group_size(type);
+  return elements * bytes_of(type, group) / group;
 }
 
 /// An index, as a sum of three.
@@ -231,7 +231,7 @@ private:
       const bool is_bounded = axis < bounds.size() && bounds[axis] >= 0;
       Expr stride = is_bounded ? within(strides[axis], 0, bounds[axis]) : strides[axis];
       Expr written = index[axis];
-      if (strides[axis].is_multiple_of(std::max(8 / bit_size(tensor.type()), 1))) {
+      if (strides[axis].is_multiple_of(group_size(tensor.type()))) {
         stride = in_bytes(tensor.type(), stride);
       } else if (axis + 1 == index.size()) {
         set_bit(op, op.resolve(written * stride));

@@ -34,4 +34,11 @@ void check_registers(Graph graph, const Sizes& tile, const Sizes& waves, int64_t
            show(tile), show(waves), needed, target.name(), room);
 }
 
+int64_t least_vector(Op kernel) {
+  int64_t least = 1;
+  for (const Op store : kernel.descendants("StoreTiled"))
+    least = std::max(least, group_size(store.connection("tensor").type()));
+  return least;
+}
+
 } // namespace wavesmith::tiling

@@ -28,4 +28,7 @@ void tile_contraction(Op kernel, Op contraction, const Wishes& wishes);
 void tile_reductions(Op kernel, const Wishes& wishes);
 void tile_stream(Op kernel, Op store, const Wishes& wishes);
 
+/// How many neighbours along a row each lane must hold, for outputs whose elements share bytes.
+int64_t least_vector(Op kernel);
+
 } // namespace wavesmith::tiling

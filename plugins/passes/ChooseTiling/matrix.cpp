@@ -9,7 +9,7 @@ namespace wavesmith::tiling {
 
 namespace {
 
-using Instructions = std::vector<MatrixInstruction>;
+using Routes = std::vector<Route>;
 
 constexpr int64_t large_edge = 256;
 constexpr int64_t full_edge = 128;
@@ -70,8 +70,9 @@ class Chooser {
 public:
   Chooser(Op kernel, Op contraction, const Wishes& wishes)
       : graph_(kernel.context()), target_(graph_), kernel_(kernel), contraction_(contraction),
-        operands_(contraction), products_(std::ssize(contractions_beside(contraction))),
-        shrink_(wishes.shrink), tile_(wishes.tile), waves_(wishes.waves) {
+        axes_(rows_and_columns(contraction)),
+        products_(std::ssize(contractions_beside(contraction))), shrink_(wishes.shrink),
+        tile_(wishes.tile), waves_(wishes.waves) {
     if (std::ssize(kernel.descendants("TensorContraction")) != products_)
       refuse("the contractions of a kernel must stand side by side");
     for (const Op op : with_descendants(step_of(contraction)))
@@ -81,10 +82,11 @@ public:
 
   /// Changes nothing in the graph. `estimate` is kept from one call to the next.
   std::optional<Tuned> try_out(std::shared_ptr<SumEstimate>& estimate) {
-    const MatrixInstruction instruction = choose_instruction();
+    const Route route = choose_route();
+    const MatrixInstruction& instruction = route.instruction;
     const Revealed revealed(kernel_);
-    if (!estimate)
-      estimate = std::make_shared<SumEstimate>(contraction_, instruction);
+    if (!estimate || estimate->route().instruction.name != instruction.name)
+      estimate = std::make_shared<SumEstimate>(contraction_, route);
     estimate->read_sizes();
     choose(instruction, *estimate);
     if (!estimate->is_possible() || !divides_tile(instruction))
@@ -103,10 +105,11 @@ public:
   }
 
   void run() {
-    const MatrixInstruction instruction = choose_instruction();
+    const Route route = choose_route();
+    const MatrixInstruction& instruction = route.instruction;
     const Coord depth = depth_axis(contraction_);
     const Revealed revealed(kernel_);
-    choose(instruction, SumEstimate(contraction_, instruction));
+    choose(instruction, SumEstimate(contraction_, route));
     for (const std::string& remark : remarks_)
       graph_.remark("{}", remark);
     if (!divides_tile(instruction))
@@ -116,16 +119,16 @@ public:
     set_waves(kernel_, waves_);
     check_registers(graph_, tile_, waves_, bytes_of(instruction.d.type(), area_of(tile_)));
 
-    operands_.rows.axis.set("tile", tile_[0]).set("waves", waves_[0]);
-    operands_.columns.axis.set("tile", tile_[1]).set("waves", waves_[1]);
+    axes_[0].set("tile", tile_[0]).set("waves", waves_[0]);
+    axes_[1].set("tile", tile_[1]).set("waves", waves_[1]);
     depth.set("tile", tile_[2]);
     for (const Op contraction : contractions_beside(contraction_))
       contraction.set("instruction", instruction.name);
     std::ranges::for_each(kernel_.descendants("Reduce"), give_each_tile_a_share);
     warn_of_exact_route(instruction);
     graph_.remark("tiles of {} along {}, {} and {}, on {} waves, with {}", fmt::join(tile_, " x "),
-                  operands_.rows.axis.name(), operands_.columns.axis.name(), depth.name(),
-                  fmt::join(waves_, " x "), instruction.name);
+                  axes_[0].name(), axes_[1].name(), depth.name(), fmt::join(waves_, " x "),
+                  instruction.name);
   }
 
 private:
@@ -146,67 +149,86 @@ private:
   }
 
   /// Whether the instruction would read a subnormal f16 as zero, without the kernel's leave.
-  bool loses_subnormals(const MatrixInstruction& instruction) const {
-    const auto has_any = [](const Operand& operand) { return is_float(operand.tile.type()); };
-    return (instruction.a.type() == WS_F16 || instruction.b.type() == WS_F16) &&
+  bool loses_subnormals(const Route& route) const {
+    const auto has_any = [](const Feed& feed) {
+      return ValueSet::of(feed.values).step < least_normal(WS_F16);
+    };
+    return route.instruction.a.type() == WS_F16 &&
            std::ranges::count(target_["flushed_types"].strings(), "f16") != 0 &&
-           (has_any(operands_.rows) || has_any(operands_.columns)) &&
+           std::ranges::any_of(route.feeds, has_any) &&
            !graph_.root().get("assume")["flush_subnormals"].boolean_or(false);
   }
 
-  /// Those that would do but for that.
-  Instructions flushing() const {
-    Instructions all = target_.matrix_instructions();
-    std::erase_if(all, [&](const MatrixInstruction& one) {
-      return !loses_subnormals(one) || !operands_.fit(one);
-    });
-    return all;
-  }
-
   void warn_of_exact_route(const MatrixInstruction& chosen) const {
-    if (const Instructions others = flushing(); !others.empty())
+    if (flushing_rate_ > rate_of(chosen))
       graph_.report("warning",
                     fmt::format("the f16 matrix instructions of {} read subnormal numbers as zero, "
                                 "so the sum uses {}, which takes {:g} times as long; "
                                 "assume.flush_subnormals = true allows the faster ones",
-                                target_.name(), chosen.name,
-                                rate_of(std::ranges::max(others, {}, rate_of)) / rate_of(chosen)));
+                                target_.name(), chosen.name, flushing_rate_ / rate_of(chosen)));
   }
 
-  /// Those that take the operands in the narrowest types, the fastest first.
-  Instructions candidates() const {
-    Instructions all = target_.matrix_instructions();
-    std::erase_if(all, [&](const MatrixInstruction& one) {
-      return !operands_.fit(one) || loses_subnormals(one);
-    });
+  /// Those that all the products can take, the quickest first, and of equals the narrowest.
+  Routes candidates() {
+    const auto side = [](Coord axis, int64_t most) {
+      return static_cast<double>(std::clamp<int64_t>(expected_size(axis).value_or(most), 1, most));
+    };
+    const Router::Sizes wave{side(axes_[0], full_edge), side(axes_[1], full_edge / 2)};
+    std::vector<Router> routers;
+    for (const Op contraction : contractions_beside(contraction_))
+      routers.emplace_back(contraction);
+    Routes all;
+    for (const MatrixInstruction& one : target_.matrix_instructions()) {
+      const std::optional<Route> route = routers.front().route(one, wave);
+      if (!route || !std::ranges::all_of(routers, [&](const Router& other) {
+            return other.route(one, wave).has_value();
+          }))
+        continue;
+      if (loses_subnormals(*route))
+        flushing_rate_ = std::max(flushing_rate_, rate_of(one));
+      else
+        all.push_back(*route);
+    }
     if (all.empty())
       refuse("{} has no matrix instruction for {} times {}", target_.name(),
              type_name(contraction_.connection("a").type()),
              type_name(contraction_.connection("b").type()));
-    const auto bits = [](const MatrixInstruction& one) {
-      return bit_size(one.a.type()) + bit_size(one.b.type());
+    const auto rank = [&](const Route& route) {
+      return std::pair(routers.front().cycles(route, wave),
+                       bit_size(route.instruction.a.type()) + bit_size(route.instruction.b.type()));
     };
-    const int least = bits(std::ranges::min(all, {}, bits));
-    std::erase_if(all, [&](const MatrixInstruction& one) { return bits(one) > least; });
-    std::ranges::stable_sort(all, std::greater(), rate_of);
+    const Route best = std::ranges::min(all, {}, rank);
+    const auto is_alike = [&](const Route& route) {
+      return route.instruction.a.type() == best.instruction.a.type() &&
+             route.instruction.b.type() == best.instruction.b.type();
+    };
+    // Operands that an instruction takes as they are go into no other kind.
+    if (!best.has_vector_work())
+      std::erase_if(all, std::not_fn(is_alike));
+    std::ranges::stable_sort(all, std::greater(), [&](const Route& route) {
+      return std::pair(is_alike(route), rate_of(route.instruction));
+    });
     return all;
   }
 
-  MatrixInstruction choose_instruction() const {
-    const Instructions all = candidates();
+  Route choose_route() {
+    const Routes all = candidates();
     const Sizes wanted = sizes_option(graph_, "instruction", 3);
     std::vector<std::string> shapes;
-    for (const MatrixInstruction& one : all) {
+    for (const Route& route : all) {
+      const MatrixInstruction& one = route.instruction;
       if (wanted.empty() ? tile_.empty() || divides_tile(one) : wanted == shape_of(one))
-        return one;
+        return route;
       add_once(shapes, show(shape_of(one)));
     }
     if (!wanted.empty())
       refuse("ChooseTiling.instruction = {} is not a shape that {} has for {}; it has {}{}",
-             show(wanted), target_.name(), type_name(all[0].a.type()), fmt::join(shapes, " and "),
-             flushing().empty() ? "" : ", and those for f16 take assume.flush_subnormals = true");
+             show(wanted), target_.name(), type_name(all[0].instruction.a.type()),
+             fmt::join(shapes, " and "),
+             flushing_rate_ == 0 ? "" : ", and those for f16 take assume.flush_subnormals = true");
     // None fits the tile, which is best explained with the smallest.
-    return std::ranges::min(all, {}, shape_of);
+    return std::ranges::min(all, {},
+                            [](const Route& route) { return shape_of(route.instruction); });
   }
 
   Sizes unit_of(const MatrixInstruction& instruction) const {
@@ -249,7 +271,8 @@ private:
   }
 
   /// Tiles beyond 128 x 128 leave no register to spare. Returns why they do not suit, or nothing.
-  std::string_view obstacle_to_large(const MatrixInstruction& instruction) const {
+  std::string_view obstacle_to_large(const Route& route) const {
+    const MatrixInstruction& instruction = route.instruction;
     if (!graph_.option("large").boolean())
       return "ChooseTiling.large is false";
     if (!waves_.empty())
@@ -258,17 +281,12 @@ private:
       return "ChooseTiling.shrink is set";
     if (loads_.size() > 3 && products_ > 1)
       return "its products have too many operands";
-    const auto is_plain = [&](const Operand& operand) {
-      return producers_of(contraction_, operand.tile).size() == 1
-                 ? bit_size(operand.tile.type()) == bit_size(instruction.a.type())
-                 : operand.scaled && instruction.scales;
-    };
     const auto divides = [](int64_t size, int64_t unit) { return size % unit == 0; };
     if (!std::ranges::equal(large_tile(instruction), unit_of(instruction), divides))
       return "the matrix instruction does not divide it";
     if (bit_size(instruction.a.type()) != bit_size(instruction.b.type()))
       return "the operands differ in width";
-    if (!is_plain(operands_.rows) || !is_plain(operands_.columns))
+    if (route.has_vector_work() || loads_.size() > 4)
       return "it leaves no registers to compute or convert an operand in";
     return "";
   }
@@ -278,7 +296,7 @@ private:
     const int64_t units = target_["compute_units"].integer_or(0);
     int64_t tiles = 1;
     for (const Coord axis : axes_of(contraction_.connection("accumulator"))) {
-      const bool is_side = axis == operands_.rows.axis || axis == operands_.columns.axis;
+      const bool is_side = axis == axes_[0] || axis == axes_[1];
       const int64_t size = expected_size(axis).value_or(INT32_MAX);
       if (is_side && size <= full_edge)
         return "a side of the output is too short for it";
@@ -291,7 +309,7 @@ private:
 
   Sizes default_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) {
     Sizes large = large_tile(instruction);
-    std::string_view obstacle = obstacle_to_large(instruction);
+    std::string_view obstacle = obstacle_to_large(estimate.route());
     const bool estimates = waves_.empty() && estimate.is_possible();
     if (obstacle.empty() && !estimates)
       obstacle = waste_of_large();
@@ -346,8 +364,8 @@ private:
   Sizes modest_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
     const Sizes unit = unit_of(instruction);
     Sizes tile;
-    for (const Operand& operand : {operands_.rows, operands_.columns}) {
-      const int64_t size = std::min(expected_size(operand.axis).value_or(full_edge), full_edge);
+    for (const Coord axis : axes_) {
+      const int64_t size = std::min(expected_size(axis).value_or(full_edge), full_edge);
       tile.push_back(size < thin_edge ? size : rounded_up(size, thin_edge));
     }
     const bool is_thin = std::ranges::min(tile) <= thin_edge;
@@ -375,7 +393,7 @@ private:
             .estimate = estimate,
             .edge = edge_of(instruction),
             .products = products_,
-            .sizes = {expected_size(operands_.rows.axis), expected_size(operands_.columns.axis),
+            .sizes = {expected_size(axes_[0]), expected_size(axes_[1]),
                       expected_size(depth_axis(contraction_))},
             .depths = depths,
             .may_split = may_split()};
@@ -399,12 +417,13 @@ private:
   Target target_;
   Op kernel_;
   Op contraction_;
-  Operands operands_;
+  std::array<Coord, 2> axes_; ///< the rows and the columns
   std::vector<Op> loads_;
   int64_t products_;
   int64_t shrink_;
   Sizes tile_;
   Sizes waves_;
+  double flushing_rate_ = 0; ///< of the fastest instruction that would do but for subnormal numbers
   bool is_invariant_ = has_invariant(graph_);
   std::vector<std::string> remarks_;
 };

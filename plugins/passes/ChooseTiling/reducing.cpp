@@ -124,6 +124,7 @@ private:
       inner.vector = std::gcd(inner.vector, *inner.size);
     while (inner.vector > room())
       inner.vector /= 2;
+    inner.vector = std::max(inner.vector, least_vector(kernel_));
   }
 
   /// The most lanes, up to `most`, that leave little of a row axis's last tile empty.

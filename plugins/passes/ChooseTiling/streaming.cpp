@@ -37,7 +37,7 @@ Sizes crossing_tile(Op kernel, const Sizes& waves, int64_t shrink) {
   bits += std::max<int64_t>(scalars - 1, 0) * 32;
   while (edge > 1 && edge * edge * bits > block_bytes * 8)
     edge /= 2;
-  edge = std::max<int64_t>(edge >> shrink, 1);
+  edge = std::max(edge >> shrink, least_vector(kernel));
   const int64_t lanes = Target(graph).wave_size();
   const int64_t across = std::gcd(lanes, 8);
   return {waves[0] * lanes / across * edge, waves[1] * across * edge};
@@ -52,7 +52,7 @@ int64_t elements_per_lane(Op kernel, int64_t shrink) {
   int64_t elements = usual_elements;
   while (elements * bits > block_bytes * 8)
     elements /= 2;
-  return std::max<int64_t>(elements >> shrink, 1);
+  return std::max(elements >> shrink, least_vector(kernel));
 }
 
 /// The least power of two that holds an axis, up to `most`.
@@ -61,13 +61,13 @@ int64_t room_for(Coord axis, int64_t most) {
   return std::gcd(static_cast<int64_t>(std::bit_ceil(size)), most);
 }
 
-Sizes plain_tile(Coord rows, Coord columns, int64_t elements) {
+Sizes plain_tile(Coord rows, Coord columns, int64_t elements, int64_t least_width) {
   if (!rows)
     return {1, elements};
   int64_t height = std::min<int64_t>(room_for(rows, elements), 8);
   // Short rows leave room for more of them.
   if (const std::optional<int64_t> width = expected_size(columns); width && *width < elements / 8)
-    height = elements / room_for(columns, elements);
+    height = elements / std::max(room_for(columns, elements), least_width);
   return {height, elements / height};
 }
 
@@ -100,7 +100,8 @@ void tile_stream(Op kernel, Op store, const Wishes& wishes) {
   const Coord rows = crossing || axes.size() < 2 ? crossing : axes[axes.size() - 2];
   if (tile.empty()) {
     tile = crossing ? crossing_tile(kernel, waves, wishes.shrink)
-                    : plain_tile(rows, columns, threads * elements_per_lane(kernel, wishes.shrink));
+                    : plain_tile(rows, columns, threads * elements_per_lane(kernel, wishes.shrink),
+                                 least_vector(kernel));
     kernel.set("can_shrink", tile[0] * tile[1] > threads);
   }
   if (!rows && tile[0] != 1)

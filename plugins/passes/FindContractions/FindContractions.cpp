@@ -1,7 +1,7 @@
 // Finds the matrix products among the sums. A sum of a product is first taken apart wherever some
 // of its factors can be summed by themselves, which also orders a chain of matrices.
-#include <wavesmith/draft/contraction.hpp>
 #include <wavesmith/draft/expected.hpp>
+#include <wavesmith/draft/route.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -49,7 +49,9 @@ struct Side {
     Expr value = factors.front();
     for (const Expr factor : std::span(factors).subspan(1))
       value = value * factor;
-    const bool is_widened = value.opcode() == WS_CONVERT && bit_size(value.operand(0).type()) < 32;
+    const bool is_widened =
+        value.opcode() == WS_CONVERT &&
+        (bit_size(value.operand(0).type()) < 32 || value.operand(0).type() == WS_TF32);
     return is_widened ? value.operand(0) : value;
   }
   Axes axes() const { return axes_in(joined(factors, conditions)); }
@@ -79,15 +81,28 @@ std::optional<std::array<Side, 2>> sides_of(const Reduction& sum) {
   return std::nullopt;
 }
 
-bool has_instruction(Graph graph, ws_type sum, const std::array<Side, 2>& sides) {
+/// A side that is masked, or that an earlier kernel may have to compute, goes by its type alone.
+bool has_instruction(Op reduce, const Reduction& sum, const std::array<Side, 2>& sides) {
+  const std::vector<MatrixInstruction> all = Target(Graph(reduce.context())).matrix_instructions();
   const auto takes = [&](const OperandLayout& operand, const Side& side) {
-    return operand.type() == sum || holds_exactly(operand.type(), side.product().type());
+    const ws_type type = side.product().type();
+    return operand.type() == sum.type() || operand.type() == type ||
+           ValueSet::of(type).fits(operand.type());
   };
+  if (std::ranges::any_of(all, [&](const MatrixInstruction& one) {
+        return one.d.type() == sum.type() && takes(one.a, sides[0]) && takes(one.b, sides[1]);
+      }))
+    return true;
+  const std::vector<Op> before = without(slice_of(reduce.region().ops(), {reduce}), {reduce});
+  if (!sides[0].conditions.empty() || !sides[1].conditions.empty() ||
+      std::ranges::any_of(before, is_reduction))
+    return false;
+  const Coord depth = depth_axis(sum.over, of_kind(before, "LoadTiled"));
+  const Router router(
+      {Factors(reduce, sides[0].product(), depth), Factors(reduce, sides[1].product(), depth)},
+      sum.type());
   return std::ranges::any_of(
-      Target(graph).matrix_instructions(), [&](const MatrixInstruction& one) {
-        return one.d.type() == sum && ((takes(one.a, sides[0]) && takes(one.b, sides[1])) ||
-                                       (takes(one.a, sides[1]) && takes(one.b, sides[0])));
-      });
+      all, [&](const MatrixInstruction& one) { return router.route(one, {1, 1}).has_value(); });
 }
 
 /// Many products, each far smaller than a matrix instruction, are better off side by side in lanes.
@@ -114,7 +129,7 @@ public:
     if (sides && is_batch_of_tiny(sum_, *sides))
       graph_.remark("the sum over {} stays outside the matrix unit: its matrices are tiny",
                     sum_.over.back().name());
-    else if (sides && has_instruction(graph_, sum_.type(), *sides))
+    else if (sides && has_instruction(reduce_, sum_, *sides))
       contract(*sides);
     else if (sides)
       graph_.remark("the sum over {} stays outside the matrix unit: {} has no instruction for {} "
@@ -159,9 +174,8 @@ private:
   Coord operand(const Side& side, const Side& other) const {
     const Expr counts = all_of(graph_, side.conditions) & is_ever_used(side, other);
     Expr product = side.product();
-    // The one has no zero, and the other cannot be stored in the workspace.
-    if (!counts.is(1) && (product.type() == WS_E8M0 || product.type() == WS_E2M1))
-      product = convert(product.type() == WS_E8M0 ? WS_F32 : WS_BF16, product);
+    if (!counts.is(1) && product.type() == WS_E8M0) // which has no zero
+      product = convert(WS_BF16, product);
     const Expr value = select(counts, product, product.like(0));
     const Axes axes = joined(axes_in({value}), sum_.over);
     if (const Coord tile = coordinate_of(value); tile && axes_of(tile) == axes)

@@ -2,6 +2,7 @@
 // any number of other reductions of one shape, with all the element-wise work before and after
 // them. Whatever fits neither comes from an earlier kernel, through the workspace.
 #include "kernels.hpp"
+#include "packed.hpp"
 #include "products.hpp"
 #include "reorder.hpp"
 #include "shares.hpp"
@@ -223,8 +224,10 @@ void fuse_reductions(Graph graph) {
         Planner(copying).run(false);
     Planner(kernel).run(kernel == kernels.back());
   }
-  if (!kernels.empty())
+  if (!kernels.empty()) {
+    pack_apart(graph);
     erase_unused_tiles(graph);
+  }
   const size_t launches = graph.ops("Kernel").size();
   graph.remark("the formula takes {} launch{}", launches, launches == 1 ? "" : "es");
 }

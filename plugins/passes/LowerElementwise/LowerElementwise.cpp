@@ -1,5 +1,6 @@
 // Spreads the tiles of a kernel that has no contraction over its lanes, in wide vectors.
 #include <wavesmith/draft/dataflow.hpp>
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -62,7 +63,38 @@ void lower_kernel(Op kernel) {
                    axes_of(output).empty() ? Distribution() : spread(kernel, accesses, output));
 }
 
-void lower_elementwise(Graph graph) { std::ranges::for_each(graph.ops("Kernel"), lower_kernel); }
+/// Elements that share bytes are stored together. Zeros fill up a row's last group.
+void store_in_groups(Op store) {
+  const Coord tensor = store.connection("tensor");
+  const Coord tile = store.connection("tile");
+  const int64_t group = group_size(tensor.type());
+  std::vector<Expr> sizes = tensor.get("sizes").exprs();
+  if (!sizes.empty() && !sizes.back().is_multiple_of(group)) {
+    const Graph graph(store.context());
+    const Coord filled =
+        graph.add_coordinate("WaveTile", tile.name(), fields_of(tile.attributes()));
+    const Expr inside = less(store.get("index").exprs().back(), sizes.back());
+    insert_before(store,
+                  add_assign(store.region(), filled, select(inside, tile, Expr(tile).like(0))));
+    sizes.back() = ceil_div(sizes.back(), group) * group;
+    store.connect("tile", filled)
+        .connect("tensor",
+                 graph.add_coordinate("Tensor", tensor.name(), fields_of(tensor.attributes()))
+                     .set("sizes", sizes));
+  }
+  if (!Vectors(store, group).suit_tensor(false))
+    refuse("{} is stored {} elements at a time, but with this ChooseTiling.tile no lane holds so "
+           "many neighbours",
+           tensor.name(), group);
+}
+
+void lower_elementwise(Graph graph) {
+  std::ranges::for_each(graph.ops("Kernel"), lower_kernel);
+  for (const Op store : graph.ops("StoreTiled"))
+    if (bit_size(store.connection("tensor").type()) < 8 && !store.get("width") &&
+        store.get("index"))
+      store_in_groups(store);
+}
 
 } // namespace
 

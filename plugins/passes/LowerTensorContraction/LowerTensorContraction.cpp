@@ -1,6 +1,7 @@
 // Turns a contraction of tiles into matrix instructions on registers. The instruction's layouts
 // then decide where every other tile of the kernel lies.
 #include "epilogue.hpp"
+#include "operands.hpp"
 #include "side.hpp"
 
 #include <wavesmith/draft/vectors.hpp>
@@ -11,104 +12,148 @@ using namespace wavesmith::lowering;
 
 namespace {
 
-MatrixInstruction find_instruction(Graph graph, Op contraction, const Operands& operands) {
-  if (const std::optional<MatrixInstruction> chosen = chosen_instruction(contraction, operands))
+Route route_of(Op contraction) {
+  if (const std::optional<Route> chosen = chosen_route(contraction))
     return *chosen;
-  refuse("{} has no instruction {} that takes the operands of {}", Target(graph).name(),
-         contraction.get("instruction").string(), contraction.text());
+  refuse("{} has no instruction {} that takes the operands of {}",
+         Target(Graph(contraction.context())).name(), contraction.get("instruction").string(),
+         contraction.text());
 }
-
-struct Scaling {
-  BlockScaled source;
-  int64_t block; ///< the instruction's
-  OperandLayout layout;
-};
 
 /// What goes into the instruction as its a or its b.
 struct Input {
   std::string role;
-  Operand operand;
   OperandLayout layout;
   size_t k_axis; ///< of the layout
   Side side;
-  std::optional<Scaling> scaling; ///< if the instruction takes the operand's scales
+  bool is_streamed = false; ///< a loop takes its instructions along the side one by one
+
+  std::vector<Coord> dims() const { return is_streamed ? std::vector<Coord>() : side.dims(); }
+};
+
+/// One of the contractions.
+struct Product {
+  Coord sum;
+  std::array<OperandTiles, 2> operands;
+  Op multiply;
 };
 
 class Lowering {
 public:
   Lowering(Graph graph, Op contraction)
       : graph_(graph), contraction_(contraction), kernel_(enclosing(contraction, "Kernel")),
-        operands_(contraction), instruction_(find_instruction(graph, contraction, operands_)),
-        lane_(lane_of(graph)) {}
+        step_(contraction.region()), axes_(rows_and_columns(contraction)),
+        route_(route_of(contraction)), instruction_(route_.instruction), lane_(lane_of(graph)) {}
 
   void run() {
-    const std::vector<Op> contractions = contractions_beside(contraction_);
-    if (kernel_.descendants("TensorContraction") != contractions)
+    if (kernel_.descendants("TensorContraction") != contractions_beside(contraction_))
       refuse("the contractions of a kernel must stand side by side");
-    const Coord accumulator = contraction_.connection("accumulator");
-    if (axes_of(accumulator).size() != 2 || summed_axes(contraction_).size() != 1)
+    if (axes_of(contraction_.connection("accumulator")).size() != 2 ||
+        summed_axes(contraction_).size() != 1)
       refuse("a contraction's tile must have just rows, columns and one summed axis, in {}",
              contraction_.text());
+    depth_ = summed_axes(contraction_).at(0);
     const std::vector<Coord> waves = split_waves();
     const bool m_is_columns = choose_sides();
-    const Input rows = make_input(operands_.rows, waves[0], !m_is_columns);
-    const Input columns = make_input(operands_.columns, waves[1], m_is_columns);
-    const std::vector<Op> multiplies = multiply(contractions, rows, columns);
+    std::array inputs{make_input(axes_[0], waves[0], !m_is_columns),
+                      make_input(axes_[1], waves[1], m_is_columns)};
+    make_multiplies(inputs);
+    cut_depth(inputs);
+    const auto& [rows, columns] = inputs;
+    if (block_ != 0)
+      inputs[element_count(rows.side.dims()) >= element_count(columns.side.dims()) ? 0 : 1]
+          .is_streamed = true;
+    for (const Input& input : inputs)
+      feed(input);
 
-    Distribution results{rows.side.dims(), {}};
-    results.dims.insert(results.dims.end(), columns.side.dims().begin(), columns.side.dims().end());
+    Distribution results{joined(rows.side.dims(), columns.side.dims()), {}};
     const size_t along = m_is_columns ? 0 : 1;
     const std::array<Expr, 2> position = place(instruction_.d, along, "sum", results.dims);
-    results.layout = {{columns.side.axis(), columns.side.position(position[along])},
-                      {rows.side.axis(), rows.side.position(position[1 - along])}};
-    for (const Op multiply : multiplies)
-      distribute_tile(multiply.connection("accumulator"), results);
+    results.layout = {{axes_[1], columns.side.position(position[along])},
+                      {axes_[0], rows.side.position(position[1 - along])}};
+    for (Product& product : products_)
+      product.sum = distribute_tile(product.sum, results);
+    if (block_ != 0)
+      add_partial_sums(inputs, results);
+    wrap_in_loop(step_.ops(), slice_).set("unroll", slice_.size());
     distribute_tiles(kernel_.descendants(), results);
     finish_row_by_row(kernel_.body(), rows.side.dims().front());
+    erase_unused_tiles(graph_);
   }
 
 private:
   std::vector<Coord> split_waves() const {
     std::vector<Coord> waves;
-    for (const Coord axis : {operands_.rows.axis, operands_.columns.axis})
+    for (const Coord axis : axes_)
       waves.push_back(graph_.add_dimension(stem(axis) + "_wave", axis.get("waves").integer_or(1)));
     graph_.add_edge("Flatten", waves, {wave_of(kernel_)});
     return waves;
   }
 
-  ResultRows rows_along(const Operand& operand, bool is_a) const {
-    const int64_t blocks = operand.axis.static_size() / operand.axis.get("waves").integer_or(1) /
+  ResultRows rows_along(Coord axis, bool is_a) const {
+    const int64_t blocks = axis.static_size() / axis.get("waves").integer_or(1) /
                            (is_a ? instruction_.m : instruction_.n);
-    return result_rows(graph_, instruction_, is_a, blocks,
-                       result_widths(contraction_, operand.axis));
+    return result_rows(graph_, instruction_, is_a, blocks, result_widths(contraction_, axis));
   }
 
   /// Returns whether the instruction's m lies along the columns.
   bool choose_sides() const {
-    const bool usual = is_m_along_columns(graph_, instruction_);
-    const Operand& columns = operands_.columns;
+    const bool usual = route_.is_crossed;
+    const Coord columns = axes_[1];
+    // A lane must hold the elements that share a byte.
     if (!is_symmetric(instruction_) ||
-        interleaving_for_loads(contraction_, columns, instruction_.a))
+        interleaving_for_loads(contraction_, columns, instruction_.a) ||
+        std::ranges::any_of(kernel_.descendants("StoreTiled"),
+                            [](Op store) { return bit_size(store.connection("tile").type()) < 8; }))
       return usual;
     return rows_along(columns, !usual).cost < rows_along(columns, usual).cost ? !usual : usual;
   }
 
-  Input make_input(const Operand& operand, Coord wave, bool is_a) const {
+  Input make_input(Coord axis, Coord wave, bool is_a) const {
     const OperandLayout& layout = is_a ? instruction_.a : instruction_.b;
     Interleaving interleaving =
-        interleaving_for_loads(contraction_, operand, layout)
-            .value_or(Interleaving{rows_along(operand, is_a).ways,
+        interleaving_for_loads(contraction_, axis, layout)
+            .value_or(Interleaving{rows_along(axis, is_a).ways,
                                    run_length(graph_, instruction_.d, is_a ? 0 : 1)});
     const int64_t edge = is_a ? instruction_.m : instruction_.n;
-    if (operand.axis == operands_.rows.axis)
-      interleaving.ways =
-          std::min(interleaving.ways, rows_at_once(contraction_, operands_.columns.axis, edge));
-    Input input{is_a ? "a" : "b", operand, layout, is_a ? 1U : 0U,
-                Side(operand.axis, wave, edge, interleaving)};
-    if (const auto& scales = instruction_.scales;
-        scales && operand.scaled && operand.goes_scaled(instruction_, layout.type()))
-      input.scaling = {*operand.scaled, scales->block, is_a ? scales->a : scales->b};
-    return input;
+    if (axis == axes_[0])
+      interleaving.ways = std::min(interleaving.ways, rows_at_once(contraction_, axes_[1], edge));
+    return {is_a ? "a" : "b", layout, is_a ? 1U : 0U, Side(axis, wave, edge, interleaving)};
+  }
+
+  void make_multiplies(const std::array<Input, 2>& inputs) {
+    const std::vector<Op> contractions = contractions_beside(contraction_);
+    std::vector<Route> routes;
+    for (const Op contraction : contractions) {
+      const Route& route = routes.emplace_back(route_of(contraction));
+      if (route.instruction.a.type() != instruction_.a.type() ||
+          route.instruction.b.type() != instruction_.b.type())
+        refuse("the contractions of a kernel must be of one kind, unlike {}", contraction.text());
+      if (route.has_partial_sums())
+        block_ = std::gcd(block_, route.block_in(depth_.static_size()));
+    }
+    OperandMaker maker(contraction_, blocks_);
+    for (size_t i = 0; i < contractions.size(); ++i) {
+      Product& product = products_.emplace_back(contractions[i].connection("accumulator"));
+      for (const size_t side : {0, 1})
+        product.operands[side] =
+            maker.tiles_for(operand_along(contractions[i], axes_[side]), routes[i].feeds[side],
+                            instruction_, inputs[side].layout.type(), product.sum.type());
+    }
+    std::vector<Coord> scales;
+    for (size_t i = 0; i < contractions.size(); ++i) {
+      Product& product = products_[i];
+      product.multiply = step_.add("Multiply", {{"instruction", instruction_.name}})
+                             .connect("accumulator", product.sum);
+      for (const size_t side : {0, 1}) {
+        const OperandTiles& tiles = product.operands[side];
+        product.multiply.connect(inputs[side].role.c_str(), tiles.values);
+        product.multiply.connect((inputs[side].role + "_scale").c_str(), tiles.own_scale);
+        scales.push_back(tiles.sum_scale);
+      }
+      replace(contractions[i], {product.multiply});
+    }
+    purge_unread(step_, scales);
   }
 
   /// How many of a lane's first runs lie side by side, at one place along `axis`.
@@ -144,153 +189,148 @@ private:
 
   /// The order of k does not matter to a sum. So several instructions take turns along it, and one
   /// wide load fills a lane's runs for all of them, or their scales.
-  Interleaving interleave_depth(const std::array<const Input*, 2>& inputs) const {
+  Interleaving interleave_depth(const std::array<Input, 2>& inputs) const {
     Interleaving turns;
-    // A read that deals runs out to the lanes is wide without that.
-    for (const ExchangingRead& read : Target(graph_).exchanging_reads())
-      if (read.bits() == bit_size(instruction_.a.type()) && keeps_neighbours(graph_, read))
-        return turns;
-    for (const Input* input : inputs) {
-      const int64_t run = run_length(graph_, input->layout, input->k_axis);
-      const std::optional<Scaling>& scaling = input->scaling;
-      turns.run = std::lcm(turns.run, scaling ? scaling->block : run);
-      if (scaling)
-        turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(scaling->layout.type()));
+    for (const size_t side : {0, 1}) {
+      const Input& input = inputs[side];
+      const OperandTiles& tiles = products_.front().operands[side];
+      const int64_t run = run_length(graph_, input.layout, input.k_axis);
+      turns.run = std::lcm(
+          turns.run, tiles.own_scale && instruction_.scales ? instruction_.scales->block : run);
+      if (tiles.own_scale)
+        turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(tiles.own_scale.type()));
       else
-        for (const Op op : of_kind(producers_of(contraction_, input->operand.tile), "LoadTiled"))
+        for (const Op op :
+             of_kind(producers_of(products_.front().multiply, tiles.values), "LoadTiled"))
           turns.ways = std::max(turns.ways,
                                 widest_vector(graph_, "lds", op.connection("tile").type()) / run);
     }
+    // A read that deals runs out to the lanes is wide without that.
+    for (const ExchangingRead& read : Target(graph_).exchanging_reads())
+      if (read.bits() == bit_size(instruction_.a.type()) && keeps_neighbours(graph_, read) &&
+          turns.ways * turns.run <= read.width())
+        return {};
     // Values that are widened take more registers than they did to load.
     const int64_t most = 2 * widest_vector(graph_, "lds", instruction_.a.type()) / turns.run;
     if (!instruction_.scales)
       turns.ways = std::clamp<int64_t>(most, 1, turns.ways);
-    turns.ways = std::gcd(turns.ways, depth_.static_size() / instruction_.k);
+    turns.ways =
+        std::gcd(turns.ways, (block_ != 0 ? block_ : depth_.static_size()) / instruction_.k);
     return turns;
   }
 
-  /// Where a position within one instruction lies along the tile's depth.
-  Expr depth_position(Expr k) const {
-    const auto [ways, run] = turns_;
-    return slice_ * (ways * instruction_.k) + (k / run * ways + part_) * run + k % run;
+  /// A slice is one round of turns, or one block of partial sums.
+  void cut_depth(const std::array<Input, 2>& inputs) {
+    turns_ = interleave_depth(inputs);
+    const int64_t round = turns_.ways * instruction_.k;
+    const int64_t length = block_ != 0 ? block_ : round;
+    if (length > round)
+      parts_.push_back(graph_.add_dimension(stem(depth_) + "_round", length / round, "Unroll"));
+    parts_.push_back(graph_.add_dimension(stem(depth_) + "_part", turns_.ways, "Unroll"));
+    slice_ =
+        graph_.add_dimension(stem(depth_) + "_slice", depth_.static_size() / length, "ForLoop");
+    round_start_ = length > round ? slice_ * length + parts_.front() * round : slice_ * length;
   }
 
-  /// The same input of another contraction, which must be laid out alike.
-  Input input_of(Op contraction, Input input) const {
-    input.operand = Operand(contraction, input.operand.axis);
-    if (input.scaling && !input.operand.goes_scaled(instruction_, input.layout.type()))
-      refuse("the contractions of a kernel must be scaled alike, unlike {}", contraction.text());
-    if (input.scaling && input.operand.scaled)
-      input.scaling->source = *input.operand.scaled;
-    return input;
-  }
-
-  std::vector<Op> multiply(const std::vector<Op>& contractions, const Input& rows,
-                           const Input& columns) {
-    depth_ = summed_axes(contraction_).at(0);
-    turns_ = interleave_depth({&rows, &columns});
-    part_ = graph_.add_dimension(stem(depth_) + "_part", turns_.ways, "Unroll");
-    slice_ = graph_.add_dimension(stem(depth_) + "_slice",
-                                  depth_.static_size() / (turns_.ways * instruction_.k), "ForLoop");
-    const Region step = contraction_.region();
-    std::vector<std::array<Input, 2>> inputs;
-    std::vector<Op> multiplies;
-    inputs.reserve(contractions.size());
-    for (const Op contraction : contractions)
-      inputs.push_back({input_of(contraction, rows), input_of(contraction, columns)});
-    for (const Op contraction : contractions) {
-      multiplies.push_back(step.add("Multiply", {{"instruction", instruction_.name}})
-                               .connect("accumulator", contraction.connection("accumulator")));
-      replace(contraction, {multiplies.back()});
-    }
-    for (const size_t side : {0, 1})
-      feed_all(multiplies, inputs, side);
-    wrap_in_loop(step.ops(), slice_).set("unroll", slice_.size());
-    return multiplies;
-  }
-
-  /// Products that have an operand in common share its registers.
-  void feed_all(const std::vector<Op>& multiplies, const std::vector<std::array<Input, 2>>& inputs,
-                size_t side) {
-    std::map<Coord, Op> fed;
-    for (size_t i = 0; i < multiplies.size(); ++i) {
-      const Input& input = inputs[i].at(side);
-      const auto [known, is_new] = fed.emplace(input.operand.tile, multiplies[i]);
-      if (is_new)
-        feed(multiplies[i], input);
-      for (const std::string& role : {input.role, input.role + "_scale"})
-        multiplies[i].connect(role.c_str(), known->second.connection(role.c_str()));
-    }
-  }
-
-  /// Lays out an operand, and all that it is computed from, as the instruction needs it.
-  void feed(Op multiply, const Input& input) {
-    Coord tile = input.operand.tile;
-    if (const std::optional<Scaling>& scaling = input.scaling) {
-      purge(scaling->source.product);
-      tile.erase();
-      tile = scaling->source.values;
-      multiply.connect((input.role + "_scale").c_str(), lay_out_scales(input, *scaling));
-    } else if (tile.type() != input.layout.type()) {
-      tile = convert_before(multiply, tile, input.layout.type());
-    }
-    multiply.connect(input.role.c_str(), tile);
-
-    Distribution& distribution = by_role_[input.role];
+  /// Lays out a tile, and all that it is computed from, as one of the instruction's operands.
+  void lay_out(Op multiply, Coord tile, const Input& input, const OperandLayout& layout,
+               int64_t block) {
+    Distribution& distribution = by_role_[{input.role, block}];
     if (distribution.dims.empty()) {
-      distribution.dims = joined(input.side.dims(), {part_});
-      const auto position = place(input.layout, input.k_axis, stem(tile), distribution.dims);
-      distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
-                             {depth_, depth_position(position[input.k_axis])}};
+      const auto [ways, run] = turns_;
+      distribution.dims = joined(input.dims(), parts_);
+      const auto position = place(layout, input.k_axis, stem(tile), distribution.dims);
+      const Expr k = position[input.k_axis] * block;
+      distribution.layout = {
+          {input.side.axis(), input.side.position(position[1 - input.k_axis])},
+          {depth_, round_start_ + (k / run * ways + parts_.back()) * run + k % run}};
+      distribution = blocks_.with_blocks(distribution);
     }
     const std::vector<Op> producers = with_descendants(producers_of(multiply, tile));
     // The dims of one operand must come last, so only single elements can take any order.
-    if (input.layout.elements() > 1 && tile.is("MacroTile"))
+    if (layout.elements() > 1 && tile.is("MacroTile"))
       distribute_tile(tile, distribution);
     distribute_tiles(producers, distribution);
   }
 
-  Coord convert_before(Op multiply, Coord tile, ws_type type) const {
-    const Coord wider =
-        graph_.add_coordinate("MacroTile", fmt::format("{}_{}_tile", stem(tile), type_name(type)),
-                              {{"type", type_name(type)}, {"axes", tile.get("axes")}});
-    insert_before(
-        multiply,
-        multiply.region().add("Assign", {{"value", convert(type, tile)}}).connect("result", wider));
-    return wider;
+  void feed(const Input& input) {
+    for (const Product& product : products_) {
+      const Op multiply = product.multiply;
+      if (const Coord scale = multiply.connection((input.role + "_scale").c_str());
+          scale && instruction_.scales)
+        lay_out(multiply, scale, input,
+                input.role == "a" ? instruction_.scales->a : instruction_.scales->b,
+                instruction_.scales->block);
+      lay_out(multiply, multiply.connection(input.role.c_str()), input, input.layout, 1);
+    }
   }
 
-  /// The tile had a scale for each k. It keeps one for each of the instruction's blocks.
-  Coord lay_out_scales(const Input& input, const Scaling& scaling) const {
-    const auto& [scaled, length, layout] = scaling;
-    const Coord tile = scaled.load_scales.connection("tile");
-    const Coord block = graph_.add_dimension(stem(tile) + "_block", depth_.static_size() / length);
-    std::vector<Expr> index = scaled.load_scales.get("index").exprs();
-    index[scaled.entry] = substitute(follow_edges(index[scaled.entry]), {{depth_, block * length}});
-    scaled.load_scales.set("index", index);
-    std::vector<Coord> axes = axes_of(tile);
-    std::ranges::replace(axes, depth_, block);
-    tile.set("axes", axes);
+  /// Each instruction's results are scaled as soon as they are whole, so they take few registers.
+  void add_partial_sums(const std::array<Input, 2>& inputs, Distribution results) {
+    const Input& streamed = inputs[inputs[0].is_streamed ? 0 : 1];
+    const Input& resident = inputs[inputs[0].is_streamed ? 1 : 0];
+    results.layout.emplace(depth_, slice_ * block_);
+    results = blocks_.with_blocks(results);
+    std::vector<Op> inner;
+    std::vector<Op> outer;
+    for (const Product& product : products_) {
+      const Coord partial =
+          graph_.add_coordinate("WaveTile", "partial_sum", fields_of(product.sum.attributes()))
+              .set("type", type_name(instruction_.d.type()))
+              .set("dims", without(dims_of(product.sum),
+                                   joined(streamed.side.dims(), resident.side.dims())));
+      const Op clear = add_assign(step_, partial, Expr(partial).like(0));
+      const Op add = add_assign(step_, product.sum, with_partial(product, partial));
+      insert_before(product.multiply.connect("accumulator", partial), clear);
+      insert_after(product.multiply, add);
+      inner.insert(inner.end(), {clear, product.multiply, add});
+      for (const std::string& role : {streamed.role, streamed.role + "_scale"})
+        if (const Coord tile = product.multiply.connection(role.c_str()))
+          outer = joined(outer, producers_of(product.multiply, tile));
+    }
+    distribute_tiles(with_descendants(step_.ops()), results);
+    const std::vector<Op> ops = step_.ops();
+    outer = without(ops, without(ops, outer));
+    set_order(step_, joined(joined(without(ops, joined(outer, inner)), outer), inner));
+    wrap_in_loops(joined(outer, {wrap_in_loops(inner, resident.side.dims())}),
+                  streamed.side.dims());
+  }
 
-    Distribution distribution{input.side.dims(), {}};
-    distribution.dims.push_back(part_);
-    const auto position = place(layout, input.k_axis, stem(tile), distribution.dims);
-    distribution.layout = {{input.side.axis(), input.side.position(position[1 - input.k_axis])},
-                           {block, depth_position(position[input.k_axis] * length) / length}};
-    return distribute_tile(tile, distribution);
+  static Expr with_partial(const Product& product, Coord partial) {
+    const Expr sum = convert(product.sum.type(), partial);
+    const auto& [rows, columns] = product.operands;
+    if (!rows.sum_scale && !columns.sum_scale)
+      return product.sum + sum;
+    const Expr scale = rows.sum_scale && columns.sum_scale
+                           ? Expr(rows.sum_scale) * columns.sum_scale
+                           : Expr(rows.sum_scale ? rows.sum_scale : columns.sum_scale);
+    return is_float(sum.type()) ? make_expr(WS_FMA, {scale, sum, product.sum})
+                                : product.sum + scale * sum;
+  }
+
+  static Op wrap_in_loops(std::vector<Op> ops, const std::vector<Coord>& dims) {
+    for (const Coord dim : std::views::reverse(dims))
+      ops = {wrap_in_loop(ops, dim)};
+    return ops.front();
   }
 
   Graph graph_;
   Op contraction_;
   Op kernel_;
-  Operands operands_;
+  Region step_;
+  std::array<Coord, 2> axes_; ///< the rows and the columns
+  Route route_;
   MatrixInstruction instruction_;
   Coord lane_;
   Coord depth_;
-  Interleaving turns_; ///< along the depth
-  Coord part_;         ///< whose turn it is
-  Coord slice_;        ///< which round of turns
-  std::map<std::string, Distribution> by_role_;
+  Blocks blocks_;
+  std::vector<Product> products_;
+  int64_t block_ = 0;        ///< the terms of each partial sum, if there are any
+  Interleaving turns_;       ///< along the depth
+  std::vector<Coord> parts_; ///< which of a slice's instructions; the last says whose turn it is
+  Coord slice_;
+  Expr round_start_;
+  std::map<std::pair<std::string, int64_t>, Distribution> by_role_;
 };
 
 void lower_contractions(Graph graph) {

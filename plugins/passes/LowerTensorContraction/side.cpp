@@ -11,10 +11,10 @@ constexpr int64_t most_ways = 4;
 
 } // namespace
 
-std::optional<Interleaving> interleaving_for_loads(Op contraction, const Operand& operand,
+std::optional<Interleaving> interleaving_for_loads(Op contraction, Coord axis,
                                                    const OperandLayout& layout) {
-  const int64_t across_k =
-      wanted_vector(with_descendants(producers_of(contraction, operand.tile)), operand.axis, 2);
+  const int64_t across_k = wanted_vector(
+      with_descendants(producers_of(contraction, operand_along(contraction, axis))), axis, 2);
   // Where an instruction takes one element from a lane, one read along the side serves several.
   if (across_k > 1 && layout.elements() == 1)
     return Interleaving{std::min(across_k, most_ways), 1};

@@ -13,7 +13,7 @@ struct Interleaving {
 };
 
 /// What an operand that is contiguous along its own axis needs, if anything.
-std::optional<Interleaving> interleaving_for_loads(Op contraction, const Operand& operand,
+std::optional<Interleaving> interleaving_for_loads(Op contraction, Coord axis,
                                                    const OperandLayout& layout);
 
 /// The bits of each tensor that the rest of the kernel usually moves in rows along `axis`.

@@ -31,7 +31,7 @@ bool magnifies(Expr node) {
     return std::ranges::none_of(node.operands(), is_infinite);
   const ws_opcode opcode = node.opcode();
   return opcode == WS_FLOOR || opcode == WS_ROUND || opcode == WS_SIN || opcode == WS_COS ||
-         opcode == WS_POW;
+         opcode == WS_POW || node.type() == WS_E8M0;
 }
 
 /// The storage whose last bits may show in an output.
@@ -114,6 +114,9 @@ private:
   Expr quotient(Expr a, Expr b) const {
     if (b.opcode() == WS_LITERAL)
       return std::isnormal(1 / static_cast<float>(b.node().literal.real)) ? a * (1 / b) : a / b;
+    // Even the least power of two, which is subnormal, has an exact reciprocal.
+    if (b.opcode() == WS_CONVERT && b.operand(0).type() == WS_E8M0)
+      return a * once(1 / b, b.operand(0));
     const Expr is_huge = less(real(b, 0x1p96), make_expr(WS_ABS, {b}));
     const Expr scale = once(select(is_huge, real(b, 0x1p-32), b.like(1)), b);
     return a * once(make_expr(WS_QUICK_RCP, {b * scale}), b) * scale;

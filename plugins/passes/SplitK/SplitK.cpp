@@ -29,15 +29,13 @@ int64_t expected_tiles(const std::vector<Coord>& axes) {
 
 /// Nothing if the target does not give its speeds.
 std::optional<int64_t> fastest_splits(Op contraction) {
-  const Operands operands(contraction);
-  const std::optional<MatrixInstruction> instruction = chosen_instruction(contraction, operands);
-  if (!instruction)
+  const std::optional<Route> route = chosen_route(contraction);
+  if (!route)
     return std::nullopt;
-  const SumEstimate estimate(contraction, *instruction);
+  const SumEstimate estimate(contraction, *route);
   if (!estimate.is_possible())
     return std::nullopt;
-  const Coord rows = operands.rows.axis;
-  const Coord columns = operands.columns.axis;
+  const auto [rows, columns] = rows_and_columns(contraction);
   const auto get = [](Coord axis, const char* key) { return axis.get(key).integer_or(1); };
   return estimate
       .best_plan({get(rows, "tile"), get(columns, "tile"), get(depth_axis(contraction), "tile")},

@@ -64,6 +64,9 @@ void unroll(Op op, const std::vector<Coord>& all_dims) {
 
 void unroll_tiles(Graph graph) {
   for (const Op op : graph.ops()) {
+    if (const Coord tile = op.connection("tile");
+        op.is("StoreTiled") && !op.get("width") && bit_size(tile.type()) < 8)
+      op.set("width", group_size(tile.type()));
     if (op.is("Multiply"))
       unroll(op, repeated_dims(graph, op));
     else if (is_access(op))

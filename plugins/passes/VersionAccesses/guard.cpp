@@ -181,8 +181,8 @@ private:
     if (!along || access.get("aligned") || Target(graph_)["global"]["unaligned_access"].boolean())
       return;
     const ws_type type = access.connection("tile").type();
-    const int64_t bytes = bytes_of(type, vector_along(access, along));
-    if (bytes <= bytes_of(type, 1))
+    const int64_t bytes = instruction_bytes(type, vector_along(access, along));
+    if (bytes <= instruction_bytes(type, 1))
       return;
     add_once(conditions_, has_aligned_rows(access.connection("tensor"), bytes));
     promises_.push_back({access, "aligned", bytes});

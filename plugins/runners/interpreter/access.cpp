@@ -51,8 +51,8 @@ public:
 
 private:
   void step_in_lds() {
-    for (int64_t& index : lds_.elements)
-      ++index;
+    for (int64_t& first : lds_.first_bits)
+      first += bit_size(type_);
   }
 
   void exchange() {
@@ -70,15 +70,18 @@ private:
       to_tile(element, lanes_, received[element]);
   }
 
+  int64_t first_bit(int lane, int64_t element) const {
+    return tensor_.first_bits[lane] + element * bit_size(type_);
+  }
+
   Bits from_tensor(int64_t element) const {
     Bits bits;
     for_each_lane(tensor_.active, [&](int lane) {
-      bits.lanes[lane] = read_bits(type_, tensor_.pointers[lane], tensor_.indices[lane] + element);
+      bits.lanes[lane] = bits_at(type_, tensor_.pointers[lane], first_bit(lane, element));
     });
     const int size = bit_size(type_);
     for_each_lane(tensor_.workspace != nullptr ? tensor_.active : 0, [&](int lane) {
-      const std::byte* first =
-          tensor_.pointers[lane] + (tensor_.indices[lane] + element) * size / 8;
+      const std::byte* first = tensor_.pointers[lane] + first_bit(lane, element) / 8;
       bits.undefined |= Mask{tensor_.workspace->is_undefined(first, (size + 7) / 8)} << lane;
     });
     return bits;
@@ -86,7 +89,7 @@ private:
 
   void to_tensor(int64_t element, const Bits& bits) const {
     for_each_lane(tensor_.active, [&](int lane) {
-      write_bits(type_, tensor_.pointers[lane], tensor_.indices[lane] + element, bits.lanes[lane]);
+      set_bits_at(type_, tensor_.pointers[lane], first_bit(lane, element), bits.lanes[lane]);
     });
   }
 

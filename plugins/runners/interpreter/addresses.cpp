@@ -42,7 +42,7 @@ void add_bits(const Site& site, const Access& access, const Values& bits, Addres
   addresses.active = site.use(bits.taint, addresses.active, "the address");
   for_each_lane(addresses.active, [&](int lane) {
     const int64_t first = bits.integer(lane);
-    if (first >= 0 && first < 8 && first % bit_size(access.tile.type) == 0) {
+    if (first >= 0 && first < 8 && first % std::gcd(bit_size(access.tile.type), 8) == 0) {
       addresses.bits[lane] = first;
       return;
     }
@@ -223,7 +223,7 @@ TensorStrip locate_in_tensor(const Site& site, const Access& access, const Tenso
         strip.pointers[lane] = pointer;
         if (tensor->is_workspace())
           strip.workspace = tensor;
-        strip.indices[lane] = first_bit == 0 ? 0 : first_bit / bit_size(access.tile.type);
+        strip.first_bits[lane] = first_bit;
         return;
       }
     report_stray(site, access, side, tensors, addresses.bytes[lane]);
@@ -243,7 +243,6 @@ LdsStrip locate_in_lds(const Site& site, const Access& access, const LdsSide& si
   const int64_t slot_start = strip.slot * buffer.slot_bytes;
   const int64_t slot_address = buffer.address.value_or(0) + slot_start;
   const Addresses addresses = lds_addresses(site, access, side, slot_address, slot ? lanes : 0);
-  const int shift = std::countr_zero<unsigned>(buffer.bits);
   for_each_lane(addresses.active, [&](int lane) {
     const auto byte = static_cast<int64_t>(addresses.bytes[lane] - slot_address);
     const int64_t bytes = bytes_spanned(access, addresses.bits[lane]);
@@ -254,8 +253,8 @@ LdsStrip locate_in_lds(const Site& site, const Access& access, const LdsSide& si
       return;
     }
     const int64_t first_bit = (buffer.start + slot_start + byte) * 8 + addresses.bits[lane];
-    strip.elements[lane] = first_bit >> shift;
-    if (strip.elements[lane] << shift == first_bit)
+    strip.first_bits[lane] = first_bit;
+    if ((byte * 8 + addresses.bits[lane]) % buffer.bits == 0)
       strip.active |= bit(lane);
     else
       site.report(finding::out_of_bounds, "LDS address {} lies in the middle of an element of %{}",

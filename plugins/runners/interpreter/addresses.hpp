@@ -11,7 +11,7 @@ namespace wavesmith::interpreter {
 struct TensorStrip {
   Mask active = 0;
   Lanes<std::byte*> pointers;
-  Lanes<uint8_t> indices;
+  Lanes<uint8_t> first_bits;
   Tensor* workspace = nullptr; ///< if any lane goes there
 };
 

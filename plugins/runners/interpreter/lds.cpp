@@ -16,7 +16,7 @@ constexpr Race read_by_other = "another wave reads, with no barrier between";
 Mask differing(const LdsStrip& strip, const std::vector<std::byte>& data, const Bits& bits) {
   Mask lanes = 0;
   for_each_lane(strip.active, [&](int lane) {
-    if (read_bits(strip.type, data.data(), strip.elements[lane]) != bits.lanes[lane])
+    if (bits_at(strip.type, data.data(), strip.first_bits[lane]) != bits.lanes[lane])
       lanes |= bit(lane);
   });
   return lanes;
@@ -24,13 +24,13 @@ Mask differing(const LdsStrip& strip, const std::vector<std::byte>& data, const 
 
 void put(const LdsStrip& strip, std::vector<std::byte>& data, const Bits& bits) {
   for_each_lane(strip.active, [&](int lane) {
-    write_bits(strip.type, data.data(), strip.elements[lane], bits.lanes[lane]);
+    set_bits_at(strip.type, data.data(), strip.first_bits[lane], bits.lanes[lane]);
   });
 }
 
 void get(const LdsStrip& strip, const std::vector<std::byte>& data, Bits& bits) {
   for_each_lane(strip.active, [&](int lane) {
-    bits.lanes[lane] = read_bits(strip.type, data.data(), strip.elements[lane]);
+    bits.lanes[lane] = bits_at(strip.type, data.data(), strip.first_bits[lane]);
   });
 }
 
@@ -40,7 +40,7 @@ Lds::Lds(const Program& program)
     : independent_(program.synchronised), data_(program.lds_bytes), incoming_(program.lds_bytes),
       in_flight_(program.waves) {
   for (const LdsBuffer& buffer : program.buffers)
-    cell_bits_ = std::min(cell_bits_, buffer.bits);
+    cell_bits_ = std::gcd(cell_bits_, buffer.bits);
   cells_.resize(program.lds_bytes * 8 / cell_bits_);
 }
 
@@ -53,7 +53,7 @@ void Lds::forget() {
 template <class Visit> void Lds::for_each_cell(const LdsStrip& strip, const Visit& visit) {
   const int per_element = bit_size(strip.type) / cell_bits_;
   for_each_lane(strip.active, [&](int lane) {
-    for (Cell& cell : std::span(cells_).subspan(strip.elements[lane] * per_element, per_element)) {
+    for (Cell& cell : std::span(cells_).subspan(strip.first_bits[lane] / cell_bits_, per_element)) {
       if (cell.epoch != epoch_ || !independent_) {
         cell.epoch = epoch_;
         cell.readers = cell.writers = {};

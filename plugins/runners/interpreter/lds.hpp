@@ -14,7 +14,7 @@ struct LdsStrip {
   size_t buffer;
   int64_t slot;
   Mask active;
-  Lanes<int64_t> elements;
+  Lanes<int64_t> first_bits;
 };
 
 /// Why an access races, as the end of a sentence. Null if it does not.

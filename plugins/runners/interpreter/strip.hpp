@@ -2,7 +2,7 @@
 // last axis of a MacroTile.
 #pragma once
 
-#include <wavesmith/c/types.h>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <array>
 #include <bit>
@@ -69,6 +69,20 @@ struct Bits {
   Lanes<uint64_t> lanes{};
   Mask undefined = 0;
 };
+
+/// The element that starts at that bit.
+inline uint64_t bits_at(ws_type type, const std::byte* memory, uint64_t first) {
+  return bit_size(type) < 8
+             ? read_field(reinterpret_cast<const unsigned char*>(memory), first, bit_size(type))
+             : read_bits(type, memory + first / 8, 0);
+}
+
+inline void set_bits_at(ws_type type, std::byte* memory, uint64_t first, uint64_t bits) {
+  if (bit_size(type) < 8)
+    write_field(reinterpret_cast<unsigned char*>(memory), first, bit_size(type), bits);
+  else
+    write_bits(type, memory + first / 8, 0, bits);
+}
 
 /// The contents of a MacroTile, or of one wave's WaveTile or Variable. In the last two, each
 /// element takes a whole strip.

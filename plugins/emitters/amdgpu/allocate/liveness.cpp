@@ -109,9 +109,11 @@ private:
   void add_instruction(const Instruction& instruction, Registers& live) {
     // A load is replayed after a page fault, so it must not overwrite its own address.
     const bool loads = instruction.is_vector_memory() || instruction.format() == Format::smem;
+    // Nor may a matrix instruction's result share registers with its factors.
+    const bool is_early = loads || instruction.format() == Format::matrix;
     instruction.for_each_write([&](Operand result) {
       for (int i = result.value; i < result.end(); ++i)
-        add(i, {loads ? time_ : time_ + 1, live.test_set(i, false) ? until_[i] : time_ + 2});
+        add(i, {is_early ? time_ : time_ + 1, live.test_set(i, false) ? until_[i] : time_ + 2});
     });
     instruction.for_each_read([&](Operand source) {
       for (int i = source.value; i < source.end(); ++i)

@@ -91,7 +91,8 @@ private:
   void add_formatted_operands(const Instruction& instruction, llvm::MCInst& result) {
     const auto add = [&](std::span<const Operand> registers, std::span<const Operand> modified) {
       for (const Operand operand : registers)
-        result.addOperand(llvm::MCOperand::createReg(name_of(operand)));
+        result.addOperand(operand.is_constant() ? llvm::MCOperand::createImm(operand.value)
+                                                : llvm::MCOperand::createReg(name_of(operand)));
       for (const Operand operand : modified)
         result.addOperand(llvm::MCOperand::createImm(operand.modifiers));
     };

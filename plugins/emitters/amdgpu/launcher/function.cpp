@@ -91,9 +91,10 @@ const char* real_form(ws_opcode opcode) {
   }
 }
 
-std::string to_small(ws_type type, const detail::SmallFloat& format, const std::string& value) {
+std::string to_small(ws_type type, const std::string& value) {
+  const detail::SmallFloat format = small_float(type);
   return fmt::format("ws2_to_small({}, {}, {}, {}, {}, {}, {:d})", value, format.fraction_bits,
-                     1 - format.bias, real_literal(decode(type, format.largest)),
+                     1 - format.bias, real_literal(largest_finite(type)),
                      real_literal(round_to(type, INFINITY)), real_literal(round_to(type, NAN)),
                      format.has_negative_zero());
 }
@@ -105,17 +106,13 @@ std::string rounded(ws_type type, const std::string& value) {
   case WS_I64:
     return fmt::format("ws2_to_integer({}, -9223372036854775808.0, 9223372036854774784.0)", value);
   case WS_I32: return fmt::format("ws2_to_integer({}, -2147483648.0, 2147483647.0)", value);
-  case WS_I8: return fmt::format("ws2_to_integer({}, -128, 127)", value);
+  case WS_F64: return value;
   case WS_F32: return fmt::format("(double)(float)({})", value);
-  case WS_F16: return to_small(type, detail::f16, value);
-  case WS_BF16: return to_small(type, detail::bf16, value);
-  case WS_E4M3: return to_small(type, detail::e4m3, value);
-  case WS_E5M2: return to_small(type, detail::e5m2, value);
-  case WS_E4M3FNUZ: return to_small(type, detail::e4m3fnuz, value);
-  case WS_E5M2FNUZ: return to_small(type, detail::e5m2fnuz, value);
-  case WS_E2M1: return to_small(type, detail::e2m1, value);
   case WS_E8M0: return fmt::format("ws2_to_e8m0({})", value);
-  default: return value;
+  default:
+    return is_float(type) ? to_small(type, value)
+                          : fmt::format("ws2_to_integer({}, {}, {})", value, least_integer(type),
+                                        largest_integer(type));
   }
 }
 

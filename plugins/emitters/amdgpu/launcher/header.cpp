@@ -28,7 +28,9 @@ struct Field {
 Field scalar_field(const formula::Scalar& scalar) {
   switch (scalar.type) {
   case WS_I32: return {scalar.name, "int32_t"};
+  case WS_I64: return {scalar.name, "int64_t"};
   case WS_I8: return {scalar.name, "int8_t"};
+  case WS_U8: return {scalar.name, "uint8_t"};
   case WS_F64: return {scalar.name, "double"};
   case WS_F32: return {scalar.name, "float"};
   default: return {scalar.name, "float", fmt::format("is rounded to {}", type_name(scalar.type))};

@@ -76,7 +76,7 @@ private:
   }
 
   void check_strides(const Tensor& tensor) {
-    const int64_t step = tensor.align * 8 / bit_size(tensor.type);
+    const int64_t step = group_size(tensor.type, tensor.align);
     for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis) {
       const std::string& name = field(stride_name(tensor, axis));
       function_.refuse_if(fmt::format("args->{0} < 0 || args->{0} > {1}LL", name, max_span),
@@ -102,6 +102,8 @@ private:
           axis + 1 == tensor.indices.size() ? "1" : "args->" + field(stride_name(tensor, axis)));
       conditions.push_back(extent({index.name}) + " != 0");
     }
+    if (const int64_t group = group_size(tensor.type); group > 2 && !sizes.empty())
+      sizes.back() = fmt::format("({0} + {1} - 1) / {1} * {1}", sizes.back(), group);
     if (conditions.empty())
       conditions.emplace_back("1");
     const Value read_if = root_.get("read_if")[tensor.name];

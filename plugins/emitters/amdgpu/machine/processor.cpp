@@ -1,6 +1,6 @@
 // The wait states are those of LLVM 22's hazard recogniser, or of AMD's CDNA4 instruction set guide
-// where that asks for more. An instruction always accumulates in place, so the shorter wait before
-// its input C may be overwritten never decides.
+// where that asks for more. An instruction accumulates in place or onto 0, so the shorter wait
+// before its input C may be overwritten never decides.
 #include "processor.hpp"
 
 #include <wavesmith/error.hpp>
@@ -54,7 +54,9 @@ constexpr auto since_gfx942(MatrixHazards narrow, const MatrixForm (&own)[Count]
 }
 
 constexpr auto gfx942_forms =
-    since_gfx942(cdna3, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 8, double_fast, true}});
+    since_gfx942(cdna3, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 8, double_fast, true},
+                         {"v_mfma_f32_16x16x8_xf32", "F32_16X16X8XF32", 4, cdna3},
+                         {"v_mfma_f32_32x32x4_xf32", "F32_32X32X4XF32", 8, cdna3}});
 
 constexpr auto gfx950_forms = since_gfx942(
     cdna4, {{"v_mfma_f64_16x16x4_f64", "F64_16X16X4F64", 16, double_slow, true},
@@ -106,7 +108,7 @@ constexpr auto processors = std::to_array<Processor>({
 const MatrixForm& Processor::matrix_form(std::string_view mnemonic, int widest_operand_bits) const {
   for (const MatrixForm& form : matrix_forms)
     if (form.mnemonic == mnemonic &&
-        (form.format_bits == 0 || form.format_bits == widest_operand_bits))
+        (form.format_bits == 0 || form.format_bits == widest_operand_bits / 4 * 4))
       return form;
   wavesmith::refuse("the matrix instruction {} is not supported on {}", mnemonic, name);
 }

@@ -22,6 +22,7 @@ struct MatrixForm {
   MatrixHazards beyond_passes;
   bool is_f64 = false;
   /// If not 0, the instruction is told its operands' formats, and the wider one has these bits.
+  /// Six count as four.
   int format_bits = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "accesses.hpp"
 
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/target.hpp>
 #include <wavesmith/tiles.hpp>
 
@@ -34,7 +35,7 @@ Accesses::Access Accesses::describe(Op op) {
   if (bits % 8 != 0 && (width > 1 || is_store || op.is("LoadTileDirect2LDS")))
     refuse("{} moves a part of a byte, which only a load of one element into a register can do",
            op.text());
-  const int64_t bytes = (bits + 7) / 8;
+  const int64_t bytes = instruction_bytes(tile.type(), width);
   if (bytes < 1 || bytes > 16 || (bytes > 2 && bytes % 4 != 0))
     refuse("{} moves {} bytes, but an instruction moves 1, 2, 4, 8, 12 or 16", op.text(), bytes);
   Expr valid = attribute("valid");
@@ -55,7 +56,34 @@ Accesses::Access Accesses::describe(Op op) {
 }
 
 void Accesses::emit(Op op) {
-  const Access access = describe(op);
+  Access access = describe(op);
+  if (bit_size(op.connection("tile").type()) != 6) {
+    emit_one(access);
+  } else if (access.bit) {
+    load_straddling(access);
+  } else {
+    access.part.bits /= 3;
+    for (int i = 0; i < 3;
+         ++i, access.immediate += access.bytes, access.part.first += access.part.bits)
+      emit_one(access);
+  }
+}
+
+/// A 6-bit element comes from the bytes that hold its first and its last bit.
+void Accesses::load_straddling(Access access) {
+  std::array<Operand, 2> bytes;
+  for (Operand& byte : bytes) {
+    access.into = byte = builder_.fresh(File::vector);
+    emit_one(access);
+    access.offset = access.offset + ((access.bit & 6) + 5) / 8;
+  }
+  const Operand both = builder_.valu(v_lshl_add_u32, {bytes[1], constant(8), bytes[0]});
+  tiles_.write(access.part,
+               {Integers(builder_).shift(Shift::right, both, values_.word(access.bit))});
+}
+
+void Accesses::emit_one(const Access& access) {
+  const Op op = access.op;
   if (is_lds_access(op))
     emit_lds(access);
   else if (op.is("LoadTileDirect2LDS"))
@@ -67,7 +95,9 @@ void Accesses::emit(Op op) {
 }
 
 void Accesses::finish(const Access& access, Instruction instruction, int data_index) {
-  Operand data = access.is_store ? tiles_.read(access.part) : tiles_.destination(access.part);
+  Operand data = access.into       ? *access.into
+                 : access.is_store ? tiles_.read(access.part)
+                                   : tiles_.destination(access.part);
   if (data.is_scalar())
     data = builder_.in_vector(data);
   instruction.operands[data_index] = data;
@@ -80,7 +110,7 @@ void Accesses::finish(const Access& access, Instruction instruction, int data_in
   builder_.emit(instruction);
   if (access.valid)
     builder_.emit({s_mov_b64, {exec, constant(-1)}});
-  if (!access.is_store)
+  if (!access.is_store && !access.into)
     tiles_.write(access.part, loaded_piece(access, data));
 }
 

@@ -28,6 +28,7 @@ private:
     Expr valid;
     Expr limit;
     Expr bit;
+    std::optional<Operand> into; ///< where a load goes, if not to its tile
   };
 
   /// Four scalar registers whose constant words are set once, before the loop that uses them.
@@ -42,6 +43,8 @@ private:
 
   Access describe(Op op);
   Opcode lds_read(const Access& access) const;
+  void load_straddling(Access access);
+  void emit_one(const Access& access);
   void emit_lds(Access access);
   void emit_global(Access access);
   void emit_buffer(Access access);

@@ -1,5 +1,7 @@
 #include "assigns.hpp"
 
+#include "pairs.hpp"
+
 #include <wavesmith/tiles.hpp>
 
 namespace amdgpu {
@@ -8,9 +10,9 @@ namespace {
 using namespace wavesmith;
 
 /// What a conversion starts from, if it is to a type that has instructions for pairs.
-Expr paired_source(Expr value) {
+Expr paired_source(const Formats& formats, Expr value) {
   const ws_type type = value.type();
-  if (value.opcode() != WS_CONVERT || (bit_size(type) != 16 && !is_fp8(type)))
+  if (value.opcode() != WS_CONVERT || (bit_size(type) != 16 && !formats.is_own_fp8(type)))
     return {};
   // Narrow types widen exactly, so a stop at f32 changes nothing.
   const Expr from = value.operand(0);
@@ -29,8 +31,8 @@ void TileAssign::emit(Coord tile, Expr value) {
   for (int64_t position = 0, count = element_count(open); position < count; ++position) {
     const TilePart part = tiles_.part(op_, tile, element, 1);
     const bool completes_pair = packs_ && tile.type() == WS_F32 && part.first % 64 == 32;
-    if (!run_.empty() && (part.first != part_.first + part_.bits ||
-                          (part_.bits >= tiles_.room_at(part_) && !completes_pair)))
+    if (!run_.empty() &&
+        (part.first != part_.first + part_.bits || (is_full(part.bits) && !completes_pair)))
       finish_run();
     part_ = run_.empty() ? part : TilePart{part.storage, part_.first, part_.bits + part.bits};
     run_.push_back({element, reads_dims
@@ -40,6 +42,30 @@ void TileAssign::emit(Coord tile, Expr value) {
   }
   if (!run_.empty())
     finish_run();
+}
+
+bool TileAssign::is_full(int next_bits) const {
+  return part_.bits >= tiles_.room_at(part_) || part_.bits + next_bits > 32;
+}
+
+/// If the run converts four neighbours of 4 bits into a word of bytes, it is that word.
+std::optional<Operand> TileAssign::widened_nibbles() {
+  const Expr value = run_[0].value;
+  if (run_.size() != 4 || part_.bits != 32 || value.opcode() != WS_CONVERT)
+    return std::nullopt;
+  const Expr from = unwidened(value.operand(0));
+  if (bit_size(from.type()) != 4 || !coordinate_of(from) || !coordinate_of(from).is("WaveTile"))
+    return std::nullopt;
+  Piece first;
+  for (int i = 0; i < 4; ++i) {
+    values_.move_to(op_, run_[i].element);
+    const Piece piece = values_.piece(from);
+    first = i == 0 ? piece : first;
+    if (piece.word != first.word || piece.bit != first.bit / 16 * 16 + 4 * i)
+      return std::nullopt;
+  }
+  return Words(builder_).nibbles_to_bytes(from.type(), value.type(), builder_.in_vector(first.word),
+                                          first.bit / 16);
 }
 
 void TileAssign::finish_run() {
@@ -59,15 +85,21 @@ void TileAssign::finish_run() {
     run_.clear();
     return;
   }
-  Nibbles nibbles;
+  if (const std::optional<Operand> word = widened_nibbles()) {
+    tiles_.write(part_, {*word});
+    run_.clear();
+    return;
+  }
+  Crumbs crumbs;
   Operand low_half;
   int filled = 0;
   const auto append = [&](Piece next) {
-    place(nibbles, std::exchange(filled, filled + bits), bits, next);
+    place(crumbs, std::exchange(filled, filled + bits), bits, next);
   };
   for (size_t i = 0; i < run_.size(); ++i) {
-    const Expr from = paired_source(run_[i].value);
-    const Expr next = from && i + 1 < run_.size() ? paired_source(run_[i + 1].value) : Expr();
+    const Expr from = paired_source(formats_, run_[i].value);
+    const Expr next =
+        from && i + 1 < run_.size() ? paired_source(formats_, run_[i + 1].value) : Expr();
     if (next && next.type() == from.type()) {
       std::ranges::for_each(converted_pair(run_[i], run_[i + 1], low_half), append);
       ++i;
@@ -76,7 +108,7 @@ void TileAssign::finish_run() {
       append(piece(run_[i].value));
     }
   }
-  tiles_.write(part_, packer_.gather(nibbles));
+  tiles_.write(part_, packer_.gather(crumbs));
   tiles_.pack_if_whole(part_);
   run_.clear();
 }
@@ -88,6 +120,8 @@ Piece TileAssign::piece(Expr value) {
     return packer_.select(mask, yes, piece(value.operand(2)));
   }
   const Piece found = values_.piece(value);
+  if (32 % bit_size(value.type()) != 0) // no constant could repeat throughout a word
+    return {packer_.word(found)};
   if (!found.word.is_constant())
     return found;
   const uint32_t ones = (1U << bit_size(value.type())) - 1;
@@ -99,23 +133,26 @@ Piece TileAssign::piece(Expr value) {
 std::array<Piece, 2> TileAssign::converted_pair(const Item& first, const Item& second,
                                                 Operand& low_half) {
   const ws_type to = first.value.type();
-  const ws_type from = paired_source(first.value).type();
+  const ws_type from = paired_source(formats_, first.value).type();
   const auto of_both = [&](const auto& compute) {
     const auto of = [&](const Item& item) {
       values_.move_to(op_, item.element);
-      return compute(paired_source(item.value));
+      return compute(paired_source(formats_, item.value));
     };
     return std::array{of(first), of(second)};
   };
-  values_.move_to(op_, first.element);
-  values_.require_format(to);
-  values_.require_format(from);
-  if (bit_size(to) == 16 && (from == WS_I8 || from == WS_E2M1 || is_fp8(from)))
-    return formats_.widen_pair(from, to, of_both([&](Expr source) { return piece(source); }));
-  const auto singles = packs_ && from == WS_F32
-                           ? values_.words_of_pair(op_, {first.element, paired_source(first.value)},
-                                                   {second.element, paired_source(second.value)})
-                           : of_both([&](Expr source) { return values_.as_f32(source, true); });
+  if (bit_size(to) == 16 && first.value == second.value) {
+    Pairs pairs(builder_, values_, op_, {first.element, second.element});
+    if (Widening widening(pairs, to); widening.takes(first.value.operand(0))) {
+      const Operand both = widening.converted(first.value.operand(0));
+      return {{{both, 0}, {both, 16}}};
+    }
+  }
+  const auto singles =
+      packs_ && from == WS_F32
+          ? values_.words_of_pair(op_, {first.element, paired_source(formats_, first.value)},
+                                  {second.element, paired_source(formats_, second.value)})
+          : of_both([&](Expr source) { return values_.as_f32(source, true); });
   if (bit_size(to) == 16)
     return formats_.round_pair(to, singles);
   const int bit = low_half.is_constant() ? 0 : 16;

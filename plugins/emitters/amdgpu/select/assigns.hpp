@@ -16,6 +16,8 @@ public:
   void emit(Coord tile, Expr value);
 
 private:
+  bool is_full(int next_bits) const;
+  std::optional<Operand> widened_nibbles();
   void finish_run();
   Piece piece(Expr value);
   std::array<Piece, 2> converted_pair(const Item& first, const Item& second, Operand& low_half);

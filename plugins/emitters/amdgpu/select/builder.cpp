@@ -61,7 +61,49 @@ void Builder::enter_loop() {
 }
 
 Instruction& Builder::emit(const Instruction& instruction) {
-  return program_.blocks.back().emplace_back(instruction);
+  Block& block = program_.blocks.back();
+  last_writes_.resize(program_.register_count());
+  for (const Operand result : instruction.results())
+    std::fill_n(last_writes_.begin() + result.value, result.count,
+                Place(current_block(), block.size()));
+  return block.emplace_back(instruction);
+}
+
+Builder::Place Builder::last_write(int index) const {
+  return index < std::ssize(last_writes_) ? last_writes_[index] : Place();
+}
+
+bool Builder::is_cleared(Operand registers) const {
+  for (int i = registers.value; i < registers.end(); ++i) {
+    const auto [block, number] = last_write(i);
+    if (block != current_block() || number >= program_.blocks[block].size())
+      return false;
+    const Instruction& last = program_.blocks[block][number];
+    if ((last.opcode != v_mov_b32 && last.opcode != v_accvgpr_write_b32) ||
+        last.operands[0].value != i || !last.operands[1].is(0))
+      return false;
+  }
+  return true;
+}
+
+template <class Emit> Operand Builder::reused(Computation computation, const Emit& emit) {
+  if (!reuses_ || (opcode_table[std::get<Opcode>(computation)].traits & reads_vcc) != 0)
+    return emit();
+  if (const auto known = computed_.find(computation);
+      known != computed_.end() && known->second.first == current_block()) {
+    const Operand result = program_.blocks.back()[known->second.second].operands[0];
+    const auto is_unchanged = [&](Operand operand) {
+      bool is_same = true;
+      for (int i = operand.value; !operand.is_constant() && i < operand.end(); ++i)
+        is_same = is_same && last_write(i) <= known->second;
+      return is_same;
+    };
+    if (is_unchanged(result) && std::ranges::all_of(std::get<2>(computation), is_unchanged))
+      return result;
+  }
+  const Operand result = emit();
+  computed_.insert_or_assign(std::move(computation), last_write(result.value));
+  return result;
 }
 
 Operand Builder::salu(Opcode opcode, std::initializer_list<Operand> sources, int width) {
@@ -78,9 +120,20 @@ Operand Builder::salu(Opcode opcode, std::initializer_list<Operand> sources, int
 }
 
 Operand Builder::valu(Opcode opcode, std::initializer_list<Operand> sources, int width) {
-  const Operand result = fresh(File::vector, width);
-  emit_vector(opcode, {result}, sources);
-  return result;
+  const auto emit_anew = [&] {
+    const Operand result = fresh(File::vector, width);
+    emit_vector(opcode, {result}, sources);
+    return result;
+  };
+  return reuses_ ? reused({opcode, 0, sources}, emit_anew) : emit_anew();
+}
+
+Operand Builder::valu_on_part(Opcode opcode, Operand source, int part, int width) {
+  return reused({opcode, part, {source}}, [&] {
+    const Operand result = fresh(File::vector, width);
+    emit({opcode, {result, source}}).source_part = static_cast<uint8_t>(part);
+    return result;
+  });
 }
 
 Operand Builder::compare(Opcode opcode, Operand a, Operand b) {
@@ -142,7 +195,7 @@ Operand Builder::literal_in(File file, Operand literal) {
 }
 
 Operand Builder::kept_constant(File file, uint32_t bits) {
-  constexpr size_t most_kept = 8;
+  constexpr size_t most_kept = 16;
   const Thrift thrift = file == File::scalar ? strategy_.scalars : strategy_.vectors;
   if (loops_.empty() || thrift == Thrift::utmost)
     return literal_in(file, constant(bits));

@@ -38,6 +38,12 @@ public:
   /// These give the result, of `width` registers, if there is one.
   Operand salu(Opcode opcode, std::initializer_list<Operand> sources, int width = 1);
   Operand valu(Opcode opcode, std::initializer_list<Operand> sources, int width = 1);
+  /// One that reads a byte or a half of its source.
+  Operand valu_on_part(Opcode opcode, Operand source, int part, int width);
+  /// While this is on, no vector instruction is repeated in a block if its result still holds.
+  void reuse_results(bool is_on) { reuses_ = is_on && strategy_.vectors != Thrift::utmost; }
+  /// Whether this block has last set all of these registers to 0.
+  bool is_cleared(Operand registers) const;
   /// Gives a mask, with one bit for each lane.
   Operand compare(Opcode opcode, Operand a, Operand b);
   /// For the instructions that give a mask besides their result.
@@ -65,6 +71,12 @@ private:
     std::map<std::pair<File, uint32_t>, Operand> constants;
   };
 
+  /// An instruction's block, and its number there.
+  using Place = std::pair<size_t, size_t>;
+  using Computation = std::tuple<Opcode, int, std::vector<Operand>>;
+
+  template <class Emit> Operand reused(Computation computation, const Emit& emit);
+  Place last_write(int index) const;
   void emit_vector(Opcode opcode, std::initializer_list<Operand> results,
                    std::initializer_list<Operand> sources);
   void share_scalar_bus(std::span<Operand> sources);
@@ -75,6 +87,9 @@ private:
   Program program_;
   ValueCache cache_;
   std::vector<Loop> loops_;
+  bool reuses_ = false;
+  std::vector<Place> last_writes_; ///< of each register
+  std::map<Computation, Place> computed_;
 };
 
 } // namespace amdgpu

@@ -2,6 +2,8 @@
 // agree with the interpreter's to the bit.
 #include "values.hpp"
 
+#include <wavesmith/draft/widening.hpp>
+
 #include <cmath>
 
 namespace amdgpu {
@@ -82,16 +84,6 @@ Condition Values::compare_floats(Relation relation, Expr a, Expr b) {
   return Condition::of_mask(builder_.compare(nth(family, static_cast<int>(relation)), x, y));
 }
 
-void Values::require_format(ws_type type) const {
-  const Processor& processor = builder_.processor();
-  const auto& [fp8, bf8] = processor.fp8_types;
-  const std::string_view name = type_name(type);
-  if (is_fp8(type) && name != fp8 && name != bf8)
-    refuse("{} cannot convert to or from {}{}: {}", processor.name, name,
-           fp8.empty() ? "" : fmt::format("; its 8-bit floats are {} and {}", fp8, bf8),
-           op_.text());
-}
-
 Operand Values::convert_to_float(Expr expr) {
   const Expr from = expr.operand(0);
   switch (expr.type()) {
@@ -102,17 +94,23 @@ Operand Values::convert_to_float(Expr expr) {
 }
 
 Piece Values::convert_to_narrow_float(Expr expr) {
-  require_format(expr.type());
   return formats_.round(expr.type(), as_f32(expr.operand(0), true));
 }
 
 Operand Values::as_f32(Expr expr, bool is_rounded_again) {
   const ws_type type = expr.type();
-  if (type == WS_F32)
+  if (type == WS_F32 || type == WS_TF32)
     return word(expr);
-  if (type >= WS_F16 || (type == WS_I8 && expr.opcode() == WS_REFERENCE)) {
-    require_format(type);
+  if (type != WS_BOOL && bit_size(type) < 32 && (is_float(type) || expr.opcode() == WS_REFERENCE))
     return formats_.to_f32(type, piece(expr));
+  // Narrow integers become floats straight from where they lie.
+  if (!is_float(type) && reads_narrow_tile(expr) && holds_exactly(WS_F32, expr)) {
+    if (const Expr narrow = unwidened(expr); narrow != expr)
+      return as_f32(narrow, false);
+    if (expr.opcode() == WS_SUB && holds_exactly(WS_F32, expr.operand(0)) &&
+        holds_exactly(WS_F32, expr.operand(1)))
+      return builder_.valu(v_sub_f32,
+                           {as_f32(expr.operand(0), false), as_f32(expr.operand(1), false)});
   }
   if (type != WS_F64) {
     const Range range(expr);
@@ -134,14 +132,15 @@ Operand Values::as_f64(Expr expr) {
   return builder_.valu(Range(expr).min < 0 ? v_cvt_f64_i32 : v_cvt_f64_u32, {word(expr)}, 2);
 }
 
-/// To i32 or i8, which saturate. So do the instructions that convert floats.
+/// To i32 and narrower types, which saturate. So do the instructions that convert floats.
 Operand Values::convert_to_narrow_integer(Expr expr) {
   const Expr from = expr.operand(0);
-  const int64_t most = expr.type() == WS_I8 ? INT8_MAX : INT32_MAX;
+  const int64_t least = least_integer(expr.type());
+  const int64_t most = largest_integer(expr.type());
   if (!is_float(from.type())) {
     const Expr index = convert(WS_I64, from);
-    const bool fits = Range(from).min >= -most - 1 && Range(from).max <= most;
-    return word(fits ? from : minimum(maximum(index, -most - 1), most));
+    const bool fits = Range(from).min >= least && Range(from).max <= most;
+    return word(fits ? from : minimum(maximum(index, least), most));
   }
   const Operand whole =
       from.type() == WS_F64
@@ -149,8 +148,8 @@ Operand Values::convert_to_narrow_integer(Expr expr) {
           : builder_.valu(v_cvt_i32_f32, {builder_.valu(v_rndne_f32, {as_f32(from, false)})});
   if (expr.type() == WS_I32)
     return whole;
-  return integers_.minimum(integers_.maximum(whole, constant(INT8_MIN), Sign::is_signed),
-                           constant(INT8_MAX), Sign::is_signed);
+  return integers_.minimum(integers_.maximum(whole, constant(least), Sign::is_signed),
+                           constant(most), Sign::is_signed);
 }
 
 } // namespace amdgpu

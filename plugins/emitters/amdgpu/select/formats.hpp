@@ -7,16 +7,18 @@
 
 namespace amdgpu {
 
-constexpr bool is_fp8(ws_type type) { return type >= WS_E4M3 && type <= WS_E5M2FNUZ; }
-
-/// An 8-bit float must be of the processor's own family.
 class Formats {
 public:
   explicit Formats(Builder& builder) : builder_(builder), integers_(builder) {}
 
+  /// Whether it is an 8-bit float of the processor's own family.
+  bool is_own_fp8(ws_type type) const;
+
   Operand to_f32(ws_type from, Piece value);
-  /// From i8, e2m1 or an 8-bit float to f16 or bf16, which is exact.
-  std::array<Piece, 2> widen_pair(ws_type from, ws_type to, std::array<Piece, 2> values);
+  /// Whether widen_pair() takes the type, and a scale other than 1.
+  bool converts_pairs(ws_type from, bool is_scaled) const;
+  /// Two neighbours as f16 or bf16, times the power of two in an f32.
+  Operand widen_pair(ws_type from, ws_type to, Piece first, Operand scale);
 
   /// From f32 to any narrow float.
   Piece round(ws_type to, Operand x);
@@ -30,8 +32,6 @@ private:
   Opcode for_format(Opcode family, ws_type type) const;
   Operand convert_part(Opcode opcode, Piece value, int bits, int width = 1);
   Operand to_bf16(Operand x);
-  Operand to_e2m1(Operand x);
-  Operand to_e8m0(Operand x);
 
   Builder& builder_;
   Integers integers_;

@@ -3,23 +3,23 @@
 namespace amdgpu {
 namespace {
 
-std::optional<Operand> as_constant(const Nibbles& nibbles) {
+std::optional<Operand> as_constant(const Crumbs& crumbs) {
   uint32_t bits = 0;
-  for (int i = 0; i < 8; ++i)
-    if (const std::optional<Piece>& piece = nibbles[i]) {
+  for (int i = 0; i < std::ssize(crumbs); ++i)
+    if (const std::optional<Piece>& piece = crumbs[i]) {
       if (!piece->word.is_constant())
         return std::nullopt;
-      bits |= (static_cast<uint32_t>(piece->word.value) >> piece->bit & 15) << 4 * i;
+      bits |= (static_cast<uint32_t>(piece->word.value) >> piece->bit & 3) << crumb * i;
     }
   return constant(bits);
 }
 
 /// The one piece that they are all parts of, if there is one.
-std::optional<Piece> as_piece(const Nibbles& nibbles) {
+std::optional<Piece> as_piece(const Crumbs& crumbs) {
   std::optional<Piece> whole;
-  for (int i = 0; i < 8; ++i)
-    if (const std::optional<Piece>& piece = nibbles[i]) {
-      const int start = piece->bit - 4 * i;
+  for (int i = 0; i < std::ssize(crumbs); ++i)
+    if (const std::optional<Piece>& piece = crumbs[i]) {
+      const int start = piece->bit - crumb * i;
       if (start < 0 || !piece->shift.is(0) ||
           (whole && (whole->word != piece->word || whole->bit != start)))
         return std::nullopt;
@@ -30,9 +30,9 @@ std::optional<Piece> as_piece(const Nibbles& nibbles) {
 
 } // namespace
 
-void place(Nibbles& nibbles, int first, int bits, Piece source) {
-  for (int done = 0; done < bits; done += 4)
-    nibbles[(first + done) / 4] = {source.word, source.bit + done, source.shift};
+void place(Crumbs& crumbs, int first, int bits, Piece source) {
+  for (int done = 0; done < bits; done += crumb)
+    crumbs[(first + done) / crumb] = {source.word, source.bit + done, source.shift};
 }
 
 Operand Packer::word(Piece piece) {
@@ -47,33 +47,33 @@ Piece Packer::select(Operand mask, Piece yes, Piece no) {
   return {once(v_cndmask_b32, word(no), chosen, mask)};
 }
 
-std::vector<Packer::Group> Packer::groups_of(const Nibbles& nibbles) {
+std::vector<Packer::Group> Packer::groups_of(const Crumbs& crumbs) {
   std::vector<Group> groups;
-  for (int i = 0; i < 8; ++i) {
-    const std::optional<Piece>& piece = nibbles[i];
+  for (int i = 0; i < std::ssize(crumbs); ++i) {
+    const std::optional<Piece>& piece = crumbs[i];
     if (!piece)
       continue;
     const Byte byte{piece->word, piece->bit / 8};
-    const int leftward = 4 * i % 8 - piece->bit % 8;
+    const int leftward = crumb * i % 8 - piece->bit % 8;
     auto group = std::ranges::find_if(groups, [&](const Group& other) {
       return other.shift == piece->shift && other.leftward == leftward &&
-             other.bytes[i / 2].value_or(byte) == byte;
+             other.bytes[crumb * i / 8].value_or(byte) == byte;
     });
     if (group == groups.end())
       group = groups.insert(group, {piece->shift, leftward, {}, 0});
-    group->bytes[i / 2] = byte;
-    group->mask |= 15U << 4 * i;
+    group->bytes[crumb * i / 8] = byte;
+    group->mask |= 3U << crumb * i;
   }
   return groups;
 }
 
-Piece Packer::gather(const Nibbles& nibbles) {
-  if (const std::optional<Operand> bits = as_constant(nibbles))
+Piece Packer::gather(const Crumbs& crumbs) {
+  if (const std::optional<Operand> bits = as_constant(crumbs))
     return {*bits};
-  if (const std::optional<Piece> whole = as_piece(nibbles))
+  if (const std::optional<Piece> whole = as_piece(crumbs))
     return *whole;
   std::optional<Operand> result;
-  for (const Group& group : groups_of(nibbles)) {
+  for (const Group& group : groups_of(crumbs)) {
     const Operand moved = integers_.shift(group.leftward > 0 ? Shift::left : Shift::right,
                                           word({gather(group.bytes), 0, group.shift}),
                                           constant(std::abs(group.leftward)));

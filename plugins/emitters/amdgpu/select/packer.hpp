@@ -14,11 +14,13 @@ struct Piece {
   Operand shift{}; ///< 0 or 4 in each lane, for a 4-bit element
 };
 
-/// The source of each 4 bits of a register. An empty one may hold anything.
-using Nibbles = std::array<std::optional<Piece>, 8>;
+/// Every element is made of whole crumbs of this many bits.
+inline constexpr int crumb = 2;
+/// The source of each crumb of a register. An empty one may hold anything.
+using Crumbs = std::array<std::optional<Piece>, 32 / crumb>;
 
 /// Fills in `bits` bits from `first` on.
-void place(Nibbles& nibbles, int first, int bits, Piece source);
+void place(Crumbs& crumbs, int first, int bits, Piece source);
 
 /// Emits no instruction twice, so the registers of one transpose share their first steps. It must
 /// not outlive the values that it has read.
@@ -26,8 +28,8 @@ class Packer {
 public:
   explicit Packer(Builder& builder) : builder_(builder), integers_(builder) {}
 
-  /// Where the nibbles lie side by side, with no shift left to apply.
-  Piece gather(const Nibbles& nibbles);
+  /// Where the crumbs lie side by side, with no shift left to apply.
+  Piece gather(const Crumbs& crumbs);
   /// The piece, moved to bit 0.
   Operand word(Piece piece);
   /// A constant must repeat its value throughout its word.
@@ -41,15 +43,15 @@ private:
   };
   using Bytes = std::array<std::optional<Byte>, 4>;
 
-  /// Nibbles that take the same shift once their bytes are in place.
+  /// Crumbs that take the same shift once their bytes are in place.
   struct Group {
     Operand shift;
-    int leftward; ///< -4, 0 or 4 bits more
+    int leftward; ///< bits more, from -6 to 6
     Bytes bytes;
     uint32_t mask;
   };
 
-  static std::vector<Group> groups_of(const Nibbles& nibbles);
+  static std::vector<Group> groups_of(const Crumbs& crumbs);
   Operand gather(Bytes bytes);
   void join(std::optional<Byte>& low, std::optional<Byte>& high);
   Operand permute(const Bytes& bytes);

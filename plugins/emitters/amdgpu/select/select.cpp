@@ -19,9 +19,8 @@ constexpr Operand lane_in_workgroup{File::vector, 1, 0, first_vector};
 
 /// How gfx950's f8f6f4 instructions number a type.
 uint8_t matrix_format(ws_type type) {
-  if (type == WS_E2M1)
-    return 4;
-  return type == WS_E5M2 ? 1 : 0;
+  constexpr std::array<ws_type, 5> formats{WS_E4M3, WS_E5M2, WS_E2M3, WS_E3M2, WS_E2M1};
+  return static_cast<uint8_t>(std::ranges::find(formats, type) - formats.begin());
 }
 
 struct MatrixChoice {
@@ -137,7 +136,10 @@ private:
     if (!result.is("WaveTile"))
       refuse("{} is above instruction level: %{} is a {}, not a WaveTile", op.text(), result.name(),
              result.kind());
+    // UnrollTiles has cut such an Assign into pieces, which have much in common.
+    builder_.reuse_results(survey_.is_beside_multiplies(op));
     TileAssign(builder_, tiles_, values_, op, survey_.may_pack(op)).emit(result, value);
+    builder_.reuse_results(false);
   }
 
   /// One operand of a matrix instruction: the tile's last dims, from their start.
@@ -187,12 +189,13 @@ private:
     const Operand b = input("b", shape.b);
     const TilePart part = matrix_operand(op, "accumulator", shape.d);
     const Operand sum = tiles_.read(part);
-    Instruction instruction(v_mfma, {sum, a, b, sum});
+    const Operand start = builder_.is_cleared(sum) ? constant(0) : sum;
+    Instruction instruction(v_mfma, {sum, a, b, start});
     if (op.connection("a_scale") || op.connection("b_scale")) {
       if (!shape.scales || form->format_bits == 0)
         refuse("{} has scales, which its instruction does not take", op.text());
       instruction = {v_mfma,
-                     {sum, a, b, sum, matrix_scale(op, "a_scale", shape.scales->a),
+                     {sum, a, b, start, matrix_scale(op, "a_scale", shape.scales->a),
                       matrix_scale(op, "b_scale", shape.scales->b)}};
     }
     builder_.emit(instruction).matrix = form;

@@ -131,8 +131,12 @@ bool Survey::may_pack(Op assign) const {
                           [&](Coord tile) { return shuffled_.contains(tile); }))
     return false;
   const Target target{Graph(assign.context())};
-  return !matrix_loops_.contains(enclosing(assign, "ForLoop")) ||
+  return !is_beside_multiplies(assign) ||
          target["model"]["packed_f32_overlaps_matrix"].boolean_or(false);
+}
+
+bool Survey::is_beside_multiplies(Op op) const {
+  return matrix_loops_.contains(enclosing(op, "ForLoop"));
 }
 
 bool Survey::reads_any(uint64_t expr, const std::set<Coord>& variables) {

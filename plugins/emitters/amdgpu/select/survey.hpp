@@ -28,6 +28,7 @@ public:
   bool reads_tile(Expr expr) { return describe(expr).reads_tile; }
   /// Whether packed f32 arithmetic pays in this Assign.
   bool may_pack(Op assign) const;
+  bool is_beside_multiplies(Op op) const;
   /// Whether the expression with this id reads one of the variables.
   bool reads_any(uint64_t expr, const std::set<Coord>& variables);
   const std::set<Coord>& assigned_in(Op loop) { return assigned_[loop]; }

@@ -119,7 +119,7 @@ TilePart Tiles::part(Op op, Coord tile, const Element& element, int64_t count) {
   }
   if (position < 0 || (position + count) * shape.bits > storages_[shape.storage].bits)
     fail("{} reaches outside %{}", op.text(), tile.name());
-  if (shape.bits % 4 != 0)
+  if (shape.bits % crumb != 0)
     refuse("{} uses %{}, but a tile of {} is not supported", op.text(), tile.name(),
            type_name(tile.type()));
   return {shape.storage, static_cast<int>(position * shape.bits),
@@ -152,16 +152,17 @@ Piece Tiles::locate(TilePart part) {
   if (const auto own = own_registers(part))
     return {*own};
   const Storage& storage = storages_[part.storage];
-  Nibbles nibbles;
+  Crumbs crumbs;
   auto noted = unpacked_.end();
-  for (int i = 0; i < part.bits / 4; ++i) {
-    const Piece in_place{storage.home(part.first + 4 * i), (part.first + 4 * i) % storage.unit};
+  for (int i = 0; i < part.bits / crumb; ++i) {
+    const Piece in_place{storage.home(part.first + crumb * i),
+                         (part.first + crumb * i) % storage.unit};
     if (i == 0 || in_place.bit == 0)
       noted = find_unpacked(in_place.word);
-    nibbles[i] =
-        noted == unpacked_.end() ? in_place : noted->nibbles[in_place.bit / 4].value_or(in_place);
+    crumbs[i] = noted == unpacked_.end() ? in_place
+                                         : noted->crumbs[in_place.bit / crumb].value_or(in_place);
   }
-  return Packer(builder_).gather(nibbles);
+  return Packer(builder_).gather(crumbs);
 }
 
 Operand Tiles::read(TilePart part) {
@@ -169,7 +170,7 @@ Operand Tiles::read(TilePart part) {
     return *own;
   const auto word = [&](int number) {
     return Packer(builder_).word(
-        locate({part.storage, part.first + 32 * number, std::min(part.bits, 32)}));
+        locate({part.storage, part.first + 32 * number, std::min(part.bits - 32 * number, 32)}));
   };
   if (part.bits <= 32)
     return word(0);
@@ -190,7 +191,7 @@ void Tiles::write(TilePart part, Piece value) {
       builder_.copy(*own, word);
     return;
   }
-  // Storage may change before the nibbles are packed.
+  // Storage may change before the crumbs are packed.
   if (!value.word.is_constant() && !builder_.is_temporary(value.word)) {
     const Operand original =
         std::exchange(value.word, builder_.fresh(File::vector, value.word.count));
@@ -211,7 +212,7 @@ void Tiles::note(TilePart part, Piece value) {
     auto noted = find_unpacked(storage.home(first));
     if (noted == unpacked_.end())
       noted = unpacked_.insert(noted, {storage.home(first), start + room, 0, {}});
-    place(noted->nibbles, start, bits,
+    place(noted->crumbs, start, bits,
           {value.word.slice(done / 32), value.bit + done % 32, value.shift});
     ++noted->writes;
     ++noted_writes_;
@@ -222,7 +223,7 @@ void Tiles::note(TilePart part, Piece value) {
 void Tiles::pack_if_whole(TilePart part) {
   const auto noted = find_unpacked(storages_[part.storage].home(part.first));
   if (noted != unpacked_.end() &&
-      std::ranges::count_if(noted->nibbles, &std::optional<Piece>::has_value) == noted->bits / 4)
+      std::ranges::count_if(noted->crumbs, &std::optional<Piece>::has_value) == noted->bits / crumb)
     pack(noted->home);
 }
 
@@ -235,13 +236,13 @@ void Tiles::pack(Operand home) {
   const auto noted = find_unpacked(home);
   if (noted == unpacked_.end())
     return;
-  Nibbles nibbles = noted->nibbles;
-  for (int i = 0; i < noted->bits / 4; ++i)
-    nibbles[i] = nibbles[i].value_or(Piece{home, 4 * i});
+  Crumbs crumbs = noted->crumbs;
+  for (int i = 0; i < noted->bits / crumb; ++i)
+    crumbs[i] = crumbs[i].value_or(Piece{home, crumb * i});
   noted_writes_ -= noted->writes;
   unpacked_.erase(noted);
   Packer packer(builder_);
-  builder_.copy(home, packer.word(packer.gather(nibbles)));
+  builder_.copy(home, packer.word(packer.gather(crumbs)));
 }
 
 } // namespace amdgpu

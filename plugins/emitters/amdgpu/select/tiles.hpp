@@ -8,7 +8,7 @@
 
 namespace amdgpu {
 
-/// Some bits of a tile's storage, in whole nibbles.
+/// Some bits of a tile's storage, in whole crumbs.
 struct TilePart {
   int storage;
   int first;
@@ -54,7 +54,7 @@ private:
     Operand home;
     int bits; ///< that belong to the tile
     int writes;
-    Nibbles nibbles;
+    Crumbs crumbs;
   };
   struct Storage {
     std::vector<Operand> registers;

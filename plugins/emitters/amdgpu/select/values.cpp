@@ -82,9 +82,10 @@ Operand Values::reload_argument(Coord argument, int count, int offset) {
 Operand Values::read_element(Coord tile) {
   const auto read = [&] {
     const TilePart part = tiles_.part(op_, tile, element_, 1);
-    if (tile.type() == WS_I8) {
-      const Piece byte = tiles_.locate(part);
-      return Wide{builder_.valu(v_bfe_i32, {byte.word, constant(byte.bit), constant(8)})};
+    if (!is_float(tile.type()) && part.bits < 32) {
+      const Piece piece = tiles_.locate(part);
+      return Wide{builder_.valu(has_negatives(tile.type()) ? v_bfe_i32 : v_bfe_u32,
+                                {piece.word, constant(piece.bit), constant(part.bits)})};
     }
     const Operand bits = tiles_.read(part);
     return Wide{bits.file == File::accumulator ? builder_.in_vector(bits) : bits};

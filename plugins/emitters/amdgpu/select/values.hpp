@@ -48,8 +48,6 @@ public:
   Piece piece(Expr expr);
   /// If it `is_rounded_again`, an inexact result is odd, so that the second rounding is right.
   Operand as_f32(Expr expr, bool is_rounded_again);
-  /// Refuses the 8-bit floats that the processor cannot convert.
-  void require_format(ws_type type) const;
   /// Any integer in 64 bits, or an f64.
   Wide wide(Expr expr);
   /// A base in a pair of scalar registers, or with an offset added in a pair of vector registers.

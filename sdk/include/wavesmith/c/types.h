@@ -64,7 +64,13 @@ enum {
   WS_E4M3FNUZ,
   WS_E5M2FNUZ,
   WS_E2M1,
-  WS_E8M0
+  WS_E8M0,
+  WS_U8,
+  WS_I4,
+  WS_U4,
+  WS_E2M3,
+  WS_E3M2,
+  WS_TF32 /* an f32 whose low 13 bits are zero */
 };
 
 /* A number whose type is known from elsewhere: `integer` for bool and integers, else `real`. */

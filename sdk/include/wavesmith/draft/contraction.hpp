@@ -72,55 +72,65 @@ inline std::array<Coord, 2> rows_and_columns(Op contraction) {
          contraction.text());
 }
 
-/// An operand that is the product of loaded values and of a loaded scale for each block of them.
-struct BlockScaled {
-  Op product;
-  Coord values;
-  Op load_scales;
-  size_t entry; ///< of that load's index, which is `axis / block`
-  Coord axis;
-  int64_t block;
-};
+/// The operand that has this axis of the output.
+inline Coord operand_along(Op contraction, Coord axis) {
+  return contraction.connection(is_in(axes_of(contraction.connection("a")), axis) ? "a" : "b");
+}
 
-inline std::optional<BlockScaled> as_block_scaled(Op contraction, Coord operand) {
-  const std::vector<Op> ops = producers_of(contraction, operand);
-  if (ops.size() != 3 || of_kind(ops, "LoadTiled").size() != 2 || !ops[2].is("Assign") ||
-      bit_size(operand.type()) < 32)
-    return std::nullopt;
-  const Expr product = ops[2].get("value").expr();
-  for (const auto& [values, scales] : {std::pair{ops[0], ops[1]}, {ops[1], ops[0]}}) {
-    const Expr x = convert(operand.type(), values.connection("tile"));
-    const Expr scale = convert(operand.type(), scales.connection("tile"));
-    if ((product != x * scale && product != scale * x) ||
-        !std::ranges::is_permutation(axes_of(values.connection("tile")), axes_of(operand)))
-      continue;
-    const std::vector<Expr> index = scales.get("index").exprs();
-    for (size_t entry = 0; entry < index.size(); ++entry) {
-      if (index[entry].opcode() != WS_DIV)
-        continue;
-      const int64_t block = index[entry].operand(1).constant().value_or(0);
-      const Expr whole = index[entry].operand(0);
-      for (const Coord axis : summed_axes(contraction))
-        if (block > 0 && coordinate_of(whole) && mentions(follow_edges(whole), axis))
-          return BlockScaled{ops[2], values.connection("tile"), scales, entry, axis, block};
-    }
+/// The length of the aligned blocks of an axis over which an index stays the same: 1 if it may
+/// change at each step, and 0 if it never does.
+inline int64_t block_length(Expr index, Coord axis) {
+  index = follow_edges(index);
+  if (!mentions(index, axis))
+    return 0;
+  if (const int64_t divisor = index.opcode() == WS_DIV && index.type() == WS_I64
+                                  ? index.operand(1).constant().value_or(0)
+                                  : 0;
+      divisor > 0) {
+    Expr whole = index.operand(0);
+    if (whole.opcode() == WS_MOD && whole.operand(1).constant() &&
+        whole.operand(1).is_multiple_of(divisor))
+      whole = whole.operand(0);
+    if (const Expr start = whole - axis; !mentions(start, axis))
+      return std::gcd(divisor, start.facts().multiple_of);
   }
-  return std::nullopt;
+  int64_t length = index.operands().empty() ? 1 : 0;
+  for (const Expr operand : index.operands())
+    length = std::gcd(length, block_length(operand, axis));
+  return length;
+}
+
+/// The same for all of a load's subscripts.
+inline int64_t block_length(Op load, Coord axis) {
+  int64_t length = load.get("valid") || load.get("at") ? 1 : 0;
+  for (const Expr entry : load.get("index").exprs())
+    length = std::gcd(length, block_length(entry, axis));
+  return length;
 }
 
 /// Of several summed axes, the one that scales go by, or else that most loads are contiguous in.
+inline Coord depth_axis(Axes summed, const std::vector<Op>& loads) {
+  std::ranges::reverse(summed);
+  return std::ranges::max(summed, {}, [&](Coord axis) {
+    const auto is_scale = [&](Op load) {
+      return contiguous_axis(load) != axis && block_length(load, axis) > 1;
+    };
+    const auto runs_along = [&](Op load) {
+      return contiguous_axis(load) == axis && is_subset(summed, axes_of(load.connection("tile")));
+    };
+    return std::tuple(std::ranges::any_of(loads, is_scale),
+                      std::ranges::count_if(loads, runs_along),
+                      std::ranges::count(loads, axis, contiguous_axis), axis.size().facts().max);
+  });
+}
+
 inline Coord depth_axis(Op contraction) {
-  for (const char* role : {"a", "b"})
-    if (const auto scaled = as_block_scaled(contraction, contraction.connection(role)))
-      return scaled->axis;
-  Axes axes = summed_axes(contraction);
+  const Axes axes = summed_axes(contraction);
   if (axes.empty())
     refuse("nothing is summed in {}", contraction.text());
-  const std::vector<Op> loads = of_kind(with_descendants(step_of(contraction)), "LoadTiled");
-  std::ranges::reverse(axes);
-  return std::ranges::max(axes, {}, [&](Coord axis) {
-    return std::pair(std::ranges::count(loads, axis, contiguous_axis), axis.size().facts().max);
-  });
+  return axes.size() == 1
+             ? axes[0]
+             : depth_axis(axes, of_kind(with_descendants(step_of(contraction)), "LoadTiled"));
 }
 
 /// How many of a lane's first elements lie next to each other along one axis of an operand.
@@ -179,77 +189,6 @@ inline ResultRows result_rows(Graph graph, const MatrixInstruction& instruction,
 /// Whether the operands may change sides.
 inline bool is_symmetric(const MatrixInstruction& instruction) {
   return instruction.m == instruction.n && instruction.a.type() == instruction.b.type();
-}
-
-/// Whether the type `to` has every value of the type `from`, as far as matrix instructions care.
-constexpr bool holds_exactly(ws_type to, ws_type from) {
-  const bool is_byte = bit_size(from) <= 8 && from != WS_E8M0;
-  return to == from || (is_byte && (to == WS_F16 || to == WS_BF16));
-}
-
-/// One operand of a contraction, with the output axis that it alone has.
-struct Operand {
-  Operand(Op contraction, Coord own_axis)
-      : axis(own_axis),
-        tile(contraction.connection(is_in(axes_of(contraction.connection("a")), axis) ? "a" : "b")),
-        scaled(as_block_scaled(contraction, tile)) {}
-
-  /// Whether the instruction can take its values and their scales as they are.
-  bool goes_scaled(const MatrixInstruction& instruction, ws_type type) const {
-    return scaled && instruction.scales && scaled->values.type() == type &&
-           scaled->block % instruction.scales->block == 0 &&
-           scaled->load_scales.connection("tile").type() == instruction.scales->a.type();
-  }
-
-  Coord axis;
-  Coord tile;
-  std::optional<BlockScaled> scaled;
-};
-
-/// The two operands of a contraction.
-class Operands {
-public:
-  explicit Operands(Op contraction) : Operands(contraction, rows_and_columns(contraction)) {}
-
-  /// Whether an instruction computes the contraction, once its operands are converted exactly or
-  /// to the accumulator's type.
-  bool fit(const MatrixInstruction& instruction) const {
-    const auto fits = [&](const Operand& operand, ws_type type) {
-      return type == sum_type_ || holds_exactly(type, operand.tile.type()) ||
-             (scale_alike() && operand.goes_scaled(instruction, type));
-    };
-    const auto fit_as = [&](const Operand& a, const Operand& b) {
-      return fits(a, instruction.a.type()) && fits(b, instruction.b.type());
-    };
-    const bool straight = fit_as(rows, columns);
-    const bool crossed = fit_as(columns, rows);
-    if (instruction.d.type() != sum_type_ || straight == crossed)
-      return instruction.d.type() == sum_type_ && straight;
-    return is_m_along_columns(Graph(rows.axis.context()), instruction) == crossed;
-  }
-
-  Operand rows;
-  Operand columns;
-
-private:
-  Operands(Op contraction, const std::array<Coord, 2>& axes)
-      : rows(contraction, axes[0]), columns(contraction, axes[1]),
-        sum_type_(contraction.connection("accumulator").type()) {}
-
-  bool scale_alike() const {
-    return !rows.scaled || !columns.scaled || rows.scaled->axis == columns.scaled->axis;
-  }
-
-  ws_type sum_type_;
-};
-
-/// The form of the contraction's `instruction` that takes its operands, if the target has one.
-inline std::optional<MatrixInstruction> chosen_instruction(Op contraction,
-                                                           const Operands& operands) {
-  for (const MatrixInstruction& form : Target(Graph(contraction.context())).matrix_instructions())
-    if (form.name == contraction.get("instruction").string() && operands.fit(form))
-      return form;
-  return std::nullopt;
 }
 
 } // namespace wavesmith

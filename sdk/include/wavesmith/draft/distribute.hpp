@@ -51,10 +51,11 @@ inline Expr laid_out(Coord tile, Expr expr) {
   return substitute(follow_edges(expr), substitution);
 }
 
-/// How many elements of a type the widest access to `memory`, "global" or "lds", takes.
+/// How many elements of a type the widest access to `memory`, "global" or "lds", takes. One of
+/// 6-bit elements is three instructions, and takes as many as one of 4-bit elements.
 inline int64_t widest_vector(Graph graph, const char* memory, ws_type type) {
-  return std::max<int64_t>(Target(graph)[memory]["max_access_bytes"].integer() * 8 / bit_size(type),
-                           1);
+  const int bits = bit_size(type) == 6 ? 4 : bit_size(type);
+  return std::max<int64_t>(Target(graph)[memory]["max_access_bytes"].integer() * 8 / bits, 1);
 }
 
 /// The axis of a global access's tile along which its elements are neighbours in memory, if any.

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <wavesmith/draft/cycle_count.hpp>
+#include <wavesmith/draft/fetching.hpp>
 #include <wavesmith/draft/grid.hpp>
+#include <wavesmith/draft/route.hpp>
 #include <wavesmith/draft/tiling.hpp>
 
 #include <utility>
@@ -24,9 +26,10 @@ public:
   /// In a share of a split sum.
   static constexpr int64_t least_steps = 2;
 
-  SumEstimate(Op contraction, const MatrixInstruction& instruction)
-      : graph_(contraction.context()), target_(graph_), machine_(target_),
-        instruction_(instruction), products_(real(std::ssize(contractions_beside(contraction)))),
+  SumEstimate(Op contraction, const Route& route)
+      : graph_(contraction.context()), target_(graph_), machine_(target_), route_(route),
+        instruction_(route.instruction),
+        products_(real(std::ssize(contractions_beside(contraction)))),
         outputs_(axes_of(contraction.connection("accumulator"))),
         summed_(summed_axes(contraction)) {
     const auto [rows, columns] = rows_and_columns(contraction);
@@ -39,6 +42,8 @@ public:
         add_result(op);
     read_sizes();
   }
+
+  const Route& route() const { return route_; }
 
   /// For when the header's `for_size` has changed.
   void read_sizes() {
@@ -354,6 +359,7 @@ private:
   Graph graph_;
   Target target_;
   cycle_count::Machine machine_;
+  Route route_;
   MatrixInstruction instruction_;
   double products_; ///< that share the loop
   Axes outputs_;

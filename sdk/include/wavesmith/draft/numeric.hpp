@@ -33,6 +33,10 @@ inline constexpr SmallFloat e5m2{5, 2, 15, 0x7b, 0x7c, 0x7e, true};
 inline constexpr SmallFloat e4m3fnuz{4, 3, 8, 0x7f, 0, 0x80, true};
 inline constexpr SmallFloat e5m2fnuz{5, 2, 16, 0x7f, 0, 0x80, true};
 inline constexpr SmallFloat e2m1{2, 1, 1, 0x7, 0, 0, true};
+inline constexpr SmallFloat e2m3{2, 3, 1, 0x1f, 0, 0, true};
+inline constexpr SmallFloat e3m2{3, 2, 3, 0x1f, 0, 0, true};
+inline constexpr SmallFloat tf32{8, 10, 127, 0x3fbff, 0x3fc00, 0x3fe00, false};
+inline constexpr int tf32_padding = 13;
 
 inline constexpr int f64_fraction_bits = 52;
 inline constexpr int f64_bias = 1023;
@@ -98,29 +102,72 @@ constexpr uint64_t encode_e8m0(double value) {
   return round_off(std::bit_cast<uint64_t>(value), f64_fraction_bits) - (f64_bias - 127);
 }
 
-template <class Integer> constexpr Integer saturate(double value) {
-  using Limits = std::numeric_limits<Integer>;
+template <ws_type Type> constexpr uint64_t encode_integer(double value) {
+  constexpr uint64_t mask = ~uint64_t{0} >> (64 - bit_size(Type));
   if ((std::bit_cast<uint64_t>(value) & ~f64_sign) > f64_infinity)
     return 0;
-  if (value <= static_cast<double>(Limits::min()))
-    return Limits::min();
-  if (value >= static_cast<double>(Limits::max()))
-    return Limits::max();
+  if (value <= static_cast<double>(least_integer(Type)))
+    return least_integer(Type) & mask;
+  if (value >= static_cast<double>(largest_integer(Type)))
+    return largest_integer(Type);
   // From 2^52 on every double is whole; below it, adding 2^52 rounds to nearest even.
   const double big = value < 0 ? -0x1p52 : 0x1p52;
-  return static_cast<Integer>(value > -0x1p52 && value < 0x1p52 ? (value + big) - big : value);
+  return static_cast<int64_t>(value > -0x1p52 && value < 0x1p52 ? (value + big) - big : value) &
+         mask;
 }
 
 } // namespace detail
+
+/// Of any float but f64, f32 and e8m0.
+constexpr detail::SmallFloat small_float(ws_type type) {
+  switch (type) {
+  case WS_F16: return detail::f16;
+  case WS_BF16: return detail::bf16;
+  case WS_E4M3: return detail::e4m3;
+  case WS_E5M2: return detail::e5m2;
+  case WS_E4M3FNUZ: return detail::e4m3fnuz;
+  case WS_E5M2FNUZ: return detail::e5m2fnuz;
+  case WS_E2M1: return detail::e2m1;
+  case WS_E2M3: return detail::e2m3;
+  case WS_E3M2: return detail::e3m2;
+  default: return detail::tf32;
+  }
+}
+
+/// The bits of a float that follow its leading 1.
+constexpr int fraction_bits(ws_type type) {
+  if (type == WS_F64 || type == WS_F32)
+    return type == WS_F64 ? detail::f64_fraction_bits : 23;
+  return type == WS_E8M0 ? 0 : small_float(type).fraction_bits;
+}
+
+/// Below this, the numbers of a float lie evenly apart.
+constexpr double least_normal(ws_type type) {
+  if (type == WS_F64 || type == WS_F32)
+    return type == WS_F64 ? 0x1p-1022 : 0x1p-126;
+  return detail::power_of_two(type == WS_E8M0 ? -127 : 1 - small_float(type).bias);
+}
+
+/// The least positive number.
+constexpr double least_step(ws_type type) {
+  return is_float(type) ? least_normal(type) * detail::power_of_two(-fraction_bits(type)) : 1;
+}
+
+constexpr bool has_negatives(ws_type type) {
+  return is_float(type) ? type != WS_E8M0 : least_integer(type) < 0;
+}
 
 /// The bits of the nearest number of that type, ties to even, in the low bits of the result.
 /// Integers and floats of 8 bits or fewer saturate. A type without NaN takes it as zero.
 constexpr uint64_t encode(ws_type type, double value) {
   switch (type) {
   case WS_BOOL: return value != 0 ? 1 : 0;
-  case WS_I64: return static_cast<uint64_t>(detail::saturate<int64_t>(value));
-  case WS_I32: return static_cast<uint32_t>(detail::saturate<int32_t>(value));
-  case WS_I8: return static_cast<uint8_t>(detail::saturate<int8_t>(value));
+  case WS_I64: return detail::encode_integer<WS_I64>(value);
+  case WS_I32: return detail::encode_integer<WS_I32>(value);
+  case WS_I8: return detail::encode_integer<WS_I8>(value);
+  case WS_U8: return detail::encode_integer<WS_U8>(value);
+  case WS_I4: return detail::encode_integer<WS_I4>(value);
+  case WS_U4: return detail::encode_integer<WS_U4>(value);
   case WS_F32: return std::bit_cast<uint32_t>(static_cast<float>(value));
   case WS_F16: return detail::encode_small<detail::f16>(value);
   case WS_BF16: return detail::encode_small<detail::bf16>(value);
@@ -129,6 +176,9 @@ constexpr uint64_t encode(ws_type type, double value) {
   case WS_E4M3FNUZ: return detail::encode_small<detail::e4m3fnuz>(value);
   case WS_E5M2FNUZ: return detail::encode_small<detail::e5m2fnuz>(value);
   case WS_E2M1: return detail::encode_small<detail::e2m1>(value);
+  case WS_E2M3: return detail::encode_small<detail::e2m3>(value);
+  case WS_E3M2: return detail::encode_small<detail::e3m2>(value);
+  case WS_TF32: return detail::encode_small<detail::tf32>(value) << detail::tf32_padding;
   case WS_E8M0: return detail::encode_e8m0(value);
   default: return std::bit_cast<uint64_t>(value);
   }
@@ -141,6 +191,10 @@ constexpr double decode(ws_type type, uint64_t bits) {
   case WS_I64: return static_cast<double>(static_cast<int64_t>(bits));
   case WS_I32: return static_cast<int32_t>(bits);
   case WS_I8: return static_cast<int8_t>(bits);
+  case WS_U8: return static_cast<uint8_t>(bits);
+  case WS_I4: return static_cast<int>((bits & 15) ^ 8) - 8;
+  case WS_U4: return static_cast<int>(bits & 15);
+  case WS_TF32:
   case WS_F32: return std::bit_cast<float>(static_cast<uint32_t>(bits));
   case WS_F16: return detail::decode_small<detail::f16>(bits);
   case WS_BF16: return detail::decode_small<detail::bf16>(bits);
@@ -149,6 +203,8 @@ constexpr double decode(ws_type type, uint64_t bits) {
   case WS_E4M3FNUZ: return detail::decode_small<detail::e4m3fnuz>(bits);
   case WS_E5M2FNUZ: return detail::decode_small<detail::e5m2fnuz>(bits);
   case WS_E2M1: return detail::decode_small<detail::e2m1>(bits);
+  case WS_E2M3: return detail::decode_small<detail::e2m3>(bits);
+  case WS_E3M2: return detail::decode_small<detail::e3m2>(bits);
   case WS_E8M0:
     return (bits & 0xff) == 0xff ? detail::nan
                                  : detail::power_of_two(static_cast<int>(bits & 0xff) - 127);
@@ -166,7 +222,22 @@ constexpr double round_to(ws_type type, double value) {
 constexpr double largest_finite(ws_type type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const uint64_t top = encode(type, infinity);
-  return decode(type, decode(type, top) == infinity ? top - 1 : top);
+  const uint64_t last_place = type == WS_TF32 ? 1 << detail::tf32_padding : 1;
+  return decode(type, decode(type, top) == infinity ? top - last_place : top);
+}
+
+/// Fewer than 8 bits, which may lie in two bytes.
+inline uint64_t read_field(const unsigned char* bytes, uint64_t first, unsigned count) {
+  const unsigned char* start = bytes + first / 8;
+  const unsigned both = start[0] | (first % 8 + count > 8 ? start[1] << 8 : 0);
+  return both >> first % 8 & ((1U << count) - 1);
+}
+
+inline void write_field(unsigned char* bytes, uint64_t first, unsigned count, uint64_t value) {
+  uint64_t mask = uint64_t{(1U << count) - 1} << first % 8;
+  value <<= first % 8;
+  for (unsigned char* byte = bytes + first / 8; mask != 0; ++byte, mask >>= 8, value >>= 8)
+    *byte = static_cast<unsigned char>((*byte & ~mask) | (value & mask));
 }
 
 /// The bits of element `index` of a little-endian array, which need not be aligned. Elements
@@ -182,7 +253,7 @@ inline uint64_t read_bits(ws_type type, const void* array, uint64_t index) {
   case 32: return load(uint32_t{});
   case 16: return load(uint16_t{});
   case 8: return bytes[index];
-  default: return bytes[index * bits / 8] >> (index * bits % 8) & ((1U << bits) - 1);
+  default: return read_field(bytes, index * bits, bits);
   }
 }
 
@@ -196,12 +267,7 @@ inline void write_bits(ws_type type, void* array, uint64_t index, uint64_t value
   case 32: store(static_cast<uint32_t>(value)); break;
   case 16: store(static_cast<uint16_t>(value)); break;
   case 8: store(static_cast<uint8_t>(value)); break;
-  default: {
-    const uint64_t shift = index * bits % 8;
-    const uint64_t mask = uint64_t{(1U << bits) - 1} << shift;
-    unsigned char& byte = bytes[index * bits / 8];
-    byte = static_cast<unsigned char>((byte & ~mask) | (value << shift & mask));
-  }
+  default: write_field(bytes, index * bits, bits, value);
   }
 }
 

@@ -9,9 +9,8 @@ namespace wavesmith {
 struct Range {
   explicit Range(Expr expr) {
     const ws_facts facts = expr.facts();
-    const int bits = bit_size(expr.type());
-    const int64_t most = bits == 1 ? 1 : INT64_MAX >> (64 - bits);
-    const int64_t least = bits == 1 ? 0 : -most - 1;
+    const int64_t most = largest_integer(expr.type());
+    const int64_t least = least_integer(expr.type());
     const bool wraps = facts.min < least || facts.max > most;
     min = wraps ? least : facts.min;
     max = wraps ? most : facts.max;

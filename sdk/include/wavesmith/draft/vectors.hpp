@@ -7,6 +7,11 @@
 
 namespace wavesmith {
 
+/// What each instruction of an access moves, and should be aligned to.
+inline int64_t instruction_bytes(ws_type type, int64_t width) {
+  return std::max<int64_t>(bytes_of(type, width) / (bit_size(type) == 6 ? 3 : 1), 1);
+}
+
 /// Looks at an access in vectors of `width` neighbouring elements of its tile.
 class Vectors {
 public:
@@ -23,7 +28,7 @@ public:
         elements_[element].emplace_back(*dim, start + element / covered % taken);
       covered *= taken;
     }
-    divides_tile_ = covered == width;
+    divides_tile_ = covered == width && width % group_size(access.connection("tile").type()) == 0;
   }
 
   /// In LDS, each vector is contiguous and aligned.
@@ -53,12 +58,12 @@ public:
     const bool masked_alike = is_inside(access_, index.size() - 1) ||
                               access_.get("overrun").integer_or(1) >= width_ ||
                               (ends_whole && column.is_multiple_of(width_));
-    const int64_t bytes = bytes_of(tensor.type(), width_);
+    const int64_t bytes = instruction_bytes(tensor.type(), width_);
     const bool aligned =
         access_.get("aligned").integer_or(1) % bytes == 0
             ? column.is_multiple_of(width_)
             : offset.is_multiple_of(width_) && tensor.get("base").expr().is_multiple_of(bytes);
-    const bool starts_on_byte = offset.is_multiple_of(std::max(8 / bit_size(tensor.type()), 1));
+    const bool starts_on_byte = offset.is_multiple_of(group_size(tensor.type()));
     return masked_alike && starts_on_byte && (aligned || !must_be_aligned);
   }
 

@@ -10,7 +10,7 @@ namespace wavesmith {
 inline Coord add_workspace_array(Graph graph, const std::string& name, ws_type type,
                                  const std::vector<Expr>& sizes) {
   using formula::workspace_alignment;
-  const int64_t vector = workspace_alignment / bytes_of(type, 1);
+  const int64_t vector = group_size(type, workspace_alignment);
   std::vector<Expr> strides(sizes.size());
   Expr length = graph.integer(sizes.empty() ? vector : 1);
   for (size_t axis = sizes.size(); axis-- > 0;) {
@@ -25,7 +25,8 @@ inline Coord add_workspace_array(Graph graph, const std::string& name, ws_type t
                              {{"type", "i64"}, {"min", 0}, {"multiple_of", workspace_alignment}});
   const Value used = graph.root().get("workspace_bytes");
   const Expr start = used ? used.expr() : graph.integer(0);
-  graph.root().set("workspace_bytes", start + length * bytes_of(type, 1));
+  graph.root().set("workspace_bytes",
+                   start + length / group_size(type) * bytes_of(type, group_size(type)));
   return graph.add_coordinate(
       "Tensor", name,
       {{"type", type_name(type)}, {"base", base + start}, {"sizes", sizes}, {"strides", strides}});

@@ -70,11 +70,14 @@ struct Declaration {
     const size_t bracket = std::min(text.find('['), text.size());
     const std::string_view word = text.substr(0, text.find_last_not_of(' ', bracket - 1) + 1);
     type = find_type(word).value_or(WS_BOOL);
+    if (type == WS_TF32)
+      throw KeyError(
+          key,
+          fmt::format("tf32 is only a cast: declare {0} as f32, and write tf32({0}[...])", name));
     // All are listed, since a name one letter away, as i8 is from u8, is another type.
-    if (type < WS_I32)
-      throw KeyError(key,
-                     fmt::format("unknown type '{}' for {}{}", word, name,
-                                 suggest("", names_of(std::span(type_table).subspan(WS_I32)))));
+    if (type == WS_BOOL)
+      throw KeyError(key, fmt::format("unknown type '{}' for {}{}", word, name,
+                                      suggest("", without_others(names_of(type_table)))));
     if (bracket != text.size() && !read_shape(Scanner(text.substr(bracket + 1))))
       throw KeyError(key, fmt::format("the shape in '{}' must list sizes, as in \"{}[b, h/8, 3]\"",
                                       text, word));
@@ -89,6 +92,11 @@ struct Declaration {
   std::vector<int64_t> numbers; ///< in the shape
 
 private:
+  static std::vector<std::string> without_others(std::vector<std::string> types) {
+    std::erase_if(types, [](const std::string& one) { return one == "bool" || one == "tf32"; });
+    return types;
+  }
+
   static int64_t whole_number(Scanner& in) {
     if (!is_digit(in.peek()))
       return 0;

@@ -234,7 +234,7 @@ private:
         return function;
       known.emplace_back(function.name);
     }
-    if (const std::optional<ws_type> type = find_type(node.name); type && *type >= WS_I32) {
+    if (const std::optional<ws_type> type = find_type(node.name); type && *type != WS_BOOL) {
       node.cast = *type;
       return {"", Kind::Cast, 1};
     }
@@ -256,6 +256,8 @@ private:
     in_.expect(")");
     if (is_extreme && (node.names_indices || node.operands.size() == 1))
       function = {"", function.kind == Kind::Min ? Kind::Least : Kind::Largest, 1};
+    if (function.kind == Kind::Cast && node.operands.size() > 1)
+      function.arity = 2;
     constexpr std::array counts{"", "one argument", "two arguments", "three arguments"};
     if (node.operands.size() != function.arity)
       refuse(node, fmt::format("{} takes {}, not {}", node.name, counts.at(function.arity),

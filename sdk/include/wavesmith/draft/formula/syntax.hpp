@@ -27,7 +27,7 @@ enum class Kind {
   Index,  ///< its value
   Size,   ///< of the index that it names
   Access, ///< of a tensor or a temporary; its operands are the subscripts
-  Cast,
+  Cast,   ///< a second operand is the seed with which it rounds stochastically
   Negate,
   Add,
   Subtract,
@@ -83,7 +83,7 @@ constexpr bool is_reduction(Kind kind) { return kind >= Kind::Sum; }
 struct Node {
   Kind kind = Kind::Literal;
   Position position = 0;
-  /// Of its value: bool, i32, f32 or f64, or i64 for exact arithmetic on indices. A leaf converts
+  /// Of its value: bool, i32, i64, f32 or f64. Exact arithmetic on indices is i64. A leaf converts
   /// to this, and each operand to what operand_type() says.
   ws_type type = WS_I32;
   double literal = 0;
@@ -95,6 +95,10 @@ struct Node {
   bool is_input = false;      ///< Access: of a tensor that the caller fills
   bool names_indices = false; ///< a reduction: as in `sum(k: x)`
 };
+
+inline bool is_stochastic(const Node& node) {
+  return node.kind == Kind::Cast && node.operands.size() == 2;
+}
 
 struct Statement {
   Node target; ///< an Access

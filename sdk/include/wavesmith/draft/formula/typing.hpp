@@ -9,7 +9,7 @@ namespace wavesmith::formula {
 
 /// What arithmetic on a storage type is done in.
 constexpr ws_type widened(ws_type type) {
-  return type == WS_F64 ? WS_F64 : is_float(type) ? WS_F32 : WS_I32;
+  return bit_size(type) == 64 ? type : is_float(type) ? WS_F32 : WS_I32;
 }
 
 /// In arithmetic, a bool is the i32 0 or 1.
@@ -30,7 +30,7 @@ inline ws_type operand_type(const Node& node, size_t operand) {
       (is_reduction(node.kind) && operand == 1))
     return WS_BOOL;
   if (node.kind == Kind::Cast || node.kind == Kind::ArgMax)
-    return wider(node.operands[0].type, WS_I32);
+    return wider(node.operands[operand].type, WS_I32);
   return node.type;
 }
 
@@ -124,6 +124,8 @@ private:
       return make_exact(node);
     for (Node& operand : node.operands)
       infer(operand);
+    if (is_stochastic(node) && operand_type(node, 1) != WS_I32)
+      refuse_at(text_, node.operands[1].position, "a seed must be an integer of up to 32 bits");
     node.type = result_type(node);
     take_operands(node);
     if (node.kind == Kind::Sum || node.kind == Kind::Mean)
@@ -147,7 +149,7 @@ private:
   /// Constants take the type of the float operation that they meet.
   void take_operands(Node& node) const {
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      const ws_type type = node.kind == Kind::Cast ? node.type : operand_type(node, i);
+      const ws_type type = node.kind == Kind::Cast && i == 0 ? node.type : operand_type(node, i);
       if (!is_float(type))
         continue;
       if (is_constant(node.operands[i]))
