@@ -83,8 +83,7 @@ def rounding(type_: str) -> Operation:
     if type_ in FORMATS:
         return partial(_to_float, FORMATS[type_])
     if type_ in INTEGER_RANGES:
-        least, most = INTEGER_RANGES[type_]
-        return partial(_to_integer, least, min(most, math.nextafter(2.0**63, 0)))
+        return partial(_to_integer, *INTEGER_RANGES[type_])
     others: dict[str, Operation] = {"bool": bool, "f64": float, "e8m0": _to_e8m0}
     return others[type_]
 

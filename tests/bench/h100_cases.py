@@ -135,4 +135,32 @@ def functions() -> list[Case]:
                              tools=())]
 
 
-CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions()]
+def quantised() -> list[Case]:
+    decode = "m=13,n=700,k=4224 --for-size m=16,n=28672,k=8192"
+    blocks = Formula("D[m,n] = sum(A[m,k] * (Q[k,n] - Z[k/48,n]) * S[k/48,n])",
+                     "f16: A S; i4: Q Z; f32: D")
+    return [
+        *each("quantised", "gemm_int4_weights", "m=133,n=261,k=640", decode),
+        *each("quantised", "gemm_mxfp4_weights", "m=133,n=261,k=2880", decode),
+        *each("quantised", "quantise_mxfp4", "m=37,k=2880"),
+        *each("quantised", "gemm_block_fp8", "m=133,n=261,k=1152"),
+        *each("quantised", "gemm_shuffled", "m=133,n=272,k=384"),
+        *each("quantised", "gemm_mxfp4_shuffled", "m=133,n=272,k=768"),
+        *each("quantised", blocks, "m=33,n=75,k=331"),
+        *each("quantised", Formula("D[m,n] = sum(A[m,k] * B[n,k])", "u8: A; i8: B; i32: D"),
+              "m=133,n=261,k=1001"),
+    ]
+
+
+def storage_types() -> list[Case]:
+    kinds = ["u8", "i4", "u4", "i64", "e2m1", "e2m3", "e3m2", "e4m3", "e5m2", "e4m3fnuz",
+             "e5m2fnuz", "e8m0"]
+    both_ways = "Y[m,k] = X[m,k] * 3\nZ[m,k] = W[m,k] + 1"
+    formulas = [*(Formula(both_ways, f"{kind}: X Z; f32: Y W") for kind in kinds),
+                *(Formula(f"Y[m,k] = {kind}(X[m,k], seed)", f"f32: X; {kind}: Y; i32: seed")
+                  for kind in ("bf16", "e4m3", "e2m1"))]
+    return [case for formula in formulas for case in each("types", formula, "m=37,k=1003", tools=())]
+
+
+CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions(),
+         *quantised(), *storage_types()]

@@ -1,6 +1,7 @@
 // Fuses the load of a tile marked `direct` with its LDS store, into one load that writes LDS
 // itself. That write happens earlier than the store did, and lands only at an Await.
 #include <wavesmith/clone.hpp>
+#include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/staging.hpp>
 #include <wavesmith/draft/vectors.hpp>
@@ -209,9 +210,15 @@ private:
   std::map<std::pair<Coord, int64_t>, Coord> layouts_;
 };
 
+/// A plain copy frees the registers of a load for the next.
+bool is_about_loads(Op op) {
+  return op.is("LoadTileDirect2LDS") || op.is("LoadTiled") || op.is("Await") ||
+         (op.is("Assign") && coordinate_of(op.get("value").expr()));
+}
+
 bool only_issues_loads(Op op) {
   return std::ranges::all_of(with_descendants(op), [](Op inner) {
-    return inner.is("LoadTileDirect2LDS") || inner.is("Await") || inner.is("Conditional");
+    return is_about_loads(inner) || inner.is("Conditional");
   });
 }
 
@@ -238,11 +245,20 @@ void await_before_readers(const Region& region, Coord lds) {
   }
 }
 
+/// Such a loop has no registers to put many multiplies off, which would cover early loads.
+bool scales_its_sums(Op loop) {
+  const std::vector<Op> multiplies = loop.descendants("Multiply");
+  return !multiplies.empty() && std::ranges::any_of(loop.descendants("Assign"), [&](Op assign) {
+    return reads(assign, multiplies.front().connection("accumulator"));
+  });
+}
+
 /// With just two slots, a step's loads have one step to land in. They get longer if the first of
 /// them goes out before the wait for the last step's, which takes a second barrier.
+/// A second barrier that a store to LDS needs anyway stands there too.
 void await_among_loads(Op loop) {
-  const auto is_part = [](Op op) { return op.is("Await") || op.is("LoadTileDirect2LDS"); };
-  for (const std::vector<Op>& run : runs_of(loop.body(), is_part)) {
+  const bool has_stores = !of_kind(loop.body().ops(), "StoreLDSTile").empty();
+  for (const std::vector<Op>& run : runs_of(loop.body(), is_about_loads)) {
     const std::vector<Op> awaits = of_kind(run, "Await");
     const std::vector<Op> loads = of_kind(run, "LoadTileDirect2LDS");
     const auto is_tight = [&](Op load) {
@@ -251,10 +267,16 @@ void await_among_loads(Op loop) {
                return touches(await, lds_effect(load));
              });
     };
-    if (awaits.empty() || loads.size() < 2 || !std::ranges::all_of(loads, is_tight))
-      continue;
-    insert_before(awaits.front(), loads.front());
-    insert_after(awaits.back(), loop.body().add("Barrier"));
+    const bool goes_early = !awaits.empty() && !scales_its_sums(loop) && loads.size() > 1 &&
+                            std::ranges::all_of(loads, is_tight);
+    // A wait for a load into registers is a wait for all before it.
+    if (has_stores && goes_early)
+      for (const Op op : without(run, joined(awaits, loads)))
+        insert_before(awaits.front(), op);
+    if (goes_early)
+      insert_before(awaits.front(), loads.front());
+    if (goes_early || (has_stores && !awaits.empty()))
+      insert_after(awaits.back(), loop.body().add("Barrier"));
   }
 }
 

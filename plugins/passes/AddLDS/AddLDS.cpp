@@ -288,30 +288,51 @@ std::vector<Op> stageable_loads(Op loop) {
   return loads;
 }
 
+/// Two waves may as well each load what both need, unless LDS gets it without registers.
+bool is_shared_widely(Op load) {
+  return sharers_of(load) > (Graph(load.context()).option("direct").boolean() ? 1 : 2);
+}
+
+/// A buffer of rows would take scales that lie in the order of the lanes apart, byte by byte.
+bool keeps_its_order(Op load) {
+  return is_in_lane_order(load) &&
+         (!is_shared_widely(load) ||
+          bytes_of(load.connection("tile").type(), widest_access(load).width) < 4);
+}
+
 /// For a tile that would waste a buffer of its own.
-void fetch_otherwise(Op load, Op loop) {
+void fetch_otherwise(Op load, Op loop, bool is_direct) {
   const Graph graph(loop.context());
+  const std::set<Coord> own = private_storage(loop);
   int64_t room = Target(graph)["lds"]["bytes"].integer();
   for (const Coord lds : buffers_up_to(loop))
-    room -= lds_bytes(lds);
+    room -= lds_bytes(lds) * (is_direct && own.contains(lds) ? 2 : 1);
   const Coord tile = load.connection("tile");
   int64_t steps = ring_steps(load, loop);
-  while (steps > 1 && steps * bytes_of(tile.type(), element_count(axes_of(tile))) * 9 / 8 > room)
+  while (steps > 1 && steps * bytes_of(tile.type(), element_count(axes_of(tile))) * 65 / 64 > room)
     steps /= 2;
   if (steps > 1)
     return stage_in_ring(load, loop, steps);
-  graph.remark("{} is not staged: {}", load.connection("tensor").name(),
-               is_in_lane_order(load) ? "it lies in the order of the lanes"
-                                      : "the lanes cannot share its tile evenly");
-  if (!is_seldom(loop))
-    load_whole_step(load, loop);
+  const bool is_ordered = is_in_lane_order(load);
+  const bool is_shared = is_ordered && is_shared_widely(load) && !is_seldom(loop);
+  graph.remark("{} {}", load.connection("tensor").name(),
+               is_shared    ? "is staged as it lies, in the order of the lanes"
+               : is_ordered ? "is not staged: it lies in the order of the lanes"
+                            : "is not staged: the lanes cannot share its tile evenly");
+  if (is_seldom(loop))
+    return;
+  const Op whole = load_whole_step(load, loop);
+  if (is_shared)
+    share_through_lds(whole, is_direct);
+  else if (registers_in(whole.connection("tile")) <= 4)
+    hand_on_at_once(whole);
 }
 
 void stage(Op loop, bool may_be_direct) {
   const Graph graph(loop.context());
   const auto is_whole_tile = [&](Op load) {
     return axes_of(load.connection("tile")).size() == 2 && Staging(load, loop).is_possible() &&
-           ring_steps(load, loop) == 1 && !is_in_lane_order(load);
+           ring_steps(load, loop) == 1 && !keeps_its_order(load);
   };
   std::vector<Op> loads = stageable_loads(loop);
   std::vector<Op> others = loads;
@@ -331,7 +352,7 @@ void stage(Op loop, bool may_be_direct) {
   if (aligned && enclosing(loop, "Kernel").get("provisional").boolean_or(false))
     require_room_for_two(loop);
   for (const Op load : others)
-    fetch_otherwise(load, loop);
+    fetch_otherwise(load, loop, aligned.has_value());
   if (copy)
     stage(copy, false);
 }

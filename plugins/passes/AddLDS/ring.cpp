@@ -39,7 +39,10 @@ public:
                         .add("LoadLDSTile", {{"position", shape_.across * shape_.length() + along}})
                         .connect("tile", tile_)
                         .connect("lds", lds_);
-    vector_ = std::gcd(widest_access(read).width, shape_.length());
+    // What the lanes of one row read together stays together.
+    constexpr int64_t lanes_in_a_row = 4;
+    vector_ = std::gcd(std::gcd(lanes_in_a_row * widest_access(read).width, shape_.length()),
+                       widest_vector(graph_, "lds", tile_.type()));
     vector_ = std::max(vector_, group_size(tile_.type()));
     choose_pitch();
     lds_.set("size", steps_ * shape_.length() / vector_ * pitch_);
@@ -54,9 +57,15 @@ public:
     insert_before(anchor, first_load);
     insert_before(anchor, first_store);
     const int64_t share = rows_ / steps_;
+    // Ahead of the other loads, since a wait for it is a wait for all before it.
+    const Op first = loop_.body().ops().front();
     for (const Op op : fetch(loop_.body(), counter_, counter_ % steps_ * share, share))
-      insert_before(top_in(loop_, load_), op);
+      insert_before(first, op);
     replace(load_, {read});
+    // After all that fills LDS, so that one barrier serves.
+    if (const Op last = of_kind(loop_.body().ops(), "StoreLDSTile").back();
+        read.parent() == loop_ && order(read, last) == WS_BEFORE)
+      insert_after(last, read);
     graph_.remark("{} is staged in %{}, of {} bytes, {} steps at once", name_, lds_.name(),
                   lds_bytes(lds_), steps_);
   }
@@ -87,16 +96,17 @@ private:
                           int64_t count) const {
     const Op kernel = enclosing(loop_, "Kernel");
     const int64_t threads = threads_of(kernel);
-    const int64_t in_step = shape_.length() / vector_;
+    const int64_t width = std::gcd(shape_.length(), widest_vector(graph_, "global", tile_.type()));
+    const int64_t in_step = shape_.length() / width;
     const int64_t vectors = count * steps_ * in_step;
     const Coord round =
         graph_.add_dimension(name_ + "_round", ceil_div(vectors, threads), "Unroll");
-    const Coord element = graph_.add_dimension(name_ + "_element", vector_, "Unroll");
+    const Coord element = graph_.add_dimension(name_ + "_element", width, "Unroll");
     const Expr number =
         (round * threads + wave_of(kernel) * lane_of(graph_).size() + lane_of(graph_)) % vectors;
     const Expr row = first_row + number / (in_step * steps_);
     const Expr step = first_step + number / in_step % steps_;
-    const Expr along = number % in_step * vector_ + element;
+    const Expr along = number % in_step * width + element;
 
     const Coord staged = graph_.add_coordinate("WaveTile", name_ + "_stage",
                                                {{"type", tile_.get("type")},
@@ -107,11 +117,14 @@ private:
       place.emplace_back(shape_.along, along);
     std::vector<Expr> index = load_.get("index").exprs();
     for (Expr& entry : index)
-      entry = substitute(follow_edges(entry), place);
-    const Op load = copy_of(load_, region)
-                        .connect("tile", staged)
-                        .set("index", index)
-                        .set("valid", less(step, loop_.resolve("end")));
+      entry = with_roots(entry, place);
+    const Op load = copy_of(load_, region).connect("tile", staged).set("index", index);
+    // Steps past the loop's end may lie past the rows'. For single elements that is the simpler
+    // mask.
+    if (width == 1)
+      load.unset("inside");
+    else
+      load.set("valid", less(step, loop_.resolve("end")));
     const Op store = region.add("StoreLDSTile", {{"position", position(step, row, along)}})
                          .connect("tile", staged)
                          .connect("lds", lds_);

@@ -48,10 +48,17 @@ public:
     // The steady state takes whole rounds of the rotation, so that each copy's place is constant.
     const Expr steady_steps = maximum(end_ - begin_ - drained_stages(), 0) / unroll_ * unroll_;
     const Op clearing = clearing_before_loop();
+    const std::vector<Op> first_stores = stores_before(clearing ? clearing : loop_);
     const Region outside = wrap({loop_}, "Conditional", {{"condition", less(begin_, end_)}}).body();
     std::vector<Op> ops = prologue(outside);
+    // These go on while the first loads are on their way.
+    for (const Op store : first_stores) {
+      ops.insert(std::ranges::find_if(
+                     ops, [&](Op op) { return op.connection("lds") == store.connection("lds"); }),
+                 copy_of(store, outside));
+      purge(store);
+    }
     if (clearing) {
-      // It goes on while the first loads are on their way.
       ops.insert(std::ranges::find_if_not(ops, [](Op op) { return op.is("LoadTiled"); }),
                  copy_of(clearing, outside));
       relocate(clearing, outside.owner().body(WS_ELSE));
@@ -72,11 +79,30 @@ private:
     const std::set<Coord> own = private_storage(loop_);
     return std::ranges::all_of(schedule_.order, [&](Op op) {
       const auto is_harmless = [&](const Effect& effect) {
-        return !effect.writes || own.contains(effect.storage);
+        return !effect.writes || own.contains(effect.storage) ||
+               (effect.storage.is("LDS") && is_read_only_here(effect.storage));
       };
       return lead(op) == 0 || ((op.is("LoadTiled") || op.is("StoreLDSTile") || op.is("Assign")) &&
                                std::ranges::all_of(op.effects(), is_harmless));
     });
+  }
+
+  bool is_read_only_here(Coord storage) const {
+    return std::ranges::all_of(users_by_storage(graph_).at(storage), [&](Op user) {
+      return !reads(user, storage) || order(loop_, user) == WS_CONTAINS;
+    });
+  }
+
+  /// The stores just before `anchor` that start buffers for the loop alone.
+  std::vector<Op> stores_before(Op anchor) const {
+    std::vector<Op> stores;
+    for (std::vector<Op> before; before = anchor.predecessors(), before.size() == 1;
+         anchor = before[0]) {
+      if (!before[0].is("StoreLDSTile") || !is_read_only_here(before[0].connection("lds")))
+        break;
+      stores.insert(stores.begin(), before[0]);
+    }
+    return stores;
   }
 
   /// The Assign just before the loop that gives a whole tile, such as a sum, its constant start.

@@ -1,6 +1,6 @@
 #include "schedule.hpp"
 
-#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/loops.hpp>
@@ -38,7 +38,7 @@ public:
         sharing_(expected_workgroups_per_unit(enclosing(loop, "Kernel"))) {
     schedule_.order = loop.body().ops();
     for (const Coord lds : is_seldom(loop) ? std::vector<Coord>() : buffers_up_to(loop))
-      lds_in_use_ += lds_bytes(lds);
+      (is_carried(lds) ? lds_carried_ : lds_in_use_) += lds_bytes(lds);
     if (lds_buffers_ == 0)
       lds_buffers_ = choose_lds_buffers();
     if (depth_ == 0)
@@ -61,6 +61,8 @@ public:
           add_once(written, origin_of(storage, "View"));
     for (const Coord storage : written)
       count_copies(storage);
+    if (has_mixed_loads_)
+      align_copies();
     if (!loop_.descendants("Barrier").empty())
       schedule_.obstacle = "it already holds a barrier";
     if (is_seldom(loop_) && expected_steps(loop_).value_or(2) < 2)
@@ -69,7 +71,10 @@ public:
   }
 
 private:
-  int64_t lds_room() const { return Target(graph_)["lds"]["bytes"].integer(); }
+  /// Such a buffer lasts for several steps, and gets no copies.
+  bool is_carried(Coord lds) const { return writes(loop_, lds) && !private_.contains(lds); }
+
+  int64_t lds_room() const { return Target(graph_)["lds"]["bytes"].integer() - lds_carried_; }
 
   bool uses_lds() const { return !loop_.descendants("StoreLDSTile").empty(); }
 
@@ -115,7 +120,9 @@ private:
     }
     // A power of two keeps the unrolling short. Half of the spare registers are for the operands.
     const int64_t spare = RegisterPressure(kernel).spare_in(loop_) / (sharing > 1 ? 8 : 2);
-    while (is_short(depth) && depth * lane_bytes <= wanted && 2 * depth * registers <= spare)
+    // Memory rests while a lone workgroup fills its only buffer.
+    const int64_t most = sharing == 1 && lds_buffers_ == 1 ? wanted * 3 / 2 : wanted;
+    while (is_short(depth) && depth * lane_bytes <= most && 2 * depth * registers <= spare)
       depth *= 2;
     return depth;
   }
@@ -144,6 +151,8 @@ private:
 
   void put_loads_ahead() {
     std::vector<Op> to_lds;
+    std::vector<Op> refills; // of buffers that last for several steps
+    std::vector<Op> unstaged;
     bool any_direct = false;
     for (const Op load : of_kind(schedule_.order, "LoadTiled")) {
       if (!can_run_ahead(load))
@@ -152,6 +161,10 @@ private:
       schedule_.last_stage = depth_;
       const StagedLoad staged = follow_load(load);
       const std::vector<Op> way = way_to_lds(staged);
+      if (way.empty()) {
+        unstaged.push_back(load);
+        refills = joined(refills, staged.stores);
+      }
       // A direct load writes LDS as it is issued, so its buffer is taken from then on.
       const bool is_direct = !way.empty() && goes_direct(staged);
       any_direct = any_direct || is_direct;
@@ -161,27 +174,69 @@ private:
         else
           add_once(to_lds, op);
     }
+    has_mixed_loads_ = any_direct && !to_lds.empty();
     // A single buffer can still be filled a step ahead, once the step's reads are done. That leaves
     // its last multiplies to run meanwhile.
-    const bool stores_last =
-        (any_direct && fills_compute_unit()) || (lds_buffers_ == 1 && suits_turns(loop_));
+    const bool stores_last = (any_direct && (fills_compute_unit() || lds_buffers_ > 1)) ||
+                             (lds_buffers_ == 1 && suits_turns(loop_));
+    if (stores_last && !any_direct)
+      to_lds = joined(to_lds, refills);
     if (stores_last)
       std::ranges::stable_partition(schedule_.order, [&](Op op) { return !is_in(to_lds, op); });
     else if (!to_lds.empty())
       schedule_.last_stage = depth_ + lds_buffers_ - 1;
     for (const Op op : to_lds)
       schedule_.stage.emplace(op, stores_last ? depth_ - 1 : depth_);
-    if (stores_last && !any_direct && depth_ == 1 && of_kind(to_lds, "StoreLDSTile").size() > 1)
+    if (stores_last && !any_direct && depth_ == 1 &&
+        of_kind(without(to_lds, refills), "StoreLDSTile").size() > 1)
       send_first_load_ahead();
+    if (unstaged.size() < of_kind(schedule_.order, "LoadTiled").size())
+      keep_few_copies(unstaged, any_direct ? depth_ + 1 : std::lcm(depth_, lds_buffers_));
+  }
+
+  /// Registers that are used where they are loaded take turns as the buffers do.
+  void keep_few_copies(const std::vector<Op>& loads, int64_t period) {
+    for (const Op load : loads) {
+      const std::vector<Op> takers = takers_of(follow_load(load));
+      const auto given =
+          takers.empty() ? schedule_.stage.end() : schedule_.stage.find(takers.front());
+      const int64_t used = given == schedule_.stage.end() ? schedule_.last_stage : given->second;
+      schedule_.stage[load] =
+          std::max<int64_t>(used - (takers.empty() ? std::max<int64_t>(period - 1, 1) : depth_), 0);
+    }
+    has_mixed_loads_ = has_mixed_loads_ || !loads.empty();
+  }
+
+  /// A few more copies of the small tiles keep the loop from being unrolled by the product of all.
+  void align_copies() {
+    int64_t most = 1;
+    for (const auto& [storage, copies] : schedule_.copies)
+      most = std::max(most, copies);
+    for (auto& [storage, copies] : schedule_.copies)
+      while (most % copies != 0)
+        ++copies;
   }
 
   /// Memory would rest while the buffers are filled, unless some registers are loaded again at
   /// once.
   void send_first_load_ahead() {
-    const Op first = of_kind(schedule_.order, "LoadTiled").front();
+    const Op first = *std::ranges::find_if(schedule_.order, [&](Op op) {
+      return op.is("LoadTiled") && !way_to_lds(follow_load(op)).empty();
+    });
     for (auto& [op, stage] : schedule_.stage)
       stage += op == first ? 0 : 1;
     ++schedule_.last_stage;
+  }
+
+  /// What takes all of a loaded tile out of its registers at once: stores to LDS, or a plain copy.
+  std::vector<Op> takers_of(const StagedLoad& staged) const {
+    if (staged.other_readers.empty())
+      return staged.stores;
+    const Op reader = staged.other_readers[0];
+    const bool is_copy = staged.stores.empty() && staged.other_readers.size() == 1 &&
+                         reader.is("Assign") && reader.parent() == loop_ &&
+                         reader.get("value").expr() == staged.load.connection("tile");
+    return is_copy ? std::vector{reader} : std::vector<Op>();
   }
 
   /// The Assign that takes a loaded tile on to LDS, as a transposition does, if any.
@@ -240,14 +295,18 @@ private:
     std::vector<Op> stores;
     for (const Op load : of_kind(order, "LoadTiled")) {
       StagedLoad staged = follow_load(load);
-      if (copier_of(staged))
-        staged = {load, way_to_lds(staged)};
+      staged = {load, copier_of(staged) ? way_to_lds(staged) : takers_of(staged)};
       const auto is_later = [&](Op store) {
         return store.parent() == loop_ && schedule_.stage.at(store) > schedule_.stage.at(load);
       };
-      if (staged.stores.empty() || !staged.other_readers.empty() || !can_run_ahead(load) ||
+      if (staged.stores.empty() || !can_run_ahead(load) ||
           !std::ranges::all_of(staged.stores, is_later))
         continue;
+      if (!copier_of(follow_load(load)) && staged.stores[0].is("Assign")) {
+        std::erase(order, load);
+        order.insert(std::ranges::find(order, staged.stores[0]) + 1, load);
+        continue;
+      }
       loads.push_back(load);
       stores.insert(stores.end(), staged.stores.begin(), staged.stores.end());
     }
@@ -268,7 +327,10 @@ private:
     int64_t copies = 1;
     for (auto user = users.begin(); user != users.end(); ++user) {
       const int64_t lag = stage(*user) - stage(*writer);
-      if (lag < 0 || (lag > 0 && writes(*user, storage)) || !private_.contains(storage))
+      // A write at the end of one step is as good as one at the start of the next.
+      const bool is_in_order = lag == 0 || (lag == 1 && user < writer);
+      if (lag < 0 || (lag > 0 && writes(*user, storage)) ||
+          !(private_.contains(storage) || (storage.is("LDS") && is_in_order)))
         block("%{} carries values from a later stage or step to an earlier stage", storage);
       copies = std::max(copies, lag + (user > writer ? 1 : 0));
     }
@@ -290,6 +352,8 @@ private:
   int64_t lds_buffers_;
   std::optional<int64_t> sharing_;
   int64_t lds_in_use_ = 0;
+  int64_t lds_carried_ = 0;
+  bool has_mixed_loads_ = false;
   Schedule schedule_;
 };
 

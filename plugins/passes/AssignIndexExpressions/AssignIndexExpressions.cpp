@@ -78,8 +78,28 @@ private:
       if (const Expr index = follow_edges(dimension);
           index.time() == WS_WORKGROUP && std::ranges::all_of(references(index), is_fixed))
         pending.insert(dimension);
+    name_again(pending);
     while (!pending.empty())
       keep(*pending.begin(), pending, first);
+  }
+
+  /// Passes that split a loop spell its bounds out, and copy them into many operations. All that
+  /// those are made of would stay in registers.
+  void name_again(const std::set<Coord>& dimensions) const {
+    const auto starts_at_zero = [](Op loop) { return loop.get("begin").expr().is(0); };
+    std::vector<Op> loops = kernel_.descendants("ForLoop");
+    std::erase_if(loops, [](Op loop) { return loop.descendants("Multiply").empty(); });
+    if (std::ranges::all_of(loops, starts_at_zero))
+      return;
+    Substitution meanings;
+    Substitution names;
+    for (const Coord dimension : dimensions)
+      if (const Expr meaning = follow_edges(dimension); meaning.opcode() == WS_WITHIN) {
+        meanings.emplace_back(dimension, meaning);
+        names.emplace_back(meaning, dimension);
+      }
+    for (const Op op : kernel_.descendants())
+      rewrite_exprs(op, [&](Expr expr) { return substitute(substitute(expr, meanings), names); });
   }
 
   /// Until the kernel is done, the dimension's edge leads to a Variable.
@@ -198,6 +218,10 @@ private:
     Substitution corner;
     for (const Expr axis : op.connection("tile").get("axes").exprs())
       corner.emplace_back(axis, graph_.integer(0));
+    // A raw tile's index names its dims itself.
+    if (!op.connection("tile").get("axes"))
+      for (const Coord dim : dims_of(op.connection("tile")))
+        corner.emplace_back(dim, graph_.integer(0));
     return corner.empty() ? 0 : constant_in(op.resolve(substitute(follow_edges(index), corner)));
   }
 

@@ -137,7 +137,7 @@ private:
       tile_ = shrunk(default_tile(instruction, estimate), unit_of(instruction));
     if (!waves_.empty())
       return;
-    const Sizes usual = default_waves(tile_, edge_of(instruction));
+    const Sizes usual = default_waves(tile_, edge_of(instruction), estimate);
     waves_ = estimate.is_possible() && divides_tile(instruction)
                  ? search(instruction, estimate).fastest_waves(tile_, usual)
                  : usual;
@@ -193,6 +193,7 @@ private:
       refuse("{} has no matrix instruction for {} times {}", target_.name(),
              type_name(contraction_.connection("a").type()),
              type_name(contraction_.connection("b").type()));
+    const auto cycles_of = [](const Route& route) { return route.instruction.cycles; };
     const auto rank = [&](const Route& route) {
       return std::pair(routers.front().cycles(route, wave),
                        bit_size(route.instruction.a.type()) + bit_size(route.instruction.b.type()));
@@ -202,11 +203,15 @@ private:
       return route.instruction.a.type() == best.instruction.a.type() &&
              route.instruction.b.type() == best.instruction.b.type();
     };
+    const bool prefers_long = !best.has_partial_sums() && best.has_vector_work() && tile_.empty() &&
+                              2 * target_["model"]["matrix_blocks_valu"].integer_or(0) >=
+                                  std::ranges::min(all, {}, cycles_of).instruction.cycles;
     // Operands that an instruction takes as they are go into no other kind.
     if (!best.has_vector_work())
       std::erase_if(all, std::not_fn(is_alike));
     std::ranges::stable_sort(all, std::greater(), [&](const Route& route) {
-      return std::pair(is_alike(route), rate_of(route.instruction));
+      return std::tuple(is_alike(route), rate_of(route.instruction),
+                        prefers_long && route.instruction.name == best.instruction.name);
     });
     return all;
   }
@@ -267,12 +272,13 @@ private:
         std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge);
     return {large_edge, columns / products_,
             line_bytes * 8 /
-                std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))};
+                static_cast<int64_t>(std::bit_ceil<unsigned>(
+                    std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))))};
   }
 
   /// Tiles beyond 128 x 128 leave no register to spare. Returns why they do not suit, or nothing.
-  std::string_view obstacle_to_large(const Route& route) const {
-    const MatrixInstruction& instruction = route.instruction;
+  std::string_view obstacle_to_large(const SumEstimate& estimate) const {
+    const MatrixInstruction& instruction = estimate.route().instruction;
     if (!graph_.option("large").boolean())
       return "ChooseTiling.large is false";
     if (!waves_.empty())
@@ -284,9 +290,18 @@ private:
     const auto divides = [](int64_t size, int64_t unit) { return size % unit == 0; };
     if (!std::ranges::equal(large_tile(instruction), unit_of(instruction), divides))
       return "the matrix instruction does not divide it";
-    if (bit_size(instruction.a.type()) != bit_size(instruction.b.type()))
-      return "the operands differ in width";
-    if (route.has_vector_work() || loads_.size() > 4)
+    const auto is_whole = [&](Op load) {
+      return block_length(load, depth_axis(contraction_)) == 1;
+    };
+    const auto is_narrow = [&](Op load) {
+      return bit_size(load.connection("tile").type()) <= bit_size(instruction.a.type()) ||
+             bit_size(load.connection("tile").type()) <= bit_size(instruction.b.type()) ||
+             !is_whole(load);
+    };
+    const Route& route = estimate.route();
+    if (std::ranges::count_if(loads_, is_whole) > products_ + 1 ||
+        !std::ranges::all_of(loads_, is_narrow) ||
+        (route.has_vector_work() && bit_size(instruction.a.type()) >= 32))
       return "it leaves no registers to compute or convert an operand in";
     return "";
   }
@@ -309,7 +324,11 @@ private:
 
   Sizes default_tile(const MatrixInstruction& instruction, const SumEstimate& estimate) {
     Sizes large = large_tile(instruction);
-    std::string_view obstacle = obstacle_to_large(estimate.route());
+    // Partial sums may leave room for fewer rows.
+    if (estimate.route().has_partial_sums() &&
+        !estimate.can_feed({large[0], large[1], large[2]}, {2, 4}))
+      large[0] = large[0] * 3 / 4;
+    std::string_view obstacle = obstacle_to_large(estimate);
     const bool estimates = waves_.empty() && estimate.is_possible();
     if (obstacle.empty() && !estimates)
       obstacle = waste_of_large();
@@ -344,12 +363,26 @@ private:
            estimate.step_bytes({tile[0], tile[1], tile[2]}) <= modest_step_bytes();
   }
 
-  /// The depth at which the narrowest operand's rows fill some cache lines.
-  int64_t depth_of(int64_t lines, const MatrixInstruction& instruction) const {
-    int bits = bit_size(instruction.a.type());
-    for (const Op load : loads_)
-      bits = std::min(bits, bit_size(load.connection("tile").type()));
-    int64_t depth = std::min(lines * line_bytes * 8 / bits, most_instructions_deep * instruction.k);
+  /// The depths at which the rows of an operand fill some cache lines, the shallowest first.
+  Sizes depths_of(const Sizes& lines, const MatrixInstruction& instruction,
+                  const SumEstimate& estimate) const {
+    Sizes wanted = estimate.line_depths();
+    const int64_t own =
+        line_bytes * 8 /
+        static_cast<int64_t>(std::bit_floor<unsigned>(bit_size(instruction.a.type())));
+    std::erase_if(
+        wanted, [&](int64_t depth) { return depth < own && !estimate.route().has_vector_work(); });
+    if (wanted.empty() || bit_size(instruction.a.type()) >= 32)
+      wanted = {std::max(own, wanted.empty() ? 0 : wanted.back())};
+    std::set<int64_t> depths;
+    for (const int64_t count : lines)
+      for (const int64_t depth : wanted)
+        depths.insert(fitted_depth(count * depth, instruction));
+    return {depths.begin(), depths.end()};
+  }
+
+  int64_t fitted_depth(int64_t wanted, const MatrixInstruction& instruction) const {
+    int64_t depth = std::min(wanted, most_instructions_deep * instruction.k);
     // With several summed axes, each pass along the innermost would end on a ragged step.
     if (summed_axes(contraction_).size() > 1) {
       const int64_t size = expected_size(depth_axis(contraction_)).value_or(depth);
@@ -378,7 +411,7 @@ private:
          side = 1 - side)
       tile[side] /= 2;
 
-    tile.push_back(depth_of(is_thin && !is_invariant_ ? 2 : 1, instruction));
+    tile.push_back(depths_of({is_thin && !is_invariant_ ? 2 : 1}, instruction, estimate).back());
     while (tile[2] % (2 * unit[2]) == 0 &&
            estimate.step_bytes({tile[0], tile[1], tile[2]}) > modest_step_bytes())
       tile[2] /= 2;
@@ -386,9 +419,8 @@ private:
   }
 
   Search search(const MatrixInstruction& instruction, const SumEstimate& estimate) const {
-    Sizes depths;
-    for (const int64_t lines : is_invariant_ ? Sizes{1} : Sizes{1, 2, 4})
-      add_once(depths, depth_of(lines, instruction));
+    Sizes depths = depths_of(is_invariant_ ? Sizes{1} : Sizes{1, 2, 4}, instruction, estimate);
+    depths.resize(is_invariant_ ? 1 : depths.size());
     return {.target = target_,
             .estimate = estimate,
             .edge = edge_of(instruction),
@@ -400,7 +432,14 @@ private:
   }
 
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
-  Sizes default_waves(const Sizes& tile, int64_t edge) const {
+  Sizes default_waves(const Sizes& tile, int64_t edge, const SumEstimate& estimate) const {
+    // An operand that only one wave needs is widened only once.
+    const auto& [rows, columns] = estimate.route().feeds;
+    if (const size_t side = rows.operations > columns.operations ? 0 : 1;
+        estimate.gains_from_own_operands() && (rows.operations == 0 || columns.operations == 0))
+      if (const int64_t count = area_of(tile) >= large_edge * full_edge ? 8 : 4;
+          tile[side] % (count * edge) == 0 && (count == 4 || estimate.route().widens()))
+        return side == 0 ? Sizes{count, 1} : Sizes{1, count};
     if (area_of(tile) >= large_edge * full_edge)
       for (const Sizes& waves : tile[0] > tile[1] * products_
                                     ? std::array{Sizes{4, 2}, Sizes{2, 4}}

@@ -11,8 +11,8 @@ constexpr int64_t longest_side = 256;
 constexpr int64_t longest_in_a_wave = 160;
 constexpr int64_t most_step_bytes = 64 << 10;
 constexpr int64_t most_deep_step_bytes = 48 << 10;
-constexpr std::array<Waves, 8> all_waves{
-    {{2, 4}, {4, 2}, {2, 2}, {1, 4}, {4, 1}, {1, 2}, {2, 1}, {1, 1}}};
+constexpr std::array<Waves, 10> all_waves{
+    {{2, 4}, {4, 2}, {1, 8}, {8, 1}, {2, 2}, {1, 4}, {4, 1}, {1, 2}, {2, 1}, {1, 1}}};
 
 /// A side is worth trying if a shorter one would make more tiles, or if it stores in longer runs.
 Sizes sides_for(std::optional<int64_t> size, int64_t unit) {
@@ -32,7 +32,10 @@ bool suits(const Search& search, const Tile& tile, const Waves& waves) {
   const int64_t blocks = tile[0] * tile[1] / search.edge / search.edge;
   return tile[0] % (waves[0] * search.edge) == 0 && tile[1] % (waves[1] * search.edge) == 0 &&
          count <= search.target["max_waves"].integer() &&
-         std::max(tile[0] / waves[0], tile[1] / waves[1]) <= longest_in_a_wave &&
+         (search.estimate.gains_from_own_operands() ||
+          (std::max(tile[0] / waves[0], tile[1] / waves[1]) <= longest_in_a_wave &&
+           std::max(waves[0], waves[1]) <= 4)) &&
+         search.estimate.can_feed(tile, waves) &&
          (count == 8   ? area >= int64_t{64} * 128
           : count == 4 ? area <= longest_side * 192
                        : blocks <= (count == 2 ? 6 : 1)) &&
@@ -54,7 +57,7 @@ bool has_room(const Search& search, const Tile& tile) {
   const int64_t bytes = search.estimate.step_bytes(tile);
   const int64_t lds = search.target["lds"]["bytes"].integer();
   if (tile[2] == search.depths.front())
-    return bytes <= std::min(lds, most_step_bytes);
+    return bytes + search.estimate.least_ring_bytes(tile) <= lds && bytes <= most_step_bytes;
   return bytes <= std::min(lds / 2, most_deep_step_bytes) &&
          tile[2] <= search.sizes[2].value_or(INT32_MAX);
 }
@@ -74,6 +77,9 @@ Sizes Search::fastest_tile(const Sizes& usual,
             continue;
           if (const double cycles =
                   estimate.best_plan(tile, waves, may_split).cycles * overhang_cost(*this, tile);
+              (getenv("EST") && (fmt::print(stderr, "EST {}x{}x{}w{}x{} {}\n", rows, columns, depth,
+                                            waves[0], waves[1], cycles),
+                                 false)) ||
               cycles < least)
             std::tie(least, best) = std::pair(cycles, Sizes{rows, columns, depth});
         }
@@ -82,7 +88,7 @@ Sizes Search::fastest_tile(const Sizes& usual,
 
 Sizes Search::fastest_waves(const Sizes& tile, const Sizes& usual) const {
   // The largest tile is within a few registers of the limit, which the estimate cannot see.
-  if (tile[0] * tile[1] * products >= longest_side * longest_side)
+  if (tile[0] * tile[1] * products >= longest_side * longest_side && !estimate.route().widens())
     return usual;
   const Tile own{tile[0], tile[1], tile[2]};
   Sizes best = usual;

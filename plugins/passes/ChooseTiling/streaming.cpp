@@ -102,7 +102,8 @@ void tile_stream(Op kernel, Op store, const Wishes& wishes) {
     tile = crossing ? crossing_tile(kernel, waves, wishes.shrink)
                     : plain_tile(rows, columns, threads * elements_per_lane(kernel, wishes.shrink),
                                  least_vector(kernel));
-    kernel.set("can_shrink", tile[0] * tile[1] > threads);
+    const int64_t least = least_vector(kernel);
+    kernel.set("can_shrink", tile[0] * tile[1] > threads * least * (crossing ? least : 1));
   }
   if (!rows && tile[0] != 1)
     refuse("ChooseTiling.tile = {} has several rows, but the output has one", show(tile));

@@ -1,1 +1,1 @@
-wavesmith_add_plugin(DeferMultiplies)
+wavesmith_add_plugin(DeferMultiplies SOURCES DeferMultiplies.cpp deferral.cpp)

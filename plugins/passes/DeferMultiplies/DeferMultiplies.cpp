@@ -1,7 +1,8 @@
 // Moves the last multiplies of a loop's body to the start of the next iteration. Their operands are
 // then read a step ahead, and they can run while LDS is refilled and the next operands are on their
 // way. The first iteration multiplies zeros, and a copy after the loop finishes the last.
-#include <wavesmith/clone.hpp>
+#include "deferral.hpp"
+
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/grid.hpp>
@@ -9,6 +10,7 @@
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
+using deferring::Deferral;
 
 namespace {
 
@@ -28,61 +30,33 @@ bool is_alone(Graph graph, Op multiply) {
          2 * lds_taken_by(kernel) > Target(graph)["lds"]["bytes"].integer();
 }
 
-std::vector<Coord> inputs_of(const std::vector<Op>& multiplies) {
-  std::vector<Coord> inputs;
-  for (const Op multiply : multiplies)
-    for (const Coord tile : storage_of(multiply))
-      if (tile != multiply.connection("accumulator"))
-        add_once(inputs, tile);
-  return inputs;
-}
-
-/// The multiplies that end the body, if their operands are the loop's own, and others come before.
-std::vector<Op> last_multiplies(Op loop) {
+/// A whole slice of the depth, if the body ends in one and the registers hold two.
+std::optional<Deferral> last_slice(Op loop, const RegisterPressure& pressure) {
   const std::vector<Op> ops = loop.body().ops();
   const auto is_multiply = [](Op op) { return op.is("Multiply"); };
-  const auto first = std::find_if_not(ops.rbegin(), ops.rend(), is_multiply).base();
-  std::vector<Op> last(first, ops.end());
-  const auto first_multiply = std::ranges::find_if(ops, is_multiply);
-  if (first_multiply >= first)
-    return {};
-  const std::map<Coord, std::vector<Op>> users = users_by_storage(Graph(loop.context()));
-  for (const Coord tile : inputs_of(last))
-    for (const Op user : users.at(origin_of(tile, "View")))
-      if (user.parent() != loop || order(*first_multiply, user) != WS_BEFORE ||
-          (reads(user, tile) && !is_in(last, user)))
-        return {};
-  return last;
+  const auto last = std::find_if(ops.rbegin(), ops.rend(), is_multiply);
+  const Deferral slice(loop, std::find_if_not(last, ops.rend(), is_multiply) - last);
+  const bool suits =
+      slice.is_possible() && slice.has_own_inputs() && slice.registers() <= pressure.spare_in(loop);
+  return suits ? std::optional(slice) : std::nullopt;
 }
 
-/// The deferred operands stay live beside the next ones.
-bool has_room(Op loop, const std::vector<Op>& multiplies) {
-  int64_t more = 0;
-  for (const Coord tile : inputs_of(multiplies))
-    more += registers_in(tile);
-  return more <= RegisterPressure(enclosing(loop, "Kernel")).spare_in(loop);
-}
-
-void defer(Op loop, const std::vector<Op>& multiplies) {
-  const Region outside = loop.region();
-  for (const Coord tile : inputs_of(multiplies)) {
-    // A scale has no zero, and needs none.
-    const bool is_scale = std::ranges::none_of(multiplies, [&](Op op) {
-      return tile == op.connection("a") || tile == op.connection("b");
-    });
-    insert_before(loop, outside.add("Assign", {{"value", Expr(tile).like(is_scale ? 1 : 0)}})
-                            .connect("result", tile));
-  }
-  Op anchor = loop;
-  for (const Op multiply : multiplies) {
-    const Op copy = copy_of(multiply, outside);
-    insert_after(anchor, copy);
-    anchor = copy;
-  }
-
-  std::vector<Op> ops = loop.body().ops();
-  std::ranges::rotate(ops, ops.end() - std::ssize(multiplies));
-  set_order(loop.body(), ops);
+/// Enough to cover the barriers and the first reads, or as many as the registers allow.
+std::optional<Deferral> last_few(Op loop, const RegisterPressure& pressure) {
+  constexpr int64_t cover_cycles = 1024; // of all the waves of a SIMD
+  constexpr int64_t least_cycles = 128;
+  const Target target{Graph(loop.context())};
+  const std::vector<Op> multiplies = of_kind(loop.body().ops(), "Multiply");
+  const int64_t each = target.instruction_of(multiplies.front()).cycles *
+                       ceil_div(enclosing(loop, "Kernel").get("waves").integer(),
+                                target["registers"]["simds"].integer());
+  for (int64_t count = std::min(cover_cycles / each, std::ssize(multiplies) / 4);
+       count * each >= least_cycles; count /= 2)
+    if (const Deferral few(loop, count);
+        few.is_possible() &&
+        3 * few.registers() / 2 <= pressure.spare_in(loop.body().ops().front()))
+      return few;
+  return std::nullopt;
 }
 
 /// Returns why the loop was left alone, or nothing.
@@ -91,17 +65,22 @@ std::string_view try_to_defer(Graph graph, Op loop, bool only_if_alone) {
     return "it has its order already";
   if (is_seldom(loop))
     return "it seldom runs";
-  const std::vector<Op> multiplies = last_multiplies(loop);
+  const std::vector<Op> multiplies = of_kind(loop.body().ops(), "Multiply");
   if (multiplies.empty())
-    return "it does not end in multiplies whose operands are read after earlier multiplies";
+    return "it has no multiplies";
   if (only_if_alone && !is_alone(graph, multiplies.front()))
     return "another workgroup can share the compute unit and fill the gaps; when = \"always\" "
            "overrides that";
-  if (!has_room(loop, multiplies))
-    return "the operands of two steps would not fit into the registers";
-  defer(loop, multiplies);
+  const RegisterPressure pressure(enclosing(loop, "Kernel"));
+  std::optional<Deferral> deferral = last_slice(loop, pressure);
+  if (!deferral)
+    deferral = last_few(loop, pressure);
+  if (!deferral)
+    return "it does not end in multiplies whose operands would fit into the registers beside the "
+           "next ones";
   graph.remark("the loop over %{} leaves its last {} multiplies to the next step",
-               loop.connection("counter").name(), multiplies.size());
+               loop.connection("counter").name(), deferral->multiplies());
+  deferral->apply();
   return "";
 }
 
@@ -114,7 +93,8 @@ void defer_multiplies(Graph graph) {
   if (when != "always" && when != "alone")
     refuse("DeferMultiplies.when = {} must be always, never or alone", when);
   bool has_candidate = false;
-  for (const Op loop : graph.ops("ForLoop")) {
+  const std::vector<Op> loops = graph.ops("ForLoop");
+  for (const Op loop : std::views::reverse(loops)) {
     if (of_kind(loop.body().ops(), "Barrier").empty())
       continue;
     has_candidate = true;

@@ -116,6 +116,31 @@ bool is_batch_of_tiny(const Reduction& sum, const std::array<Side, 2>& sides) {
          expected_terms(without(kept, own)) >= many;
 }
 
+/// A factor `a - z` of a sum of integers, if only `a` suits their matrix instructions, and `z` is
+/// the same in all terms. The other side is then summed by itself too, so `a` must have many rows.
+Expr factor_with_zero_point(const Reduction& sum, const std::array<Side, 2>& sides) {
+  constexpr double many_rows = 128;
+  if (sum.type() != WS_I32 || !sum.where.is(1))
+    return {};
+  const std::vector<MatrixInstruction> all =
+      Target(Graph(sum.where.context())).matrix_instructions();
+  const auto suits = [&](Expr value) {
+    return std::ranges::any_of(all, [&](const MatrixInstruction& one) {
+      return one.d.type() == WS_I32 && holds_exactly(one.a.type(), value);
+    });
+  };
+  const auto is_shifted = [&](Expr value) {
+    return (value.opcode() == WS_SUB || value.opcode() == WS_ADD) && !suits(value) &&
+           suits(value.operand(0)) && !overlap(axes_in({value.operand(1)}), sum.over);
+  };
+  for (const size_t i : {0, 1})
+    if (const Expr own = sides[i].product(), other = sides[1 - i].product();
+        is_shifted(own) && (suits(other) || is_shifted(other)) &&
+        expected_terms(without(sides[i].axes(), sides[1 - i].axes())) >= many_rows)
+      return own;
+  return {};
+}
+
 class Finder {
 public:
   explicit Finder(Op reduce)
@@ -126,7 +151,9 @@ public:
     while (const std::optional<Reduction> inner = inner_sum(sum_))
       take_out(*inner);
     const std::optional<std::array<Side, 2>> sides = sides_of(sum_);
-    if (sides && is_batch_of_tiny(sum_, *sides))
+    if (const Expr shifted = sides ? factor_with_zero_point(sum_, *sides) : Expr())
+      take_zero_point_out(shifted);
+    else if (sides && is_batch_of_tiny(sum_, *sides))
       graph_.remark("the sum over {} stays outside the matrix unit: its matrices are tiny",
                     sum_.over.back().name());
     else if (sides && has_instruction(reduce_, sum_, *sides))
@@ -159,6 +186,25 @@ private:
     reduce_.set("factors", sum_.factors).set("where", sum_.where);
     reduce_.connection("tile").set("axes", joined(axes_of(result_), sum_.over));
     graph_.remark("the sum over {} is taken first, by itself", inner.over.back().name());
+  }
+
+  /// Integers wrap, so a bracket can be opened exactly.
+  void take_zero_point_out(Expr shifted) const {
+    Exprs others = sum_.factors;
+    others.erase(std::ranges::find(others, shifted));
+    const Coord plain =
+        compute({"sum", joined({shifted.operand(0)}, others), sum_.where, sum_.over}, "unshifted");
+    const Op product = reduce_.predecessors().front();
+    const Expr shift =
+        shifted.operand(1) * compute({"sum", others, sum_.where, sum_.over}, "total");
+    const Coord terms = reduce_.connection("tile");
+    for (const Op op : producers_of(reduce_, result_))
+      purge(op);
+    replace(reduce_, {add_assign(reduce_.region(), result_,
+                                 make_expr(shifted.opcode(), {Expr(plain), shift}))});
+    terms.erase();
+    graph_.remark("a zero point is taken out of the sum over {}", sum_.over.back().name());
+    Finder(product).run();
   }
 
   /// What the other side's conditions mask for every result must not reach any, as a NaN would.

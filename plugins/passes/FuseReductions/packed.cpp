@@ -57,10 +57,15 @@ bool fills_tensor(Op store) {
          axes_in(index).size() == axes.size();
 }
 
+/// It fills up the last group of each row with zeros.
 Op add_copying_kernel(Coord from, Coord to) {
   const Graph graph(from.context());
+  std::vector<Expr> sizes = to.get("sizes").exprs();
+  sizes.back() = ceil_div(sizes.back(), group_size(to.type())) * group_size(to.type());
+  if (sizes != to.get("sizes").exprs())
+    to = graph.add_coordinate("Tensor", to.name(), fields_of(to.attributes())).set("sizes", sizes);
   Axes axes;
-  for (const Expr size : to.get("sizes").exprs())
+  for (const Expr size : sizes)
     axes.push_back(graph.add_dimension(fmt::format("{}_axis{}", to.name(), axes.size()), size));
   const std::vector<Expr> index(axes.begin(), axes.end());
   const Op kernel = graph.root().body().add("Kernel", {{"waves", 1}, {"grid", std::vector{1}}});

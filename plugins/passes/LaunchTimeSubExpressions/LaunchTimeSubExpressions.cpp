@@ -154,6 +154,10 @@ private:
   void collect(Expr expr, std::set<Expr>& seen, std::vector<Expr>& found) {
     if (!seen.insert(expr).second)
       return;
+    // One argument serves all the multiples of a quotient.
+    if (expr.opcode() == WS_MUL && expr.operand(1).constant() && expr.time() == WS_LAUNCH &&
+        complexity(expr) >= division_cost)
+      return collect(expr.operand(0), seen, found);
     if (expr.time() == WS_LAUNCH && can_be_passed(expr.type()) && launchers_can_compute(expr)) {
       if (complexity(with_arguments(expr)) >= std::min(min_complexity_, division_cost))
         found.push_back(expr);

@@ -75,7 +75,7 @@ public:
       product.sum = distribute_tile(product.sum, results);
     if (block_ != 0)
       add_partial_sums(inputs, results);
-    wrap_in_loop(step_.ops(), slice_).set("unroll", slice_.size());
+    wrap_in_slices();
     distribute_tiles(kernel_.descendants(), results);
     finish_row_by_row(kernel_.body(), rows.side.dims().front());
     erase_unused_tiles(graph_);
@@ -100,9 +100,9 @@ private:
   bool choose_sides() const {
     const bool usual = route_.is_crossed;
     const Coord columns = axes_[1];
-    // A lane must hold the elements that share a byte.
-    if (!is_symmetric(instruction_) ||
-        interleaving_for_loads(contraction_, columns, instruction_.a) ||
+    // A lane must hold the elements that share a byte, and should need few scales of the rows.
+    if (!is_symmetric(instruction_) || route_.feeds[0].sum_scale ||
+        interleaving_for_loads(contraction_, columns, instruction_.a, instruction_.m) ||
         std::ranges::any_of(kernel_.descendants("StoreTiled"),
                             [](Op store) { return bit_size(store.connection("tile").type()) < 8; }))
       return usual;
@@ -112,11 +112,11 @@ private:
   Input make_input(Coord axis, Coord wave, bool is_a) const {
     const OperandLayout& layout = is_a ? instruction_.a : instruction_.b;
     Interleaving interleaving =
-        interleaving_for_loads(contraction_, axis, layout)
+        interleaving_for_loads(contraction_, axis, layout, is_a ? instruction_.m : instruction_.n)
             .value_or(Interleaving{rows_along(axis, is_a).ways,
                                    run_length(graph_, instruction_.d, is_a ? 0 : 1)});
     const int64_t edge = is_a ? instruction_.m : instruction_.n;
-    if (axis == axes_[0])
+    if (axis == axes_[0] && interleaving.run < edge)
       interleaving.ways = std::min(interleaving.ways, rows_at_once(contraction_, axes_[1], edge));
     return {is_a ? "a" : "b", layout, is_a ? 1U : 0U, Side(axis, wave, edge, interleaving)};
   }
@@ -197,13 +197,12 @@ private:
       const int64_t run = run_length(graph_, input.layout, input.k_axis);
       turns.run = std::lcm(
           turns.run, tiles.own_scale && instruction_.scales ? instruction_.scales->block : run);
-      if (tiles.own_scale)
-        turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(tiles.own_scale.type()));
-      else
-        for (const Op op :
-             of_kind(producers_of(products_.front().multiply, tiles.values), "LoadTiled"))
-          turns.ways = std::max(turns.ways,
-                                widest_vector(graph_, "lds", op.connection("tile").type()) / run);
+      const Coord fed = tiles.own_scale ? tiles.own_scale : tiles.values;
+      for (const Op load : of_kind(producers_of(products_.front().multiply, fed), "LoadTiled"))
+        if (const Coord tile = load.connection("tile"); tiles.own_scale && contiguous_axis(load))
+          turns.ways = std::max<int64_t>(turns.ways, 32 / bit_size(tile.type()));
+        else if (!tiles.own_scale && is_in(axes_of(tile), depth_))
+          turns.ways = std::max(turns.ways, widest_vector(graph_, "lds", tile.type()) / run);
     }
     // A read that deals runs out to the lanes is wide without that.
     for (const ExchangingRead& read : Target(graph_).exchanging_reads())
@@ -211,7 +210,12 @@ private:
           turns.ways * turns.run <= read.width())
         return {};
     // Values that are widened take more registers than they did to load.
-    const int64_t most = 2 * widest_vector(graph_, "lds", instruction_.a.type()) / turns.run;
+    constexpr int64_t spare_vectors = 16;
+    const int64_t operands =
+        element_count(inputs[0].side.dims()) + element_count(inputs[1].side.dims());
+    const auto vectors =
+        static_cast<int64_t>(std::bit_floor(std::clamp<uint64_t>(spare_vectors / operands, 1, 4)));
+    const int64_t most = vectors * widest_vector(graph_, "lds", instruction_.a.type()) / turns.run;
     if (!instruction_.scales)
       turns.ways = std::clamp<int64_t>(most, 1, turns.ways);
     turns.ways =
@@ -294,6 +298,21 @@ private:
     set_order(step_, joined(joined(without(ops, joined(outer, inner)), outer), inner));
     wrap_in_loops(joined(outer, {wrap_in_loops(inner, resident.side.dims())}),
                   streamed.side.dims());
+  }
+
+  /// A scale that lasts for a whole step is loaded once.
+  void wrap_in_slices() const {
+    std::vector<Op> lasting = of_kind(step_.ops(), "LoadTiled");
+    std::erase_if(lasting, [&](Op load) {
+      return slice_.size().is(1) || std::ranges::any_of(load.get("index").exprs(), [&](Expr index) {
+               return mentions(load.resolve(index), slice_) ||
+                      mentions(follow_edges(index), depth_);
+             });
+    });
+    const std::vector<Op> others = without(step_.ops(), lasting);
+    if (!lasting.empty())
+      set_order(step_, joined(lasting, others));
+    wrap_in_loop(others, slice_).set("unroll", slice_.size());
   }
 
   static Expr with_partial(const Product& product, Coord partial) {

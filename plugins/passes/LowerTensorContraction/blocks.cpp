@@ -1,5 +1,7 @@
 #include "blocks.hpp"
 
+#include <wavesmith/draft/fetching.hpp>
+
 namespace wavesmith::lowering {
 
 void Blocks::shrink(Op load, Coord depth, int64_t longest) {
@@ -16,8 +18,7 @@ void Blocks::shrink(Op load, Coord depth, int64_t longest) {
     const Expr start = blocks ? blocks * length : graph.integer(0);
     std::vector<Expr> index = load.get("index").exprs();
     for (Expr& entry : index)
-      if (mentions(follow_edges(entry), axis))
-        entry = substitute(follow_edges(entry), {{axis, start}});
+      entry = with_roots(entry, {{axis, start}});
     load.set("index", index);
     replace_axes({load}, {{axis, blocks}});
   }

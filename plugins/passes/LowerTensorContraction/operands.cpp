@@ -22,10 +22,7 @@ OperandTiles OperandMaker::tiles_for(Coord operand, const Feed& feed,
   }
   if (feed.sum_scale) {
     shrink_loads(feed.sum_scale, 0);
-    tiles.sum_scale =
-        add_macro_tile(Graph(first_.context()), "scale", sum, axes_in({feed.sum_scale}));
-    insert_before(first_,
-                  add_assign(first_.region(), tiles.sum_scale, convert(sum, feed.sum_scale)));
+    tiles.sum_scale = tile_for(convert(sum, feed.sum_scale), axes_in({feed.sum_scale}), "scale");
   }
   return tiles;
 }

@@ -1,5 +1,6 @@
 #include "side.hpp"
 
+#include <wavesmith/draft/fetching.hpp>
 #include <wavesmith/draft/loops.hpp>
 
 namespace wavesmith::lowering {
@@ -12,9 +13,17 @@ constexpr int64_t most_ways = 4;
 } // namespace
 
 std::optional<Interleaving> interleaving_for_loads(Op contraction, Coord axis,
-                                                   const OperandLayout& layout) {
-  const int64_t across_k = wanted_vector(
-      with_descendants(producers_of(contraction, operand_along(contraction, axis))), axis, 2);
+                                                   const OperandLayout& layout, int64_t edge) {
+  const std::vector<Op> loads = of_kind(
+      with_descendants(producers_of(contraction, operand_along(contraction, axis))), "LoadTiled");
+  // What is stored in the instruction's order keeps it. Neighbouring instructions may share a word.
+  const auto is_ordered = [&](Op load) { return has_interleaved_rows(load, axis); };
+  const auto shares_word = [&](Op load) {
+    return is_ordered(load) && Footprint(load).bits_to(axis, edge) < 32;
+  };
+  if (std::ranges::any_of(loads, is_ordered))
+    return Interleaving{std::ranges::any_of(loads, shares_word) ? 2 : 1, edge};
+  const int64_t across_k = wanted_vector(loads, axis, 2);
   // Where an instruction takes one element from a lane, one read along the side serves several.
   if (across_k > 1 && layout.elements() == 1)
     return Interleaving{std::min(across_k, most_ways), 1};

@@ -14,7 +14,7 @@ struct Interleaving {
 
 /// What an operand that is contiguous along its own axis needs, if anything.
 std::optional<Interleaving> interleaving_for_loads(Op contraction, Coord axis,
-                                                   const OperandLayout& layout);
+                                                   const OperandLayout& layout, int64_t edge);
 
 /// The bits of each tensor that the rest of the kernel usually moves in rows along `axis`.
 std::vector<int> result_widths(Op contraction, Coord axis);

@@ -41,10 +41,13 @@ Distances shared_by_waves(Distances distances, Op kernel) {
 /// Operands are fetched less far ahead if the registers would not do otherwise.
 std::vector<Op> fitting_order(const Region& region, Costs& costs, Distances distances,
                               const RegisterPressure& pressure) {
-  constexpr int64_t least_lookahead = 64;
+  // Code that seldom runs works out its addresses as it goes.
+  const bool is_cold = is_in_tail(region.owner()) || is_seldom(region.owner());
+  const int64_t least_lookahead = is_cold ? 0 : 32;
+  const int64_t reserve = is_cold ? 2 * RegisterPressure::reserve : 0;
   std::vector<Op> order = schedule(region, costs, distances);
-  while (distances.lookahead > least_lookahead && pressure.spare_with(region, order) < 0) {
-    distances.lookahead /= 2;
+  while (distances.lookahead > least_lookahead && pressure.spare_with(region, order) < reserve) {
+    distances.lookahead /= is_cold ? 16 : 2;
     order = schedule(region, costs, distances);
   }
   return order;

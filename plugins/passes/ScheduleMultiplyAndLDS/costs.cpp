@@ -1,5 +1,6 @@
 #include "costs.hpp"
 
+#include <wavesmith/draft/operand_cost.hpp>
 #include <wavesmith/rewire.hpp>
 
 namespace wavesmith::scheduling {
@@ -22,16 +23,32 @@ Costs::Costs(Graph graph)
       function_(target_["model"]["transcendental"].integer_or(4 * slot_)),
       blocked_(target_["model"]["matrix_blocks_valu"].integer_or(slot_)) {}
 
-/// One instruction for each operator on the elements of tiles.
-int64_t Costs::per_element(Expr value) {
+/// One instruction for each operator on what differs between the elements of an Assign.
+int64_t Costs::of_assign(Op assign, const std::vector<Coord>& dims) {
+  const Expr value = assign.get("value").expr();
+  const int64_t elements = element_count(dims);
   const auto [known, is_new] = element_cycles_.try_emplace(value);
-  if (is_new)
-    BottomUp([&, &cycles = known->second](Expr node) {
-      if (!node.operands().empty() && !of_kind(references(node), "WaveTile").empty())
+  if (!is_new)
+    return elements * known->second;
+  const auto varies = [&](Coord leaf) {
+    return leaf.is("WaveTile") && (dims.empty() || is_in(dims_of(leaf), dims.back()));
+  };
+  int64_t& cycles = known->second;
+  if (bit_size(value.type()) <= 16 && value.opcode() == WS_CONVERT &&
+      bit_size(unwidened(value).type()) != 64 &&
+      std::ranges::any_of(references(value), [](Coord leaf) {
+        return leaf.is("WaveTile") && bit_size(leaf.type()) <= 8;
+      }))
+    cycles = std::llround(widening_cost(target_, value, value.type()) * static_cast<double>(slot_));
+  else
+    BottomUp([&](Expr node) {
+      if (!node.operands().empty() && std::ranges::any_of(references(node), varies))
         cycles += is_function(node) ? function_ : slot_;
       return node;
     })(value);
-  return std::max(known->second, slot_ / 2);
+  // A matrix instruction can start from a constant 0.
+  cycles = value.opcode() == WS_LITERAL ? 0 : std::max(cycles, slot_ / 2);
+  return elements * cycles;
 }
 
 Cost Costs::of(Op op) {
@@ -44,9 +61,8 @@ Cost Costs::of(Op op) {
     return {Unit::matrix, known->second};
   }
   if (kind == "Assign" || kind == "Shuffle") {
-    const int64_t elements = element_count(open_dims(op, dims_of(op.connection("result"))));
-    return {Unit::vector,
-            elements * (kind == "Assign" ? per_element(op.get("value").expr()) : slot_)};
+    const std::vector<Coord> dims = open_dims(op, dims_of(op.connection("result")));
+    return {Unit::vector, kind == "Assign" ? of_assign(op, dims) : element_count(dims) * slot_};
   }
   static const std::map<std::string_view, Unit> units{
       {"LoadLDSTile", Unit::lds_read},    {"StoreLDSTile", Unit::lds_write},

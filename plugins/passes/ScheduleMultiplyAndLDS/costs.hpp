@@ -23,7 +23,7 @@ public:
   int64_t matrix_blocks_vector() const { return blocked_; }
 
 private:
-  int64_t per_element(Expr value);
+  int64_t of_assign(Op assign, const std::vector<Coord>& dims);
 
   Target target_;
   int64_t slot_;

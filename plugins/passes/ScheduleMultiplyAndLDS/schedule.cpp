@@ -6,7 +6,7 @@
 // - other vector work goes as soon as the multiplies have room for it.
 #include "schedule.hpp"
 
-#include <wavesmith/find.hpp>
+#include <wavesmith/draft/loops.hpp>
 
 #include <queue>
 #include <ranges>
@@ -18,6 +18,11 @@ namespace {
 
 /// Before the first multiply.
 constexpr int64_t start = -1;
+constexpr int64_t slot_cycles = 4;
+/// The instructions between a multiply and a use of its result, beyond one for each of its slots.
+constexpr int64_t result_states = 4;
+/// The multiplies whose operands may be read ahead of a barrier, in cycles.
+constexpr int64_t longest_cover = 1024;
 
 struct Node {
   Op op;
@@ -26,14 +31,17 @@ struct Node {
   std::vector<size_t> after;
   int64_t soonest = INT64_MIN;
   int64_t latest = 0;
+  int64_t wanted = INT64_MAX;  ///< for traffic: when it would go out to land in time
   bool feeds_multiply = false; ///< through registers alone
+  bool refills = false;        ///< it is a barrier that frees LDS
   bool feeds_traffic = false;  ///< it is traffic for a later step, or holds some up
 };
 
 class Scheduler {
 public:
   Scheduler(const Region& region, Costs& costs, const Distances& distances)
-      : distances_(distances), blocked_(costs.matrix_blocks_vector()) {
+      : distances_(distances), blocked_(costs.matrix_blocks_vector()),
+        is_pipelined_(region.owner().is("ForLoop") && !is_in_tail(region.owner())) {
     std::map<Op, size_t> numbers;
     for (const Op op : region.ops()) {
       const size_t number = numbers[op] = nodes_.size();
@@ -50,12 +58,18 @@ public:
     find_roles();
     bring_barriers_forward();
     find_latest();
+    let_cover_begin();
     find_soonest();
     return in_order();
   }
 
 private:
   bool is(size_t node, Unit unit) const { return nodes_[node].cost.unit == unit; }
+
+  bool takes_result(size_t multiply, size_t later) const {
+    return is(multiply, Unit::matrix) && is(later, Unit::vector) &&
+           reads(nodes_[later].op, nodes_[multiply].op.connection("accumulator"));
+  }
 
   int64_t total(Unit unit) const {
     int64_t cycles = 0;
@@ -76,6 +90,11 @@ private:
       node.latest = end_;
     for (int64_t i = 0; i < count; ++i)
       nodes_[multiplies_[i]].soonest = nodes_[multiplies_[i]].latest = end_ * i / count;
+    // Results that wait take registers.
+    for (const size_t multiply : multiplies_)
+      for (const size_t later : nodes_[multiply].after)
+        if (takes_result(multiply, later))
+          nodes_[later].latest = std::min(nodes_[multiply].latest + 4 * pitch_, end_);
   }
 
   bool is_traffic(const Node& node) const {
@@ -87,7 +106,7 @@ private:
     for (Node& node : std::views::reverse(nodes_)) {
       const Unit unit = node.cost.unit;
       const bool fills_registers = unit == Unit::vector || unit == Unit::lds_read ||
-                                   (unit == Unit::load && node.op.is("LoadTiled"));
+                                   (node.op.is("LoadTiled") && !is_pipelined_);
       for (const size_t later : node.after) {
         node.feeds_multiply |=
             fills_registers &&
@@ -97,6 +116,16 @@ private:
       }
       node.feeds_traffic |= is_traffic(node);
     }
+  }
+
+  /// For each operation, the time of the first multiply that must follow it.
+  std::vector<int64_t> first_multiplies_after() const {
+    std::vector<int64_t> times(nodes_.size(), end_);
+    for (size_t i = nodes_.size(); i-- > 0;)
+      for (const size_t later : nodes_[i].after)
+        times[i] =
+            std::min(times[i], is(later, Unit::matrix) ? nodes_[later].latest : times[later]);
+    return times;
   }
 
   /// A barrier that frees LDS for refilling need wait only for the reads before it. The last of
@@ -116,16 +145,24 @@ private:
         int64_t& first = first_uses.try_emplace(result_of(nodes_[i].op), end_).first->second;
         first = std::min(first, due[i]);
       }
+    const std::vector<int64_t> resumes = first_multiplies_after();
+    cover_ = end_;
+    for (size_t i = 0; i < nodes_.size(); ++i)
+      cover_ = is(i, Unit::barrier) ? std::min(cover_, resumes[i]) : cover_;
     int64_t reads_done = start;
     bool follows_reads = true; // of the last iteration, at first
-    for (Node& node : nodes_) {
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      Node& node = nodes_[i];
       if (node.cost.unit == Unit::lds_read) {
         reads_done =
-            std::max(reads_done, node.feeds_multiply ? first_uses.at(result_of(node.op)) : end_);
+            std::max(reads_done, node.feeds_multiply ? first_uses.at(result_of(node.op)) : start);
         follows_reads = true;
       } else if (node.cost.unit == Unit::barrier && std::exchange(follows_reads, false) &&
                  node.feeds_traffic) {
-        node.latest = reads_done;
+        node.latest = reads_done == start ? start
+                      : cover_ > 0        ? resumes[i] - cover_
+                                          : std::max(reads_done, resumes[i] - longest_cover);
+        node.refills = true;
         openings_.push_back(node.latest);
       }
     }
@@ -134,12 +171,16 @@ private:
     openings_.push_back(end_);
   }
 
+  bool takes_load(const Node& load, const Node& later) const {
+    const Unit unit = later.cost.unit;
+    return is_traffic(load) && load.op.is("LoadTiled") &&
+           (unit == Unit::matrix || unit == Unit::vector || unit == Unit::lds_write);
+  }
+
   /// How long before `later` an operation should go out.
   int64_t lead(const Node& node, const Node& later) const {
     const Unit unit = node.cost.unit;
     const bool uses_result = later.cost.unit == Unit::matrix || later.cost.unit == Unit::vector;
-    if (uses_result && is_traffic(node))
-      return 2 * distances_.load;
     if (uses_result && (unit == Unit::lds_read || unit == Unit::load))
       return distances_.lookahead + 1;
     if (later.cost.unit == Unit::barrier && (unit == Unit::lds_read || unit == Unit::lds_write))
@@ -173,11 +214,29 @@ private:
       }
       for (const size_t earlier : node.before) {
         Node& other = nodes_[earlier];
+        if (takes_load(other, node))
+          other.wanted = std::min(other.wanted, node.latest - 2 * distances_.load);
         if (!is(earlier, Unit::matrix))
           other.latest = std::min(other.latest, node.latest - lead(other, node));
         if (--waiting[earlier] == 0)
           ready.emplace(other.latest, earlier);
       }
+    }
+  }
+
+  /// A barrier that opens LDS for reading waits for data. However soon the reads are wanted, some
+  /// of the deferred multiplies go first.
+  void let_cover_begin() {
+    std::vector<int64_t> least(nodes_.size(), INT64_MIN);
+    const std::vector<int64_t> needed = first_multiplies_after();
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      if (is(i, Unit::matrix))
+        continue;
+      for (const size_t earlier : nodes_[i].before)
+        least[i] = std::max(least[i], least[earlier]);
+      if (is(i, Unit::barrier) && cover_ > 0 && !nodes_[i].refills)
+        least[i] = std::max(least[i], needed[i] - cover_ * 3 / 4);
+      nodes_[i].latest = std::max(nodes_[i].latest, std::min(least[i], needed[i] - 1));
     }
   }
 
@@ -197,8 +256,9 @@ private:
     int64_t last = close - std::min(distances_.load, step / 2);
     if (node.op.is("LoadTileDirect2LDS"))
       last = std::min(close, stream.first + std::min(distances_.direct, step / 2));
-    last = std::clamp(nodes_[stream.members.back()].latest, stream.first,
-                      std::max(last, stream.first));
+    last = std::clamp(
+        std::min(nodes_[stream.members.back()].latest, nodes_[stream.members.back()].wanted),
+        stream.first, std::max(last, stream.first));
     return stream.first + (last - stream.first) * stream.done++ / std::ssize(stream.members);
   }
 
@@ -218,16 +278,17 @@ private:
       for (const size_t earlier : node.before)
         ready = std::max(ready, nodes_[earlier].soonest + result_cycles(earlier, node));
       if (is_traffic(node))
-        ready = std::max(ready, next_in(streams.at({node.cost.unit, epochs[i]}), node, ready));
+        ready = std::max(
+            ready,
+            std::min(node.wanted, next_in(streams.at({node.cost.unit, epochs[i]}), node, ready)));
       const bool is_eager = is_traffic(node) || (node.cost.unit == Unit::vector &&
                                                  !node.feeds_multiply && !node.before.empty());
       node.soonest = is_eager ? std::min(ready, node.latest) : node.latest;
     }
   }
 
-  /// Vector work cannot take a multiply's result until the next one has begun as well.
   int64_t result_cycles(size_t earlier, const Node& later) const {
-    return is(earlier, Unit::matrix) && later.cost.unit == Unit::vector ? 2 * pitch_ : 0;
+    return takes_load(nodes_[earlier], later) ? 2 * distances_.load : 0;
   }
 
   std::vector<Op> in_order() const {
@@ -238,9 +299,15 @@ private:
       if (waiting[node] == 0 && !is(node, Unit::matrix))
         ready.emplace(nodes_[node].latest, node);
     };
+    int64_t slots = 0;                        // the instructions so far
+    std::vector<int64_t> ripe(nodes_.size()); // from when its inputs need no wait states
+    const std::vector<int64_t> needed = first_multiplies_after();
     const auto issue = [&](size_t node) {
       order.push_back(nodes_[node].op);
+      slots += is(node, Unit::vector) ? nodes_[node].cost.cycles / slot_cycles : 1;
       for (const size_t later : nodes_[node].after) {
+        if (takes_result(node, later))
+          ripe[later] = slots + nodes_[node].cost.cycles / slot_cycles + result_states;
         --waiting[later];
         release(later);
       }
@@ -250,7 +317,9 @@ private:
       for (auto entry = ready.begin(); entry != ready.end();) {
         const size_t node = entry->second;
         const bool is_vector = is(node, Unit::vector);
-        if (entry->first >= now && (nodes_[node].soonest >= now || (is_vector && room <= 0))) {
+        const bool can_wait =
+            entry->first >= now && (nodes_[node].soonest >= now || (is_vector && room <= 0));
+        if (can_wait || (slots < ripe[node] && now < needed[node])) {
           ++entry;
           continue;
         }
@@ -275,9 +344,11 @@ private:
 
   Distances distances_;
   int64_t blocked_;
+  bool is_pipelined_;       ///< its loads are for later steps
   std::vector<Node> nodes_; ///< in an order that is right
   std::vector<size_t> multiplies_;
   std::vector<int64_t> openings_; ///< the times at which the steps of an unrolled loop begin
+  int64_t cover_ = 0;             ///< the time that deferred multiplies take
   int64_t end_ = 0;
   int64_t pitch_ = 0; ///< from one multiply to the next
 };

@@ -1,6 +1,6 @@
 // Replaces each access and each Multiply of a whole tile by a chain of single instructions. An
 // Assign in a loop with multiplies is cut up as well, so that it can be scheduled between them.
-#include <wavesmith/clone.hpp>
+#include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
 
@@ -9,7 +9,8 @@ using namespace wavesmith;
 namespace {
 
 /// The dims that a Multiply repeats over. Those that the accumulator lacks come first, so that
-/// neighbouring instructions do not wait for each other's results.
+/// neighbouring instructions do not wait for each other's results. But a far larger operand is
+/// gone through only once, so that little of it is in registers at a time.
 std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
   const MatrixInstruction instruction = Target(graph).instruction_of(multiply);
   std::vector<Coord> dims;
@@ -24,6 +25,18 @@ std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
   }
   const std::vector<Coord> results = dims_of(multiply.connection("accumulator"));
   std::ranges::stable_partition(dims, [&](Coord dim) { return !is_in(results, dim); });
+  const auto size_of = [&](const char* role) {
+    return bytes_of(multiply.connection(role).type(),
+                    element_count(dims_of(multiply.connection(role))));
+  };
+  constexpr int64_t most_bytes = 48 * 4;
+  const bool is_a = size_of("a") > size_of("b");
+  const int64_t larger = size_of(is_a ? "a" : "b");
+  if (larger > most_bytes &&
+      (element_count(without(dims, results)) == 1 || larger >= 4 * size_of(is_a ? "b" : "a")))
+    std::ranges::stable_partition(dims, [&](Coord dim) {
+      return !is_in(dims_of(multiply.connection(is_a ? "b" : "a")), dim);
+    });
   return dims;
 }
 

@@ -104,7 +104,7 @@ std::string rounded(ws_type type, const std::string& value) {
   switch (type) {
   case WS_BOOL: return fmt::format("({}) != 0", value);
   case WS_I64:
-    return fmt::format("ws2_to_integer({}, -9223372036854775808.0, 9223372036854774784.0)", value);
+    return fmt::format("ws2_to_integer({}, -9223372036854775808.0, 9223372036854775808.0)", value);
   case WS_I32: return fmt::format("ws2_to_integer({}, -2147483648.0, 2147483647.0)", value);
   case WS_F64: return value;
   case WS_F32: return fmt::format("(double)(float)({})", value);

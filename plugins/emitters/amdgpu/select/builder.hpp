@@ -41,7 +41,7 @@ public:
   /// One that reads a byte or a half of its source.
   Operand valu_on_part(Opcode opcode, Operand source, int part, int width);
   /// While this is on, no vector instruction is repeated in a block if its result still holds.
-  void reuse_results(bool is_on) { reuses_ = is_on && strategy_.vectors != Thrift::utmost; }
+  void reuse_results(bool is_on) { reuses_ = is_on; }
   /// Whether this block has last set all of these registers to 0.
   bool is_cleared(Operand registers) const;
   /// Gives a mask, with one bit for each lane.

@@ -243,9 +243,10 @@ Wide Floats::to_i64(Operand pair) {
   const Condition is_number = Condition::of_mask(builder_.compare(v_cmp_eq_f64, pair, pair));
   Operand whole = builder_.valu(v_rndne_f64, {pair}, 2);
   whole = builder_.valu(v_max_f64, {whole, f64(-0x1p63)}, 2);
-  whole = builder_.valu(v_min_f64, {whole, f64(0x1p63 - 1024)}, 2);
-  const Operand high =
+  Operand high =
       builder_.valu(v_floor_f64, {builder_.valu(v_mul_f64, {whole, f64(0x1p-32)}, 2)}, 2);
+  // What this cuts off saturates the low word.
+  high = builder_.valu(v_min_f64, {high, f64(INT32_MAX)}, 2);
   const Operand low = fma(high, f64(-0x1p32), whole);
   const Wide result{builder_.valu(v_cvt_u32_f64, {low}), builder_.valu(v_cvt_i32_f64, {high})};
   return integers_.select(is_number, result, wide_constant(0));

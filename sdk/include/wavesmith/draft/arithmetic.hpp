@@ -110,10 +110,8 @@ inline ws_scalar convert_scalar(ws_type to, ws_type from, ws_scalar value) {
   const double real = is_float(from) ? value.real : static_cast<double>(value.integer);
   if (to == WS_BOOL)
     return {.integer = real != 0 ? 1 : 0};
-  if (to == WS_I64) {
-    const double clamped = std::clamp(std::nearbyint(real), -0x1p63, std::nextafter(0x1p63, 0));
-    return {.integer = std::isnan(real) ? 0 : static_cast<int64_t>(clamped)};
-  }
+  if (to == WS_I64)
+    return {.integer = static_cast<int64_t>(encode(WS_I64, real))};
   const double rounded = round_to(to, real);
   return is_float(to) ? ws_scalar{.real = rounded}
                       : ws_scalar{.integer = static_cast<int64_t>(rounded)};

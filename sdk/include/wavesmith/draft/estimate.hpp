@@ -3,9 +3,9 @@
 #pragma once
 
 #include <wavesmith/draft/cycle_count.hpp>
-#include <wavesmith/draft/fetching.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/route.hpp>
+#include <wavesmith/draft/step_source.hpp>
 #include <wavesmith/draft/tiling.hpp>
 
 #include <utility>
@@ -14,10 +14,8 @@ namespace wavesmith {
 
 class SumEstimate {
 public:
-  /// Rows, columns and depth.
-  using Tile = std::array<int64_t, 3>;
-  /// Along the rows and the columns.
-  using Waves = std::array<int64_t, 2>;
+  using Tile = StepSource::Tile;
+  using Waves = StepSource::Waves;
   struct Plan {
     int64_t splits;
     double cycles;
@@ -37,7 +35,7 @@ public:
     const std::vector<Op> step = with_descendants(step_of(contraction));
     for (const Op op : enclosing(contraction, "Kernel").descendants())
       if (op.is("LoadTiled") && is_in(step, op))
-        add_operand(op);
+        sources_.emplace_back(op, axes_);
       else if (is_global_access(op) && is_in(axes_of(op.connection("tile")), columns))
         add_result(op);
     read_sizes();
@@ -63,11 +61,11 @@ public:
   /// Whether there are sizes to go by, and the machine's speeds are known.
   bool is_possible() const { return graph_.root().get("for_size") && machine_.is_described(); }
 
-  /// Of the operands that one step loads.
+  /// Of LDS, for the operands of one step.
   int64_t step_bytes(const Tile& tile) const {
     int64_t bytes = 0;
     for (const Source& source : sources_)
-      bytes += source.bytes_in(tile);
+      bytes += source.is_scale() ? 0 : source.bytes_in(tile);
     return bytes;
   }
 
@@ -75,17 +73,75 @@ public:
   int64_t narrowest_load(const Tile& tile, const Waves& waves) const {
     int64_t least = widest_;
     for (const Source& source : sources_)
-      least = source.is_small(tile, threads_of(waves))
-                  ? least
-                  : std::min(least, vector_of(source, tile, waves));
+      if (!source.is_scale() &&
+          source.way(tile, waves, threads_of(waves), has_direct_loads_) == Way::staged)
+        least = std::min(least, vector_of(source, tile, waves));
     return least;
+  }
+
+  /// The depths at which the rows of an operand fill a cache line, the shallowest first.
+  std::vector<int64_t> line_depths() const {
+    constexpr int64_t line_bits = 1024;
+    std::set<int64_t> depths;
+    for (const Source& source : sources_)
+      if (!source.is_scale())
+        depths.insert(line_bits / static_cast<int64_t>(std::bit_floor<unsigned>(source.bits)));
+    return {depths.begin(), depths.end()};
+  }
+
+  /// Whether a wave is better off with an operand that no other needs, since it widens that, or
+  /// could load it straight.
+  bool gains_from_own_operands() const {
+    return route_.widens() || std::ranges::any_of(sources_, &Source::is_ordered);
+  }
+
+  /// Of LDS, for rings to be of use.
+  int64_t least_ring_bytes(const Tile& tile) const {
+    int64_t bytes = 0;
+    for (const Source& source : sources_)
+      bytes +=
+          source.steps_at_once(tile) > 1 ? source.bytes_in(tile) * (source.is_scale() ? 4 : 1) : 0;
+    return bytes;
+  }
+
+  /// Whether each wave lies within one block of a scale that spans several rows or columns, or
+  /// covers whole ones. Otherwise each instruction would need scales of its own.
+  bool keeps_blocks_whole(const Tile& tile, const Waves& waves) const {
+    return std::ranges::all_of(sources_, [&](const Source& source) {
+      return std::ranges::all_of(std::array<size_t, 2>{0, 1}, [&](size_t side) {
+        const int64_t block = source.block(side);
+        return block <= 1 || std::gcd(block, tile.at(side)) >=
+                                 std::min({block, tile.at(side) / waves.at(side), int64_t{64}});
+      });
+    });
+  }
+
+  /// Whether its operands can be fed, within the registers. A plain product is held to those by its
+  /// tile's area.
+  bool can_feed(const Tile& tile, const Waves& waves) const {
+    if (std::ranges::any_of(sources_,
+                            [&](const Source& one) { return one.wastes_words(tile, waves); }))
+      return false;
+    const Loads loads = loads_of(tile, waves);
+    const double count = real(waves[0] * waves[1]);
+    const double sums = products_ * real(tile[0] * tile[1]) * bit_size(instruction_.d.type()) / 32 /
+                        real(threads_of(waves));
+    const double budget = registers_ / std::ceil(count / machine_.simds);
+    // Vector instructions cannot reach the accumulator file.
+    if (route_.has_partial_sums() && (sums > real(target_["registers"]["vector"].integer()) / 2 ||
+                                      !keeps_blocks_whole(tile, waves)))
+      return false;
+    const double operands = route_.has_partial_sums() ? 104 : route_.has_vector_work() ? 64 : 56;
+    const double staged = has_direct_loads_ ? 0 : loads.staged_bytes / real(threads_of(waves)) / 4;
+    return (!route_.has_vector_work() && loads.straight == 0) ||
+           sums + operands + staged + 2 * loads.straight_registers + 8 <= budget;
   }
 
   /// Then each load costs so much arithmetic that only the widest will do.
   bool has_computed_subscripts() const {
     return std::ranges::any_of(sources_, [](const Source& source) {
-      return std::ranges::any_of(source.load.get("index").exprs(), [](Expr index) {
-        return references(follow_edges(index)).size() > 1;
+      return std::ranges::any_of(source.load.get("index").exprs(), [&](Expr index) {
+        return !source.is_ordered() && references(follow_edges(index)).size() > 1;
       });
     });
   }
@@ -124,18 +180,10 @@ private:
   static constexpr double long_side = 1 << 16;
   static constexpr double usual_depth = 4096;
   static constexpr double usual_batch = 64;
+  static constexpr double slot = 4; ///< the cycles of an instruction's issue
 
-  /// A tensor that each step loads a tile of.
-  struct Source {
-    std::array<bool, 3> has; ///< rows, columns and depth
-    int bits;
-    Op load;
-
-    int64_t bytes_in(const Tile& tile) const {
-      return (has[0] ? tile[0] : 1) * (has[1] ? tile[1] : 1) * (has[2] ? tile[2] : 1) * bits / 8;
-    }
-    bool is_small(const Tile& tile, int64_t threads) const { return bytes_in(tile) < threads; }
-  };
+  using Source = StepSource;
+  using Way = Source::Way;
 
   /// What a workgroup's steps will look like.
   struct Loop {
@@ -158,22 +206,11 @@ private:
     return count;
   }
 
-  void add_operand(Op load) {
-    const Coord tile = load.connection("tile");
-    if (instruction_.scales && tile.type() == instruction_.scales->a.type()) {
-      has_scales_ = true;
-      return;
-    }
-    const auto has = [own = axes_of(tile)](Coord axis) { return is_in(own, axis); };
-    sources_.push_back(
-        {{has(axes_[0]), has(axes_[1]), has(axes_[2])}, bit_size(tile.type()), load});
-  }
-
   /// A tile may read an element often.
   double elements_in(const Source& source) const {
     double touched = elements_of(without(axes_of(source.load.connection("tile")), axes_));
     for (size_t i = 0; i < axes_.size(); ++i)
-      touched *= source.has.at(i) ? sizes_.at(i) : 1;
+      touched *= source.has(i) ? std::ceil(sizes_.at(i) / real(source.block(i))) : 1;
     double held = 1;
     for (const Expr size : source.load.connection("tensor").get("sizes").exprs())
       held *= real(expected_value(size).value_or(INT32_MAX));
@@ -211,14 +248,57 @@ private:
   double side_bytes(const Tile& tile, size_t side) const {
     double bytes = 0;
     for (const Source& source : sources_)
-      bytes += source.has.at(side) ? real(source.bytes_in(tile)) * fill_of(tile, side) : 0;
+      bytes += source.has(side) ? real(source.fetched_bytes(tile)) * fill_of(tile, side) : 0;
     return std::max(bytes, 1.0);
   }
 
-  /// A row has few scales in a step, but they take a whole line from L2.
-  double scale_bytes(const Tile& tile) const {
-    constexpr double line_bytes = 128;
-    return has_scales_ ? line_bytes * real(tile[0] + tile[1]) : 0;
+  /// What one wave does in a step to get its operands.
+  struct Loads {
+    double staged = 0; ///< instructions
+    double straight = 0;
+    double rings = 0;
+    double reads = 0;
+    double narrow_reads = 0; ///< of those
+    double write_cycles = 0; ///< unless the staged loads are direct
+    double read_bytes = 0;
+    double straight_registers = 0;
+    double staged_bytes = 0; ///< these two are of the workgroup
+    double ring_bytes = 0;
+  };
+
+  Loads loads_of(const Tile& tile, const Waves& waves) const {
+    const int64_t threads = threads_of(waves);
+    Loads loads;
+    for (const Source& source : sources_) {
+      const double bytes = real(source.bytes_in(tile));
+      const double own = bytes * real(source.sharers(waves)) / real(waves[0] * waves[1]);
+      const double instructions =
+          real(source.has(0) ? tile[0] / waves[0] : tile[1] / waves[1]) / real(instruction_.m);
+      const double wide = own / real(wave_size_ * widest_);
+      const Way way = source.way(tile, waves, threads, has_direct_loads_);
+      if (way == Way::straight) {
+        const double count = source.is_scale()
+                                 ? std::ceil(std::min(instructions, own / 4 / real(instruction_.m)))
+                                 : wide;
+        loads.straight += source.is_scale() ? std::ceil(count / (source.bits == 8 ? 4 : 1)) : count;
+        loads.straight_registers +=
+            source.is_scale() ? std::ceil(own / real(wave_size_) / 4) : 4 * wide;
+        continue;
+      }
+      loads.read_bytes += own;
+      loads.reads += way == Way::ring ? std::max(wide, instructions) : wide;
+      if (way == Way::ring) {
+        ++loads.rings;
+        loads.narrow_reads += instructions;
+        loads.ring_bytes += bytes * real(source.steps_at_once(tile));
+        continue;
+      }
+      const double vector = source.is_scale() ? 4 : real(vector_of(source, tile, waves));
+      loads.staged += bytes / real(threads) / vector;
+      loads.write_cycles += bytes / real(threads) / vector * (slot + std::max(vector, slot));
+      loads.staged_bytes += bytes;
+    }
+    return loads;
   }
 
   /// AddPrefetch's steps ahead and buffers of LDS.
@@ -231,32 +311,31 @@ private:
     double depth = 1;
     while (is_direct && is_short(depth) && (depth + 2) * bytes * std::min(sharing, 2.0) <= lds_)
       ++depth;
-    while (!is_direct && is_short(depth) && depth * inside <= wanted && 2 * depth <= spare_steps)
+    const double buffers = sharing == 1 && 2 * bytes <= lds_ ? 2 : 1;
+    while (!is_direct && is_short(depth) && 2 * depth <= spare_steps &&
+           depth * inside <= wanted * (sharing == 1 && buffers == 1 ? 1.5 : 1))
       depth *= 2;
-    return {depth, is_direct ? depth + 1 : sharing == 1 && 2 * bytes <= lds_ ? 2 : 1};
+    return {depth, is_direct ? depth + 1 : buffers};
   }
 
   Loop loop_of(const Tile& tile, const Waves& waves, double workgroups, double steps) const {
-    constexpr double slot = 4;
+    constexpr double ring_instructions = 32;
     constexpr double exposed_cycles = 120; // in a step whose last multiplies are not deferred
     const double count = real(waves[0] * waves[1]);
     const double threads = real(threads_of(waves));
     const int64_t narrowest = narrowest_load(tile, waves);
     const bool is_direct = has_direct_loads_ && (narrowest == widest_ || narrowest == 4);
-    double loads = 0;
-    double write_cycles = 0;
-    double read_bytes = 0; // of one wave
-    for (const Source& source : sources_) {
-      const double vector = real(vector_of(source, tile, waves));
-      const double own = real(source.bytes_in(tile)) / threads / vector;
-      loads += own;
-      write_cycles += is_direct ? 0 : own * (slot + std::max(vector, slot));
-      read_bytes += real(source.bytes_in(tile) / (source.has[0] ? waves[0] : 1) /
-                         (source.has[1] ? waves[1] : 1));
-    }
-    const double bytes = real(step_bytes(tile));
+    const Loads fetch = loads_of(tile, waves);
+    const double loads = fetch.staged + fetch.straight + fetch.rings;
+    const double write_cycles =
+        (is_direct ? 0 : fetch.write_cycles) + fetch.rings * slot * ring_instructions;
+    const double bytes = std::max(fetch.staged_bytes, 1.0);
     const double inside = side_bytes(tile, 0) + side_bytes(tile, 1);
-    const double reads = read_bytes / real(wave_size_ * widest_);
+    const double reads = fetch.reads;
+    const double vector_cycles =
+        slot * products_ *
+        route_.vector_operations(real(tile[0] / waves[0]), real(tile[1] / waves[1]), tile[2]) /
+        real(wave_size_);
     const double area = products_ * real(tile[0] * tile[1]);
     const double multiplies =
         area * real(tile[2]) / real(instruction_.m * instruction_.n * instruction_.k) / count;
@@ -265,8 +344,9 @@ private:
     // Registers of each lane.
     const double sums = area * bit_size(instruction_.d.type()) / 32 / threads;
     const double slices = std::max(real(tile[2]) / real(slice_depth_), 1.0);
-    const double operands = reads * 4 / slices;
-    const double staged = bytes / threads / 4;
+    const double operands = fetch.read_bytes / real(wave_size_) / 4 / slices +
+                            2 * fetch.straight_registers + (route_.has_vector_work() ? 24 : 0);
+    const double staged = bytes / threads / 4 + 4 * fetch.rings;
     const double budget = registers_ / std::ceil(count / machine_.simds);
 
     const bool fills_unit = count >= 2 * machine_.simds;
@@ -279,23 +359,34 @@ private:
                                       (is_direct ? 0 : depth * staged) + loads + 20,
                                   sums + operands + 1.5 * staged + 30);
     return {.step = {.waves = count,
-                     .multiply_cycles = multiply_cycles,
+                     .multiply_cycles =
+                         std::max(multiply_cycles, multiplies * blocked_ + vector_cycles) +
+                         vector_cycles / 2,
                      .alone_cycles =
-                         std::max(multiply_cycles, slot * (multiplies + reads + 3 * loads + 5)) +
-                         write_cycles + (is_alone && slices > 1 ? 0 : exposed_cycles),
-                     .lds_cycles = (count * read_bytes + bytes) / lds_rate_,
+                         std::max(multiply_cycles,
+                                  slot * (multiplies + reads + 3 * loads + 5) + vector_cycles) +
+                         vector_cycles / 2 + write_cycles +
+                         (is_alone && slices > 1 ? 0 : exposed_cycles) +
+                         (fetch.rings > 0 ? exposed_cycles : 0),
+                     .lds_cycles = (count * fetch.read_bytes + bytes) / lds_rate_ +
+                                   count * fetch.narrow_reads * slot,
                      .l1_cycles = count * loads * l1_cycles_,
-                     .bytes = inside + scale_bytes(tile),
+                     .bytes = inside,
                      .depth = depth,
-                     .takes_turns = fills_unit && 16 * sums >= 7 * budget && !is_direct,
+                     .takes_turns =
+                         fills_unit && 16 * sums >= 7 * budget && !is_direct && fetch.rings == 0,
                      .matrix_picojoules = count * multiply_cycles * matrix_energy_ *
-                                          std::min(fill_of(tile, 0), fill_of(tile, 1))},
+                                              std::min(fill_of(tile, 0), fill_of(tile, 1)) +
+                                          count * vector_cycles * vector_energy_},
             .resident =
                 std::max(1.0, std::floor(std::min(std::min(std::floor(registers_ / taken), 8.0) *
                                                       machine_.simds / count,
-                                                  lds_ / (buffers * bytes)))),
-            .code_bytes = 1100 + 12 * std::max(depth, buffers) *
-                                     (multiplies + reads + (is_direct ? 2 : 3) * loads)};
+                                                  lds_ / (buffers * bytes + fetch.ring_bytes)))),
+            .code_bytes = 1100 +
+                          12 * std::max(depth, buffers) *
+                              (multiplies + reads + (is_direct ? 2 : 3) * loads +
+                               vector_cycles / slot / 2 + fetch.rings * ring_instructions / 2) +
+                          400 * fetch.rings};
   }
 
   /// A die's workgroups share the operands of a band of tiles.
@@ -373,6 +464,8 @@ private:
   double lds_rate_ = 4 * real(widest_banks());
   double registers_ = real(target_["registers"]["per_simd"].integer());
   double l1_cycles_ = machine_.get("l1_wide");
+  double blocked_ = machine_.get("matrix_blocks_valu");
+  double vector_energy_ = machine_.get("vector_picojoules");
   double matrix_energy_ = machine_.get(
       is_float(instruction_.d.type()) ? "matrix_picojoules" : "integer_matrix_picojoules");
   /// What one read of each operand feeds.
@@ -390,7 +483,6 @@ private:
   double batches_ = 1;
   double passes_ = 1; ///< along the depth, for the other summed axes
   bool knows_all_ = false;
-  bool has_scales_ = false;
   std::vector<Source> sources_;
   double input_bytes_ = 0;
   std::vector<int> result_bits_; ///< of the tensors that the epilogue moves whole tiles of

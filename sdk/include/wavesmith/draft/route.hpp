@@ -3,6 +3,7 @@
 #pragma once
 
 #include <wavesmith/draft/factors.hpp>
+#include <wavesmith/draft/operand_cost.hpp>
 
 namespace wavesmith {
 
@@ -16,24 +17,25 @@ struct Feed {
 };
 
 struct Route {
+  static constexpr int64_t longest_block = 128;
+
   MatrixInstruction instruction;
   bool is_crossed;           ///< the columns go into the instruction's a
   std::array<Feed, 2> feeds; ///< of the rows and of the columns
-  bool converts_sums;        ///< the instruction adds integers for a sum of floats
+  bool converts_sums;        ///< the instruction adds integers for a sum of floats, or the reverse
 
   bool has_partial_sums() const {
     return converts_sums || feeds[0].sum_scale || feeds[1].sum_scale;
   }
-  bool has_vector_work() const {
-    return has_partial_sums() || feeds[0].operations + feeds[1].operations > 0;
-  }
+  bool widens() const { return feeds[0].operations + feeds[1].operations > 0; }
+  bool has_vector_work() const { return has_partial_sums() || widens(); }
 
   /// The terms of each partial sum, in a tile of this depth. More would take too many registers.
   int64_t block_in(int64_t depth) const {
-    constexpr int64_t longest = 128;
-    int64_t block = std::gcd(std::gcd(feeds[0].block, feeds[1].block), depth);
-    while (block > longest && block % (2 * instruction.k) == 0)
-      block /= 2;
+    const int64_t whole = std::gcd(std::gcd(feeds[0].block, feeds[1].block), depth);
+    int64_t block = std::max<int64_t>(longest_block / instruction.k, 1) * instruction.k;
+    while (block > instruction.k && whole % block != 0)
+      block -= instruction.k;
     return block;
   }
 
@@ -62,7 +64,9 @@ public:
 
   /// The quickest for a wave that covers these rows and columns, if the instruction has any.
   std::optional<Route> route(const MatrixInstruction& instruction, const Sizes& wave) const {
-    const bool converts_sums = instruction.d.type() == WS_I32 && sum_ == WS_F32;
+    const bool adds_floats =
+        instruction.d.type() == WS_F32 && sum_ == WS_I32 && bit_size(instruction.a.type()) == 16;
+    const bool converts_sums = adds_floats || (instruction.d.type() == WS_I32 && sum_ == WS_F32);
     if (instruction.d.type() != sum_ && !converts_sums)
       return std::nullopt;
     const bool usual = is_m_along_columns(graph_, instruction);
@@ -71,7 +75,8 @@ public:
       for (const Feed& columns :
            feeds(operands_[1], instruction, usual ? instruction.a : instruction.b))
         if (const Route route{instruction, usual, {rows, columns}, converts_sums};
-            !best || cycles(route, wave) < cycles(*best, wave))
+            (!adds_floats || has_exact_blocks(route)) &&
+            (!best || cycles(route, wave) < cycles(*best, wave)))
           best = route;
     return best;
   }
@@ -88,12 +93,28 @@ public:
     const double vector = slot * route.vector_operations(wave[0], wave[1], depth) /
                           static_cast<double>(depth * target_.wave_size());
     const auto blocked = static_cast<double>(target_["model"]["matrix_blocks_valu"].integer_or(0));
+    // Long instructions leave more room for widening, where a wave has many of them.
+    const double in_the_way = vector > 0 && !route.has_partial_sums() &&
+                                      std::max(wave[0], wave[1]) >= 128 &&
+                                      std::min(wave[0], wave[1]) >= 64
+                                  ? count * blocked / 16
+                                  : 0;
     return std::max(count * static_cast<double>(one.cycles), count * blocked + vector) +
-           unhidden * vector;
+           unhidden * vector + in_the_way;
   }
 
 private:
   using Taken = std::vector<Factors::Factor>;
+
+  /// Whether an f32 holds every partial sum of these integers.
+  static bool has_exact_blocks(const Route& route) {
+    auto largest = static_cast<double>(std::max(Route::longest_block, route.instruction.k));
+    for (const Feed& feed : route.feeds) {
+      const ValueSet values = ValueSet::of(feed.values);
+      largest *= std::max(-values.low, values.high);
+    }
+    return largest <= 0x1p24;
+  }
 
   static Factors factors_along(Op contraction, size_t side) {
     return {contraction, operand_along(contraction, rows_and_columns(contraction).at(side)),
@@ -117,7 +138,7 @@ private:
     const Expr scale = own.empty() ? Expr() : unwidened(own[0].value);
     std::vector<Feed> found;
     if (const Expr values = operand.without(own); type == sum_ || holds_exactly(type, values))
-      found.push_back({values, scale, {}, 0, operations(values, type)});
+      found.push_back({values, scale, {}, 0, widening_cost(target_, values, type)});
     Taken others = operand.scales(instruction.k);
     if (const auto twice =
             std::ranges::find(others, own.empty() ? Expr() : own[0].value, &Factors::Factor::value);
@@ -131,34 +152,8 @@ private:
     const Expr sum_scale = operand.only(others);
     others.insert(others.end(), own.begin(), own.end());
     if (const Expr values = operand.without(others); holds_exactly(type, values))
-      found.push_back({values, scale, sum_scale, block, operations(values, type)});
+      found.push_back({values, scale, sum_scale, block, widening_cost(target_, values, type)});
     return found;
-  }
-
-  /// A rough count, which leaves out the masks that only a loop's last step has.
-  double operations(Expr value, ws_type type) const {
-    value = unwidened(value);
-    const double each = type == WS_F16 ? 0.5 : 1;
-    switch (value.opcode()) {
-    case WS_LITERAL: return 0;
-    case WS_REFERENCE:
-      return value.type() == type                                    ? 0
-             : converts_pairs(value.type())                          ? 0.5
-             : is_float(value.type()) && bit_size(value.type()) < 16 ? 2
-                                                                     : 1;
-    case WS_SELECT: return operations(value.operand(1), type);
-    case WS_CONVERT: return operations(value.operand(0), type) + (type == WS_F16 ? 0 : 2);
-    default: break;
-    }
-    // Further operands are mostly the same for a block.
-    const Expr first = value.operand(0);
-    const bool is_free = value.opcode() == WS_MUL && converts_pairs(unwidened(first).type()) &&
-                         unwidened(value.operand(1)).type() == WS_E8M0;
-    return operations(first, type) + (is_free ? 0 : each);
-  }
-
-  bool converts_pairs(ws_type type) const {
-    return std::ranges::count(target_["pair_conversions"].strings(), type_name(type)) != 0;
   }
 
   Graph graph_;
