@@ -23,10 +23,15 @@ bool assigns_pairs(Op assign) {
 Tiles::Tiles(Code& code, Op kernel) : code_(code) {
   for (const Op op : kernel.descendants()) {
     const bool is_load = op.is("LoadTiled") || op.is("LoadLDSTile");
-    if (is_load ? op.get("width").integer_or(1) == 1
-                : op.is("Assign") &&
-                      (!assigns_pairs(op) || bit_size(op.connection("result").type()) <= 8))
-      written_singly_.insert(origin_of(op.connection(is_load ? "tile" : "result"), "View"));
+    if (!is_load && !op.is("Assign"))
+      continue;
+    const Coord storage = origin_of(op.connection(is_load ? "tile" : "result"), "View");
+    const int bits = bit_size(storage.type());
+    const int64_t count = is_load                         ? op.get("width").integer_or(1)
+                          : bits > 8 && assigns_pairs(op) ? 2
+                                                          : 1;
+    int64_t& unit = units_.try_emplace(storage, 32).first->second;
+    unit = std::min(unit, count * bits);
   }
 }
 
@@ -46,11 +51,11 @@ Place Tiles::place(Op op, Coord tile, const Bindings& element) {
 }
 
 bool Tiles::is_paired(Coord storage) const {
-  return bit_size(storage.type()) == 16 && !written_singly_.contains(storage);
+  return bit_size(storage.type()) == 16 && unit_of(storage) == 32;
 }
 
 bool Tiles::has_halves(Coord storage) const {
-  return bit_size(storage.type()) == 16 && written_singly_.contains(storage);
+  return bit_size(storage.type()) == 16 && unit_of(storage) < 32;
 }
 
 const std::vector<Operand>& Tiles::registers_of(Coord storage) {
@@ -69,7 +74,8 @@ const std::vector<Operand>& Tiles::registers_of(Coord storage) {
 Operand Tiles::home(Place place) { return registers_of(place.storage).at(place.first); }
 
 int Tiles::unit_of(Coord storage) const {
-  return written_singly_.contains(storage) ? bit_size(storage.type()) : 32;
+  const auto known = units_.find(storage);
+  return known == units_.end() ? 32 : static_cast<int>(known->second);
 }
 
 Operand Tiles::read_bits(Place place, int64_t first, int count) {

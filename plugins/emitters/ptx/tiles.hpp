@@ -49,7 +49,7 @@ private:
   bool has_halves(wavesmith::Coord storage) const;
 
   Code& code_;
-  std::set<wavesmith::Coord> written_singly_;
+  std::map<wavesmith::Coord, int64_t> units_; ///< the fewest bits that are written at once
   std::map<wavesmith::Coord, std::vector<Operand>> registers_;
 };
 

@@ -298,10 +298,10 @@ private:
              bit_size(load.connection("tile").type()) <= bit_size(instruction.b.type()) ||
              !is_whole(load);
     };
-    const Route& route = estimate.route();
+    const bool is_tight =
+        bit_size(instruction.a.type()) >= 32 || large_tile(instruction)[1] < large_edge / products_;
     if (std::ranges::count_if(loads_, is_whole) > products_ + 1 ||
-        !std::ranges::all_of(loads_, is_narrow) ||
-        (route.has_vector_work() && bit_size(instruction.a.type()) >= 32))
+        !std::ranges::all_of(loads_, is_narrow) || (estimate.route().has_vector_work() && is_tight))
       return "it leaves no registers to compute or convert an operand in";
     return "";
   }
@@ -402,8 +402,11 @@ private:
       tile.push_back(size < thin_edge ? size : rounded_up(size, thin_edge));
     }
     const bool is_thin = std::ranges::min(tile) <= thin_edge;
-    for (size_t i = 0; i < 2; ++i)
-      tile[i] = rounded_up(std::min(tile[i], is_thin ? full_edge / 2 : full_edge), unit[i]);
+    for (size_t i = 0; i < 2; ++i) {
+      // What is widened has few bytes, and the other operand would take too much of the traffic.
+      const bool is_halved = is_thin && estimate.route().feeds.at(i).operations == 0;
+      tile[i] = rounded_up(std::min(tile[i], is_halved ? full_edge / 2 : full_edge), unit[i]);
+    }
     if (bit_size(instruction.d.type()) > 32 && tile[0] * tile[1] >= full_edge * full_edge)
       tile[1] = rounded_up(tile[1] / 2, unit[1]);
     for (size_t side = 1;

@@ -77,9 +77,6 @@ Sizes Search::fastest_tile(const Sizes& usual,
             continue;
           if (const double cycles =
                   estimate.best_plan(tile, waves, may_split).cycles * overhang_cost(*this, tile);
-              (getenv("EST") && (fmt::print(stderr, "EST {}x{}x{}w{}x{} {}\n", rows, columns, depth,
-                                            waves[0], waves[1], cycles),
-                                 false)) ||
               cycles < least)
             std::tie(least, best) = std::pair(cycles, Sizes{rows, columns, depth});
         }

@@ -205,9 +205,11 @@ private:
           turns.ways = std::max(turns.ways, widest_vector(graph_, "lds", tile.type()) / run);
     }
     // A read that deals runs out to the lanes is wide without that.
+    const bool has_plain_operand =
+        std::ranges::any_of(route_.feeds, [](const Feed& feed) { return feed.operations == 0; });
     for (const ExchangingRead& read : Target(graph_).exchanging_reads())
       if (read.bits() == bit_size(instruction_.a.type()) && keeps_neighbours(graph_, read) &&
-          turns.ways * turns.run <= read.width())
+          (has_plain_operand || turns.ways * turns.run <= read.width()))
         return {};
     // Values that are widened take more registers than they did to load.
     constexpr int64_t spare_vectors = 16;
@@ -231,9 +233,21 @@ private:
     if (length > round)
       parts_.push_back(graph_.add_dimension(stem(depth_) + "_round", length / round, "Unroll"));
     parts_.push_back(graph_.add_dimension(stem(depth_) + "_part", turns_.ways, "Unroll"));
-    slice_ =
-        graph_.add_dimension(stem(depth_) + "_slice", depth_.static_size() / length, "ForLoop");
-    round_start_ = length > round ? slice_ * length + parts_.front() * round : slice_ * length;
+    const int64_t stretch = stretch_of(length);
+    slice_ = graph_.add_dimension(stem(depth_) + "_slice", stretch / length, "ForLoop");
+    slice_start_ = slice_ * length;
+    if (stretch < depth_.static_size()) {
+      stretch_ = graph_.add_dimension(stem(depth_) + "_stretch", depth_.static_size() / stretch,
+                                      "ForLoop");
+      slice_start_ = slice_start_ + stretch_ * stretch;
+    }
+    round_start_ = length > round ? slice_start_ + parts_.front() * round : slice_start_;
+  }
+
+  /// The depth for which several slices share their scales, or else the whole depth.
+  int64_t stretch_of(int64_t slice) const {
+    const int64_t shortest = blocks_.shortest_along(depth_);
+    return shortest > slice && shortest % slice == 0 ? shortest : depth_.static_size();
   }
 
   /// Lays out a tile, and all that it is computed from, as one of the instruction's operands.
@@ -273,16 +287,19 @@ private:
   void add_partial_sums(const std::array<Input, 2>& inputs, Distribution results) {
     const Input& streamed = inputs[inputs[0].is_streamed ? 0 : 1];
     const Input& resident = inputs[inputs[0].is_streamed ? 1 : 0];
-    results.layout.emplace(depth_, slice_ * block_);
+    results.layout.emplace(depth_, slice_start_);
     results = blocks_.with_blocks(results);
     std::vector<Op> inner;
     std::vector<Op> outer;
     for (const Product& product : products_) {
-      const Coord partial =
-          graph_.add_coordinate("WaveTile", "partial_sum", fields_of(product.sum.attributes()))
-              .set("type", type_name(instruction_.d.type()))
-              .set("dims", without(dims_of(product.sum),
-                                   joined(streamed.side.dims(), resident.side.dims())));
+      const Coord partial = graph_.add_coordinate(
+          "WaveTile", "partial_sum",
+          {{"type", type_name(instruction_.d.type())},
+           {"dims",
+            without(dims_of(product.sum), joined(streamed.side.dims(), resident.side.dims()))},
+           {"axes", product.sum.get("axes")},
+           {"layout", product.sum.get("layout")},
+           {"sized_by", product.sum.get("sized_by")}});
       const Op clear = add_assign(step_, partial, Expr(partial).like(0));
       const Op add = add_assign(step_, product.sum, with_partial(product, partial));
       insert_before(product.multiply.connect("accumulator", partial), clear);
@@ -300,7 +317,7 @@ private:
                   streamed.side.dims());
   }
 
-  /// A scale that lasts for a whole step is loaded once.
+  /// A scale that lasts for several slices is loaded once.
   void wrap_in_slices() const {
     std::vector<Op> lasting = of_kind(step_.ops(), "LoadTiled");
     std::erase_if(lasting, [&](Op load) {
@@ -313,6 +330,8 @@ private:
     if (!lasting.empty())
       set_order(step_, joined(lasting, others));
     wrap_in_loop(others, slice_).set("unroll", slice_.size());
+    if (stretch_)
+      wrap_in_loop(step_.ops(), stretch_).set("unroll", stretch_.size());
   }
 
   static Expr with_partial(const Product& product, Coord partial) {
@@ -348,6 +367,8 @@ private:
   Interleaving turns_;       ///< along the depth
   std::vector<Coord> parts_; ///< which of a slice's instructions; the last says whose turn it is
   Coord slice_;
+  Coord stretch_; ///< of slices, if a step has several
+  Expr slice_start_;
   Expr round_start_;
   std::map<std::pair<std::string, int64_t>, Distribution> by_role_;
 };

@@ -24,6 +24,13 @@ void Blocks::shrink(Op load, Coord depth, int64_t longest) {
   }
 }
 
+int64_t Blocks::shortest_along(Coord axis) const {
+  int64_t shortest = axis.static_size();
+  for (const auto& [whole, blocks] : axes_)
+    shortest = whole.first == axis ? std::gcd(shortest, whole.second) : shortest;
+  return shortest;
+}
+
 Distribution Blocks::with_blocks(Distribution distribution) const {
   for (const auto& [whole, blocks] : axes_)
     if (const auto& [axis, length] = whole; blocks && distribution.layout.contains(axis))

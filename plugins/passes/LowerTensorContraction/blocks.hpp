@@ -12,6 +12,7 @@ public:
   void shrink(Op load, Coord depth, int64_t longest = 0);
   /// The distribution, with a place for the blocks of each of its axes.
   Distribution with_blocks(Distribution distribution) const;
+  int64_t shortest_along(Coord axis) const;
 
 private:
   std::map<std::pair<Coord, int64_t>, Coord> axes_;
