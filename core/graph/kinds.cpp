@@ -59,7 +59,7 @@ std::vector<OpKind> make_op_kinds() {
        2},
       {.name = "Assign",
        .roles = {writes("result", {"MacroTile", "WaveTile", "Variable"})},
-       .attributes = {{"value", Expr, required}},
+       .attributes = {{"value", Expr, required}, {"regroups", Bool, watched}},
        .traits = {Trait::over_result}},
       access_of("LoadTiled", {writes("tile", tiles), reads("tensor", tensor)}),
       access_of("StoreTiled", {reads("tile", tiles), writes("tensor", tensor)}),

@@ -133,7 +133,7 @@ TEST_CASE("A refusal shows the place in the formula") {
 }
 
 TEST_CASE("A hint never offers another function") {
-  for (const std::string name : {"argmin", "log10", "cbrt", "tan", "expm1", "u8"})
+  for (const std::string name : {"argmin", "log10", "cbrt", "tan", "expm1", "u16"})
     CHECK_CONTAINS(refusal("Y[i] = " + name + "(X[i])"), "'; the choices are sum, mean");
 }
 
@@ -179,8 +179,9 @@ TEST_CASE("A formula that means nothing, or two things, is refused") {
 
 TEST_CASE("Types and assumptions are checked") {
   const std::string copy = "Y[i] = X[i]";
-  CHECK_CONTAINS(refusal(copy, {{"X", "u8"}, {"Y", "f32"}}), "the choices are i32, i8, f64");
-  CHECK_CONTAINS(refusal(copy, {{"X", "i64"}, {"Y", "f32"}}), "unknown type 'i64'");
+  CHECK_CONTAINS(refusal(copy, {{"X", "complex"}, {"Y", "f32"}}),
+                 "the choices are i64, i32, i8, f64");
+  CHECK_CONTAINS(refusal(copy, {{"X", "tf32"}, {"Y", "f32"}}), "tf32");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"align", 12}}), "a power of two");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"flush_subnormals", 1}}), "true or false");
   CHECK_CONTAINS(refusal(copy, x_and_y, {{"aling", 16}}), "did you mean 'align'?");

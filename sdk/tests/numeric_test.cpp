@@ -95,3 +95,12 @@ TEST_CASE("Elements are little-endian, and fp4 fills a byte from its low half") 
   CHECK(read_element(WS_E2M1, bytes.data(), 1) == -6);
   CHECK(read_element(WS_I8, bytes.data(), 0) == -15);
 }
+
+TEST_CASE("Four 6-bit elements share three bytes, low bits first") {
+  std::array<unsigned char, 3> bytes{};
+  for (int i = 0; i < 4; ++i)
+    write_element(WS_E2M3, bytes.data(), i, (i + 1) * 0.125);
+  CHECK(bytes == std::array<unsigned char, 3>{0x81, 0x30, 0x10});
+  CHECK(read_element(WS_E2M3, bytes.data(), 2) == 0.375);
+  CHECK(read_element(WS_I4, bytes.data(), 1) == -8);
+}

@@ -46,10 +46,8 @@ def size_flag(kernel: Kernel, size: int, ragged: bool) -> str:
 
 
 def kernels_for(target: str, scratch: Path) -> Iterator[tuple[str, Kernel]]:
-    types = set(tomllib.loads((ROOT / f"configs/targets/{target}.toml").read_text())["types"])
     for file in sorted((ROOT / "configs/kernels").glob("*.toml")):
-        if types.issuperset(tomllib.loads(file.read_text())["types"].values()):
-            yield file.stem, Kernel(file, target)
+        yield file.stem, Kernel(file, target)
     for peer in read_peers(scratch, []):
         if peer.triton.target == target:
             name = peer.name.removeprefix(f"{target}_")

@@ -104,7 +104,7 @@ TEST_CASE("the verifier refuses a bad Reduce or Shuffle") {
                 {reduce("macro", "total", "sum", "[alpha]"), "%row, which the tile lacks"},
                 {reduce("own", "macro", "sum", "[alpha]"), "a MacroTile cannot meet registers"},
                 {reduce("own", "s", "sum", "[alpha], where: %row < 3"), "%row has no value"},
-                {reduce("half", "s", "sum", "[%half]"), "must hold f32, f64 or i32"},
+                {reduce("half", "s", "sum", "[%half]"), "must hold f32, f64, i32 or i64"},
                 {reduce("all", "s", "sum", "[%s]"), "the tile needs them too"},
                 {"Shuffle(result: %half, source: %half, flip: 1)", "32 or 64 bits"},
                 {"Shuffle(result: %own, source: %s, flip: 1)", "which the result lacks"},

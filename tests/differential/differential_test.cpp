@@ -13,8 +13,9 @@ using namespace wavesmith::testing;
 namespace {
 
 /// Why options may be impossible for a formula that is supported.
-const std::regex known_refusal("ChooseTiling\\.(tile|waves|instruction) = "
-                               "|bytes of LDS|out of LDS|out of \\w+ registers");
+const std::regex
+    known_refusal("ChooseTiling\\.(tile|waves|instruction) = "
+                  "|with this ChooseTiling\\.tile|bytes of LDS|out of LDS|out of \\w+ registers");
 
 int64_t from_environment(const char* name, int64_t fallback) {
   const char* text = std::getenv(name);
@@ -26,7 +27,8 @@ Machine read_machine(const std::string& name) {
   const wavesmith::Target target(file.graph());
   Machine machine{name};
   for (const wavesmith::Value type : target["types"].items())
-    machine.types.push_back(type.type());
+    if (type.type() != WS_TF32)
+      machine.types.push_back(type.type());
   for (const wavesmith::MatrixInstruction& form : target.matrix_instructions())
     machine.forms.push_back(
         {form.a.type(), form.b.type(), {form.m, form.n, form.k}, form.scales.has_value()});

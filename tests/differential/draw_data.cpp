@@ -69,7 +69,7 @@ private:
     const double least = wavesmith::decode(type, 1);
     const double power = static_cast<double>(random_.between(50, 100)) / 100;
     const double size = std::pow(random_.percent(50) ? largest : least, power);
-    const double sign = type != WS_E8M0 && random_.percent(30) ? -1 : 1;
+    const double sign = wavesmith::has_negatives(type) && random_.percent(30) ? -1 : 1;
     return wavesmith::round_to(type, sign * size);
   }
 
@@ -90,7 +90,7 @@ private:
   }
 
   void lay_out(const Tensor& tensor) {
-    const int64_t step = std::max<int64_t>(tensor.align * 8 / bit_size(tensor.type), 1);
+    const int64_t step = wavesmith::group_size(tensor.type, tensor.align);
     if (random_.percent(25))
       data_.flags += fmt::format(" --offset {}={}", tensor.name, step * random_.between(1, 7));
     if (tensor.axes.size() < 2 || random_.percent(55))
@@ -112,8 +112,7 @@ private:
       const int64_t gap = axis == order.back() && random_.percent(8)
                               ? int64_t{1} << random_.between(20, 28)
                               : random_.between(0, 9);
-      strides[axis] =
-          round_up(span + gap, random_.percent(40) ? std::max<int64_t>(step, 16) : step);
+      strides[axis] = round_up(span + gap, random_.percent(40) ? std::lcm(step, 16) : step);
       span = strides[axis] * extent(tensor.axes[axis]);
     }
     return strides;
@@ -135,7 +134,7 @@ private:
     if (!random_.percent(is_hidden ? 80 : 3))
       return;
     Names values{"1"};
-    if (wavesmith::is_float(tensor.type) && tensor.type != WS_E2M1)
+    if (wavesmith::is_float(tensor.type) && bit_size(tensor.type) >= 8)
       values.insert(values.end(), 2, "nan");
     if (wavesmith::is_float(tensor.type) && (bit_size(tensor.type) > 8 || tensor.type == WS_E5M2))
       values.insert(values.end(), {"inf", "-inf", "-0.0"});

@@ -34,8 +34,7 @@ Names without(Names names, const std::string& name) {
 class GeneralDraw {
 public:
   GeneralDraw(Random& random, const Machine& machine)
-      : random_(random), writer_(random, machine, kernel_), reductions_(random.between(0, 4)),
-        has_i8_(std::ranges::count(machine.types, WS_I8) != 0) {
+      : random_(random), writer_(random, machine, kernel_), reductions_(random.between(0, 4)) {
     const std::vector<int64_t> sizes = random.pick<std::vector<int64_t>>(
         {{2500, 6, 3}, {600, 20, 4}, {150, 70, 5}, {80, 40, 20}, {40, 20, 12, 5}, {9, 5, 4, 3}});
     for (const int64_t most : random.shuffled(sizes))
@@ -119,7 +118,7 @@ private:
   Term input(const Names& indices) {
     if (indices.empty() || random_.percent(80))
       return writer_.any_input(indices);
-    const ws_type type = writer_.input_type();
+    const ws_type type = writer_.any_type();
     if (random_.percent(85))
       return {displaced({writer_.fresh_name('X'), {}, type}, indices), wavesmith::is_float(type)};
     std::vector<Axis> diagonal = axes_of(indices);
@@ -171,14 +170,14 @@ private:
       if (!has(left, index))
         right = joined(right, {index});
     const ws_type type =
-        random_.pick<ws_type>({WS_F16, WS_BF16, WS_BF16, WS_F32, has_i8_ ? WS_I8 : WS_F16});
+        random_.pick<ws_type>({WS_F16, WS_BF16, WS_BF16, WS_F32, WS_I8, WS_U8, WS_E2M1});
     const auto side = [&](const Names& indices) {
       if (random_.percent(65))
         return writer_.input({writer_.fresh_name('X'), axes_of(random_.shuffled(indices)), type});
       const Term term = value(indices);
-      return random_.percent(50)
-                 ? term
-                 : Term{format("{}({})", wavesmith::type_name(type), term.text), type != WS_I8};
+      return random_.percent(50) ? term
+                                 : Term{format("{}({})", wavesmith::type_name(type), term.text),
+                                        wavesmith::is_float(type)};
     };
     // With two summed indices, a third factor may link them as a chain.
     const bool is_chain = over.size() == 2 && random_.percent(50);
@@ -318,7 +317,7 @@ private:
       writer_.output(axes_of(random_.percent(30) ? random_.shuffled(indices) : indices), term);
       return;
     }
-    const Tensor output{writer_.fresh_name('D'), axes_of(indices), writer_.output_type(), true};
+    const Tensor output{writer_.fresh_name('D'), axes_of(indices), writer_.any_type(), true};
     if (random_.percent(50)) {
       kernel_.statements.push_back(displaced(output, indices) + " = " + term.text);
       return;
@@ -356,7 +355,6 @@ private:
   Kernel kernel_;
   KernelWriter writer_;
   int64_t reductions_; ///< that may still be drawn
-  bool has_i8_;
   std::vector<Index> pool_;
   std::vector<Result> unread_; ///< temporaries, which some statement must read
   std::vector<Result> read_;

@@ -32,7 +32,6 @@ private:
       user->push_back(name);
   }
 
-  /// The matrix instructions add up no integers but products of plain i8 factors.
   static Term real(const Term& term) {
     return term.is_real ? term : Term{term.text + " * 0.5", true};
   }
@@ -55,9 +54,9 @@ private:
     add_index("k", sums_twice ? 20 : 0, {&a, &b});
 
     Machine::Form form = random_.pick(machine_.forms);
-    if (random_.percent(20))
+    if (form.a == WS_TF32 || random_.percent(40))
       form = {random_.pick(machine_.types), random_.pick(machine_.types)};
-    const bool scaled = random_.percent(form.has_scales ? 60 : 12);
+    const bool scaled = random_.percent(form.has_scales ? 60 : 35);
     kernel_.operand_bits = std::min(wavesmith::bit_size(form.a), wavesmith::bit_size(form.b));
     for (const Machine::Form& other : machine_.forms)
       if (other.a == form.a && other.b == form.b && (!scaled || other.has_scales))
@@ -67,7 +66,7 @@ private:
     bool is_real = add_factors({"A", axes_of(random_.shuffled(a)), form.a}, a, scaled, factors);
     is_real |= add_factors({"B", axes_of(random_.shuffled(b)), form.b}, b, scaled, factors);
     const size_t plain_factors = factors.size();
-    if (!is_real && (form.a != WS_I8 || form.b != WS_I8 || random_.percent(20))) {
+    if (!is_real && random_.percent(20)) {
       factors.emplace_back("0.5");
       is_real = true;
     }
@@ -92,10 +91,25 @@ private:
                                : writer_.any_input(random_.subset(indices, 60)).text;
   }
 
+  /// For a whole row, or for each block of it.
+  std::string zero_point(const Tensor& operand, const Names& indices) {
+    Tensor zeros{"Z" + operand.name, axes_of(random_.shuffled(indices)),
+                 random_.pick<ws_type>({operand.type, WS_U8, WS_I32})};
+    const auto depth = std::ranges::find(zeros.axes, "k", &Axis::index);
+    if (random_.percent(50))
+      zeros.axes.erase(depth);
+    else
+      depth->divisor = random_.pick({24, 32, 64, 128});
+    return writer_.input(zeros).text;
+  }
+
   /// One side of a product, perhaps with a prologue or block scales. Gives whether it is real.
   bool add_factors(const Tensor& operand, const Names& indices, bool scaled, Names& factors) {
     Term term = writer_.input(operand);
-    if (random_.percent(6)) {
+    if (!term.is_real && random_.percent(35)) {
+      term.text = fmt::format("({} - {})", term.text, zero_point(operand, indices));
+      kernel_.shapes.clear();
+    } else if (random_.percent(6)) {
       term = real(writer_.grow(term, indices, random_.between(1, 2)));
       if (random_.percent(60))
         term = writer_.temporary(indices, term);
@@ -113,15 +127,15 @@ private:
       return term.is_real;
 
     Tensor scales{"S" + operand.name, axes_of(random_.shuffled(indices)), WS_E8M0};
-    const bool is_standard =
-        std::ranges::count(machine_.types, WS_E8M0) != 0 && random_.percent(80);
+    const bool is_standard = random_.percent(50);
     if (!is_standard) {
-      scales.type = random_.pick<ws_type>({WS_F32, WS_F16, WS_BF16});
+      scales.type = random_.pick<ws_type>({WS_F32, WS_F32, WS_F16, WS_BF16, WS_E4M3});
       kernel_.shapes.clear();
     }
     for (Axis& axis : scales.axes)
       if (axis.index == "k")
-        axis.divisor = is_standard || random_.percent(40) ? 32 : random_.pick({8, 24, 64, 128});
+        axis.divisor =
+            is_standard || random_.percent(40) ? 32 : random_.pick({8, 16, 24, 64, 128, 256});
       else if (!is_standard && random_.percent(25))
         axis.divisor = random_.pick({2, 16, 128});
     const std::string scale = writer_.input(scales).text;

@@ -58,14 +58,9 @@ std::string Kernel::text() const {
   return promises.empty() ? file : file + "[assume]\n" + promises;
 }
 
-ws_type KernelWriter::input_type() {
+ws_type KernelWriter::any_type() {
   return random_.percent(40) ? random_.pick<ws_type>({WS_F32, WS_F16})
                              : random_.pick(machine_.types);
-}
-
-ws_type KernelWriter::output_type() {
-  const ws_type type = input_type();
-  return type == WS_E2M1 || type == WS_E8M0 ? output_type() : type;
 }
 
 Term KernelWriter::input(Tensor tensor) {
@@ -74,7 +69,7 @@ Term KernelWriter::input(Tensor tensor) {
 
 Term KernelWriter::any_input(const Names& indices) {
   return input({fresh_name('X'), axes_of(random_.percent(35) ? random_.shuffled(indices) : indices),
-                input_type()});
+                any_type()});
 }
 
 Term KernelWriter::scalar(const std::string& name) {
@@ -97,7 +92,7 @@ Term KernelWriter::leaf(const Names& indices) {
     return any_input(some);
   std::vector<Axis> axes = axes_of(random_.shuffled(some));
   axes[random_.between(0, std::ssize(axes) - 1)].divisor = random_.pick({2, 3, 16, 32});
-  return input({fresh_name('X'), axes, input_type()});
+  return input({fresh_name('X'), axes, any_type()});
 }
 
 // Here and in binary(), operands are kept where the result is well defined, so that the check
@@ -114,7 +109,11 @@ Term KernelWriter::unary(const Term& term) {
 
 Term KernelWriter::rare_unary(const Term& term) {
   if (random_.percent(35)) {
-    const ws_type type = output_type();
+    const ws_type type = any_type();
+    if (term.is_real && wavesmith::bit_size(type) <= 16 && random_.percent(25)) {
+      kernel_.scalars.emplace("seed", WS_I32);
+      return {fmt::format("{}({}, seed)", type_name(type), term.text), is_float(type)};
+    }
     return {fmt::format("{}({})", type_name(type), term.text), is_float(type)};
   }
   const Term pattern = random_.pick<Term>({{"log(abs({}) + 1)", true},
@@ -170,7 +169,7 @@ Term KernelWriter::temporary(const Names& indices, const Term& value) {
 }
 
 Term KernelWriter::output(const std::vector<Axis>& axes, const Term& value) {
-  const std::string place = input({fresh_name('D'), axes, output_type(), true}).text;
+  const std::string place = input({fresh_name('D'), axes, any_type(), true}).text;
   kernel_.statements.push_back(place + " = " + value.text);
   return {place, value.is_real};
 }

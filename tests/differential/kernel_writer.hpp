@@ -18,8 +18,7 @@ public:
       : random_(random), machine_(machine), kernel_(kernel) {}
 
   std::string fresh_name(char letter) { return letter + std::to_string(++names_); }
-  ws_type input_type();
-  ws_type output_type();
+  ws_type any_type();
   /// Declares an input, and reads it.
   Term input(Tensor tensor);
   /// The same with a new name, any type and any order of the indices.

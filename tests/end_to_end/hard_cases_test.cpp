@@ -107,8 +107,7 @@ TEST_CASE("an impossible pipeline is refused with the cause") {
   check_refused("gemm_f16", size + "--skip LowerTile", {"the skipped pass LowerTile"});
 }
 
-TEST_CASE("a type that the target lacks is refused with the cause") {
-  check_refused("gemm_fp8_aligned", "--size m=64,n=64,k=128 --target gfx950",
-                {"gfx950", "e4m3fnuz"});
-  check_refused("gemm_mxfp4", "--size m=64,n=64,k=256 --target gfx942", {"gfx942", "e2m1"});
+TEST_CASE("a type that the hardware lacks is widened") {
+  check_run(shipped_kernel("gemm_fp8_aligned"), "--size m=64,n=64,k=128 --target gfx950");
+  check_run(shipped_kernel("gemm_mxfp4"), "--size m=64,n=64,k=256 --target gfx942");
 }

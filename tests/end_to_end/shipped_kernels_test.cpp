@@ -1,7 +1,7 @@
 // Each file in configs/kernels, on each target.
 #include "support.hpp"
 
-#include <wavesmith/target.hpp>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <map>
@@ -24,37 +24,13 @@ std::string size_flags(const std::string& kernel) {
   return flags;
 }
 
-/// The first type in the kernel file that the target lacks, or nothing.
-std::string missing_type(const std::string& kernel, const std::string& target) {
-  const TestGraph file("", target);
-  for (const std::string& word : all_matches(kernel, R"re(= "(\w+)")re"))
-    if (const auto type = find_type(word); type && !Target(file.graph()).has_type(*type))
-      return word;
-  return "";
-}
-
 } // namespace
 
-TEST_CASE("each shipped kernel is right on each target that has its types, and refused elsewhere") {
-  for (const auto& entry : std::filesystem::directory_iterator(config_path("kernels"))) {
-    const std::string kernel = read_file(entry.path());
-    INFO(entry.path().string());
-    int runs = 0;
-    for (const std::string target : shipped_targets) {
-      CAPTURE(target);
-      const Outcome outcome = run_wavesmith(fmt::format(
-          "run {} --target {}{}", quote(entry.path().string()), target, size_flags(kernel)));
-      if (const std::string missing = missing_type(kernel, target); missing.empty()) {
-        CHECK_RIGHT(outcome);
-        ++runs;
-      } else {
-        CHECK(outcome.status == 2);
-        CHECK_CONTAINS(outcome.err, missing);
-        CHECK_CONTAINS(outcome.err, target);
-      }
-    }
-    CHECK(runs > 0);
-  }
+TEST_CASE("each shipped kernel is right on each target") {
+  for (const auto& entry : std::filesystem::directory_iterator(config_path("kernels")))
+    for (const std::string target : shipped_targets)
+      check_run(quote(entry.path().string()),
+                "--target " + target + size_flags(read_file(entry.path())));
 }
 
 TEST_CASE("the norms and softmax are right on rows of any length") {
@@ -65,15 +41,4 @@ TEST_CASE("the norms and softmax are right on rows of any length") {
       CHECK_RIGHT(run_wavesmith(run));
       CHECK_RIGHT(run_wavesmith(run + " --for-size m=2,k=" + length));
     }
-}
-
-TEST_CASE("the wrong family of 8-bit floats is refused with the name of the right one") {
-  for (const auto& [kernel, target, right] :
-       {std::array<std::string, 3>{"gemm_fp8_aligned", "gfx950", "e4m3"},
-        {"gemm_e4m3_aligned", "gfx942", "e4m3fnuz"}}) {
-    const Outcome outcome = run_wavesmith(
-        fmt::format("run {} --target {} --size m=16,n=16,k=128", shipped_kernel(kernel), target));
-    CHECK(outcome.status == 2);
-    CHECK_MESSAGE(!all_matches(outcome.err, "\\b(" + right + ")\\b").empty(), outcome.err);
-  }
 }

@@ -1,4 +1,4 @@
-// Keeps the tables of docs/support.md true: all that they list works, and they leave nothing out.
+// Keeps the table of docs/support.md true: all that it lists works, and it leaves nothing out.
 #include "support.hpp"
 
 #include <wavesmith/target.hpp>
@@ -40,6 +40,9 @@ struct Cell {
   Words shapes;            ///< the default's first
 
   std::string kernel() const {
+    if (a == "tf32")
+      return "name = 'cell'\ncompute = 'D[m,n] = sum(tf32(A[m,k]) * tf32(B[n,k]))'\n"
+             "types = { A = 'f32', B = 'f32', D = 'f32' }\n";
     const char* sum = a == "f64" ? "f64" : (a == "i8" && b == "i8" ? "i32" : "f32");
     return fmt::format("name = 'cell'\ncompute = 'D[m,n] = sum(A[m,k] * B[n,k]{})'\n"
                        "assume.flush_subnormals = true\n"
@@ -69,14 +72,6 @@ Outcome compile(const TemporaryFolder& folder, const std::string& kernel,
                                    quote(folder.path()), flags));
 }
 
-void check_refused(const std::string& kernel, const std::string& target, const Words& types) {
-  const Outcome outcome = compile(TemporaryFolder(), kernel, "--target " + target);
-  CHECK(outcome.status == 2);
-  CHECK_MESSAGE(std::ranges::any_of(
-                    types, [&](const std::string& type) { return contains(outcome.err, type); }),
-                outcome.err);
-}
-
 /// Checks that the kernel is right, and gives the one matrix instruction in its code.
 std::string run_cell(const Cell& cell, const std::string& flags) {
   CAPTURE(flags);
@@ -99,14 +94,15 @@ std::string shape_flags(std::string shape) {
 
 } // namespace
 
-TEST_CASE("each cell compiles to its instructions and is right, and each empty one is refused") {
+TEST_CASE("each cell compiles to its instructions and is right") {
   for (size_t i = 0; i < shipped_targets.size(); ++i) {
     const std::string target = shipped_targets[i];
     std::set<std::string> executed;
     for (const Cell& cell : cells_of(i)) {
       INFO(target, "\n", cell.kernel());
       if (cell.instruction.empty()) {
-        check_refused(cell.kernel(), target, {cell.a, cell.b});
+        if (cell.a == cell.b) // it is widened
+          CHECK_FALSE(run_cell(cell, "--target " + target).empty());
         continue;
       }
       CHECK(run_cell(cell, "--target " + target) == cell.instruction);
@@ -140,29 +136,4 @@ TEST_CASE("the table has each matrix form of each target file, with scales where
       CHECK(listed.contains(key + " scaled") == form.scales.has_value());
     }
   }
-}
-
-TEST_CASE("each type can be read and written just where the table of types says so") {
-  const auto conversion = [](const std::string& from, const std::string& to) {
-    return fmt::format(
-        "name = 'copy'\ncompute = 'Y[i] = 3 * X[i]'\ntypes = {{ X = '{}', Y = '{}' }}", from, to);
-  };
-  std::set<std::string> listed;
-  for (const Row& row : table_under("Types"))
-    for (const std::string& type : row[0]) {
-      listed.insert(type);
-      for (size_t i = 0; i < shipped_targets.size(); ++i)
-        for (const auto& [use, kernel] :
-             {std::pair("input", conversion(type, "f32")), {"output", conversion("f32", type)}}) {
-          const std::string target = shipped_targets[i];
-          INFO(target, "\n", kernel);
-          if (std::ranges::count(row.at(1 + i), use) == 0)
-            check_refused(kernel, target, {type});
-          else
-            check_run(quote(TemporaryFolder().write("copy.toml", kernel)),
-                      "--size i=1001 --target " + target);
-        }
-    }
-  for (const TypeInfo& type : std::span(type_table).subspan(WS_I32))
-    CHECK_MESSAGE(listed.contains(std::string(type.name)), std::string(type.name));
 }

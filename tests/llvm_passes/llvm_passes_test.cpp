@@ -23,14 +23,11 @@ types = {{ X = "{type}", Y = "{type}", Z = "{type}" }}
 
 std::string shipped(const std::string& name) { return config_path("kernels/" + name + ".toml"); }
 
-/// Empty if the target lacks one of the kernel's types.
 std::string assembly_of(const std::string& file, const std::string& target,
                         const std::string& flags = "") {
   const TemporaryFolder folder;
   const Outcome outcome = run_wavesmith(fmt::format("compile {} --target {} -o {} {}", quote(file),
                                                     target, quote(folder.path()), flags));
-  if (outcome.status == 2 && contains(outcome.err, "which " + target + " does not have"))
-    return "";
   REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
   return folder.read(std::filesystem::path(file).stem().string() + ".s");
 }
@@ -48,18 +45,12 @@ std::string with_last(std::string assembly, const std::string& start, const std:
 
 } // namespace
 
-TEST_CASE("each shipped kernel, on each target that has its types") {
-  for (const auto& entry : std::filesystem::directory_iterator(config_path("kernels"))) {
-    int compiled = 0;
+TEST_CASE("each shipped kernel, on each target") {
+  for (const auto& entry : std::filesystem::directory_iterator(config_path("kernels")))
     for (const std::string& target : targets) {
       INFO(entry.path().string(), " for ", target);
-      if (const std::string assembly = assembly_of(entry.path(), target); !assembly.empty()) {
-        check_nothing_added(assembly, target);
-        ++compiled;
-      }
+      check_nothing_added(assembly_of(entry.path(), target), target);
     }
-    CHECK_MESSAGE(compiled > 0, entry.path().string());
-  }
 }
 
 TEST_CASE("other schedules, instructions and register files") {

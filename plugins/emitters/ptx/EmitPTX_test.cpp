@@ -158,15 +158,9 @@ TEST_CASE("rows that are not aligned take no wide access") {
   check_right(shipped("axpby"), "--size i=33,j=1001");
 }
 
-TEST_CASE("what it does not cover is refused by name") {
-  const auto refusal = [](const std::string& source) {
-    const TemporaryFolder folder;
-    const Outcome outcome = command("compile", source, "-o " + quote(folder.path("out")), folder);
-    CHECK(outcome.status == 2);
-    return outcome.err;
-  };
-  CHECK_CONTAINS(refusal(shipped("gemm_i8")), "i8");
-  CHECK_CONTAINS(refusal(shipped("gemm_mxfp4")), "e2m1");
+TEST_CASE("narrow operands are widened for the matrix unit") {
+  for (const char* kernel : {"gemm_i8", "gemm_mxfp4", "gemm_int4_weights", "gemm_mxfp4_weights"})
+    check_right(shipped(kernel), small_tile + "--size m=48,n=80,k=256");
 }
 
 TEST_CASE("a target's file cannot put its own text into the code") {

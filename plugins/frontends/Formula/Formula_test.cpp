@@ -157,11 +157,14 @@ TEST_CASE("reductions may be many, nested and conditional, and outputs of any sh
   }
 }
 
-TEST_CASE("a type that the target lacks is refused with those that it has") {
-  CHECK_CONTAINS(refusal_of("D[m] = A[m]", "A='e2m1', D='f16'"),
+TEST_CASE("a type that a target's file leaves out is refused with those that it has") {
+  const TemporaryFolder folder;
+  const std::string target = folder.write(
+      "own.toml", replaced(read_file(config_path("targets/gfx942.toml")), R"("e2m1", )", ""));
+  CHECK_CONTAINS(error_of([&] { from_formula("D[m] = A[m]", "A='e2m1', D='f16'", target); }),
                  "A is e2m1, which gfx942 does not have; it has f64, f32");
-  CHECK_CONTAINS(refusal_of("D[m] = A[m]", "A='f16', D='e5m2'"),
-                 "D is e5m2, which gfx942 does not have; its encoding of that format is e5m2fnuz");
-  CHECK_CONTAINS(error_of([] { from_formula("D[m] = A[m]", "A='f16', D='e2m1'", "gfx950"); }),
-                 "can be read but not stored");
+}
+
+TEST_CASE("a stochastic cast takes an i32 as its seed") {
+  CHECK_CONTAINS(refusal_of("D[m] = bf16(A[m], s)", "A='f32', s='f32', D='bf16'"), "seed");
 }

@@ -90,7 +90,7 @@ TEST_CASE("what cannot go directly is left alone, with the reason") {
 }
 
 TEST_CASE("AddPrefetch reserves a slot for the load, and without room the tile is left alone") {
-  const TestGraph roomy = direct_gemm("gfx942", "[64, 64, 64]", "AddDirect2LDS");
+  const TestGraph roomy = direct_gemm("gfx942", "[32, 32, 64]", "AddDirect2LDS");
   CHECK(roomy.graph().find("%A_lds").get("slots").integer() == 4);
   CHECK(first(roomy, "ForLoop").descendants("StoreLDSTile").empty());
 

@@ -1,5 +1,7 @@
 #include "../test_support.hpp"
 
+#include <wavesmith/draft/distribute.hpp>
+
 using namespace wavesmith;
 using namespace wavesmith::testing;
 
@@ -43,7 +45,7 @@ TEST_CASE("a tile with fewer elements than lanes is not staged") {
   test.apply_until("VersionAccesses",
                    {"ChooseTiling.tile=[16, 128, 16]", "ChooseTiling.waves=[1, 8]"});
   CHECK(test.apply("AddLDS"));
-  CHECK_CONTAINS(test.remarks().at(0), "A is not staged: 512 lanes");
+  CHECK_CONTAINS(test.remarks().at(1), "A is not staged: the lanes cannot share");
   CHECK(test.graph().coordinates("LDS").size() == 2);
   CHECK_RIGHT(test.interpret(ragged));
 }
@@ -68,4 +70,29 @@ TEST_CASE("a load that a scalar of zero skips stays where it is") {
                                    "A='f32', B='f32', D='f32', a='f32'"));
   CHECK(test.graph().coordinates("LDS").size() == 2);
   CHECK_RIGHT(test.interpret("--size m=37,n=45,k=53 --arg a=0 --null A"));
+}
+
+TEST_CASE("short rows of scales are fetched several steps at once") {
+  TestGraph test = after("VersionAccesses", gemm("gemm_mxfp4", "gfx950"), "[64, 64, 256]");
+  test.apply("AddLDS");
+  const Op load = accesses_to(first(test, "ForLoop"), "SA").at(0);
+  const Expr column = load.resolve(load.get("index").exprs().back());
+  const auto on_lane = [&](int number) {
+    return substitute(column, {{lane_of(test.graph()), column.like(number)}});
+  };
+  CHECK((on_lane(7) - on_lane(0)).is(56));
+  // Fewer steps than the buffer holds, one round of it, and a part of a further one.
+  for (const int steps : {1, 8, 19})
+    CHECK_RIGHT(test.interpret(fmt::format("--size m=80,n=48,k={}", 256 * steps)));
+}
+
+TEST_CASE("a tensor in the order of the lanes takes LDS only if many waves need it") {
+  for (const auto& [waves, is_staged] : {std::pair("[1, 4]", false), {"[4, 1]", true}}) {
+    TestGraph test = gemm("gemm_shuffled");
+    test.apply_until(
+        "AddLDS", {"ChooseTiling.tile=[64, 64, 128]", fmt::format("ChooseTiling.waves={}", waves)});
+    CHECK(contains(test.text(), "%W_lds") == is_staged);
+    CHECK(contains(test.text(), "%X_lds"));
+    CHECK_RIGHT(test.interpret("--size m=37,n=80,k=384"));
+  }
 }

@@ -12,9 +12,8 @@ namespace {
 /// A tile's axis across the tensor's rows, and the one along them, which it may lack.
 struct Shape {
   explicit Shape(Op load) {
-    const Expr last = follow_edges(load.get("index").exprs().back());
     for (const Coord axis : axes_of(load.connection("tile")))
-      (mentions(last, axis) ? along : across) = axis;
+      (mentions(follow_edges(load.get("index").exprs().back()), axis) ? along : across) = axis;
   }
   int64_t length() const { return along ? along.static_size() : 1; }
 

@@ -93,7 +93,11 @@ TEST_CASE("operands of different types meet in the narrowest that holds both") {
   for (const auto& [types, instruction] :
        {std::pair<std::string, std::string>{"A='i8', B='f16'", "_f16"},
         {"A='bf16', B='e5m2fnuz'", "_bf16"},
-        {"A='f16', B='bf16'", "x4_f32"},
+        {"A='f16', B='bf16'", "_xf32"},
+        {"A='f16', B='f32'", "x4_f32"},
+        {"A='i8', B='u4'", "_i8"},
+        {"A='u8', B='i8'", "_f16"},
+        {"A='e2m1', B='e4m3fnuz'", "_fp8_fp8"},
         {"A='f16', B='f64'", "_f64"},
         {"A='e4m3fnuz', B='e5m2fnuz'", "_bf8_fp8"}}) {
     const TestGraph test = after(
@@ -158,7 +162,7 @@ TEST_CASE("shrink halves the tile that it would choose") {
         usual.rows * usual.columns * usual.depth);
 }
 
-TEST_CASE("the tile is large unless the output is small or an operand is computed") {
+TEST_CASE("the tile is large unless the output is small or an operand takes f32") {
   const auto rows = [](TestGraph test) {
     test.apply("ChooseTiling");
     return chosen(test, "%m", "tile");
@@ -167,7 +171,7 @@ TEST_CASE("the tile is large unless the output is small or an operand is compute
   CHECK(rows(expecting({{"m", 4096}, {"n", 4096}}, gemm("gemm_f16", "gfx950"))) == 256);
   CHECK(rows(expecting({{"m", 1024}, {"n", 1024}}, gemm())) < 128);
   const std::string types = "A='f16', B='f16', C='f16', D='f16', a='f32', b='f32'";
-  CHECK(rows(from_formula("D[m,n] = a * sum(abs(A[m,k]) * B[n,k]) + b * C[m,n]", types)) == 128);
+  CHECK(rows(from_formula("D[m,n] = a * sum(exp(A[m,k]) * B[n,k]) + b * C[m,n]", types)) == 128);
 }
 
 TEST_CASE("known sizes get about one tile for each compute unit of the target") {

@@ -148,15 +148,19 @@ private:
            kernel_.descendants("Reduce").empty();
   }
 
+  bool may_flush() const {
+    return graph_.root().get("assume")["flush_subnormals"].boolean_or(false);
+  }
+
   /// Whether the instruction would read a subnormal f16 as zero, without the kernel's leave.
   bool loses_subnormals(const Route& route) const {
-    const auto has_any = [](const Feed& feed) {
-      return ValueSet::of(feed.values).step < least_normal(WS_F16);
+    const auto has_any = [&](const Feed& feed) {
+      return ValueSet::of(feed.values).step < least_normal(WS_F16) &&
+             !(may_flush() && feed.values.type() == WS_F16);
     };
     return route.instruction.a.type() == WS_F16 &&
            std::ranges::count(target_["flushed_types"].strings(), "f16") != 0 &&
-           std::ranges::any_of(route.feeds, has_any) &&
-           !graph_.root().get("assume")["flush_subnormals"].boolean_or(false);
+           std::ranges::any_of(route.feeds, has_any);
   }
 
   void warn_of_exact_route(const MatrixInstruction& chosen) const {
@@ -184,10 +188,12 @@ private:
             return other.route(one, wave).has_value();
           }))
         continue;
-      if (loses_subnormals(*route))
-        flushing_rate_ = std::max(flushing_rate_, rate_of(one));
-      else
+      if (!std::ranges::any_of(routers, [&](const Router& other) {
+            return loses_subnormals(*other.route(one, wave));
+          }))
         all.push_back(*route);
+      else if (!may_flush())
+        flushing_rate_ = std::max(flushing_rate_, rate_of(one));
     }
     if (all.empty())
       refuse("{} has no matrix instruction for {} times {}", target_.name(),

@@ -68,6 +68,8 @@ std::string_view try_to_defer(Graph graph, Op loop, bool only_if_alone) {
   const std::vector<Op> multiplies = of_kind(loop.body().ops(), "Multiply");
   if (multiplies.empty())
     return "it has no multiplies";
+  if (order(multiplies.front(), of_kind(loop.body().ops(), "Barrier").front()) == WS_BEFORE)
+    return "it opens with multiplies already";
   if (only_if_alone && !is_alone(graph, multiplies.front()))
     return "another workgroup can share the compute unit and fill the gaps; when = \"always\" "
            "overrides that";

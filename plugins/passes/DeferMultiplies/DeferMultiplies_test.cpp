@@ -24,11 +24,12 @@ double modelled_cycles(const std::string& flags) {
 
 TEST_CASE("a step opens with the multiplies that used to end the one before") {
   TestGraph test = ready(gemm());
-  const std::vector<Op> before = first(test, "ForLoop").body().ops();
+  const std::string opening = first(test, "ForLoop").body().ops().front().text();
+  const std::string ending = first(test, "ForLoop").body().ops().back().text();
   CHECK(test.apply(pass, "when = 'always'"));
   const std::vector<Op> ops = first(test, "ForLoop").body().ops();
-  CHECK(ops.at(7) == before.back());
-  CHECK(ops.at(8) == before.front());
+  CHECK(ops.at(7).text() == ending);
+  CHECK(ops.at(8).text() == opening);
   CHECK(ops.back().is("LoadLDSTile"));
   CHECK_FALSE(test.apply(pass, "when = 'always'"));
   for (const int depth : {0, 64, 128, 200})
@@ -52,14 +53,14 @@ TEST_CASE("a step that reads all its operands at once has nothing to defer") {
   CHECK_FALSE(ready(gemm(), "[64, 64, 32]").apply(pass, "when = 'always'"));
 }
 
-TEST_CASE("a loop is left alone where the operands would not fit beside each other") {
+TEST_CASE("only a few are deferred where two sets of operands would not fit") {
   const TemporaryFolder out;
   const Outcome outcome = run_wavesmith(
       fmt::format("compile {} --target gfx950 --set 'ChooseTiling.tile=[256,256,64]' --set "
                   "'ChooseTiling.waves=[2,2]' --remarks -o {}",
                   quote(config_path("kernels/gemm_f32_aligned.toml")), quote(out.path())));
   CHECK_RIGHT(outcome);
-  CHECK_CONTAINS(outcome.err, "would not fit into the registers");
+  CHECK_CONTAINS(outcome.err, "leaves its last 32 multiplies");
   CHECK_FALSE(ready(gemm()).apply(pass, "when = 'never'"));
   CHECK_CONTAINS(refusal(ready(gemm()), pass, "when = 'often'"), "always, never or alone");
 }

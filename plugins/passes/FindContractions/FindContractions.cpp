@@ -227,7 +227,8 @@ private:
     if (const Coord tile = coordinate_of(value); tile && axes_of(tile) == axes)
       return tile;
     const Coord tile = add_macro_tile(graph_, "operand", value.type(), axes);
-    insert_before(reduce_, add_assign(reduce_.region(), tile, value));
+    const Op assign = add_assign(reduce_.region(), tile, value);
+    insert_before(reduce_, side.factors.size() > 1 ? assign.set("regroups", true) : assign);
     return tile;
   }
 

@@ -74,3 +74,25 @@ TEST_CASE("a large batch of tiny products stays outside the matrix unit") {
     CHECK(count(test, "Reduce") == (edge == 4 ? 1 : 0));
   }
 }
+
+TEST_CASE("a row's zero point leaves a sum of integers, unless the rows are few") {
+  const auto operand_with = [](int64_t rows) {
+    TestGraph test = expecting({{"m", rows}}, from_formula("D[m,n] = sum((A[m,k] - Z[m]) * B[n,k])",
+                                                           "A='i8', Z='i8', B='i8', D='i32'"));
+    test.apply("FindContractions");
+    CHECK_RIGHT(test.interpret(ragged));
+    return first(test, "TensorContraction").connection("a").type();
+  };
+  CHECK(operand_with(4096) == WS_I8);
+  CHECK(operand_with(16) == WS_I32);
+}
+
+TEST_CASE("integers take a float instruction only while its partial sums are exact") {
+  const auto products = [](const std::string& sum) {
+    TestGraph test = from_formula("D[m,n] = " + sum, "A='u8', B='u8', D='i32'");
+    test.apply("FindContractions");
+    return count(test, "TensorContraction");
+  };
+  CHECK(products("sum(A[m,k] * B[n,k])") == 1);
+  CHECK(products("sum((A[m,k] + 200) * (B[n,k] + 200))") == 0);
+}

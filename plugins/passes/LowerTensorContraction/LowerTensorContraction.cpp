@@ -190,6 +190,10 @@ private:
   /// The order of k does not matter to a sum. So several instructions take turns along it, and one
   /// wide load fills a lane's runs for all of them, or their scales.
   Interleaving interleave_depth(const std::array<Input, 2>& inputs) const {
+    // A read that deals runs out to the lanes is wide without that.
+    for (const ExchangingRead& read : Target(graph_).exchanging_reads())
+      if (read.bits() == bit_size(instruction_.a.type()) && keeps_neighbours(graph_, read))
+        return {};
     Interleaving turns;
     for (const size_t side : {0, 1}) {
       const Input& input = inputs[side];
@@ -204,13 +208,6 @@ private:
         else if (!tiles.own_scale && is_in(axes_of(tile), depth_))
           turns.ways = std::max(turns.ways, widest_vector(graph_, "lds", tile.type()) / run);
     }
-    // A read that deals runs out to the lanes is wide without that.
-    const bool has_plain_operand =
-        std::ranges::any_of(route_.feeds, [](const Feed& feed) { return feed.operations == 0; });
-    for (const ExchangingRead& read : Target(graph_).exchanging_reads())
-      if (read.bits() == bit_size(instruction_.a.type()) && keeps_neighbours(graph_, read) &&
-          (has_plain_operand || turns.ways * turns.run <= read.width()))
-        return {};
     // Values that are widened take more registers than they did to load.
     constexpr int64_t spare_vectors = 16;
     const int64_t operands =
@@ -321,10 +318,9 @@ private:
   void wrap_in_slices() const {
     std::vector<Op> lasting = of_kind(step_.ops(), "LoadTiled");
     std::erase_if(lasting, [&](Op load) {
-      return slice_.size().is(1) || std::ranges::any_of(load.get("index").exprs(), [&](Expr index) {
-               return mentions(load.resolve(index), slice_) ||
-                      mentions(follow_edges(index), depth_);
-             });
+      const auto moves = [&](Expr place) { return mentions(place, slice_); };
+      return slice_.size().is(1) ||
+             std::ranges::any_of(load.connection("tile").get("layout").exprs(), moves);
     });
     const std::vector<Op> others = without(step_.ops(), lasting);
     if (!lasting.empty())

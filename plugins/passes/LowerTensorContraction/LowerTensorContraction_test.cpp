@@ -72,7 +72,7 @@ TEST_CASE("scales that the instruction cannot take multiply their operand first"
                                from_formula("D[m,n] = sum(A[m,k] * S[m,k/16] * B[n,k])",
                                             "A='e4m3', S='e8m0', B='e4m3', D='f32'", "gfx950"));
   CHECK_FALSE(first(test, "Multiply").connection("a_scale"));
-  CHECK(first(test, "Multiply").connection("a").type() == WS_F32);
+  CHECK(first(test, "Multiply").connection("a").type() == WS_BF16);
   CHECK_RIGHT(test.interpret(ragged));
 }
 
@@ -88,4 +88,30 @@ TEST_CASE("rows take turns for a transposed tensor only as far as registers allo
   };
   CHECK(turns("f16") > 1);
   CHECK(turns("f64") == 1);
+}
+
+TEST_CASE("scales that no narrow operand could hold go onto each block's partial sum") {
+  for (const auto& [type, sum] : {std::pair("e4m3fnuz", WS_F32), {"i8", WS_I32}}) {
+    const TestGraph test =
+        after("LowerTensorContraction",
+              from_formula("D[m,n] = sum(A[m,k] * SA[m,k/64] * B[n,k] * SB[n/16,k/128])",
+                           fmt::format("A='{0}', B='{0}', SA='f32', SB='f16', D='f32'", type)),
+              "[32, 64, 128]");
+    const Op multiply = first(test, "Multiply");
+    CHECK(type_name(multiply.connection("a").type()) == type);
+    CHECK(multiply.connection("accumulator").name() == "partial_sum");
+    CHECK(multiply.connection("accumulator").type() == sum);
+    CHECK_RIGHT(test.interpret("--size m=37,n=70,k=331"));
+  }
+}
+
+TEST_CASE("a scale that lasts for several slices is loaded once for them all") {
+  const TestGraph test =
+      after("LowerTensorContraction", gemm("gemm_int4_weights"), "[128, 128, 512]");
+  const Op slices = first(test, "Multiply").parent();
+  CHECK(accesses_to(slices, "W").size() == 1);
+  CHECK(accesses_to(slices, "S").empty());
+  CHECK(accesses_to(slices.parent(), "S").size() == 1);
+  CHECK(slices.parent().resolve("end").is(4));
+  CHECK_RIGHT(test.interpret("--size m=37,n=45,k=640"));
 }

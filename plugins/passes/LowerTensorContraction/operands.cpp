@@ -12,8 +12,8 @@ OperandTiles OperandMaker::tiles_for(Coord operand, const Feed& feed,
   // What is computed in the sum's own type has nothing to gain from being written out.
   const bool stays = bit_size(type) >= 32 && type != WS_TF32;
   const Expr values = convert(type, stays ? Expr(operand) : feed.values);
-  if (!coordinate_of(values))
-    shrink_loads(values, 0);
+  if (!coordinate_of(feed.values) || feed.values.type() != type)
+    shrink_loads(feed.values, 0);
   tiles.values =
       tile_for(values, axes_of(operand), fmt::format("{}_{}", stem(operand), type_name(type)));
   if (feed.own_scale && instruction.scales) {

@@ -136,8 +136,11 @@ private:
     if (!result.is("WaveTile"))
       refuse("{} is above instruction level: %{} is a {}, not a WaveTile", op.text(), result.name(),
              result.kind());
-    // UnrollTiles has cut such an Assign into pieces, which have much in common.
-    builder_.reuse_results(survey_.is_beside_multiplies(op));
+    // UnrollTiles has cut such an Assign into pieces, which have much in common. So have the
+    // elements of one word, as they are widened.
+    builder_.reuse_results(survey_.is_beside_multiplies(op) ||
+                           (bit_size(result.type()) == 16 && value.opcode() == WS_CONVERT &&
+                            bit_size(value.operand(0).type()) <= 8));
     TileAssign(builder_, tiles_, values_, op, survey_.may_pack(op)).emit(result, value);
     builder_.reuse_results(false);
   }

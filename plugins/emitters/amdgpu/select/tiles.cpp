@@ -60,13 +60,13 @@ const Tiles::Shape& Tiles::shape_of(Coord tile) {
   return shapes_[tile] = std::move(shape);
 }
 
-/// A small tile that is only loaded and stored a byte or two at a time, such as a tile of scales,
+/// A small tile that is only loaded and stored up to two bytes at a time, such as a tile of scales,
 /// gives each access a register of its own. Then nothing is packed, and no load is waited for
 /// early.
 int Tiles::unit_for(Coord tile, int bits) const {
   constexpr int most_registers = 32;
   const int widest = survey_.widest_use(tile);
-  const bool is_spread = (widest == 8 || widest == 16) && bits <= most_registers * widest &&
+  const bool is_spread = widest > 0 && widest <= 16 && bits <= most_registers * widest &&
                          builder_.strategy().vectors != Thrift::utmost;
   return is_spread ? widest : 32;
 }

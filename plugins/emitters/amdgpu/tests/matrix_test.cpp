@@ -103,7 +103,7 @@ private:
     const size_t start = input_.size();
     const int64_t count = layout.elements();
     Matrix matrix = loaded(role, layout.type(), count,
-                           std::min<int64_t>(count, 128 / bit_size(layout.type())), "%k" + role);
+                           std::gcd(count, group_size(layout.type(), 16)), "%k" + role);
     matrix.coordinates.insert(0, fmt::format("\n%k{} = Dimension(size: {})", role, count));
     for (int64_t i = 0; i < 64 * count; ++i) {
       const double value = static_cast<double>(random_() % 7) - 3;

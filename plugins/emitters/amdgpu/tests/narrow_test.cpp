@@ -144,12 +144,9 @@ TEST_CASE("Assigns may fill a register a few elements at a time, in any order") 
 }
 
 TEST_CASE("whole tiles convert between any two types") {
-  const std::map<std::string, std::vector<ws_type>> own{
-      {"gfx90a", {}},
-      {"gfx942", {WS_E4M3FNUZ, WS_E5M2FNUZ}},
-      {"gfx950", {WS_E4M3, WS_E5M2, WS_E2M1, WS_E8M0}}};
-  for (auto [target, types] : own) {
-    types.insert(types.end(), {WS_F32, WS_F16, WS_BF16, WS_I8});
+  const std::array types{WS_F32,  WS_F16,  WS_BF16,     WS_I8,       WS_U8,   WS_I4,  WS_U4,
+                         WS_E4M3, WS_E5M2, WS_E4M3FNUZ, WS_E5M2FNUZ, WS_E2M1, WS_E8M0};
+  for (const char* target : {"gfx90a", "gfx942", "gfx950"}) {
     for (const ws_type from : types)
       for (const ws_type to : types)
         if (to != from)
@@ -159,7 +156,7 @@ TEST_CASE("whole tiles convert between any two types") {
 }
 
 TEST_CASE("a pair of elements converts in few instructions") {
-  for (const auto& [target, from, to, each] : {std::tuple("gfx90a", WS_I8, WS_F16, 3),
+  for (const auto& [target, from, to, each] : {std::tuple("gfx90a", WS_I8, WS_F16, 2.5),
                                                {"gfx90a", WS_I8, WS_BF16, 3},
                                                {"gfx942", WS_E4M3FNUZ, WS_F16, 2},
                                                {"gfx942", WS_E5M2FNUZ, WS_BF16, 2},
@@ -172,6 +169,7 @@ TEST_CASE("a pair of elements converts in few instructions") {
                                                {"gfx90a", WS_F32, WS_BF16, 7},
                                                {"gfx950", WS_F32, WS_E4M3, 7}}) {
     const std::string work = fmt::format("Assign(result: %out, value: {}(%in))", type_name(to));
+    CAPTURE(work);
     CHECK(cost(check({from, to, 2, 8, target}, in_loop(work), same)) == each * 8);
   }
 }

@@ -127,9 +127,6 @@ TEST_CASE("what is above instruction level or unsupported is refused by name") {
                  "it does not fix %i");
   CHECK_CONTAINS(refusal(with("", "Assign(result: %t, value: i32(n))")),
                  "reads n, which is not among its Kernel's arguments");
-  CHECK_CONTAINS(
-      refusal(with("", "Assign(result: %t, value: i32(e4m3(%lane)))")),
-      "gfx942 cannot convert to or from e4m3; its 8-bit floats are e4m3fnuz and e5m2fnuz");
   CHECK_CONTAINS(refusal(with(R"(%h = WaveTile(type: "e2m1", dims: []))",
                               "StoreTiled(tile: %h, tensor: %y_e2m1, base: %Y, offset: 0)")),
                  "moves a part of a byte");

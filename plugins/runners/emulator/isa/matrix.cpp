@@ -48,7 +48,8 @@ u32 take_number(std::string_view& text) {
   u32 number = 0;
   text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), number).ptr -
                      text.data());
-  take_prefix(text, "x");
+  if (number != 0)
+    take_prefix(text, "x");
   return number;
 }
 

@@ -19,13 +19,17 @@ public:
     return writers.size() == 1 ? writers[0] : Op();
   }
 
+  Op assign_of(Coord tile) const {
+    const Op op = tile.is("MacroTile") ? writer_of(tile) : Op();
+    return op && op.is("Assign") && !op.get("at") ? op : Op();
+  }
+
   /// With the tiles that short Assigns fill replaced by their values.
   Expr written_out(Expr value, int depth = 4) const {
     constexpr int most_terms = 24;
     Substitution values;
     for (const Coord tile : of_kind(references(value), "MacroTile"))
-      if (const Op assign = depth > 0 ? writer_of(tile) : Op();
-          assign && assign.is("Assign") && !assign.get("at"))
+      if (const Op assign = depth > 0 ? assign_of(tile) : Op())
         if (const Expr own = written_out(assign.get("value").expr(), depth - 1);
             terms_in(own) <= most_terms)
           values.emplace_back(tile, own);
@@ -71,12 +75,13 @@ public:
   struct Factor {
     Expr value;
     int64_t block; ///< as block_length() gives it
+    bool is_free;  ///< no bracket ties it to the others
   };
 
   Factors(Op user, Expr operand, Coord depth)
       : sources_(user), depth_(depth), whole_(sources_.written_out(operand)),
         inside_(Graph(user.context()).boolean(true)) {
-    take(whole_);
+    take(operand, true, true);
   }
 
   Expr whole() const { return whole_; }
@@ -132,7 +137,8 @@ private:
   /// Then it is 0 in a block that lies wholly past the end.
   bool is_loaded_along(Expr value) const {
     const Op load = sources_.writer_of(coordinate_of(unwidened(value)));
-    if (!load || !load.is("LoadTiled") || inside_.opcode() != WS_LT)
+    if (!load || !load.is("LoadTiled") || load.get("index").items().empty() ||
+        inside_.opcode() != WS_LT)
       return false;
     const Expr last = load.get("index").exprs().back();
     return last.opcode() == WS_DIV && last.operand(0) == inside_.operand(0) &&
@@ -142,23 +148,32 @@ private:
 
   /// Only such a mask leaves a term in every block whose first term it leaves.
   bool ends_axis(Expr condition) const {
-    if (condition.opcode() != WS_LT || condition.operand(1).time() > WS_LAUNCH || !inside_.is(1))
+    if (condition.opcode() != WS_LT || condition.operand(0).type() != WS_I64 ||
+        condition.operand(1).time() > WS_LAUNCH || !inside_.is(1))
       return false;
     return !mentions(follow_edges(condition.operand(0)) - depth_, depth_);
   }
 
-  void take(Expr value) {
-    if (value.opcode() == WS_MUL) {
-      take(value.operand(0));
-      take(value.operand(1));
-    } else if (value == whole_ && value.opcode() == WS_SELECT &&
-               value.operand(2) == value.like(0) && value.operand(0).opcode() == WS_LT &&
-               value.operand(0).operand(0).type() == WS_I64 && ends_axis(value.operand(0))) {
+  /// `regroups` says that the products in `value` are no brackets of the formula.
+  void take(Expr value, bool regroups, bool is_whole) {
+    const Coord tile = coordinate_of(value);
+    if (const Op assign = is_whole && tile ? sources_.assign_of(tile) : Op()) {
+      take(assign.get("value").expr(), assign.get("regroups").boolean_or(false), true);
+    } else if (value.opcode() == WS_MUL && (regroups || is_whole)) {
+      for (const Expr factor : value.operands())
+        regroups ? take(factor, true, false) : add(factor, false);
+    } else if (is_whole && value.opcode() == WS_SELECT && value.operand(2) == value.like(0) &&
+               ends_axis(value.operand(0))) {
       inside_ = value.operand(0);
-      take(value.operand(1));
+      take(value.operand(1), regroups, true);
     } else {
-      all_.push_back({value, sources_.block_of(value, depth_)});
+      add(value, true);
     }
+  }
+
+  void add(Expr factor, bool is_free) {
+    const Expr value = sources_.written_out(factor);
+    all_.push_back({value, sources_.block_of(value, depth_), is_free});
   }
 
   Sources sources_;

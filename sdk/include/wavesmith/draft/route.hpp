@@ -144,7 +144,9 @@ private:
             std::ranges::find(others, own.empty() ? Expr() : own[0].value, &Factors::Factor::value);
         twice != others.end())
       others.erase(twice);
-    if (others.empty() || type == sum_)
+    // Partial sums may overflow or vanish where a bracket would not. The instruction's scale is
+    // exact.
+    if (others.empty() || type == sum_ || !std::ranges::all_of(others, &Factors::Factor::is_free))
       return found;
     int64_t block = 0;
     for (const Factors::Factor& factor : others)

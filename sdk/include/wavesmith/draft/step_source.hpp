@@ -24,7 +24,7 @@ public:
     constexpr int64_t usual_edge = 16;
     word_rows_ = is_ordered_ && Footprint(load).bits_to(side, usual_edge) < 32 ? 2 * usual_edge : 1;
     runs_along_depth_ =
-        !is_ordered_ && mentions(follow_edges(load.get("index").exprs().back()), axes[2]);
+        !is_ordered_ && has(2) && mentions(follow_edges(load.get("index").exprs().back()), axes[2]);
   }
 
   bool has(size_t axis) const { return blocks_.at(axis) != 0; }
