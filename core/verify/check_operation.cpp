@@ -33,7 +33,7 @@ public:
       check_index("condition", WS_WAVE);
     else if (data_.is("Assign"))
       check_assign();
-    else if (data_.is("Reduce"))
+    else if (data_.is("Reduce") || data_.is("ReduceBlocks"))
       check_reduce();
     else if (data_.is("Shuffle"))
       check_shuffle();
@@ -225,6 +225,9 @@ private:
     for (const Coord axis : coordinates_of(result.get("axes")))
       if (!is_in(coordinates_of(tile.get("axes")), axis))
         fail("%{} runs over %{}, which the tile lacks", result.name(), axis.name());
+    if (data_.is("ReduceBlocks") &&
+        (tile.get("axes").items().empty() || result.get("axes") != tile.get("axes")))
+      fail("the result and the tile must have the same `axes`, and at least one");
     if (result.get("axes") && !tile.get("axes"))
       fail("the result has `axes`, so the tile needs them too");
     if (op_.get("where"))

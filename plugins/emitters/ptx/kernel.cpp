@@ -59,7 +59,7 @@ private:
       code_.emit("bar.sync", 0);
     else if (groups_.groups_left.contains(op))
       code_.emit("cp.async.wait_group", groups_.groups_left.at(op));
-    else if (kind == "TensorContraction" || kind == "Reduce")
+    else if (kind == "TensorContraction" || kind.starts_with("Reduce"))
       refuse("{} is above instruction level", op.text());
     else if (kind != "NOP" && kind != "Await" && kind != "SetPriority")
       emit_region(op.body());

@@ -42,7 +42,10 @@ void Evaluator::store(const Statement& statement, Coord tensor) {
     }
     index.front() = select(happens, index.front(), graph_.integer(-1));
   }
-  tiles_.store(tensor, index, axes, stored);
+  if (is_spread(statement))
+    tiles_.store_blocks(tensor, index, axes, stored, statement.space.back().divisor);
+  else
+    tiles_.store(tensor, index, axes, stored);
 }
 
 Op Evaluator::finish() {
@@ -53,6 +56,11 @@ Op Evaluator::finish() {
 Scope Evaluator::scope_of(const Statement& statement, Axes& axes) {
   Scope scope{&statement, {}};
   for (const formula::Index& index : statement.space) {
+    if (is_spread(statement) && index.divisor > 1) {
+      const Expr element = position(index.name, tensors_.size_of({index.name}), axes);
+      scope.indices.emplace(index.name, element / index.divisor * index.divisor);
+      continue;
+    }
     // Going block by block as well, it can share a kernel with the statement that it reads.
     const int64_t block = index.divisor > 1 ? index.divisor : block_read_by(statement, index.name);
     Expr at = position(index.name, tensors_.size_of({index.name, block}), axes) * block;
@@ -71,7 +79,8 @@ int64_t Evaluator::block_read_by(const Statement& statement, const std::string& 
   int64_t block = 1;
   const auto note = [&](const Node& node) {
     const Statement* writer = node.kind == Kind::Access ? formula_.definition(node.name) : nullptr;
-    if (writer != nullptr && has_subscripts(node, writer->space) && holds_reduction(*writer))
+    if (writer != nullptr && has_subscripts(node, writer->space) && holds_reduction(*writer) &&
+        !is_spread(*writer))
       for (const formula::Index& own : writer->space)
         block = own.name == index && block == 1 ? own.divisor : block;
   };
@@ -79,6 +88,24 @@ int64_t Evaluator::block_read_by(const Statement& statement, const std::string& 
     if (std::ranges::is_permutation(other.space, statement.space))
       formula::walk(other.value, note);
   return block;
+}
+
+bool Evaluator::is_spread(const Statement& statement) const {
+  if (statement.space.empty())
+    return false;
+  const formula::Index& last = statement.space.back();
+  return last.divisor > 1 && spread_.contains(last.name) && !tensors_.size_of(last).is(1);
+}
+
+Coord Evaluator::spread_axis(const Statement& statement, Expr subscript) const {
+  if (!is_spread(statement) || subscript.opcode() != WS_DIV)
+    return {};
+  const formula::Index& last = statement.space.back();
+  const Coord axis = coordinate_of(subscript.operand(0));
+  return axis && axis.is("Dimension") && axis.size() == tensors_.size_of({last.name}) &&
+                 subscript.operand(1).is(last.divisor)
+             ? axis
+             : Coord();
 }
 
 Expr Evaluator::position(const std::string& name, Expr size, Axes& taken) {
@@ -154,8 +181,9 @@ Expr Evaluator::read_result(const Statement& statement, const std::vector<Expr>&
   bool repeats = false;
   for (size_t i = 0; i < index.size(); ++i) {
     const Expr size = tensors_.size_of(statement.space[i]);
-    const Coord axis = coordinate_of(index[i]);
-    if (axis && axis.is("Dimension") && axis.size() == size && !is_in(axes, axis)) {
+    const Coord spread = i + 1 == index.size() ? spread_axis(statement, index[i]) : Coord();
+    const Coord axis = spread ? spread : coordinate_of(index[i]);
+    if (axis && axis.is("Dimension") && (spread || axis.size() == size) && !is_in(axes, axis)) {
       axes.push_back(axis);
     } else if (!size.is(1) || !index[i].is(0)) {
       inside = inside & less_equal(0, index[i]) & less(index[i], size);
@@ -179,6 +207,7 @@ Expr Evaluator::result(const Statement& statement, const std::vector<Expr>& inde
       if (own.divisor > 1)
         scope.blocks.emplace(own.name, index[i] * own.divisor);
     }
+    scope.spread = index.empty() ? Coord() : spread_axis(statement, index.back());
     const Expr found =
         as_type(formula::wider(statement.value.type, WS_I32), value(statement.value, scope));
     results_.emplace(key, is_shared(statement) ? tiles_.keep(key.first, found) : found);

@@ -1,6 +1,7 @@
 // Turns statements into the operations of one kernel, just as they are written.
 #pragma once
 
+#include "blocks.hpp"
 #include "summand.hpp"
 #include "tensors.hpp"
 #include "tiles.hpp"
@@ -14,6 +15,8 @@ struct Scope {
   std::map<std::string, Expr> indices;
   /// Those starts. Unlike `indices`, they stay as they are within a reduction.
   std::map<std::string, Expr> blocks;
+  /// The axis of the last index, if its blocks are spread.
+  Coord spread;
 };
 
 class Evaluator {
@@ -31,6 +34,10 @@ private:
   /// `axes` gets those that the statement runs over.
   Scope scope_of(const formula::Statement& statement, Axes& axes);
   int64_t block_read_by(const formula::Statement& statement, const std::string& index);
+  /// Whether the statement's last index goes by blocks, but its axis by elements.
+  bool is_spread(const formula::Statement& statement) const;
+  /// The axis of such a statement that a last subscript stands for, if any.
+  Coord spread_axis(const formula::Statement& statement, Expr subscript) const;
   /// A position along a new axis, which is added to `taken`.
   Expr position(const std::string& name, Expr size, Axes& taken);
 
@@ -56,7 +63,9 @@ private:
     Scope scope;
     Axes axes;
     Expr where;
+    int64_t block = 1; ///< of the scope's spread axis, which it then runs over
   };
+  Expr reduce(const Reduction& reduction, const Range& range);
   Range range_of(const Node& reduction, const Scope& outside);
   Expr reduction(const Node& node, const Scope& scope);
   Expr total(const Node& sum, const Range& range);
@@ -67,6 +76,7 @@ private:
   const formula::Formula& formula_;
   Tensors& tensors_;
   Tiles tiles_;
+  std::set<std::string> spread_ = spread_indices(formula_);
   std::map<std::pair<std::string, std::vector<Expr>>, Expr> results_;
   std::map<const formula::Statement*, bool> holds_reduction_;
 };

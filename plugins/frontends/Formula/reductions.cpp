@@ -28,7 +28,10 @@ Evaluator::Range Evaluator::range_of(const Node& reduction, const Scope& outside
     Expr& at = range.scope.indices[name];
     if (outside.blocks.contains(name)) {
       const int64_t block = find_named(outside.statement->space, name)->divisor;
-      at = outside.blocks.at(name) + position(name + "_within", graph_.integer(block), range.axes);
+      range.block = outside.spread ? block : 1;
+      at = outside.spread ? outside.spread
+                          : outside.blocks.at(name) +
+                                position(name + "_within", graph_.integer(block), range.axes);
       if (!size.is_multiple_of(block))
         range.where = range.where & less(at, size);
     } else {
@@ -41,6 +44,11 @@ Evaluator::Range Evaluator::range_of(const Node& reduction, const Scope& outside
   return range;
 }
 
+Expr Evaluator::reduce(const Reduction& reduction, const Range& range) {
+  return range.block > 1 ? tiles_.reduce_blocks(reduction, range.scope.spread, range.block)
+                         : tiles_.reduce(reduction);
+}
+
 Expr Evaluator::reduction(const Node& node, const Scope& scope) {
   const Range range = range_of(node, scope);
   switch (node.kind) {
@@ -49,10 +57,11 @@ Expr Evaluator::reduction(const Node& node, const Scope& scope) {
     return with_zero_rule(node.operands[0], total(node, range)) / count(node.type, range);
   case Kind::ArgMax: return first_largest(node, range);
   default:
-    return tiles_.reduce({node.kind == Kind::Largest ? "max" : "min",
-                          {operand(node, 0, range.scope)},
-                          range.where,
-                          range.axes});
+    return reduce({node.kind == Kind::Largest ? "max" : "min",
+                   {operand(node, 0, range.scope)},
+                   range.where,
+                   range.axes},
+                  range);
   }
 }
 
@@ -67,7 +76,7 @@ Expr Evaluator::total(const Node& sum, const Range& range) {
   factors.reserve(summand.factors.size());
   for (const Node* factor : summand.factors)
     factors.push_back(as_type(sum.type, value(*factor, range.scope)));
-  Expr whole = convert(summand.type, tiles_.reduce({"sum", factors, range.where, range.axes}));
+  Expr whole = convert(summand.type, reduce({"sum", factors, range.where, range.axes}, range));
   if (summand.is_negated)
     whole = make_expr(WS_NEG, {whole});
 
@@ -87,7 +96,8 @@ Expr Evaluator::total(const Node& sum, const Range& range) {
 Expr Evaluator::count(ws_type type, const Range& range) {
   Expr terms = convert(type, graph_.integer(1));
   if (!range.where.is(1))
-    return tiles_.reduce({"sum", {terms}, range.where, range.axes});
+    return reduce({"sum", {terms}, range.where, range.axes}, range);
+  terms = convert(type, graph_.integer(range.block));
   for (const Coord axis : range.axes)
     terms = terms * convert(type, axis.size());
   return terms;
@@ -95,11 +105,11 @@ Expr Evaluator::count(ws_type type, const Range& range) {
 
 Expr Evaluator::first_largest(const Node& node, const Range& range) {
   const Expr term = operand(node, 0, range.scope);
-  const Expr largest = tiles_.reduce({"max", {term}, range.where, range.axes});
+  const Expr largest = reduce({"max", {term}, range.where, range.axes}, range);
   // A NaN makes the largest a NaN, which nothing equals.
   const Expr is_largest = equal(term, largest) | not_equal(term, term);
   const Expr place = convert(WS_I32, range.scope.indices.at(node.over.front()));
-  const Expr first = tiles_.reduce({"min", {place}, range.where & is_largest, range.axes});
+  const Expr first = reduce({"min", {place}, range.where & is_largest, range.axes}, range);
   return select(equal(first, INT32_MAX), first.like(-1), first);
 }
 

@@ -30,6 +30,21 @@ Expr Tiles::reduce(Reduction reduction) {
   return tile;
 }
 
+Expr Tiles::reduce_blocks(Reduction reduction, Coord axis, int64_t block) {
+  const Axes axes = joined(without(reduction.kept_axes(), {axis}), {axis});
+  for (Expr& factor : reduction.factors)
+    factor = with_broadcasts_kept(factor, axes.size());
+  const Coord tile = add_macro_tile(graph_, reduction.by, reduction.type(), axes);
+  const Op reduce = kernel_.body().add(
+      "ReduceBlocks", {{"by", reduction.by}, {"factors", reduction.factors}, {"block", block}});
+  if (!reduction.where.is(1))
+    reduce.set("where", reduction.where);
+  reduce.connect("result", tile)
+      .connect("tile", add_macro_tile(graph_, "terms", tile.type(), axes));
+  ops_.insert(ops_.end(), {add_assign(kernel_.body(), tile, reduction.identity()), reduce});
+  return tile;
+}
+
 Expr Tiles::keep(const std::string& name, Expr value) {
   // What a cast has rounded is kept in the narrow type, where a matrix instruction can find it.
   if (value.opcode() == WS_CONVERT && (bit_size(value.operand(0).type()) < bit_size(value.type()) ||
@@ -91,6 +106,13 @@ void Tiles::store(Coord tensor, const std::vector<Expr>& index, const Axes& axes
   const Coord tile =
       is_at_hand ? coordinate_of(value).set("axes", axes) : assign(tensor.name(), axes, value);
   stores_.push_back(add_access(kernel_.body(), "StoreTiled", tile, tensor, index));
+}
+
+void Tiles::store_blocks(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value,
+                         int64_t block) {
+  const Coord tile = assign(tensor.name(), axes, convert(tensor.type(), value));
+  stores_.push_back(add_access(kernel_.body(), "StoreTiled", tile, tensor, index)
+                        .set("valid", equal(axes.back() % block, 0)));
 }
 
 void Tiles::finish() { chain(joined(ops_, stores_)); }

@@ -244,7 +244,8 @@ private:
 
   Sizes unit_of(const MatrixInstruction& instruction) const {
     const Sizes waves = waves_.empty() ? Sizes{1, 1} : waves_;
-    return {waves[0] * edge_of(instruction), waves[1] * edge_of(instruction), instruction.k};
+    return {waves[0] * edge_of(instruction), std::lcm(waves[1] * edge_of(instruction), block_),
+            instruction.k};
   }
 
   bool divides_tile(const MatrixInstruction& instruction) const {
@@ -413,6 +414,8 @@ private:
       const bool is_halved = is_thin && estimate.route().feeds.at(i).operations == 0;
       tile[i] = rounded_up(std::min(tile[i], is_halved ? full_edge / 2 : full_edge), unit[i]);
     }
+    if (block_ > 1)
+      tile[1] = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(tile[1])));
     if (bit_size(instruction.d.type()) > 32 && tile[0] * tile[1] >= full_edge * full_edge)
       tile[1] = rounded_up(tile[1] / 2, unit[1]);
     for (size_t side = 1;
@@ -437,7 +440,8 @@ private:
             .sizes = {expected_size(axes_[0]), expected_size(axes_[1]),
                       expected_size(depth_axis(contraction_))},
             .depths = depths,
-            .may_split = may_split()};
+            .may_split = may_split(),
+            .block = block_};
   }
 
   /// Two waves on each SIMD if the tile is large, so that they can take turns; else one.
@@ -466,6 +470,7 @@ private:
   Op kernel_;
   Op contraction_;
   std::array<Coord, 2> axes_; ///< the rows and the columns
+  int64_t block_ = block_along({kernel_}, axes_[1]);
   std::vector<Op> loads_;
   int64_t products_;
   int64_t shrink_;

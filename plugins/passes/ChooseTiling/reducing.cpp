@@ -65,6 +65,8 @@ public:
       kernel_.set("can_shrink", elements() > 1 || threads() > target_.wave_size());
     }
     const bool is_resident = rereads_rows() && (is_given || keep_rows());
+    for (Spread& spread : axes_)
+      spread.rounds = ceil_div(spread.rounds, least_rounds(spread)) * least_rounds(spread);
     record(is_resident, is_given);
   }
 
@@ -78,6 +80,12 @@ private:
   int64_t count_columns() const { return std::ranges::count(axes_, true, &Spread::is_column); }
   int64_t threads() const { return product(&Spread::lanes); }
   int64_t elements() const { return product(&Spread::vector) * product(&Spread::rounds); }
+
+  /// That make whole blocks.
+  int64_t least_rounds(const Spread& spread) const {
+    const int64_t block = block_along({kernel_}, spread.axis);
+    return block / std::gcd(block, spread.vector * spread.lanes);
+  }
 
   /// Whether the rows alone make this many workgroups for each compute unit, at the lanes and
   /// rounds that they have so far. They are taken to if their number is not known.
@@ -262,7 +270,7 @@ private:
       if (is_resident && spread.is_column) {
         axis.set("resident", spread.tile());
         if (!is_given && spread.tile() > 1)
-          axis.set("tile", spread.vector * spread.lanes);
+          axis.set("tile", spread.vector * spread.lanes * least_rounds(spread));
       }
       step *= spread.lanes;
     }

@@ -31,6 +31,8 @@ bool suits(const Search& search, const Tile& tile, const Waves& waves) {
   const int64_t area = tile[0] * tile[1] * search.products;
   const int64_t blocks = tile[0] * tile[1] / search.edge / search.edge;
   return tile[0] % (waves[0] * search.edge) == 0 && tile[1] % (waves[1] * search.edge) == 0 &&
+         (search.block == 1 ||
+          (tile[1] % search.block == 0 && std::has_single_bit(static_cast<uint64_t>(tile[1])))) &&
          count <= search.target["max_waves"].integer() &&
          (search.estimate.gains_from_own_operands() ||
           (std::max(tile[0] / waves[0], tile[1] / waves[1]) <= longest_in_a_wave &&

@@ -15,6 +15,7 @@ struct Search {
   std::array<std::optional<int64_t>, 3> sizes; ///< expected, of the rows, columns and depth
   Sizes depths;                                ///< the shallowest first
   bool may_split;
+  int64_t block; ///< of the columns that are reduced together
   int64_t least_load_bytes = estimate.has_computed_subscripts() ? 16 : 8;
 
   /// `usual` is the answer if no other tile suits.

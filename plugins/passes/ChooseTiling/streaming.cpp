@@ -116,6 +116,9 @@ void tile_stream(Op kernel, Op store, const Wishes& wishes) {
     rows.set("tile", tile[0]);
   if (wishes.tile.empty() && !crossing)
     pass_on_spare_rows(axes);
+  for (const Coord axis : wishes.tile.empty() ? axes : Axes())
+    if (const int64_t block = block_along({kernel}, axis); block > 1)
+      axis.set("tile", std::lcm(axis.get("tile").integer_or(1), block));
   graph.remark("tiles of {}{} along {}{}, on {} waves, with {} elements in each lane{}",
                rows ? fmt::format("{} x ", tile[0]) : "", tile[1],
                rows ? rows.name() + " and " : "", columns.name(), waves[0] * waves[1],

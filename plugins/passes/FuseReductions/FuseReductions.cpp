@@ -30,6 +30,10 @@ public:
   /// on. So outputs are stored last, and by rank.
   void run(bool is_last) {
     std::ranges::stable_sort(outputs_, {}, rank_of);
+    for (const Op blocks : of_kind(values_.ops(), "ReduceBlocks"))
+      for (const Op reduction : values_.nearest_reductions(Ops{blocks}))
+        if (is_in(values_.ops(), reduction) && !leaves_blocks_whole(reduction, blocks))
+          compute_earlier({result_of(reduction)});
     for (const Op contraction : of_kind(values_.ops(), "TensorContraction"))
       reduce_in_epilogue(contraction);
     for (const Op store : Ops(outputs_.rbegin(), outputs_.rend()))
@@ -80,6 +84,17 @@ private:
     const Ops nearest = values_.nearest_reductions(stores);
     const auto best = std::ranges::max_element(nearest, {}, merit);
     return best == nearest.end() || merit(*best) == 0 ? Op() : *best;
+  }
+
+  /// Whether a tile of the reduction's kernel would hold many neighbours along the blocks' axis.
+  bool leaves_blocks_whole(Op reduction, Op blocks) const {
+    const Coord axis = axes_of(blocks.connection("tile")).back();
+    if (reduction.is("Reduce"))
+      return !is_in(Shape(reduction).kept, axis);
+    Ops others = without(values_.ops(), {reduction});
+    std::erase_if(others, std::not_fn(is_reduction));
+    return is_in(joined(own_axes(reduction, "a"), own_axes(reduction, "b")), axis) &&
+           !is_in(slice_of(values_.ops(), others), reduction);
   }
 
   /// If its results are reduced, each tile of a product does its share of that.
@@ -203,7 +218,9 @@ private:
     Ops outputs = outputs_over(axes_of_access(stores.front()));
     std::erase_if(outputs, [&](Op output) {
       const Ops needed = values_.nearest_reductions(Ops{output});
-      return needed.empty() || !is_subset(needed, at_hand) || may_overwrite(output, values_.ops());
+      return needed.empty() || !is_subset(needed, at_hand) ||
+             may_overwrite(output, values_.ops()) ||
+             !of_kind(values_.elementwise_slice({output}), "ReduceBlocks").empty();
     });
     return outputs;
   }

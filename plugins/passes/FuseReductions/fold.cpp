@@ -37,7 +37,7 @@ void fold(Op kernel, const Axes& axes) {
 void fold_side(Op kernel, const Axes& axes) {
   constexpr int64_t large_tile = 256;
   constexpr int64_t thin_tile = 32;
-  if (axes.size() < 2)
+  if (axes.size() < 2 || block_along({kernel}, axes.back()) > 1)
     return;
   const std::optional<int64_t> size = expected_size(axes.back());
   // Folding costs a division for each row, which is little beside a tile that is nearly empty.

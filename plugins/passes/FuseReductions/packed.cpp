@@ -35,7 +35,11 @@ bool stores_whole_groups(Op store) {
   if (!axis || axis != vector_axis(kernel, group))
     return false;
   const std::vector<Expr> index = store.get("index").exprs();
-  if (is_in(axes_in({index.begin(), index.end() - 1}), axis))
+  const auto is_loaded = [](Expr entry) {
+    return !of_kind(references(entry), "MacroTile").empty();
+  };
+  if (is_in(axes_in({index.begin(), index.end() - 1}), axis) ||
+      std::ranges::any_of(index, is_loaded))
     return false;
   if (index.back() == axis)
     return axis.size() == tensor.get("sizes").exprs().back();

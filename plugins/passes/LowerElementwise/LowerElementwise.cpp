@@ -18,8 +18,11 @@ Distribution spread(Op kernel, const std::vector<Op>& accesses, Coord output) {
   if (vector == 0)
     refuse("the tile %{} cannot be shared evenly by {} lanes", output.name(), threads);
   int64_t height = axes.size() == 2 ? std::gcd(wanted_vector(accesses, axes[0], 2), rows) : 1;
+  int64_t group = 1; // of elements that must be stored together
+  for (const Op store : of_kind(accesses, "StoreTiled"))
+    group = std::max(group, group_size(store.connection("tile").type()));
   while (rows * columns % (threads * height * vector) != 0)
-    (height >= vector ? height : vector) /= 2;
+    (height >= vector || (height > 1 && vector <= group) ? height : vector) /= 2;
   return height == 1 ? blocked(kernel, axes, vector, "tile")
                      : blocked_both_ways(kernel, axes, height, vector, "tile");
 }

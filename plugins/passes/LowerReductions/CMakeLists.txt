@@ -1,1 +1,1 @@
-wavesmith_add_plugin(LowerReductions)
+wavesmith_add_plugin(LowerReductions SOURCES LowerReductions.cpp blocks.cpp)

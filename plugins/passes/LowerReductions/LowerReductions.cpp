@@ -1,13 +1,15 @@
 // Turns each Reduce into arithmetic: first within each lane's registers, then across the lanes of
 // a wave, and then across waves through LDS. Every holder of a result adds in the same order, and
 // so gets the same bits.
-#include <wavesmith/draft/dataflow.hpp>
+#include "blocks.hpp"
+
 #include <wavesmith/plugin.hpp>
 
 #include <bit>
 #include <cmath>
 
 using namespace wavesmith;
+using namespace wavesmith::reducing;
 
 namespace {
 
@@ -30,10 +32,20 @@ int64_t bits_along(Coord tile, const Axes& axes, Coord hardware) {
   return bits;
 }
 
+Holders holders_of(Op reduce) {
+  const Coord terms = reduce.connection("tile");
+  const Axes over = Reduction(reduce).over;
+  for (const Coord axis : over)
+    if (overlap(references(laid_out(terms, axis)), dims_of(reduce.connection("result"))))
+      refuse("a dim of the result cannot also run along %{}, in {}", axis.name(), reduce.text());
+  return {bits_along(terms, over, lane_of(Graph(reduce.context()))),
+          bits_along(terms, over, wave_of(enclosing(reduce, "Kernel")))};
+}
+
 class Lowering {
 public:
-  explicit Lowering(Op reduce)
-      : graph_(reduce.context()), reduce_(reduce), reduction_(reduce),
+  Lowering(Op reduce, Holders holders)
+      : graph_(reduce.context()), reduce_(reduce), holders_(holders), reduction_(reduce),
         terms_(reduce.connection("tile")), result_(reduce.connection("result")),
         wave_(wave_of(enclosing(reduce, "Kernel"))), lane_(lane_of(graph_)), outermost_(reduce) {
     // Lanes meet only once, after all the loops that leave the result alone.
@@ -47,9 +59,6 @@ public:
   }
 
   void run() {
-    for (const Coord axis : reduction_.over)
-      if (overlap(references(laid_out(terms_, axis)), dims_of(result_)))
-        refuse("a dim of the result cannot also run along %{}, in {}", axis.name(), reduce_.text());
     const Coord partial = start_before(outermost_, "partial");
     last_ = outermost_;
     if (reduction_.by == "sum" && is_float(reduction_.type()) && steps_ > few_steps)
@@ -119,7 +128,7 @@ private:
   }
 
   void gather_across_lanes(Coord partial) {
-    const int64_t bits = bits_along(terms_, reduction_.over, lane_);
+    const int64_t bits = holders_.lanes;
     const Region region = last_.region();
     for (int64_t bit = 1; bit <= bits; bit *= 2) {
       if ((bits & bit) == 0)
@@ -147,7 +156,7 @@ private:
 
   /// Lanes that have met hold the same value, and share a place in LDS.
   Expr place_among_lanes() const {
-    const int64_t met = bits_along(terms_, reduction_.over, lane_);
+    const int64_t met = holders_.lanes;
     Expr place = graph_.integer(0);
     for (int64_t bit = 1, step = 1; bit < lane_.static_size(); bit *= 2) {
       int64_t run = 1;
@@ -160,7 +169,7 @@ private:
   }
 
   Coord gather_across_waves(Coord partial) {
-    const int64_t bits = bits_along(terms_, reduction_.over, wave_);
+    const int64_t bits = holders_.waves;
     if (bits == 0)
       return partial;
     if (!std::has_single_bit(static_cast<uint64_t>(wave_.static_size())))
@@ -204,6 +213,7 @@ private:
 
   Graph graph_;
   Op reduce_;
+  Holders holders_;
   Reduction reduction_;
   Coord terms_;
   Coord result_;
@@ -231,11 +241,25 @@ void leave_to_one_wave(Op store) {
   wrap(own, "Conditional", {{"condition", equal(wave & spare, 0)}});
 }
 
+void lower_blocks(Op kernel) {
+  std::vector<std::pair<Op, Holders>> prepared;
+  std::set<Coord> results;
+  for (const Op reduce : kernel.descendants("ReduceBlocks")) {
+    prepared.emplace_back(reduce, prepare_blocks(reduce));
+    results.insert(reduce.connection("result"));
+  }
+  if (!results.empty())
+    narrow_dependents(kernel, results);
+  for (const auto& [reduce, holders] : prepared)
+    Lowering(reduce, holders).run();
+}
+
 void lower_reductions(Graph graph) {
   for (const Op kernel : graph.ops("Kernel")) {
     const Ops reductions = kernel.descendants("Reduce");
     for (const Op reduce : reductions)
-      Lowering(reduce).run();
+      Lowering(reduce, holders_of(reduce)).run();
+    lower_blocks(kernel);
     if (!reductions.empty())
       std::ranges::for_each(kernel.descendants("StoreTiled"), leave_to_one_wave);
   }

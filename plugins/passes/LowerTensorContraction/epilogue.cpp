@@ -63,7 +63,7 @@ void finish_row_by_row(const Region& region, Coord row) {
       finish_row_by_row(op.body(), row);
   }
   const auto is_plain = [](Op op) {
-    return op.is("Assign") || op.is("Reduce") || is_global_access(op);
+    return op.is("Assign") || op.is("Reduce") || op.is("ReduceBlocks") || is_global_access(op);
   };
   for (const std::vector<Op>& ops : runs_of(region, is_plain))
     if (std::ranges::any_of(ops, [](Op op) { return !op.is("Assign"); }))

@@ -179,7 +179,8 @@ private:
 
     const int64_t elements =
         Target(graph_).wave_size() * widest_vector(graph_, "global", sums.front().type());
-    const int64_t columns = std::gcd<int64_t>(tile_[1], 64);
+    const int64_t columns =
+        std::lcm(std::gcd<int64_t>(tile_[1], 64), block_along({kernel}, sides_[1]));
     const std::array piece{std::gcd(tile_[0], std::max<int64_t>(elements / columns, 2)), columns};
     const Coord place = graph_.add_dimension("shared_tile", shared_, "ForLoop");
     const Expr rows = maximum(minimum(sides_[0].size(), tile_[0]), 1);

@@ -109,7 +109,7 @@ private:
       cover(op.connection("result"));
       return Assignment{place(op.connection("result")), attribute("value")};
     }
-    if (op.is("Reduce"))
+    if (op.is("Reduce") || op.is("ReduceBlocks"))
       return reduction(op);
     if (op.is("Shuffle")) {
       cover(op.connection("result"));
@@ -169,20 +169,26 @@ private:
     for (const Expr factor : op.get("factors").exprs())
       reduction.factors.push_back(formula(factor));
     reduction.where = formula(op.get("where") ? op.get("where").expr() : graph_.boolean(true));
-    if (result.is("WaveTile") && result.get("axes"))
-      reduction.spread = {point(tile, "axes"), point(result, "axes"), point(result, "layout")};
+    const int64_t block = op.is("ReduceBlocks") ? op.get("block").integer() : 1;
+    if (result.is("WaveTile") && result.get("axes")) {
+      reduction.spread = {point(tile, "axes", 1), point(result, "axes", block),
+                          point(result, "layout", block)};
+    } else if (block > 1) {
+      const Coord last = coordinates_of(result.get("axes")).back();
+      reduction.block_start = place(result, {{last, last / block * block}}).position;
+    }
     return reduction;
   }
 
-  /// `key` lists the index along each of the tile's axes.
-  Point point(Coord tile, const char* key) {
+  /// `key` lists the index along each of the tile's axes. A `block` of the last counts as one.
+  Point point(Coord tile, const char* key, int64_t block) {
     const std::vector<Coord> axes = coordinates_of(tile.get("axes"));
     const std::vector<Expr> indices = tile.get(key).exprs();
     Expr number = graph_.integer(0);
     Expr exists = graph_.boolean(true);
     for (size_t i = 0; i < axes.size(); ++i) {
       const Expr index = scope_.op.resolve(indices.at(i));
-      number = number * axes[i].size() + index;
+      number = number * axes[i].size() + index / (i + 1 == axes.size() ? block : 1);
       exists = exists & less_equal(0, index) & less(index, axes[i].size());
     }
     return {resolved(number), resolved(exists)};

@@ -50,6 +50,8 @@ struct Reduction {
     Point holder; ///< the same, for the result's own element
   };
   std::optional<Spread> spread;
+  /// Only for the blocks of a MacroTile: the position of each one's first element.
+  std::optional<Formula> block_start;
 };
 
 struct Shuffle {

@@ -29,7 +29,8 @@ public:
       for (const Formula& factor : reduction_.factors)
         factors_.push_back(site.evaluate(factor));
       const Values goal =
-          site.evaluate(reduction_.spread ? reduction_.spread->goal.number : place_.position);
+          site.evaluate(reduction_.spread ? reduction_.spread->goal.number
+                                          : reduction_.block_start.value_or(place_.position));
       const bool is_raw = !site.step.shared && !reduction_.spread;
       for_each_lane(site.use(goal.taint, lanes, "the place in the tile"), [&](int lane) {
         Total& total =
@@ -44,6 +45,8 @@ public:
   void deliver(const Site& site) {
     if (reduction_.spread)
       return deliver_to_holders(site);
+    if (reduction_.block_start)
+      return deliver_to_blocks(site, *reduction_.block_start);
     const int64_t capacity = site.frame.shape(place_.tile).elements * strip_size;
     for (const auto& [index, total] : totals_) {
       if (index < 0 || (!site.step.shared && index >= capacity)) {
@@ -98,6 +101,17 @@ private:
         const auto total = totals_.find(number.integer(lane));
         if (exists.integer(lane) != 0 && total != totals_.end())
           update(site, *element * strip_size + lane, total->second);
+      });
+    });
+  }
+
+  void deliver_to_blocks(const Site& site, const Formula& block_start) {
+    site.for_each_strip([&](Mask lanes) {
+      const Values start = site.evaluate(block_start);
+      const Values own = site.evaluate(place_.position);
+      for_each_lane(lanes, [&](int lane) {
+        site.grow(place_, static_cast<double>(own.integer(lane)) + 1);
+        update(site, own.integer(lane), totals_[start.integer(lane)]);
       });
     });
   }

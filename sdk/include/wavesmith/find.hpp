@@ -145,7 +145,7 @@ inline std::vector<Coord> storage_of(Op op) {
 /// The registers that `op` writes, if that is all it does. Else empty.
 inline Coord result_of(Op op) {
   Coord result;
-  if (op.is("Assign") || op.is("Reduce") || op.is("Shuffle"))
+  if (op.is("Assign") || op.is("Reduce") || op.is("ReduceBlocks") || op.is("Shuffle"))
     result = op.connection("result");
   else if (op.is("Multiply") || op.is("TensorContraction"))
     result = op.connection("accumulator");

@@ -107,7 +107,7 @@ private:
       builder_.emit({await, {}}).slots = survey_.slots_of(op);
     else if (kind == "SetPriority")
       builder_.emit({s_setprio, {constant(std::clamp<int64_t>(op.get("level").integer(), 0, 3))}});
-    else if (kind == "TensorContraction" || kind == "Reduce")
+    else if (kind == "TensorContraction" || kind.starts_with("Reduce"))
       refuse("{} is above instruction level", op.text());
     else if (kind != "NOP")
       emit_region(op.body());

@@ -138,6 +138,15 @@ struct Reduction {
 
 inline bool is_reduction(Op op) { return op.is("Reduce") || op.is("TensorContraction"); }
 
+/// What a tile along `axis` must be a multiple of, for the ReduceBlocks among `ops`.
+inline int64_t block_along(const std::vector<Op>& ops, Coord axis) {
+  int64_t block = 1;
+  for (const Op op : of_kind(with_descendants(ops), "ReduceBlocks"))
+    if (axes_of(op.connection("tile")).back() == axis)
+      block = std::lcm(block, op.get("block").integer());
+  return block;
+}
+
 /// The axes of all the tiles that an operation, or one inside it, works on.
 inline Axes space_of(Op op) {
   Axes axes;
@@ -262,7 +271,7 @@ public:
       for (const Op inner : with_descendants(op))
         for (const Coord tile : registers_of(inner, true))
           copy_tile(tile);
-      if (op.is("Reduce"))
+      if (op.is("Reduce") || op.is("ReduceBlocks"))
         copy_tile(op.connection("tile"));
       copies.push_back(Cloner::with_fresh({}).clone(op, region));
       for (const Op inner : with_descendants(copies.back()))

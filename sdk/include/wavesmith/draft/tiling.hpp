@@ -155,6 +155,9 @@ inline void unfold(Edge folding, Expr start, Expr inner, const std::vector<Op>& 
 inline void cut_axis(Coord axis, Coord block, const std::vector<Op>& ops) {
   const Graph graph(axis.context());
   const int64_t tile = axis.get("tile").integer_or(1);
+  if (const int64_t unit = block_along(ops, axis); tile % unit != 0)
+    refuse("with this ChooseTiling.tile, {} along {} are no whole blocks of {}", tile, axis.name(),
+           unit);
   const Edge folding = find_edge(axis, "Flatten");
   const bool is_ragged = block ? !axis.size().is_multiple_of(tile) : !axis.size().is(tile);
   const auto loose =
