@@ -4,10 +4,11 @@ import json
 import statistics
 import struct
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from aiter import Checkout, Choice, attention_formula
-from kernels import Failed, Kernel, formula_file
+from kernels import Failed, Kernel, formula_file, shipped
 from measured import Measurement, on_all_cores, thinned
 from table import Table
 
@@ -87,21 +88,27 @@ def our_product(row: Measurement, scratch: Path) -> Kernel:
 
 def print_products(table: Table, checkout: Checkout, rows: list[Measurement],
                    settings: list[str]) -> None:
-    def speed(row: Measurement) -> float:
-        ours = our_product(row, checkout.scratch).having(*settings)
-        return (checkout.microseconds(row.choice, row.product, row.m, row.n, row.k) /
-                ours.microseconds(row.size, "--for-size", row.size))
+    def print_row(name: str, own: list[Measurement], make: Callable[[Measurement], Kernel]) -> None:
+        def speed(row: Measurement) -> float:
+            ours = make(row).having(*settings)
+            return (checkout.microseconds(row.choice, row.product, row.m, row.n, row.k) /
+                    ours.microseconds(row.size, "--for-size", row.size))
+
+        with table.attempt(name):
+            speeds = on_all_cores(speed, thinned(own, SHAPES_OF_EACH))
+            mean = statistics.geometric_mean(speeds)
+            table.row(name, str(len(speeds)),
+                      *(f"{figure:.2f}" for figure in (mean, min(speeds), max(speeds))),
+                      met=mean >= 1)
 
     table.section("Modelled speed of our products with --for-size, over that of aiter's",
                   "at least 1 in the geometric mean", "shapes", "mean", "least", "most")
     for product, family in sorted({(row.product, row.choice.family) for row in rows}):
-        with table.attempt(f"{product} {family}"):
-            own = [row for row in rows if (row.product, row.choice.family) == (product, family)]
-            speeds = on_all_cores(speed, thinned(own, SHAPES_OF_EACH))
-            mean = statistics.geometric_mean(speeds)
-            table.row(f"{product} {family}", str(len(speeds)),
-                      *(f"{figure:.2f}" for figure in (mean, min(speeds), max(speeds))),
-                      met=mean >= 1)
+        own = [row for row in rows if (row.product, row.choice.family) == (product, family)]
+        print_row(f"{product} {family}", own, lambda row: our_product(row, checkout.scratch))
+        if family == "f4gemm":
+            print_row(f"{product} {family}, shuffled", [row for row in own if row.k % 256 == 0],
+                      lambda row: shipped("gemm_mxfp4_shuffled", row.product))
 
 
 def print_attention(table: Table, checkout: Checkout, settings: list[str]) -> None:

@@ -20,12 +20,13 @@ from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
 from measured import Measurement, read_measurements
 from model_rows import print_model_rows
+from quantised_rows import print_quantised_rows
 from silicon_rows import print_silicon_rows
 from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("aiter", "silicon", "loop", "model", "dense", "formulas", "compile", "sweep", "edits",
-         "run")
+PARTS = ("aiter", "silicon", "loop", "model", "dense", "formulas", "quantised", "compile", "sweep",
+         "edits", "run")
 
 
 def measurements(path: str) -> list[Measurement]:
@@ -83,6 +84,8 @@ def main() -> int:
             print_model_rows(table, peers, args.set, Path(scratch))
         if "dense" in args.only:
             print_dense_rows(table, args.set, args.seed, Path(scratch))
+        if "quantised" in args.only:
+            print_quantised_rows(table, args.set, Path(scratch))
         if "formulas" in args.only:
             print_formula_rows(table, args.set, Path(scratch))
         if "compile" in args.only:

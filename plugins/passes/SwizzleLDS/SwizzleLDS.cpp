@@ -3,7 +3,7 @@
 #include "search.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
-#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <bit>
@@ -49,8 +49,8 @@ void swizzle_buffer(Graph graph, Coord lds, Coord position, const std::vector<Op
   const int64_t vector = widest_vector(graph, "lds", lds.type());
   const int64_t vector_bytes = bytes_of(lds.type(), vector);
   const int64_t banks = std::ranges::max(samples, {}, &swizzle::Sample::banks).banks;
-  const auto per_line =
-      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(banks * 4 / vector_bytes)));
+  const auto per_line = static_cast<int64_t>(
+      std::bit_ceil(static_cast<uint64_t>(banks * 4 / instruction_bytes(lds.type(), vector))));
 
   // Rows that share a line of banks count as one, so that vectors can move anywhere in that line.
   const int64_t length = coordinate_of(edge.inputs()[1]).static_size();

@@ -28,7 +28,8 @@ Sample sample_of(Op access) {
   const WideAccess wide = widest_access(access);
   const Expr lane = lane_of(graph);
 
-  Sample sample{std::max<int64_t>(bytes_of(type, wide.width), 4), target["lds"]["banks"].integer()};
+  Sample sample{std::max<int64_t>(instruction_bytes(type, wide.width), 4),
+                target["lds"]["banks"].integer()};
   Expr group = lane / std::max<int64_t>(sample.banks * 4 / sample.bytes, 1);
   for (const Value groups : target["lds"]["read_groups"].items())
     if (access.is("LoadLDSTile") && groups["bytes"].integer() == sample.bytes) {

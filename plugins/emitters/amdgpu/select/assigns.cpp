@@ -12,7 +12,7 @@ using namespace wavesmith;
 /// What a conversion starts from, if it is to a type that has instructions for pairs.
 Expr paired_source(const Formats& formats, Expr value) {
   const ws_type type = value.type();
-  if (value.opcode() != WS_CONVERT || (bit_size(type) != 16 && !formats.is_own_fp8(type)))
+  if (value.opcode() != WS_CONVERT || (bit_size(type) != 16 && !formats.rounds_pairs(type)))
     return {};
   // Narrow types widen exactly, so a stop at f32 changes nothing.
   const Expr from = value.operand(0);
@@ -91,7 +91,7 @@ void TileAssign::finish_run() {
     return;
   }
   Crumbs crumbs;
-  Operand low_half;
+  Piece pairs;
   int filled = 0;
   const auto append = [&](Piece next) {
     place(crumbs, std::exchange(filled, filled + bits), bits, next);
@@ -101,7 +101,7 @@ void TileAssign::finish_run() {
     const Expr next =
         from && i + 1 < run_.size() ? paired_source(formats_, run_[i + 1].value) : Expr();
     if (next && next.type() == from.type()) {
-      std::ranges::for_each(converted_pair(run_[i], run_[i + 1], low_half), append);
+      std::ranges::for_each(converted_pair(run_[i], run_[i + 1], pairs), append);
       ++i;
     } else {
       values_.move_to(op_, run_[i].element);
@@ -129,9 +129,9 @@ Piece TileAssign::piece(Expr value) {
                    (UINT32_MAX / ones))};
 }
 
-/// Two pairs of 8-bit floats go into one register, which the first leaves in `low_half`.
+/// Pairs of narrow floats go into one register. `pairs` is that, and the bit for the next.
 std::array<Piece, 2> TileAssign::converted_pair(const Item& first, const Item& second,
-                                                Operand& low_half) {
+                                                Piece& pairs) {
   const ws_type to = first.value.type();
   const ws_type from = paired_source(formats_, first.value).type();
   const auto of_both = [&](const auto& compute) {
@@ -155,9 +155,10 @@ std::array<Piece, 2> TileAssign::converted_pair(const Item& first, const Item& s
           : of_both([&](Expr source) { return values_.as_f32(source, true); });
   if (bit_size(to) == 16)
     return formats_.round_pair(to, singles);
-  const int bit = low_half.is_constant() ? 0 : 16;
-  low_half = formats_.round_to_fp8(to, singles, low_half);
-  return {{{low_half, bit}, {low_half, bit + 8}}};
+  const int bit = std::exchange(pairs.bit, pairs.bit + 2 * bit_size(to));
+  pairs.word = to == WS_E2M1 ? formats_.round_to_fp4(singles, pairs.word, bit / 8)
+                             : formats_.round_to_fp8(to, singles, pairs.word);
+  return {{{pairs.word, bit}, {pairs.word, bit + bit_size(to)}}};
 }
 
 } // namespace amdgpu

@@ -20,7 +20,7 @@ private:
   std::optional<Operand> widened_nibbles();
   void finish_run();
   Piece piece(Expr value);
-  std::array<Piece, 2> converted_pair(const Item& first, const Item& second, Operand& low_half);
+  std::array<Piece, 2> converted_pair(const Item& first, const Item& second, Piece& pairs);
 
   Builder& builder_;
   Tiles& tiles_;

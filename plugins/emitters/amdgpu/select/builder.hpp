@@ -44,6 +44,10 @@ public:
   void reuse_results(bool is_on) { reuses_ = is_on; }
   /// Whether this block has last set all of these registers to 0.
   bool is_cleared(Operand registers) const;
+  /// Whether no path to here has written a register.
+  bool is_undefined(Operand one) const {
+    return loops_.empty() && last_write(one.value) == Place();
+  }
   /// Gives a mask, with one bit for each lane.
   Operand compare(Opcode opcode, Operand a, Operand b);
   /// For the instructions that give a mask besides their result.

@@ -115,6 +115,23 @@ Operand Formats::round_to_fp8(ws_type to, std::array<Operand, 2> values, Operand
   return result;
 }
 
+bool Formats::rounds_pairs(ws_type to) const {
+  return is_own_fp8(to) || (to == WS_E2M1 && builder_.processor().has_packed_conversions);
+}
+
+/// The instruction saturates, but takes a NaN to its largest number.
+Operand Formats::round_to_fp4(std::array<Operand, 2> values, Operand word, int byte) {
+  for (Operand& value : values)
+    value = builder_.valu(v_cndmask_b32,
+                          {constant(0), value, builder_.compare(v_cmp_eq_f32, value, value)});
+  Operand one = constant(std::bit_cast<uint32_t>(1.0F));
+  const Operand result = byte == 0 ? values[0] : word;
+  one.modifiers = (byte & 1) != 0 ? op_sel : 0;
+  values[0].modifiers = (byte & 2) != 0 ? op_sel_high : 0;
+  builder_.emit({v_cvt_scalef32_pk_fp4_f32, {result, values[0], values[1], one}});
+  return result;
+}
+
 /// In the high half. Rounding could carry a NaN's payload into its sign, or cut it all off. So
 /// v_min3_f32 comes first: it keeps a number, and of quiet NaNs it gives the last.
 Operand Formats::to_bf16(Operand x) {

@@ -26,6 +26,10 @@ public:
   std::array<Piece, 2> round_pair(ws_type to, std::array<Operand, 2> values);
   /// Fills the high half of `low_half`, or if that is a constant, the low half of a new register.
   Operand round_to_fp8(ws_type to, std::array<Operand, 2> values, Operand low_half = {});
+  /// Whether one instruction rounds two floats to this type of 8 bits or fewer.
+  bool rounds_pairs(ws_type to) const;
+  /// Into one byte of `word`, whose lower bytes hold earlier pairs.
+  Operand round_to_fp4(std::array<Operand, 2> values, Operand word, int byte);
 
 private:
   /// For the families of instructions that list fp8, bf8 and fp4 in that order.

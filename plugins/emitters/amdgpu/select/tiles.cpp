@@ -60,13 +60,13 @@ const Tiles::Shape& Tiles::shape_of(Coord tile) {
   return shapes_[tile] = std::move(shape);
 }
 
-/// A small tile that is only loaded and stored up to two bytes at a time, such as a tile of scales,
+/// A small tile that is only loaded and stored a byte or two at a time, such as a tile of scales,
 /// gives each access a register of its own. Then nothing is packed, and no load is waited for
 /// early.
 int Tiles::unit_for(Coord tile, int bits) const {
   constexpr int most_registers = 32;
   const int widest = survey_.widest_use(tile);
-  const bool is_spread = widest > 0 && widest <= 16 && bits <= most_registers * widest &&
+  const bool is_spread = (widest == 8 || widest == 16) && bits <= most_registers * widest &&
                          builder_.strategy().vectors != Thrift::utmost;
   return is_spread ? widest : 32;
 }
@@ -238,7 +238,8 @@ void Tiles::pack(Operand home) {
     return;
   Crumbs crumbs = noted->crumbs;
   for (int i = 0; i < noted->bits / crumb; ++i)
-    crumbs[i] = crumbs[i].value_or(Piece{home, crumb * i});
+    crumbs[i] =
+        crumbs[i].value_or(Piece{builder_.is_undefined(home) ? constant(0) : home, crumb * i});
   noted_writes_ -= noted->writes;
   unpacked_.erase(noted);
   Packer packer(builder_);

@@ -167,7 +167,8 @@ TEST_CASE("a pair of elements converts in few instructions") {
                                                {"gfx942", WS_F16, WS_F32, 2},
                                                {"gfx942", WS_F32, WS_F16, 3},
                                                {"gfx90a", WS_F32, WS_BF16, 7},
-                                               {"gfx950", WS_F32, WS_E4M3, 7}}) {
+                                               {"gfx950", WS_F32, WS_E4M3, 7},
+                                               {"gfx950", WS_F32, WS_E2M1, 5}}) {
     const std::string work = fmt::format("Assign(result: %out, value: {}(%in))", type_name(to));
     CAPTURE(work);
     CHECK(cost(check({from, to, 2, 8, target}, in_loop(work), same)) == each * 8);

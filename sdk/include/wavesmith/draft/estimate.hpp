@@ -131,7 +131,9 @@ public:
     if (route_.has_partial_sums() && (sums > real(target_["registers"]["vector"].integer()) / 2 ||
                                       !keeps_blocks_whole(tile, waves)))
       return false;
-    const double operands = route_.has_partial_sums() ? 104 : route_.has_vector_work() ? 64 : 56;
+    const double operands = route_.has_partial_sums()  ? partial_sum_registers(tile, waves)
+                            : route_.has_vector_work() ? 64
+                                                       : 56;
     const double staged = has_direct_loads_ ? 0 : loads.staged_bytes / real(threads_of(waves)) / 4;
     return (!route_.has_vector_work() && loads.straight == 0) ||
            sums + operands + staged + 2 * loads.straight_registers + 8 <= budget;
@@ -223,6 +225,16 @@ private:
       has_vectors_ = true;
     else if (seen_.insert(access.connection("tensor")).second)
       result_bits_.push_back(bit_size(tile.type()));
+  }
+
+  /// With their operands. A lane needs the scales of all its columns, as loaded and as converted.
+  double partial_sum_registers(const Tile& tile, const Waves& waves) const {
+    constexpr double in_flight = 4;
+    const double results = real(instruction_.d.elements());
+    const bool scales_columns = std::ranges::any_of(
+        sources_, [](const Source& source) { return source.is_scale() && source.block(1) == 1; });
+    return 88 + in_flight * results + (route_.widens() ? 32 : 0) +
+           (scales_columns ? 2 * results * real(tile[1] / waves[1] / instruction_.n) : 0);
   }
 
   int64_t threads_of(const Waves& waves) const { return waves[0] * waves[1] * wave_size_; }

@@ -65,6 +65,9 @@ public:
   /// What a step takes from L2, which gives whole sectors.
   int64_t fetched_bytes(const Tile& tile) const {
     constexpr int64_t sector = 64;
+    if (!runs_along_depth_ && !is_ordered_ && !is_scale())
+      return std::max(bytes_in(tile),
+                      tile[2] * 2 * sector); // another die fetches the rest of a line
     const int64_t row_bytes = bytes_in(tile) / rows(tile);
     return bytes_in(tile) + (runs_along_depth_ && row_bytes < sector
                                  ? rows(tile) * (sector - row_bytes) / steps_at_once(tile)

@@ -97,8 +97,27 @@ private:
       return biased(value.operand(0));
     if (const std::optional<Halves> halves = is_tile(value) ? of_tile(value) : std::nullopt)
       return *halves;
-    const Word low = machine_.single(value, 0);
-    return {narrowed(low, machine_.single(value, 1))};
+    const auto [low, high] = singles(value);
+    return {narrowed(low, high)};
+  }
+
+  /// A pair of small floats is quicker to decode than each by itself, and a bf16 is half an f32.
+  std::array<Word, 2> singles(Expr value) {
+    const bool is_scaled = value.opcode() == WS_MUL && value.type() == WS_F32;
+    const Expr tile = is_scaled ? unwidened(value.operand(0)) : value;
+    const std::optional<Halves> halves =
+        is_scaled && type_ == WS_BF16 && is_tile(tile) && tile.type() == WS_E2M1 ? of_tile(tile)
+                                                                                 : std::nullopt;
+    const auto one = [&](int element) {
+      if (!halves)
+        return machine_.single(value, element);
+      const Word factor = element == 0
+                              ? machine_.apply(WS_SHL, halves->bits, machine_.constant(16))
+                              : machine_.apply(WS_AND, halves->bits, machine_.constant(0xffff0000));
+      return machine_.apply_f32(WS_MUL, factor, machine_.single(value.operand(1), element));
+    };
+    const Word low = one(0);
+    return {low, one(1)};
   }
 
   Word narrowed(const Word& low, const Word& high) {
@@ -176,7 +195,7 @@ private:
       return Halves{*whole};
     if (from == WS_E2M1)
       return Halves{looked_up(*first, plain_tables())};
-    if (type_ == WS_F16 && (from == WS_E4M3 || from == WS_E5M2))
+    if (type_ == WS_F16 && (from == WS_E4M3 || from == WS_E5M2 || from == WS_E4M3FNUZ))
       return Halves{of_fp8(from, *first)};
     return std::nullopt;
   }
@@ -211,7 +230,7 @@ private:
   }
 
   /// e5m2 is the high byte of an f16. e4m3 has a shorter exponent, and only its NaN carries into
-  /// the bit that it lacks.
+  /// the bit that it lacks. That of e4m3fnuz stands where a negative zero would.
   Word of_fp8(ws_type from, const Field<Word>& first) {
     const auto with = [&](ws_opcode opcode, const Word& a, uint32_t b) {
       return machine_.apply(opcode, a, machine_.constant(b));
@@ -221,6 +240,14 @@ private:
     if (from == WS_E5M2)
       return high;
     const Word size = with(WS_AND, with(WS_SHR, high, 1), 0x3f803f80);
+    if (from == WS_E4M3FNUZ) {
+      const Word is_zero = machine_.apply(WS_SUB, machine_.constant(0x80008000), size);
+      const Word is_nan = with(WS_AND, machine_.apply(WS_AND, is_zero, high), 0x80008000);
+      const Word nan = machine_.apply(WS_SUB, is_nan, with(WS_SHR, is_nan, 6));
+      return machine_.apply_packed(
+          WS_MUL, type_, machine_.and_or(high, 0x80008000, machine_.apply(WS_OR, size, nan)),
+          pair_of({128, 128}));
+    }
     const Word with_nan = machine_.and_or(with(WS_ADD, size, 0x00800080), 0x40004000, size);
     return machine_.apply_packed(WS_MUL, type_, machine_.and_or(high, 0x80008000, with_nan),
                                  pair_of({256, 256}));
