@@ -135,6 +135,11 @@ def functions() -> list[Case]:
                              tools=())]
 
 
+def into_blocks(value: str, inputs: str) -> Formula:
+    return Formula(f"T[m,n] = {value}\nS[m,n/32] = max(n: abs(T[m,n])) / 6\n"
+                   "Q[m,n] = T[m,n] / S[m,n/32]", f"bf16: {inputs}; f32: S; e2m1: Q")
+
+
 def quantised() -> list[Case]:
     decode = "m=13,n=700,k=4224 --for-size m=16,n=28672,k=8192"
     blocks = Formula("D[m,n] = sum(A[m,k] * (Q[k,n] - Z[k/48,n]) * S[k/48,n])",
@@ -146,6 +151,8 @@ def quantised() -> list[Case]:
         *each("quantised", "gemm_block_fp8", "m=133,n=261,k=1152"),
         *each("quantised", "gemm_shuffled", "m=133,n=272,k=384"),
         *each("quantised", "gemm_mxfp4_shuffled", "m=133,n=272,k=768"),
+        *each("quantised", into_blocks("sum(A[m,k] * B[n,k])", "A B"), "m=133,n=299,k=72"),
+        *each("quantised", into_blocks("X[m,n] * rsqrt(mean(n: X[m,n]^2))", "X"), "m=37,n=2881"),
         *each("quantised", blocks, "m=33,n=75,k=331"),
         *each("quantised", Formula("D[m,n] = sum(A[m,k] * B[n,k])", "u8: A; i8: B; i32: D"),
               "m=133,n=261,k=1001"),

@@ -96,20 +96,23 @@ TEST_CASE("the verifier refuses a bad Reduce or Shuffle") {
     return fmt::format(R"(Reduce(result: %{}, tile: %{}, by: "{}", factors: {}))", result, tile, by,
                        factors);
   };
-  check_bodies({{reduce("total", "macro", "mean", "[%macro]"), "`by` is \"sum\""},
-                {reduce("total", "macro", "sum", "[]"), "at least one factor"},
-                {reduce("total", "macro", "max", "[%macro, alpha]"), "a max has one factor"},
-                {reduce("total", "macro", "sum", "[%row]"), "a factor is i64"},
-                {reduce("total", "macro", "sum", "[%total]"), "cannot read its own result"},
-                {reduce("macro", "total", "sum", "[alpha]"), "%row, which the tile lacks"},
-                {reduce("own", "macro", "sum", "[alpha]"), "a MacroTile cannot meet registers"},
-                {reduce("own", "s", "sum", "[alpha], where: %row < 3"), "%row has no value"},
-                {reduce("half", "s", "sum", "[%half]"), "must hold f32, f64, i32 or i64"},
-                {reduce("all", "s", "sum", "[%s]"), "the tile needs them too"},
-                {"Shuffle(result: %half, source: %half, flip: 1)", "32 or 64 bits"},
-                {"Shuffle(result: %own, source: %s, flip: 1)", "which the result lacks"},
-                {"Shuffle(result: %s, source: %t, flip: 64)", "below the wave size"}},
-               declarations);
+  check_bodies(
+      {{reduce("total", "macro", "mean", "[%macro]"), "`by` is \"sum\""},
+       {reduce("total", "macro", "sum", "[]"), "at least one factor"},
+       {reduce("total", "macro", "max", "[%macro, alpha]"), "a max has one factor"},
+       {reduce("total", "macro", "sum", "[%row]"), "a factor is i64"},
+       {reduce("total", "macro", "sum", "[%total]"), "cannot read its own result"},
+       {reduce("macro", "total", "sum", "[alpha]"), "%row, which the tile lacks"},
+       {reduce("own", "macro", "sum", "[alpha]"), "a MacroTile cannot meet registers"},
+       {reduce("own", "s", "sum", "[alpha], where: %row < 3"), "%row has no value"},
+       {reduce("half", "s", "sum", "[%half]"), "must hold f32, f64, i32 or i64"},
+       {reduce("all", "s", "sum", "[%s]"), "the tile needs them too"},
+       {R"(ReduceBlocks(result: %total, tile: %macro, by: "sum", factors: [%macro], block: 2))",
+        "must have the same `axes`"},
+       {"Shuffle(result: %half, source: %half, flip: 1)", "32 or 64 bits"},
+       {"Shuffle(result: %own, source: %s, flip: 1)", "which the result lacks"},
+       {"Shuffle(result: %s, source: %t, flip: 64)", "below the wave size"}},
+      declarations);
   const SmallGraph test(reduce("own", "s", "sum", "[%t, fma(alpha, 2, 1)], where: %e < n"),
                         declarations);
   // The tile gives only the space.

@@ -61,6 +61,7 @@ struct Kernel {
   bool flushes = false;       ///< assume.flush_subnormals
   std::vector<Triple> shapes; ///< of the matrix instructions that take its operands as they are
   int operand_bits = 32;
+  int64_t block = 1; ///< of the results that are reduced together
 
   std::string text() const;
 };
@@ -84,7 +85,7 @@ struct Data {
   std::string null_flags;  ///< only a graph that is past ConstantPropagation takes these
 };
 
-/// One sum at most, and outputs with the same indices.
+/// One sum at most, and outputs with the same indices or their blocks.
 Kernel draw_kernel(Random& random, const Machine& machine);
 Kernel draw_general_kernel(Random& random, const Machine& machine);
 Options draw_options(Random& random, const Kernel& kernel);

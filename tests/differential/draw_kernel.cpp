@@ -205,7 +205,21 @@ private:
 
   Names any_order() { return random_.percent(40) ? random_.shuffled(free_) : free_; }
 
+  /// Each block of the last index gets a statistic, which its elements then read.
+  void store_by_blocks(const Term& value) {
+    const Term kept = writer_.temporary(free_, real(value));
+    std::vector<Axis> axes = axes_of(free_);
+    axes.back().divisor = kernel_.block = random_.pick({2, 8, 16, 32, 32, 48, 64, 128});
+    const Term statistic = writer_.output(
+        axes, {fmt::format("{}({}: {})", random_.pick({"max", "max", "min", "sum", "mean"}),
+                           free_.back(), kept.text),
+               true});
+    writer_.output(axes_of(free_), {kept.text + " - " + statistic.text, true});
+  }
+
   void store(Term value) {
+    if (kernel_.family == Family::product && random_.percent(15))
+      return store_by_blocks(value);
     while (kernel_.statements.size() < 4 && random_.percent(25)) {
       value = random_.percent(60) ? writer_.output(axes_of(any_order()), value)
                                   : writer_.temporary(any_order(), value);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <regex>
 #include <utility>
 
@@ -30,7 +31,7 @@ void set_tiling(Options& options, const char* name, const Numbers& numbers) {
 
 void tile_sum(Random& random, const Kernel& kernel, Options& options) {
   // Without a shape, a depth that suits whichever instruction takes the operands.
-  Triple unit{16, 16, std::max(16, 512 / kernel.operand_bits)};
+  Triple unit{16, 16, std::max(16, 512 / (kernel.operand_bits == 6 ? 4 : kernel.operand_bits))};
   if (!kernel.shapes.empty()) {
     unit = random.pick(kernel.shapes);
     set_tiling(options, "instruction", unit);
@@ -41,6 +42,12 @@ void tile_sum(Random& random, const Kernel& kernel, Options& options) {
   for (size_t i = 0; i < 2; ++i) {
     const int64_t least = unit[i] * waves[i];
     options.tile[i] = least * random.pick({1, 1, least > 32 ? 1 : 2, least > 64 ? 1 : 3});
+  }
+  // Most tiles that cut such blocks up would be refused.
+  if (kernel.block > 1 && random.percent(85)) {
+    waves[1] = waves[1] == 3 ? 2 : waves[1];
+    options.tile[1] = static_cast<int64_t>(
+        std::bit_ceil(static_cast<uint64_t>(std::max(options.tile[1], kernel.block))));
   }
   options.tile[2] = unit[2] * random.pick({1, 1, 2, unit[2] > 32 ? 2 : 3, unit[2] > 16 ? 1 : 8});
   set_tiling(options, "tile", options.tile);

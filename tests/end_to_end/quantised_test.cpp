@@ -57,17 +57,57 @@ TEST_CASE("packed outputs are right however their kernel holds them") {
       check_formula(compute, fmt::format("X=f16 Y={}", type), fmt::format("--size {}", sizes));
 }
 
-TEST_CASE("a norm and a product quantise their own results") {
+TEST_CASE("a norm and a product quantise their own results, in one launch") {
   const std::string quantise = "\nS[m,n/32] = e8m0(exp2(floor(log2(max(n: abs(T[m,n])))) - 2))"
                                "\nQ[m,n] = T[m,n] / S[m,n/32]";
-  check_formula("T[m,n] = X[m,n] * rsqrt(mean(n: X[m,n]^2) + 1e-5)" + quantise,
-                "X=bf16 S=e8m0 Q=e2m1", "--size m=5,n=2881");
-  check_formula("T[m,n] = sum(A[m,k] * B[n,k])" + quantise, "A=bf16 B=bf16 S=e8m0 Q=e3m2",
-                "--size m=33,n=99,k=70");
-  const Outcome packed = run_formula("Q[m,n] = sum(A[m,k] * B[n,k])", "A=bf16 B=bf16 Q=e2m1",
-                                     "--json --size m=33,n=97,k=70");
-  CHECK_RIGHT(packed);
-  CHECK(packed.json().integer("/workspace_bytes") == 0);
+  for (const std::string target : {"gfx942", "gfx950", "sm_90"})
+    for (const auto& [value, types, sizes] :
+         {std::tuple("X[m,n] * rsqrt(mean(n: X[m,n]^2) + 1e-5)", "X=bf16 Q=e2m1", "m=3,n=2881"),
+          {"X[m,n] * rsqrt(mean(n: X[m,n]^2) + 1e-5)", "X=bf16 Q=e2m3", "m=2,n=9001"},
+          {"sum(A[m,k] * B[n,k])", "A=bf16 B=bf16 Q=e2m1", "m=33,n=299,k=70"}}) {
+      INFO(target, " ", std::string(value));
+      const Outcome outcome = run_formula(
+          fmt::format("T[m,n] = {}{}", value, quantise), fmt::format("S=e8m0 {}", types),
+          fmt::format("--json --target {} --size {}", target, sizes));
+      CHECK_RIGHT(outcome);
+      CHECK(outcome.json().integer("/workspace_bytes") == 0);
+    }
+}
+
+TEST_CASE("blocks of a product's results are right wherever their elements lie") {
+  const std::string compute = "T[m,n] = a * sum(A[m,k] * B[n,k])\nL[m,n/128] = min(n: T[m,n])\n"
+                              "U[m,n/8] = mean(n if n % 3 != 0: T[m,n])\n"
+                              "Q[m,n] = T[m,n] - L[m,n/128]";
+  for (const char* flags :
+       {"--set 'ChooseTiling.tile=[32,128,32]' --check-each", "", "--set SplitK.splits=2",
+        "--set 'ChooseTiling.instruction=[32,32,8]'",
+        "--set 'ChooseTiling.tile=[16,384,32]' --set 'ChooseTiling.waves=[1,1]'"})
+    check_formula(compute, "A=f16 B=f16 a=f32 L=f32 U=f32 Q=f16",
+                  fmt::format("--size m=19,n=299,k=70 {}", flags));
+  const Outcome cut = run_formula(compute, "A=f16 B=f16 a=f32 L=f32 U=f32 Q=f16",
+                                  "--set 'ChooseTiling.tile=[32,64,32]'");
+  CHECK(cut.status == 2);
+  CHECK_CONTAINS(cut.err, "ChooseTiling.tile");
+  // Here no tile runs along the blocks, so the sums come from an earlier kernel.
+  check_formula("S[m,j,n/32] = max(n: sum(k: A[m,k,n] * B[j,k,n]))", "A=bf16 B=bf16 S=f32",
+                "--size m=5,j=7,n=45,k=9");
+  check_formula("S[n/32] = max(n: sum(k: A[k] * B[n,k]))", "A=bf16 B=bf16 S=f32",
+                "--size n=77,k=333");
+}
+
+TEST_CASE("a bracket keeps its scale off the partial sums, where it would overflow") {
+  check_formula("D[m,n] = sum((A[m,k] * SA[m,k/64]) * (B[n,k] * SB[n,k/64]))",
+                "A=e4m3fnuz B=e4m3fnuz SA=f32 SB=f32 D=f32",
+                "--size m=3,n=5,k=64 --fill A=0.001 --fill B=0.001 --fill SA=1e20 --fill SB=1e20");
+}
+
+TEST_CASE("the promise to flush f16 does not reach other types") {
+  const TemporaryFolder folder;
+  const std::string text = "name = 'q'\ncompute = 'D[m,n] = sum(A[m,k] * B[n,k])'\n"
+                           "types = { A = 'i8', B = 'e5m2', D = 'f32' }\n"
+                           "assume.flush_subnormals = true\n";
+  check_run(quote(folder.write("q.toml", text)),
+            "--target gfx90a --size m=3,n=5,k=64 --fill B=3.0517578125e-05");
 }
 
 TEST_CASE("a stochastic cast repeats with its seed, and has no bias") {

@@ -114,8 +114,9 @@ public:
       graph_.remark("{}", remark);
     if (!divides_tile(instruction))
       refuse("ChooseTiling.tile = {} must be a multiple of {}, which is what waves = {} cover with "
-             "one {} each",
-             show(tile_), show(unit_of(instruction)), show(waves_), instruction.name);
+             "one {} each{}",
+             show(tile_), show(unit_of(instruction)), show(waves_), instruction.name,
+             block_ > 1 ? fmt::format(", in whole blocks of {} columns", block_) : "");
     set_waves(kernel_, waves_);
     check_registers(graph_, tile_, waves_, bytes_of(instruction.d.type(), area_of(tile_)));
 

@@ -201,9 +201,29 @@ private:
   std::vector<std::vector<size_t>> predecessors_; ///< in rising order
 };
 
+/// Whether two vector instructions may change places.
+bool are_unrelated(const Instruction& a, const Instruction& b) {
+  const auto leaves = [](const Instruction& one, const Instruction& other) {
+    return one.is_valu() && std::ranges::all_of(one.results(), [&](Operand result) {
+             return result.file == File::vector && !reads(other, result) && !writes(other, result);
+           });
+  };
+  return leaves(a, b) && leaves(b, a);
+}
+
+/// The instruction after a late result's first reader can often serve as its wait state.
+void part_late_results_from_readers(Block& block) {
+  for (size_t i = 0; i + 2 < block.size(); ++i)
+    if (writes_late(block[i]) && reads(block[i + 1], block[i].operands[0]) &&
+        !reads(block[i + 2], block[i].operands[0]) && are_unrelated(block[i + 1], block[i + 2]))
+      std::swap(block[i + 1], block[i + 2]);
+}
+
 } // namespace
 
 void resolve_hazards(Program& program, const Processor& processor) {
+  if (processor.hazards.forwarded_to_valu > 0)
+    std::ranges::for_each(program.blocks, part_late_results_from_readers);
   Resolver resolver(program, processor.hazards);
   for (size_t block = 0; block < program.blocks.size(); ++block)
     resolver.resolve(block);

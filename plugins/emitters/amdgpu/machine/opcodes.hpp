@@ -23,7 +23,7 @@ enum Trait : uint16_t {
   writes_half = 1 << 9,   ///< leaves the other half of its result as it was
   sdwa = 1 << 10,         ///< reads a byte or a half of its source
   dpp = 1 << 11,          ///< reads its first source in another lane
-  packed = 1 << 12,       ///< works on both halves of pairs of registers
+  packed = 1 << 12,       ///< works on both halves of its operands
 };
 
 enum Opcode : uint16_t {
