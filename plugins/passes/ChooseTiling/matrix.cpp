@@ -1,5 +1,6 @@
-// The tiling of a kernel with matrix products, and their instruction. Several products share a
+// The tiling of a kernel with matrix products. Several products share a
 // loop, and take the registers of one product with that many times the columns.
+#include "instructions.hpp"
 #include "range.hpp"
 #include "search.hpp"
 
@@ -9,27 +10,11 @@ namespace wavesmith::tiling {
 
 namespace {
 
-using Routes = std::vector<Route>;
-
 constexpr int64_t large_edge = 256;
 constexpr int64_t full_edge = 128;
 constexpr int64_t thin_edge = 32;
 constexpr int64_t line_bytes = 128;
 constexpr int64_t most_instructions_deep = 16; // or the loop's code grows too long
-
-Sizes shape_of(const MatrixInstruction& instruction) {
-  return {instruction.m, instruction.n, instruction.k};
-}
-
-/// Products in a cycle.
-double rate_of(const MatrixInstruction& one) {
-  return static_cast<double>(one.m * one.n * one.k) / static_cast<double>(one.cycles);
-}
-
-/// Either side of an instruction may end up along the rows.
-int64_t edge_of(const MatrixInstruction& instruction) {
-  return std::max(instruction.m, instruction.n);
-}
 
 int64_t rounded_up(int64_t size, int64_t unit) {
   return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
@@ -82,7 +67,7 @@ public:
 
   /// Changes nothing in the graph. `estimate` is kept from one call to the next.
   std::optional<Tuned> try_out(std::shared_ptr<SumEstimate>& estimate) {
-    const Route route = choose_route();
+    const Route route = choose_route(Instructions(contraction_));
     const MatrixInstruction& instruction = route.instruction;
     const Revealed revealed(kernel_);
     if (!estimate || estimate->route().instruction.name != instruction.name)
@@ -105,7 +90,8 @@ public:
   }
 
   void run() {
-    const Route route = choose_route();
+    const Instructions instructions(contraction_);
+    const Route route = choose_route(instructions);
     const MatrixInstruction& instruction = route.instruction;
     const Coord depth = depth_axis(contraction_);
     const Revealed revealed(kernel_);
@@ -126,7 +112,7 @@ public:
     for (const Op contraction : contractions_beside(contraction_))
       contraction.set("instruction", instruction.name);
     std::ranges::for_each(kernel_.descendants("Reduce"), give_each_tile_a_share);
-    warn_of_exact_route(instruction);
+    instructions.warn_of_exact_route(instruction);
     graph_.remark("tiles of {} along {}, {} and {}, on {} waves, with {}", fmt::join(tile_, " x "),
                   axes_[0].name(), axes_[1].name(), depth.name(), fmt::join(waves_, " x "),
                   instruction.name);
@@ -149,98 +135,9 @@ private:
            kernel_.descendants("Reduce").empty();
   }
 
-  bool may_flush() const {
-    return graph_.root().get("assume")["flush_subnormals"].boolean_or(false);
-  }
-
-  /// Whether the instruction would read a subnormal f16 as zero, without the kernel's leave.
-  bool loses_subnormals(const Route& route) const {
-    const auto has_any = [&](const Feed& feed) {
-      return ValueSet::of(feed.values).step < least_normal(WS_F16) &&
-             !(may_flush() && feed.values.type() == WS_F16);
-    };
-    return route.instruction.a.type() == WS_F16 &&
-           std::ranges::count(target_["flushed_types"].strings(), "f16") != 0 &&
-           std::ranges::any_of(route.feeds, has_any);
-  }
-
-  void warn_of_exact_route(const MatrixInstruction& chosen) const {
-    if (flushing_rate_ > rate_of(chosen))
-      graph_.report("warning",
-                    fmt::format("the f16 matrix instructions of {} read subnormal numbers as zero, "
-                                "so the sum uses {}, which takes {:g} times as long; "
-                                "assume.flush_subnormals = true allows the faster ones",
-                                target_.name(), chosen.name, flushing_rate_ / rate_of(chosen)));
-  }
-
-  /// Those that all the products can take, the quickest first, and of equals the narrowest.
-  Routes candidates() {
-    const auto side = [](Coord axis, int64_t most) {
-      return static_cast<double>(std::clamp<int64_t>(expected_size(axis).value_or(most), 1, most));
-    };
-    const Router::Sizes wave{side(axes_[0], full_edge), side(axes_[1], full_edge / 2)};
-    std::vector<Router> routers;
-    for (const Op contraction : contractions_beside(contraction_))
-      routers.emplace_back(contraction);
-    Routes all;
-    for (const MatrixInstruction& one : target_.matrix_instructions()) {
-      const std::optional<Route> route = routers.front().route(one, wave);
-      if (!route || !std::ranges::all_of(routers, [&](const Router& other) {
-            return other.route(one, wave).has_value();
-          }))
-        continue;
-      if (!std::ranges::any_of(routers, [&](const Router& other) {
-            return loses_subnormals(*other.route(one, wave));
-          }))
-        all.push_back(*route);
-      else if (!may_flush())
-        flushing_rate_ = std::max(flushing_rate_, rate_of(one));
-    }
-    if (all.empty())
-      refuse("{} has no matrix instruction for {} times {}", target_.name(),
-             type_name(contraction_.connection("a").type()),
-             type_name(contraction_.connection("b").type()));
-    const auto cycles_of = [](const Route& route) { return route.instruction.cycles; };
-    const auto rank = [&](const Route& route) {
-      return std::pair(routers.front().cycles(route, wave),
-                       bit_size(route.instruction.a.type()) + bit_size(route.instruction.b.type()));
-    };
-    const Route best = std::ranges::min(all, {}, rank);
-    const auto is_alike = [&](const Route& route) {
-      return route.instruction.a.type() == best.instruction.a.type() &&
-             route.instruction.b.type() == best.instruction.b.type();
-    };
-    const bool prefers_long = !best.has_partial_sums() && best.has_vector_work() && tile_.empty() &&
-                              2 * target_["model"]["matrix_blocks_valu"].integer_or(0) >=
-                                  std::ranges::min(all, {}, cycles_of).instruction.cycles;
-    // Operands that an instruction takes as they are go into no other kind.
-    if (!best.has_vector_work())
-      std::erase_if(all, std::not_fn(is_alike));
-    std::ranges::stable_sort(all, std::greater(), [&](const Route& route) {
-      return std::tuple(is_alike(route), rate_of(route.instruction),
-                        prefers_long && route.instruction.name == best.instruction.name);
-    });
-    return all;
-  }
-
-  Route choose_route() {
-    const Routes all = candidates();
-    const Sizes wanted = sizes_option(graph_, "instruction", 3);
-    std::vector<std::string> shapes;
-    for (const Route& route : all) {
-      const MatrixInstruction& one = route.instruction;
-      if (wanted.empty() ? tile_.empty() || divides_tile(one) : wanted == shape_of(one))
-        return route;
-      add_once(shapes, show(shape_of(one)));
-    }
-    if (!wanted.empty())
-      refuse("ChooseTiling.instruction = {} is not a shape that {} has for {}; it has {}{}",
-             show(wanted), target_.name(), type_name(all[0].instruction.a.type()),
-             fmt::join(shapes, " and "),
-             flushing_rate_ == 0 ? "" : ", and those for f16 take assume.flush_subnormals = true");
-    // None fits the tile, which is best explained with the smallest.
-    return std::ranges::min(all, {},
-                            [](const Route& route) { return shape_of(route.instruction); });
+  Route choose_route(const Instructions& instructions) const {
+    const auto divides = [&](const MatrixInstruction& one) { return divides_tile(one); };
+    return instructions.choose(tile_.empty() ? Instructions::Test() : divides);
   }
 
   Sizes unit_of(const MatrixInstruction& instruction) const {
@@ -477,7 +374,6 @@ private:
   int64_t shrink_;
   Sizes tile_;
   Sizes waves_;
-  double flushing_rate_ = 0; ///< of the fastest instruction that would do but for subnormal numbers
   bool is_invariant_ = has_invariant(graph_);
   std::vector<std::string> remarks_;
 };
