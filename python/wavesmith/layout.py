@@ -219,7 +219,7 @@ class Layout:
             if view and has_memory and sizes[axis] > 1:
                 stride, rest = divmod(view.strides[axis] * elements, items)
                 if rest:
-                    raise ArgumentError(f"the rows of {tensor} must lie a multiple of 3 bytes apart")
+                    raise ArgumentError(f"the rows of {tensor} need a stride that 3 divides")
                 self._check_stride(tensor, axis, stride, step)
             else:
                 # Nothing follows this stride, and PyTorch leaves any number there.

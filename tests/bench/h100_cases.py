@@ -166,7 +166,8 @@ def storage_types() -> list[Case]:
     formulas = [*(Formula(both_ways, f"{kind}: X Z; f32: Y W") for kind in kinds),
                 *(Formula(f"Y[m,k] = {kind}(X[m,k], seed)", f"f32: X; {kind}: Y; i32: seed")
                   for kind in ("bf16", "e4m3", "e2m1"))]
-    return [case for formula in formulas for case in each("types", formula, "m=37,k=1003", tools=())]
+    return [case for formula in formulas
+            for case in each("types", formula, "m=37,k=1003", tools=())]
 
 
 CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions(),

@@ -28,7 +28,8 @@ class Agreement(Suite):
 
     def test_compiled_kernels_at_sizes_up_to_the_limit(self) -> None:
         batched = kernel_text("D[b,m,n] = sum(A[b,m,k] * B[b,n,k])", A="f16", B="f16", D="f32")
-        packed = kernel_text("Z[i,j] = X[i,j] * S[i,j/32]", X="e2m1", S="e8m0", Z="f32")
+        packed = kernel_text("Z[i,j] = X[i,j] * S[i,j/32] + W[i,j]",
+                             X="e2m1", S="e8m0", W="e2m3", Z="u4")
         kernels = [
             self.compile("gemm", "gemm_f16"),
             self.compile("split", "gemm_f16", *SPLIT),

@@ -12,7 +12,7 @@ from typing import Any
 import wavesmith
 from random_expressions import whole
 from support import HERE, STRICT, Tensor, run
-from wavesmith.arithmetic import BITS
+from wavesmith.arithmetic import BITS, group_size
 from wavesmith.kernel_file import KernelFile
 
 #: Values by their names in launch expressions.
@@ -27,6 +27,8 @@ C_TYPES: dict[str, Any] = {
     "float": ctypes.c_float,
     "double": ctypes.c_double,
 }
+#: So many elements lie in so many bytes.
+PACKED = {"e2m1": (2, 1), "u4": (2, 1), "e2m3": (4, 3)}
 
 
 class Launchers:
@@ -94,8 +96,10 @@ class Launchers:
         for tensor in self.signature.tensors:
             shape = self.shape(tensor, call)
             strides = [call[tensor.stride_name(axis)] for axis in range(len(shape) - 1)]
-            if tensor.type == "e2m1":
-                shape[-1], strides = -(-shape[-1] // 2), [stride // 2 for stride in strides]
+            if tensor.type in PACKED:
+                elements, size = PACKED[tensor.type]
+                shape[-1] = -(-shape[-1] // elements) * size
+                strides = [stride // elements * size for stride in strides]
             arguments[tensor.name] = Tensor(call[tensor.name], tuple(shape), (*strides, 1))
         workspace = Tensor(call["workspace"], (call.get("workspace_bytes", 2**62),), (1,))
         try:
@@ -112,7 +116,7 @@ class Launchers:
         for number, tensor in enumerate(self.signature.tensors, 2):
             align = max(tensor.align, BITS[tensor.type] // 8)
             call[tensor.name] = (number << 52) + (whole(draw, 8) * align if draw else 0)
-            step, stride = max(tensor.align * 8 // BITS[tensor.type], 1), 1
+            step, stride = group_size(tensor.type, tensor.align), 1
             extents = self.shape(tensor, sizes)
             for axis in reversed(range(len(extents) - 1)):
                 # The module takes no stride from an axis that nothing steps along.

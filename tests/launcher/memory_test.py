@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import wavesmith
 from launchers import Call, Launchers
 from support import SPLIT, Suite, kernel_text
-from wavesmith.arithmetic import BITS
+from wavesmith.arithmetic import BITS, group_size
 from wavesmith.signature import Tensor
 
 BASE = 1 << 32
@@ -22,10 +22,11 @@ def shape_of(tensor: Tensor, call: Call) -> list[int]:
 def bytes_of(tensor: Tensor, call: Call) -> list[int]:
     """The oracle: where each element lies, in the order of the indices."""
     strides = [call[tensor.stride_name(axis)] for axis in range(len(tensor.indices) - 1)] + [1]
-    bits = BITS[tensor.type]
+    bits, shape = BITS[tensor.type], shape_of(tensor, call)
+    shape[-1:] = [size + -size % group_size(tensor.type) for size in shape[-1:]]
     return [
         call[tensor.name] + sum(i * s for i, s in zip(place, strides, strict=False)) * bits // 8 + k
-        for place in itertools.product(*map(range, shape_of(tensor, call)))
+        for place in itertools.product(*map(range, shape))
         for k in range(max(bits // 8, 1))
     ]
 
@@ -46,12 +47,12 @@ def scatter(launchers: Launchers, draw: random.Random) -> Call:
                            for name in launchers.signature.sizes})
     gaps = draw.choice([8, 40, 200])
     for tensor in launchers.signature.tensors:
-        shape, per_byte = shape_of(tensor, call), max(8 // BITS[tensor.type], 1)
+        shape, group = shape_of(tensor, call), group_size(tensor.type)
         call[tensor.name] = BASE + draw.randrange(gaps) * max(BITS[tensor.type] // 8, 1)
         reach = shape[-1] if shape else 1
         for axis in draw.sample(range(len(shape[:-1])), len(shape[:-1])):
             least = reach if tensor.is_output or draw.random() < 0.5 else 0
-            stride = -(-(least + draw.randrange(gaps)) // per_byte) * per_byte
+            stride = -(-(least + draw.randrange(gaps)) // group) * group
             call[tensor.stride_name(axis)] = stride
             reach += stride * (shape[axis] - 1)
     return call
@@ -101,6 +102,7 @@ class Memory(Suite):
                 ("Z[a,b,c] = X[a,b,c]", {"X": "f16", "Z": "f16"}),
                 ("Z[a,b,c,d] = X[b,a,d,c]", {"X": "i8", "Z": "i8"}),
                 ("Z[a,b,c] = X[b,c] * V[a] * S[]", dict.fromkeys("VSZ", "f32") | {"X": "e2m1"}),
+                ("Z[a,b,c] = X[b,c]", {"X": "e2m3", "Z": "u4"}),
                 ("Y[a,b] = X[a,b]\nZ[a,b] = 2 * X[a,b]", {"X": "f32", "Y": "f32", "Z": "f16"}),
             ]
         ):

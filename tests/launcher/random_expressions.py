@@ -4,7 +4,8 @@ import math
 import random
 import struct
 
-SMALL_FLOATS = ["f16", "bf16", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m1", "e8m0"]
+SMALL_FLOATS = ["f16", "bf16", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m1", "e8m0",
+                "e2m3", "e3m2", "tf32"]
 LEAVES = {
     "i64": ["m", "n", "stride(X, m)", "X", "i64(j)", "i64(c)", "i64(x)"],
     "i32": ["j", "i32(c)", "i32(n)"],
@@ -52,7 +53,7 @@ def expression(draw: random.Random, type_: str, depth: int) -> str:
         return draw.choice([test, f"!({test})", f"{test} && m > n", f"j < 0 || {test}"])
     if draw.random() < 0.2:
         inner = expression(draw, draw.choice(list(LEAVES)), depth - 1)
-        return f"{type_}({draw.choice([*SMALL_FLOATS, *LEAVES, 'i8', 'bool'])}({inner}))"
+        return f"{type_}({draw.choice([*SMALL_FLOATS, *LEAVES, 'i8', 'u4', 'bool'])}({inner}))"
     text = ""
     for letter in draw.choice(FORMS[type_]):
         if letter == "B" and draw.random() < 0.4:

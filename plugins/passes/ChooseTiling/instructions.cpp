@@ -58,7 +58,7 @@ bool Instructions::may_flush() const {
 bool Instructions::loses_subnormals(const Route& route) const {
   const auto has_any = [&](const Feed& feed) {
     return ValueSet::of(feed.values).step < least_normal(WS_F16) &&
-           !(may_flush() && feed.values.type() == WS_F16);
+           (!may_flush() || feed.values.type() != WS_F16);
   };
   return route.instruction.a.type() == WS_F16 &&
          std::ranges::count(target_["flushed_types"].strings(), "f16") != 0 &&

@@ -322,8 +322,14 @@ private:
       tile[side] /= 2;
 
     tile.push_back(depths_of({is_thin && !is_invariant_ ? 2 : 1}, instruction, estimate).back());
-    while (tile[2] % (2 * unit[2]) == 0 &&
-           estimate.step_bytes({tile[0], tile[1], tile[2]}) > modest_step_bytes())
+    // A step that widens all its operands takes as much code as if they were stored so.
+    const auto& [rows, columns] = estimate.route().feeds;
+    const auto bytes = [&] {
+      return !is_thin && rows.operations > 0 && columns.operations > 0
+                 ? bytes_of(instruction.a.type(), (tile[0] + tile[1]) * tile[2])
+                 : estimate.step_bytes({tile[0], tile[1], tile[2]});
+    };
+    while (tile[2] % (2 * unit[2]) == 0 && bytes() > modest_step_bytes())
       tile[2] /= 2;
     return tile;
   }

@@ -52,7 +52,7 @@ std::optional<Deferral> last_few(Op loop, const RegisterPressure& pressure) {
                                 target["registers"]["simds"].integer());
   for (int64_t count = std::min(cover_cycles / each, std::ssize(multiplies) / 4);
        count * each >= least_cycles; count /= 2)
-    if (const Deferral few(loop, count);
+    if (Deferral few(loop, count);
         few.is_possible() &&
         3 * few.registers() / 2 <= pressure.spare_in(loop.body().ops().front()))
       return few;

@@ -84,6 +84,7 @@ public:
 private:
   std::vector<Coord> split_waves() const {
     std::vector<Coord> waves;
+    waves.reserve(axes_.size());
     for (const Coord axis : axes_)
       waves.push_back(graph_.add_dimension(stem(axis) + "_wave", axis.get("waves").integer_or(1)));
     graph_.add_edge("Flatten", waves, {wave_of(kernel_)});

@@ -235,8 +235,8 @@ private:
     const auto with = [&](ws_opcode opcode, const Word& a, uint32_t b) {
       return machine_.apply(opcode, a, machine_.constant(b));
     };
-    const Word high = machine_.permute(first.word, machine_.constant(0),
-                                       {4, first.bit / 8, 4, first.bit / 8 + 1});
+    Word high = machine_.permute(first.word, machine_.constant(0),
+                                 {4, first.bit / 8, 4, first.bit / 8 + 1});
     if (from == WS_E5M2)
       return high;
     const Word size = with(WS_AND, with(WS_SHR, high, 1), 0x3f803f80);
