@@ -119,7 +119,9 @@ private:
       return depth;
     }
     // A power of two keeps the unrolling short. Half of the spare registers are for the operands.
-    const int64_t spare = RegisterPressure(kernel).spare_in(loop_) / (sharing > 1 ? 8 : 2);
+    const bool shares_simds = sharing > 1 && sharing * kernel.get("waves").integer() >
+                                                 Target(graph_)["registers"]["simds"].integer();
+    const int64_t spare = RegisterPressure(kernel).spare_in(loop_) / (shares_simds ? 8 : 2);
     // Memory rests while a lone workgroup fills its only buffer.
     const int64_t most = sharing == 1 && lds_buffers_ == 1 ? wanted * 3 / 2 : wanted;
     while (is_short(depth) && depth * lane_bytes <= most && 2 * depth * registers <= spare)

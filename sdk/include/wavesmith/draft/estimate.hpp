@@ -363,7 +363,8 @@ private:
 
     const bool fills_unit = count >= 2 * machine_.simds;
     const double sharing = fills_unit ? 1 : std::ceil(workgroups / machine_.units);
-    const double spare = (budget - 16 - sums - operands - staged) / (sharing > 1 ? 8 : 2);
+    const bool shares_simds = sharing > 1 && sharing * count > machine_.simds;
+    const double spare = (budget - 16 - sums - operands - staged) / (shares_simds ? 8 : 2);
     const auto [depth, buffers] =
         prefetch(bytes, inside, sharing, std::min(4.0, steps), is_direct, spare / staged);
     const bool is_alone = sharing == 1 || 4 * sums >= registers_ || 2 * buffers * bytes > lds_;
