@@ -42,12 +42,23 @@ void Instructions::consider(const MatrixInstruction& instruction) {
   for (const Router& router : routers_)
     if (std::optional<Route> route = router.route(instruction, wave_))
       all.push_back(*std::move(route));
-  if (all.size() != routers_.size())
+  // The least e8m0 is a subnormal bf16, but may never be flushed.
+  const auto loses_scale = [&](const Route& route) {
+    return flushes(instruction, WS_BF16) && std::ranges::any_of(route.feeds, [](const Feed& feed) {
+             return feed.values.type() == WS_E8M0;
+           });
+  };
+  if (all.size() != routers_.size() || std::ranges::any_of(all, loses_scale))
     return;
   if (std::ranges::none_of(all, [&](const Route& route) { return loses_subnormals(route); }))
     routes_.push_back(all.front());
   else if (!may_flush())
     flushing_rate_ = std::max(flushing_rate_, rate_of(instruction));
+}
+
+bool Instructions::flushes(const MatrixInstruction& instruction, ws_type type) const {
+  return instruction.a.type() == type &&
+         std::ranges::count(target_["flushed_types"].strings(), type_name(type)) != 0;
 }
 
 bool Instructions::may_flush() const {
@@ -60,9 +71,7 @@ bool Instructions::loses_subnormals(const Route& route) const {
     return ValueSet::of(feed.values).step < least_normal(WS_F16) &&
            (!may_flush() || feed.values.type() != WS_F16);
   };
-  return route.instruction.a.type() == WS_F16 &&
-         std::ranges::count(target_["flushed_types"].strings(), "f16") != 0 &&
-         std::ranges::any_of(route.feeds, has_any);
+  return flushes(route.instruction, WS_F16) && std::ranges::any_of(route.feeds, has_any);
 }
 
 /// The quickest first, and of equals the narrowest.

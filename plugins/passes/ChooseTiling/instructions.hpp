@@ -26,6 +26,7 @@ public:
   void warn_of_exact_route(const MatrixInstruction& chosen) const;
 
 private:
+  bool flushes(const MatrixInstruction& instruction, ws_type type) const;
   bool may_flush() const;
   bool loses_subnormals(const Route& route) const;
   void consider(const MatrixInstruction& instruction);
