@@ -27,6 +27,7 @@ add_library(wavesmith_host OBJECT
   check/compare.cpp
   check/contents.cpp
   check/coverage.cpp
+  check/index_data.cpp
   check/npy.cpp
   check/placement.cpp
   check/problem.cpp

@@ -57,7 +57,7 @@ ws_facts leaf_facts(Store& store, ws_coord coordinate, ws_type type) {
   ws_facts result = any_value(type);
   if (data.is("Argument"))
     result = facts(store, store.attribute(coordinate, "value").expr().raw());
-  result.time = data.is("Argument") ? WS_LAUNCH : WS_LANE;
+  result.time = data.is("Argument") ? WS_LAUNCH : data.is("Tensor") ? WS_WORKGROUP : WS_LANE;
   return result;
 }
 
@@ -113,7 +113,8 @@ ws_facts integer_facts(ws_opcode opcode, const std::array<ws_facts, 3>& operands
                     multiple};
   };
   switch (opcode) {
-  case WS_CONVERT: return a;
+  case WS_CONVERT:
+  case WS_UNIFORM: return a;
   case WS_NEG: return product_of(a, exactly(-1));
   case WS_ABS: return {0, 0, std::max(a.max, -a.min), a.multiple_of};
   case WS_BIT_WIDTH: return at_bounds(1);
@@ -161,7 +162,10 @@ ws_facts compute(Store& store, const ws_expr_node& node) {
       is_float(node.type) || node.type == WS_BOOL ? any : integer_facts(node.opcode, operands);
   if (result.min < any.min || result.max > any.max)
     result = any; // it may wrap or saturate
-  result.time = time;
+  const ws_time latest = node.opcode == WS_UNIFORM ? WS_WORKGROUP
+                         : node.opcode == WS_ANY   ? WS_WAVE
+                                                   : WS_LANE;
+  result.time = std::min(time, latest);
   return result;
 }
 

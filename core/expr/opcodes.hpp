@@ -18,7 +18,7 @@ struct OpcodeInfo {
 };
 
 /// Indexed by ws_opcode.
-inline constexpr std::array<OpcodeInfo, WS_QUICK_EXP2 + 1> opcode_table{{
+inline constexpr std::array<OpcodeInfo, WS_UNIFORM + 1> opcode_table{{
     {"a literal", 0, Takes::Anything},
     {"a reference", 0, Takes::Anything},
     {"a conversion", 1, Takes::Anything},
@@ -66,6 +66,10 @@ inline constexpr std::array<OpcodeInfo, WS_QUICK_EXP2 + 1> opcode_table{{
     {"quick_rcp", 1, Takes::Singles},
     {"quick_rsqrt", 1, Takes::Singles},
     {"quick_exp2", 1, Takes::Singles},
+    {"lookup", 3, Takes::Integers},
+    {"in_range", 2, Takes::Indices},
+    {"any", 1, Takes::Bools},
+    {"uniform", 1, Takes::Indices},
 }};
 
 // On bools, & and | are written && and ||, and bind as those do.

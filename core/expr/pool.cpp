@@ -77,7 +77,10 @@ ws_expr ExprPool::apply(ws_opcode opcode, std::span<const ws_expr> operands) {
   const ws_type type = node(first).type;
   if (opcode == WS_SELECT && node(0).type != WS_BOOL)
     fail("the condition of select must be a bool, not {}", type_name(node(0).type));
-  for (size_t i = first; i < operands.size(); ++i)
+  if (opcode == WS_LOOKUP &&
+      (node(0).opcode != WS_REFERENCE || node(1).type != WS_I64 || node(2).type != WS_BOOL))
+    fail("lookup takes a tensor, an address and a condition");
+  for (size_t i = first; i < operands.size() && opcode != WS_LOOKUP; ++i)
     if (node(i).type != type)
       fail("the operands of {} must have one type, but are {} and {}", info.spelling,
            type_name(type), type_name(node(i).type));
@@ -86,7 +89,8 @@ ws_expr ExprPool::apply(ws_opcode opcode, std::span<const ws_expr> operands) {
   if (opcode == WS_WITHIN && (node(1).opcode != WS_LITERAL || node(2).opcode != WS_LITERAL ||
                               node(1).literal.integer > node(2).literal.integer))
     fail("the bounds of within must be two constants, the lower first");
-  return combine(opcode, is_comparison(opcode) ? ws_type{WS_BOOL} : type, operands);
+  const bool gives_bool = is_comparison(opcode) || opcode == WS_IN_RANGE;
+  return combine(opcode, gives_bool ? ws_type{WS_BOOL} : type, operands);
 }
 
 ws_expr ExprPool::combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands) {

@@ -24,6 +24,11 @@ public:
       return node(a_).type == node_.type ? a_ : expr_;
     if (node_.opcode == WS_SELECT)
       return select();
+    if (node_.opcode == WS_LOOKUP && equals(node_.operands[2], 0))
+      return store_.exprs.literal(node_.type, {});
+    // No fact may decide an `in_range`: a later pass can take an index past its size.
+    if (node_.opcode >= WS_LOOKUP)
+      return expr_;
     switch (node(a_).type) {
     case WS_BOOL: return logic();
     case WS_I64: return is_comparison(node_.opcode) ? compare() : known_or(index());

@@ -140,6 +140,7 @@ void check_target(const Setting& target, Graph graph) {
                         "types",
                         "flushed_types",
                         "pair_conversions",
+                        "pair_roundings",
                         "options",
                         "aliases",
                         "features"});

@@ -105,8 +105,10 @@ private:
     for (const ws_coord raw : store_.exprs.references(resolved.raw())) {
       const Coord used(&store_, raw);
       const CoordData& data = store_.coordinates[raw];
-      if (data.is("Tensor") || data.is("LDS"))
+      if (data.is("LDS"))
         fail("%{} is memory, which only loads can read", used.name());
+      if (data.is("Tensor"))
+        check_lookups(resolved);
       if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
         fail("only an Assign, a Reduce or the index of a store can read the tile %{}", used.name());
       if (macro_tile_ && (data.is("Lane") || data.is("Wavefront") || data.is("Variable")) &&
@@ -121,6 +123,18 @@ private:
              "dimension of the tile",
              used.name());
     }
+  }
+
+  void check_lookups(Expr expr) {
+    if (!with_lookups_checked_.insert(expr).second)
+      return;
+    if (const Coord used = coordinate_of(expr); used && used.is("Tensor"))
+      fail("%{} is memory, which only loads and lookups can read", used.name());
+    const bool is_lookup = expr.opcode() == WS_LOOKUP;
+    if (is_lookup && !coordinate_of(expr.operand(0)).is("Tensor"))
+      fail("a lookup reads a Tensor, unlike {}", expr.text());
+    for (size_t i = is_lookup ? 1 : 0; i < expr.node().arity; ++i)
+      check_lookups(expr.operand(i));
   }
 
   Op kernel() const {
@@ -310,6 +324,7 @@ private:
           check_value(tile, op_.resolve(entry));
       else
         check_index("index", WS_LANE);
+      check_index("valid", WS_LANE);
       const size_t rank = tensor.get("sizes").items().size();
       for (const char* key : {"index", "inside", "max_stride"})
         if (op_.get(key) && op_.get(key).items().size() != rank)
@@ -356,6 +371,7 @@ private:
   Store& store_;
   const OpData& data_;
   std::vector<Coord> covered_;
+  std::set<Expr> with_lookups_checked_;
   Coord macro_tile_; ///< that the operation covers, if any
 };
 

@@ -1,5 +1,6 @@
 #include "host/check/contents.hpp"
 
+#include "host/check/index_data.hpp"
 #include "host/check/pieces.hpp"
 #include "host/check/stream.hpp"
 #include "host/check/usage.hpp"
@@ -64,21 +65,6 @@ double offset_of(const Problem& problem, const formula::Tensor& tensor) {
   return std::max(top - 1 - whole_amplitude(problem), 0.0);
 }
 
-/// Lengths span 0 to their size. The ends of groups also ascend.
-std::vector<double> draw_lengths(const Layout& layout, const Role& role, const Stream& stream) {
-  const auto size = static_cast<double>(role.length.value_or(0));
-  std::vector<double> lengths(layout.row_count() * layout.row_length());
-  for (size_t i = 0; i < lengths.size(); ++i)
-    lengths[i] = std::clamp(std::round((1.2 * stream.at(i) - 0.1) * size), 0.0, size);
-  // A single length of 0 would leave nothing to check.
-  if (lengths.size() == 1)
-    lengths[0] = std::ceil((size + 3 * lengths[0]) / 4);
-  for (auto row = lengths.begin(); role.is_read_ahead && row != lengths.end();
-       row += layout.row_length())
-    std::sort(row, row + layout.row_length());
-  return lengths;
-}
-
 Range range_of(ws_type type, Numbers numbers, double damping, const Problem& problem) {
   if (type == WS_E8M0)
     return is_whole(numbers) ? Range{1, 2, true} : Range{0.25, 2, false};
@@ -115,7 +101,7 @@ double draw_scalar(const Problem& problem, Numbers numbers, size_t number) {
   if (!role.length)
     return factor;
   const Stream stream = stream_of(problem, numbers, problem.tensors.size()).fork(number);
-  return round_to(type, draw_lengths({}, role, stream)[0]);
+  return round_to(type, draw_index_data({}, role, stream)[0]);
 }
 
 template <class Source>
@@ -166,10 +152,12 @@ void write_contents(const Problem& problem, size_t tensor, Numbers numbers, doub
     if (!apart)
       check_file_survived(layout, file, start);
   } else if (const Role role = role_of(problem, layout.tensor.name);
-             !layout.tensor.is_output && role.length) {
-    const std::vector<double> lengths =
-        draw_lengths(layout, role, stream_of(problem, numbers, tensor));
-    write_rows(layout, start, apart, [&](int64_t i) { return lengths[i]; });
+             !layout.tensor.is_output && role.is_index_data()) {
+    const Stream stream = stream_of(problem, numbers, tensor);
+    std::vector<double> values = draw_index_data(layout, role, stream);
+    if (numbers == Numbers::Wide)
+      spoil_index_data(values, layout.tensor.type, stream.fork(1));
+    write_rows(layout, start, apart, [&](int64_t i) { return values[i]; });
   } else if (!layout.tensor.is_output && layout.sizes.empty()) {
     const ws_type type = layout.tensor.type;
     write_element(type, start, 0,

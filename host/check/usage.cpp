@@ -38,6 +38,9 @@ Span span_of(const Signature& formula, const Sizes& sizes, const Node& node) {
     const double size = size_of(formula, sizes, {node.name});
     return node.kind == Kind::Index ? Span{0, size - 1} : Span{size, size};
   }
+  // There should be room for all elements to differ.
+  if (node.kind == Kind::Access)
+    return {0, count_points(formula, sizes, formula.find_array(node.name)->indices) - 1};
   if (node.operands.empty())
     return node.kind == Kind::Scalar ? Span{1, largest_scalar} : Span{node.literal, node.literal};
   const size_t first = node.kind == Kind::Where ? 1 : 0;
@@ -67,6 +70,24 @@ template <class Visit> void walk_values(const Node& node, const Visit& visit) {
   if (node.kind != Kind::Access && !is_reduction(node.kind))
     for (const Node& operand : node.operands)
       walk_values(operand, visit);
+}
+
+/// Notes the subscripts of one access that are computed from elements of the input.
+void note_range(const Problem& problem, const Node& access, std::string_view name, Role& role) {
+  const Signature& formula = problem.signature;
+  for (size_t axis = 0; axis < access.operands.size(); ++axis) {
+    const Node& subscript = access.operands[axis];
+    bool has_name = false;
+    walk_values(subscript, [&](const Node& inner) {
+      has_name = has_name || (inner.is_input && inner.name == name && !is_float(inner.type));
+    });
+    const bool divides = subscript.kind == Kind::Divide || subscript.kind == Kind::FloorDivide;
+    const double size =
+        size_of(formula, problem.sizes, formula.find_array(access.name)->indices[axis]) *
+        (divides ? std::max(subscript.operands[1].literal, 1.0) : 1);
+    if (const auto range = static_cast<int64_t>(std::min<double>(size, INT32_MAX)); has_name)
+      role.range = std::min(role.range.value_or(range), range);
+  }
 }
 
 } // namespace
@@ -134,6 +155,11 @@ Role role_of(const Problem& problem, std::string_view name) {
       walk(node, [&](const Node& inner) {
         role.is_in_subscript = role.is_in_subscript || (&inner != &node && inner.name == name);
       });
+    if (node.kind == Kind::Access)
+      note_range(problem, node, name, role);
+    if (node.kind == Kind::Equal && !is_float(node.operands[0].type) &&
+        std::ranges::count(node.operands, name, &Node::name) == 2)
+      role.is_label = true;
     if (node.name == name && !node.operands.empty() && node.operands.back().kind == Kind::Add)
       role.is_read_ahead = true;
     if (!is_comparison(node.kind))

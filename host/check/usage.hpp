@@ -38,6 +38,10 @@ struct Role {
   std::optional<int64_t> length; ///< the largest size of an index that it is compared with
   bool is_read_ahead = false;    ///< as the ends of groups are, in `Start[g + 1]`
   bool is_in_subscript = false;
+  std::optional<int64_t> range; ///< of a tensor in subscripts: the values below it lead inside
+  bool is_label = false;        ///< its elements are tested for being equal to each other
+
+  bool is_index_data() const { return length || range || is_label; }
 };
 Role role_of(const Problem& problem, std::string_view name);
 

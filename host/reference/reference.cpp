@@ -45,6 +45,23 @@ void write(Expected& output, const Rival& next, bool is_sure) {
   written = std::max(written, is_sure ? Written::Surely : Written::Perhaps);
 }
 
+/// The same at the subscripts that element `i` of `places` gives. One that is in doubt may lead to
+/// any of several elements.
+void write_at(Expected& output, std::span<const Dimension> shape, std::span<const Chunk> places,
+              int64_t i, const Rival& next, bool is_sure) {
+  if (shape.empty())
+    return write(output, next, is_sure);
+  const double place = places.front().value[i];
+  const double doubt = places.front().error[i];
+  const auto [size, stride] = shape.front();
+  const auto clamped = [end = static_cast<double>(size)](double x) {
+    return static_cast<int64_t>(std::clamp(x, 0.0, end));
+  };
+  for (int64_t at = clamped(std::ceil(place - doubt)); at < clamped(place + doubt + 1); ++at)
+    write_at(output, shape.subspan(1), places.subspan(1), i,
+             {next.position + at * stride, next.value, next.error}, is_sure && doubt == 0);
+}
+
 class Evaluator {
 public:
   Evaluator(const Signature& signature, const ReferenceInputs& inputs)
@@ -121,15 +138,23 @@ private:
     Cursor cursor(translator.sizes().size());
     Chunk values;
     Chunk holds;
+    std::vector<Chunk> places(subscripts.size());
+    const Regime regime = evaluation_.inputs.regime;
     space.for_runs(0, space.count(), cursor, [&](int64_t, size_t index, int64_t count) {
       values.count = holds.count = count;
-      value.evaluate(cursor, index, evaluation_.inputs.regime, values);
-      condition.evaluate(cursor, index, evaluation_.inputs.regime, holds);
-      Integers positions{};
-      locate(subscripts, shape, cursor, index, count, positions);
+      condition.evaluate(cursor, index, regime, holds);
+      const auto may_hold = [&](int64_t i) { return holds.value[i] != 0 || holds.error[i] != 0; };
+      if (std::ranges::none_of(std::views::iota(int64_t{0}, count), may_hold))
+        return;
+      value.evaluate(cursor, index, regime, values);
+      for (size_t axis = 0; axis < places.size(); ++axis) {
+        places[axis].count = count;
+        subscripts[axis].evaluate(cursor, index, regime, places[axis]);
+      }
       for (int64_t i = 0; i < count; ++i)
-        if (positions[i] != nowhere && (holds.value[i] != 0 || holds.error[i] != 0))
-          write(output, {positions[i], values.value[i], values.error[i]}, holds.error[i] == 0);
+        if (may_hold(i))
+          write_at(output, shape, places, i, {0, values.value[i], values.error[i]},
+                   holds.error[i] == 0);
     });
   }
 
@@ -150,8 +175,9 @@ bool formula_reads(const Signature& signature, const std::vector<double>& scalar
   // Going backwards, `needed` holds the statements whose results reach an output.
   std::vector<const Node*> needed;
   const auto is_read = [&](std::string_view name) {
-    return std::ranges::any_of(
-        needed, [&](const Node* value) { return depends(*value, name, signature, scalars); });
+    return signature.steers(name) || std::ranges::any_of(needed, [&](const Node* value) {
+             return depends(*value, name, signature, scalars);
+           });
   };
   for (const Statement& statement : std::views::reverse(signature.statements)) {
     if (formula::find_named(signature.tensors, statement.target.name) == nullptr &&

@@ -10,6 +10,9 @@ namespace wavesmith::host {
 namespace {
 
 using formula::Kind;
+using Doubts = std::bitset<Chunk::capacity>;
+
+constexpr int64_t nowhere = -1;
 
 /// The place of each element of a run, by the axes that are not computed.
 void follow_axes(const Array& array, const Cursor& cursor, size_t index, int64_t count,
@@ -36,11 +39,32 @@ void follow_axes(const Array& array, const Cursor& cursor, size_t index, int64_t
 
 // These are kept apart, so that each level of a deep term takes only the stack that it needs.
 
-[[gnu::noinline]] void load(const Term& term, const Cursor& cursor, size_t index, Chunk& chunk) {
+/// Moves `positions` along one computed axis. Returns where the subscript is in doubt.
+[[gnu::noinline]] Doubts locate(const Term& subscript, Dimension axis, const Cursor& cursor,
+                                size_t index, Regime regime, int64_t count, Integers& positions) {
+  Chunk values;
+  values.count = count;
+  subscript.evaluate(cursor, index, regime, values);
+  Doubts doubts;
+  for (int64_t i = 0; i < count; ++i) {
+    const bool is_inside = values.value[i] >= 0 && values.value[i] < static_cast<double>(axis.size);
+    doubts[i] = values.error[i] != 0;
+    positions[i] = positions[i] != nowhere && is_inside
+                       ? positions[i] + static_cast<int64_t>(values.value[i]) * axis.stride
+                       : nowhere;
+  }
+  return doubts;
+}
+
+[[gnu::noinline]] void load(const Term& term, const Cursor& cursor, size_t index, Regime regime,
+                            Chunk& chunk) {
   const Array& array = term.array;
   Integers positions;
   follow_axes(array, cursor, index, chunk.count, positions);
-  locate(term.operands, array.computed, cursor, index, chunk.count, positions);
+  Doubts doubts;
+  for (size_t i = 0; i < array.computed.size(); ++i)
+    doubts |=
+        locate(term.operands[i], array.computed[i], cursor, index, regime, chunk.count, positions);
   with_type(array.type, [&](auto type) {
     for (int64_t i = 0; i < chunk.count; ++i)
       chunk.value[i] = positions[i] == nowhere ? 0 : read_element(type, array.values, positions[i]);
@@ -51,6 +75,8 @@ void follow_axes(const Array& array, const Cursor& cursor, size_t index, int64_t
                      : size < array.flushed_below                       ? size
                                                                         : 0;
   }
+  for (int64_t i = 0; doubts.any() && i < chunk.count; ++i)
+    chunk.error[i] = doubts[i] ? INFINITY : chunk.error[i];
 }
 
 [[gnu::noinline]] void evaluate_integers(const Term& term, const Cursor& cursor, size_t index,
@@ -154,7 +180,7 @@ void Term::evaluate(const Cursor& cursor, size_t index, Regime regime, Chunk& ch
   if (is_of_indices) {
     evaluate_integers(*this, cursor, index, chunk);
   } else if (kind == Kind::Access) {
-    load(*this, cursor, index, chunk);
+    load(*this, cursor, index, regime, chunk);
   } else {
     operands[0].evaluate(cursor, index, regime, chunk);
     if (operands.size() == 1)
@@ -177,18 +203,6 @@ void Term::evaluate(const Cursor& cursor, size_t index, int64_t count, Integers&
     finish_integers(*this, cursor, index, distinct, values);
   }
   std::fill_n(values.begin() + distinct, count - distinct, int64_t{values[0]});
-}
-
-void locate(const std::vector<Term>& subscripts, const std::vector<Dimension>& axes,
-            const Cursor& cursor, size_t index, int64_t count, Integers& positions) {
-  Integers values;
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    subscripts[axis].evaluate(cursor, index, count, values);
-    for (int64_t i = 0; i < count; ++i)
-      positions[i] = positions[i] == nowhere || values[i] < 0 || values[i] >= axes[axis].size
-                         ? nowhere
-                         : positions[i] + values[i] * axes[axis].stride;
-  }
 }
 
 } // namespace wavesmith::host

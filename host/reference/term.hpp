@@ -53,9 +53,4 @@ struct Term : Operation {
   IndexSet followed; ///< it may change at every step of these, and not only from block to block
 };
 
-/// Adds to `positions` how far the subscripts lead along their axes, or makes them `nowhere`.
-void locate(const std::vector<Term>& subscripts, const std::vector<Dimension>& axes,
-            const Cursor& cursor, size_t index, int64_t count, Integers& positions);
-inline constexpr int64_t nowhere = -1;
-
 } // namespace wavesmith::host

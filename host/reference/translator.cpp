@@ -134,9 +134,11 @@ double Translator::flushed_below(ws_type type, bool may_flush) const {
   return flushes ? least_normal(type) : 0;
 }
 
-Term Translator::subscript(const Node& node) const {
+Term Translator::subscript(const Node& node) {
   if (node.kind == Kind::Index)
     return index_value(node.name);
+  if (!is_of_indices(node))
+    return value(node, false);
   if (node.operands.empty())
     return Term::constant(leaf_value(node), WS_I64);
   std::vector<Term> operands;
@@ -334,11 +336,27 @@ bool Translator::is_compound(const Node& node) const {
   return is_product(node);
 }
 
-bool Translator::has_random_signs(const Node& factor, const Node& sum) const {
+/// Drawn subscripts are distinct for as long as their axis has room.
+bool Translator::repeats_elements(const Node& factor, const Node& sum) const {
   const auto is_plain = [](const Node& subscript) { return plain_index(subscript).has_value(); };
+  if (std::ranges::all_of(factor.operands, is_plain))
+    return false;
+  const std::vector<Dimension> shape = evaluation_.dense_shape(factor.name);
+  bool is_gathered = false;
+  double room = 1;
+  for (size_t i = 0; i < shape.size(); ++i)
+    if (const Node& subscript = factor.operands[i]; varies_in(subscript, sum)) {
+      is_gathered = is_gathered || subscript.is_input;
+      room *= static_cast<double>(shape[i].size);
+    }
+  for (const std::string& index : sum.over)
+    room /= static_cast<double>(sizes_[place_of(index)]);
+  return !is_gathered || room < 1;
+}
+
+bool Translator::has_random_signs(const Node& factor, const Node& sum) const {
   if (!evaluation_.inputs.regime.random || !factor.is_input || !is_float(factor.type) ||
-      find_named(signature_.tensors, factor.name)->type == WS_E8M0 ||
-      !std::ranges::all_of(factor.operands, is_plain))
+      find_named(signature_.tensors, factor.name)->type == WS_E8M0 || repeats_elements(factor, sum))
     return false;
   return formula::find_node(sum, [&](const Node& other) {
            return &other != &factor && other.kind == Kind::Access &&

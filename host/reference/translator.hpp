@@ -34,7 +34,7 @@ public:
 
   Term value(const formula::Node& node, bool may_flush);
   Term condition(const formula::Node& node) { return as(WS_BOOL, node, false); }
-  Term subscript(const formula::Node& node) const;
+  Term subscript(const formula::Node& node);
 
 private:
   using Node = formula::Node;
@@ -56,6 +56,7 @@ private:
   Term extreme(const Node& node, const std::optional<Term>& kept, const Space& over);
   void collect(const Node& node, const Node& sum, bool is_open, std::vector<Factor>& factors);
   bool is_compound(const Node& node) const;
+  bool repeats_elements(const formula::Node& factor, const formula::Node& sum) const;
   bool has_random_signs(const Node& factor, const Node& sum) const;
 
   const Evaluation& evaluation_;

@@ -10,7 +10,7 @@ wavesmith_add_plugin(EmitAMDGPU
     select/accesses.cpp select/assigns.cpp select/builder.cpp select/division.cpp
     select/float_values.cpp select/floats.cpp select/formats.cpp select/integer_values.cpp
     select/integers.cpp select/interface.cpp select/packer.cpp select/pair_values.cpp
-    select/select.cpp select/shuffles.cpp
+    select/extremes.cpp select/select.cpp select/shuffles.cpp
     select/pairs.cpp select/survey.cpp select/tiles.cpp select/values.cpp select/words.cpp
     allocate/allocate.cpp allocate/liveness.cpp allocate/tuples.cpp
     waits/merge.cpp waits/waits.cpp

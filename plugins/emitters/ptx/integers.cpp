@@ -92,7 +92,9 @@ Operand Values::compute_integer(Expr expr, Width width) {
   if (width == Width::wide && Range(expr).fits_word())
     return resized(word(expr), Width::word, width, may_be_negative(expr));
   switch (expr.opcode()) {
-  case WS_WITHIN: return integer(expr.operand(0), width);
+  case WS_WITHIN:
+  case WS_UNIFORM: return integer(expr.operand(0), width);
+  case WS_LOOKUP: return resized(look_up(expr), width_of(expr.type()), width, true);
   case WS_CONVERT: return to_integer(expr, width);
   case WS_SELECT: {
     const Operand condition = of(expr.operand(0));

@@ -2,6 +2,8 @@
 
 #include "floats.hpp"
 
+#include <wavesmith/draft/lookup.hpp>
+
 namespace ptx {
 
 using namespace wavesmith;
@@ -73,6 +75,16 @@ Operand Values::leaf(Coord coordinate) {
                                : code_.compute(Width::word, "shr.u32", thread, 5);
 }
 
+Operand Values::look_up(Expr lookup) {
+  const Operand address = wide(lookup.operand(1));
+  const Operand valid = of(lookup.operand(2));
+  const Operand value = code_.fresh(width_of(lookup.type()));
+  code_.move(width_of(lookup.type()), value, "0");
+  code_.emit(fmt::format("@{} ld.global.b{}", valid, bit_size(lookup.type())), value,
+             fmt::format("[{}]", address));
+  return value;
+}
+
 Operand Values::to_float(Expr expr) {
   const Expr from = expr.operand(0);
   if (is_float(from.type()))
@@ -95,9 +107,13 @@ Operand Values::logic(Expr expr) {
     return is_float(first.type())
                ? of(not_equal(first.type() == WS_F64 ? first : convert(WS_F32, first), 0))
                : predicate("setp.ne.s64", wide(first), 0);
+  if (expr.opcode() == WS_IN_RANGE)
+    return of(spelled_out(expr));
   if (first.type() != WS_BOOL)
     return compare(expr);
   const Operand a = of(first);
+  if (expr.opcode() == WS_ANY)
+    return predicate("vote.sync.any.pred", a, -1);
   if (expr.opcode() == WS_NOT)
     return predicate("not.pred", a);
   const Operand b = of(expr.operand(1));

@@ -37,6 +37,7 @@ private:
   Operand remembered(wavesmith::Expr expr, Width width, const Compute& compute);
   Operand leaf(wavesmith::Coord coordinate);
   Operand argument(wavesmith::Coord coordinate);
+  Operand look_up(wavesmith::Expr lookup);
   Operand not_integer(wavesmith::Expr expr);
   Operand logic(wavesmith::Expr expr);
   Operand to_float(wavesmith::Expr expr);

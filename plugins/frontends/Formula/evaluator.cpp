@@ -3,6 +3,7 @@
 #include "functions.hpp"
 #include "stochastic.hpp"
 
+#include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/workspace.hpp>
 
 namespace wavesmith::frontend {
@@ -21,31 +22,44 @@ Coord with_one_axis(Coord tensor) {
       .set("strides", one);
 }
 
+/// The two axes of an index that goes block by block, if it is one.
+Axes block_and_place(Expr index) {
+  const Axes axes = axes_in({index});
+  for (size_t i = 0; axes.size() == 2 && i < 2; ++i)
+    if (axes[i].size().constant() && index == axes[1 - i] * axes[i].size() + axes[i])
+      return axes;
+  return {};
+}
+
 } // namespace
 
 void Evaluator::store(const Statement& statement, Coord tensor) {
   Axes axes;
   const Scope scope = scope_of(statement, axes);
-  std::vector<Expr> index = subscripts(statement.target, scope);
+  std::vector<Expr> index = subscripts(statement.target, scope, true);
   const Expr stored = statement.is_plain ? result(statement, index) : value(statement.value, scope);
 
-  Expr happens = statement.condition ? as_type(WS_BOOL, value(*statement.condition, scope))
-                                     : graph_.boolean(true);
+  Expr happens = statement.condition
+                     ? as_type(WS_BOOL, index_value(*statement.condition, scope, true))
+                     : graph_.boolean(true);
   // The last block of an index may be cut short, and only a plain subscript sees to that.
   for (const formula::Index& own : statement.space)
     if (!statement.is_plain && block_read_by(statement, own.name) > 1)
       happens = happens & less(scope.indices.at(own.name), tensors_.size_of({own.name}));
-  if (!happens.is(1)) {
-    if (index.empty()) {
-      tensor = with_one_axis(tensor);
-      index.push_back(graph_.integer(0));
-    }
-    index.front() = select(happens, index.front(), graph_.integer(-1));
+  if (!happens.is(1) && index.empty()) {
+    tensor = with_one_axis(tensor);
+    index.push_back(graph_.integer(0));
   }
+  Expr valid = graph_.boolean(true);
+  for (const Expr condition : conjuncts_of(happens))
+    if (reads_tiles(condition))
+      index.front() = select(condition, index.front(), graph_.integer(-1));
+    else
+      valid = valid & condition;
+  // A spread statement has its value throughout each block of the last axis.
   if (is_spread(statement))
-    tiles_.store_blocks(tensor, index, axes, stored, statement.space.back().divisor);
-  else
-    tiles_.store(tensor, index, axes, stored);
+    valid = valid & equal(axes.back() % statement.space.back().divisor, 0);
+  tiles_.store(tensor, index, axes, stored, valid);
 }
 
 Op Evaluator::finish() {
@@ -143,17 +157,9 @@ Expr Evaluator::operand(const Node& node, size_t number, const Scope& scope) {
   return as_type(formula::operand_type(node, number), value(node.operands[number], scope));
 }
 
-std::vector<Expr> Evaluator::subscripts(const Node& access, const Scope& scope) {
-  std::vector<Expr> index;
-  index.reserve(access.operands.size());
-  for (size_t i = 0; i < access.operands.size(); ++i)
-    index.push_back(operand(access, i, scope));
-  return index;
-}
-
 /// A masked load leaves zero bits, which mean 0 in every type but e8m0.
 Expr Evaluator::element(const Node& access, const std::vector<Expr>& index) {
-  const Expr found = read(access.name, index);
+  const Expr found = read(access, index);
   const Expr value = as_type(access.type, found);
   if (found.type() != WS_E8M0 || index.empty())
     return value;
@@ -166,16 +172,18 @@ Expr Evaluator::element(const Node& access, const std::vector<Expr>& index) {
   return select(inside, value, value.like(0));
 }
 
-Expr Evaluator::read(const std::string& name, const std::vector<Expr>& index) {
+Expr Evaluator::read(const Node& access, const std::vector<Expr>& index) {
+  const std::string& name = access.name;
   if (find_named(formula_.scalars, name) != nullptr)
     return graph_.find(name);
   const Statement* statement = formula_.definition(name);
-  return statement != nullptr ? read_result(*statement, index)
+  return statement != nullptr ? read_result(*statement, access, index)
                               : tiles_.load(tensors_.find(name), index);
 }
 
 /// A result is computed where it is read, unless that would repeat a reduction.
-Expr Evaluator::read_result(const Statement& statement, const std::vector<Expr>& index) {
+Expr Evaluator::read_result(const Statement& statement, const Node& access,
+                            const std::vector<Expr>& index) {
   Expr inside = graph_.boolean(true);
   Axes axes;
   bool repeats = false;
@@ -185,6 +193,12 @@ Expr Evaluator::read_result(const Statement& statement, const std::vector<Expr>&
     const Coord axis = spread ? spread : coordinate_of(index[i]);
     if (axis && axis.is("Dimension") && (spread || axis.size() == size) && !is_in(axes, axis)) {
       axes.push_back(axis);
+    } else if (const Axes pair = block_and_place(index[i]); !pair.empty() && !overlap(axes, pair)) {
+      axes = joined(axes, pair);
+      // Past its size, an index itself counts for nothing.
+      const Node& subscript = access.operands[i];
+      if (subscript.kind != Kind::Index || tensors_.size_of({subscript.name}) != size)
+        inside = inside & less(index[i], size);
     } else if (!size.is(1) || !index[i].is(0)) {
       inside = inside & less_equal(0, index[i]) & less(index[i], size);
       repeats = true;
@@ -210,7 +224,9 @@ Expr Evaluator::result(const Statement& statement, const std::vector<Expr>& inde
     scope.spread = index.empty() ? Coord() : spread_axis(statement, index.back());
     const Expr found =
         as_type(formula::wider(statement.value.type, WS_I32), value(statement.value, scope));
-    results_.emplace(key, is_shared(statement) ? tiles_.keep(key.first, found) : found);
+    // Passes can solve a condition only as long as it is not hidden in a tile.
+    const bool is_kept = is_shared(statement) && statement.value.type != WS_BOOL;
+    results_.emplace(key, is_kept ? tiles_.keep(key.first, found) : found);
   }
   return results_.at(key);
 }
@@ -259,7 +275,7 @@ Expr Evaluator::with_zero_rule(const Node& node, Expr whole) {
     return whole;
   std::vector<Expr> guards;
   for (const std::string& name : formula::zero_guards(node))
-    guards.push_back(convert(whole.type(), read(name, {})));
+    guards.push_back(convert(whole.type(), read({.name = name}, {})));
   // The last multiplication can do its own test.
   for (const size_t side : {0, 1})
     if (whole.opcode() == WS_MUL && std::erase(guards, whole.operand(side)) != 0)

@@ -43,11 +43,11 @@ private:
 
   Expr value(const Node& node, const Scope& scope);
   Expr operand(const Node& node, size_t number, const Scope& scope);
-  std::vector<Expr> subscripts(const Node& access, const Scope& scope);
   Expr element(const Node& access, const std::vector<Expr>& index);
   /// A scalar or an element of an input in its own type, or a statement's value before rounding.
-  Expr read(const std::string& name, const std::vector<Expr>& index);
-  Expr read_result(const formula::Statement& statement, const std::vector<Expr>& index);
+  Expr read(const Node& access, const std::vector<Expr>& index);
+  Expr read_result(const formula::Statement& statement, const Node& access,
+                   const std::vector<Expr>& index);
   Expr result(const formula::Statement& statement, const std::vector<Expr>& index);
   bool holds_reduction(const formula::Statement& statement);
   bool is_shared(const formula::Statement& statement) const;
@@ -57,6 +57,13 @@ private:
   Expr with_zero_rule(const Node& node, Expr whole);
   /// As written, with no regard to the zero rule.
   Expr product(const Node& node, const Scope& scope);
+
+  // subscripts.cpp
+  /// Only a store can take its subscripts from tiles.
+  std::vector<Expr> subscripts(const Node& access, const Scope& scope, bool may_read_tiles = false);
+  /// A node's value, with elements of integer tensors as lookups.
+  Expr index_value(const Node& node, const Scope& scope, bool may_read_tiles);
+  Expr from_earlier_kernel(const Node& node, const Scope& scope);
 
   // reductions.cpp
   struct Range {
@@ -79,6 +86,8 @@ private:
   std::set<std::string> spread_ = spread_indices(formula_);
   std::map<std::pair<std::string, std::vector<Expr>>, Expr> results_;
   std::map<const formula::Statement*, bool> holds_reduction_;
+  /// Parts of subscripts that an earlier kernel computes.
+  std::map<const Node*, formula::Statement> parts_;
 };
 
 } // namespace wavesmith::frontend

@@ -86,7 +86,9 @@ Expr as_type(ws_type type, Expr value) {
   if (value.type() == type)
     return value;
   if (type == WS_BOOL)
-    return not_equal(value, 0);
+    return value.opcode() == WS_SELECT && value.operand(1).is(1) && value.operand(2).is(0)
+               ? value.operand(0)
+               : not_equal(value, 0);
   // The way through i32 changes no value, and would hide how narrow it is.
   if (value.opcode() == WS_CONVERT && value.type() == WS_I32 &&
       !is_float(value.operand(0).type()) && bit_size(value.operand(0).type()) <= 8)

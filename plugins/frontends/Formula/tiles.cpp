@@ -95,24 +95,20 @@ int64_t Tiles::length_of(Expr value) {
   return lengths_.at(value);
 }
 
-void Tiles::store(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value) {
+void Tiles::store(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value,
+                  Expr valid) {
   value = convert(tensor.type(), value);
   // A tile takes the order of the one tensor that it goes to or comes from.
   const auto is_its_value = [&](const auto& kept) { return Expr(kept.second) == value; };
   const auto is_stored = [&](Op store) { return Expr(store.connection("tile")) == value; };
-  const bool is_at_hand = std::ranges::any_of(kept_, is_its_value) &&
+  const bool is_at_hand = valid.is(1) && std::ranges::any_of(kept_, is_its_value) &&
                           std::ranges::none_of(stores_, is_stored) &&
                           is_same_set(axes_in({value}), axes);
   const Coord tile =
       is_at_hand ? coordinate_of(value).set("axes", axes) : assign(tensor.name(), axes, value);
   stores_.push_back(add_access(kernel_.body(), "StoreTiled", tile, tensor, index));
-}
-
-void Tiles::store_blocks(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value,
-                         int64_t block) {
-  const Coord tile = assign(tensor.name(), axes, convert(tensor.type(), value));
-  stores_.push_back(add_access(kernel_.body(), "StoreTiled", tile, tensor, index)
-                        .set("valid", equal(axes.back() % block, 0)));
+  if (!valid.is(1))
+    stores_.back().set("valid", valid);
 }
 
 void Tiles::finish() { chain(joined(ops_, stores_)); }

@@ -19,10 +19,8 @@ public:
   Expr keep(const std::string& name, Expr value);
   /// The same, but only if the expression has grown long.
   Expr keep_if_long(Expr value);
-  void store(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value);
-  /// Of a value that is the same throughout each block of the last axis.
-  void store_blocks(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value,
-                    int64_t block);
+  void store(Coord tensor, const std::vector<Expr>& index, const Axes& axes, Expr value,
+             Expr valid);
 
   /// Orders the operations. All loads come before any store, because an output may be the same
   /// memory as an input.

@@ -3,6 +3,8 @@
 #include <wavesmith/clone.hpp>
 #include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/lookup.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/staging.hpp>
 #include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
@@ -25,9 +27,9 @@ Expr slot_of(Op access) {
 bool keeps_lanes_close(Op load) {
   const int64_t threads = threads_of(enclosing(load, "Kernel"));
   const int64_t elements = element_count(dims_of(load.connection("tile"))) * threads;
-  for (const Expr index : load.get("index").exprs())
+  for (const Expr index : load.get("max_offset") ? std::vector<Expr>() : load.get("index").exprs())
     for (const Expr term : terms_of(load.resolve(index)))
-      if (term.time() > WS_WORKGROUP && term.facts().max > elements)
+      if (term.time() > (has_lookup(term) ? WS_WAVE : WS_WORKGROUP) && term.facts().max > elements)
         return false;
   return true;
 }
@@ -69,7 +71,8 @@ private:
   std::string obstacle(const StagedLoad& staged) const {
     if (!staged.other_readers.empty())
       return fmt::format("it is also read by {}", staged.other_readers[0].text());
-    if (Target(graph_)["global"]["offset_limit"] && !staged.load.get("max_stride"))
+    if (Target(graph_)["global"]["offset_limit"] && !staged.load.get("max_stride") &&
+        !staged.load.get("max_offset"))
       return "a direct load takes 32-bit offsets, and nothing bounds the tensor's strides";
     if (Target(graph_)["global"]["offset_limit"] && !keeps_lanes_close(staged.load))
       return "a direct load takes 32-bit offsets, and an index mixes the lane with the step";
@@ -245,6 +248,23 @@ void await_before_readers(const Region& region, Coord lds) {
   }
 }
 
+/// A chain reads its buffers at different times of a step, but waits for them all at once.
+void await_together(Op loop) {
+  Op first;
+  std::set<Coord> awaited;
+  for (const Op await : of_kind(loop.body().ops(), "Await")) {
+    const std::vector<Op> ops = loop.body().ops();
+    const auto uses_slot = [&](Op op) { return touches(op, lds_effect(await)); };
+    if (first && awaited.insert(await.connection("lds")).second &&
+        std::none_of(std::ranges::find(ops, first), std::ranges::find(ops, await), uses_slot)) {
+      insert_after(first, await);
+    } else {
+      first = await;
+      awaited = {await.connection("lds")};
+    }
+  }
+}
+
 /// Such a loop has no registers to put many multiplies off, which would cover early loads.
 bool scales_its_sums(Op loop) {
   const std::vector<Op> multiplies = loop.descendants("Multiply");
@@ -328,8 +348,8 @@ void add_direct_loads(Graph graph) {
         await_before_readers(region, lds);
     await_after_last_use(graph, lds);
   }
-  if (!converted.empty())
-    std::ranges::for_each(graph.ops("ForLoop"), await_among_loads);
+  for (const Op loop : converted.empty() ? std::vector<Op>() : graph.ops("ForLoop"))
+    is_chained(loop) ? await_together(loop) : await_among_loads(loop);
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 
 #include <wavesmith/draft/contraction.hpp>
 #include <wavesmith/draft/grid.hpp>
+#include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
@@ -48,13 +49,16 @@ int64_t widest_direct_load(Graph graph) {
   return widths.empty() ? 0 : std::ranges::max(widths);
 }
 
+bool is_gathered(Op load) { return std::ranges::any_of(load.get("index").exprs(), has_lookup); }
+
 /// When the rows are aligned as direct loads need them. Nothing if those are not expected to run,
 /// for that or for want of 32-bit offsets.
 std::optional<Expr> condition_for_direct_loads(Graph graph, const std::vector<Op>& loads) {
   const int64_t bytes = widest_direct_load(graph);
   Expr aligned = graph.boolean(true);
   for (const Op load : bytes != 0 ? loads : std::vector<Op>()) { // else AddDirect2LDS refuses
-    if (Target(graph)["global"]["offset_limit"] && !load.get("max_stride"))
+    if (Target(graph)["global"]["offset_limit"] && !load.get("max_stride") &&
+        !(load.get("max_offset") && is_gathered(load)))
       return std::nullopt;
     if (load.get("aligned").integer_or(1) % bytes != 0)
       aligned = aligned & has_aligned_rows(load.connection("tensor"), bytes);
@@ -87,6 +91,14 @@ Op change_after(Op load) {
              : Op();
 }
 
+/// The first operation of a loop's body that reads LDS, unless that comes after `latest`.
+Op first_reader(Op loop, Op latest) {
+  for (const Op op : is_chained(loop) ? loop.body().ops() : std::vector<Op>())
+    if (op == latest || !of_kind(with_descendants(op), "LoadLDSTile").empty())
+      return op;
+  return latest;
+}
+
 /// Puts one load's tile through a buffer of its own.
 class Staging {
 public:
@@ -99,6 +111,8 @@ public:
 
   /// Where the tile gives each lane only part of the widest direct load, it would take too many.
   bool suits_direct_loads() const {
+    if (!has_small_offsets())
+      return false;
     const std::vector<int64_t> widths = Target(graph_)["global"]["direct_to_lds_bytes"].integers();
     const int64_t bytes = bytes_of(tile_.type(), vector_);
     return widths.empty() || (bit_size(tile_.type()) != 6 &&
@@ -120,7 +134,8 @@ public:
         rows > 1 ? blocked_both_ways(kernel_, axes_, rows, vector_, name_ + "_stage")
                  : blocked(kernel_, axes_, vector_, name_ + "_stage");
     Coord staged = add_tile("_stage", spread);
-    const Op top = top_in(loop_, load_);
+    // All buffers are filled together, so that one barrier serves.
+    const Op top = first_reader(loop_, top_in(loop_, load_));
     insert_before(top, copy_of(load_, loop_.body()).connect("tile", staged));
     graph_.remark("{} is staged in %{}, of {} bytes{}", name_, lds_.name(), lds_bytes(lds_),
                   rows > 1 ? "; it goes through registers, where it is transposed for wider reads"
@@ -148,6 +163,18 @@ public:
   }
 
 private:
+  /// Gathered rows may lie anywhere, unless each wave has just one lookup.
+  bool has_small_offsets() const {
+    if (!is_gathered(load_) || load_.get("max_offset") || !Target(graph_)["global"]["offset_limit"])
+      return true;
+    const Distribution spread = blocked(kernel_, axes_, vector_, name_ + "_trial");
+    return std::ranges::all_of(load_.get("index").exprs(), [&](Expr entry) {
+      return !has_lookup(entry) ||
+             substitute(follow_edges(entry), {spread.layout.begin(), spread.layout.end()}).time() <=
+                 WS_WAVE;
+    });
+  }
+
   Op add_lds_access(const char* kind, Coord registers) const {
     return load_.region()
         .add(kind, {{"position", position_}})
@@ -270,6 +297,8 @@ bool is_better_in_turns(Op loop, const std::vector<Op>& loads) {
 std::string_view obstacle_to_staging(Op load) {
   if (!load.connection("tile").get("layout") || axes_of(load.connection("tile")).size() > 2)
     return "its tile does not have two axes";
+  if (load.get("unstaged").boolean_or(false))
+    return "each wave has its own part of it";
   if (load.get("at"))
     return "its load has been unrolled or prefetched already";
   const Op loop = step_loop(load);
@@ -353,8 +382,9 @@ void stage(Op loop, bool may_be_direct) {
     require_room_for_two(loop);
   for (const Op load : others)
     fetch_otherwise(load, loop, aligned.has_value());
-  if (copy)
-    stage(copy, false);
+  for (const Op other : copy ? of_kind(with_descendants(copy), "ForLoop") : std::vector<Op>())
+    if (other == copy || is_chained(other))
+      stage(other, false);
 }
 
 void add_lds(Graph graph) {

@@ -14,10 +14,12 @@ using prefetch::Schedule;
 
 namespace {
 
-constexpr std::array<ws_option, 2> options{{
+constexpr std::array<ws_option, 3> options{{
     {"depth", WS_OPTION_INTEGER, "0", "how many steps ahead global loads are issued; 0 chooses"},
     {"lds_buffers", WS_OPTION_INTEGER, "0",
      "copies of each LDS buffer; with 2, one is filled while the other is read; 0 chooses"},
+    {"products_ahead", WS_OPTION_BOOL, "true",
+     "whether a chain's inner products run a step before the work on their results"},
 }};
 
 class Pipeliner {
@@ -82,8 +84,9 @@ private:
         return !effect.writes || own.contains(effect.storage) ||
                (effect.storage.is("LDS") && is_read_only_here(effect.storage));
       };
-      return lead(op) == 0 || ((op.is("LoadTiled") || op.is("StoreLDSTile") || op.is("Assign")) &&
-                               std::ranges::all_of(op.effects(), is_harmless));
+      return lead(op) == 0 ||
+             ((op.is("LoadTiled") || op.is("StoreLDSTile") || op.is("Assign") || op.get("ahead")) &&
+              std::ranges::all_of(op.effects(), is_harmless));
     });
   }
 

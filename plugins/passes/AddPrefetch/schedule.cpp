@@ -52,6 +52,7 @@ public:
       put_loads_ahead();
     for (const Op op : schedule_.order)
       schedule_.stage.emplace(op, schedule_.last_stage);
+    put_products_ahead();
     reuse_staging_registers();
 
     std::vector<Coord> written;
@@ -90,12 +91,24 @@ private:
     });
   }
 
+  /// One of its steps outlasts any load, and more copies of its body would take too much code.
+  bool is_long_chain() const {
+    constexpr int64_t many_rows = 64;
+    const auto has_many_rows = [](Op multiply) {
+      return std::ranges::any_of(axes_of(result_of(multiply)), [](Coord axis) {
+        return axis.get("part") && axis.get("part").string() == "rows" &&
+               axis.static_size() >= many_rows;
+      });
+    };
+    return is_chained(loop_) && std::ranges::any_of(loop_.descendants("Multiply"), has_many_rows);
+  }
+
   /// Deep enough that a compute unit always asks for as many bytes as it can have under way, even
   /// while one step's worth has landed.
   int64_t choose_depth() const {
     const Op kernel = enclosing(loop_, "Kernel");
     const bool is_direct = has_direct_loads();
-    if (is_seldom(loop_) || (!sharing_ && !is_direct))
+    if (is_seldom(loop_) || (!sharing_ && !is_direct && !is_chained(loop_)) || is_long_chain())
       return 1;
     int64_t registers = 0;
     int64_t lane_bytes = 0;
@@ -194,6 +207,32 @@ private:
       send_first_load_ahead();
     if (unstaged.size() < of_kind(schedule_.order, "LoadTiled").size())
       keep_few_copies(unstaged, any_direct ? depth_ + 1 : std::lcm(depth_, lds_buffers_));
+  }
+
+  /// A product that is `ahead` runs a step before what uses its results, and so beside that.
+  void put_products_ahead() {
+    std::vector<Op> early;
+    std::set<Coord> needed;
+    const std::vector<Op> ops = loop_.body().ops();
+    for (const Op op : std::views::reverse(ops)) {
+      const std::vector<Effect> effects = op.effects();
+      const auto is_needed = [&](const Effect& one) {
+        return one.writes && needed.contains(one.storage);
+      };
+      if (op.get("ahead") && !op.descendants("LoadTiled").empty())
+        return;
+      if (!op.get("ahead") && std::ranges::none_of(effects, is_needed))
+        continue;
+      early.push_back(op);
+      for (const Effect& effect : effects)
+        needed.insert(effect.storage);
+    }
+    if (early.empty() || !is_long_chain() || is_seldom(loop_) || schedule_.last_stage == 0 ||
+        !graph_.option("products_ahead").boolean())
+      return;
+    for (auto& [op, stage] : schedule_.stage)
+      stage += is_in(early, op) ? 0 : 1;
+    ++schedule_.last_stage;
   }
 
   /// Registers that are used where they are loaded take turns as the buffers do.
@@ -331,7 +370,9 @@ private:
       const int64_t lag = stage(*user) - stage(*writer);
       // A write at the end of one step is as good as one at the start of the next.
       const bool is_in_order = lag == 0 || (lag == 1 && user < writer);
-      if (lag < 0 || (lag > 0 && writes(*user, storage)) ||
+      if (lag < 0 ||
+          (lag > 0 && writes(*user, storage) &&
+           !(storage.is("WaveTile") && private_.contains(storage))) ||
           !(private_.contains(storage) || (storage.is("LDS") && is_in_order)))
         block("%{} carries values from a later stage or step to an earlier stage", storage);
       copies = std::max(copies, lag + (user > writer ? 1 : 0));

@@ -28,8 +28,8 @@ namespace {
          options.empty() ? "their sizes" : fmt::format("{}", fmt::join(options, " or ")));
 }
 
-/// The latest operation that all waves reach together, once, and that no use of `lds` precedes or
-/// bypasses.
+/// The latest operation that all waves reach together, once for each tile, and that no use of `lds`
+/// precedes or bypasses.
 Op start_of_life(Coord lds, Op kernel) {
   std::vector<Op> users = kernel.descendants();
   std::erase_if(users, [&](Op op) { return op.connection("lds") != lds; });
@@ -39,14 +39,16 @@ Op start_of_life(Coord lds, Op kernel) {
       return order(top, op) == WS_CONTAINS &&
              top_in(top, op).region() == top_in(top, users.front()).region();
     };
-    if (!top.is("Conditional") || top.resolve("condition").time() > WS_WORKGROUP ||
-        !std::ranges::all_of(users, is_in_its_arm))
+    const bool is_entered_together = top.is("Conditional")
+                                         ? top.resolve("condition").time() <= WS_WORKGROUP
+                                         : top.get("parallel").boolean_or(false);
+    if (!is_entered_together || !std::ranges::all_of(users, is_in_its_arm))
       return top;
     owner = top;
   }
 }
 
-/// Whether nothing from `op` on uses the buffer. `op` must stand in no loop.
+/// Whether nothing from `op` on uses the buffer. `op` may stand only in parallel loops.
 bool is_dead_at(Coord lds, Op op) {
   const std::vector<Op> ops = enclosing(op, "Kernel").descendants();
   return std::none_of(std::ranges::find(ops, op), ops.end(),
@@ -119,6 +121,12 @@ private:
       insert_before(first, region.add("Await").connect("lds", other));
     if (of_kind(first.predecessors(), "Barrier").empty())
       insert_before(first, region.add("Barrier"));
+    // The next tile takes the room back.
+    if (const Op loop = enclosing(first, "ForLoop"))
+      if (const Op last = loop.body().ops().back(); !last.is("Barrier")) {
+        set_order(loop.body(), loop.body().ops());
+        insert_after(last, loop.body().add("Barrier"));
+      }
     return others;
   }
 

@@ -1,7 +1,9 @@
 // Walks the coordinate graph for every access, and splits its address into what the hardware adds
 // up: a uniform base, an offset for each lane, and an immediate. Afterwards every expression of
 // every operation is written in roots.
+#include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/grid.hpp>
+#include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/variables.hpp>
@@ -26,7 +28,7 @@ struct Parts {
     for (const Expr term : terms_of(index)) {
       if (const auto value = term.constant())
         constant += *value;
-      else if (term.time() <= WS_WORKGROUP)
+      else if (term.time() <= (has_lookup(term) ? WS_WAVE : WS_WORKGROUP))
         uniform = uniform + term;
       else
         per_lane = per_lane + term;
@@ -71,7 +73,7 @@ private:
   void keep_workgroup_indices(Op first) {
     set_order(kernel_.body(), kernel_.body().ops());
     const auto is_fixed = [own = workgroups_of(kernel_)](Coord root) {
-      return root.is("Parameter") || is_in(own, root);
+      return root.is("Parameter") || root.is("Tensor") || is_in(own, root);
     };
     std::set<Coord> pending;
     for (const Coord dimension : graph_.coordinates("Dimension"))
@@ -172,8 +174,8 @@ private:
       if (op.connection("lds"))
         op.set("destination", first_lane(lds_address(op)));
     }
-    for (const char* spent :
-         {"index", "position", "inside", "whole", "overrun", "max_stride", "max_offset", "aligned"})
+    for (const char* spent : {"index", "position", "inside", "whole", "overrun", "max_stride",
+                              "max_offset", "aligned", "apart"})
       op.unset(spent);
   }
 
@@ -277,7 +279,43 @@ private:
     if (const Value most = op.get("max_offset"))
       sum = sum + within(across_rows, 0, bytes_of(tensor.type(), most.integer()));
     op.set("base", base);
-    mask(op, set_offset(op, sum, target_["global"]), in_range(op));
+    const Expr offset = set_offset(op, sum, target_["global"]);
+    std::vector<Expr> given =
+        op.get("valid") ? conjuncts_of(op.resolve("valid")) : std::vector<Expr>();
+    const Expr limit =
+        op.get("apart") && fits_limit(op, offset) ? take_rows_limit(op, given) : Expr();
+    mask(op, offset, in_range(op), given);
+    if (limit)
+      op.set("limit", limit);
+  }
+
+  /// Takes a bound on the rows out of the conditions, and gives the offset at which they end.
+  Expr take_rows_limit(Op op, std::vector<Expr>& conditions) {
+    const auto axis = static_cast<size_t>(op.get("apart").integer());
+    const Coord tensor = op.connection("tensor");
+    const Expr row = op.resolve(op.get("index").exprs()[axis]);
+    const auto bound = std::ranges::find_if(conditions, [&](Expr condition) {
+      return condition.opcode() == WS_LT && condition.operand(0) == row &&
+             condition.operand(1).time() <= WS_WORKGROUP;
+    });
+    const Expr stride = tensor.get("strides").exprs()[axis];
+    if (bound == conditions.end() || stride.constant() ||
+        !stride.is_multiple_of(group_size(tensor.type())))
+      return {};
+    const Expr first =
+        within(parts_of(row).uniform + origin(op, op.get("index").exprs()[axis]), 0, INT32_MAX);
+    const int64_t most =
+        element_count(axes_of(op.connection("tile"))) / contiguous_axis(op).static_size();
+    const Expr rows = maximum(minimum(bound->operand(1) - first, most), 0);
+    conditions.erase(bound);
+    return rows * in_bytes(tensor.type(), within(stride, 0, op.get("max_stride").integers()[axis]));
+  }
+
+  bool fits_limit(Op op, Expr offset) const {
+    const Value limit = target_["global"]["offset_limit"];
+    const int64_t reach = op.get("immediate").integer() +
+                          bytes_of(op.connection("tile").type(), op.get("width").integer_or(1));
+    return limit && offset.facts().min >= 0 && offset.facts().max <= limit.integer() - reach;
   }
 
   Expr in_range(Op op) {
@@ -297,18 +335,18 @@ private:
   }
 
   /// Where the hardware checks the range of an offset, a mask costs nothing once it is folded in.
-  void mask(Op op, Expr offset, Expr valid) const {
+  void mask(Op op, Expr offset, Expr valid, const std::vector<Expr>& given) const {
     const Value limit = target_["global"]["offset_limit"];
-    const int64_t reach = op.get("immediate").integer() +
-                          bytes_of(op.connection("tile").type(), op.get("width").integer_or(1));
-    const Expr given = op.get("valid") ? op.resolve(op.get("valid").expr()) : graph_.boolean(true);
-    const bool is_uniform = given.time() <= WS_WAVE;
-    if (limit && offset.facts().min >= 0 && offset.facts().max <= limit.integer() - reach) {
-      op.set("offset", select(is_uniform ? valid : valid & given, offset, limit.expr()))
-          .set("limit", limit);
-      valid = is_uniform ? given : graph_.boolean(true);
+    if (fits_limit(op, offset)) {
+      Expr uniform = graph_.boolean(true);
+      for (const Expr part : given) {
+        Expr& all = part.time() <= WS_WAVE ? uniform : valid;
+        all = all & part;
+      }
+      op.set("offset", select(valid, offset, limit.expr())).set("limit", limit);
+      valid = uniform;
     } else {
-      valid = valid & given;
+      valid = valid & all_of(graph_, given);
     }
     op.set("valid", valid.is(1) ? Data(Value()) : Data(valid));
   }

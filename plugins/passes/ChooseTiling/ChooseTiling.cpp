@@ -26,6 +26,8 @@ constexpr std::array<ws_option, 6> options{{
 /// The options speak of the matrix products if there are any, and else of the other kernels.
 bool is_user_choice(Op kernel) {
   const Graph graph(kernel.context());
+  if (std::ranges::any_of(graph.ops("Kernel"), [](Op any) { return bool(Chain::of(any)); }))
+    return bool(Chain::of(kernel));
   if (!graph.ops("TensorContraction").empty())
     return !kernel.descendants("TensorContraction").empty();
   if (graph.ops("Reduce").empty())
@@ -53,7 +55,7 @@ void plan_variants(Graph graph) {
     std::vector<tiling::Tuned> all;
     for (const Op kernel : graph.ops("Kernel"))
       if (const std::vector<Op> products = kernel.descendants("TensorContraction");
-          !products.empty())
+          !products.empty() && !Chain::of(kernel))
         if (auto tuned =
                 tiling::try_contraction(kernel, products[0], wishes_for(kernel), estimates[kernel]))
           all.push_back(*std::move(tuned));
@@ -68,7 +70,9 @@ void choose_tiling(Graph graph) {
     const std::vector<Op> contractions = kernel.descendants("TensorContraction");
     const std::vector<Op> stores = kernel.descendants("StoreTiled");
     const tiling::Wishes wishes = wishes_for(kernel);
-    if (!contractions.empty())
+    if (const std::optional<Chain> chain = Chain::of(kernel))
+      tiling::tile_chain(kernel, *chain, wishes);
+    else if (!contractions.empty())
       tiling::tile_contraction(kernel, contractions[0], wishes);
     else if (!kernel.descendants("Reduce").empty())
       tiling::tile_reductions(kernel, wishes);

@@ -1,6 +1,7 @@
 // What the tilings of all kinds of kernel have in common.
 #pragma once
 
+#include <wavesmith/draft/chain.hpp>
 #include <wavesmith/draft/tiling.hpp>
 
 namespace wavesmith::tiling {
@@ -25,6 +26,7 @@ struct Wishes {
 };
 
 void tile_contraction(Op kernel, Op contraction, const Wishes& wishes);
+void tile_chain(Op kernel, const Chain& chain, const Wishes& wishes);
 void tile_reductions(Op kernel, const Wishes& wishes);
 void tile_stream(Op kernel, Op store, const Wishes& wishes);
 

@@ -25,9 +25,16 @@ Router::Sizes usual_wave(Op contraction) {
 
 } // namespace
 
-Instructions::Instructions(Op contraction)
+Instructions::Instructions(Op contraction, const std::optional<Chain>& chain)
     : graph_(contraction.context()), target_(graph_), wave_(usual_wave(contraction)) {
-  for (const Op one : contractions_beside(contraction))
+  if (chain) {
+    const auto [own, streamed] = chain->operands(contraction);
+    const Coord depth = is_in(chain->outer, contraction) ? chain->swept : depth_axis(contraction);
+    routers_.emplace_back(
+        std::array{Factors(contraction, own, depth), Factors(contraction, streamed, depth)},
+        result_of(contraction).type());
+  }
+  for (const Op one : chain ? std::vector<Op>() : contractions_beside(contraction))
     routers_.emplace_back(one);
   for (const MatrixInstruction& instruction : target_.matrix_instructions())
     consider(instruction);
@@ -74,7 +81,6 @@ bool Instructions::loses_subnormals(const Route& route) const {
   return flushes(route.instruction, WS_F16) && std::ranges::any_of(route.feeds, has_any);
 }
 
-/// The quickest first, and of equals the narrowest.
 std::vector<Route> Instructions::in_order(bool is_tile_free) const {
   const Route best = std::ranges::min(routes_, {}, [&](const Route& route) {
     return std::pair(routers_.front().cycles(route, wave_),

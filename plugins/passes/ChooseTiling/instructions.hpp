@@ -18,7 +18,11 @@ class Instructions {
 public:
   using Test = std::function<bool(const MatrixInstruction&)>;
 
-  explicit Instructions(Op contraction);
+  /// For the products that share a loop with this one, or else for one product of a chain.
+  explicit Instructions(Op contraction, const std::optional<Chain>& chain = {});
+
+  /// The quickest first, and of equals the narrowest.
+  std::vector<Route> in_order(bool is_tile_free) const;
 
   /// `divides_tile` is empty unless the user has given a tile.
   Route choose(const Test& divides_tile) const;
@@ -30,7 +34,6 @@ private:
   bool may_flush() const;
   bool loses_subnormals(const Route& route) const;
   void consider(const MatrixInstruction& instruction);
-  std::vector<Route> in_order(bool is_tile_free) const;
 
   Graph graph_;
   Target target_;

@@ -90,8 +90,11 @@ private:
   /// Whether the rows alone make this many workgroups for each compute unit, at the lanes and
   /// rounds that they have so far. They are taken to if their number is not known.
   bool fills_device(int64_t per_unit) const {
-    return product([](const Spread& one) {
-             return one.is_column ? 1 : one.times(one.tile(), INT32_MAX);
+    // Work is shared out only where rows are few.
+    const bool are_few = std::ranges::any_of(
+        axes_, [](const Spread& one) { return one.is_column && one.axis.get("few_rows"); });
+    return product([&](const Spread& one) {
+             return one.is_column ? 1 : one.times(one.tile(), are_few ? 1 : INT32_MAX);
            }) >= per_unit * target_["compute_units"].integer_or(1);
   }
 

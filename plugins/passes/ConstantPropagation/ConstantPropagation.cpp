@@ -8,6 +8,7 @@
 #include "unread.hpp"
 
 #include <wavesmith/clone.hpp>
+#include <wavesmith/draft/chain.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <fmt/format.h>
@@ -326,9 +327,11 @@ void propagate_constants(Graph graph) {
     const std::vector<Expr> scalars = scalars_of(kernel);
     // Reductions are cut into loops as straight code, and each branch holds a tile of registers.
     const bool prefers_masks = !kernel.descendants("Reduce").empty() || scalars.size() > 2;
+    const bool is_chain = Chain::of(kernel).has_value();
     std::vector<Expr> branching;
     for (const Expr scalar : scalars)
-      if (const Specialiser one(kernel, scalar); prefers_masks && !one.saves_product())
+      if (const Specialiser one(kernel, scalar);
+          is_chain || (prefers_masks && !one.saves_product()))
         one.mask_loads();
       else
         branching.push_back(scalar);

@@ -18,7 +18,9 @@ void record_unread_tensors(const std::set<Op>& dead, Expr scalar) {
     if (storage.is("Tensor") && !is_in_workspace(storage))
       for (const Coord address : references(storage.get("base").expr()))
         is_unread.emplace(address.name(), true).first->second &=
-            std::ranges::all_of(users, [&](Op op) { return dead.contains(op); });
+            std::ranges::all_of(users, [&, &tensor = storage](Op op) {
+              return dead.contains(op) && op.connection("tensor") == tensor; // unlike a lookup
+            });
   for (const auto& [name, unread] : is_unread)
     if (unread) {
       Expr& condition = conditions.emplace(name, graph.boolean(true)).first->second;

@@ -65,6 +65,8 @@ std::string_view try_to_defer(Graph graph, Op loop, bool only_if_alone) {
     return "it has its order already";
   if (is_seldom(loop))
     return "it seldom runs";
+  if (is_chained(loop))
+    return "its products overlap as they are";
   const std::vector<Op> multiplies = of_kind(loop.body().ops(), "Multiply");
   if (multiplies.empty())
     return "it has no multiplies";

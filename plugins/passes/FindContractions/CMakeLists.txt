@@ -1,1 +1,1 @@
-wavesmith_add_plugin(FindContractions)
+wavesmith_add_plugin(FindContractions SOURCES FindContractions.cpp split.cpp)

@@ -1,6 +1,9 @@
 // Finds the matrix products among the sums. A sum of a product is first taken apart wherever some
 // of its factors can be summed by themselves, which also orders a chain of matrices.
+#include "split.hpp"
+
 #include <wavesmith/draft/expected.hpp>
+#include <wavesmith/draft/intervals.hpp>
 #include <wavesmith/draft/route.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -213,8 +216,31 @@ private:
     if (condition.is(1))
       return condition;
     const Axes over = without(axes_in({condition}), joined(side.axes(), sum_.over));
-    const Expr one = convert(WS_F32, graph_.integer(1));
+    if (const Expr known = solved_for_some(condition, over))
+      return known;
+    const Expr one = convert(WS_I32, graph_.integer(1));
     return less(0, compute({"max", {one}, condition, over}, "used"));
+  }
+
+  /// The same without a search. One axis is enough to serve as the rows, and the side may follow
+  /// the others.
+  Expr solved_for_some(Expr condition, const Axes& axes) const {
+    Exprs needless;
+    for (const Coord axis : axes)
+      if (const Expr somewhere = holds_somewhere(condition, {axis})) {
+        condition = somewhere;
+        needless.push_back(less(0, axis.size()));
+      }
+    const auto is_implied = [&](Expr part) {
+      return is_in(needless, part) ||
+             (part.opcode() == WS_LT && std::ranges::any_of(sum_.over, [&](Coord axis) {
+                return part.operand(0).type() == WS_I64 &&
+                       part.operand(1) - part.operand(0) == axis.size() - axis;
+              }));
+    };
+    Exprs parts = conjuncts_of(condition);
+    std::erase_if(parts, is_implied);
+    return needless.empty() ? Expr() : all_of(graph_, parts);
   }
 
   Coord operand(const Side& side, const Side& other) const {
@@ -228,6 +254,8 @@ private:
       return tile;
     const Coord tile = add_macro_tile(graph_, "operand", value.type(), axes);
     const Op assign = add_assign(reduce_.region(), tile, value);
+    if (!counts.is(1))
+      assign.set("masks", true);
     insert_before(reduce_, side.factors.size() > 1 ? assign.set("regroups", true) : assign);
     return tile;
   }
@@ -264,10 +292,29 @@ private:
   Reduction sum_;
 };
 
+/// Whether a sum has no rows yet, or so few that more would fill its tiles better.
+bool wants_rows(const Reduction& sum) {
+  constexpr double enough = 64;
+  const std::optional<std::array<Side, 2>> sides = sides_of(sum);
+  return !sides || std::ranges::any_of(*sides, [&](const Side& side) {
+    return expected_terms(without(sum.kept_axes(), side.axes())) < enough;
+  });
+}
+
 void find_contractions(Graph graph) {
-  for (const Op reduce : graph.ops("Reduce"))
-    if (reduce.parent().get("unplanned").boolean_or(false) && reduce.get("by").string() == "sum")
-      Finder(reduce).run();
+  std::vector<Op> sums = graph.ops("Reduce");
+  std::erase_if(sums, [](Op reduce) {
+    return !reduce.parent().get("unplanned").boolean_or(false) ||
+           reduce.get("by").string() != "sum";
+  });
+  for (const Op reduce : sums)
+    if (wants_rows(Reduction(reduce)))
+      split_shared_axis(reduce);
+  for (const Op reduce : sums)
+    if (!sides_of(Reduction(reduce)))
+      add_single_row(reduce);
+  for (const Op reduce : sums)
+    Finder(reduce).run();
 }
 
 } // namespace

@@ -51,7 +51,7 @@ public:
         if (can_join(stores_over(waiting, axes_of_access(guest)), stores.front(), stores))
           add_once(stores, guest);
       waiting = without(waiting, stores);
-      add_kernel(values_, stores, is_last && outputs_.empty());
+      add_kernel(stores, is_last && outputs_.empty());
     }
     purge(values_.kernel());
   }
@@ -63,6 +63,10 @@ private:
   bool can_join(const Ops& guests, Op host, Ops hosts = {}) const {
     if (hosts.empty())
       hosts = outputs_over(axes_of_access(host));
+    if (const std::optional<Sweep> sweep = sweep_of(hosts))
+      return sweep->columns && sweep->columns.size().constant() &&
+             is_same_set(axes_of_access(guests.front()), sweep->kept) &&
+             sweep->obstacle_to(joined(hosts, guests)).empty();
     const Op leader = leader_of(hosts);
     if (!leader || !leader.is("Reduce") ||
         !is_same_set(axes_of_access(guests.front()), Shape(leader).kept))
@@ -86,6 +90,23 @@ private:
     return best == nearest.end() || merit(*best) == 0 ? Op() : *best;
   }
 
+  std::optional<Sweep> sweep_of(const Ops& stores) const {
+    const Op leader = leader_of(stores);
+    if (!leader || is_in(divided_, leader) || leader.get("share") ||
+        !is_same_set(Shape(leader).kept, axes_of_access(stores.front())))
+      return std::nullopt;
+    return Sweep::led_by(values_, leader);
+  }
+
+  void add_kernel(const Ops& stores, bool last) const {
+    const std::optional<Sweep> sweep =
+        sweep_of(stores_over(stores, axes_of_access(stores.front())));
+    if (sweep)
+      add_chain(values_, *sweep, stores, last, [](Op rest) { Planner(rest).run(false); });
+    else
+      fusion::add_kernel(values_, stores, last);
+  }
+
   /// Whether a tile of the reduction's kernel would hold many neighbours along the blocks' axis.
   bool leaves_blocks_whole(Op reduction, Op blocks) const {
     const Coord axis = axes_of(blocks.connection("tile")).back();
@@ -101,7 +122,9 @@ private:
   void reduce_in_epilogue(Op contraction) {
     while (is_in(values_.ops(), contraction)) {
       const std::optional<Epilogue> epilogue = reducing_epilogue(values_, outputs_, contraction);
-      if (!epilogue)
+      const auto is_chained = [&](Op reduce) { return Sweep::led_by(values_, reduce).has_value(); };
+      if (!epilogue ||
+          (epilogue->stores.empty() && std::ranges::all_of(epilogue->reduces, is_chained)))
         return;
       if (const Tiles obstacle = obstacle_to_products(values_, epilogue->products, contraction);
           !obstacle.empty()) {
@@ -128,26 +151,17 @@ private:
     }
   }
 
-  /// The first of some reductions, and those that can share a loop with it.
-  static Ops alike(Ops reductions, Op first) {
-    std::erase_if(reductions, [&](Op op) {
-      return op != first && (!op.is("Reduce") || !first.is("Reduce") || Shape(op) != Shape(first));
-    });
-    return reductions;
-  }
-
-  static Tiles results_of(const Ops& reductions) {
-    Tiles results(reductions.size());
-    std::ranges::transform(reductions, results.begin(), result_of);
-    return results;
-  }
-
   /// Tiles with the same axes, which must come from an earlier kernel.
   Tiles obstacle_to(const Ops& stores) {
     const Op leader = leader_of(stores);
     const Ops nearest = values_.nearest_reductions(stores);
     if (!leader)
       return nearest.empty() ? Tiles() : results_of(alike(nearest, nearest.front()));
+    if (const std::optional<Sweep> sweep = sweep_of(stores)) {
+      const Tiles obstacle = sweep->obstacle_to(stores);
+      return obstacle.empty() && sweep->search_bounds(stores) ? sweep->obstacle_to(stores)
+                                                              : obstacle;
+    }
     if (!leader.is("Reduce"))
       return is_in(slice_of(values_.ops(), without(nearest, {leader})), leader)
                  ? Tiles{result_of(leader)} // it goes there anyway, for what reduces it
@@ -165,11 +179,17 @@ private:
     return share_among_workgroups(values_, group);
   }
 
+  /// A reduction over shares is so short that each workgroup may repeat it for its own results.
+  static bool fits(const Shape& own, const Shape& shape) {
+    return own == shape || (own.over == shape.over && own.over.front().get("share") &&
+                            is_subset(own.kept, shape.kept));
+  }
+
   Tiles obstacle_to_rows(Ops goals, const Shape& shape) const {
     for (Ops inner; !(inner = values_.nearest_reductions(goals)).empty();
          goals = joined(goals, inner))
       for (const Op reduction : inner)
-        if (!reduction.is("Reduce") || Shape(reduction) != shape)
+        if (!reduction.is("Reduce") || !fits(Shape(reduction), shape))
           return results_of(alike(inner, reduction));
     return {};
   }
@@ -198,7 +218,7 @@ private:
 
   /// Gives those stores and some outputs a kernel. From here on the tiles are loaded.
   void hand_over(const Tiles& tiles, const Ops& stores, const Ops& outputs) {
-    add_kernel(values_, joined(stores, outputs), false);
+    add_kernel(joined(stores, outputs), false);
     outputs_ = without(outputs_, outputs);
     stored_ = joined(stored_, outputs);
     for (size_t i = 0; i < tiles.size(); ++i) {

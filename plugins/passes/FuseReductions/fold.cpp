@@ -16,28 +16,12 @@ bool has_vectors_along(const std::vector<Op>& ops, Coord axis) {
 
 bool wastes_tiles(int64_t size, int64_t tile) { return 8 * ceil_div(size, tile) * tile > 9 * size; }
 
-void fold(Op kernel, const Axes& axes) {
-  const Graph graph(kernel.context());
-  std::vector<Expr> sizes;
-  std::vector<std::string> names;
-  for (const Coord axis : axes) {
-    sizes.push_back(axis.size());
-    names.push_back(axis.name());
-  }
-  const Coord folded =
-      graph.add_dimension(fmt::format("{}", fmt::join(names, "_")), bounded_product(sizes));
-  graph.add_edge("Flatten", axes, {folded});
-  std::map<Coord, Coord> fresh;
-  for (const Coord axis : axes)
-    fresh.emplace(axis, folded);
-  replace_axes(kernel.body().ops(), fresh);
-  graph.remark("{} count as one index", fmt::join(names, " and "));
-}
-
 void fold_side(Op kernel, const Axes& axes) {
   constexpr int64_t large_tile = 256;
   constexpr int64_t thin_tile = 32;
-  if (axes.size() < 2 || block_along({kernel}, axes.back()) > 1)
+  const auto has_groups = [](Coord axis) { return bool(axis.get("group")); };
+  if (axes.size() < 2 || block_along({kernel}, axes.back()) > 1 ||
+      std::ranges::any_of(axes, has_groups))
     return;
   const std::optional<int64_t> size = expected_size(axes.back());
   // Folding costs a division for each row, which is little beside a tile that is nearly empty.
@@ -60,6 +44,25 @@ void fold_depth(Op kernel, Op contraction) {
 }
 
 } // namespace
+
+Coord fold(Op kernel, const Axes& axes) {
+  const Graph graph(kernel.context());
+  std::vector<Expr> sizes;
+  std::vector<std::string> names;
+  for (const Coord axis : axes) {
+    sizes.push_back(axis.size());
+    names.push_back(axis.name());
+  }
+  const Coord folded =
+      graph.add_dimension(fmt::format("{}", fmt::join(names, "_")), bounded_product(sizes));
+  graph.add_edge("Flatten", axes, {folded});
+  std::map<Coord, Coord> fresh;
+  for (const Coord axis : axes)
+    fresh.emplace(axis, folded);
+  replace_axes(kernel.body().ops(), fresh);
+  graph.remark("{} count as one index", fmt::join(names, " and "));
+  return folded;
+}
 
 void fold_axes(Op kernel) {
   const Op contraction = kernel.descendants("TensorContraction").front();

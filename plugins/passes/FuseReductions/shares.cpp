@@ -47,13 +47,6 @@ struct Work {
   Expr terms; ///< of each workgroup
 };
 
-/// The hint tells the copies of one such axis, in different kernels, from those of another.
-Coord add_share_axis(Expr count) {
-  const Graph graph(count.context());
-  return graph.add_dimension("share", count)
-      .set("share", std::ssize(graph.coordinates("Dimension")));
-}
-
 Coord divide(Op reduce, Coord share) {
   Reduction part(reduce);
   part.where = part.where & equal(share, 0);
@@ -83,6 +76,13 @@ Expr most_tiles(const Axes& axes, Op contraction) {
 }
 
 } // namespace
+
+/// The hint tells the copies of one such axis, in different kernels, from those of another.
+Coord add_share_axis(Expr count) {
+  const Graph graph(count.context());
+  return graph.add_dimension("share", count)
+      .set("share", std::ssize(graph.coordinates("Dimension")));
+}
 
 bool wants_shares(const Values& values, Op reduce, bool is_reread) {
   const Work work(values, reduce);

@@ -6,6 +6,8 @@
 
 namespace wavesmith::fusion {
 
+Coord add_share_axis(Expr count);
+
 /// Whether a reduction is so long, and has so few results, that most of the device would be idle:
 /// at the sizes of `--for-size`, or else at likely ones. It takes more idleness if its terms are
 /// read again, since one kernel could then do without further launches.

@@ -15,6 +15,19 @@ Shape::Shape(Op reduction)
     : kept(axes_of(result_of(reduction))),
       over(reduction.is("Reduce") ? Reduction(reduction).over : summed_axes(reduction)) {}
 
+Ops alike(Ops reductions, Op first) {
+  std::erase_if(reductions, [&](Op op) {
+    return op != first && (!op.is("Reduce") || !first.is("Reduce") || Shape(op) != Shape(first));
+  });
+  return reductions;
+}
+
+Tiles results_of(const Ops& reductions) {
+  Tiles results(reductions.size());
+  std::ranges::transform(reductions, results.begin(), result_of);
+  return results;
+}
+
 Ops Values::writers_of(Coord tile) const {
   Ops writers = ops();
   std::erase_if(writers, [&](Op op) { return !writes(op, tile); });

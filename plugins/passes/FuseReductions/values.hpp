@@ -29,6 +29,10 @@ struct Shape {
   Axes over;
 };
 
+/// The first of some reductions, and those that can share a loop with it.
+Ops alike(Ops reductions, Op first);
+Tiles results_of(const Ops& reductions);
+
 class Values {
 public:
   explicit Values(Op kernel) : kernel_(kernel) {}

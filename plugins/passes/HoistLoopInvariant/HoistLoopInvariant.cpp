@@ -74,7 +74,8 @@ private:
       if (root.is("Variable"))
         return !written_.contains(root);
       return root.is("Parameter") || root.is("Argument") || root.is("Workgroup") ||
-             root.is("Wavefront") || root.is("Lane") || is_counted(loop_, root);
+             root.is("Wavefront") || root.is("Lane") || root.is("Tensor") ||
+             is_counted(loop_, root);
     });
   }
 
@@ -151,13 +152,18 @@ private:
   std::unordered_map<Expr, Expr, HandleHash> done_;
 };
 
+/// Such a loop mostly has one step, and its inner loops need all the registers.
+bool goes_over_tiles(Op loop) {
+  return loop.get("parallel").boolean_or(false) && !loop.descendants("Multiply").empty();
+}
+
 /// Returns whether the region holds a loop other than a tail.
 bool hoist_in(const Region& region, Registers budget) {
   bool holds_loop = false;
   Hoisted hoisted;
   Op last_loop;
   for (const Op op : region.ops()) {
-    if (op.is("ForLoop")) {
+    if (op.is("ForLoop") && !goes_over_tiles(op)) {
       if (last_loop && order(last_loop, op) != WS_BEFORE)
         hoisted.clear();
       Hoister(op, budget, hoisted).run();

@@ -15,6 +15,11 @@ namespace {
 
 using Ops = std::vector<Op>;
 
+constexpr std::array<ws_option, 1> options{{
+    {"lazy", WS_OPTION_BOOL, "true",
+     "whether sums are rescaled only once their running maximum has risen by much"},
+}};
+
 /// A sum of this many terms needs no care for their rounding.
 constexpr int64_t few_steps = 64;
 
@@ -48,11 +53,19 @@ public:
       : graph_(reduce.context()), reduce_(reduce), holders_(holders), reduction_(reduce),
         terms_(reduce.connection("tile")), result_(reduce.connection("result")),
         wave_(wave_of(enclosing(reduce, "Kernel"))), lane_(lane_of(graph_)), outermost_(reduce) {
-    // Lanes meet only once, after all the loops that leave the result alone.
-    const Ops users = users_by_storage(graph_)[result_];
+    if (reduce.get("threshold") && holders.waves == 0 && graph_.option("lazy").boolean())
+      if (const Ops next = reduce.successors(); next.size() == 1 && next[0].is("Conditional"))
+        rise_ = next[0];
+    // Lanes meet only once, after all the loops that leave the result alone or just scale it.
+    const Ops users = without(users_by_storage(graph_)[result_], {reduce});
     for (Op loop = reduce.parent(); loop.is("ForLoop"); loop = loop.parent()) {
-      if (std::ranges::count_if(users, [&](Op op) { return order(loop, op) == WS_CONTAINS; }) > 1)
+      Ops inside = users;
+      std::erase_if(inside, [&](Op op) {
+        return order(loop, op) != WS_CONTAINS || (rise_ && order(rise_, op) == WS_CONTAINS);
+      });
+      if (!std::ranges::all_of(inside, [&](Op op) { return scales_result(op); }))
         break;
+      scalings_ = inside;
       outermost_ = loop;
       steps_ = std::min<int64_t>(steps_ * loop.resolve("end").facts().max, INT32_MAX);
     }
@@ -65,9 +78,11 @@ public:
       add_with_carry(partial);
     else
       gather_in_lane(partial);
+    if (rise_ && outermost_ != reduce_)
+      meet_only_to_rise(partial);
     gather_across_lanes(partial);
     const Coord total = gather_across_waves(partial);
-    append(add_assign(last_.region(), result_, reduction_.combined(result_, total)));
+    append(add_assign(last_.region(), result_, combined(result_, total)));
     purge(reduce_);
     if (!users_by_storage(graph_).contains(terms_))
       terms_.erase();
@@ -83,29 +98,55 @@ private:
   Coord start_before(Op anchor, const std::string& name) const {
     const Coord tile = add_registers(name, dims_of(result_));
     insert_before(anchor, add_assign(anchor.region(), tile, reduction_.identity()));
+    for (const Op scaling : scalings_)
+      insert_before(scaling, add_assign(scaling.region(), tile,
+                                        tile * scaling.get("value").expr().operand(1)));
     return tile;
+  }
+
+  bool scales_result(Op op) const {
+    const Expr value = op.is("Assign") ? op.get("value").expr() : Expr();
+    return value && reduction_.by == "sum" && result_of(op) == result_ &&
+           value.opcode() == WS_MUL && value.operand(0) == result_ &&
+           !mentions(value.operand(1), result_);
+  }
+
+  Expr combined(Expr a, Expr b) const {
+    return reduce_.get("drops_nan").boolean_or(false) && reduction_.by == "max"
+               ? maximum(a, b)
+               : reduction_.combined(a, b);
+  }
+
+  /// A running maximum stays in each lane until one of the wave's has passed its threshold.
+  void meet_only_to_rise(Coord partial) {
+    const Coord passes =
+        graph_.add_coordinate("Variable", "passes", {{"type", "bool"}, {"time", "wave"}});
+    const Axes dims = dims_of(result_);
+    Expr so_far = graph_.boolean(false);
+    for (int64_t i = 0; i < element_count(dims); ++i, so_far = passes) {
+      const Expr test = make_expr(WS_ANY, {less(reduce_.get("threshold").expr(), partial)});
+      const Op assign = add_assign(reduce_.region(), passes, so_far | test);
+      set_bindings(assign, element_at(dims, i));
+      insert_before(rise_, assign);
+    }
+    rise_.set("condition", passes);
+    const Op first = rise_.body().ops().front();
+    const Op start = rise_.body().add("NOP");
+    insert_before(first, start);
+    const Op after = std::exchange(last_, start);
+    gather_across_lanes(partial);
+    append(add_assign(rise_.body(), result_, combined(result_, partial)));
+    purge(start);
+    last_ = after;
   }
 
   void append(Op op) { insert_after(std::exchange(last_, op), op); }
 
-  /// Written so that a lane's elements share the right side, and differ in a constant.
-  Expr with_shared_bounds(Expr condition) const {
-    return BottomUp([&](Expr node) {
-      if (node.opcode() != WS_LT || node.operand(0).type() != WS_I64)
-        return node;
-      Expr own = graph_.integer(0);
-      for (const Expr term : terms_of(node.operand(0)))
-        if (is_subset(references(term), dims_of(terms_)))
-          own = own + term;
-      return less(own, node.operand(1) - node.operand(0) + own);
-    })(condition);
-  }
-
   void gather_in_lane(Coord partial) const {
     Reduction all = reduction_;
     all.where = graph_.boolean(true);
-    const Expr next = all.combined(partial, laid_out(terms_, all.term()));
-    const Expr counts = with_shared_bounds(laid_out(terms_, reduction_.where));
+    const Expr next = combined(partial, laid_out(terms_, all.term()));
+    const Expr counts = with_shared_bounds(laid_out(terms_, reduction_.where), terms_);
     Op op = add_assign(reduce_.region(), partial, select(counts, next, partial));
     insert_before(reduce_, op);
     const std::vector<Coord> dims = open_dims(reduce_, without(dims_of(terms_), dims_of(result_)));
@@ -140,7 +181,7 @@ private:
       append(region.add("Shuffle", {{"flip", flip}})
                  .connect("result", other)
                  .connect("source", partial));
-      append(add_assign(region, partial, reduction_.combined(partial, other)));
+      append(add_assign(region, partial, combined(partial, other)));
     }
   }
 
@@ -220,6 +261,8 @@ private:
   Coord wave_;
   Coord lane_;
   Op outermost_;
+  Op rise_;      ///< the Conditional that needs a running maximum, if it may be skipped
+  Ops scalings_; ///< of the result, within the loops
   int64_t steps_ = 1;
   Op last_; ///< of those that follow the outermost loop
 };
@@ -269,5 +312,5 @@ void lower_reductions(Graph graph) {
 
 WAVESMITH_PLUGIN(.name = "LowerReductions", .version = "1.0",
                  .summary = "Reduces in registers, then across lanes, then through LDS",
-                 .role = WS_PASS, .needs = "distributed", .establishes = "reductions_lowered",
-                 .apply = entry<lower_reductions>)
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "distributed",
+                 .establishes = "reductions_lowered", .apply = entry<lower_reductions>)

@@ -1,5 +1,6 @@
 // Turns a contraction of tiles into matrix instructions on registers. The instruction's layouts
 // then decide where every other tile of the kernel lies.
+#include "chained.hpp"
 #include "epilogue.hpp"
 #include "operands.hpp"
 #include "side.hpp"
@@ -372,7 +373,9 @@ private:
 
 void lower_contractions(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
-    if (const std::vector<Op> all = kernel.descendants("TensorContraction"); !all.empty())
+    if (const std::optional<Chain> chain = Chain::of(kernel))
+      lower_chain(kernel, *chain);
+    else if (const std::vector<Op> all = kernel.descendants("TensorContraction"); !all.empty())
       Lowering(graph, all.front()).run();
 }
 

@@ -1,4 +1,6 @@
 // Cuts whole-tensor operations into loops over tiles. A dimension with no `tile` goes one by one.
+#include "bounds.hpp"
+#include "chained.hpp"
 #include "sweeps.hpp"
 
 #include <wavesmith/plugin.hpp>
@@ -6,15 +8,6 @@
 using namespace wavesmith;
 
 namespace {
-
-/// Returns the counter of each axis.
-std::map<Coord, Coord> add_parallel_loops(Op kernel, const Axes& axes) {
-  std::map<Coord, Coord> counters;
-  for (const Coord axis : std::views::reverse(axes))
-    counters[axis] =
-        split_axes({axis}, kernel.body().ops()).set("parallel", true).connection("counter");
-  return counters;
-}
 
 /// The axes of the whole results, the outermost first.
 Axes output_axes(Op kernel) {
@@ -39,7 +32,8 @@ void lower_by_results(Op kernel) {
   std::ranges::for_each(kernel.descendants("TensorContraction"), split_summed_axes);
   Axes axes = output_axes(kernel);
   std::erase_if(axes, is_tile_axis);
-  const std::map<Coord, Coord> counters = add_parallel_loops(kernel, axes);
+  const auto [counters, rows] = add_parallel_loops(kernel, axes);
+  skip_empty_steps(kernel, rows);
   for (const auto& [share, axes] : shared_axes) {
     Expr number = Expr(share).like(0);
     for (const Coord axis : axes)
@@ -51,8 +45,11 @@ void lower_by_results(Op kernel) {
 
 void lower_tiles(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
-    if (kernel.descendants("TensorContraction").empty() && !kernel.descendants("Reduce").empty())
-      add_parallel_loops(kernel, lower_sweeps(kernel));
+    if (const std::optional<Chain> chain = Chain::of(kernel))
+      lower_chain(kernel, *chain);
+    else if (kernel.descendants("TensorContraction").empty() &&
+             !kernel.descendants("Reduce").empty())
+      skip_empty_steps(kernel, add_parallel_loops(kernel, lower_sweeps(kernel)).rows);
     else
       lower_by_results(kernel);
 }

@@ -1,6 +1,6 @@
 // Changes which tile each workgroup takes, so that those which run at the same time on one die
 // share their operands in its cache. It only replaces edges, and results never depend on it.
-#include <wavesmith/draft/distribute.hpp>
+#include <wavesmith/draft/chain.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
@@ -15,12 +15,38 @@ constexpr std::array<ws_option, 1> options{{
      "chooses"},
 }};
 
-void remap(Graph graph, Coord workgroup, Edge edge, int64_t band) {
+/// Tiles of unequal work go to the dies in turn, which keeps those even. Some batches run side by
+/// side, so that all their long tiles start before their short ones.
+void interleave_batches(Graph graph, Coord workgroup, Edge edge, int64_t band) {
+  constexpr int64_t usual_band = 16;
+  std::vector<Coord> batches = edge.outputs();
+  const Coord rows = batches.back();
+  batches.pop_back();
+  Expr count = graph.integer(1);
+  for (const Coord index : batches)
+    count = count * index.size();
+  edge.erase();
+  const Coord batch = graph.add_dimension("batch", within(count, 0, UINT32_MAX));
+  graph.add_edge("Flatten", batches, {batch});
+  number_in_bands({batch, rows}, workgroup, band != 0 ? band : usual_band);
+  graph.remark("the tiles of {} batches take turns", band != 0 ? band : usual_band);
+}
+
+void remap(Graph graph, Op kernel, Coord workgroup, Edge edge, int64_t band) {
+  const bool is_chain = Chain::of(kernel).has_value();
+  if (kernel.get("uneven").boolean_or(false))
+    return is_chain ? interleave_batches(graph, workgroup, edge, band)
+                    : graph.remark("the tiles keep their order: their work is unequal");
   const std::vector<Coord> indices = edge.outputs();
   const auto bounded = [](Expr value) { return within(value, 0, UINT32_MAX); };
   const Coord number = graph.add_dimension("tile_number", workgroup.size());
   graph.add_edge("Map", {number}, {bounded(in_runs(workgroup, bounded(workgroup.size())))});
   edge.erase();
+  // Only the tiles of one batch share anything in a chain.
+  if (is_chain && band == 0) {
+    graph.add_edge("Flatten", indices, {number});
+    return graph.remark("each die takes one run of tiles");
+  }
   number_in_bands(indices, number, band);
   graph.remark("each die takes one run of tiles, numbered down bands of {} rows",
                band != 0 ? band : band_for(expected_size(indices.end()[-2])));
@@ -39,7 +65,7 @@ void remap_workgroups(Graph graph) {
       if (const Edge edge = find_edge(workgroup, "Flatten");
           edge && edge.outputs().size() >= 2 &&
           kernel.get("grid").exprs() == std::vector{workgroup.size()}) {
-        remap(graph, workgroup, edge, band);
+        remap(graph, kernel, workgroup, edge, band);
         is_remapped = true;
       }
     if (!is_remapped)

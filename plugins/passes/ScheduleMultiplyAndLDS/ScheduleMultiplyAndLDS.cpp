@@ -45,6 +45,9 @@ std::vector<Op> fitting_order(const Region& region, Costs& costs, Distances dist
   const bool is_cold = is_in_tail(region.owner()) || is_seldom(region.owner());
   const int64_t least_lookahead = is_cold ? 0 : 32;
   const int64_t reserve = is_cold ? 2 * RegisterPressure::reserve : 0;
+  // A chain's loads have only the step that they go out in.
+  if (is_chained(region.owner()))
+    distances.direct /= 16;
   std::vector<Op> order = schedule(region, costs, distances);
   while (distances.lookahead > least_lookahead && pressure.spare_with(region, order) < reserve) {
     distances.lookahead /= is_cold ? 16 : 2;

@@ -23,6 +23,16 @@ Costs::Costs(Graph graph)
       function_(target_["model"]["transcendental"].integer_or(4 * slot_)),
       blocked_(target_["model"]["matrix_blocks_valu"].integer_or(slot_)) {}
 
+int64_t Costs::of_node(Expr node) const {
+  if (node.opcode() == WS_CONVERT && node.operand(0).type() == WS_F32 &&
+      bit_size(node.type()) == 16)
+    return slot_ * target_["pair_roundings"][type_name(node.type())].integer_or(2) / 2;
+  // The emitter joins two steps of a running maximum.
+  if (node.opcode() == WS_MAX && node.type() == WS_F32)
+    return slot_ / 2;
+  return is_function(node) ? function_ : slot_;
+}
+
 /// One instruction for each operator on what differs between the elements of an Assign.
 int64_t Costs::of_assign(Op assign, const std::vector<Coord>& dims) {
   const Expr value = assign.get("value").expr();
@@ -43,7 +53,7 @@ int64_t Costs::of_assign(Op assign, const std::vector<Coord>& dims) {
   else
     BottomUp([&](Expr node) {
       if (!node.operands().empty() && std::ranges::any_of(references(node), varies))
-        cycles += is_function(node) ? function_ : slot_;
+        cycles += of_node(node);
       return node;
     })(value);
   // A matrix instruction can start from a constant 0.

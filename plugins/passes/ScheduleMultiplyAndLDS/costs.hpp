@@ -23,6 +23,7 @@ public:
   int64_t matrix_blocks_vector() const { return blocked_; }
 
 private:
+  int64_t of_node(Expr node) const;
   int64_t of_assign(Op assign, const std::vector<Coord>& dims);
 
   Target target_;

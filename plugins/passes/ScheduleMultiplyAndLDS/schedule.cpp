@@ -41,7 +41,8 @@ class Scheduler {
 public:
   Scheduler(const Region& region, Costs& costs, const Distances& distances)
       : distances_(distances), blocked_(costs.matrix_blocks_vector()),
-        is_pipelined_(region.owner().is("ForLoop") && !is_in_tail(region.owner())) {
+        is_pipelined_(region.owner().is("ForLoop") && !is_in_tail(region.owner())),
+        is_chained_(is_chained(region.owner())) {
     std::map<Op, size_t> numbers;
     for (const Op op : region.ops()) {
       const size_t number = numbers[op] = nodes_.size();
@@ -185,7 +186,7 @@ private:
       return distances_.lookahead + 1;
     if (later.cost.unit == Unit::barrier && (unit == Unit::lds_read || unit == Unit::lds_write))
       return distances_.lookahead / 2;
-    return later.cost.unit == Unit::matrix ? pitch_ : 0;
+    return later.cost.unit == Unit::matrix ? (starts_sum(node) ? 1 : pitch_) : 0;
   }
 
   /// A list schedule from the end, in which reads and vector work each keep their distance.
@@ -281,10 +282,22 @@ private:
         ready = std::max(
             ready,
             std::min(node.wanted, next_in(streams.at({node.cost.unit, epochs[i]}), node, ready)));
-      const bool is_eager = is_traffic(node) || (node.cost.unit == Unit::vector &&
-                                                 !node.feeds_multiply && !node.before.empty());
+      const bool is_vector = node.cost.unit == Unit::vector;
+      // A chain's vector work fills nearly all gaps, and frees as many registers as it takes.
+      const bool is_eager =
+          is_traffic(node) || (is_vector && !node.feeds_multiply && !node.before.empty()) ||
+          (is_chained_ && (node.op.is("Conditional") ||
+                           (is_vector && node.cost.cycles > 0 && !follows_read(node))));
       node.soonest = is_eager ? std::min(ready, node.latest) : node.latest;
     }
+  }
+
+  /// No branch may part it from its first multiply, which can then take it as a constant.
+  bool starts_sum(const Node& node) const { return is_chained_ && node.cost.cycles == 0; }
+
+  bool follows_read(const Node& node) const {
+    return std::ranges::any_of(node.before,
+                               [&](size_t earlier) { return is(earlier, Unit::lds_read); });
   }
 
   int64_t result_cycles(size_t earlier, const Node& later) const {
@@ -313,13 +326,14 @@ private:
       }
     };
     int64_t room = 0; // for vector work, in the shadow of the last multiply
-    const auto issue_all_before = [&](int64_t now) {
+    const auto issue_all_before = [&](int64_t now, bool with_starts) {
       for (auto entry = ready.begin(); entry != ready.end();) {
         const size_t node = entry->second;
         const bool is_vector = is(node, Unit::vector);
         const bool can_wait =
             entry->first >= now && (nodes_[node].soonest >= now || (is_vector && room <= 0));
-        if (can_wait || (slots < ripe[node] && now < needed[node])) {
+        if (can_wait || (!with_starts && starts_sum(nodes_[node])) ||
+            (slots < ripe[node] && now < needed[node])) {
           ++entry;
           continue;
         }
@@ -334,17 +348,20 @@ private:
       release(i);
     }
     for (const size_t multiply : multiplies_) {
-      issue_all_before(nodes_[multiply].latest);
+      if (is_chained_)
+        issue_all_before(nodes_[multiply].latest, false);
+      issue_all_before(nodes_[multiply].latest, true);
       issue(multiply);
       room = std::min<int64_t>(room, 0) + pitch_ - blocked_;
     }
-    issue_all_before(INT64_MAX);
+    issue_all_before(INT64_MAX, true);
     return order;
   }
 
   Distances distances_;
   int64_t blocked_;
-  bool is_pipelined_;       ///< its loads are for later steps
+  bool is_pipelined_; ///< its loads are for later steps
+  bool is_chained_;
   std::vector<Node> nodes_; ///< in an order that is right
   std::vector<size_t> multiplies_;
   std::vector<int64_t> openings_; ///< the times at which the steps of an unrolled loop begin

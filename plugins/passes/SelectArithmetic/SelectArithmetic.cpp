@@ -170,7 +170,9 @@ int64_t quicken(Graph graph) {
   if (assigns.empty())
     return 0;
   const ExactStorage exact(graph);
-  std::erase_if(assigns, [&](Op assign) { return exact.contains(result_of(assign)); });
+  std::erase_if(assigns, [&](Op assign) {
+    return exact.contains(result_of(assign)) && !assign.get("rough").boolean_or(false);
+  });
   for (const Op assign : assigns)
     assign.set("value", Quickener(assign)(assign.get("value").expr()));
   return std::ssize(assigns);

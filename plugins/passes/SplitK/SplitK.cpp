@@ -1,7 +1,9 @@
 // Shares long sums between several workgroups, where whole tiles would leave the device idle.
 #include "share.hpp"
 
+#include <wavesmith/draft/chain.hpp>
 #include <wavesmith/draft/estimate.hpp>
+#include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -53,8 +55,11 @@ int64_t count_splits(Graph graph, Op contraction) {
     refuse("SplitK.splits = {} would make a row's bits depend on the others, which "
            "--invariant forbids",
            given);
-  if (!enclosing(contraction, "Kernel").descendants("Reduce").empty())
+  const Op kernel = enclosing(contraction, "Kernel");
+  if (!kernel.descendants("Reduce").empty() || Chain::of(kernel))
     return unsplit("its kernel goes on to reduce its results");
+  if (std::ranges::any_of(conditions_of_stores({kernel}), has_lookup))
+    return unsplit("a tensor decides which of its tiles are needed");
   if (given != 0)
     return given == 1 ? unsplit("SplitK.splits is 1") : given;
   if (has_invariant(graph))

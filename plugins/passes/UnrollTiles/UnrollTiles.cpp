@@ -1,6 +1,7 @@
 // Replaces each access and each Multiply of a whole tile by a chain of single instructions. An
 // Assign in a loop with multiplies is cut up as well, so that it can be scheduled between them.
 #include <wavesmith/draft/dataflow.hpp>
+#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
 
@@ -42,7 +43,6 @@ std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
 
 /// Each piece keeps enough elements for the emitter to compute whole registers, and pairs of them.
 std::vector<Coord> outer_dims(Op assign) {
-  constexpr int64_t least_elements = 4;
   const Coord result = assign.connection("result");
   const auto is_view = [](Coord tile) { return bool(find_edge(tile, "View")); };
   const Op loop = assign.parent();
@@ -50,6 +50,8 @@ std::vector<Coord> outer_dims(Op assign) {
       of_kind(loop.body().ops(), "Multiply").empty() ||
       std::ranges::any_of(storage_of(assign), is_view))
     return {};
+  // A chain has so much vector work that it must be spread evenly.
+  const int64_t least_elements = is_chained(loop) ? 2 : 4;
   std::vector<Coord> dims = open_dims(assign, dims_of(result));
   for (int64_t elements = 1;
        !dims.empty() && (elements < least_elements || bytes_of(result.type(), elements) < 4);

@@ -119,7 +119,7 @@ void version_accesses(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
     version_region(kernel.body());
   for (const Op loop : graph.ops("ForLoop"))
-    if (is_seldom(loop))
+    if (is_seldom(loop) && !is_chained(loop))
       version_seldom(loop);
 }
 

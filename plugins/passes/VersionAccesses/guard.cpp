@@ -1,6 +1,7 @@
 #include "guard.hpp"
 
 #include <wavesmith/draft/expected.hpp>
+#include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/vectors.hpp>
 
@@ -117,6 +118,7 @@ private:
     std::vector<int64_t> bounds;
     std::vector<Expr> conditions;
     for (size_t i = 0; i < index.size(); ++i) {
+      varies[i] = varies[i] && !has_lookup(within_tile(index[i], axes_of(tile)));
       bounds.push_back(varies[i] ? largest : -1);
       conditions.push_back(varies[i] ? less_equal(strides[i], largest) : graph_.boolean(true));
       // Then addresses of 64 bits are the faster way.
@@ -126,6 +128,17 @@ private:
     for (const Expr condition : conditions)
       add_once(conditions_, condition);
     promises_.push_back({access, "max_stride", bounds});
+    if (is_chained(scope_) && access.get("valid") && std::ranges::count(varies, true) == 2 &&
+        contiguous_axis(access))
+      keep_rows_apart(access, std::ranges::find(varies, true) - varies.begin());
+  }
+
+  /// A mask on the rows then costs nothing: they end where the offsets reach a limit.
+  void keep_rows_apart(Op access, size_t axis) {
+    const Coord tensor = access.connection("tensor");
+    add_once(conditions_,
+             less_equal(tensor.get("sizes").exprs().back(), tensor.get("strides").exprs()[axis]));
+    promises_.push_back({access, "apart", axis});
   }
 
   /// Where a tile's rows lie further apart than its size says, as when several indices are folded
@@ -142,13 +155,20 @@ private:
     bool can_bound = true;
     for (size_t axis = 0; axis + 1 < index.size(); ++axis) {
       const Expr part = within_tile(index[axis], axes_of(tile));
-      const Expr rows = upper_bound(part);
+      // Gathered rows may lie anywhere in the tensor. If each step has others, that is too rare.
+      const bool is_gathered = has_lookup(part);
+      const Expr rows =
+          is_gathered ? access.connection("tensor").get("sizes").exprs()[axis] : upper_bound(part);
+      if (is_gathered && (part != follow_edges(index[axis]) ||
+                          (end_ && mentions(part, scope_.connection("counter")))))
+        return false;
       spare_rows -= std::min<int64_t>(part.facts().max, INT32_MAX);
-      can_bound = can_bound && part.facts().min >= 0 && rows.facts().min < UINT16_MAX;
+      can_bound =
+          can_bound && (is_gathered || part.facts().min >= 0) && rows.facts().min < UINT16_MAX;
       reach =
           reach + minimum(minimum(rows, INT32_MAX) * minimum(strides[axis], INT32_MAX), INT32_MAX);
     }
-    if (spare_rows >= 0 || !can_bound)
+    if (spare_rows >= 0 || !can_bound || expected_value(less_equal(reach, most)) == 0)
       return false;
     add_once(conditions_, less_equal(reach, most));
     promises_.push_back({access, "max_offset", most});
@@ -228,7 +248,8 @@ private:
 
   bool is_known_before(Expr expr) const {
     return std::ranges::all_of(references(expr), [&](Coord root) {
-      return root.is("Parameter") || root.is("Workgroup") || is_counted(scope_, root);
+      return root.is("Parameter") || root.is("Workgroup") || root.is("Tensor") ||
+             is_counted(scope_, root);
     });
   }
 

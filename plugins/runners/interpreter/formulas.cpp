@@ -79,10 +79,11 @@ NodeId Formulas::visit(Walk& walk, Expr expr) {
     return intern({.type = raw.type, .literal = raw.literal});
 
   Node node{.opcode = raw.opcode, .type = raw.type, .source = expr.raw()};
-  for (uint32_t i = 0; i < raw.arity; ++i) {
+  for (uint32_t i = raw.opcode == WS_LOOKUP ? 1 : 0; i < raw.arity; ++i) {
     node.operands[i] = visit(walk, {expr.context(), raw.operands[i]});
     node.varies = node.varies || nodes_[node.operands[i]].varies;
   }
+  node.varies = node.varies && raw.opcode != WS_ANY && raw.opcode != WS_UNIFORM;
   reduce_strength(node);
   return walk.seen[expr] = walk.steps.emplace_back(intern(node));
 }

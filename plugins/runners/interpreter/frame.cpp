@@ -141,7 +141,48 @@ Taint Frame::read_tile(const Node& node, ws_scalar* result) {
   return taint;
 }
 
+/// An address outside all tensors breaks the promise that the lookup's condition makes.
+Taint Frame::look_up(const Node& node, ws_scalar* result) const {
+  const Values address = values_of(node.operands[1]);
+  const Values valid = values_of(node.operands[2]);
+  const auto bytes = static_cast<size_t>(bit_size(node.type) / 8);
+  Taint taint = valid.taint | address.taint.only(nonzero(valid, WS_BOOL));
+  for (int lane = 0; lane < (node.varies ? strip_size : 1); ++lane) {
+    const Mask own = node.varies ? bit(lane) : all_lanes;
+    result[lane] = {};
+    if (valid.integer(lane) == 0 || (taint.any() & own) != 0)
+      continue;
+    Taint fault{.broken = own, .promise = node.source};
+    for (const Tensor& tensor : shared_.tensors)
+      if (const std::byte* element = tensor.peek(address.integer(lane), bytes)) {
+        const uint64_t bits = bits_at(node.type, element, 0);
+        result[lane].integer = bytes == 4 ? static_cast<int32_t>(bits) : static_cast<int64_t>(bits);
+        fault = {.undefined = tensor.is_undefined(element, bytes) ? own : 0};
+      }
+    taint = taint | fault;
+  }
+  return taint;
+}
+
+Taint Frame::across_wave(const Node& node, ws_scalar* result) const {
+  const Values values = values_of(node.operands[0]);
+  Taint taint;
+  for_each_lane(values.taint.any() & shared_.lanes,
+                [&](int lane) { taint = taint | values.taint.moved(lane, all_lanes); });
+  const Mask others = shared_.lanes & lanes_where([&](int lane) {
+                        return values.integer(lane) != values.integer();
+                      });
+  result->integer = node.opcode == WS_ANY && others != 0 ? 1 : values.integer();
+  return node.opcode == WS_UNIFORM && others != 0
+             ? taint | Taint{.broken = all_lanes, .promise = node.source}
+             : taint;
+}
+
 Taint Frame::apply(const Node& node, ws_scalar* result) const {
+  if (node.opcode == WS_LOOKUP)
+    return look_up(node, result);
+  if (node.opcode == WS_ANY || node.opcode == WS_UNIFORM)
+    return across_wave(node, result);
   const Operands operands{values_of(node.operands[0]), values_of(node.operands[1]),
                           values_of(node.operands[2])};
   const auto& [a, b, c] = operands;

@@ -3,6 +3,7 @@
 
 #include "formulas.hpp"
 #include "strip.hpp"
+#include "tensors.hpp"
 
 namespace wavesmith::interpreter {
 
@@ -10,6 +11,8 @@ namespace wavesmith::interpreter {
 struct SharedState {
   std::vector<Tile> tiles;
   uint64_t clock = 0;
+  std::span<const Tensor> tensors; ///< for lookups
+  Mask lanes = all_lanes;          ///< that a wave has
 };
 
 /// A node is computed again only if something that it reads has changed since. So whatever is
@@ -37,6 +40,8 @@ private:
 
   Values values_of(NodeId id) const;
   Taint read_tile(const Node& node, ws_scalar* result);
+  Taint look_up(const Node& node, ws_scalar* result) const;
+  Taint across_wave(const Node& node, ws_scalar* result) const;
   Taint apply(const Node& node, ws_scalar* result) const;
 
   const Formulas& formulas_;

@@ -23,7 +23,7 @@ Tensor::Tensor(const ws_run& run, const ws_tensor& tensor)
 
 std::byte* Tensor::reach(uint64_t address, uint64_t bytes, bool writes) {
   const auto offset = static_cast<uint64_t>(offset_of(address));
-  if (offset > span_ || bytes > span_ - offset || (writes && !is_output_))
+  if (peek(address, bytes) == nullptr || (writes && !is_output_))
     return nullptr;
   for (uint64_t done = 0; writes && done < bytes;) {
     const uint64_t left = left_in_row(offset + done, 0);

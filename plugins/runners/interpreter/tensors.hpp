@@ -18,6 +18,11 @@ public:
   }
   /// The memory at `address`, which counts as traffic. Null if the access is not allowed.
   std::byte* reach(uint64_t address, uint64_t bytes, bool writes);
+  /// The same for a read that is not counted.
+  const std::byte* peek(uint64_t address, uint64_t bytes) const {
+    const auto offset = static_cast<uint64_t>(offset_of(address));
+    return offset > span_ || bytes > span_ - offset ? nullptr : start_ + offset;
+  }
   /// Whether those bytes lie in the workspace, and any of them has not been written.
   bool is_undefined(const std::byte* first, size_t bytes) const;
   Fields traffic() const;

@@ -11,6 +11,8 @@ constexpr double work_per_instruction = 16;
 
 Workgroup::Workgroup(Machine& machine, const Program& program)
     : machine_(machine), program_(program), lds_(program) {
+  shared_.tensors = machine.tensors();
+  shared_.lanes = first_lanes(program.wave_size);
   waves_.reserve(program.waves);
   for (int number = 0; number < program.waves; ++number)
     turns_.push_back(&waves_.emplace_back(Wave{number, Frame(program.formulas, shared_)}));

@@ -127,6 +127,8 @@ Operand Values::integer_word(Expr expr) {
     return is_float(a.type()) ? full(expr).low : word(a);
   case WS_NEG: return integers_.subtract(constant(0), word(a));
   case WS_BIT_WIDTH: return bit_width(a);
+  case WS_LOOKUP: return expr.type() == WS_I64 ? full(expr).low : look_up(expr).low;
+  case WS_UNIFORM: return builder_.in_scalar(word(a));
   case WS_ADD: return sum_word(a, b);
   case WS_SUB: return with_words([&](Operand x, Operand y) { return integers_.subtract(x, y); });
   case WS_MUL:
@@ -198,6 +200,8 @@ Wide Values::integer_wide(Expr expr) {
   switch (opcode) {
   case WS_CONVERT: return is_float(a.type()) ? floats_.to_i64(as_f64(a)) : wide(a);
   case WS_NEG: return integers_.subtract(wide_constant(0), wide(a));
+  case WS_LOOKUP: return look_up(expr);
+  case WS_UNIFORM: return halves(builder_.pair_in(File::scalar, wide(a)));
   case WS_ADD: return sum_wide(a, b);
   case WS_SUB: return with_wides([&](Wide x, Wide y) { return integers_.subtract(x, y); });
   case WS_MUL:

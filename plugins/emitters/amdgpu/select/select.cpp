@@ -2,6 +2,7 @@
 
 #include "accesses.hpp"
 #include "assigns.hpp"
+#include "extremes.hpp"
 #include "shuffles.hpp"
 
 #include <wavesmith/draft/emitting.hpp>
@@ -42,6 +43,7 @@ public:
     emit_region(survey_.kernel().body());
     builder_.emit({s_endpgm, {}});
     fold_shuffles(builder_.program());
+    fold_extremes(builder_.program());
     builder_.program().lds_slots = survey_.lds_slot_count();
     return std::move(builder_.program());
   }

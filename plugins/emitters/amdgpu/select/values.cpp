@@ -1,6 +1,7 @@
 // Leaves, bools, and the choice of width. Arithmetic is in integer_values.cpp and float_values.cpp.
 #include "values.hpp"
 
+#include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/numeric.hpp>
 
 namespace amdgpu {
@@ -8,6 +9,8 @@ namespace amdgpu {
 using namespace wavesmith;
 
 namespace {
+
+constexpr Operand arguments_address{File::scalar, 2, 0, 0};
 
 Wide literal_bits(Expr literal) {
   const ws_expr_node& node = literal.node();
@@ -35,9 +38,8 @@ bool says_not_negative(Expr test, Expr index) {
 } // namespace
 
 void load_arguments(Builder& builder, Operand registers, int offset) {
-  constexpr Operand address{File::scalar, 2, 0, 0};
   const Opcode opcode = nth(s_load_dword_imm, std::countr_zero(registers.count));
-  builder.emit({opcode, {registers, address, constant(offset)}});
+  builder.emit({opcode, {registers, arguments_address, constant(offset)}});
 }
 
 void Values::move_to(Op op, const Element& element) {
@@ -111,6 +113,31 @@ Leaf Values::read_leaf(Coord coordinate) {
   refuse("{} is above instruction level: nothing fixes %{}", op_.text(), coordinate.name());
 }
 
+/// A scalar load cannot be masked, so one that is not valid reads the arguments instead.
+Wide Values::look_up(Expr lookup) {
+  const int words = bit_size(lookup.type()) / 32;
+  const auto in_words = [&](Operand data) { return words == 2 ? halves(data) : Wide{data}; };
+  const Expr place = lookup.operand(1);
+  const Expr valid = lookup.operand(2);
+  if (lookup.time() < WS_LANE) {
+    const Condition is_valid = condition(valid);
+    const Operand start = builder_.pair_in(
+        File::scalar, integers_.select(is_valid, wide(place), halves(arguments_address)));
+    const Operand data = builder_.fresh(File::scalar, words);
+    builder_.emit({nth(s_load_dword_imm, words - 1), {data, start, constant(0)}});
+    return integers_.select(is_valid, in_words(data),
+                            words == 2 ? wide_constant(0) : Wide{constant(0)});
+  }
+  const Operand start = builder_.pair_in(File::vector, wide(place));
+  const Operand data = builder_.fresh(File::vector, words, builder_.add_holder({"lookups", ""}));
+  const Operand lanes = mask(valid);
+  builder_.copy(data, constant(0));
+  builder_.set_special(exec, lanes);
+  builder_.emit({sized(global_load_ubyte, 4 * words), {data, start, constant(0)}}).masked = true;
+  builder_.emit({s_mov_b64, {exec, constant(-1)}});
+  return in_words(data);
+}
+
 Wide Values::extend(Operand word, bool may_be_negative) {
   return {word, may_be_negative ? integers_.sign_of(word) : constant(0)};
 }
@@ -128,7 +155,10 @@ Operand Values::word(Expr expr) {
                       if (opcode == WS_SELECT)
                         return select(expr, false);
                       if (expr.type() == WS_BOOL)
-                        return {integers_.select(condition(expr), constant(1), constant(0))};
+                        return {integers_.select(
+                            opcode == WS_ANY ? Condition::of_mask(mask(expr.operand(0)), true)
+                                             : condition(expr),
+                            constant(1), constant(0))};
                       return {is_float(expr.type()) ? float_value(expr) : integer_word(expr)};
                     })
       .low;
@@ -248,7 +278,9 @@ Condition Values::compute_condition(Expr expr) {
     const Operand first = mask(expr.operand(0));
     return combine(nth(s_and_b64, static_cast<int>(opcode - WS_AND)), first, mask(expr.operand(1)));
   }
+  case WS_IN_RANGE: return condition(spelled_out(expr));
   case WS_CONVERT: return compare(Relation::not_equal, expr.operand(0), expr.operand(0).like(0));
+  case WS_ANY:
   case WS_LITERAL:
   case WS_REFERENCE:
   case WS_SELECT:

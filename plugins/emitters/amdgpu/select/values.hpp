@@ -86,6 +86,7 @@ private:
   std::pair<Wide, Wide> wides(Expr a, Expr b) { return {wide(a), wide(b)}; }
   Operand reload_argument(Coord argument, int count, int offset);
   Operand read_element(Coord tile);
+  Wide look_up(Expr lookup);
   Wide extend(Operand word, bool may_be_negative);
   Condition compute_condition(Expr expr);
   Condition compare_integers(Relation relation, Expr a, Expr b);

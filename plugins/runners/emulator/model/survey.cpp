@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 namespace emulator::model {
 namespace {
@@ -36,8 +37,11 @@ public:
     return survey;
   }
 
+  // Where costs lie far apart, a small sample would misjudge their mean.
   u64 affordable_turns() const {
-    return std::min(most_workgroups, most_steps * costs_.size() / steps_) / dies_;
+    const auto [least, most] = std::ranges::minmax(costs_ | std::views::values);
+    const u64 steps = most_steps * (most > 2 * least && costs_.size() > dies_ ? 16 : 1);
+    return std::min(most_workgroups, steps * costs_.size() / steps_) / dies_;
   }
 
   // Data can make any single workgroup long, so no sample vouches for the rest.

@@ -132,7 +132,11 @@ enum {
   WS_RSQRT,
   WS_QUICK_RCP,
   WS_QUICK_RSQRT,
-  WS_QUICK_EXP2
+  WS_QUICK_EXP2,
+  WS_LOOKUP,
+  WS_IN_RANGE,
+  WS_ANY,
+  WS_UNIFORM
 };
 
 /* One node of an expression. Nodes never change. */

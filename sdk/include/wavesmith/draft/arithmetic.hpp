@@ -125,7 +125,10 @@ inline ws_scalar apply_scalar(ws_opcode opcode, ws_type type, ws_type operand_ty
     return convert_scalar(type, operand_type, a);
   if (opcode == WS_SELECT)
     return a.integer != 0 ? b : c;
-  if (opcode == WS_WITHIN)
+  if (opcode == WS_IN_RANGE)
+    return {.integer = a.integer >= 0 && a.integer < b.integer ? 1 : 0};
+  // Memory and other lanes are for the caller to bring in.
+  if (opcode == WS_WITHIN || opcode >= WS_LOOKUP)
     return a;
   if (opcode == WS_FMA)
     return {.real = type == WS_F64

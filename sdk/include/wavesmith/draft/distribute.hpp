@@ -51,6 +51,21 @@ inline Expr laid_out(Coord tile, Expr expr) {
   return substitute(follow_edges(expr), substitution);
 }
 
+/// A laid-out condition, written so that a lane's elements share the right side of each `<`, and
+/// differ in a constant.
+inline Expr with_shared_bounds(Expr condition, Coord tile) {
+  const auto is_dim = [dims = dims_of(tile)](Coord root) { return is_in(dims, root); };
+  return BottomUp([&](Expr node) {
+    if (node.opcode() != WS_LT || node.operand(0).type() != WS_I64)
+      return node;
+    Expr own = node.operand(0).like(0);
+    for (const Expr term : terms_of(node.operand(0)))
+      if (std::ranges::all_of(references(term), is_dim))
+        own = own + term;
+    return less(own, node.operand(1) - node.operand(0) + own);
+  })(condition);
+}
+
 /// How many elements of a type the widest access to `memory`, "global" or "lds", takes. One of
 /// 6-bit elements is three instructions, and takes as many as one of 4-bit elements.
 inline int64_t widest_vector(Graph graph, const char* memory, ws_type type) {

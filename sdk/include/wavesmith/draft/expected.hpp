@@ -45,7 +45,9 @@ inline std::optional<int64_t> expected_value(Expr expr) {
   return (sizes.empty() ? expr : substitute(expr, sizes)).constant();
 }
 
-inline std::optional<int64_t> expected_size(Coord axis) { return expected_value(axis.size()); }
+inline std::optional<int64_t> expected_size(Coord axis) {
+  return expected_value(axis.get("usual") ? axis.get("usual").expr() : axis.size());
+}
 
 /// Of a loop whose bounds may differ between workgroups: the first workgroup's.
 inline std::optional<int64_t> expected_steps(Op loop) {

@@ -9,6 +9,8 @@ namespace wavesmith {
 
 inline bool is_seldom(Op op) { return op.get("seldom").boolean_or(false); }
 
+inline bool is_chained(Op loop) { return loop.get("chained").boolean_or(false); }
+
 /// Whether `op` is, or stands in, a loop that passes should leave small and general.
 inline bool is_in_tail(Op op) {
   for (; op; op = op.parent())
@@ -30,7 +32,7 @@ inline bool suits_turns(Op loop) {
     registers += registers_in(sum);
   return kernel.get("waves").integer() ==
              2 * Target(Graph(loop.context()))["registers"]["simds"].integer() &&
-         16 * registers >= 7 * register_budget(kernel) && !is_seldom(loop) &&
+         16 * registers >= 7 * register_budget(kernel) && !is_seldom(loop) && !is_chained(loop) &&
          loop.descendants("LoadTileDirect2LDS").empty();
 }
 
@@ -175,8 +177,9 @@ inline void leave_to_tail(Op loop, Expr split, bool may_be_slow = false) {
   const bool is_staged = !may_be_slow && !is_seldom(loop) &&
                          !loop.descendants("Multiply").empty() &&
                          Target(Graph(loop.context()))["global"]["unaligned_access"].boolean();
+  // A chain's loop cannot be rolled up, so its staged copy is the last.
   const Op tail = known ? known
-                  : is_staged
+                  : is_staged || is_chained(loop)
                       ? detail::copy_after(loop).set("seldom", true).set("keeps_masks", true)
                       : detail::make_tail(loop);
   loop.set("end", split);

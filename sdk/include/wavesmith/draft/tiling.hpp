@@ -31,6 +31,12 @@ inline Expr bounded_product(const std::vector<Expr>& sizes) {
   return within(product, 0, INT32_MAX);
 }
 
+/// Masks an access wherever a condition fails.
+inline void add_condition(Op access, Expr condition) {
+  if (!condition.is(1))
+    access.set("valid", access.get("valid") ? access.get("valid").expr() & condition : condition);
+}
+
 namespace detail {
 
 /// Whether the tensor's own size masks an access wherever `axis` has passed its end.
@@ -101,15 +107,16 @@ inline void add_mask(Op op, const char* role, Expr inside) {
   if (op.is("Reduce")) {
     op.set("where", Reduction(op).where & inside);
   } else if (op.is("StoreTiled")) {
-    std::vector<Expr> index = op.get("index").exprs();
-    index.front() = select(inside, index.front(), index.front().like(-1));
-    op.set("index", index).unset("inside");
+    add_condition(op, inside);
   } else {
     const Coord tile = op.connection(role);
     const Coord masked = add_macro_tile(Graph(op.context()), "masked", tile.type(), axes_of(tile));
-    const Op first = contractions_beside(op).front();
-    insert_before(first, add_assign(op.region(), masked, select(inside, tile, Expr(tile).like(0))));
-    for (const Op contraction : contractions_beside(op))
+    std::vector<Op> users = contractions_beside(op);
+    std::erase_if(users,
+                  [&](Op other) { return !is_same_set(summed_axes(other), summed_axes(op)); });
+    insert_before(users.front(),
+                  add_assign(op.region(), masked, select(inside, tile, Expr(tile).like(0))));
+    for (const Op contraction : users)
       rename_in(contraction, {{tile, masked}});
   }
 }
@@ -166,7 +173,7 @@ inline void cut_axis(Coord axis, Coord block, const std::vector<Op>& ops) {
   Coord inner;
   if (tile > 1 || !block) {
     inner = graph.add_coordinate("Dimension", axis.name() + "_inner", fields_of(axis.attributes()));
-    inner.set("size", tile).set("tile", Value());
+    inner.set("size", tile).set("tile", Value()).set("usual", Value()).set("group", Value());
   }
   if (inner && block)
     graph.add_edge("Tile", {axis}, {block, inner});

@@ -44,6 +44,8 @@ public:
     const std::vector<Expr> strides = tensor.get("strides").exprs();
     if (!divides_tile_ || strides.empty() || !strides.back().is(1) || has_index_from_tile())
       return false;
+    if (access_.get("valid") && !is_constant(access_.resolve("valid")))
+      return false;
     const std::vector<Expr> index = access_.get("index").exprs();
     Expr offset = strides.back().like(0);
     for (size_t axis = 0; axis < index.size(); ++axis) {
@@ -75,6 +77,12 @@ private:
   bool has_index_from_tile() const {
     return std::ranges::any_of(access_.get("index").exprs(), [](Expr entry) {
       return !of_kind(references(entry), "WaveTile").empty();
+    });
+  }
+
+  bool is_constant(Expr value) const {
+    return std::ranges::all_of(elements_, [&](const Substitution& element) {
+      return substitute(value, element) == first(value);
     });
   }
 

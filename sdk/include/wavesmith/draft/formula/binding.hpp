@@ -23,7 +23,6 @@ public:
       walk_reads(statement, [&](const Node& node) { note_indices(node); });
     }
     for (Statement& statement : statements) {
-      walk(statement.target, [&](Node& node) { classify(node); });
       walk_reads(statement, [&](Node& node) { classify(node); });
       bind_statement(statement);
     }
@@ -43,8 +42,6 @@ private:
     }
     if (node.kind == Kind::Access)
       walk(node, [&](const Node& inner) {
-        if (inner.kind == Kind::Access && &inner != &node)
-          refuse(inner, "a subscript cannot be read from a tensor");
         if (inner.kind == Kind::Scalar && !has(declared_, inner.name))
           indices_.push_back(inner.name);
       });
@@ -62,8 +59,9 @@ private:
   }
 
   void bind_statement(Statement& statement) const {
-    const Node& target = statement.target;
-    Names bound = free_indices(target);
+    Node& target = statement.target;
+    Names bound;
+    take_indices(target, {}, bound);
     std::vector<Index> blocked;
     for (const std::string& name : bound) {
       statement.space.push_back({name, block_of(target, name)});
@@ -76,6 +74,7 @@ private:
         statement.space.push_back({bound[i]});
       bind_node(*statement.condition, bound, blocked);
     }
+    bind_node(target, bound, blocked);
     bind_node(statement.value, bound, blocked);
     statement.is_plain = !statement.condition && has_subscripts(target, statement.space);
     check_blocks(statement.value, statement.space);

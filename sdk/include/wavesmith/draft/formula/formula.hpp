@@ -35,6 +35,21 @@ struct Formula {
     return {own.name, own.divisor * index.divisor};
   }
 
+  /// Whether a subscript or a statement's condition reads the array. A kernel may do that at any
+  /// time.
+  bool steers(std::string_view name) const {
+    const auto reads_it = [&](const Node& root) {
+      return find_node(root, [&](const Node& node) { return node.name == name; }) != nullptr;
+    };
+    const auto is_steered = [&](const Node& node) {
+      return node.kind == Kind::Access && std::ranges::any_of(node.operands, reads_it);
+    };
+    return std::ranges::any_of(statements, [&](const Statement& one) {
+      return is_steered(one.target) || find_node(one.value, is_steered) != nullptr ||
+             (one.condition && reads_it(*one.condition));
+    });
+  }
+
   /// Whether a caller may pass the same memory for both. The input must only ever be read at the
   /// output's own subscripts, and for no output that has other indices, unless it has fewer.
   bool may_share(const Tensor& output, const Tensor& input) const {
@@ -49,7 +64,7 @@ struct Formula {
       walk_reads(statement, [&](const Node& node) {
         if (const auto found = tainted.find(node.name); found != tainted.end()) {
           reads = true;
-          is_safe = is_safe && has_subscripts(node, *found->second);
+          is_safe = is_safe && has_subscripts(node, *found->second) && !steers(node.name);
         }
       });
       if (!reads)

@@ -150,6 +150,8 @@ void walk_reads(AnyStatement& statement, const Visit& visit) {
   walk(statement.value, visit);
   if (statement.condition)
     walk(*statement.condition, visit);
+  for (auto& subscript : statement.target.operands)
+    walk(subscript, visit);
 }
 
 /// The first node that passes the test, or null.

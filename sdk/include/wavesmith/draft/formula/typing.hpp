@@ -81,14 +81,24 @@ private:
     walk(root, [&](Node& node) { node.type = type; });
   }
 
-  /// The first part of a node that is not exact arithmetic on indices, sizes and integer scalars.
-  const Node* beyond_indices(const Node& root) const {
-    return find_node(root, [&](const Node& node) {
-      return node.kind == Kind::Access || node.kind == Kind::Cast || is_reduction(node.kind) ||
-             is_real_function(node.kind) || (node.kind == Kind::Power && !whole_exponent(node)) ||
-             (node.kind == Kind::Literal && is_float(node.type)) ||
-             (node.kind == Kind::Scalar && is_float(types_.at(node.name)));
-    });
+  /// Whether the node itself can be a step or a leaf of exact arithmetic on indices.
+  bool suits_indices(const Node& node) const {
+    if (node.kind == Kind::Access || node.kind == Kind::Scalar)
+      return !is_float(types_.at(node.name));
+    return node.kind != Kind::Cast && !is_reduction(node.kind) && !is_real_function(node.kind) &&
+           (node.kind != Kind::Power || whole_exponent(node)) &&
+           (node.kind != Kind::Literal || !is_float(node.type));
+  }
+
+  /// Whether a node or one below it passes `test`. Subscripts do not count.
+  template <class Test> static bool has_part(const Node& node, const Test& test) {
+    return test(node) ||
+           (node.kind != Kind::Access &&
+            std::ranges::any_of(node.operands, [&](const Node& x) { return has_part(x, test); }));
+  }
+
+  bool is_of_indices(const Node& root) const {
+    return !has_part(root, [&](const Node& node) { return !suits_indices(node); });
   }
 
   /// 1/2 means a half, outside a subscript.
@@ -96,23 +106,34 @@ private:
     return node.kind == Kind::Divide && is_constant(node);
   }
 
+  /// Elements count as indices only beside one.
   bool compares_indices(const Node& node) const {
-    return is_comparison(node.kind) && beyond_indices(node) == nullptr &&
-           find_node(node, is_fraction) == nullptr &&
+    const auto is_element = [](const Node& part) { return part.kind == Kind::Access; };
+    const auto is_index = [](const Node& part) {
+      return part.kind == Kind::Index || part.kind == Kind::Size;
+    };
+    return is_comparison(node.kind) && is_of_indices(node) && !has_part(node, is_fraction) &&
+           (!has_part(node, is_element) || has_part(node, is_index)) &&
            !std::ranges::all_of(node.operands, is_constant);
   }
 
-  static void make_exact(Node& root) {
-    walk(root, [](Node& node) { node.type = gives_bool(node.kind) ? WS_BOOL : WS_I64; });
+  /// Elements, casts, reductions and comparisons of floats keep their own types.
+  void make_exact(Node& node) const {
+    if (node.kind == Kind::Access || !suits_indices(node) ||
+        (is_comparison(node.kind) && !is_of_indices(node))) {
+      infer(node);
+      if (is_float(node.type))
+        refuse_at(text_, node.position, "a subscript must be an integer; i32(x) rounds a float");
+      return;
+    }
+    node.type = gives_bool(node.kind) ? WS_BOOL : WS_I64;
+    for (Node& operand : node.operands)
+      make_exact(operand);
   }
 
   void settle_subscripts(Node& access) const {
-    for (Node& subscript : access.operands) {
-      if (const Node* other = beyond_indices(subscript))
-        refuse_at(text_, other->position,
-                  "a subscript is made of indices, sizes, whole numbers and integer scalars");
+    for (Node& subscript : access.operands)
       make_exact(subscript);
-    }
   }
 
   void infer(Node& node) const {

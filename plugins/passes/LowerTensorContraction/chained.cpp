@@ -1,0 +1,377 @@
+#include "chained.hpp"
+
+#include <wavesmith/draft/tiling.hpp>
+
+namespace wavesmith::lowering {
+
+namespace {
+
+using Ops = std::vector<Op>;
+
+/// One coordinate of an instruction's matrix. Each bit of a lane's or an element's number gives at
+/// most one bit of it.
+struct Line {
+  int64_t at(int64_t lane, int64_t element) const {
+    const Graph graph(context);
+    return layout.position(graph.integer(lane), graph.integer(element))
+        .at(axis)
+        .constant()
+        .value_or(0);
+  }
+
+  ws_context* context;
+  OperandLayout layout;
+  size_t axis;
+};
+
+/// The sum of `weight(bit)` over the bits of an index, with neighbouring bits kept together.
+template <class Weight> Expr by_bits(Coord index, const Weight& weight) {
+  Expr sum = Expr(index).like(0);
+  for (int64_t low = 1, high = 0; low < index.static_size(); low = high) {
+    for (high = 2 * low; high < index.static_size() && weight(high) == weight(low) * (high / low);)
+      high *= 2;
+    sum = sum + index / low % (high / low) * weight(low);
+  }
+  return sum;
+}
+
+/// Which positions along an axis other than the rows a lane's results have. Its registers are
+/// numbered through all its instructions along that axis.
+class Spread {
+public:
+  /// A lane gets `vector` neighbours at a time, or with 0 those that the instruction gives it.
+  Spread(const Line& line, int64_t edge, int64_t vector)
+      : line_(line), edge_(edge), elements_(line.layout.elements()), vector_(vector) {}
+
+  int64_t at(int64_t lane, int64_t number) const {
+    if (vector_ == 0)
+      return number / elements_ * edge_ + line_.at(lane, number % elements_);
+    const int64_t groups = edge_ / elements_;
+    const int64_t group =
+        line_.at(lane, 0) / line_.at(Target(Graph(line_.context)).wave_size() / groups, 0);
+    return (number / vector_ * groups + group) * vector_ + number % vector_;
+  }
+
+  /// The position of what an instruction's `other` operand holds in a lane and an element, if it
+  /// meets `own`, whose elements are these registers.
+  Expr of_operand(const Line& own, const Line& other, Coord lane, Coord element) const {
+    std::map<int64_t, int64_t> weights{{0, 0}};
+    for (int64_t bit = 1; bit < lane.static_size(); bit *= 2)
+      weights.emplace(own.at(bit, 0), at(bit, 0));
+    for (int64_t bit = 1; bit < own.layout.elements(); bit *= 2)
+      weights.emplace(own.at(0, bit), at(0, bit));
+    return by_bits(lane, [&](int64_t bit) { return weights.at(other.at(bit, 0)); }) +
+           by_bits(element, [&](int64_t bit) { return weights.at(other.at(0, bit)); });
+  }
+
+  /// Adds a dim for the registers' numbers from `step` up to `end`.
+  void add_digit(Coord dim, int64_t step) { digits_.emplace(step, dim); }
+
+  /// Those from one step up to another, the outermost first.
+  Axes dims(int64_t from, int64_t to = INT64_MAX) const {
+    Axes found;
+    for (const auto& [step, dim] : digits_)
+      if (step >= from && step < to)
+        found.insert(found.begin(), dim);
+    return found;
+  }
+
+  /// What the dims from one step on add to a position.
+  Expr from_step(int64_t from) const {
+    Expr sum = Graph(line_.context).integer(0);
+    for (const auto& [step, dim] : digits_)
+      sum = step >= from ? sum + dim * at(0, step) : sum;
+    return sum;
+  }
+
+  Expr position(Coord lane) const {
+    return from_step(1) + by_bits(lane, [&](int64_t bit) { return at(bit, 0); });
+  }
+
+private:
+  Line line_;
+  int64_t edge_;
+  int64_t elements_;
+  int64_t vector_;
+  std::map<int64_t, Coord> digits_;
+};
+
+class Lowering {
+public:
+  Lowering(Op kernel, const Chain& chain)
+      : graph_(kernel.context()), kernel_(kernel), chain_(chain), lane_(lane_of(graph_)) {
+    for (const Op product : joined(chain.inner, chain.outer))
+      routes_.emplace(product, route_of(product));
+    const MatrixInstruction& any = routes_.begin()->second.instruction;
+    edge_ = any.m;
+    results_ = any.d.elements();
+    // The rows take the side of the instruction along which results and operands lie alike.
+    const Line columns{graph_.context(), any.d, 1};
+    row_side_ = columns.at(1, 0) == Line{graph_.context(), any.b, 1}.at(1, 0) ? 1 : 0;
+  }
+
+  void run() {
+    lay_out_results();
+    for (const Op product : chain_.inner)
+      lower_inner(product);
+    for (const Op product : chain_.outer)
+      lower_outer(product);
+    for (const Op load : kernel_.descendants("LoadTiled"))
+      if (result_of(load).is("MacroTile"))
+        load.set("unstaged", true);
+    distribute_tiles(kernel_.descendants(), middle_);
+    share_bounds();
+    store_rows_once();
+    erase_unused_tiles(graph_);
+  }
+
+private:
+  Route route_of(Op product) const {
+    const Router router(product);
+    for (const MatrixInstruction& form : Target(graph_).matrix_instructions())
+      if (form.name == product.get("instruction").string())
+        if (const std::optional<Route> route = router.route(form, {1, 1});
+            route && suits_chain(*route) && !route->widens())
+          return *route;
+    if (const std::optional<Route> route = chosen_route(product); route && suits_chain(*route))
+      return *route;
+    refuse("{} has no instruction {} that takes the operands of {} in a chain",
+           Target(graph_).name(), product.get("instruction").string(), product.text());
+  }
+
+  /// Of the operand on one side: the coordinate that it shares with the results, and the summed
+  /// one.
+  std::array<Line, 2> lines_of(Op product, size_t side) const {
+    const MatrixInstruction& one = routes_.at(product).instruction;
+    const OperandLayout& layout = side == 0 ? one.a : one.b;
+    return {Line{graph_.context(), layout, side}, Line{graph_.context(), layout, 1 - side}};
+  }
+
+  Line result_line(size_t axis) const {
+    return {graph_.context(), routes_.begin()->second.instruction.d, axis};
+  }
+
+  Coord add_dim(Coord axis, const char* suffix, int64_t size) const {
+    return graph_.add_dimension(stem(axis) + suffix, size, "Unroll");
+  }
+
+  /// The registers along an axis are cut into dims wherever an instruction or a vector ends.
+  Spread spread_along(Coord axis, std::set<int64_t> cuts, int64_t wanted) const {
+    const int64_t count = axis.static_size() / axis.get("waves").integer_or(1) / edge_ * results_;
+    const Line line = result_line(1 - row_side_);
+    // Where a lane has several rows, its reads are dealt out in the instruction's own order.
+    const int64_t vector = row_digit_ ? 0 : std::gcd(wanted, count);
+    Spread spread(line, edge_, vector);
+    cuts.insert({1, results_, count, std::max<int64_t>(vector, 1)});
+    for (int64_t bit = 1; vector == 0 && bit < results_; bit *= 2)
+      cuts.insert(bit);
+    for (auto cut = cuts.begin(); *cut < count; ++cut)
+      spread.add_digit(row_digit_ && *cut == row_step_
+                           ? row_digit_
+                           : add_dim(axis, "_digit", *std::next(cut) / *cut),
+                       *cut);
+    return spread;
+  }
+
+  void lay_out_results() {
+    const Coord rows = chain_.rows;
+    const Axes waves{graph_.add_dimension(stem(rows) + "_wave", rows.get("waves").integer_or(1)),
+                     graph_.add_dimension("column_wave", kernel_.get("waves").integer() /
+                                                             rows.get("waves").integer_or(1))};
+    graph_.add_edge("Flatten", waves, {wave_of(kernel_)});
+    const int64_t each = rows.static_size() / waves[0].static_size();
+    row_repeat_ = add_dim(rows, "_repeat", each / edge_);
+    row_start_ = waves[0] * each + row_repeat_ * edge_;
+    const Line line = result_line(row_side_);
+    Expr row = row_start_ + by_bits(lane_, [&](int64_t bit) { return line.at(bit, 0); });
+    for (int64_t bit = 1; bit < results_; bit *= 2)
+      if (line.at(0, bit) != 0) {
+        row_digit_ = add_dim(rows, "_digit", 2);
+        row_step_ = bit;
+        row = row + row_digit_ * line.at(0, bit);
+      }
+
+    std::set<int64_t> cuts{2};
+    for (const Op product : chain_.outer)
+      cuts.insert(lines_of(product, row_side_)[0].layout.elements());
+    swept_ = spread_along(chain_.swept, cuts, vector_elements);
+    middle_.layout = {{rows, row}, {chain_.swept, swept_->position(lane_)}};
+    if (chain_.columns) {
+      columns_ = spread_along(chain_.columns, {}, 2 * vector_elements);
+      column_start_ = waves[1] * (chain_.columns.static_size() / waves[1].static_size());
+      middle_.layout.emplace(chain_.columns, column_start_ + columns_->position(lane_));
+    }
+    middle_.dims = {row_repeat_};
+    for (const auto& [from, to] :
+         {std::pair{2 * row_step_, INT64_MAX}, {row_step_, 2 * row_step_}, {1, row_step_}})
+      for (const std::optional<Spread>& spread : {swept_, columns_})
+        middle_.dims = spread ? joined(middle_.dims, spread->dims(from, to)) : middle_.dims;
+  }
+
+  Op add_multiply(Op product, Coord along_rows, Coord streamed) const {
+    const Op multiply =
+        product.region()
+            .add("Multiply", {{"instruction", routes_.at(product).instruction.name}})
+            .connect("accumulator", result_of(product))
+            .connect(row_side_ == 0 ? "a" : "b", along_rows)
+            .connect(row_side_ == 0 ? "b" : "a", streamed);
+    replace(product, {multiply});
+    distribute_tile(result_of(multiply), middle_);
+    return multiply;
+  }
+
+  /// The tile that holds an operand in the instruction's type. `feed` is 0 for the rows.
+  Coord in_type(Op product, Coord operand, size_t feed) {
+    const Route& route = routes_.at(product);
+    const ws_type type = lines_of(product, feed == 0 ? row_side_ : 1 - row_side_)[0].layout.type();
+    if (operand.type() == type)
+      return operand;
+    const bool is_middle = feed == 0 && is_in(chain_.outer, product);
+    const Coord tile = add_macro_tile(graph_, stem(operand), type, axes_of(operand));
+    const Expr value =
+        is_middle || bit_size(type) >= 32 ? Expr(operand) : route.feeds.at(feed).values;
+    insert_before(product, add_assign(product.region(), tile, convert(type, value)));
+    return tile;
+  }
+
+  /// Returns the operations that fill the operand.
+  static Ops lay_out(Op multiply, const char* role, const Distribution& distribution) {
+    const Coord tile = multiply.connection(role);
+    const Ops producers = producers_of(multiply, tile);
+    distribute_tile(tile, distribution);
+    distribute_tiles(with_descendants(producers), distribution);
+    return producers;
+  }
+
+  /// What nothing reads since an operand has been taken from its source.
+  void purge_unread(Op multiply, const Ops& ops) const {
+    for (const Op op : std::views::reverse(ops))
+      if (op.is("Assign") && op != multiply && !reads(kernel_, result_of(op)))
+        purge(op);
+  }
+
+  /// Several instructions take turns along the depth, so that one wide read serves them all.
+  int64_t turns_along(Op product, Coord depth, int64_t run) const {
+    const MatrixInstruction& instruction = routes_.at(product).instruction;
+    int64_t ways = 1;
+    for (const Op load : of_kind(producers_of(product, chain_.operands(product)[1]), "LoadTiled"))
+      if (contiguous_axis(load) == depth && !row_digit_)
+        ways = std::max(ways, widest_vector(graph_, "lds", result_of(load).type()) / run);
+    return std::gcd(ways, depth.static_size() / instruction.k);
+  }
+
+  void lower_inner(Op product) {
+    const Coord depth = summed_axes(product).front();
+    const MatrixInstruction& instruction = routes_.at(product).instruction;
+    const auto [own, streamed] = chain_.operands(product);
+    const Ops before = joined(producers_of(product, own), producers_of(product, streamed));
+    const std::array lines{lines_of(product, row_side_), lines_of(product, 1 - row_side_)};
+    const int64_t run = run_length(graph_, lines[1][1].layout, lines[1][1].axis);
+    const int64_t ways = turns_along(product, depth, run);
+    const Coord slice = add_dim(depth, "_slice", depth.static_size() / ways / instruction.k);
+    const Coord turn = add_dim(depth, "_turn", ways);
+    const Coord element = add_dim(depth, "_element", lines[0][0].layout.elements());
+    const auto along = [&](const Line& line, const auto& weight) {
+      return by_bits(lane_, [&](int64_t bit) { return weight(line.at(bit, 0)); }) +
+             by_bits(element, [&](int64_t bit) { return weight(line.at(0, bit)); });
+    };
+    const auto depth_at = [&](const Line& line) {
+      return slice * (ways * instruction.k) + turn * run +
+             along(line, [&](int64_t k) { return k < run ? k : k * ways; });
+    };
+
+    const Coord rows_tile = in_type(product, own, 0);
+    const Op multiply = add_multiply(product, rows_tile, in_type(product, streamed, 1));
+    purge_unread(multiply, before);
+    const Ops resident = lay_out(multiply, row_side_ == 0 ? "a" : "b",
+                                 {{row_repeat_, slice, turn, element},
+                                  {{chain_.rows, row_start_ + along(lines[0][0], std::identity())},
+                                   {depth, depth_at(lines[0][1])}}});
+    const Expr swept = swept_->from_step(results_) +
+                       swept_->of_operand(result_line(1 - row_side_), lines[1][0], lane_, element);
+    const Ops producers = lay_out(multiply, row_side_ == 0 ? "b" : "a",
+                                  {joined(swept_->dims(results_), {turn, element}),
+                                   {{chain_.swept, swept}, {depth, depth_at(lines[1][1])}}});
+    const Op loop = multiply.parent();
+    if (!loop.parent().get("chained")) {
+      for (const Op op : resident)
+        insert_before(loop, op);
+      wrap_in_loop(joined(producers, {multiply}), slice).set("ahead", true);
+    } else {
+      wrap_in_loop(loop.body().ops(), slice);
+    }
+  }
+
+  void lower_outer(Op product) {
+    const auto [middle, streamed] = chain_.operands(product);
+    const Ops before = producers_of(product, streamed);
+    const std::array lines{lines_of(product, row_side_), lines_of(product, 1 - row_side_)};
+    const int64_t elements = lines[0][0].layout.elements();
+    const Coord element = add_dim(chain_.swept, "_element", elements);
+    const Coord middle_tile = in_type(product, middle, 0);
+    const Op multiply = add_multiply(product, middle_tile, in_type(product, streamed, 1));
+    purge_unread(multiply, before);
+    if (middle_tile.is("MacroTile"))
+      distribute_tile(middle_tile, middle_);
+
+    const int64_t slice = std::max(elements, vector_elements);
+    const Expr columns =
+        column_start_ + columns_->from_step(results_) +
+        columns_->of_operand(result_line(1 - row_side_), lines[1][0], lane_, element);
+    const Expr swept =
+        swept_->from_step(elements) + swept_->of_operand(lines[0][1], lines[1][1], lane_, element);
+    Ops ops =
+        lay_out(multiply, row_side_ == 0 ? "b" : "a",
+                {joined(joined(columns_->dims(results_), swept_->dims(elements, slice)), {element}),
+                 {{chain_.columns, columns}, {chain_.swept, swept}}});
+    for (const Op op : ops)
+      insert_before(multiply, op);
+    ops.push_back(multiply);
+    const Axes slices = swept_->dims(slice);
+    for (const Coord dim : std::views::reverse(slices))
+      ops = {wrap_in_loop(ops, dim)};
+  }
+
+  void share_bounds() const {
+    for (const Op assign : kernel_.descendants("Assign"))
+      if (const Expr value = assign.get("value").expr();
+          value.opcode() == WS_SELECT && is_in(axes_of(result_of(assign)), chain_.swept)) {
+        const Coord tile = result_of(assign);
+        assign.set("value", select(with_shared_bounds(laid_out(tile, value.operand(0)), tile),
+                                   value.operand(1), value.operand(2)));
+      }
+  }
+
+  /// Each tile of the columns has the same statistics of the rows.
+  void store_rows_once() const {
+    const Edge cut = chain_.columns ? find_edge(chain_.columns, "Tile") : Edge();
+    for (const Op store : cut ? kernel_.descendants("StoreTiled") : Ops())
+      if (!is_in(axes_of(store.connection("tile")), chain_.columns))
+        add_condition(store, equal(cut.inputs().front(), 0));
+  }
+
+  static constexpr int64_t vector_elements = 8;
+
+  Graph graph_;
+  Op kernel_;
+  const Chain& chain_;
+  Coord lane_;
+  std::map<Op, Route> routes_;
+  int64_t edge_;
+  int64_t results_; ///< of one instruction, in each lane
+  size_t row_side_; ///< 0 if the rows go into the instruction's a
+  Coord row_repeat_;
+  Expr row_start_;
+  Coord row_digit_; ///< if one instruction gives a lane two rows
+  int64_t row_step_ = 1;
+  Expr column_start_;
+  std::optional<Spread> swept_;
+  std::optional<Spread> columns_;
+  Distribution middle_; ///< of all results
+};
+
+} // namespace
+
+void lower_chain(Op kernel, const Chain& chain) { Lowering(kernel, chain).run(); }
+
+} // namespace wavesmith::lowering

@@ -1,0 +1,1 @@
+#include <wavesmith/testing.hpp>
