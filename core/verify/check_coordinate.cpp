@@ -31,9 +31,10 @@ void check_distinct_roots(Coord tile, const char* key) {
   }
 }
 
+/// A lookup may stand there, since its tensor does not change.
 void check_reads_no_storage(Expr expr) {
   for (const Coord used : references(expr))
-    if (used.is_storage())
+    if (used.is_storage() && !used.is("Tensor"))
       fail("an index that operations share cannot read the storage %{}", used.name());
 }
 

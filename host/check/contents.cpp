@@ -9,6 +9,7 @@
 #include "host/reference/with_type.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace wavesmith::host {
 namespace {
@@ -104,6 +105,20 @@ double draw_scalar(const Problem& problem, Numbers numbers, size_t number) {
   return round_to(type, draw_index_data({}, role, stream)[0]);
 }
 
+/// Each line along one axis holds a single 1 or -1. A result then has few terms, and yet each
+/// weight reaches some result.
+auto sparse_numbers(const Layout& layout, Spread spread, const Stream& stream) {
+  const int64_t size = layout.sizes[spread.axis];
+  const int64_t inner = std::reduce(layout.sizes.begin() + static_cast<ptrdiff_t>(spread.axis) + 1,
+                                    layout.sizes.end(), int64_t{1}, std::multiplies());
+  return [=](int64_t i) {
+    const int64_t line = i / inner / size * inner + i % inner;
+    const auto draw = static_cast<int64_t>(stream.at(line) * 2 *
+                                           static_cast<double>(std::min(size, spread.used)));
+    return i / inner % size != draw / 2 ? 0.0 : draw % 2 == 0 ? 1.0 : -1.0;
+  };
+}
+
 template <class Source>
 void write_rows(const Layout& layout, unsigned char* start, bool rows_apart, const Source& source) {
   const int64_t length = layout.row_length();
@@ -165,9 +180,14 @@ void write_contents(const Problem& problem, size_t tensor, Numbers numbers, doub
   } else if (!layout.tensor.is_output && numbers == Numbers::Wide) {
     write_rows(layout, start, apart,
                WideNumbers(problem.signature, layout, stream_of(problem, numbers, tensor)));
+  } else if (numbers == Numbers::Sparse && weighted_inputs(problem).contains(layout.tensor.name)) {
+    write_rows(layout, start, apart,
+               sparse_numbers(layout, weighted_inputs(problem).at(layout.tensor.name),
+                              stream_of(problem, numbers, tensor)));
   } else if (!layout.tensor.is_output) {
     const Stream stream = stream_of(problem, numbers, tensor);
-    const Range range = range_of(layout.tensor.type, numbers, damping, problem);
+    const Range range = range_of(layout.tensor.type, numbers,
+                                 numbers == Numbers::Sparse ? damping / 16 : damping, problem);
     const double offset = numbers == Numbers::Offset ? offset_of(problem, layout.tensor) : 0;
     write_rows(layout, start, apart, [=](int64_t i) { return offset + range.pick(stream.at(i)); });
   }

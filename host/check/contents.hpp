@@ -8,8 +8,9 @@ namespace wavesmith::host {
 enum class Numbers {
   Whole, ///< small whole numbers, in place of input files too
   Real,
-  Wide,  ///< over the whole range of each type, with NaN, infinities and subnormal numbers
-  Offset ///< like Whole, but a variance's inputs have a mean far above their spread
+  Wide,   ///< over the whole range of each type, with NaN, infinities and subnormal numbers
+  Offset, ///< like Whole, but a variance's inputs have a mean far above their spread
+  Sparse, ///< small, so that weights are alike, and what they weigh is mostly 0
 };
 
 constexpr bool is_whole(Numbers numbers) {
@@ -17,7 +18,7 @@ constexpr bool is_whole(Numbers numbers) {
 }
 /// Whether they lie evenly around 0.
 constexpr bool is_plain(Numbers numbers) {
-  return numbers == Numbers::Whole || numbers == Numbers::Real;
+  return numbers == Numbers::Whole || numbers == Numbers::Real || numbers == Numbers::Sparse;
 }
 
 /// In the signature's order. Factors that no flag fixes are neither 0 nor 1.

@@ -207,7 +207,7 @@ private:
   }
 
   double cost_of(const Sizes& sizes) const {
-    return count_terms(request_.signature(), sizes) +
+    return cost_in_terms(request_.signature(), sizes) +
            terms_per_element * largest_tensor(request_.signature(), sizes);
   }
 

@@ -73,6 +73,8 @@ std::vector<Setup> further_setups(const Problem& problem) {
     setups.emplace_back(std::move(setup)).problem.seed = ++seed;
   if (!centred_inputs(problem.signature).empty())
     setups.push_back({"large mean", random, Numbers::Offset});
+  if (!weighted_inputs(problem).empty())
+    setups.push_back({"sparse", random, Numbers::Sparse});
   setups.push_back({"wide range", random, Numbers::Wide});
   return setups;
 }

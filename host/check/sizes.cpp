@@ -168,11 +168,11 @@ Sizes fitted(const formula::Signature& signature, const std::vector<Ruler>& rule
   budget.elements = std::max(budget.elements, leeway * largest_tensor(signature, least));
   budget.terms = std::max(budget.terms, largest_tensor(signature, least) * unseen_depth);
   const double padded_terms =
-      leeway * std::max(budget.terms, count_terms(signature, in_whole_tiles(rulers, least)));
+      leeway * std::max(budget.terms, cost_in_terms(signature, in_whole_tiles(rulers, least)));
   while (count_tiles(rulers, sizes) > budget.tiles ||
          largest_tensor(signature, sizes) > budget.elements ||
-         count_terms(signature, sizes) > budget.terms ||
-         count_terms(signature, in_whole_tiles(rulers, sizes)) > padded_terms) {
+         cost_in_terms(signature, sizes) > budget.terms ||
+         cost_in_terms(signature, in_whole_tiles(rulers, sizes)) > padded_terms) {
     std::optional<size_t> chosen;
     std::pair<bool, double> worst;
     for (size_t i = 0; i < sizes.size(); ++i) {

@@ -2,6 +2,8 @@
 
 #include "host/reference/liberties.hpp"
 
+#include <wavesmith/draft/numeric.hpp>
+
 #include <cmath>
 
 namespace wavesmith::host {
@@ -72,6 +74,20 @@ template <class Visit> void walk_values(const Node& node, const Visit& visit) {
       walk_values(operand, visit);
 }
 
+/// What one of its terms costs, beside one of a matrix product, whose factors each serve many.
+double weight_of(const Node& reduction) {
+  constexpr double lone_term = 32;
+  const auto has_all_indices = [all = free_indices(reduction)](const Node* factor) {
+    return std::ranges::all_of(all, [own = free_indices(*factor)](const std::string& index) {
+      return formula::has(own, index);
+    });
+  };
+  for (const Node& operand : reduction.operands)
+    if (std::ranges::any_of(factors_of(operand), has_all_indices))
+      return lone_term;
+  return 1;
+}
+
 /// Notes the subscripts of one access that are computed from elements of the input.
 void note_range(const Problem& problem, const Node& access, std::string_view name, Role& role) {
   const Signature& formula = problem.signature;
@@ -112,9 +128,11 @@ double count_terms(const Signature& formula, const Sizes& sizes, const Node& nod
   return count_points(formula, sizes, free_indices(node)) * count_points(formula, sizes, node.over);
 }
 
-double count_terms(const Signature& formula, const Sizes& sizes) {
+double cost_in_terms(const Signature& formula, const Sizes& sizes) {
   double total = 0;
-  for_reductions(formula, [&](const Node& node) { total += count_terms(formula, sizes, node); });
+  for_reductions(formula, [&](const Node& node) {
+    total += weight_of(node) * count_terms(formula, sizes, node);
+  });
   for (const formula::Statement& statement : formula.statements)
     total += statement.is_plain ? 0 : count_points(formula, sizes, statement.space);
   return total;
@@ -177,6 +195,41 @@ Role role_of(const Problem& problem, std::string_view name) {
       role.length = std::max(role.length, length);
   });
   return role;
+}
+
+std::map<std::string, Spread> weighted_inputs(const Problem& problem) {
+  const auto is_computed = [](const Node& node) {
+    return (node.kind == Kind::Access && !node.is_input) || node.kind == Kind::Exp ||
+           node.kind == Kind::Exp2;
+  };
+  std::map<std::string, Spread> inputs;
+  for_reductions(problem.signature, [&](const Node& sum) {
+    const std::vector<const Node*> factors = factors_of(sum.operands[0]);
+    const auto weight = std::ranges::find_if(factors, [&](const Node* factor) {
+      return varies_in(*factor, sum) && formula::find_node(*factor, is_computed) != nullptr;
+    });
+    if (sum.kind != Kind::Sum || weight == factors.end())
+      return;
+    for (const Node* factor : factors)
+      if (factor->is_input && varies_in(*factor, sum) &&
+          has_negatives(problem.signature.find_array(factor->name)->type))
+        for (size_t axis = 0; axis < factor->operands.size(); ++axis)
+          if (const Node& own = factor->operands[axis];
+              own.kind == Kind::Index && !formula::has(sum.over, own.name) &&
+              !formula::has(free_indices(**weight), own.name))
+            inputs[factor->name] = {
+                axis, std::llround(size_of(problem.signature, problem.sizes, {own.name}))};
+  });
+  return inputs;
+}
+
+std::vector<const Node*> factors_of(const Node& term) {
+  if (!is_product(term) && term.kind != Kind::Negate)
+    return {&term};
+  std::vector<const Node*> factors;
+  for (const Node& operand : term.operands)
+    std::ranges::copy(factors_of(operand), std::back_inserter(factors));
+  return factors;
 }
 
 std::set<std::string> centred_inputs(const Signature& formula) {

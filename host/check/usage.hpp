@@ -3,6 +3,7 @@
 
 #include "host/check/problem.hpp"
 
+#include <map>
 #include <set>
 
 namespace wavesmith::host {
@@ -16,6 +17,9 @@ template <class Visit> void for_reductions(const formula::Signature& formula, co
     });
 }
 
+/// Signs aside. A divisor counts as one too.
+std::vector<const formula::Node*> factors_of(const formula::Node& term);
+
 /// The product of these indices' sizes.
 double count_points(const formula::Signature& formula, const Sizes& sizes,
                     const std::vector<formula::Index>& indices);
@@ -24,8 +28,9 @@ double count_points(const formula::Signature& formula, const Sizes& sizes,
 /// Of one reduction, for all values of its free indices.
 double count_terms(const formula::Signature& formula, const Sizes& sizes,
                    const formula::Node& node);
-/// The terms of all reductions, and the points of statements that may write an element often.
-double count_terms(const formula::Signature& formula, const Sizes& sizes);
+/// What the reductions, and statements that may write an element often, cost a check. The unit is a
+/// term of a matrix product.
+double cost_in_terms(const formula::Signature& formula, const Sizes& sizes);
 /// The elements of the largest tensor, temporary or result of a reduction.
 double largest_tensor(const formula::Signature& formula, const Sizes& sizes);
 
@@ -44,6 +49,15 @@ struct Role {
   bool is_index_data() const { return length || range || is_label; }
 };
 Role role_of(const Problem& problem, std::string_view name);
+
+/// The axis of an input along which a sum's results lie.
+struct Spread {
+  size_t axis;
+  int64_t used; ///< how many results there are along it
+};
+/// The inputs that a sum multiplies by weights from an earlier statement or a function. Those carry
+/// errors, among which one lost term of a long sum would not show.
+std::map<std::string, Spread> weighted_inputs(const Problem& problem);
 
 /// The inputs whose mean is subtracted from the terms of a sum, as in a variance.
 std::set<std::string> centred_inputs(const formula::Signature& formula);

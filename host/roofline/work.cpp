@@ -22,13 +22,6 @@ bool are_alike(const Node& a, const Node& b) {
          std::ranges::equal(a.operands, b.operands, are_alike);
 }
 
-void add_factors(const Node& node, std::vector<const Node*>& factors) {
-  if (!is_product(node) && node.kind != Kind::Negate)
-    return factors.push_back(&node);
-  for (const Node& operand : node.operands)
-    add_factors(operand, factors);
-}
-
 using Indices = std::vector<std::string>;
 
 /// Those of all the factors that have `index`.
@@ -167,8 +160,7 @@ private:
     const double written = count_terms(formula_, problem_.sizes, reduction);
     if (reduction.kind != Kind::Sum || condition_of(reduction) != nullptr)
       return written;
-    std::vector<const Node*> nodes;
-    add_factors(reduction.operands[0], nodes);
+    const std::vector<const Node*> nodes = factors_of(reduction.operands[0]);
     std::vector<Indices> factors(nodes.size());
     std::ranges::transform(nodes, factors.begin(),
                            [](const Node* node) { return free_indices(*node); });
@@ -192,7 +184,7 @@ private:
   bool add_product(const Node& sum, double terms, const Need& need) {
     std::vector<const Node*> factors;
     if (sum.kind == Kind::Sum || sum.kind == Kind::Mean)
-      add_factors(sum.operands[0], factors);
+      factors = factors_of(sum.operands[0]);
     std::erase_if(factors, [&](const Node* factor) { return !varies_in(*factor, sum); });
     std::ranges::stable_sort(factors, std::greater(),
                              [&](const Node* factor) { return elements(*factor); });

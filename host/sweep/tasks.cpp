@@ -37,7 +37,7 @@ struct Build {
   /// The time limit is meant for a variant's first check. A larger call gets more, in proportion.
   Checker::Guard guard() const {
     return [this](const Problem& problem, const std::function<void()>& call) {
-      const double terms = count_terms(problem.signature, problem.sizes) +
+      const double terms = cost_in_terms(problem.signature, problem.sizes) +
                            terms_per_element * largest_tensor(problem.signature, problem.sizes);
       limited(sizes_text(problem), call, std::max(1.0, terms / usual_terms));
     };

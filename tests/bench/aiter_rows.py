@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from aiter import Checkout, Choice, attention_formula
+from aiter import Checkout, Choice
 from kernels import Failed, Kernel, formula_file, shipped
 from measured import Measurement, on_all_cores, thinned
 from table import Table
@@ -111,24 +111,6 @@ def print_products(table: Table, checkout: Checkout, rows: list[Measurement],
                       lambda row: shipped("gemm_mxfp4_shuffled", row.product))
 
 
-def print_attention(table: Table, checkout: Checkout, settings: list[str]) -> None:
-    size = "b=4,h=64,q=8192,t=8192"
-    table.section(f"Modelled TFLOP/s of attention at {size}; causal counts half",
-                  "at least aiter's", "ours", "aiter")
-    for choice in (choice for choice, checked in CHECKED if checked == HEADS):
-        with table.attempt(label(choice)):
-            is_causal = "causal" in choice.name
-            types = {"Q": "bf16", "K": "bf16", "V": "bf16", "O": "bf16", "scale": "f32"}
-            file = formula_file(checkout.scratch, attention_formula(is_causal), types,
-                                "sizes = { d = 128, e = 128 }\nassume.align = 16")
-            operations = 4 * 128 * 4 * 64 * 8192**2 / (2 if is_causal else 1)
-            own = Kernel(file, choice.processor).having(*settings)
-            ours, theirs = (operations / microseconds / 1e6 for microseconds in (
-                own.microseconds(size, "--for-size", size),
-                checkout.kernel(choice).microseconds(size)))
-            table.row(label(choice), f"{ours:.0f}", f"{theirs:.0f}", met=ours >= theirs)
-
-
 def print_aiter_rows(table: Table, checkout: Checkout, measurements: list[Measurement],
                      settings: list[str]) -> None:
     table.section("AMD's kernels in the emulator, with their findings",
@@ -139,4 +121,3 @@ def print_aiter_rows(table: Table, checkout: Checkout, measurements: list[Measur
     rows = [row for row in measurements if row.choice.is_aiters and checkout.has(row.choice)]
     cubes = [Measurement(product, choice, CUBE, CUBE, CUBE, 0, "") for product, choice in LARGEST]
     print_products(table, checkout, rows or cubes, settings)
-    print_attention(table, checkout, settings)

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from aiter import Checkout
 from aiter_rows import print_aiter_rows
+from attention_rows import print_attention_rows
 from compile_rows import print_compile_rows
 from dense_rows import print_dense_rows
 from edit_rows import print_edit_rows
+from expert_rows import print_expert_rows
 from formula_rows import print_formula_rows
 from kernels import BIN, read_peers
 from loop_rows import print_loop_rows
@@ -25,8 +27,8 @@ from silicon_rows import print_silicon_rows
 from sweep_rows import print_sweep_rows
 from table import Table
 
-PARTS = ("aiter", "silicon", "loop", "model", "dense", "formulas", "quantised", "compile", "sweep",
-         "edits", "run")
+PARTS = ("aiter", "silicon", "loop", "model", "dense", "formulas", "quantised", "attention",
+         "experts", "compile", "sweep", "edits", "run")
 
 
 def measurements(path: str) -> list[Measurement]:
@@ -86,6 +88,11 @@ def main() -> int:
             print_dense_rows(table, args.set, args.seed, Path(scratch))
         if "quantised" in args.only:
             print_quantised_rows(table, args.set, Path(scratch))
+        if "attention" in args.only:
+            checkout = Checkout(args.aiter, Path(scratch)) if args.aiter else None
+            print_attention_rows(table, checkout, args.set, Path(scratch))
+        if "experts" in args.only:
+            print_expert_rows(table, args.set, Path(scratch))
         if "formulas" in args.only:
             print_formula_rows(table, args.set, Path(scratch))
         if "compile" in args.only:

@@ -21,6 +21,7 @@ COMMANDS = {
     "gemm": ("h100_gemm", "the speed of an f16 GEMM, beside Triton and cuBLAS"),
     "sizes": ("h100_range", "one kernel for a range of m, beside one for each m and cuBLAS"),
     "weights": ("h100_weights", "4-bit weights with few rows, beside cuBLAS in bf16"),
+    "attention": ("h100_attention", "full and causal, beside PyTorch's FlashAttention-2"),
     "rows": ("h100_rows", "the bandwidth of the norms and softmax, beside a copy and PyTorch"),
 }
 

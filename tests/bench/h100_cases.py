@@ -170,5 +170,39 @@ def storage_types() -> list[Case]:
             for case in each("types", formula, "m=37,k=1003", tools=())]
 
 
+def attention() -> list[Case]:
+    paged = ("b=3,h=19,t=700,pages=140", "b=1,h=8,t=20000,pages=1300")
+    any_heads = Formula("S[q,t] = sum(d: Q[q,d] * K[t,d]) / sqrt(size(d))\n"
+                        "P[q,t] = exp(S[q,t] - max(t if t <= q: S[q,t]))\n"
+                        "O[q,e] = sum(t if t <= q: f16(P[q,t]) * V[t,e]) / sum(t if t <= q: P[q,t])",
+                        "f16: Q K V O")
+    return [
+        *each("attention", "attention", "b=2,h=3,q=270,t=331", "b=1,h=1,q=1,t=1"),
+        *each("attention", "attention_causal", "b=2,h=6,q=270,t=531", "b=1,h=1,q=300,t=200"),
+        *each("attention", "attention_window", "b=1,h=9,q=530,t=530 --arg window=130"),
+        *each("attention", "attention_packed", "h=5,q=530,t=530,s=4,bounds=5"),
+        *each("attention", "attention_paged", *paged),
+        *each("attention", "attention_paged_fp8", *paged),
+        *each("attention", "attention_latent", "b=2,h=20,t=350,pages=14"),
+        *each("attention", "attention_backward", "b=1,h=6,q=270,t=275"),
+        *each("attention", any_heads, *(f"q=270,t=331,d={d},e={d} --for-size d={d},e={d}"
+                                        for d in (64, 80, 96, 192, 256))),
+        *each("attention", "rope_to_cache", "m=37,h=3,positions=50,slots=45"),
+    ]
+
+
+def experts() -> list[Case]:
+    groups = "m=700,g=5,bounds=6,n=136,k=384"
+    gathered = "r=448,tokens=50,rows=400,experts=4,n=136,k=256"
+    return [
+        *each("experts", "top_k", "m=37,e=257"),
+        *each("experts", "experts_grouped", groups),
+        *each("experts", "experts_block_fp8", groups),
+        *each("experts", "experts_sorted", gathered),
+        *each("experts", "experts_mxfp4", gathered),
+        *each("experts", "expert_layer", "m=90,g=5,f=5,j=90,r=512,n=72,k=136"),
+    ]
+
+
 CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions(),
-         *quantised(), *storage_types()]
+         *quantised(), *storage_types(), *attention(), *experts()]

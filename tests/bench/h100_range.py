@@ -18,10 +18,10 @@ ROWS = (1, 16, 48, 100, 256, 700, 2048, 5000, 16384)
 CALLS, ROUNDS = 4, 7
 
 
-def bound(kernel: wavesmith.Kernel, tensors: dict[str, torch.Tensor]) -> Callable[[], object]:
-    size = kernel.workspace_bytes(**tensors)
+def bound(kernel: wavesmith.Kernel, arguments: dict[str, Any]) -> Callable[[], object]:
+    size = kernel.workspace_bytes(**arguments)
     room = {"workspace": torch.empty(size, dtype=torch.uint8, device="cuda")} if size else {}
-    return partial(kernel, **tensors, **room)
+    return partial(kernel, **arguments, **room)
 
 
 def microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import struct
 import subprocess
 import threading
 import tomllib
@@ -72,6 +73,15 @@ def formula_file(scratch: Path, compute: str, types: dict[str, str], more: str =
     return written(scratch, "\n".join([
         "name = 'formula'", f"compute = {json.dumps(compute)}",
         *(f"types.{name} = '{kind}'" for name, kind in types.items()), more]))
+
+
+def integer_input(scratch: Path, name: str, values: list[int], shape: tuple[int, ...]) -> str:
+    """The flag that gives a tensor these values."""
+    header = str({"descr": "<i4", "fortran_order": False, "shape": shape}).ljust(117) + "\n"
+    file = scratch / f"{name}.npy"
+    file.write_bytes(b"\x93NUMPY\1\0" + struct.pack(f"<H118s{len(values)}i", 118, header.encode(),
+                                                    *values))
+    return f"--input={name}={file}"
 
 
 @dataclass(frozen=True)

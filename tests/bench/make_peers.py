@@ -19,6 +19,7 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime.cache import triton_key
+from triton_attention import attention
 
 Value: TypeAlias = tl.tensor  # what a kernel sees of a pointer, a scalar or a block
 
@@ -148,6 +149,7 @@ class Case:
     multiple_of: dict[str, int] = field(default_factory=dict)
     aligned: bool = True  # pointers are 16-byte aligned and integers are multiples of 16
     async_copy: bool = False
+    sizes: dict[str, int] = field(default_factory=dict)  # if there are any, tensors are dense
 
 
 def gemm_case(target: str, dtype: str, tile: tuple[int, int, int], *, warps: int,
@@ -185,6 +187,25 @@ def gemm_case(target: str, dtype: str, tile: tuple[int, int, int], *, warps: int
         grid=f"ceil_div(m, {bm}) * ceil_div(n, {bn})",
         multiple_of={"m": 16, "n": 16, "k": bk if even_k else 16} if aligned else {},
         aligned=aligned, async_copy=async_copy)
+
+
+def attention_case(target: str, is_causal: bool, tile: tuple[int, int], *, warps: int,
+                   mfma: int = 32, kpack: int = 1, stages: int = 2, waves: int = 2,
+                   async_copy: bool = False) -> Case:
+    over = "t if t <= q" if is_causal else "t"
+    return Case(
+        name=f"{target}_attention{'_causal' if is_causal else ''}", target=target, kernel=attention,
+        compute="S[b,h,q,t] = scale * sum(d: Q[b,h,q,d] * K[b,h,t,d])\\n"
+                f"P[b,h,q,t] = exp(S[b,h,q,t] - max({over}: S[b,h,q,t]))\\n"
+                f"O[b,h,q,e] = sum({over}: bf16(P[b,h,q,t]) * V[b,h,t,e])"
+                f" / sum({over}: P[b,h,q,t])",
+        types=dict.fromkeys("QKVO", "bf16") | {"scale": "f32"},
+        arguments=[*(("ptr", name) for name in "QKVO"), ("i32", "q"), ("f32", "scale")],
+        constants={"BQ": tile[0], "BT": tile[1], "CAUSAL": is_causal},
+        options={"num_warps": warps, "num_stages": stages, "waves_per_eu": waves,
+                 "matrix_instr_nonkdim": mfma, "kpack": kpack},
+        grid=f"b * h * (q / {tile[0]})", multiple_of={"q": tile[0], "t": tile[0]},
+        async_copy=async_copy, sizes={"d": 128, "e": 128})
 
 
 CASES = [
@@ -243,10 +264,13 @@ def kernel_file(case: Case, kernel: CompiledKernel) -> str:
              "# This kernel needs sizes above 0 and tensors under 2 GiB.",
              f'name = "{case.name}"', f'compute = "{case.compute}"', "", "[types]",
              *(f'{name} = "{kind}"' for name, kind in case.types.items())]
+    if case.sizes:
+        lines += ["", "[sizes]", *(f"{index} = {size}" for index, size in case.sizes.items())]
     if case.aligned:
         sizes = ", ".join(f"{index} = {step}" for index, step in case.multiple_of.items())
         stride_bytes = 64 if case.types.get("A") == "f32" else 32  # 16 of the widest element
         lines += ["", "[assume]", f"align = {stride_bytes}", f"multiple_of = {{ {sizes} }}"]
+        lines += ["dense = true"] if case.sizes else []
         if case.target == "gfx90a" and case.types.get("A") in ("f16", "bf16"):
             lines += ["flush_subnormals = true"]  # as its 16-bit matrix instructions do
     lines += ["", "[launch]", f'target = "{case.target}"', f'code = "{case.name}.hsaco"',

@@ -180,3 +180,7 @@ TEST_CASE("tuned: one sum at most, under any tiling and options") {
 TEST_CASE("general: the whole language") {
   check_draws({"gfx90a", "gfx942", "gfx950", "sm_90"}, draw_general_kernel);
 }
+
+TEST_CASE("layers: chains, gathers and groups") {
+  check_draws({"gfx90a", "gfx942", "gfx950", "sm_90"}, draw_layer);
+}

@@ -88,6 +88,7 @@ struct Data {
 /// One sum at most, and outputs with the same indices or their blocks.
 Kernel draw_kernel(Random& random, const Machine& machine);
 Kernel draw_general_kernel(Random& random, const Machine& machine);
+Kernel draw_layer(Random& random, const Machine& machine);
 Options draw_options(Random& random, const Kernel& kernel);
 Data draw_data(Random& random, const Kernel& kernel, const Options& options);
 

@@ -81,6 +81,10 @@ void tune(Random& random, const Kernel& kernel, Options& options) {
     options.settings.emplace("AddPrefetch", fmt::format("depth={}", random.between(1, 3)));
   if (random.percent(25))
     options.settings.emplace("AddPrefetch", fmt::format("lds_buffers={}", random.between(1, 3)));
+  if (kernel.family == Family::general && random.percent(25))
+    options.settings.emplace("LowerReductions", "lazy=false");
+  if (kernel.family == Family::general && random.percent(25))
+    options.settings.emplace("AddPrefetch", "products_ahead=false");
 }
 
 void skip_some(Random& random, Options& options) {

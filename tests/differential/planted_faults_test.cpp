@@ -52,7 +52,7 @@ struct Subject {
 } // namespace
 
 TEST_CASE("attention may not lose a key among thousands, shift its mask, or miss a rescaling") {
-  const Subject attention{
+  Subject attention{
       "Seen[q,t] = t <= q + size(t) - size(q)\n"
       "S[q,t] = 0.125 * sum(d: Q[q,d] * K[t,d])\n"
       "P[q,t] = exp(S[q,t] - max(t if Seen[q,t]: S[q,t]))\n"
@@ -66,6 +66,10 @@ TEST_CASE("attention may not lose a key among thousands, shift its mask, or miss
   attention.catches("P[q,t] = exp(S[q,t] - max(t if Seen[q,t]: S[q,t]))",
                     "M[q,t/2048] = max(t if Seen[q,t]: S[q,t])\n"
                     "P[q,t] = exp(S[q,t] - M[q,t/2048])");
+
+  attention.flags = "--size q=4,t=16384";
+  for (const std::string key : {"0", "3001", "16380"})
+    attention.catches("size(q)", "size(q) and t != " + key);
 }
 
 TEST_CASE("a softmax or a norm may not lose a term among thousands") {

@@ -205,7 +205,7 @@ TEST_CASE("a kernel that the large tile has no registers for gets a smaller one"
   const std::string command = "run " + quote(file) + " --size m=70,n=50,k=90 --remarks ";
   const Outcome retried = run_wavesmith(command + "--json");
   CHECK_RIGHT(retried);
-  CHECK_FALSE(retried.json().boolean("/passes/2/options/large"));
+  CHECK_FALSE(retried.json().boolean("/passes/3/options/large"));
   CHECK_CONTAINS(retried.err, "starting again");
   const Outcome insisted = run_wavesmith(command + "--set 'ChooseTiling.tile=[256,256,64]'");
   CHECK(insisted.status == 2);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t widest_bytes = int64_t{16} * 64; // of one instruction, in all its lanes
 
-Json run_formula(const std::string& compute, const std::string& types, const std::string& flags) {
+Json run_small(const std::string& compute, const std::string& types, const std::string& flags) {
   const TemporaryFolder folder;
   const std::string file =
       folder.write("kernel.toml", fmt::format("name = 'kernel'\ncompute = '{}'\ntypes = {{{}}}\n",
@@ -53,8 +53,8 @@ TEST_CASE("every index order of A, B, C and D") {
                       either(0, "m,k", "k,m"), either(1, "n,k", "k,n"), either(2, "m,n", "n,m"));
       INFO(compute, " in ", operand, " on ", target);
       const Json report =
-          run_formula(compute, fmt::format("A='{0}', B='{0}', C='{1}', D='{1}'", operand, result),
-                      "--size m=128,n=128,k=256 --target " + target);
+          run_small(compute, fmt::format("A='{0}', B='{0}', C='{1}', D='{1}'", operand, result),
+                    "--size m=128,n=128,k=256 --target " + target);
       check_widths(report, {"A", "B", "C"}, "D");
       CHECK(report.integer("/lds_conflict_cycles") == 0);
     }
@@ -62,8 +62,8 @@ TEST_CASE("every index order of A, B, C and D") {
 
 TEST_CASE("narrow outputs are stored wide") {
   for (const std::string type : {"f16", "e4m3fnuz"})
-    check_widths(run_formula("D[m,n] = sum(A[m,k] * B[n,k])", "A='f16', B='f16', D='" + type + "'",
-                             "--size m=128,n=128,k=64"),
+    check_widths(run_small("D[m,n] = sum(A[m,k] * B[n,k])", "A='f16', B='f16', D='" + type + "'",
+                           "--size m=128,n=128,k=64"),
                  {"A", "B"}, "D");
 }
 
@@ -71,14 +71,14 @@ TEST_CASE("formulas with no sum stream, transposed or not") {
   for (const std::string compute : {"Z[i,j] = X[i,j] + Y[i,j]", "Z[i,j] = X[j,i] + Y[i,j]"})
     for (const std::string types : {"X='f32', Y='f32', Z='f32'", "X='f16', Y='f32', Z='bf16'"}) {
       INFO(compute, " with ", types);
-      check_widths(run_formula(compute, types, "--size i=512,j=512"), {"X", "Y"}, "Z");
+      check_widths(run_small(compute, types, "--size i=512,j=512"), {"X", "Y"}, "Z");
     }
 }
 
 TEST_CASE("rows that end inside a vector do not slow the main loop") {
   const auto loads = [](int64_t k) {
-    return run_formula("D[m,n] = sum(A[k,m] * B[k,n])", "A='f16', B='f16', D='f16'",
-                       fmt::format("--size m=101,n=99,k={}", k))
+    return run_small("D[m,n] = sum(A[k,m] * B[k,n])", "A='f16', B='f16', D='f16'",
+                     fmt::format("--size m=101,n=99,k={}", k))
         .integer("/executed/vmem_load");
   };
   CHECK((loads(640) - loads(576)) * widest_bytes == 2 * 128 * 64 * 2);

@@ -13,20 +13,6 @@ using namespace wavesmith::testing;
 
 namespace {
 
-/// `types` is as in "A=f16 B=u4".
-Outcome run_formula(const std::string& compute, const std::string& types,
-                    const std::string& flags) {
-  std::string text = fmt::format("name = 'q'\ncompute = '''{}'''\n[types]\n", compute);
-  for (const std::string& entry : all_matches(types, R"((\S+))"))
-    text += replaced(entry, "=", "='") + "'\n";
-  return run_wavesmith("run " + quote(TemporaryFolder().write("q.toml", text)) + " " + flags);
-}
-
-void check_formula(const std::string& compute, const std::string& types, const std::string& flags) {
-  INFO(compute, " with ", types, " ", flags);
-  CHECK_RIGHT(run_formula(compute, types, flags));
-}
-
 /// The bytes of the output Y, which must be right.
 std::string output_of(const std::string& compute, const std::string& types,
                       const std::string& flags) {

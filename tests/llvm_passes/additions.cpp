@@ -27,20 +27,21 @@ void add_wait(const std::string& wait, Step& step) {
       step.counts[i] = std::min(step.counts[i], std::stoi(wait.substr(wait.find('(', at) + 1)));
 }
 
-/// LLVM names its labels anew, and drops a jump to the next instruction.
+/// LLVM names its labels anew, and drops a jump to the next instruction. A far jump has
+/// become a plain one, with a distance of 0.
 std::vector<Step> read_steps(const std::string& assembly) {
   std::vector<Step> steps;
   Step next;
   for (const std::string& line : lines_of(assembly)) {
     if (line.size() < 2 || line[0] != '\t' || std::islower(line[1]) == 0 ||
-        line.starts_with("\ts_branch"))
+        line.starts_with("\ts_branch") || line.starts_with("\ts_setpc"))
       continue;
     if (line.starts_with("\ts_nop ")) {
       next.wait_states += std::stoi(line.substr(line.find(' '))) + 1;
     } else if (line.starts_with("\ts_waitcnt ")) {
       add_wait(line, next);
     } else {
-      next.text = line.substr(1, line.find(" .L") - 1);
+      next.text = line.substr(1, line.find(" .L") - 1) + (line.ends_with("-.") ? " 0" : "");
       steps.push_back(std::exchange(next, {}));
     }
   }

@@ -13,6 +13,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -49,6 +50,15 @@ void read_line(StringRef line, Function& function) {
   }
 }
 
+/// LLVM cannot follow a jump to a computed address, so it gets a plain branch in its place.
+void shorten_far_jump(std::vector<Instruction>& block) {
+  if (block.size() < 4 || !contains(block.back().opcode, "S_SETPC"))
+    return;
+  std::string& distance = block[block.size() - 3].operands.back();
+  block.back() = {"S_BRANCH", {distance.substr(0, distance.find('-'))}};
+  distance = "Imm:0";
+}
+
 std::vector<Function> read_functions(const std::string& listing) {
   std::vector<Function> functions;
   bool is_inside = false;
@@ -56,10 +66,12 @@ std::vector<Function> read_functions(const std::string& listing) {
     const StringRef line = StringRef(text).trim();
     if (line.ends_with(",@function"))
       functions.push_back({line.split('\t').second.split(',').first.str()});
-    is_inside = line.ends_with(",@function") || (is_inside && !line.starts_with(".Ltmp"));
-    if (is_inside)
+    is_inside = line.ends_with(",@function") || (is_inside && !line.starts_with(".size"));
+    if (is_inside && !line.starts_with(".Ltmp"))
       read_line(line, functions.back());
   }
+  for (Function& function : functions)
+    std::ranges::for_each(function.blocks, shorten_far_jump);
   return functions;
 }
 

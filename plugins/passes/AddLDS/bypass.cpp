@@ -53,20 +53,22 @@ Op load_whole_step(Op load, Op loop) {
     which.emplace_back(dim, counter);
   }
   // A layout could not say that the new dims follow the loops, so the tile does without.
-  std::vector<Expr> index = load.get("index").exprs();
   Substitution layout;
   for (size_t i = 0; i < axes_of(tile).size(); ++i)
     layout.emplace_back(axes_of(tile)[i], tile.get("layout").exprs()[i]);
-  for (Expr& entry : index) {
+  rewrite_exprs(load, [&](Expr entry) {
     entry = with_roots(entry, layout);
     for (const auto& [dim, counter] : which)
       entry = substitute(entry, {{coordinate_of(counter), dim}});
-  }
-  load.set("index", index);
+    return entry;
+  });
   tile.set("dims", dims).set("axes", Value()).set("layout", Value());
   bool is_operand = false;
   for (const Op user : without(loop.descendants(), {load}))
     if (is_in(storage_of(user), tile)) {
+      rewrite_exprs(user, [&](Expr entry) {
+        return result_of(user) == tile ? with_roots(entry, layout) : entry;
+      });
       reindex(user, which);
       is_operand = is_operand || user.connection("a") == tile || user.connection("b") == tile;
     }

@@ -299,7 +299,7 @@ private:
              condition.operand(1).time() <= WS_WORKGROUP;
     });
     const Expr stride = tensor.get("strides").exprs()[axis];
-    if (bound == conditions.end() || stride.constant() ||
+    if (bound == conditions.end() || stride.constant() || !op.connection("tile").get("axes") ||
         !stride.is_multiple_of(group_size(tensor.type())))
       return {};
     const Expr first =

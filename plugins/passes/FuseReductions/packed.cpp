@@ -32,7 +32,8 @@ bool stores_whole_groups(Op store) {
   const Coord tensor = store.connection("tensor");
   const int64_t group = group_size(tensor.type());
   const Coord axis = contiguous_axis(store);
-  if (!axis || axis != vector_axis(kernel, group))
+  if (!axis || axis != vector_axis(kernel, group) ||
+      (store.get("valid") && is_in(axes_in({store.get("valid").expr()}), axis)))
     return false;
   const std::vector<Expr> index = store.get("index").exprs();
   const auto is_loaded = [](Expr entry) {
@@ -52,7 +53,7 @@ bool stores_whole_groups(Op store) {
 bool fills_tensor(Op store) {
   const std::vector<Expr> index = store.get("index").exprs();
   const Axes axes = axes_of_access(store);
-  return index.size() == axes.size() &&
+  return !store.get("valid") && index.size() == axes.size() &&
          std::ranges::equal(index, store.connection("tensor").get("sizes").exprs(),
                             [&](Expr entry, Expr size) {
                               return is_in(axes, coordinate_of(entry)) &&

@@ -33,9 +33,7 @@ class Rescaler {
 public:
   explicit Rescaler(Op largest)
       : graph_(largest.context()), region_(largest.region()), largest_(largest), maximum_(largest),
-        top_(result_of(largest)), sources_(largest),
-        weight_(
-            add_macro_tile(graph_, "weight", top_.type(), axes_of(largest.connection("tile")))) {}
+        top_(result_of(largest)), sources_(largest), stand_in_(largest.connection("tile")) {}
 
   /// Returns how many sums it has changed.
   int64_t run() {
@@ -144,7 +142,7 @@ private:
       return {};
     term.base = exponent.operand(1);
     term.exponential = value.opcode();
-    return weight_;
+    return stand_in_;
   }
 
   /// A type with less range than the sum's must surely hold the multiple that it is given.
@@ -156,7 +154,7 @@ private:
                            : Expr();
     if (!inner || largest_finite(type) >= largest_finite(inner.type()) / 2)
       return inner ? convert(type, inner) : inner;
-    const Expr most = substitute(inner, {{weight_, Expr(weight_).like(1)}});
+    const Expr most = substitute(inner, {{stand_in_, Expr(stand_in_).like(1)}});
     if (most.opcode() != WS_LITERAL)
       return {};
     const double room = largest_finite(type) / std::fabs(most.node().literal.real);
@@ -165,7 +163,8 @@ private:
     return room >= 1 ? convert(type, inner) : Expr();
   }
 
-  void add_weight(ws_opcode exponential, int64_t headroom) const {
+  void add_weight(ws_opcode exponential, int64_t headroom) {
+    weight_ = add_macro_tile(graph_, "weight", top_.type(), axes_of(stand_in_));
     const Expr base = make_expr(WS_MAX_NAN, {top_, lowest_like(top_)});
     const Expr value = make_expr(exponential, {maximum_.factors.front() - base});
     insert_after(largest_, add_assign(region_, weight_, value).set("headroom", headroom));
@@ -207,7 +206,10 @@ private:
     const Coord correction = compute_before(
         reduce, "correction", select(has_terms(reduce, term), factor, factor.like(0)));
     corrections_.push_back(correction);
-    const Reduction sum("sum", term.factors, maximum_.where, maximum_.over);
+    Exprs factors = term.factors;
+    for (Expr& one : factors)
+      one = substitute(one, {{stand_in_, weight_}});
+    const Reduction sum("sum", factors, maximum_.where, maximum_.over);
     const Axes kept = without(axes_of(result), without(axes_of(result), sum.kept_axes()));
     const Coord total = compute_before(reduce, "weighted", sum, kept);
     for (const Op op : region_.ops())
@@ -232,6 +234,7 @@ private:
   Reduction maximum_;
   Coord top_;
   Sources sources_;
+  Coord stand_in_; ///< for the weight, until it is clear that one is needed
   Coord weight_;
   std::vector<Coord> dependents_; ///< the tiles that are computed from the maximum
   std::vector<Coord> corrections_;
@@ -248,11 +251,10 @@ void rescale_sums(Graph graph) {
     for (const Op largest : maxima)
       sums += Rescaler(largest).run();
   }
-  erase_unused_tiles(graph);
   if (sums == 0)
-    graph.remark("no sum beside a matrix product waits for the maximum of its terms");
-  else
-    graph.remark("sums that may follow a running maximum: {}", sums);
+    return graph.remark("no sum beside a matrix product waits for the maximum of its terms");
+  erase_unused_tiles(graph);
+  graph.remark("sums that may follow a running maximum: {}", sums);
 }
 
 } // namespace

@@ -22,8 +22,9 @@ struct Place {
   std::optional<ws_facts> promise; ///< of a Variable that holds an integer
 };
 
+/// The least `min` stands for no bound.
 inline bool keeps(const ws_facts& promise, int64_t value) {
-  return value >= promise.min && value <= promise.max &&
+  return std::max(value, -INT64_MAX) >= promise.min && value <= promise.max &&
          (promise.multiple_of <= 1 || value % promise.multiple_of == 0);
 }
 
