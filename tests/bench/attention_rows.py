@@ -60,7 +60,7 @@ def print_attention_rows(table: Table, checkout: Checkout | None, settings: list
     for target in TARGETS:
         print_prefill(table, target, checkout, settings, scratch)
 
-    table.section("Modelled bandwidth of paged decode", "0.85 of a copy's", "share", "microseconds")
+    table.section("Modelled bandwidth of paged decode", "0.85 of a copy's", "share", "time, us")
     for target in TARGETS:
         print_decode(table, target, settings, scratch)
 

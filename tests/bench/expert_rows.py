@@ -3,6 +3,7 @@
 import random
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from kernels import integer_input, shipped
 from table import Table
@@ -19,11 +20,11 @@ def uneven_starts(groups: int) -> list[int]:
     return [0, *(round(end / ends[-1] * groups * USUAL_ROWS) for end in ends)]
 
 
-def grouped_microseconds(target: str, starts: list[int], settings: list[str],
-                         scratch: Path) -> float:
+def grouped_model(target: str, starts: list[int], settings: list[str], scratch: Path) -> Any:
     size = f"m={starts[-1]},g={len(starts) - 1},bounds={len(starts)},{WEIGHTS}"
-    return shipped("experts_grouped", target).having(*settings).microseconds(
-        size, "--for-size", size, integer_input(scratch, "Start", starts, (len(starts),)))
+    return shipped("experts_grouped", target).having(*settings).report(
+        "run", "--model", "--size", size, "--for-size", size,
+        integer_input(scratch, "Start", starts, (len(starts),)))["model"]
 
 
 def print_expert_rows(table: Table, settings: list[str], scratch: Path) -> None:
@@ -34,13 +35,13 @@ def print_expert_rows(table: Table, settings: list[str], scratch: Path) -> None:
             with table.attempt(name := f"{target}, {groups} experts"):
                 size = f"m={groups * USUAL_ROWS},{WEIGHTS}"
                 dense = shipped("gemm_bf16_aligned", target).microseconds(size, "--for-size", size)
-                ours = grouped_microseconds(target, uneven_starts(groups), settings, scratch)
-                table.row(name, f"{dense / ours:.2f}", met=dense / ours >= 0.85)
+                ours = grouped_model(target, uneven_starts(groups), settings, scratch)["seconds"]
+                table.row(name, f"{dense / ours / 1e6:.2f}", met=dense / ours / 1e6 >= 0.85)
 
-    table.section("Modelled microseconds of 64 rows among 256 experts", "as the experts in use",
-                  "8 in use", "64 in use", "ratio")
+    table.section("Modelled traffic of one row for every fourth of 256 experts",
+                  "1.02 of those experts' bytes at most", "share")
     for target in TARGETS:
         with table.attempt(target):
-            lists = ([g * used // 256 * (64 // used) for g in range(257)] for used in (8, 64))
-            few, many = (grouped_microseconds(target, x, settings, scratch) for x in lists)
-            table.row(target, f"{few:.0f}", f"{many:.0f}", f"{many / few:.1f}")
+            model = grouped_model(target, [g // 4 for g in range(257)], settings, scratch)
+            share = model["launches"][0]["memory_bytes"] / (64 * 2048 * 4096 * 2)
+            table.row(target, f"{share:.2f}", met=share <= 1.02)

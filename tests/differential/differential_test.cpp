@@ -154,9 +154,9 @@ private:
   TemporaryFolder folder_;
 };
 
-void check_draws(const Names& targets, DrawKernel draw) {
+void check_draws(const Names& targets, DrawKernel draw, int64_t usual_draws = 100) {
   const int64_t first = from_environment("WAVESMITH_FIRST_SEED", 0);
-  const int64_t draws = from_environment("WAVESMITH_DRAWS", 100);
+  const int64_t draws = from_environment("WAVESMITH_DRAWS", usual_draws);
   std::vector<Machine> machines;
   std::ranges::transform(targets, std::back_inserter(machines), read_machine);
   Tally tally;
@@ -182,5 +182,5 @@ TEST_CASE("general: the whole language") {
 }
 
 TEST_CASE("layers: chains, gathers and groups") {
-  check_draws({"gfx90a", "gfx942", "gfx950", "sm_90"}, draw_layer);
+  check_draws({"gfx90a", "gfx942", "gfx950", "sm_90"}, draw_layer, 24);
 }

@@ -121,6 +121,15 @@ TEST_CASE("waves that cannot share a tile evenly") {
                                       " --set ChooseTiling.waves=[12,1]");
 }
 
+TEST_CASE("an operand that skips LDS is loaded before the product that takes it") {
+  check_fused(Attention{.sizes = "d = 8, e = 96"}.text(),
+              "--size q=71,t=32 --target sm_90 --set ChooseTiling.shrink=6");
+}
+
+TEST_CASE("products in f32 and in f64 make no chain") {
+  CHECK_RIGHT(run_text(Attention{.types = "scale=f64", .cast = ""}.text(), "--size q=70,t=90"));
+}
+
 TEST_CASE("the checker's own sizes reach a right result") {
   CHECK_RIGHT(run_text(causal.text(), ""));
 }

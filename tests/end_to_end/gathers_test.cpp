@@ -67,6 +67,16 @@ TEST_CASE("what lies past a length has no effect, even if it is NaN") {
   CHECK(arrays.read("Y") == std::vector<float>{3, 0});
 }
 
+TEST_CASE("a length may be any i64") {
+  for (const std::string target : all_targets) {
+    const Arrays arrays;
+    check_formula("Y[b] = sum(k if k < Len[b]: X[b,k])", "X=f32 Len=i64 Y=f32",
+                  "--size k=70 --fill X=1 --target " + target +
+                      arrays.input("Len", "3", {-0x1p63, 0x1p62, 5}) + arrays.output("Y"));
+    CHECK(arrays.read("Y") == std::vector<float>{0, 70, 5});
+  }
+}
+
 TEST_CASE("a grouped product reads only the weights of groups that have rows") {
   const Arrays arrays;
   const Outcome outcome =

@@ -97,6 +97,12 @@ TEST_CASE("Triton's GEMM for any size, stride and alignment") {
   run_right("triton/gfx942_f16_64x64x64_any", "--size m=1,n=1,k=1");
 }
 
+TEST_CASE("Triton's attention, full and causal") {
+  for (const std::string target : {"gfx942", "gfx950"})
+    for (const char* kind : {"_attention", "_attention_causal"})
+      run_right("triton/" + target + kind, "--size b=1,h=2,q=512,t=512 --arg scale=0.125");
+}
+
 TEST_CASE("Triton's vector addition touches each byte once") {
   const Json report = run_right("triton/gfx942_vector_add", "--size i=5008");
   CHECK(report.integer("/traffic/X/read_bytes") == 4 * 5008);

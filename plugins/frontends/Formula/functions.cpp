@@ -12,6 +12,19 @@ namespace {
 
 Expr of(ws_opcode opcode, Expr x) { return make_expr(opcode, {x}); }
 
+/// Passes move terms from side to side, taking indices never to overflow. So beside an index, what
+/// may be any i64 is clamped, which changes no comparison.
+Expr comparable(Expr side, Expr other) {
+  constexpr int64_t far = int64_t{1} << 60;
+  const auto is_near = [](Expr x) { return x.facts().min > -far / 2 && x.facts().max < far / 2; };
+  if (side.type() != WS_I64 || is_near(side) || !is_near(other))
+    return side;
+  Expr wild = side.like(0);
+  for (const Expr term : terms_of(side))
+    wild = is_near(term) ? wild : wild + term;
+  return side - wild + maximum(minimum(wild, far), -far);
+}
+
 /// Integers have no NaN to pass on.
 Expr extreme(ws_opcode for_integers, ws_opcode for_floats, Expr a, Expr b) {
   return make_expr(is_float(a.type()) ? for_floats : for_integers, {a, b});
@@ -39,8 +52,8 @@ Expr binary(Kind kind, Expr a, Expr b) {
   case Kind::Max: return extreme(WS_MAX, WS_MAX_NAN, a, b);
   case Kind::FMin: return minimum(a, b);
   case Kind::FMax: return maximum(a, b);
-  case Kind::Less: return less(a, b);
-  case Kind::LessEqual: return less_equal(a, b);
+  case Kind::Less: return less(comparable(a, b), comparable(b, a));
+  case Kind::LessEqual: return less_equal(comparable(a, b), comparable(b, a));
   case Kind::Equal: return equal(a, b);
   case Kind::NotEqual: return not_equal(a, b);
   case Kind::And: return a & b;

@@ -74,7 +74,9 @@ Op load_whole_step(Op load, Op loop) {
     }
   const std::vector<Op> reads = of_kind(loop.body().ops(), "LoadLDSTile");
   const Op whole = copy_of(load, loop.body());
-  insert_before(reads.empty() ? top_in(loop, load) : reads.front(), whole);
+  const Op top = top_in(loop, load);
+  insert_before(!reads.empty() && order(reads.front(), top) == WS_BEFORE ? reads.front() : top,
+                whole);
   // The dims that make a vector in memory come last, unless an instruction needs its own there.
   const Footprint footprint(load);
   if (!is_operand) {

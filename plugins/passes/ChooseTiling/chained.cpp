@@ -134,7 +134,10 @@ private:
 
   bool fits(const Plan& plan) const {
     kernel_.set("waves", plan.waves[0] * plan.waves[1]);
-    return registers(plan) <= register_budget(kernel_) &&
+    // The sums and operands of two outer products would not fit into the accumulators together.
+    const int64_t most =
+        chain_.outer.size() > 1 ? target_["registers"]["vector"].integer() : INT64_MAX;
+    return registers(plan) <= std::min(most, register_budget(kernel_)) &&
            2 * step_bytes(plan) <= target_["lds"]["bytes"].integer();
   }
 

@@ -25,7 +25,9 @@ Axes longest_first(Axes axes) {
   return axes;
 }
 
-bool has_instruction(Op product, Coord depth) {
+bool has_instruction(Op product, Coord depth, int bits) {
+  if (bit_size(result_of(product).type()) != bits)
+    return false;
   const Router router({Factors(product, product.connection("a"), depth),
                        Factors(product, product.connection("b"), depth)},
                       result_of(product).type());
@@ -59,6 +61,7 @@ std::optional<Sweep> Sweep::led_by(const Values& values, Op reduction) {
 bool Sweep::take_axes(Op reduction, Coord middle) {
   const Shape shape(reduction);
   over = shape.over;
+  bits_ = bit_size(result_of(reduction).type());
   kept = without(axes_of(middle), over);
   rows = kept;
   if (!reduction.is("Reduce")) {
@@ -74,6 +77,7 @@ bool Sweep::take_axes(Op reduction, Coord middle) {
   for (const Op product : of_kind(sources, "TensorContraction")) {
     const auto [own, streamed] = kept_and_streamed(product, over);
     rows = longest_first(without(common(free, axes_of(own)), axes_of(streamed)));
+    bits_ = columns ? bits_ : bit_size(result_of(product).type());
     if (!rows.empty() && is_inner(product))
       return is_member(reduction);
   }
@@ -100,7 +104,7 @@ bool Sweep::is_inner(Op reduction) const {
          is_subset(rows, axes_of(own)) && !overlap(axes_of(own), over) &&
          is_in(axes_of(streamed), swept) && !overlap(axes_of(streamed), rows) &&
          is_short(shape.over.front(), longest_depth) &&
-         has_instruction(reduction, shape.over.front());
+         has_instruction(reduction, shape.over.front(), bits_);
 }
 
 bool Sweep::is_member(Op reduction) const {
@@ -113,7 +117,7 @@ bool Sweep::is_member(Op reduction) const {
   const auto [middle, streamed] = operands(reduction);
   return columns && is_same_set(shape.kept, joined(kept, {columns})) &&
          is_same_set(axes_of(middle), joined(kept, over)) && !overlap(axes_of(streamed), rows) &&
-         has_instruction(reduction, swept);
+         has_instruction(reduction, swept, bits_);
 }
 
 std::array<Coord, 2> Sweep::operands(Op member) const {

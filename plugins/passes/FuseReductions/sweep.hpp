@@ -47,6 +47,7 @@ private:
   Tiles obstacle_to_operand(Coord operand) const;
 
   const Values* values_;
+  int bits_ = 0; ///< of all products' results: those of another width lie differently in the lanes
 };
 
 } // namespace wavesmith::fusion

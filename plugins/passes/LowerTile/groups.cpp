@@ -26,6 +26,7 @@ public:
     const Op outer = wrap_in_loop({inner}, group_).set("parallel", true);
     const Op all = wrap_in_loop({outer}, number).set("parallel", true);
 
+    kernel_.set("gaps", true);
     const Coord total = count_tiles(all);
     all.set("begin", first_of_slot(all, slot, total, slots))
         .set("end",

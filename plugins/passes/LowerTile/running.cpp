@@ -79,7 +79,7 @@ Terms::Terms(Op largest) {
   if (!tile || !writes(region.owner(), tile) || !is_same_set(axes_of(tile), axes) ||
       std::any_of(std::ranges::find(ops, largest), ops.end(), needs_it)) {
     tile = add_macro_tile(Graph(largest.context()), "terms", raw.type(), axes);
-    insert_before(largest, add_assign(region, tile, raw));
+    insert_before(largest, add_assign(region, tile, raw).set("rough", true));
   }
   const Expr size =
       move_sign(raw, factor, assign ? assign : largest) ? make_expr(WS_ABS, {factor}) : factor;

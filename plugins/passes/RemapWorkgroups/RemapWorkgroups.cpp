@@ -47,6 +47,11 @@ void remap(Graph graph, Op kernel, Coord workgroup, Edge edge, int64_t band) {
     graph.add_edge("Flatten", indices, {number});
     return graph.remark("each die takes one run of tiles");
   }
+  // Where some rows of the grid are empty, tall runs keep the dies even, as few rounds need.
+  constexpr int64_t tall_band = 20;
+  if (band == 0 && kernel.get("gaps") &&
+      expected_size(indices.end()[-2]).value_or(INT32_MAX) <= 5 * tall_band)
+    band = tall_band;
   number_in_bands(indices, number, band);
   graph.remark("each die takes one run of tiles, numbered down bands of {} rows",
                band != 0 ? band : band_for(expected_size(indices.end()[-2])));

@@ -106,8 +106,16 @@ private:
     case WS_EXP2: return make_expr(WS_QUICK_EXP2, {node.operand(0)});
     case WS_RSQRT: return make_expr(WS_QUICK_RSQRT, {node.operand(0)});
     case WS_DIV: return quotient(node.operand(0), node.operand(1));
+    case WS_TANH:
+      return assign_.get("rough").boolean_or(false) ? coarse_tanh(node.operand(0)) : node;
     default: return node;
     }
+  }
+
+  /// Near 0 its error is as large as near 1, which only an exponent can bear.
+  static Expr coarse_tanh(Expr x) {
+    const Expr power = make_expr(WS_QUICK_EXP2, {x * real(x, 2 * std::numbers::log2e)});
+    return make_expr(WS_FMA, {make_expr(WS_QUICK_RCP, {power + 1}), real(x, -2), x.like(1)});
   }
 
   /// The reciprocal of a huge divisor would be subnormal and lost, so such a one is scaled down.
@@ -158,6 +166,7 @@ bool has_dear_function(Expr expr, std::set<Expr>& seen) {
   const ws_opcode opcode = expr.opcode();
   return is_float(expr.type()) && seen.insert(expr).second &&
          (opcode == WS_EXP || opcode == WS_EXP2 || opcode == WS_RSQRT || opcode == WS_DIV ||
+          opcode == WS_TANH ||
           std::ranges::any_of(expr.operands(), [&](Expr x) { return has_dear_function(x, seen); }));
 }
 

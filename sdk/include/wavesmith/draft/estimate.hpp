@@ -32,6 +32,7 @@ public:
         summed_(summed_axes(contraction)) {
     const auto [rows, columns] = rows_and_columns(contraction);
     axes_ = {rows, columns, depth_axis(contraction)};
+    is_grouped_ = {rows && rows.get("group"), columns && columns.get("group")};
     const std::vector<Op> step = with_descendants(step_of(contraction));
     for (const Op op : enclosing(contraction, "Kernel").descendants())
       if (op.is("LoadTiled") && is_in(step, op))
@@ -245,7 +246,9 @@ private:
   }
 
   double count_along(const Tile& tile, size_t axis) const {
-    return std::ceil(sizes_.at(axis) / real(tile.at(axis)));
+    const double count = sizes_.at(axis) / real(tile.at(axis));
+    // Groups differ in length, and end half way through a tile on average.
+    return is_grouped_.at(axis) ? std::max(count + 0.5, 1.0) : std::ceil(count);
   }
   double tiles_of(const Tile& tile) const {
     return batches_ * count_along(tile, 0) * count_along(tile, 1);
@@ -493,6 +496,7 @@ private:
   }
 
   std::array<double, 3> sizes_{};
+  std::array<bool, 3> is_grouped_{};
   double batches_ = 1;
   double passes_ = 1; ///< along the depth, for the other summed axes
   bool knows_all_ = false;
