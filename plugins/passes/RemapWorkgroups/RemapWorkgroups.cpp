@@ -15,21 +15,39 @@ constexpr std::array<ws_option, 1> options{{
      "chooses"},
 }};
 
-/// Tiles of unequal work go to the dies in turn, which keeps those even. Some batches run side by
-/// side, so that all their long tiles start before their short ones.
-void interleave_batches(Graph graph, Coord workgroup, Edge edge, int64_t band) {
-  constexpr int64_t usual_band = 16;
+/// Tiles of unequal work go to the dies in turn, which keeps those even. A band of batches runs
+/// side by side, so that all their long tiles start before their short ones. A narrow band shares
+/// more in the caches. But where it has few tiles, or is the last, its long ones would end late.
+void interleave_batches(Graph graph, Coord workgroup, Edge edge, int64_t given) {
+  constexpr int64_t wide = 16;
+  const auto bounded = [](Expr value) { return within(value, 0, UINT32_MAX); };
   std::vector<Coord> batches = edge.outputs();
   const Coord rows = batches.back();
   batches.pop_back();
   Expr count = graph.integer(1);
   for (const Coord index : batches)
     count = count * index.size();
+  count = bounded(count);
   edge.erase();
-  const Coord batch = graph.add_dimension("batch", within(count, 0, UINT32_MAX));
+  const Coord batch = graph.add_dimension("batch", count);
   graph.add_edge("Flatten", batches, {batch});
-  number_in_bands({batch, rows}, workgroup, band != 0 ? band : usual_band);
-  graph.remark("the tiles of {} batches take turns", band != 0 ? band : usual_band);
+
+  const Expr band = given != 0 ? graph.integer(given)
+                               : select(less(rows.size(), 2 * wide), graph.integer(wide),
+                                        graph.integer(wide / 2));
+  const Expr early = maximum(count - wide, 0) / band * band;
+  const Expr last_band = maximum(count - early, 1);
+  const Expr length = bounded(maximum(rows.size() * band, 1));
+  const Expr is_early = less(workgroup, bounded(early * rows.size()));
+  const Expr late = bounded(maximum(workgroup - bounded(early * rows.size()), 0));
+  const auto define = [&](Coord index, Expr value) {
+    graph.add_edge("Map", {index},
+                   {within(value, 0, std::max<int64_t>(index.size().facts().max - 1, 0))});
+  };
+  define(batch,
+         select(is_early, workgroup / length * band + workgroup % band, early + late % last_band));
+  define(rows, select(is_early, workgroup % length / band, late / last_band));
+  graph.remark("the tiles of several batches take turns");
 }
 
 void remap(Graph graph, Op kernel, Coord workgroup, Edge edge, int64_t band) {
