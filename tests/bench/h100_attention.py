@@ -15,7 +15,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 BATCH, HEADS, TOKENS, WIDTH = 2, 32, 8192, 128
 SCALE = WIDTH**-0.5
-# Ours may be this much further from the exact result than PyTorch's, which rounds at the same places.
+# Ours may be this much further from the exact result than PyTorch's, which rounds alike.
 LEEWAY = 1.5
 
 

@@ -174,8 +174,8 @@ def attention() -> list[Case]:
     paged = ("b=3,h=19,t=700,pages=140", "b=1,h=8,t=20000,pages=1300")
     any_heads = Formula("S[q,t] = sum(d: Q[q,d] * K[t,d]) / sqrt(size(d))\n"
                         "P[q,t] = exp(S[q,t] - max(t if t <= q: S[q,t]))\n"
-                        "O[q,e] = sum(t if t <= q: f16(P[q,t]) * V[t,e]) / sum(t if t <= q: P[q,t])",
-                        "f16: Q K V O")
+                        "O[q,e] = sum(t if t <= q: f16(P[q,t]) * V[t,e])"
+                        " / sum(t if t <= q: P[q,t])", "f16: Q K V O")
     return [
         *each("attention", "attention", "b=2,h=3,q=270,t=331", "b=1,h=1,q=1,t=1"),
         *each("attention", "attention_causal", "b=2,h=6,q=270,t=531", "b=1,h=1,q=300,t=200"),
