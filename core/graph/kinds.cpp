@@ -17,22 +17,8 @@ Role updates(const char* name, Kinds kinds) { return {name, std::move(kinds), tr
 Role may_read(const char* name, Kinds kinds) { return {name, std::move(kinds), true, false, true}; }
 Role names(const char* name, Kinds kinds) { return {name, std::move(kinds), false, false}; }
 
-std::vector<OpKind> make_op_kinds() {
-  const Kinds tiles{"MacroTile", "WaveTile"};
-  const Kinds wave{"WaveTile"};
-  const Kinds macro{"MacroTile"};
-  const Kinds tensor{"Tensor"};
-  const Kinds lds{"LDS"};
-  const Rules access{{"index", Indices},     {"position", Index},      {"slot", Index},
-                     {"inside", Flags},      {"whole", Positive},      {"max_stride", Indices},
-                     {"width", Positive},    {"base", Index},          {"offset", Index},
-                     {"immediate", Integer}, {"limit", Index},         {"valid", Condition},
-                     {"destination", Index}, {"bit", Index},           {"aligned", Positive},
-                     {"overrun", Positive},  {"max_offset", Positive}, {"instruction", String}};
-  const auto access_of = [&](const char* name, std::vector<Role> roles) {
-    return OpKind{name, std::move(roles), access, 0, false, {Trait::access}};
-  };
-  std::vector<OpKind> kinds{
+std::vector<OpKind> make_control_kinds() {
+  return {
       {"Root", {}, {}, 1},
       {"Kernel",
        {},
@@ -59,6 +45,25 @@ std::vector<OpKind> make_op_kinds() {
        {},
        {{"condition", Condition, required}, {"optional", Bool, watched}, {"seldom", Bool, watched}},
        2},
+  };
+}
+
+std::vector<OpKind> make_op_kinds() {
+  const Kinds tiles{"MacroTile", "WaveTile"};
+  const Kinds wave{"WaveTile"};
+  const Kinds macro{"MacroTile"};
+  const Kinds tensor{"Tensor"};
+  const Kinds lds{"LDS"};
+  const Rules access{{"index", Indices},     {"position", Index},      {"slot", Index},
+                     {"inside", Flags},      {"whole", Positive},      {"max_stride", Indices},
+                     {"width", Positive},    {"base", Index},          {"offset", Index},
+                     {"immediate", Integer}, {"limit", Index},         {"valid", Condition},
+                     {"destination", Index}, {"bit", Index},           {"aligned", Positive},
+                     {"overrun", Positive},  {"max_offset", Positive}, {"instruction", String}};
+  const auto access_of = [&](const char* name, std::vector<Role> roles) {
+    return OpKind{name, std::move(roles), access, 0, false, {Trait::access}};
+  };
+  std::vector<OpKind> kinds{
       {.name = "Assign",
        .roles = {writes("result", {"MacroTile", "WaveTile", "Variable"})},
        .attributes = {{"value", Expr, required},
@@ -98,6 +103,8 @@ std::vector<OpKind> make_op_kinds() {
       {"SetPriority", {}, {{"level", Integer, required}}},
       {"NOP"},
   };
+  for (const OpKind& kind : make_control_kinds())
+    kinds.push_back(kind);
   for (OpKind& kind : kinds)
     kind.attributes.push_back({"stage", Integer, watched});
   return kinds;

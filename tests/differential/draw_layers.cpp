@@ -148,7 +148,7 @@ private:
       return fmt::format("sum(d: {} * {})", operand(axes_of(with(random_.shuffled(rows), {"d"}))),
                          streamed("d"));
     };
-    const std::string scaled =
+    std::string scaled =
         fmt::format("{} * {}", random_.percent(60) ? writer_.scalar("a").text : "0.125",
                     random_.percent(90) ? product() : "(" + product() + " + " + product() + ")");
     switch (random_.between(0, 9)) {

@@ -165,7 +165,8 @@ TEST_CASE("huge scores, rising scores and first tiles of -inf give no NaN") {
   for (const std::string target : all_targets) {
     const Arrays arrays;
     const auto check_finite = [&](const Attention& attention, const std::string& flags) {
-      check_fused(attention.text(), ragged + " --target " + target + flags + arrays.output("O"));
+      check_fused(attention.text(),
+                  fmt::format("{} --target {}{}{}", ragged, target, flags, arrays.output("O")));
       CHECK(std::ranges::all_of(arrays.read("O"), [](float x) { return std::isfinite(x); }));
     };
     for (const std::vector<double>& bias : {late, rising})

@@ -16,7 +16,7 @@ constexpr std::array all_targets{"gfx950", "gfx942", "gfx90a", "sm_90"};
 void check_everywhere(const std::string& compute, const std::string& types,
                       const std::string& sizes) {
   for (const std::string target : all_targets)
-    check_formula(compute, types, "--size " + sizes + " --target " + target);
+    check_formula(compute, types, fmt::format("--size {} --target {}", sizes, target));
 }
 
 } // namespace

@@ -24,7 +24,7 @@ Coord with_one_axis(Coord tensor) {
 
 /// The two axes of an index that goes block by block, if it is one.
 Axes block_and_place(Expr index) {
-  const Axes axes = axes_in({index});
+  Axes axes = axes_in({index});
   for (size_t i = 0; axes.size() == 2 && i < 2; ++i)
     if (axes[i].size().constant() && index == axes[1 - i] * axes[i].size() + axes[i])
       return axes;

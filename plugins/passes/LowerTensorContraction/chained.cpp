@@ -2,6 +2,8 @@
 
 #include <wavesmith/draft/tiling.hpp>
 
+#include <memory>
+
 namespace wavesmith::lowering {
 
 namespace {
@@ -156,7 +158,7 @@ private:
   }
 
   /// The registers along an axis are cut into dims wherever an instruction or a vector ends.
-  Spread spread_along(Coord axis, std::set<int64_t> cuts, int64_t wanted) const {
+  std::shared_ptr<Spread> spread_along(Coord axis, std::set<int64_t> cuts, int64_t wanted) const {
     const int64_t count = axis.static_size() / axis.get("waves").integer_or(1) / edge_ * results_;
     const Line line = result_line(1 - row_side_);
     // Where a lane has several rows, its reads are dealt out in the instruction's own order.
@@ -170,7 +172,7 @@ private:
                            ? row_digit_
                            : add_dim(axis, "_digit", *std::next(cut) / *cut),
                        *cut);
-    return spread;
+    return std::make_shared<Spread>(spread);
   }
 
   void lay_out_results() {
@@ -204,7 +206,7 @@ private:
     middle_.dims = {row_repeat_};
     for (const auto& [from, to] :
          {std::pair{2 * row_step_, INT64_MAX}, {row_step_, 2 * row_step_}, {1, row_step_}})
-      for (const std::optional<Spread>& spread : {swept_, columns_})
+      for (const auto& spread : {swept_, columns_})
         middle_.dims = spread ? joined(middle_.dims, spread->dims(from, to)) : middle_.dims;
   }
 
@@ -365,8 +367,8 @@ private:
   Coord row_digit_; ///< if one instruction gives a lane two rows
   int64_t row_step_ = 1;
   Expr column_start_;
-  std::optional<Spread> swept_;
-  std::optional<Spread> columns_;
+  std::shared_ptr<Spread> swept_;
+  std::shared_ptr<Spread> columns_;
   Distribution middle_; ///< of all results
 };
 

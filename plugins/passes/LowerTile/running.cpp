@@ -51,7 +51,10 @@ bool move_sign(Expr raw, Expr factor, Op user) {
       (user.is("Assign") &&
        std::ranges::count_if(ops, [&](Op op) { return reads(op, result_of(user)); }) > 2))
     return false;
-  const Coord operand = Chain::of(enclosing(user, "Kernel"))->operands(*product)[0];
+  const std::optional<Chain> chain = Chain::of(enclosing(user, "Kernel"));
+  if (!chain)
+    return false;
+  const Coord operand = chain->operands(*product)[0];
   const Op load = Sources(*product).writer_of(operand);
   if (!load || !load.is("LoadTiled") || !is_float(operand.type()) || operand.type() == WS_E8M0)
     return false;

@@ -287,7 +287,7 @@ private:
     const int byte = first.bit % 16 / 4;
     const Word spread = spread_nibbles(machine_, first.word, half);
     const Word sizes = machine_.look_up(tables[1], first.word, half, spread);
-    const Word high =
+    Word high =
         machine_.and_or(machine_.apply(WS_SHL, spread, machine_.constant(4)), 0x80808080, sizes);
     const Word low = type_ == WS_F16 ? machine_.constant(0)
                                      : machine_.look_up(tables[0], first.word, half, spread);
