@@ -3,6 +3,8 @@ add_library(wavesmith::sdk ALIAS wavesmith_sdk)
 target_include_directories(wavesmith_sdk INTERFACE include)
 target_link_libraries(wavesmith_sdk INTERFACE fmt::fmt)
 
+add_subdirectory(launcher)
+
 if(BUILD_TESTING)
   # Shared, so that each suite links in a moment.
   add_library(wavesmith_testing SHARED testing/doctest_main.cpp testing/testing.cpp)

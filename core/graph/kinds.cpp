@@ -17,6 +17,38 @@ Role updates(const char* name, Kinds kinds) { return {name, std::move(kinds), tr
 Role may_read(const char* name, Kinds kinds) { return {name, std::move(kinds), true, false, true}; }
 Role names(const char* name, Kinds kinds) { return {name, std::move(kinds), false, false}; }
 
+/// Those that go on beside the wave that starts them, and what it takes to wait for them.
+std::vector<OpKind> asynchronous_kinds() {
+  const Kinds lds{"LDS"};
+  const Rules copy{{"index", Indices, required},  {"axes", Indices, required},
+                   {"position", Index, required}, {"slot", Index},
+                   {"valid", Condition},          {"aligned", Positive},
+                   {"everywhere", Bool, watched}};
+  const Role signal = updates("signal", lds);
+  Role may_signal = signal;
+  may_signal.optional = true;
+  return {
+      {"CopyToLDS", {reads("tensor", {"Tensor"}), writes("lds", lds), may_signal}, copy},
+      {"CopyFromLDS", {writes("tensor", {"Tensor"}), reads("lds", lds)}, copy},
+      {"AwaitCopies", {writes("lds", lds)}, {{"pending", Integer, required}}},
+      {"GroupMultiply",
+       {updates("accumulator", {"WaveTile"}), reads("a", {"WaveTile", "LDS"}), reads("b", lds)},
+       {{"instruction", String, required},
+        {"columns", Positive, required},
+        {"slot", Index},
+        {"a_position", Index},
+        {"b_position", Index, required},
+        {"a_stride", Positive},
+        {"b_stride", Positive},
+        {"fresh", Bool, watched},
+        {"closes", Bool, watched}}},
+      {"AwaitMultiplies", {updates("accumulator", {"WaveTile"})}, {{"pending", Integer, required}}},
+      {"Signal",
+       {signal},
+       {{"slot", Index, required}, {"bytes", Positive}, {"everywhere", Bool, watched}}},
+      {"Wait", {signal}, {{"slot", Index, required}, {"parity", Index, required}}}};
+}
+
 std::vector<OpKind> make_control_kinds() {
   return {
       {"Root", {}, {}, 1},
@@ -27,6 +59,7 @@ std::vector<OpKind> make_control_kinds() {
         {"provisional", Bool, watched},
         {"unplanned", Bool, watched},
         {"uneven", Bool, watched},
+        {"cluster", Positive, watched},
         {"can_shrink", Bool, watched}},
        1},
       {"ForLoop",
@@ -43,7 +76,11 @@ std::vector<OpKind> make_control_kinds() {
        1},
       {"Conditional",
        {},
-       {{"condition", Condition, required}, {"optional", Bool, watched}, {"seldom", Bool, watched}},
+       {{"condition", Condition, required},
+        {"optional", Bool, watched},
+        {"waves", Positive, watched},
+        {"registers", Indices, watched},
+        {"seldom", Bool, watched}},
        2},
   };
 }
@@ -103,8 +140,8 @@ std::vector<OpKind> make_op_kinds() {
       {"SetPriority", {}, {{"level", Integer, required}}},
       {"NOP"},
   };
-  for (const OpKind& kind : make_control_kinds())
-    kinds.push_back(kind);
+  for (const std::vector<OpKind>& more : {make_control_kinds(), asynchronous_kinds()})
+    kinds.insert(kinds.end(), more.begin(), more.end());
   for (OpKind& kind : kinds)
     kind.attributes.push_back({"stage", Integer, watched});
   return kinds;
@@ -132,7 +169,13 @@ std::vector<CoordKind> make_coord_kinds() {
         {"sizes", Indices, required},
         {"strides", Indices, required}}},
       {"LDS",
-       {type, {"size", Positive, required}, {"slots", Positive}, {"address", Integer}, sized_by}},
+       {type,
+        {"size", Positive, required},
+        {"slots", Positive},
+        {"address", Integer},
+        {"swizzle", Positive, watched},
+        {"arrivals", Positive, watched},
+        sized_by}},
       {"MacroTile", {type, {"axes", Indices, required}}},
       {"WaveTile",
        {type,

@@ -101,6 +101,20 @@ void check_matrix(const Setting& matrix, int64_t wave_size, Graph graph) {
   }
 }
 
+void check_groups(const Setting& groups, Graph graph) {
+  refuse_typos(groups, {"waves", "rows", "columns", "row_bytes", "cluster", "a", "d", "forms"});
+  check_counts(groups, 1, {"waves", "rows", "columns", "row_bytes", "cluster"});
+  check_layouts(groups, graph, {"a", "d"});
+  for (const Setting& form : groups.at("forms").list()) {
+    form.at("name").string();
+    check_counts(form, 1, {"k"});
+    for (const char* key : {"a", "b", "d"})
+      check_type(form.at(key));
+    if (const Setting* bits = form.find("sum_bits"))
+      bits->integer(8, 24);
+  }
+}
+
 void overlay(const Setting& changes, Setting& table) {
   for (const Setting& change : changes.table()) {
     const auto old = std::ranges::find(table.items, change.key, &Setting::key);
@@ -135,6 +149,7 @@ void check_target(const Setting& target, Graph graph) {
                         "lds",
                         "global",
                         "matrix",
+                        "groups",
                         "compute_units",
                         "max_grid_threads",
                         "types",
@@ -151,6 +166,8 @@ void check_target(const Setting& target, Graph graph) {
     refuse_typos(*model, {"clock_mhz", "launch_gap", "bytes_in_flight", "memory_latency",
                           "l2_gb_per_second", "memory_gb_per_second"});
   target.at("name").string();
+  if (const Setting* groups = target.find("groups"))
+    check_groups(*groups, graph);
   for (const char* key : {"emitter", "runner"})
     if (const Setting* plugin = target.find(key))
       plugin->string();

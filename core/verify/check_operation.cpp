@@ -3,6 +3,7 @@
 #include "core/graph/tiles.hpp"
 #include "core/verify/checks.hpp"
 
+#include <wavesmith/draft/group_matrix.hpp>
 #include <wavesmith/find.hpp>
 #include <wavesmith/target.hpp>
 #include <wavesmith/tiles.hpp>
@@ -43,6 +44,12 @@ public:
       check_multiply();
     else if (data_.kind->has(Trait::access))
       check_access();
+    else if (data_.is("CopyToLDS") || data_.is("CopyFromLDS"))
+      check_copy();
+    else if (data_.is("GroupMultiply"))
+      check_group_multiply();
+    else if (data_.is("Signal") || data_.is("Wait"))
+      check_signal();
     else if (data_.is("SetPriority"))
       check_range("level", 3);
     if (const Coord lds = op_.connection("lds"); lds && op_.get("slot")) {
@@ -115,7 +122,7 @@ private:
           Expr(used).time() > WS_WORKGROUP)
         fail("%{} varies per {}, but the workgroup as a whole holds the MacroTile %{}", used.name(),
              time_names.at(Expr(used).time()), macro_tile_.name());
-      if (data.is("Wavefront") && used.static_size() != kernel().get("waves").integer())
+      if (data.is("Wavefront") && !counts_waves_here(used))
         fail("the size of %{} must be the kernel's number of waves", used.name());
       if ((data.is("Dimension") || data.is("ForLoop") || data.is("Unroll")) &&
           !is_in(covered_, used) && !is_counted(op_, used))
@@ -135,6 +142,15 @@ private:
       fail("a lookup reads a Tensor, unlike {}", expr.text());
     for (size_t i = is_lookup ? 1 : 0; i < expr.node().arity; ++i)
       check_lookups(expr.operand(i));
+  }
+
+  /// The first waves of a kernel with roles may be counted by themselves.
+  bool counts_waves_here(Coord wave) const {
+    for (Op inner = op_; !inner.is("Root"); inner = inner.parent())
+      if (inner.parent().get("waves").integer_or(0) == wave.static_size() &&
+          inner.region().branch() == WS_BODY)
+        return true;
+    return false;
   }
 
   Op kernel() const {
@@ -296,6 +312,61 @@ private:
         fail("the dimensions that make up one operand of %{} cannot be fixed", tile.name());
     }
     check_matrix_layouts(op_, instruction);
+  }
+
+  void check_copy() {
+    const Coord tensor = op_.connection("tensor");
+    const Coord lds = op_.connection("lds");
+    const std::vector<Coord> axes = coordinates_of(op_.get("axes"));
+    if (lds.type() != tensor.type() || bit_size(lds.type()) < 8)
+      fail("a copy moves elements of one type, in whole bytes");
+    if (axes.size() != 2 || axes[0].definition() || axes[1].definition() ||
+        bytes_of(lds.type(), axes[1].static_size()) != lds.get("swizzle").integer_or(0))
+      fail("`axes` lists two free dimensions, and the second spans the `swizzle` of %{}",
+           lds.name());
+    if (op_.get("index").items().size() != tensor.get("sizes").items().size())
+      fail("`index` must have one entry for each axis of %{}", tensor.name());
+    check_index("position", WS_WAVE);
+    covered_ = axes;
+    check_index("index", WS_LANE);
+    check_index("valid", WS_LANE);
+    if (op_.connection("signal"))
+      check_signal();
+  }
+
+  void check_signal() {
+    if (const Coord signal = op_.connection("signal");
+        !signal.get("arrivals") || signal.type() != WS_I64 || signal.get("size").integer() != 1)
+      fail("a signal is an LDS of one i64 in each slot, with `arrivals`");
+    check_index("slot", WS_WAVE);
+    check_index("parity", WS_WAVE);
+  }
+
+  void check_group_multiply() {
+    const MatrixInstruction instruction = group_instruction_of(op_);
+    const int64_t columns = op_.get("columns").integer();
+    if (const int64_t most = Target(Graph(&store_))["groups"]["columns"].integer();
+        columns % instruction.n != 0 || columns > most)
+      fail("`columns` must be a multiple of {}, up to {}", instruction.n, most);
+    for (const auto& [role, layout] : instruction.roles()) {
+      const Coord operand = op_.connection(role);
+      const bool is_sum = std::string_view(role) == "accumulator";
+      const int64_t elements = layout.elements() * (is_sum ? columns / instruction.n : 1);
+      if (operand.type() != layout.type())
+        fail("`{}` must hold {}, but holds {}", role, type_name(layout.type()),
+             type_name(operand.type()));
+      if (operand.is("LDS") && !operand.get("swizzle"))
+        fail("%{} needs a `swizzle`", operand.name());
+      if (const std::vector<Coord> open = open_dims(op_, dims_of(operand));
+          operand.is("WaveTile") &&
+          (element_count(open) != elements ||
+           element_count(open_dims(op_, operand_dims(operand, elements))) != elements))
+        fail("just the last dims of %{} must be open, with {} elements", operand.name(), elements);
+    }
+    if (op_.connection("a").is("LDS"))
+      require("a_position");
+    for (const char* key : {"slot", "a_position", "b_position"})
+      check_index(key, WS_WAVE);
   }
 
   void check_access() {

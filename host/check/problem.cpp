@@ -132,6 +132,19 @@ void check_room(const Problem& problem, bool has_contents) {
     refuse("these sizes make {:.4g} elements, which no address space holds", elements);
 }
 
+/// A kernel widens its sums after each row of LDS, unless its file waives that.
+std::map<ws_type, Narrowing> narrowings_of(const core::Setting& groups,
+                                           const std::set<ws_type>& types, bool is_waived) {
+  const int64_t row_bits = 8 * groups.at("row_bytes").integer(1, INT32_MAX);
+  std::map<ws_type, Narrowing> found;
+  for (const core::Setting& form : groups.list_at("forms"))
+    for (const ws_type type : types)
+      if (const core::Setting* bits = form.find("sum_bits");
+          bits != nullptr && form.at("a").text == type_name(type))
+        found[type] = {bits->integer(1, 64), is_waived ? INT64_MAX : row_bits / bit_size(type)};
+  return found;
+}
+
 } // namespace
 
 bool Layout::is_nested() const {
@@ -172,6 +185,8 @@ Request::Request(const formula::Signature& signature, const core::Setting& targe
     for (const ws_type type : types)
       if (type_name(type) == name.text)
         unsized_.flushed_types.push_back(type);
+  if (const core::Setting* groups = target.find("groups"))
+    unsized_.narrowings = narrowings_of(*groups, types, signature.narrow_sums);
   read_contents(unsized_, flags_);
   sizes_ = read_sizes(unsized_, flags_);
   read_aliases(unsized_, flags_);

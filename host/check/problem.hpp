@@ -4,6 +4,7 @@
 #include "core/pipeline/setting.hpp"
 #include "host/check/npy.hpp"
 #include "host/flags/flags.hpp"
+#include "host/reference/bounds.hpp"
 
 #include <wavesmith/draft/formula/signature.hpp>
 
@@ -53,7 +54,8 @@ struct Problem {
   std::vector<std::optional<double>> scalars; ///< empty where the seed decides
   std::vector<Layout> tensors;
   uint32_t seed;
-  std::vector<ws_type> flushed_types; ///< the target's, as far as the formula has them
+  std::vector<ws_type> flushed_types;      ///< the target's, as far as the formula has them
+  std::map<ws_type, Narrowing> narrowings; ///< likewise
 };
 
 /// What the flags ask for, which may leave sizes open. Whatever contradicts the formula, another

@@ -178,6 +178,7 @@ double Trial::prepare(double damping) {
   ReferenceInputs inputs{problem_.sizes, scalars_, {}, {is_whole(numbers_), is_plain(numbers_)}};
   if (problem_.signature.flush_subnormals)
     inputs.flushed_types = problem_.flushed_types;
+  inputs.narrowings = problem_.narrowings;
   for (const Layout& layout : problem_.tensors) {
     inputs.tensors.push_back({nullptr, layout.strides});
     inputs.regime.random = inputs.regime.random && is_random(layout, numbers_);

@@ -10,14 +10,16 @@ const ws_binding* Call::bind(const ws_run* run, const uint64_t* addresses) noexc
           static_cast<int64_t>(addresses[tensor.allocation] + tensor.offset);
     call.packed_ = call.launcher_.pack(call.parameters_);
     call.launches_.clear();
+    call.maps_.clear();
     for (const PackedLaunch& launch : call.packed_)
-      call.launches_.push_back(launch.view());
+      launch.lend(call.launches_, call.maps_);
     call.bound_.clear();
     for (const auto& [name, value] : call.parameters_)
       call.bound_.push_back({name.c_str(), value});
-    call.binding_ = {sizeof(ws_binding), static_cast<uint32_t>(call.launches_.size()),
+    call.binding_ = {sizeof(ws_binding),    static_cast<uint32_t>(call.launches_.size()),
                      call.launches_.data(), static_cast<uint32_t>(call.bound_.size()),
-                     call.bound_.data()};
+                     call.bound_.data(),    static_cast<uint32_t>(call.maps_.size()),
+                     call.maps_.data()};
     return &call.binding_;
   } catch (const std::exception& error) {
     call.bind_failure_ = std::current_exception();

@@ -42,6 +42,7 @@ private:
   ws_context* context_ = nullptr;
   std::vector<PackedLaunch> packed_;
   std::vector<ws_launch> launches_;
+  std::vector<ws_tensor_map> maps_;
   std::vector<ws_parameter> bound_;
   ws_binding binding_{};
   std::exception_ptr bind_failure_;

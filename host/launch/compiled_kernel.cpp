@@ -86,10 +86,28 @@ std::string formula_lines(Graph graph, const formula::Signature& formula) {
   return list_lines(graph, "sizes", sizes) + list_lines(graph, "tensors", tensors);
 }
 
+std::vector<Value> all_quoted(Value list) {
+  std::vector<Value> items = list.items();
+  std::ranges::transform(items, items.begin(), quoted);
+  return items;
+}
+
+std::string tensor_map_lines(Value launch) {
+  std::vector<Fields> maps;
+  for (const Value map : launch["tensor_maps"].items())
+    maps.push_back({{"offset", map["offset"]},
+                    {"element_bytes", map["element_bytes"]},
+                    {"swizzle_bytes", map["swizzle_bytes"]},
+                    {"box", map["box"]},
+                    {"base", quoted(map["base"])},
+                    {"sizes", all_quoted(map["sizes"])},
+                    {"strides", all_quoted(map["strides"])}});
+  return maps.empty() ? "" : list_lines(Graph(launch.context()), "tensor_maps", maps);
+}
+
 std::string launch_lines(Value launch) {
   const Graph graph(launch.context());
-  std::vector<Value> grid = launch["grid"].items();
-  std::ranges::transform(grid, grid.begin(), quoted);
+  const std::vector<Value> grid = all_quoted(launch["grid"]);
   std::vector<Fields> arguments;
   for (const Value argument : launch["arguments"].items())
     arguments.push_back({{"offset", argument["offset"].integer()},
@@ -99,7 +117,7 @@ std::string launch_lines(Value launch) {
          (launch["when"] ? toml_line("when", quoted(launch["when"])) : "") +
          toml_line("workgroup", launch["workgroup"]) + toml_line("grid", graph.value(grid)) +
          toml_line("dynamic_lds", over_parameters(launch["dynamic_lds"])) +
-         list_lines(graph, "arguments", arguments);
+         list_lines(graph, "arguments", arguments) + tensor_map_lines(launch);
 }
 
 std::string target_lines(const core::Session& session) {

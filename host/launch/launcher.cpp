@@ -18,6 +18,7 @@ namespace {
 using core::Setting;
 
 constexpr int64_t max_argument_offset = 1 << 16;
+constexpr int64_t tensor_map_bytes = 128;
 
 ws_scalar evaluate(Expr expr, const Parameters& parameters) {
   return wavesmith::evaluate(expr, [&](Coord leaf) { return parameters.at(leaf.name()); });
@@ -31,13 +32,15 @@ const std::vector<Setting>& dimensions(const Setting& setting) {
 
 } // namespace
 
-ws_launch PackedLaunch::view() const {
-  return {symbol.c_str(),
-          {grid[0], grid[1], grid[2]},
-          {workgroup[0], workgroup[1], workgroup[2]},
-          dynamic_lds,
-          static_cast<uint32_t>(arguments.size()),
-          arguments.data()};
+void PackedLaunch::lend(std::vector<ws_launch>& launches, std::vector<ws_tensor_map>& maps) const {
+  for (const ws_tensor_map& map : tensor_maps)
+    maps.emplace_back(map).launch = launches.size();
+  launches.push_back({symbol.c_str(),
+                      {grid[0], grid[1], grid[2]},
+                      {workgroup[0], workgroup[1], workgroup[2]},
+                      dynamic_lds,
+                      static_cast<uint32_t>(arguments.size()),
+                      arguments.data()});
 }
 
 Launcher::Launcher(const Setting& table, const formula::Signature& signature)
@@ -56,7 +59,8 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
     for (size_t axis = 0; axis < tensor.indices.size(); ++axis)
       declare(stride_name(tensor, axis), WS_I64);
 
-  std::vector<std::string> keys{"symbol", "when", "workgroup", "grid", "dynamic_lds", "arguments"};
+  std::vector<std::string> keys{"symbol",      "when",      "workgroup",  "grid",
+                                "dynamic_lds", "arguments", "tensor_maps"};
   for (const Setting& further : table.list_at("then"))
     further.allow_only(keys);
   // `sizes` and `tensors` repeat the formula, for launchers that cannot read one.
@@ -143,6 +147,42 @@ Launcher::Argument Launcher::read_argument(const Setting& entry,
   return {offset, type, is_float(type->stored_as) ? read_expression(value) : read_integer(value)};
 }
 
+Launcher::TensorMap Launcher::read_tensor_map(const Setting& entry, const Launch& launch) const {
+  entry.allow_only({"offset", "element_bytes", "swizzle_bytes", "box", "base", "sizes", "strides"});
+  const auto number = [](const Setting& setting, int64_t least, int64_t most) {
+    return static_cast<uint32_t>(setting.integer(least, most));
+  };
+  const size_t rank = entry.at("sizes").list().size();
+  if (rank < 1 || rank > 5 || entry.at("box").list().size() != rank ||
+      entry.at("strides").list().size() != rank - 1)
+    entry.refuse("a tensor map has 1 to 5 sizes, as many in its box, and one stride fewer");
+  TensorMap map{{.offset = number(entry.at("offset"), 0, max_argument_offset),
+                 .element_bytes = number(entry.at("element_bytes"), 1, 4),
+                 .swizzle_bytes = number(entry.at("swizzle_bytes"), 0, 128),
+                 .rank = static_cast<uint32_t>(rank)},
+                read_integer(entry.at("base"))};
+  const auto reaches_it = [&](const Argument& one) { return one.offset >= map.fixed.offset; };
+  if (map.fixed.offset % tensor_map_bytes != 0 || std::ranges::any_of(launch.arguments, reaches_it))
+    entry.refuse("a tensor map lies at a multiple of {}, after the arguments", tensor_map_bytes);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    map.fixed.box[axis] = number(entry.at("box").items[axis], 1, 256);
+    map.sizes.push_back(read_integer(entry.at("sizes").items[axis]));
+  }
+  for (const Setting& stride : entry.at("strides").items)
+    map.strides.push_back(read_integer(stride));
+  return map;
+}
+
+ws_tensor_map Launcher::TensorMap::at(const Parameters& parameters) const {
+  ws_tensor_map map = fixed;
+  map.base = evaluate(base.expr, parameters).integer;
+  for (size_t axis = 0; axis < sizes.size(); ++axis)
+    map.sizes[axis] = sizes[axis].integer(parameters, 1, UINT32_MAX, "a tensor map's size");
+  for (size_t axis = 0; axis < strides.size(); ++axis)
+    map.strides[axis] = strides[axis].integer(parameters, 0, INT64_MAX, "a tensor map's stride");
+  return map;
+}
+
 Launcher::Launch Launcher::read_launch(const Setting& table) const {
   Launch launch{.symbol = table.at("symbol").string()};
   if (const Setting* when = table.find("when"))
@@ -157,6 +197,8 @@ Launcher::Launch Launcher::read_launch(const Setting& table) const {
       bytes != nullptr ? read_integer(*bytes) : Written{context_.graph().integer(0)};
   for (const Setting& entry : table.at("arguments").list())
     launch.arguments.push_back(read_argument(entry, launch.arguments));
+  for (const Setting& entry : table.list_at("tensor_maps"))
+    launch.tensor_maps.push_back(read_tensor_map(entry, launch));
   return launch;
 }
 
@@ -225,6 +267,11 @@ std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
         write_bits(type->stored_as, place, 0,
                    value.integer(parameters, type->min, type->max,
                                  fmt::format("an argument of type {}", type->name)));
+    }
+    for (const TensorMap& map : launch.tensor_maps) {
+      packed.arguments.resize(
+          std::max<size_t>(packed.arguments.size(), map.fixed.offset + tensor_map_bytes));
+      packed.tensor_maps.push_back(map.at(parameters));
     }
     result.push_back(std::move(packed));
   }

@@ -23,8 +23,10 @@ struct PackedLaunch {
   std::array<uint32_t, 3> workgroup;
   uint32_t dynamic_lds;
   std::string arguments;
+  std::vector<ws_tensor_map> tensor_maps;
 
-  ws_launch view() const;
+  /// Appends it to the lists of a call.
+  void lend(std::vector<ws_launch>& launches, std::vector<ws_tensor_map>& maps) const;
 };
 
 class Launcher {
@@ -57,6 +59,15 @@ private:
     const ArgumentType* type;
     Written value;
   };
+  /// The lists start at the contiguous axis.
+  struct TensorMap {
+    ws_tensor_map fixed;
+    Written base;
+    std::vector<Written> sizes;
+    std::vector<Written> strides;
+
+    ws_tensor_map at(const Parameters& parameters) const;
+  };
   struct Launch {
     std::string symbol;
     std::optional<Written> when;
@@ -64,6 +75,7 @@ private:
     std::array<uint32_t, 3> workgroup{1, 1, 1};
     Written dynamic_lds;
     std::vector<Argument> arguments;
+    std::vector<TensorMap> tensor_maps;
   };
 
   Written read_expression(const core::Setting& setting) const;
@@ -71,6 +83,7 @@ private:
   Written read_without_addresses(const core::Setting& setting) const;
   Written read_condition(const core::Setting& setting, std::string_view key) const;
   Argument read_argument(const core::Setting& entry, const std::vector<Argument>& earlier) const;
+  TensorMap read_tensor_map(const core::Setting& entry, const Launch& launch) const;
   Launch read_launch(const core::Setting& table) const;
 
   core::Context context_;

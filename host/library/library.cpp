@@ -56,6 +56,7 @@ struct PreparedCall : ws_call {
   std::string message;
   std::vector<PackedLaunch> packed;
   std::vector<ws_launch> launch_views;
+  std::vector<ws_tensor_map> maps;
 };
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
@@ -117,7 +118,9 @@ void prepare(PreparedCall& call, const Kernel* kernel, std::span<const ws_parame
   check_grids(call.packed, kernel->max_grid_threads);
   for (const PackedLaunch& launch : call.packed)
     if (std::ranges::count(launch.grid, 0U) == 0)
-      call.launch_views.push_back(launch.view());
+      launch.lend(call.launch_views, call.maps);
+  call.tensor_map_count = call.maps.size();
+  call.tensor_maps = call.maps.data();
   call.launch_count = call.launch_views.size();
   call.launches = call.launch_views.data();
 }

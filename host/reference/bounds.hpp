@@ -14,6 +14,12 @@ struct Regime {
   bool random; ///< all drawn at random, so that a sum's rounding errors are independent
 };
 
+/// How a matrix instruction adds up products, if it keeps fewer bits than their sum's type.
+struct Narrowing {
+  int64_t bits = 0;  ///< of each addend, counted from the largest one's first. 0 if it keeps all
+  int64_t terms = 0; ///< after so many, the total goes into the sum's own type
+};
+
 /// A run of values. A right kernel's differ from them by `error` at most; an infinite error says
 /// that the inputs do not decide the value. An infinite value has an error only if it is a product
 /// that overflowed, which a fused multiply-add might not have. A bool that may be either has an

@@ -20,7 +20,8 @@ struct ReferenceInputs {
   std::vector<double> scalars;
   std::vector<InputView> tensors; ///< those of outputs are not looked at
   Regime regime;
-  std::vector<ws_type> flushed_types; ///< whose subnormal values a sum may read as zero
+  std::vector<ws_type> flushed_types;      ///< whose subnormal values a sum may read as zero
+  std::map<ws_type, Narrowing> narrowings; ///< by the type of the operands
 };
 
 /// Each output by its name.

@@ -306,3 +306,23 @@ TEST_CASE("A quotient that is rounded down is exact unless it lies within roundi
   check_exact(evaluate("Y[i] = X[i] // 3", {3}, {{"X", {6, -7, 7.5}}}), {2, -3, 2});
   CHECK(evaluate("Y[] = 1 // X[]", {}, {{"X", {0.1}}}).errors[0] == 1);
 }
+
+TEST_CASE("an instruction that keeps fewer bits widens the bound of its own sums alone") {
+  constexpr int64_t terms = 128;
+  const auto error_of = [](const Numbers& values, ws_type second, Regime regime) {
+    return evaluate("Y[m,n] = sum(A[m,k] * B[n,k])", {1, 1, terms},
+                    {{"A", values, WS_E5M2}, {"B", values, second}}, regime, {},
+                    {{WS_E5M2, {.bits = 14, .terms = terms}}})
+        .errors.at(0);
+  };
+  // Beside a 1, the instruction drops all of these.
+  Numbers spike(terms, 0x1p-7);
+  spike[0] = 1;
+  for (const Regime regime : {random_reals, Regime{}}) {
+    CHECK(error_of(spike, WS_E5M2, regime) > (terms - 1) * 0x1p-14);
+    CHECK(error_of(spike, WS_E5M2, regime) < 0x1p-5);
+    CHECK(error_of(spike, WS_F16, regime) < 0x1p-15);
+  }
+  CHECK(error_of(Numbers(terms, 8), WS_E5M2, whole) == 0);
+  CHECK(error_of(Numbers(terms, 16), WS_E5M2, whole) > 0);
+}

@@ -393,13 +393,13 @@ void mask(Factors& factors, const Term& condition, const Summation& sum) {
 
 Array sum_over(ws_type type, Factors factors, const std::optional<Term>& condition,
                const Space& summed, const std::vector<int64_t>& sizes, Regime regime,
-               bool is_merged) {
+               bool is_merged, Narrowing narrowing) {
   Summation sum{type, summed, sizes, regime};
   for (Factor& factor : factors) {
     factor.is_constant = (summed.set() & ~factor.term.followed).any();
     sum.has_random_signs = sum.has_random_signs || (factor.has_random_signs && !factor.is_constant);
   }
-  const SumBound bound(type, summed.count(), factors, regime, is_merged);
+  const SumBound bound(type, summed.count(), factors, regime, is_merged, narrowing);
   if (condition)
     mask(factors, *condition, sum);
   const Space space = sum.free_space(used_by(factors));

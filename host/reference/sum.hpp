@@ -9,6 +9,6 @@ namespace wavesmith::host {
 /// that a kernel may get it from the means of its parts.
 Array sum_over(ws_type type, std::vector<Factor> factors, const std::optional<Term>& condition,
                const Space& summed, const std::vector<int64_t>& sizes, Regime regime,
-               bool is_merged);
+               bool is_merged, Narrowing narrowing = {});
 
 } // namespace wavesmith::host

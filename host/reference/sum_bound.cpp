@@ -14,17 +14,19 @@ constexpr double repairs = 8;
 } // namespace
 
 SumBound::SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime,
-                   bool is_merged)
+                   bool is_merged, Narrowing narrowing)
     : type_(type), format_(format_of(type)), count_(static_cast<double>(terms)),
       factors_(static_cast<double>(factors.size())),
       has_orders_(factors.size() > 2 || std::ranges::any_of(factors, &Factor::is_constant)),
       exact_up_to_(!regime.whole    ? -1
                    : type == WS_F64 ? 0x1p53
                                     : 0x1p24),
-      merging_(is_merged ? (function_roundings + 2 * std::sqrt(count_)) * format_.unit : 0) {
-  // A few whole numbers times one constant round alike again and again.
-  const bool independent = regime.random && !(regime.whole && has_orders_);
-  const double additions = independent ? std::min(count_, deviations * std::sqrt(count_)) : count_;
+      merging_(is_merged ? (function_roundings + 2 * std::sqrt(count_)) * format_.unit : 0),
+      narrowing_(narrowing),
+      // A few whole numbers times one constant round alike again and again.
+      is_independent_(regime.random && !(regime.whole && has_orders_)) {
+  const double additions =
+      is_independent_ ? std::min(count_, deviations * std::sqrt(count_)) : count_;
   // A kernel may also divide each term where the reference takes one reciprocal.
   const auto divisors = std::ranges::count_if(
       factors, [](const Factor& factor) { return factor.term.kind == formula::Kind::Divide; });
@@ -53,6 +55,25 @@ double SumBound::lost_on_the_way(const Terms& terms) const {
   return count_ * factors_ * format_.tiny * terms.reach.most;
 }
 
+double SumBound::cut_off(const Terms& terms) const {
+  if (narrowing_.bits == 0)
+    return 0;
+  const double unit = std::ldexp(1, static_cast<int>(1 - narrowing_.bits));
+  const double run = std::min(count_, static_cast<double>(narrowing_.terms));
+  const double largest_total = std::min(terms.magnitude, run * terms.reach.summable);
+  if (!terms.reach.has(Reach::fractional) && largest_total * unit < 2)
+    return 0;
+  // Each instruction also cuts the total so far.
+  const double drift = (run + std::ceil(run / 16)) * unit;
+  const double worst = drift * (terms.magnitude + terms.carried);
+  if (!is_independent_ || count_ == 0)
+    return worst;
+  // Totals grow like the root of their terms' number, and each loss has the sign of its term.
+  const double spread = terms.magnitude / std::sqrt(count_) + terms.reach.summable;
+  return std::min(worst,
+                  deviations * std::sqrt(run) * unit * spread + drift * std::fabs(terms.total));
+}
+
 Bounded SumBound::finish(const Terms& terms) const {
   const auto& [total, magnitude, carried, reach] = terms;
   if (!is_float(type_))
@@ -72,8 +93,8 @@ Bounded SumBound::finish(const Terms& terms) const {
                                                                          : Bounded{total, 0};
   }
   if (!reach.has(Reach::fractional) && magnitude <= exact_up_to_ && !may_overflow)
-    return {total, merging_ * magnitude};
-  const double error = carried + merging_ * magnitude +
+    return {total, merging_ * magnitude + cut_off(terms)};
+  const double error = carried + merging_ * magnitude + cut_off(terms) +
                        std::max(relative_ * (magnitude + carried), drift_ * std::fabs(total)) +
                        2 * count_ * format_.tiny;
   if (may_overflow) {

@@ -17,7 +17,7 @@ struct Bounded {
 class SumBound {
 public:
   SumBound(ws_type type, int64_t terms, const std::vector<Factor>& factors, Regime regime,
-           bool is_merged);
+           bool is_merged, Narrowing narrowing);
 
   /// Each of the terms times a product that is the same for all of them.
   Terms scaled(const Terms& terms, double value, double error, const Reach& reach) const;
@@ -26,6 +26,8 @@ public:
 private:
   /// What is lost at most if a product on the way vanishes and later factors would have raised it.
   double lost_on_the_way(const Terms& terms) const;
+  /// What is lost at most where the instruction cuts off each addend's low bits.
+  double cut_off(const Terms& terms) const;
 
   ws_type type_;
   Format format_;
@@ -36,6 +38,8 @@ private:
   double drift_;    ///< relative to the result
   double exact_up_to_;
   double merging_; ///< what merging means loses even of whole numbers, relative like `relative_`
+  Narrowing narrowing_;
+  bool is_independent_; ///< whether the errors of the additions are
 };
 
 } // namespace wavesmith::host

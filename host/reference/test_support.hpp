@@ -41,7 +41,8 @@ struct Result {
 /// appear.
 inline Result evaluate(const std::string& compute, const std::vector<int64_t>& sizes,
                        const std::vector<Input>& given, Regime regime = whole,
-                       const std::vector<ws_type>& flushed = {}) {
+                       const std::vector<ws_type>& flushed = {},
+                       const std::map<ws_type, Narrowing>& narrowings = {}) {
   static const testing::TestGraph test;
   Fields types;
   if (formula::find_named(given, "Y") == nullptr)
@@ -50,7 +51,8 @@ inline Result evaluate(const std::string& compute, const std::vector<int64_t>& s
     types.emplace_back(input.name, std::string(type_name(input.type)) + input.shape);
   const formula::Signature signature(
       test.graph().value(Fields{{"compute", compute}, {"types", types}}));
-  ReferenceInputs inputs{.sizes = sizes, .regime = regime, .flushed_types = flushed};
+  ReferenceInputs inputs{
+      .sizes = sizes, .regime = regime, .flushed_types = flushed, .narrowings = narrowings};
   for (const formula::Scalar& scalar : signature.scalars)
     inputs.scalars.push_back(formula::find_named(given, scalar.name)->values.at(0));
   std::vector<Numbers> memories;

@@ -262,8 +262,13 @@ Term Translator::total(const Node& node, const std::optional<Term>& kept, const 
   std::vector<Factor> factors;
   collect(node.operands[0], node, true, factors);
   const bool is_merged = evaluation_.liberties.centres().contains(&node);
+  std::vector<Narrowing> narrow;
+  find_narrowings(node.operands[0], narrow);
+  // The instruction takes two such operands.
+  const Narrowing narrowing = narrow.size() >= 2 ? narrow.front() : Narrowing();
   Term sum = Term::access(
-      sum_over(node.type, std::move(factors), kept, over, sizes_, regime, is_merged), node.type);
+      sum_over(node.type, std::move(factors), kept, over, sizes_, regime, is_merged, narrowing),
+      node.type);
   if (node.kind == Kind::Sum)
     return sum;
   Term count = kept ? Term::access(sum_over(WS_I32, {}, kept, over, sizes_, regime, false), WS_I32)
@@ -326,6 +331,26 @@ void Translator::collect(const Node& node, const Node& sum, bool is_open,
                        .is_rescaled = evaluation_.liberties.is_rescalable(node),
                        .has_random_signs = has_random_signs(node, sum)});
   }
+}
+
+/// One for each factor of a product that a narrow instruction could take, up to two.
+void Translator::find_narrowings(const Node& node, std::vector<Narrowing>& found) const {
+  const std::map<ws_type, Narrowing>& known = evaluation_.inputs.narrowings;
+  if (known.empty() || found.size() >= 2)
+    return;
+  const bool is_access = node.kind == Kind::Access;
+  const formula::Tensor* tensor = is_access ? find_named(signature_.tensors, node.name) : nullptr;
+  const ws_type stored = tensor != nullptr         ? tensor->type
+                         : node.kind == Kind::Cast ? node.cast
+                                                   : node.type;
+  if (known.contains(stored))
+    found.push_back(known.at(stored));
+  else if (const formula::Statement* earlier =
+               is_access ? signature_.definition(node.name) : nullptr)
+    find_narrowings(earlier->value, found);
+  else if (is_product(node) || node.kind == Kind::Negate || node.kind == Kind::Cast)
+    for (const Node& operand : node.operands)
+      find_narrowings(operand, found);
 }
 
 /// Whether a kernel may have taken the node's value apart.

@@ -55,6 +55,7 @@ private:
   Term total(const Node& node, const std::optional<Term>& kept, const Space& over);
   Term extreme(const Node& node, const std::optional<Term>& kept, const Space& over);
   void collect(const Node& node, const Node& sum, bool is_open, std::vector<Factor>& factors);
+  void find_narrowings(const Node& node, std::vector<Narrowing>& found) const;
   bool is_compound(const Node& node) const;
   bool repeats_elements(const formula::Node& factor, const formula::Node& sum) const;
   bool has_random_signs(const Node& factor, const Node& sum) const;

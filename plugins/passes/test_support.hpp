@@ -32,6 +32,16 @@ inline TestGraph after(const std::string& pass, TestGraph test,
   return test;
 }
 
+/// A kernel for sm_90 after `pass`. By default its tile is small, and has two groups of waves.
+inline TestGraph for_groups(const std::string& pass,
+                            const std::string& kernel = "gemm_bf16_aligned",
+                            std::vector<std::string> settings = {}) {
+  TestGraph test = gemm(kernel, "sm_90");
+  settings.insert(settings.begin(), "ChooseTiling.tile=[128,64,64]");
+  test.apply_until(pass, settings);
+  return test;
+}
+
 /// Sizes that end inside a tile along every axis of a GEMM.
 inline constexpr const char* ragged = "--size m=37,n=45,k=53";
 

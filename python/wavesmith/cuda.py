@@ -1,20 +1,24 @@
 """NVIDIA's GPUs, through the driver API, in the primary contexts that PyTorch uses too."""
 
 import ctypes
+import functools
 import os
 import re
 import threading
 from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_uint64, c_void_p
 from typing import Any
 
-from .driver import Dispatch, packed_arguments
+from .driver import Dispatch, TensorMap, packed_arguments
 from .errors import DriverError
 
 _END_MARK = 0  # CU_LAUNCH_PARAM_END
 _ERROR_LOG, _ERROR_LOG_BYTES = 5, 6  # CU_JIT_ERROR_LOG_BUFFER, and its _SIZE_BYTES
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _EM_CUDA = 190
+_MAP_BYTES, _MAP_ALIGN = 128, 64
+_SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
+_L2_PROMOTION_256 = 3
 
 _PARAMETERS: dict[str, list[Any]] = {
     "cuInit": [c_uint],
@@ -56,6 +60,7 @@ class CudaDriver:
         self._contexts: dict[int, int] = {}
         self._shared_limits: dict[int, int] = {}
         self._lock = threading.Lock()
+        self._encoded = functools.lru_cache(maxsize=1024)(self._encode)
 
     def _error_name(self, status: int) -> str:
         name = c_char_p()
@@ -124,8 +129,24 @@ class CudaDriver:
                 raise DriverError(f"the device does not give a block {size} bytes of shared memory")
             self._shared_limits[function] = size
 
+    def _encode(self, tensor: TensorMap) -> bytes:
+        """The driver only fills in a structure, so this is safe while a graph is captured."""
+        room, rank = ctypes.create_string_buffer(_MAP_BYTES + _MAP_ALIGN), len(tensor.sizes)
+        start = -ctypes.addressof(room) % _MAP_ALIGN
+        self._call(
+            "cuTensorMapEncodeTiled", byref(room, start), tensor.element_bytes // 2, rank,
+            c_void_p(tensor.base), (c_uint64 * rank)(*tensor.sizes),
+            (c_uint64 * rank)(*tensor.strides), (c_uint * rank)(*tensor.box),
+            (c_uint * rank)(*[1] * rank), 0, _SWIZZLES[tensor.swizzle_bytes], _L2_PROMOTION_256, 0,
+        )
+        return room.raw[start : start + _MAP_BYTES]
+
     def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
-        grid, workgroup, lds_bytes, arguments = dispatch
+        grid, workgroup, lds_bytes, arguments, maps = dispatch
+        for tensor in maps:
+            arguments = arguments.ljust(tensor.offset, b"\0") + self._encoded(tensor)
         self._allow_shared_memory(function, lds_bytes)
-        extra = byref(packed_arguments(arguments, _END_MARK)) if arguments else None
-        self._call("cuLaunchKernel", function, *grid, *workgroup, lds_bytes, stream, None, extra)
+        # With maps they are one parameter, and only the driver knows how much padding precedes it.
+        whole = byref(c_char_p(arguments)) if maps else None
+        extra = byref(packed_arguments(arguments, _END_MARK)) if arguments and not maps else None
+        self._call("cuLaunchKernel", function, *grid, *workgroup, lds_bytes, stream, whole, extra)

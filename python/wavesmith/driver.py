@@ -6,6 +6,18 @@ from ctypes import POINTER, c_char_p, c_size_t, c_void_p
 from typing import NamedTuple, Protocol
 
 
+class TensorMap(NamedTuple):
+    """What the driver must encode at an offset in the arguments; the contiguous axis is first."""
+
+    offset: int
+    element_bytes: int
+    swizzle_bytes: int
+    box: tuple[int, ...]
+    base: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+
+
 class Dispatch(NamedTuple):
     """One launch, with its arguments as the kernel will see them."""
 
@@ -13,6 +25,7 @@ class Dispatch(NamedTuple):
     workgroup: tuple[int, ...]
     lds_bytes: int
     arguments: bytes
+    tensor_maps: tuple[TensorMap, ...] = ()
 
 
 class Driver(Protocol):

@@ -91,7 +91,7 @@ class HipDriver:
         return functions
 
     def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
-        grid, workgroup, lds_bytes, arguments = dispatch
+        grid, workgroup, lds_bytes, arguments, _ = dispatch
         extra = packed_arguments(arguments, _END_MARK)
         status = self._hip.hipModuleLaunchKernel(
             function, *grid, *workgroup, lds_bytes, stream, None, byref(extra)

@@ -283,4 +283,12 @@ class Kernel:
                         f"the argument {text} is {values[slot]}, which does not fit its {type_}"
                     ) from None
             raise
-        return Dispatch(grid, launch.workgroup, lds_bytes, packed)
+        maps = [
+            each._replace(
+                base=values[each.base],
+                sizes=tuple([values[slot] for slot in each.sizes]),
+                strides=tuple([values[slot] for slot in each.strides]),
+            )
+            for each in launch.tensor_maps
+        ]
+        return Dispatch(grid, launch.workgroup, lds_bytes, packed, tuple(maps))

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from .arithmetic import is_float
 from .checks import allow_only, checked, get, items, whole
+from .driver import TensorMap
 from .errors import FileError
 from .expressions import Node, Program
 from .signature import Signature
 from .spellings import plain_type_name
 
 _PACKED_AS = {"ptr": "q", "i32": "i", "u32": "I", "i64": "q", "f32": "f", "f64": "d"}
-_LAUNCH_KEYS = {"symbol", "when", "workgroup", "grid", "dynamic_lds", "arguments"}
+_LAUNCH_KEYS = {"symbol", "when", "workgroup", "grid", "dynamic_lds", "arguments", "tensor_maps"}
 #: Where the section headers start, their size and their number. They end the file.
 _ELF_HEADER = struct.Struct("<40xQ10xHH2x")
 _KERNEL_FORMAT = 1
@@ -35,6 +36,7 @@ class Launch(NamedTuple):
     dynamic_lds: int  #: a slot
     arguments: tuple[Argument, ...]
     packing: struct.Struct
+    tensor_maps: tuple[TensorMap, ...]  #: with slots for the base, the sizes and the strides
 
 
 def _check_format(table: dict[str, Any], what: str, newest: int) -> None:
@@ -154,6 +156,23 @@ class KernelFile:
             node = self.program.convert(type_, node)
         return Argument(offset, type_, str(value), node.slot)
 
+    def _tensor_map(self, table: dict[str, Any]) -> TensorMap:
+        allow_only(table, set(TensorMap._fields), "a tensor map")
+        box, sizes, strides = (get(table, key, list) for key in ("box", "sizes", "strides"))
+        if not 1 <= len(sizes) == len(box) == len(strides) + 1 <= 5:
+            raise FileError("a tensor map has 1 to 5 sizes, as many in its box, and a stride fewer")
+        if table.get("swizzle_bytes") not in (0, 32, 64, 128):
+            raise FileError("a tensor map's swizzle_bytes is 0, 32, 64 or 128")
+        return TensorMap(
+            whole(table.get("offset"), 0, 2**16, "a tensor map's offset"),
+            whole(table.get("element_bytes"), 1, 4, "a tensor map's element_bytes"),
+            table["swizzle_bytes"],
+            tuple(whole(size, 1, 256, "a box's size") for size in box),
+            self._integer(table.get("base")),
+            tuple(map(self._integer, sizes)),
+            tuple(map(self._integer, strides)),
+        )
+
     def _launch(self, table: dict[str, Any]) -> Launch:
         arguments = sorted(self._argument(entry) for entry in get(table, "arguments", list))
         layout, end = "<", 0
@@ -163,6 +182,11 @@ class KernelFile:
                 raise FileError(f"the argument at offset {offset} overlaps another or is unaligned")
             layout += f"{offset - end}x{_PACKED_AS[type_]}"
             end = offset + size
+        maps = sorted(self._tensor_map(entry) for entry in items(table, "tensor_maps", dict))
+        for each in maps:
+            if each.offset < end or each.offset % 128 != 0:
+                raise FileError("a tensor map lies at a multiple of 128, after the arguments")
+            end = each.offset + 128
         return Launch(
             get(table, "symbol", str),
             self._condition(table["when"], "when").slot if "when" in table else None,
@@ -173,4 +197,5 @@ class KernelFile:
             self._integer(table.get("dynamic_lds", 0)),
             tuple(arguments),
             struct.Struct(layout),
+            tuple(maps),
         )

@@ -153,8 +153,10 @@ class Signature:
         return Tensor(name, types[name], shape, axes, is_output, (*items(entry, "may_share", str),))
 
     def _read_assumptions(self, assume: Table) -> None:
-        allow_only(assume, {"align", "multiple_of", "dense", "flush_subnormals"}, "[assume]")
-        checked(assume.get("flush_subnormals", False), bool, "assume.flush_subnormals")
+        liberties = ("flush_subnormals", "narrow_sums")
+        allow_only(assume, {"align", "multiple_of", "dense", *liberties}, "[assume]")
+        for key in liberties:
+            checked(assume.get(key, False), bool, f"assume.{key}")
         self.dense = checked(assume.get("dense", False), bool, "assume.dense")
 
         align, names = assume.get("align", 1), [tensor.name for tensor in self.tensors]

@@ -21,7 +21,7 @@ COMMANDS = {
     "gemm": ("h100_gemm", "the speed of an f16 GEMM, beside Triton and cuBLAS"),
     "sizes": ("h100_range", "one kernel for a range of m, beside one for each m and cuBLAS"),
     "weights": ("h100_weights", "4-bit weights with few rows, beside cuBLAS in bf16"),
-    "attention": ("h100_attention", "full and causal, beside PyTorch's FlashAttention-2"),
+    "rivals": ("h100_rivals", "products, experts and attention beside cuBLAS, Triton and cuDNN"),
     "rows": ("h100_rows", "the bandwidth of the norms and softmax, beside a copy and PyTorch"),
 }
 
@@ -47,6 +47,10 @@ def read_flags() -> argparse.Namespace:
             add("--timeout", type=positive, default=60, metavar="SECONDS", help="of each case")
         if name == "check":
             add("--runner", default="cuda", help="interpreter tries the cases without a GPU")
+        if name == "rivals":
+            add("--only", default="", metavar="REGEX", help="the races whose names match")
+            add("--ours", action="append", metavar="'NAME=FLAGS'", help="a variant; repeat it")
+            add("--short", action="store_true", help="leave out the sustained runs")
         if name == "gemm":
             add("--ours", action="append", metavar="'NAME=[KERNEL] FLAGS'",
                 help="a variant to time; repeat it. KERNEL is gemm_f16_aligned unless it is given")

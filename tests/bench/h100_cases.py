@@ -170,6 +170,25 @@ def storage_types() -> list[Case]:
             for case in each("types", formula, "m=37,k=1003", tools=())]
 
 
+def tile_copies() -> list[Case]:
+    """What only a device can say of tensor maps, and each form of wgmma."""
+    size = "m=300,n=264,k=208"
+    plain = "D[m,n] = sum(A[m,k] * B[n,k])"
+    blocks = Formula("D[m,n] = sum(A[m,k] * SA[m,k/128] * B[n,k] * SB[n/128,k/128])",
+                     "e4m3: A B; f32: SA SB; bf16: D")
+    return [
+        *each("copies", "gemm_f16", f"{size} --stride A=0", f"{size} --stride B=8",
+              f"{size} --for-size m=128,n=10240,k=8192", f"{size} --set AssignRoles.workgroups=2",
+              f"{size} --set ChooseTiling.cluster=1 --set AssignRoles.slots=2",
+              "m=300,n=260,k=204 --stride A=208 --stride B=208 --stride D=264"),
+        *(case for types in ("e4m3: A B; f32: D", "e5m2: A; e4m3: B; bf16: D", "i8: A B; i32: D",
+                             "u8: A; i8: B; i32: D")
+          for case in each("copies", Formula(plain, types),
+                           "m=300,n=264,k=400", "m=70,n=70,k=4099")),
+        *each("copies", blocks, "m=300,n=264,k=400"),
+    ]
+
+
 def attention() -> list[Case]:
     paged = ("b=3,h=19,t=700,pages=140", "b=1,h=8,t=20000,pages=1300")
     any_heads = Formula("S[q,t] = sum(d: Q[q,d] * K[t,d]) / sqrt(size(d))\n"
@@ -205,4 +224,4 @@ def experts() -> list[Case]:
 
 
 CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions(),
-         *quantised(), *storage_types(), *attention(), *experts()]
+         *quantised(), *storage_types(), *tile_copies(), *attention(), *experts()]

@@ -67,7 +67,7 @@ def product(a: Value, b: Value, d: Value, M: Value, N: Value, K: Value, lda: Val
         a_tile += BK
         b_tile += BK
     inside = (rows[:, None] < M) & (cols[None, :] < N)
-    tl.store(d + (rows[:, None] * ldd + cols[None, :]), total.to(tl.float16), inside)
+    tl.store(d + (rows[:, None] * ldd + cols[None, :]), total.to(d.dtype.element_ty), inside)
 
 
 def compile_config(config: Config, folder: Path) -> Path:

@@ -344,6 +344,29 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
   return CUDA_SUCCESS;
 }
 
+// The map is a text, which the launch that gets it records.
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
+                                void* base, const cuuint64_t* sizes, const cuuint64_t* strides,
+                                const cuuint32_t* box, const cuuint32_t* steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion, CUtensorMapFloatOOBfill fill) {
+  ENTER(Context);
+  REQUIRE(reinterpret_cast<uintptr_t>(map) % 64 == 0 && reinterpret_cast<uintptr_t>(base) % 16 == 0,
+          INVALID_VALUE);
+  REQUIRE(rank - 1 < 5 && type <= CU_TENSOR_MAP_DATA_TYPE_UINT32, INVALID_VALUE);
+  REQUIRE(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && swizzle == CU_TENSOR_MAP_SWIZZLE_128B &&
+              fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE && box[0] << type == 128,
+          INVALID_VALUE);
+  std::string text = "map";
+  for (size_t i = 0; i < rank; ++i) {
+    REQUIRE(sizes[i] - 1 <= UINT32_MAX && box[i] - 1 < 256 && steps[i] == 1, INVALID_VALUE);
+    REQUIRE(i == 0 || strides[i - 1] % 16 == 0, INVALID_VALUE);
+    text += " " + std::to_string(sizes[i]) + (i == 0 ? "" : ":" + std::to_string(strides[i - 1]));
+  }
+  std::snprintf(reinterpret_cast<char*>(map), sizeof *map, "%s", text.c_str());
+  return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
                         void** parameters, void** extra) {
@@ -352,11 +375,19 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
   REQUIRE(x - 1 < INT32_MAX && y - 1 < 65535 && z - 1 < 65535, INVALID_VALUE);
   REQUIRE(block_x * block_y * block_z - 1 < 1024 && block_z <= 64, INVALID_VALUE);
   REQUIRE(shared_bytes <= static_cast<unsigned>(function->shared_limit), INVALID_VALUE);
-  REQUIRE(parameters == nullptr && extra != nullptr && extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
-              extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == CU_LAUNCH_PARAM_END,
+  REQUIRE((parameters == nullptr) != (extra == nullptr), INVALID_VALUE);
+  REQUIRE(extra == nullptr ||
+              (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER &&
+               extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == CU_LAUNCH_PARAM_END &&
+               *static_cast<size_t*>(extra[3]) == function->parameter_bytes),
           INVALID_VALUE);
-  REQUIRE(*static_cast<size_t*>(extra[3]) == function->parameter_bytes, INVALID_VALUE);
-  const std::string arguments(static_cast<char*>(extra[1]), function->parameter_bytes);
+  const std::string arguments(static_cast<char*>(extra != nullptr ? extra[1] : parameters[0]),
+                              function->parameter_bytes);
+  for (size_t at = 0; at < arguments.size(); at += sizeof(CUtensorMap))
+    if (const std::string text = arguments.c_str() + at; text.starts_with("map ")) {
+      REQUIRE(extra == nullptr, INVALID_VALUE);
+      record(text);
+    }
   record("launch device=" + std::to_string(stack.back()->device) +
          " stream=" + std::to_string(reinterpret_cast<uintptr_t>(stream)) +
          " blocks=" + std::to_string(uint64_t{x} * y * z));

@@ -54,6 +54,16 @@ class Runner(Suite):
         self.assertEqual([len(self.calls(name)) for name in functions], [4, 1, 1, 2])
 
     @needs_mock
+    def test_tensor_maps_reach_the_launch(self) -> None:
+        self.report(self.with_tensor_map(), "--time-only")
+        self.assertEqual(set(self.calls("map ")), {"map 4 75:16"})
+
+    def test_a_tensor_map_in_the_wrong_place_is_refused(self) -> None:
+        kernel = self.with_tensor_map()
+        kernel.write_text(kernel.read_text().replace("offset = 128", "offset = 0"))
+        self.assertRegex(self.error(kernel), r"copy.toml:\d+.*after the arguments")
+
+    @needs_mock
     def test_cold_timing(self) -> None:
         options = [f"--set=cuda.{each}" for each in ("cache=cold", "flush_mib=1", "samples=4")]
         self.assertIsNone(self.report(self.kernel(), "--time-only", *options)["ok"])

@@ -12,6 +12,10 @@ HERE = Path(__file__).resolve().parent
 MOCK = os.environ.get("MOCK_CUDA", "")
 TOOLKIT = Path(os.environ.get("CUDA_ROOT", "/absent"))
 STUB = TOOLKIT / "lib64/stubs/libcuda.so"
+TENSOR_MAP = (
+    "tensor_maps = [{ offset = 128, element_bytes = 4, swizzle_bytes = 128, box = [32, 8], "
+    'base = "X", sizes = ["4", "ceil_div(i, 4)"], strides = ["16"] }]'
+)
 
 needs_mock = unittest.skipUnless(MOCK, "there is no cuda.h")
 needs_stub = unittest.skipUnless(STUB.exists(), "the toolkit has no stub of the driver")
@@ -41,6 +45,12 @@ class Suite(unittest.TestCase):
         command = [str(TOOLKIT / "bin/ptxas"), "-arch=sm_90", "copy.ptx", "-o", "copy.cubin"]
         subprocess.run(command, cwd=self.folder, check=True)
         return self.kernel("copy.ptx", "copy.cubin")
+
+    def with_tensor_map(self) -> Path:
+        """It sees X as rows of 4 elements."""
+        ptx = self.folder / "copy.ptx"
+        ptx.write_text(ptx.read_text().replace("[20]", "[256]"))
+        return self.kernel("arguments = [", TENSOR_MAP + "\narguments = [")
 
     def calls(self, start: str) -> list[str]:
         return [line for line in self.log.read_text().splitlines() if line.startswith(start)]

@@ -135,7 +135,7 @@ class Samples(Suite):
         kernel(X=dense(1, 9, 300), Y=dense(2, 9, 300), a=1.5)
         tensors = struct.pack("<4q", 1 << 20, 300, 2 << 20, 300)
         rest = struct.pack("<I7if", (3 << 32) // 5 + 1, 3, 1, 1, 0, 1, 9, 300, 1.5)
-        self.assertEqual(driver.dispatches, [((15, 1, 1), (128, 1, 1), 0, tensors + rest)])
+        self.assertEqual(driver.dispatches, [((15, 1, 1), (128, 1, 1), 0, tensors + rest, ())])
 
 
 class Versions(Suite):

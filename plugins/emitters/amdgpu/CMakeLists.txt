@@ -16,7 +16,6 @@ wavesmith_add_plugin(EmitAMDGPU
     waits/merge.cpp waits/waits.cpp
     hazards/hazards.cpp
     encode/assemble.cpp encode/branches.cpp encode/encode.cpp encode/frame.cpp
-    launcher/field_names.cpp launcher/function.cpp launcher/header.cpp launcher/promises.cpp
     link/link.cpp link/without_lto.cpp
   TESTS
     tests/accesses_test.cpp tests/control_test.cpp tests/expressions_test.cpp tests/harness.cpp
@@ -33,13 +32,4 @@ target_include_directories(EmitAMDGPU SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # LLVM leaves exit handlers behind, so the plugin is never unloaded.
 target_link_options(EmitAMDGPU PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
 
-# The fixed text of NAME.h, as a string literal.
-set(views_file ${PROJECT_SOURCE_DIR}/sdk/include/wavesmith/draft/views.h)
-file(READ ${views_file} views)
-file(READ launcher/header.h.in header_template)
-string(REPLACE "@VIEWS@\n" "${views}" header_template "${header_template}")
-file(CONFIGURE OUTPUT generated/header_template.inc
-  CONTENT "R\"template(@header_template@)template\"\n" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS launcher/header.h.in ${views_file})
-set_source_files_properties(launcher/header.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+wavesmith_add_header_template(EmitAMDGPU hip.h.in)

@@ -2,11 +2,11 @@
 #include "allocate/allocate.hpp"
 #include "encode/frame.hpp"
 #include "hazards/hazards.hpp"
-#include "launcher/header.hpp"
 #include "link/link.hpp"
 #include "select/select.hpp"
 #include "waits/waits.hpp"
 
+#include <launcher/header.hpp>
 #include <wavesmith/draft/emitting.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -14,6 +14,10 @@ namespace amdgpu {
 namespace {
 
 using namespace wavesmith;
+
+constexpr std::string_view header_template =
+#include "header_template.inc"
+    ;
 
 Budget budget_for(const Target& target, int waves) {
   const auto limit = [&](const char* key, int64_t hardware) {
@@ -110,7 +114,8 @@ void emit(Graph graph) {
   graph.emit_file(".s", write_assembly(processor, kernels, CodeAs::text));
   // A graph without a formula has nothing to name its parameters by.
   if (graph.root().get("compute"))
-    graph.emit_file(".h", write_header(graph, launches, code));
+    graph.emit_file(".h", launcher::write_header(graph, {"HIP", header_template, UINT32_MAX, 65536},
+                                                 launches, code));
   graph.report("resources", resources_of(kernels));
 }
 

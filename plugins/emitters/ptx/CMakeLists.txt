@@ -1,6 +1,7 @@
 wavesmith_add_plugin(EmitPTX SOURCES
-  EmitPTX.cpp accesses.cpp assigns.cpp copy_groups.cpp floats.cpp integers.cpp kernel.cpp tiles.cpp
-  values.cpp words.cpp)
+  EmitPTX.cpp accesses.cpp assigns.cpp asynchronous.cpp copy_groups.cpp floats.cpp integers.cpp
+  kernel.cpp tensor_maps.cpp tiles.cpp values.cpp words.cpp)
+wavesmith_add_header_template(EmitPTX cuda.h.in)
 
 if(BUILD_TESTING)
   find_program(PTXAS ptxas HINTS /usr/local/cuda/bin)

@@ -1,4 +1,4 @@
-// No GPU runs these. The interpreter checks what the passes make for sm_90, ptxas that the text is
+// No GPU runs these. The interpreter checks what the passes make, ptxas that the text is
 // PTX, and tests/bench/h100.py its results.
 #include <wavesmith/testing.hpp>
 
@@ -25,7 +25,7 @@ std::string gemm(const std::string& type, const char* a, const char* b, const ch
 
 Outcome command(const std::string& verb, const std::string& source, const std::string& flags,
                 const TemporaryFolder& folder) {
-  return run_wavesmith(fmt::format("{} {} --target sm_90 {}", verb,
+  return run_wavesmith(fmt::format("{} {} --target sm_80 {}", verb,
                                    quote(folder.write("source.toml", source)), flags));
 }
 
@@ -87,17 +87,20 @@ std::string ptx_of_all_functions(const std::string& type) {
       }}
     }})",
                              type, body, "base: %X, offset: %lane * 16, width: 2, at: {%e: 0}"),
-                 "sm_90");
+                 "sm_80");
   test.apply("EmitPTX");
   return test.file(".ptx");
 }
 
 Outcome run_ptxas(const std::string& ptx) {
   const TemporaryFolder folder;
-  return run_shell(fmt::format("{} -arch sm_90 -v {} -o {}", quote(PTXAS),
+  return run_shell(fmt::format("{} -arch {} -v {} -o {}", quote(PTXAS),
+                               contains(ptx, ".target sm_90") ? "sm_90a" : "sm_80",
                                quote(folder.write("k.ptx", ptx)), quote(folder.path("k.cubin"))));
 }
 
+const std::string hopper = "--target sm_90 ";
+const std::string without_groups = hopper + "--set ChooseTiling.groups=false ";
 const std::string small_tile = "--set ChooseTiling.tile=[64,64,32] ";
 
 } // namespace
@@ -106,7 +109,8 @@ TEST_CASE("every layout copies with cp.async, reads with ldmatrix and multiplies
   for (const char* a : {"m,k", "k,m"})
     for (const char* b : {"n,k", "k,n"}) {
       INFO(a, " ", b);
-      const std::vector<std::string> loop = main_loop(ptx_of(gemm("f16", a, b, "m,n")));
+      const std::vector<std::string> loop =
+          main_loop(ptx_of(gemm("f16", a, b, "m,n"), without_groups));
       // Three steps of 256 x 128 x 64, on eight warps.
       CHECK(count_of(loop, "mma.sync") == 3 * 128);
       CHECK(count_of(loop, "cp.async.cg") == 3 * 12);
@@ -140,7 +144,7 @@ TEST_CASE("each step is one group of copies, and a wait leaves the later steps i
   }
 }
 
-TEST_CASE("the passes give right kernels for sm_90") {
+TEST_CASE("the passes give right kernels for sm_80") {
   for (const char* a : {"m,k", "k,m"})
     for (const char* b : {"n,k", "k,n"})
       check_right(gemm(a[0] == 'm' ? "f16" : "bf16", a, b, b[0] == 'n' ? "m,n" : "n,m"),
@@ -168,7 +172,7 @@ TEST_CASE("a target's file cannot put its own text into the code") {
   for (const char* name : {"ldmatrix.sync.aligned.m8n8.x4.shared.b16",
                            "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"}) {
     const std::string target =
-        folder.write("own.toml", replaced(read_file(config_path("targets/sm_90.toml")), name,
+        folder.write("own.toml", replaced(read_file(config_path("targets/sm_80.toml")), name,
                                           std::string("trap; ") + name));
     const Outcome outcome =
         command("compile", shipped("gemm_f16"),
@@ -188,10 +192,62 @@ TEST_CASE("ptxas takes the text" * doctest::skip(std::string_view(PTXAS).empty()
            {gemm("bf16", "k,m", "k,n", "n,m"),
             small_tile + "--set SplitK.splits=2 --skip FastDivision"},
            {shipped("linear_gelu"), small_tile + "--skip AddDirect2LDS"},
+           {shipped("gemm_mxfp4_weights"), small_tile},
            {functions, ""}}) {
-    const Outcome outcome = run_ptxas(ptx_of(source, flags));
+    CHECK_RIGHT(run_ptxas(ptx_of(source, flags)));
+    const Outcome outcome = run_ptxas(ptx_of(source, without_groups + flags));
     CHECK_RIGHT(outcome);
     CHECK_CONTAINS(outcome.out + outcome.err, " 0 bytes spill stores");
+  }
+}
+
+TEST_CASE("sm_90 copies tiles, and multiplies in groups") {
+  const std::string ptx = ptx_of(shipped("gemm_bf16_aligned"), hopper);
+  for (const char* wanted :
+       {".target sm_90a", "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16",
+        "wgmma.wait_group.sync.aligned 1", "multicast::cluster", "setmaxnreg.inc",
+        "cp.async.bulk.tensor.2d.global.shared::cta"})
+    CHECK_CONTAINS(ptx, wanted);
+  for (const char* unwanted : {"mma.sync", "bar.sync"})
+    CHECK_FALSE(contains(ptx, unwanted));
+  CHECK_FALSE(contains(ptx_of(shipped("gemm_bf16_aligned"), without_groups), "wgmma"));
+}
+
+TEST_CASE("the passes give right kernels for groups of waves") {
+  const std::string tile = hopper + "--set ChooseTiling.tile=[128,64,64] ";
+  for (const char* a : {"m,k", "k,m"})
+    for (const char* b : {"n,k", "k,n"})
+      check_right(gemm("bf16", a, b, "m,n"), tile + "--size m=136,n=72,k=136");
+  check_right(shipped("gemm_f16"), tile + "--size m=72,n=80,k=200 --check-each");
+  check_right(shipped("swiglu"), tile + "--size m=72,n=80,k=192");
+  check_right(shipped("experts_grouped"), tile + "--size m=300,g=3,bounds=4,n=72,k=128");
+  check_right(shipped("gemm_i8"), hopper + "--size m=72,n=80,k=272");
+  check_right(kernel("D[m,n] = sum(A[m,k] * SA[m,k/128] * B[n,k] * SB[n/128,k/128])",
+                     "A = 'e4m3', B = 'e5m2', SA = 'f32', SB = 'f32', D = 'bf16'"),
+              hopper + "--size m=72,n=136,k=272");
+}
+
+TEST_CASE("sums of fp8 go into f32 after each step, unless the file waives that") {
+  const std::string source =
+      kernel("D[m,n] = sum(A[m,k] * B[n,k])", "A = 'e4m3', B = 'e4m3', D = 'f32'");
+  const std::string waived = source + "\nassume.narrow_sums = true";
+  CHECK_CONTAINS(ptx_of(source, hopper), "add.rn.f32");
+  CHECK_FALSE(contains(ptx_of(waived, hopper), "add.rn.f32"));
+  check_right(waived, hopper + "--size m=72,n=80,k=272");
+}
+
+TEST_CASE("ptxas neither serialises wgmma nor spills" *
+          doctest::skip(std::string_view(PTXAS).empty())) {
+  for (const char* name : {"gemm_bf16_aligned", "gemm_f16_kn_aligned", "gemm_e4m3_aligned",
+                           "gemm_i8", "swiglu", "experts_grouped", "weight_gradient", "attention",
+                           "attention_causal", "attention_window"}) {
+    INFO(name);
+    const std::string ptx = ptx_of(shipped(name), hopper);
+    const Outcome outcome = run_ptxas(ptx);
+    CHECK_CONTAINS(ptx, "wgmma");
+    CHECK_RIGHT(outcome);
+    CHECK_CONTAINS(outcome.out + outcome.err, " 0 bytes spill stores");
+    CHECK_FALSE(contains(outcome.out + outcome.err, "serialized"));
   }
 }
 

@@ -174,6 +174,9 @@ Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value
     return value;
   if (bit_size(from) <= 8)
     return SoftFormats(words).to_f32(from, value, 0);
+  // Before sm_90, no instruction goes there at once.
+  if (from == WS_F64 && to == WS_BF16)
+    return convert_float(code, to, WS_F32, to_f32_sticky(code, value));
   if (!has_conversions(to))
     return SoftFormats(words).round(to, from == WS_F32 ? value : to_f32_sticky(code, value));
   return code.compute(width_of(to),

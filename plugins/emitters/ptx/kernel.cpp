@@ -2,8 +2,10 @@
 
 #include "accesses.hpp"
 #include "assigns.hpp"
+#include "asynchronous.hpp"
 #include "copy_groups.hpp"
 #include "floats.hpp"
+#include "tensor_maps.hpp"
 
 #include <wavesmith/find.hpp>
 
@@ -19,7 +21,8 @@ class Writer {
 public:
   explicit Writer(Op kernel)
       : target_(Graph(kernel.context())), groups_(kernel), tiles_(code_, kernel),
-        values_(code_, tiles_, kernel) {
+        values_(code_, tiles_, kernel), asynchronous_(code_, tiles_, values_, kernel) {
+    asynchronous_.start();
     emit_region(kernel.body());
     code_.emit("ret");
   }
@@ -42,6 +45,8 @@ private:
 
   void emit(Op op) {
     values_.move_to(op);
+    if (asynchronous_.emit(op))
+      return;
     const std::string_view kind = op.kind();
     if (kind == "Multiply")
       emit_multiply(op);
@@ -136,13 +141,23 @@ private:
     values_.forget();
   }
 
+  void share_out_registers(Op roles, ws_branch arm) {
+    const std::vector<int64_t> counts = roles.get("registers").integers();
+    if (counts.size() == 2)
+      code_.emit(fmt::format("setmaxnreg.{}.sync.aligned.u32",
+                             counts[arm] > counts[1 - arm] ? "inc" : "dec"),
+                 counts[arm]);
+  }
+
   void emit_conditional(Op op) {
     const std::string otherwise = code_.fresh_label();
     const std::string end = code_.fresh_label();
     branch_unless(op.resolve("condition"), otherwise);
+    share_out_registers(op, WS_BODY);
     emit_region(op.body());
     code_.emit("bra.uni", end);
     place(otherwise);
+    share_out_registers(op, WS_ELSE);
     emit_region(op.body(WS_ELSE));
     place(end);
   }
@@ -176,19 +191,24 @@ private:
   Code code_;
   Tiles tiles_;
   Values values_;
+  Asynchronous asynchronous_;
 };
 
 } // namespace
 
 std::string write_kernel(Op kernel, const std::string& symbol) {
-  const std::vector<PassedArgument> arguments = lay_out_arguments(kernel);
-  const std::string parameter = arguments.empty()
-                                    ? ""
-                                    : fmt::format(".param .align 8 .b8 {}[{}]", arguments_symbol,
-                                                  arguments.back().offset + arguments.back().bytes);
+  const TensorMaps maps(kernel);
+  const std::string parameter =
+      maps.end_of_arguments() == 0
+          ? ""
+          : fmt::format(".param .align {} .b8 {}[{}]", maps.is_empty() ? 8 : 64, arguments_symbol,
+                        maps.end_of_arguments());
+  const int64_t cluster = kernel.get("cluster").integer_or(1);
   // Without the promise of one block on each multiprocessor, ptxas would rather spill.
-  return fmt::format("\n.visible .entry {}({})\n.maxntid {}\n.minnctapersm 1\n{{\n{}}}\n", symbol,
-                     parameter, 32 * kernel.get("waves").integer(), Writer(kernel).text());
+  return fmt::format("\n.visible .entry {}({})\n.maxntid {}\n.minnctapersm 1\n{}{{\n{}}}\n", symbol,
+                     parameter, 32 * kernel.get("waves").integer(),
+                     cluster > 1 ? fmt::format(".reqnctapercluster {}\n", cluster) : "",
+                     Writer(kernel).text());
 }
 
 } // namespace ptx

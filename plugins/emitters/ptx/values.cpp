@@ -9,7 +9,14 @@ namespace ptx {
 using namespace wavesmith;
 
 Values::Values(Code& code, Tiles& tiles, Op kernel)
-    : code_(code), tiles_(tiles), arguments_(lay_out_arguments(kernel)) {}
+    : code_(code), tiles_(tiles), arguments_(lay_out_arguments(kernel)) {
+  // Only a shuffle shows ptxas that all lanes agree, as they must on wgmma's descriptors.
+  if (!kernel.descendants("GroupMultiply").empty())
+    wave_ = code_.compute(
+        Width::word, "shfl.sync.idx.b32",
+        code_.compute(Width::word, "shr.u32", code_.compute(Width::word, "mov.u32", "%tid.x"), 5),
+        0, 31, -1);
+}
 
 void Values::move_to(Op op, Bindings element) {
   op_ = op;
@@ -72,7 +79,8 @@ Operand Values::leaf(Coord coordinate) {
            coordinate.name());
   const Operand thread = code_.compute(Width::word, "mov.u32", "%tid.x");
   return coordinate.is("Lane") ? code_.compute(Width::word, "and.b32", thread, 31)
-                               : code_.compute(Width::word, "shr.u32", thread, 5);
+         : wave_.empty()       ? code_.compute(Width::word, "shr.u32", thread, 5)
+                               : wave_;
 }
 
 Operand Values::look_up(Expr lookup) {

@@ -54,6 +54,7 @@ private:
   Code& code_;
   Tiles& tiles_;
   std::vector<wavesmith::PassedArgument> arguments_;
+  Operand wave_; ///< its number, if that is worked out only once
   wavesmith::Op op_;
   wavesmith::Bindings element_;
   std::map<wavesmith::Coord, Operand> homes_;

@@ -62,6 +62,17 @@ Operand Words::pack_f16(const Operand& low, const Operand& high) {
 
 Operand Words::apply_packed(ws_opcode opcode, ws_type type, const Operand& a, const Operand& b) {
   const Operand first = in_register(a);
+  // Before sm_90, bf16 has only the fused form.
+  if (type == WS_BF16) {
+    constexpr uint32_t ones = 0x3f803f80;
+    constexpr uint32_t signs = 0x80008000;
+    const Operand second = in_register(b);
+    const Operand fixed = in_register(constant(opcode == WS_MUL   ? signs
+                                               : opcode == WS_ADD ? ones
+                                                                  : ones | signs));
+    return opcode == WS_MUL ? code_.compute(Width::word, "fma.rn.bf16x2", first, second, fixed)
+                            : code_.compute(Width::word, "fma.rn.bf16x2", second, fixed, first);
+  }
   return code_.compute(Width::word, fmt::format("{}.rn.{}x2", name_of(opcode), type_name(type)),
                        first, in_register(b));
 }

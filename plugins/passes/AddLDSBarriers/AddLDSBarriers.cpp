@@ -1,5 +1,6 @@
 // Lets waves run independently, by putting a barrier between any two accesses to one LDS slot of
 // which one writes.
+#include <wavesmith/draft/boxes.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
 
@@ -99,7 +100,8 @@ Pending synchronise(const Region& region, Pending pending) {
 
 void add_barriers(Graph graph) {
   for (const Op kernel : graph.ops("Kernel"))
-    synchronise(kernel.body(), {});
+    if (!has_roles(kernel))
+      synchronise(kernel.body(), {});
 }
 
 } // namespace

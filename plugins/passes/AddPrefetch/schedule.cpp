@@ -42,7 +42,8 @@ public:
     if (lds_buffers_ == 0)
       lds_buffers_ = choose_lds_buffers();
     if (depth_ == 0)
-      depth_ = choose_depth();
+      depth_ =
+          std::max(choose_depth(), option_within(graph, "AddPrefetch.least_depth", 1, max_depth));
   }
 
   Schedule run() {
@@ -118,8 +119,10 @@ private:
         lane_bytes += std::llround(static_cast<double>(bytes_per_lane(tile)) * expected_fill(tile));
       }
     const int64_t sharing = std::min<int64_t>(sharing_.value_or(2), fills_compute_unit() ? 1 : 8);
+    const int64_t given = option_within(graph_, "AddPrefetch.bytes_in_flight", 0, 1 << 24);
     const int64_t wanted =
-        Target(graph_)["model"]["bytes_in_flight"].integer_or(0) / sharing / threads_of(kernel);
+        (given != 0 ? given : Target(graph_)["model"]["bytes_in_flight"].integer_or(0)) / sharing /
+        threads_of(kernel);
     const int64_t steps = expected_steps(loop_).value_or(max_depth);
     const auto is_short = [&](int64_t depth) {
       return depth < std::min(max_depth, steps) && (depth - 1) * lane_bytes < wanted;

@@ -1,6 +1,7 @@
 // Gives every LDS buffer its address, and refuses a kernel whose buffers do not fit. A buffer takes
 // over the room of a dead one only where room is short, since that costs a barrier.
 #include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/draft/boxes.hpp>
 #include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/plugin.hpp>
@@ -63,7 +64,9 @@ public:
     for (const Op kernel : graph_.ops("Kernel"))
       for (const Coord lds : buffers_of(kernel))
         kernels_[lds].push_back(kernel);
-    for (const Op kernel : graph_.ops("Kernel"))
+    std::vector<Op> kernels = graph_.ops("Kernel");
+    std::erase_if(kernels, has_roles);
+    for (const Op kernel : kernels)
       for (const Coord lds : without(buffers_of(kernel), placed_))
         place(lds);
     for (const Op kernel : graph_.ops("Kernel"))

@@ -9,7 +9,7 @@ using namespace wavesmith;
 
 namespace {
 
-constexpr std::array<ws_option, 6> options{{
+constexpr std::array<ws_option, 8> options{{
     {"tile", WS_OPTION_INTEGERS, "[]",
      "rows, columns and depth of a workgroup's tile (no depth without a matrix product); [] "
      "chooses"},
@@ -19,6 +19,10 @@ constexpr std::array<ws_option, 6> options{{
     {"large", WS_OPTION_BOOL, "true",
      "whether it may choose a tile that takes nearly all registers"},
     {"split", WS_OPTION_BOOL, "true", "whether its choice may count on SplitK to fill the device"},
+    {"groups", WS_OPTION_BOOL, "false",
+     "whether groups of waves multiply from LDS where the target lets them; needs AssignRoles"},
+    {"cluster", WS_OPTION_INTEGER, "0",
+     "workgroups that then share the copies of a tile; 0 chooses"},
     {"shrink", WS_OPTION_INTEGER, "0",
      "how many times to halve the tiles that it chooses; the host raises it if they do not fit"},
 }};
@@ -70,6 +74,8 @@ void choose_tiling(Graph graph) {
     const std::vector<Op> contractions = kernel.descendants("TensorContraction");
     const std::vector<Op> stores = kernel.descendants("StoreTiled");
     const tiling::Wishes wishes = wishes_for(kernel);
+    if (!contractions.empty() && tiling::tile_for_groups(kernel, wishes))
+      continue;
     if (const std::optional<Chain> chain = Chain::of(kernel))
       tiling::tile_chain(kernel, *chain, wishes);
     else if (!contractions.empty())

@@ -25,6 +25,8 @@ struct Wishes {
   int64_t shrink;
 };
 
+/// Returns whether the kernel suits that. If not, nothing has changed.
+bool tile_for_groups(Op kernel, const Wishes& wishes);
 void tile_contraction(Op kernel, Op contraction, const Wishes& wishes);
 void tile_chain(Op kernel, const Chain& chain, const Wishes& wishes);
 void tile_reductions(Op kernel, const Wishes& wishes);

@@ -3,6 +3,7 @@
 // results, which hides their way from memory. Results do not change.
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/rounds.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/rewire.hpp>
@@ -52,25 +53,11 @@ public:
   }
 
   void keep(int64_t most) const {
-    const Expr all = kernel_.get("grid").exprs().front();
-    const Expr tiles = within(all, 0, INT32_MAX);
-    const Coord old = workgroups_of(kernel_).at(0);
-    const Coord workgroup = graph_.add_dimension("kept", minimum(tiles, most), "Workgroup");
-    const Coord round = graph_.add_dimension("round", ceil_div(tiles, most), "ForLoop");
-    const Coord number = graph_.add_dimension(old.name(), tiles);
-    const Expr own = within(round * most + workgroup, 0, UINT32_MAX);
-    graph_.add_edge("Map", {number}, {own});
-    replace_coordinate(old, number);
-    kernel_.set("grid", std::vector{workgroup.size()});
-    limit_tiles(all);
-
-    set_order(kernel_.body(), kernel_.body().ops());
-    const Op rounds = wrap_in_loop(kernel_.body().ops(), round);
-    rounds.set("end", ceil_div(within(tiles - workgroup, 0, INT32_MAX), most));
+    const auto [rounds, has_tile, rank] = take_tiles_in_turn(kernel_, most);
     if (!buffers_of(kernel_).empty()) // the next tile overwrites them
       insert_after(last_busy_, rounds.body().add("Barrier"));
     for (const Op load : std::views::reverse(loads_))
-      run_ahead(load, rounds, less(own, tiles));
+      run_ahead(load, rounds, has_tile);
     graph_.remark("at most {} workgroups start, and {} loads run a tile ahead", most,
                   loads_.size());
   }
@@ -86,15 +73,6 @@ private:
           std::ranges::none_of(with_descendants(epilogue_), uses))
         loads_.push_back(load);
     }
-  }
-
-  /// The launch would have been refused for its grid.
-  void limit_tiles(Expr tiles) const {
-    const std::vector<Value> known = graph_.root().get("requires").items();
-    std::vector<Data> all(known.begin(), known.end());
-    all.emplace_back(Fields{{"holds", less_equal(follow_edges(tiles), INT32_MAX)},
-                            {"message", "these sizes make more than 2^31 tiles"}});
-    graph_.root().set("requires", all);
   }
 
   void run_ahead(Op load, Op rounds, Expr has_tile) const {
@@ -118,11 +96,6 @@ private:
   std::vector<Op> epilogue_;
   std::vector<Op> loads_;
 };
-
-bool has_plain_grid(Op kernel) {
-  const std::vector<Coord> workgroups = workgroups_of(kernel);
-  return workgroups.size() == 1 && kernel.get("grid").exprs() == std::vector{workgroups[0].size()};
-}
 
 void keep_workgroups(Graph graph) {
   const int64_t most = option_within(graph, "KeepWorkgroups.workgroups", 0, 1 << 20);

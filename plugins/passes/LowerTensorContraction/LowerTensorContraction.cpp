@@ -2,6 +2,7 @@
 // then decide where every other tile of the kernel lies.
 #include "chained.hpp"
 #include "epilogue.hpp"
+#include "grouped.hpp"
 #include "operands.hpp"
 #include "side.hpp"
 
@@ -376,7 +377,7 @@ void lower_contractions(Graph graph) {
     if (const std::optional<Chain> chain = Chain::of(kernel))
       lower_chain(kernel, *chain);
     else if (const std::vector<Op> all = kernel.descendants("TensorContraction"); !all.empty())
-      Lowering(graph, all.front()).run();
+      is_for_groups(all.front()) ? lower_for_groups(kernel) : Lowering(graph, all.front()).run();
 }
 
 } // namespace

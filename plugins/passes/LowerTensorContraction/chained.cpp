@@ -1,5 +1,7 @@
 #include "chained.hpp"
 
+#include "grouped.hpp"
+
 #include <wavesmith/draft/tiling.hpp>
 
 #include <memory>
@@ -109,7 +111,8 @@ public:
     results_ = any.d.elements();
     // The rows take the side of the instruction along which results and operands lie alike.
     const Line columns{graph_.context(), any.d, 1};
-    row_side_ = columns.at(1, 0) == Line{graph_.context(), any.b, 1}.at(1, 0) ? 1 : 0;
+    row_side_ =
+        !is_grouped_ && columns.at(1, 0) == Line{graph_.context(), any.b, 1}.at(1, 0) ? 1 : 0;
   }
 
   void run() {
@@ -129,6 +132,8 @@ public:
 
 private:
   Route route_of(Op product) const {
+    if (is_grouped_)
+      return {group_instruction_of(product)};
     const Router router(product);
     for (const MatrixInstruction& form : Target(graph_).matrix_instructions())
       if (form.name == product.get("instruction").string())
@@ -230,8 +235,9 @@ private:
       return operand;
     const bool is_middle = feed == 0 && is_in(chain_.outer, product);
     const Coord tile = add_macro_tile(graph_, stem(operand), type, axes_of(operand));
-    const Expr value =
-        is_middle || bit_size(type) >= 32 ? Expr(operand) : route.feeds.at(feed).values;
+    const Expr value = is_middle || is_grouped_ || bit_size(type) >= 32
+                           ? Expr(operand)
+                           : route.feeds.at(feed).values;
     insert_before(product, add_assign(product.region(), tile, convert(type, value)));
     return tile;
   }
@@ -262,6 +268,29 @@ private:
     return std::gcd(ways, depth.static_size() / instruction.k);
   }
 
+  /// `side` is the axis of the results that the `streamed` operand has.
+  void multiply_in_groups(Op product, Coord own, Coord streamed, Coord side) const {
+    const MatrixInstruction& instruction = routes_.at(product).instruction;
+    const SharedTile shared(product, streamed, side, graph_.integer(0), side.static_size());
+    const Coord sum = distribute_tile(result_of(product), middle_);
+    const Axes slices = without(dims_of(own), operand_dims(own, instruction.a.elements()));
+    // The first instruction of each step can start from nothing.
+    const Ops starts = producers_of(product, sum);
+    const Op start = starts.size() == 1 ? starts[0] : Op();
+    const bool is_fresh =
+        start && start.is("Assign") && start.get("value").expr() == Expr(sum).like(0);
+    Op last;
+    for (int64_t i = 0; i < element_count(slices); ++i) {
+      last = add_group_multiply(product, sum, side.static_size()).connect("a", own);
+      set_bindings(last.set("fresh", is_fresh && i == 0), element_at(slices, i));
+      shared.feed(last, "b", graph_.integer(0), i * instruction.k);
+    }
+    await_batch(last);
+    if (is_fresh)
+      purge(start);
+    purge(product);
+  }
+
   void lower_inner(Op product) {
     const Coord depth = summed_axes(product).front();
     const MatrixInstruction& instruction = routes_.at(product).instruction;
@@ -283,12 +312,20 @@ private:
     };
 
     const Coord rows_tile = in_type(product, own, 0);
+    const Distribution of_rows{{row_repeat_, slice, turn, element},
+                               {{chain_.rows, row_start_ + along(lines[0][0], std::identity())},
+                                {depth, depth_at(lines[0][1])}}};
+    if (is_grouped_) {
+      const Ops resident = producers_of(product, rows_tile);
+      const Coord kept = distribute_tile(rows_tile, of_rows);
+      distribute_tiles(with_descendants(resident), of_rows);
+      for (const Op op : resident)
+        insert_before(product.parent(), op);
+      return multiply_in_groups(product, kept, streamed, chain_.swept);
+    }
     const Op multiply = add_multiply(product, rows_tile, in_type(product, streamed, 1));
     purge_unread(multiply, before);
-    const Ops resident = lay_out(multiply, row_side_ == 0 ? "a" : "b",
-                                 {{row_repeat_, slice, turn, element},
-                                  {{chain_.rows, row_start_ + along(lines[0][0], std::identity())},
-                                   {depth, depth_at(lines[0][1])}}});
+    const Ops resident = lay_out(multiply, row_side_ == 0 ? "a" : "b", of_rows);
     const Expr swept = swept_->from_step(results_) +
                        swept_->of_operand(result_line(1 - row_side_), lines[1][0], lane_, element);
     const Ops producers = lay_out(multiply, row_side_ == 0 ? "b" : "a",
@@ -311,6 +348,11 @@ private:
     const int64_t elements = lines[0][0].layout.elements();
     const Coord element = add_dim(chain_.swept, "_element", elements);
     const Coord middle_tile = in_type(product, middle, 0);
+    if (is_grouped_)
+      return multiply_in_groups(product,
+                                middle_tile.is("MacroTile") ? distribute_tile(middle_tile, middle_)
+                                                            : middle_tile,
+                                streamed, chain_.columns);
     const Op multiply = add_multiply(product, middle_tile, in_type(product, streamed, 1));
     purge_unread(multiply, before);
     if (middle_tile.is("MacroTile"))
@@ -357,6 +399,7 @@ private:
   Graph graph_;
   Op kernel_;
   const Chain& chain_;
+  bool is_grouped_ = is_for_groups(kernel_.descendants("TensorContraction").front());
   Coord lane_;
   std::map<Op, Route> routes_;
   int64_t edge_;

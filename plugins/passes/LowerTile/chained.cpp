@@ -4,6 +4,7 @@
 #include "masks.hpp"
 #include "running.hpp"
 
+#include <wavesmith/draft/group_matrix.hpp>
 #include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/variables.hpp>
 
@@ -37,7 +38,9 @@ public:
     const Bounds bounds(loop_, axis_, common_, kernel_.descendants(), rows);
     skip_steps(bounds);
     find_masks(bounds, rows);
-    const Expr end = named(loop_, "end", bounds.hull().end);
+    // A tile copy takes only the bounds that the launcher knows.
+    const bool is_copied = !chain_.outer.empty() && is_for_groups(chain_.outer.front());
+    const Expr end = is_copied ? axis_.size() : named(loop_, "end", bounds.hull().end);
     for (const Op product : chain_.inner)
       cut_depth(product, end, rows);
     for (const Op product : chain_.outer)

@@ -85,9 +85,13 @@ private:
     return total;
   }
 
-  /// The tiles are spread evenly over the slots, so that no die is left with the empty ones.
-  static Coord first_of_slot(Op anchor, Expr slot, Coord total, Expr slots) {
+  /// The tiles are spread evenly over the slots, so that no die is left with the empty ones. On one
+  /// die those come last, and then the workgroups that share an operand keep in step.
+  Coord first_of_slot(Op anchor, Expr slot, Coord total, Expr slots) const {
     const Expr divisor = maximum(slots, 1);
+    if (Target(graph_)["dies"].integer_or(1) == 1)
+      return compute_before(anchor, "first_tile",
+                            within(minimum(slot * ceil_div(total, divisor), total), 0, INT32_MAX));
     const Expr fraction = within(total % divisor * (int64_t{UINT32_MAX} / divisor), 0, UINT32_MAX);
     return compute_before(
         anchor, "first_tile",

@@ -67,6 +67,9 @@ void remap(Graph graph, Op kernel, Coord workgroup, Edge edge, int64_t band) {
   }
   // Where some rows of the grid are empty, tall runs keep the dies even, as few rounds need.
   constexpr int64_t tall_band = 20;
+  // One die needs no such care, and the rows of different groups share nothing.
+  if (band == 0 && kernel.get("gaps") && Target(graph)["dies"].integer_or(1) == 1)
+    band = band_for(std::nullopt);
   if (band == 0 && kernel.get("gaps") &&
       expected_size(indices.end()[-2]).value_or(INT32_MAX) <= 5 * tall_band)
     band = tall_band;

@@ -3,6 +3,7 @@
 
 #include <wavesmith/draft/chain.hpp>
 #include <wavesmith/draft/estimate.hpp>
+#include <wavesmith/draft/group_matrix.hpp>
 #include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
@@ -89,6 +90,11 @@ void split_sums(Graph graph) {
   for (const Op contraction : contractions) {
     if (contraction != contractions_beside(contraction).front())
       continue;
+    if (is_for_groups(contraction)) {
+      graph.remark(
+          "the sum is not split: groups of waves multiply it, unless ChooseTiling.groups is false");
+      continue;
+    }
     const int64_t splits = count_splits(graph, contraction);
     if (splits < 2)
       continue;

@@ -95,7 +95,9 @@ void version_optional(Op conditional) {
 
 void version_region(const Region& region) {
   const auto is_straight = [](Op op) {
-    return !op.is("Conditional") && (!op.is("ForLoop") || is_unrolled_whole(op));
+    // A ring of tile copies has one place in the code.
+    return !op.is("CopyToLDS") && !op.is("GroupMultiply") && !op.is("AwaitMultiplies") &&
+           !op.is("Conditional") && (!op.is("ForLoop") || is_unrolled_whole(op));
   };
   const std::vector<std::vector<Op>> straight_runs = runs_of(region, is_straight);
   for (const Op op : region.ops()) {

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <mutex>
+#include <set>
 
 using namespace wavesmith;
 
@@ -57,10 +58,11 @@ public:
     return found;
   }
 
-  /// The driver compiles PTX for later devices too.
+  /// The driver compiles PTX for later devices too, unless it multiplies in groups.
   bool fits(const device::Info& device, Value target) const override {
     const int wanted = capability_of(target["name"].string());
-    return wanted != 0 && wanted <= capability_of(device.architecture);
+    const int own = capability_of(device.architecture);
+    return wanted != 0 && (target["groups"] ? wanted == own : wanted <= own);
   }
 
   void open(int number) override {
@@ -85,6 +87,16 @@ public:
     api_.call(api_.copy_to_host, to, from, bytes);
   }
 
+  void encode(const ws_tensor_map& map, char* place) override {
+    alignas(64) std::array<char, 128> bytes{};
+    const std::array<uint32_t, 5> steps{1, 1, 1, 1, 1};
+    api_.call(api_.encode_tensor_map(), bytes.data(), cuda::map_type(map.element_bytes), map.rank,
+              std::bit_cast<void*>(map.base), map.sizes, map.strides, map.box, steps.data(), 0,
+              cuda::map_swizzle(map.swizzle_bytes), cuda::l2_promotion_256, 0);
+    std::ranges::copy(bytes, place);
+    with_maps_.insert(place - map.offset);
+  }
+
   void fill(uint64_t address, uint64_t bytes) override {
     api_.call(api_.memset_async, address, 0, bytes, nullptr);
   }
@@ -94,10 +106,13 @@ public:
     std::array<void*, 5> extra{std::bit_cast<void*>(cuda::buffer_pointer_key),
                                const_cast<void*>(launch.arguments),
                                std::bit_cast<void*>(cuda::buffer_size_key), &size, nullptr};
+    // Such arguments are one parameter, and only the driver knows how much padding precedes it.
+    const bool has_maps = with_maps_.contains(launch.arguments);
     const auto& [grid, block] = std::tie(launch.grid, launch.workgroup);
     const cuda::Status status = api_.launch_kernel.call(
         function_for(launch), grid[0], grid[1], grid[2], block[0], block[1], block[2],
-        launch.dynamic_lds, nullptr, nullptr, size == 0 ? nullptr : extra.data());
+        launch.dynamic_lds, nullptr, has_maps ? &extra[1] : nullptr,
+        size == 0 || has_maps ? nullptr : extra.data());
     if (cuda::is_fault(status)) // of an earlier launch
       api_.check(api_.launch_kernel.name, status);
     if (status != cuda::success)
@@ -200,6 +215,7 @@ private:
   cuda::Handle module_ = nullptr;
   std::map<std::string, Kernel> kernels_;
   std::vector<cuda::Handle> events_;
+  std::set<const void*> with_maps_; ///< the arguments of launches
 };
 
 void run_code(Graph graph, const ws_run* run) {

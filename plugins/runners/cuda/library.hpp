@@ -29,6 +29,13 @@ constexpr int max_dynamic_shared_bytes = 8;
 // Of a load.
 constexpr int error_log = 5;
 constexpr int error_log_bytes = 6;
+// Of a tensor map. Its type is UINT8, UINT16 or UINT32, and its swizzle none, or of 32 to 128
+// bytes.
+constexpr int map_type(uint32_t element_bytes) { return static_cast<int>(element_bytes / 2); }
+constexpr int map_swizzle(uint32_t bytes) {
+  return bytes == 128 ? 3 : static_cast<int>(bytes / 32);
+}
+constexpr int l2_promotion_256 = 3;
 // Of a launch.
 constexpr uintptr_t buffer_pointer_key = 1;
 constexpr uintptr_t buffer_size_key = 2;
@@ -65,6 +72,11 @@ struct Api {
   Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
            void**, void**>
       launch_kernel{library, "cuLaunchKernel"};
+
+  /// Only CUDA 12 and later have it.
+  using Encode = Function<void*, int, unsigned, void*, const uint64_t*, const uint64_t*,
+                          const uint32_t*, const uint32_t*, int, int, int, int>;
+  Encode encode_tensor_map() { return {library, "cuTensorMapEncodeTiled"}; }
 
   std::string error_name(Status status) const {
     const char* name = nullptr;

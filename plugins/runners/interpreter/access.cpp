@@ -31,18 +31,37 @@ public:
       lds_ = locate_in_lds(site, access, *access.lds, lanes);
   }
 
+  /// In one step, between a tensor and the LDS of these workgroups.
+  void copy(const std::vector<int>& ranks) const {
+    if (access_.stores) {
+      const Bits bits = from_lds();
+      site_.use({.undefined = bits.undefined}, tensor_.active, "the stored value");
+      return to_tensor(0, bits);
+    }
+    const Bits bits = from_tensor(0);
+    for (const int rank : ranks)
+      check(site_.cluster.lds(rank).write(lds_, bits), "writes");
+  }
+
   void run() {
+    if (access_.lds && lds_.active != 0) {
+      const SlotId slot{site_.rank, lds_.buffer, lds_.slot};
+      if (access_.tensor || access_.stores)
+        check(site_.cluster.write(site_.id(), slot), "writes");
+      else
+        check(site_.cluster.read(site_.id(), Unit::wave, slot), "reads");
+    }
     if (access_.exchange != nullptr)
       return exchange();
     for (int64_t element = 0; element < access_.width; ++element) {
       if (access_.tensor && access_.lds)
-        check(site_.lds.send(lds_, from_tensor(element)), "writes");
+        check(site_.lds().send(lds_, from_tensor(element)), "writes");
       else if (access_.tensor && access_.stores)
         to_tensor(element, from_tile(element, tensor_.active));
       else if (access_.tensor)
         to_tile(element, tensor_.active, from_tensor(element));
       else if (access_.stores)
-        check(site_.lds.write(lds_, from_tile(element, lds_.active)), "writes");
+        check(site_.lds().write(lds_, from_tile(element, lds_.active)), "writes");
       else
         to_tile(element, lds_.active, from_lds());
       step_in_lds();
@@ -95,7 +114,7 @@ private:
 
   Bits from_lds() const {
     Bits bits;
-    check(site_.lds.read(lds_, bits), "reads");
+    check(site_.lds().read(lds_, bits), "reads");
     return bits;
   }
 
@@ -117,11 +136,7 @@ private:
     site_.write(access_.tile, element, lanes_, {values.data(), 1, {.undefined = bits.undefined}});
   }
 
-  void check(Race race, const char* verb) const {
-    if (race != nullptr)
-      site_.report(finding::lds_race, "it {} elements of %{} that {}", verb,
-                   site_.program.buffers[lds_.buffer].coordinate.name(), race);
-  }
+  void check(Race race, const char* verb) const { site_.check(race, verb, lds_.buffer); }
 
   const Site& site_;
   const Access& access_;
@@ -153,6 +168,29 @@ void read_in_parts(const Site& site, const Access& access, Mask lanes) {
 }
 
 } // namespace
+
+void execute(const Site& site, const Copy& copy) {
+  const Access& access = copy.access;
+  std::optional<SlotId> slot =
+      access.lds ? site.slot_of(access.lds->buffer, access.lds->slot) : std::nullopt;
+  if (!slot)
+    return;
+  std::vector<int> ranks;
+  for (int rank = 0; rank < site.cluster.size(); ++rank)
+    if (copy.everywhere || rank == site.rank)
+      ranks.push_back(rank);
+  site.for_each_strip([&](Mask lanes) { Transfer(site, access, lanes).copy(ranks); });
+  if (access.stores) {
+    site.check(site.cluster.read(site.id(), Unit::copies, *slot), "reads", slot->buffer);
+    return site.cluster.close_batch(site.id(), Unit::copies);
+  }
+  for (const int rank : ranks) {
+    slot->rank = rank;
+    site.check(copy.signal ? site.cluster.copy_in(site.id(), *slot, *copy.signal, copy.bytes)
+                           : site.cluster.write(site.id(), *slot),
+               "writes", slot->buffer);
+  }
+}
 
 void execute(const Site& site, const Access& access) {
   int64_t covered = 0;

@@ -4,6 +4,7 @@
 #include <wavesmith/plugin.hpp>
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 
 namespace wavesmith::interpreter {
@@ -43,8 +44,28 @@ void check_launch(Machine& machine, const Program& program, Workgroup& workgroup
   }
 }
 
+/// The workgroups of one cluster take turns, each until it must wait for another.
+void run_cluster(Machine& machine, Cluster& cluster, std::deque<Workgroup>& workgroups,
+                 const Grid& grid, int64_t first) {
+  cluster.forget();
+  std::vector<Workgroup*> turns;
+  for (int64_t number = first; Workgroup& workgroup : workgroups) {
+    workgroup.start({number % grid[0], number / grid[0] % grid[1], number / grid[0] / grid[1]});
+    turns.push_back(&workgroup);
+    ++number;
+  }
+  std::ranges::shuffle(turns, machine.random());
+  while (std::ranges::count_if(turns, &Workgroup::proceed) != 0) {
+  }
+  std::ranges::for_each(workgroups, &Workgroup::finish);
+}
+
 void launch(Machine& machine, const Program& program) {
-  Workgroup workgroup(machine, program);
+  Cluster cluster(program);
+  std::deque<Workgroup> workgroups;
+  for (int rank = 0; rank < cluster.size(); ++rank)
+    workgroups.emplace_back(machine, program, cluster, rank);
+  Workgroup& workgroup = workgroups.front();
   Grid grid{1, 1, 1};
   double count = 1;
   for (size_t axis = 0; axis < program.grid.size(); ++axis) {
@@ -57,11 +78,13 @@ void launch(Machine& machine, const Program& program) {
   if (count == 0)
     return;
   check_launch(machine, program, workgroup, grid);
-  std::vector<int32_t> order(static_cast<size_t>(count));
+  if (grid[0] % cluster.size() != 0)
+    refuse("a grid of {} workgroups does not make clusters of {}", grid[0], cluster.size());
+  std::vector<int32_t> order(static_cast<size_t>(count) / cluster.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, machine.random());
   for (const int64_t number : order)
-    workgroup.run({number % grid[0], number / grid[0] % grid[1], number / grid[0] / grid[1]});
+    run_cluster(machine, cluster, workgroups, grid, number * cluster.size());
 }
 
 void interpret(Graph graph, const ws_run* run) {

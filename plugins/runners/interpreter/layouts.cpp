@@ -5,6 +5,7 @@
 #include <wavesmith/draft/evaluate.hpp>
 
 #include <functional>
+#include <numeric>
 
 namespace wavesmith::interpreter {
 namespace {
@@ -30,21 +31,42 @@ void tabulate(Graph graph, int64_t elements, const Formulas& formulas, const Vis
     }
 }
 
+std::vector<int64_t> offsets_of(Graph graph, std::string_view name, const OperandLayout& operand,
+                                int64_t rows, int64_t columns) {
+  std::vector<int64_t> offsets(rows * columns, -1);
+  tabulate(graph, rows * columns / Target(graph).wave_size(),
+           std::bind_front(&OperandLayout::position, operand),
+           [&](int64_t offset, int64_t row, int64_t column) {
+             if (row >= 0 && row < rows && column >= 0 && column < columns)
+               offsets[row * columns + column] = offset;
+           });
+  if (std::ranges::count(offsets, -1) != 0)
+    refuse("the target's layouts for {} do not hold each entry of a matrix once", name);
+  return offsets;
+}
+
 } // namespace
+
+MatrixLayout group_layout(Graph graph, const MatrixInstruction& instruction, int64_t columns,
+                          bool is_a_shared) {
+  const auto in_order = [](int64_t count) {
+    std::vector<int64_t> offsets(count);
+    std::iota(offsets.begin(), offsets.end(), 0);
+    return offsets;
+  };
+  const auto [m, k] = std::pair(instruction.m, instruction.k);
+  return {m,
+          columns,
+          k,
+          {offsets_of(graph, instruction.name, instruction.d, m, columns),
+           is_a_shared ? in_order(m * k) : offsets_of(graph, instruction.name, instruction.a, m, k),
+           in_order(k * columns)}};
+}
 
 MatrixLayout matrix_layout(Graph graph, const MatrixInstruction& instruction) {
   MatrixLayout layout{instruction.m, instruction.n, instruction.k};
   const auto place = [&](Role role, const OperandLayout& operand, int64_t rows, int64_t columns) {
-    std::vector<int64_t>& offsets = layout.offsets[role];
-    offsets.assign(rows * columns, -1);
-    tabulate(graph, operand.elements(), std::bind_front(&OperandLayout::position, operand),
-             [&](int64_t offset, int64_t row, int64_t column) {
-               if (row >= 0 && row < rows && column >= 0 && column < columns)
-                 offsets[row * columns + column] = offset;
-             });
-    if (std::ranges::count(offsets, -1) != 0)
-      refuse("the target's layouts for {} do not hold each entry of a matrix once",
-             instruction.name);
+    layout.offsets[role] = offsets_of(graph, instruction.name, operand, rows, columns);
   };
   place(accumulator, instruction.d, layout.m, layout.n);
   place(a_operand, instruction.a, layout.m, layout.k);

@@ -20,6 +20,9 @@ struct MatrixLayout {
 };
 
 MatrixLayout matrix_layout(Graph graph, const MatrixInstruction& instruction);
+/// One wave's share. An operand in LDS is gathered row by row.
+MatrixLayout group_layout(Graph graph, const MatrixInstruction& instruction, int64_t columns,
+                          bool is_a_shared);
 
 /// For each place that an exchanging read fetches, the place that receives it.
 using Exchange = std::vector<int64_t>;

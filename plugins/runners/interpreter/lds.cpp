@@ -37,8 +37,8 @@ void get(const LdsStrip& strip, const std::vector<std::byte>& data, Bits& bits) 
 } // namespace
 
 Lds::Lds(const Program& program)
-    : independent_(program.synchronised), data_(program.lds_bytes), incoming_(program.lds_bytes),
-      in_flight_(program.waves) {
+    : independent_(program.synchronised && !program.has_roles), data_(program.lds_bytes),
+      incoming_(program.lds_bytes), in_flight_(program.waves) {
   for (const LdsBuffer& buffer : program.buffers)
     cell_bits_ = std::gcd(cell_bits_, buffer.bits);
   cells_.resize(program.lds_bytes * 8 / cell_bits_);

@@ -15,6 +15,7 @@ namespace finding {
 inline constexpr std::string_view out_of_bounds = "out_of_bounds";
 inline constexpr std::string_view lds_race = "lds_race";
 inline constexpr std::string_view uninitialised = "uninitialised";
+inline constexpr std::string_view missing_wait = "missing_wait";
 inline constexpr std::string_view barrier = "barrier";
 inline constexpr std::string_view broken_promise = "broken_promise";
 } // namespace finding

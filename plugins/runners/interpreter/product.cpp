@@ -112,9 +112,9 @@ void spread_taint(const MatrixLayout& shape, const Operands& operands) {
   }
 }
 
+/// `operands` has those that are in none of the wave's tiles.
 void accumulate(const Site& site, const Product& product, const MatrixLayout& layout,
-                const std::array<int64_t, role_count>& starts) {
-  Operands operands;
+                const std::array<int64_t, role_count>& starts, Operands operands = {}) {
   for (size_t i = 0; i < role_count; ++i)
     if (const Place& place = product.operands[i]; place.tile >= 0)
       operands[i] = {i == accumulator ? &site.frame.tile_to_write(place.tile)
@@ -228,7 +228,81 @@ void contract(const Site& site, const Product& product) {
     accumulate(site, product, layout, {starts[0] + d, starts[1] + a, starts[2] + b});
 }
 
+/// `shape` has the first of the matrix's rows or columns, their number, and the terms of each.
+/// `steps` says how far apart the lines and the terms go in the result.
+Tile gather_from_lds(const Site& site, const GroupProduct::Operand& operand, const Formula& slot,
+                     std::array<int64_t, 3> shape, std::array<int64_t, 2> steps) {
+  const auto [first, count, depth] = shape;
+  const LdsBuffer& buffer = site.program.buffers[operand.buffer];
+  const std::optional<SlotId> own = site.slot_of(operand.buffer, slot);
+  const auto position = site.uniform(operand.position, site.wave_lanes(), "the position");
+  Tile matrix;
+  matrix.grow(count * depth);
+  if (!own || !position)
+    return matrix;
+  site.check(site.cluster.read(site.id(), Unit::multiplies, *own), "reads", operand.buffer);
+  const int64_t pitch = buffer.swizzle * 8 / buffer.bits;
+  LdsStrip strip{site.wave, buffer.coordinate.type(), operand.buffer, own->slot,
+                 first_lanes(depth)};
+  for (int64_t line = 0; line < count; ++line) {
+    const int64_t x = first + line;
+    for (int k = 0; k < depth; ++k) {
+      const int64_t element =
+          operand.stride == 0 ? x * pitch + k : x / pitch * operand.stride + k * pitch + x % pitch;
+      const int64_t byte = (*position + element) * buffer.bits / 8;
+      if (byte < 0 || byte >= buffer.slot_bytes) {
+        site.report(finding::out_of_bounds, "it reads byte {} of a slot of %{}, which has {}", byte,
+                    buffer.coordinate.name(), buffer.slot_bytes);
+        return matrix;
+      }
+      const int64_t moved = byte ^ (byte / buffer.swizzle % (buffer.swizzle / 16) * 16);
+      strip.first_bits[k] = 8 * (buffer.start + own->slot * buffer.slot_bytes + moved);
+    }
+    Bits bits;
+    site.check(site.lds().read(strip, bits), "reads", operand.buffer);
+    for (int k = 0; k < depth; ++k) {
+      const int64_t entry = line * steps[0] + k * steps[1];
+      const double value = decode(strip.type, bits.lanes[k]);
+      matrix.values[entry] = is_float(strip.type)
+                                 ? ws_scalar{.real = value}
+                                 : ws_scalar{.integer = static_cast<int64_t>(value)};
+      matrix.set_taint(entry, {.undefined = bits.undefined}, k);
+    }
+  }
+  return matrix;
+}
+
 } // namespace
+
+void execute(const Site& site, const GroupProduct& group) {
+  const Product& product = group.product;
+  const MatrixLayout& layout = *product.layout;
+  std::array<int64_t, role_count> starts{};
+  for (const Role role : {accumulator, a_operand})
+    if (product.operands[role].tile >= 0) {
+      const auto first = site.element(product.operands[role],
+                                      std::ssize(layout.offsets[role]) / site.program.wave_size);
+      if (!first)
+        return;
+      starts[role] = *first * strip_size;
+    }
+  Tile& sums = site.frame.tile_to_write(product.operands[accumulator].tile);
+  for (size_t i = 0; group.is_fresh && i < layout.offsets[accumulator].size(); ++i) {
+    const int64_t place = starts[accumulator] + layout.offsets[accumulator][i];
+    sums.values[place] = {};
+    sums.set_taint(place, {}, 0);
+  }
+  Tile a = group.a ? gather_from_lds(site, *group.a, group.slot,
+                                     {site.wave % group.waves * layout.m, layout.m, layout.k},
+                                     {layout.k, 1})
+                   : Tile();
+  Tile b = gather_from_lds(site, group.b, group.slot, {0, layout.n, layout.k}, {1, layout.n});
+  Operands operands;
+  operands[a_operand] = {&a, product.operands[a_operand].type, 0, layout.offsets[a_operand]};
+  operands[b_operand] = {&b, product.operands[b_operand].type, 0, layout.offsets[b_operand]};
+  site.machine.spend(site.step.op, work_per_term * layout.m * layout.n * layout.k);
+  accumulate(site, product, layout, starts, operands);
+}
 
 void execute(const Site& site, const Product& product) {
   if (product.layout)

@@ -2,6 +2,8 @@
 
 #include "strip.hpp"
 
+#include <wavesmith/draft/boxes.hpp>
+#include <wavesmith/draft/group_matrix.hpp>
 #include <wavesmith/find.hpp>
 
 namespace wavesmith::interpreter {
@@ -92,6 +94,10 @@ private:
     scope_ = {.op = op};
     Step step{.op = op, .number = program_.step_count++, .action = action(op)};
     step.shared = scope_.shared;
+    step.has_strip = bool(scope_.strip);
+    if (has_groups_ && regions_of(op).empty() && !op.is("AwaitMultiplies"))
+      for (const Coord tile : of_kind(storage_of(op), "WaveTile"))
+        step.tiles.push_back(program_.formulas.tile(tile));
     for (const Coord dim : scope_.open)
       step.open.push_back({program_.formulas.input(dim, dim == scope_.strip), formula(dim.size())});
     if (op.descendants().empty())
@@ -129,7 +135,73 @@ private:
     }
     if (op.is("Conditional"))
       return Branch{attribute("condition")};
-    return op.is("Barrier") ? Action(Barrier{}) : Action();
+    return op.is("Barrier") ? Action(Barrier{}) : asynchronous(op);
+  }
+
+  Action asynchronous(Op op) {
+    if (op.is("CopyToLDS") || op.is("CopyFromLDS"))
+      return copy(op);
+    if (op.is("GroupMultiply"))
+      return group_multiply(op);
+    if (op.is("AwaitMultiplies") || op.is("AwaitCopies"))
+      return Retirement{op.is("AwaitCopies"), op.get("pending").integer()};
+    if ((op.is("Signal") || op.is("Wait")) && !program_.has_roles)
+      refuse("signals need a kernel whose waves have roles: {}", op.text());
+    if (op.is("Signal"))
+      return Arrival{buffer(op.connection("signal")), attribute("slot"),
+                     op.get("bytes").integer_or(0), op.get("everywhere").boolean_or(false)};
+    if (op.is("Wait"))
+      return Wait{buffer(op.connection("signal")), attribute("slot"), attribute("parity")};
+    return {};
+  }
+
+  Copy copy(Op op) {
+    const Coord lds = op.connection("lds");
+    const Coord signal = op.connection("signal");
+    if (signal && (!program_.has_roles || signal.get("slots") != lds.get("slots")))
+      refuse("a copy's signal needs a kernel with roles, and as many slots as its buffer: {}",
+             op.text());
+    scope_.open = coordinates_of(op.get("axes"));
+    scope_.strip = scope_.open.back();
+    // Until there are roles, all waves would make the same copy.
+    scope_.shared = op.is("CopyToLDS") && !program_.synchronised;
+    const Expr position = op.get("position").expr() + swizzled(lds, scope_.open[0], scope_.open[1]);
+    return {{.stores = op.is("CopyFromLDS"),
+             .tile = {.type = lds.type()},
+             .tensor = tensor_side(op, false),
+             .lds = LdsSide{buffer(lds), attribute("slot"), formula(position)}},
+            signal ? std::optional(buffer(signal)) : std::nullopt,
+            op.get("everywhere").boolean_or(false),
+            bytes_of(lds.type(), element_count(scope_.open))};
+  }
+
+  GroupProduct group_multiply(Op op) {
+    const bool is_a_shared = op.connection("a").is("LDS");
+    const int64_t columns = op.get("columns").integer();
+    const MatrixInstruction instruction = group_instruction_of(op);
+    const auto [layout, is_new] =
+        program_.group_layouts.try_emplace({instruction.name, columns, is_a_shared});
+    if (is_new)
+      layout->second = group_layout(graph_, instruction, columns, is_a_shared);
+    const auto first_of_tile = [&](const char* role) {
+      const Coord tile = op.connection(role);
+      if (tile.is("LDS"))
+        return Place{.type = tile.type()};
+      return place(tile, as_substitution(element_at(open_dims(op, dims_of(tile)), 0)));
+    };
+    const auto in_lds = [&](const std::string& role) {
+      return GroupProduct::Operand{buffer(op.connection(role.c_str())),
+                                   attribute((role + "_position").c_str()),
+                                   op.get((role + "_stride").c_str()).integer_or(0)};
+    };
+    return {
+        {{first_of_tile("accumulator"), first_of_tile("a"), first_of_tile("b")}, &layout->second},
+        is_a_shared ? std::optional(in_lds("a")) : std::nullopt,
+        in_lds("b"),
+        attribute("slot"),
+        Target(graph_)["groups"]["waves"].integer(),
+        op.get("fresh").boolean_or(false),
+        op.get("closes").boolean_or(false)};
   }
 
   Formula resolved(Expr expr) { return program_.formulas.translate(scope_, expr); }
@@ -264,7 +336,8 @@ private:
     const int bits = bit_size(lds.type());
     buffers.push_back({lds, bits, lds.get("slots") ? bounded("slots") : 1,
                        (bounded("size") * bits + 7) / 8,
-                       lds.get("address") ? std::optional(bounded("address")) : std::nullopt});
+                       lds.get("address") ? std::optional(bounded("address")) : std::nullopt,
+                       lds.get("arrivals").integer_or(0), lds.get("swizzle").integer_or(0)});
     return buffers.size() - 1;
   }
 
@@ -318,6 +391,7 @@ private:
 
   Graph graph_;
   Program& program_;
+  bool has_groups_ = !program_.kernel.descendants("GroupMultiply").empty();
   Scope scope_;
   std::map<Form, MatrixInstruction> instructions_;
 };
@@ -342,6 +416,11 @@ Program translate(Graph graph, Op kernel) {
                   .waves = kernel.get("waves").integer(),
                   .wave_size = Target(graph).wave_size(),
                   .synchronised = graph.has_property("synchronised")};
+  program.has_roles = has_roles(kernel);
+  program.synchronised = program.synchronised || program.has_roles;
+  program.cluster = program.has_roles ? kernel.get("cluster").integer_or(1) : 1;
+  if (program.cluster > Target(graph)["groups"]["cluster"].integer_or(1))
+    refuse("the target has no clusters of {} workgroups", program.cluster);
   if (program.wave_size > strip_size || program.waves < 1 || program.waves > max_waves)
     refuse("the interpreter runs 1 to {} waves of up to {} lanes, not {} of {}", max_waves,
            strip_size, program.waves, program.wave_size);

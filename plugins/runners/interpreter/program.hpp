@@ -96,7 +96,9 @@ struct LdsBuffer {
   int64_t slots;
   int64_t slot_bytes;
   std::optional<int64_t> address; ///< as the graph gives it
-  int64_t start = 0;              ///< where the interpreter keeps it
+  int64_t arrivals = 0;           ///< of a signal
+  int64_t swizzle = 0;
+  int64_t start = 0; ///< where the interpreter keeps it
 };
 
 struct LdsSide {
@@ -130,6 +132,49 @@ struct Product {
   const MatrixLayout* layout = nullptr;
 };
 
+/// CopyToLDS, or CopyFromLDS if its access `stores`.
+struct Copy {
+  Access access;
+  std::optional<size_t> signal;
+  bool everywhere;
+  int64_t bytes;
+};
+
+/// A GroupMultiply. An operand that lies in LDS has no tile in `product`.
+struct GroupProduct {
+  struct Operand {
+    size_t buffer;
+    Formula position;
+    int64_t stride; ///< 0 if the summed index runs along the rows of LDS
+  };
+  Product product;
+  std::optional<Operand> a;
+  Operand b;
+  Formula slot;
+  int64_t waves;
+  bool is_fresh;
+  bool closes;
+};
+
+/// AwaitMultiplies or AwaitCopies.
+struct Retirement {
+  bool of_copies;
+  int64_t pending;
+};
+
+struct Arrival {
+  size_t signal;
+  Formula slot;
+  int64_t bytes;
+  bool everywhere;
+};
+
+struct Wait {
+  size_t signal;
+  Formula slot;
+  Formula parity;
+};
+
 struct Loop {
   NodeId counter;
   Formula begin;
@@ -145,12 +190,14 @@ struct Barrier {};
 
 /// Anything else only runs its body, if it has one.
 using Action = std::variant<std::monostate, Assignment, Reduction, Shuffle, Access, Await, Product,
-                            Loop, Branch, Barrier>;
+                            Copy, GroupProduct, Retirement, Arrival, Wait, Loop, Branch, Barrier>;
 
 struct Step {
   Op op;
-  size_t number = 0;   ///< within the kernel
-  bool shared = false; ///< runs once per workgroup, with its last open dimension along the strip
+  size_t number = 0;          ///< within the kernel
+  bool shared = false;        ///< runs once per workgroup
+  bool has_strip = false;     ///< its last open dimension runs along the strip
+  std::vector<int32_t> tiles; ///< that it uses, if the kernel has any GroupMultiply
   std::vector<OpenDim> open;
   Action action;
   std::array<std::vector<Step>, 2> regions; ///< by ws_branch
@@ -172,6 +219,8 @@ struct Program {
   int64_t waves = 1;
   int64_t wave_size = 1;
   bool synchronised = false;
+  bool has_roles = false;
+  int64_t cluster = 1;
   std::vector<Formula> grid;
   std::vector<std::pair<Coord, Formula>> arguments;  ///< with their values
   std::vector<std::pair<Coord, Formula>> workgroups; ///< the indices in use, with their sizes
@@ -180,8 +229,9 @@ struct Program {
   Formulas formulas;
   std::vector<LdsBuffer> buffers;
   int64_t lds_bytes = 0;
-  // Steps point into these two.
+  // Steps point into these.
   std::map<Form, MatrixLayout> layouts;
+  std::map<std::tuple<std::string_view, int64_t, bool>, MatrixLayout> group_layouts;
   std::map<std::string_view, Exchange> exchanges;
 };
 

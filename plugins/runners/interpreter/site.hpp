@@ -1,8 +1,8 @@
 // One operation as it runs in one wave.
 #pragma once
 
+#include "cluster.hpp"
 #include "frame.hpp"
-#include "lds.hpp"
 #include "machine.hpp"
 
 #include <cmath>
@@ -16,10 +16,13 @@ struct Site {
   const std::array<int64_t, 3>& workgroup;
   int wave;
   Frame& frame;
-  Lds& lds;
+  Cluster& cluster;
+  int rank; ///< of the workgroup in its cluster
   /// A digest of the values that this step has promised to be the same across the workgroup.
   uint64_t& agreed;
 
+  Lds& lds() const { return cluster.lds(rank); }
+  WaveId id() const { return {rank, wave}; }
   Values evaluate(const Formula& formula) const { return frame.evaluate(formula); }
   Mask wave_lanes() const { return first_lanes(program.wave_size); }
 
@@ -35,6 +38,9 @@ struct Site {
   /// A value that must be the same in all of `lanes`. Nothing if it is tainted, or there are none.
   std::optional<int64_t> uniform(const Formula& formula, Mask lanes, const char* what) const;
   void agree(int64_t value) const;
+  /// Nothing if the buffer has no such slot.
+  std::optional<SlotId> slot_of(size_t buffer, const Formula& formula) const;
+  void check(Race race, const char* verb, size_t buffer) const;
 
   /// Where `place` is now in a WaveTile or a Variable. Nothing if `count` elements do not fit
   /// there.
@@ -48,7 +54,7 @@ struct Site {
   /// Calls `visit(lanes)` for each strip that the operation covers.
   template <class Visit> void for_each_strip(const Visit& visit) const {
     const std::vector<int64_t> sizes = open_sizes();
-    const bool along_last = step.shared && !sizes.empty();
+    const bool along_last = step.has_strip;
     const auto stride = [&](size_t i) {
       return along_last && i + 1 == sizes.size() ? strip_size : 1;
     };
@@ -77,6 +83,11 @@ struct Site {
 void execute(const Site& site, const Access& access);
 void execute(const Site& site, const Product& product);
 void execute(const Site& site, const Shuffle& shuffle);
+void execute(const Site& site, const Copy& copy);
+void execute(const Site& site, const GroupProduct& group);
+void execute(const Site& site, const Arrival& arrival);
+/// False if the wave must go on waiting.
+bool try_to_pass(const Site& site, const Wait& wait);
 /// With one site, or for a collective step one for each wave.
 void execute(std::span<const Site> sites, const Reduction& reduction);
 

@@ -9,8 +9,8 @@ constexpr double work_per_instruction = 16;
 
 } // namespace
 
-Workgroup::Workgroup(Machine& machine, const Program& program)
-    : machine_(machine), program_(program), lds_(program) {
+Workgroup::Workgroup(Machine& machine, const Program& program, Cluster& cluster, int rank)
+    : machine_(machine), program_(program), cluster_(cluster), rank_(rank) {
   shared_.tensors = machine.tensors();
   shared_.lanes = first_lanes(program.wave_size);
   waves_.reserve(program.waves);
@@ -28,28 +28,59 @@ Workgroup::Workgroup(Machine& machine, const Program& program)
   }
 }
 
-void Workgroup::run(const std::array<int64_t, 3>& position) {
-  position_ = position;
-  start();
-  do {
+bool Workgroup::proceed() {
+  bool has_moved = false;
+  for (bool goes_on = true; goes_on; has_moved = has_moved || goes_on) {
+    goes_on = false;
     // Each wave runs as far as it can before the next one starts, which sets them furthest apart.
     for (Wave* wave : turns_)
-      while (runs_alone(*wave))
-        advance(*wave);
-  } while (run_together() || release_barrier());
+      goes_on = run_alone(*wave) || goes_on;
+    goes_on = run_together() || goes_on || release_barrier();
+  }
+  return has_moved;
+}
+
+bool Workgroup::run_alone(Wave& wave) {
+  bool has_moved = false;
+  for (; runs_alone(wave); has_moved = true) {
+    const Step& step = *code_[wave.next].step;
+    if (waits_for_signal(wave) && !try_to_pass(site(wave, step), std::get<Wait>(step.action)))
+      break;
+    advance(wave);
+  }
+  return has_moved;
+}
+
+void Workgroup::finish() {
+  for (Wave& wave : waves_) {
+    if (!has_ended(wave))
+      return site(wave, *code_[wave.next].step).report(finding::barrier, "it waits for ever");
+    const WaveId id{rank_, wave.number};
+    for (const Unit unit : {Unit::multiplies, Unit::copies})
+      if (!cluster_.is_retired(id, unit, cluster_.open_batch(id, unit) - 1))
+        machine_.report(finding::missing_wait, program_.kernel, [&] {
+          return fmt::format("wave {} ends while its {} still read LDS", wave.number,
+                             unit == Unit::copies ? "copies" : "multiplies");
+        });
+  }
+  if (!cluster_.may_end(rank_))
+    machine_.report(finding::missing_wait, program_.kernel, [] {
+      return "a workgroup may end while another of its cluster still writes its LDS";
+    });
   check_agreement();
 }
 
-void Workgroup::start() {
+void Workgroup::start(const std::array<int64_t, 3>& position) {
+  position_ = position;
   machine_.spend(program_.kernel, program_.lds_bytes / 16.0 +
                                       work_per_instruction * (program_.step_count + strip_size));
   code_ = lay_out(program_.body, machine_.random());
   std::ranges::shuffle(turns_, machine_.random());
-  lds_.forget();
   for (Wave& wave : waves_) {
     wave.frame.forget();
     wave.next = 0;
     wave.takes_part = false;
+    wave.last_batches.clear();
     wave.steps.assign(program_.step_count, {});
     for (const auto& [input, axis] : grid_inputs_)
       wave.frame.set(input, {.integer = position_.at(axis)});
@@ -59,6 +90,10 @@ void Workgroup::start() {
 bool Workgroup::waits_at_barrier(const Wave& wave) const {
   return program_.synchronised && !has_ended(wave) &&
          std::holds_alternative<Barrier>(code_[wave.next].step->action);
+}
+
+bool Workgroup::waits_for_signal(const Wave& wave) const {
+  return !has_ended(wave) && std::holds_alternative<Wait>(code_[wave.next].step->action);
 }
 
 bool Workgroup::runs_alone(const Wave& wave) const {
@@ -71,7 +106,7 @@ bool Workgroup::runs_alone(const Wave& wave) const {
 bool Workgroup::run_together() {
   size_t next = code_.size();
   for (const Wave& wave : waves_)
-    if (!waits_at_barrier(wave))
+    if (!waits_at_barrier(wave) && !waits_for_signal(wave))
       next = std::min(next, wave.next);
   if (next == code_.size())
     return false;
@@ -108,10 +143,11 @@ void Workgroup::run_collective(size_t instruction) {
   execute(sites, std::get<Reduction>(step.action));
 }
 
-/// Every wave that has not ended waits at some barrier. Returns false if there is none.
+/// No wave can run. Returns false unless those that have not ended all wait at some barrier.
 bool Workgroup::release_barrier() {
   const auto waiting = std::ranges::find_if(waves_, [&](Wave& wave) { return !has_ended(wave); });
-  if (waiting == waves_.end())
+  if (waiting == waves_.end() ||
+      std::ranges::any_of(waves_, [&](Wave& wave) { return waits_for_signal(wave); }))
     return false;
   for (Wave& wave : waves_)
     if (has_ended(wave) && std::exchange(wave.takes_part, false))
@@ -122,7 +158,7 @@ bool Workgroup::release_barrier() {
       wave.takes_part = true;
       ++wave.next;
     }
-  lds_.pass_barrier();
+  cluster_.lds(rank_).pass_barrier();
   std::ranges::shuffle(turns_, machine_.random());
   return true;
 }
@@ -145,8 +181,9 @@ void Workgroup::check_agreement() {
 }
 
 Site Workgroup::site(Wave& wave, const Step& step) {
-  return {machine_,    program_,   step, position_,
-          wave.number, wave.frame, lds_, wave.steps[step.number].agreed};
+  return {machine_,  program_,    step,
+          position_, wave.number, wave.frame,
+          cluster_,  rank_,       wave.steps[step.number].agreed};
 }
 
 void Workgroup::advance(Wave& wave) {
@@ -179,8 +216,20 @@ void Workgroup::advance(Wave& wave) {
   wave.next = jumps ? instruction.target : wave.next + 1;
 }
 
+/// Until a batch of multiplies has been awaited, only further ones may use its registers.
+void Workgroup::check_tiles(Wave& wave, const Site& here) {
+  for (const int32_t tile : here.step.tiles)
+    if (std::holds_alternative<GroupProduct>(here.step.action))
+      wave.last_batches[tile] = cluster_.open_batch(here.id(), Unit::multiplies);
+    else if (!cluster_.is_retired(here.id(), Unit::multiplies, wave.last_batches[tile]))
+      here.report(finding::missing_wait,
+                  "multiplies may still use %{}; an AwaitMultiplies is missing",
+                  wave.frame.shape(tile).coordinate.name());
+}
+
 void Workgroup::perform(Wave& wave, const Step& step) {
   const Site here = site(wave, step);
+  check_tiles(wave, here);
   if (const auto* assignment = std::get_if<Assignment>(&step.action)) {
     here.for_each_strip([&](Mask lanes) {
       here.write(assignment->result, 0, lanes, here.evaluate(assignment->value));
@@ -194,10 +243,21 @@ void Workgroup::perform(Wave& wave, const Step& step) {
     execute(here, *access);
   } else if (const auto* product = std::get_if<Product>(&step.action)) {
     execute(here, *product);
+  } else if (const auto* copy = std::get_if<Copy>(&step.action)) {
+    execute(here, *copy);
+  } else if (const auto* group = std::get_if<GroupProduct>(&step.action)) {
+    execute(here, *group);
+    if (group->closes)
+      cluster_.close_batch(here.id(), Unit::multiplies);
+  } else if (const auto* retirement = std::get_if<Retirement>(&step.action)) {
+    cluster_.retire(here.id(), retirement->of_copies ? Unit::copies : Unit::multiplies,
+                    retirement->pending);
+  } else if (const auto* arrival = std::get_if<Arrival>(&step.action)) {
+    execute(here, *arrival);
   } else if (const auto* await = std::get_if<Await>(&step.action)) {
-    lds_.land(wave.number, await->buffer,
-              await->slot ? here.uniform(*await->slot, here.wave_lanes(), "the slot")
-                          : std::nullopt);
+    here.lds().land(wave.number, await->buffer,
+                    await->slot ? here.uniform(*await->slot, here.wave_lanes(), "the slot")
+                                : std::nullopt);
   }
 }
 

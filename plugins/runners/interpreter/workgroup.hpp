@@ -8,13 +8,16 @@ namespace wavesmith::interpreter {
 
 class Workgroup {
 public:
-  Workgroup(Machine& machine, const Program& program);
+  Workgroup(Machine& machine, const Program& program, Cluster& cluster, int rank);
   Workgroup(const Workgroup&) = delete;
   Workgroup& operator=(const Workgroup&) = delete;
 
   /// For what is known at launch.
   Values evaluate(const Formula& formula) { return waves_.front().frame.evaluate(formula); }
-  void run(const std::array<int64_t, 3>& position);
+  void start(const std::array<int64_t, 3>& position);
+  /// Runs until all waves have ended or wait for a signal. Returns whether any got further.
+  bool proceed();
+  void finish();
 
 private:
   /// What a wave keeps for each step.
@@ -31,12 +34,15 @@ private:
     size_t next = 0;
     bool takes_part = false; ///< it has used LDS or a barrier, so others may count on it
     std::vector<StepState> steps;
+    std::map<int32_t, uint32_t> last_batches; ///< of the multiplies that used each tile
   };
 
-  void start();
   bool has_ended(const Wave& wave) const { return wave.next == code_.size(); }
   bool waits_at_barrier(const Wave& wave) const;
+  bool waits_for_signal(const Wave& wave) const;
   bool runs_alone(const Wave& wave) const;
+  bool run_alone(Wave& wave);
+  void check_tiles(Wave& wave, const Site& here);
   bool run_together();
   void run_collective(size_t instruction);
   bool release_barrier();
@@ -52,7 +58,8 @@ private:
   std::array<int64_t, 3> position_{};
   std::vector<std::pair<NodeId, int64_t>> grid_inputs_; ///< with their axes
   SharedState shared_;
-  Lds lds_;
+  Cluster& cluster_;
+  int rank_;
   std::vector<Wave> waves_;
   std::vector<Wave*> turns_;
   std::vector<Instruction> code_;

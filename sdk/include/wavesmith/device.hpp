@@ -130,6 +130,23 @@ inline Fields describe(const Timing& timing, const Method& method, const Info& d
           {"samples", timing.seconds}};
 }
 
+/// The launches then point into the result.
+inline std::vector<std::string> encode_maps(Driver& driver, const ws_binding& binding,
+                                            std::vector<ws_launch>& launches) {
+  std::vector<std::string> arguments(launches.size());
+  if (binding.struct_size < sizeof(ws_binding))
+    return arguments;
+  for (const ws_tensor_map& map : std::span(binding.tensor_maps, binding.tensor_map_count)) {
+    ws_launch& launch = launches.at(map.launch);
+    std::string& own = arguments[map.launch];
+    if (own.empty())
+      own.assign(static_cast<const char*>(launch.arguments), launch.argument_bytes);
+    driver.encode(map, own.data() + map.offset);
+    launch.arguments = own.data();
+  }
+  return arguments;
+}
+
 } // namespace detail
 
 /// Runs the call once, leaves its results in the allocations, and then times it.
@@ -147,6 +164,7 @@ inline void run(Graph graph, const ws_run& run, Driver& driver) {
   const Mirror mirror(driver, run);
   const ws_binding& binding = bind_addresses(graph, run, mirror.addresses());
   std::vector<ws_launch> launches(binding.launches, binding.launches + binding.launch_count);
+  const std::vector<std::string> arguments = detail::encode_maps(driver, binding, launches);
   std::erase_if(launches,
                 [](const ws_launch& launch) { return std::ranges::count(launch.grid, 0U) != 0; });
   mirror.upload();

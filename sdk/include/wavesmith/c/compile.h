@@ -47,6 +47,8 @@ typedef struct ws_call {
   uint64_t workspace_bytes; /* set even if the call is then refused for an address */
   size_t launch_count;
   const ws_launch* launches; /* run them in order; those with nothing to do are left out */
+  size_t tensor_map_count;
+  const ws_tensor_map* tensor_maps; /* only sm_90 has any */
 } ws_call;
 
 /* Each returns null only if memory runs out. Free what they return even if it holds an error. */

@@ -33,6 +33,20 @@ typedef struct ws_launch {
   const void* arguments; /* the packed kernel arguments */
 } ws_launch;
 
+/* A tensor as NVIDIA's tile copies know it. Before a launch, cuTensorMapEncodeTiled must turn this
+ * into the 128 bytes at `offset` in its arguments. The lists start at the contiguous axis. */
+typedef struct ws_tensor_map {
+  uint32_t launch; /* index into the launches beside it */
+  uint32_t offset;
+  uint32_t element_bytes;
+  uint32_t swizzle_bytes;
+  uint32_t rank;
+  uint32_t box[5];
+  uint64_t base;
+  uint64_t sizes[5];
+  uint64_t strides[4]; /* in bytes, from the second axis on */
+} ws_tensor_map;
+
 /* The value of one of the graph's parameters: a size, stride, address or scalar. */
 typedef struct ws_parameter {
   const char* name; /* as expressions spell it: "m", "A", "stride(A, m)" */
@@ -46,6 +60,8 @@ typedef struct ws_binding {
   const ws_launch* launches;
   uint32_t parameter_count;
   const ws_parameter* parameters;
+  uint32_t tensor_map_count;
+  const ws_tensor_map* tensor_maps;
 } ws_binding;
 
 /* Valid until the runner's function returns. The runner leaves its results in the allocations. */

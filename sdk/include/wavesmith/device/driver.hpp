@@ -37,6 +37,11 @@ public:
   virtual void upload(uint64_t to, const void* from, uint64_t bytes) = 0;
   virtual void download(void* to, uint64_t from, uint64_t bytes) = 0;
 
+  /// Writes what the device's tile copies need into a launch's arguments.
+  virtual void encode(const ws_tensor_map& /*map*/, char* /*place*/) {
+    refuse("this runner cannot encode the kernel's tensor maps");
+  }
+
   // These only add to the queue.
   virtual void fill(uint64_t address, uint64_t bytes) = 0;
   virtual void launch(const ws_launch& launch) = 0; ///< its grid is not empty

@@ -48,10 +48,11 @@ inline bool is_unrolled_whole(Op loop) {
          (loop.connection("counter").is("Unroll") || *steps <= loop.get("unroll").integer_or(0));
 }
 
-/// Whether a loop is one that does a kernel's work step by step, and so is worth tuning.
+/// Whether a loop is one that does a kernel's work step by step, and so is worth tuning. Tile
+/// copies need none of that.
 inline bool is_stepping_loop(Op op) {
   return op.is("ForLoop") && !is_unrolled_whole(op) && !op.get("parallel").boolean_or(false) &&
-         !is_in_tail(op) && has_steady_bounds(op);
+         !is_in_tail(op) && has_steady_bounds(op) && op.descendants("GroupMultiply").empty();
 }
 
 /// For an index that each step moves on by a whole tile: how many steps stay below `size`.

@@ -83,13 +83,15 @@ inline void read_promises(Formula& formula, Value header, const std::set<int64_t
   if (!assume)
     return;
   require(assume, WS_VALUE_TABLE, "assume", "a table");
-  const std::vector<std::string> keys{"align", "multiple_of", "dense", "flush_subnormals"};
+  const std::vector<std::string> keys{"align", "multiple_of", "dense", "flush_subnormals",
+                                      "narrow_sums"};
   for (const auto& [key, value] : assume.entries())
     if (!has(keys, key))
       throw KeyError(fmt::format("assume.{}", key),
                      fmt::format("unknown key '{}' in [assume]{}", key, suggest(key, keys)));
   formula.dense = is_promised(assume, "dense");
   formula.flush_subnormals = is_promised(assume, "flush_subnormals");
+  formula.narrow_sums = is_promised(assume, "narrow_sums");
   if (assume["align"])
     read_alignments(formula, assume["align"]);
   if (assume["multiple_of"])

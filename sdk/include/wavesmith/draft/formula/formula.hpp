@@ -92,6 +92,7 @@ struct Formula {
   std::vector<Size> sizes;
   bool dense = false;            ///< promised: no tensor has a gap between its rows
   bool flush_subnormals = false; ///< a sum may read a subnormal f16 as zero
+  bool narrow_sums = false;      ///< a whole sum may keep as few bits as its instruction does
 };
 
 } // namespace wavesmith::formula

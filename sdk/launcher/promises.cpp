@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace amdgpu {
+namespace launcher {
 namespace {
 
 using namespace wavesmith;
@@ -210,4 +210,4 @@ void check_promises(Function& function, Graph graph, const formula::Signature& s
   Promises(function, graph, signature, fields).check();
 }
 
-} // namespace amdgpu
+} // namespace launcher

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-namespace amdgpu {
+namespace launcher {
 namespace {
 
 using namespace wavesmith;
@@ -189,4 +189,4 @@ std::string Function::compute(Expr expr) {
   return type == WS_I32 ? fmt::format("(int32_t)({})", result) : result;
 }
 
-} // namespace amdgpu
+} // namespace launcher

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace amdgpu {
+namespace launcher {
 
 /// Each parameter's field, by the parameter's name in expressions.
 using FieldNames = std::map<std::string, std::string, std::less<>>;
@@ -53,4 +53,4 @@ private:
   std::string text_;
 };
 
-} // namespace amdgpu
+} // namespace launcher

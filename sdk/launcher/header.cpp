@@ -3,21 +3,16 @@
 #include "field_names.hpp"
 #include "promises.hpp"
 
-#include <llvm/Support/xxhash.h>
-
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <charconv>
 #include <cstring>
 
-namespace amdgpu {
+namespace launcher {
 namespace {
 
 using namespace wavesmith;
-
-constexpr std::string_view header_template =
-#include "header_template.inc"
-    ;
 
 struct Field {
   std::string parameter;
@@ -140,17 +135,44 @@ std::string bounded(Function& function, Value value, int64_t min, int64_t max,
   return local;
 }
 
+/// Leaves a ws4_tensor in the map's place. Returns where that place ends.
+int64_t plan_tensor_map(Function& function, Value map, size_t number) {
+  constexpr int64_t map_bytes = 128;
+  const int64_t start = map["offset"].integer();
+  int64_t offset = start;
+  const auto put = [&](int bits, std::vector<std::string> values, size_t room) {
+    values.resize(room, "0");
+    for (const std::string& value : values)
+      function.line("ws2_put_i{}(plan->arguments[{}] + {}, {});", bits, number,
+                    std::exchange(offset, offset + bits / 8), value);
+  };
+  const auto all = [&](const char* key) {
+    std::vector<std::string> values;
+    for (const Expr value : map[key].exprs())
+      values.push_back(function.value(follow_edges(value)));
+    return values;
+  };
+  put(32,
+      {std::to_string(map["element_bytes"].integer()),
+       std::to_string(map["swizzle_bytes"].integer()), std::to_string(map["box"].items().size())},
+      3);
+  put(32, all("box"), 5);
+  put(64, {function.value(follow_edges(map["base"].expr()))}, 1);
+  put(64, all("sizes"), 5);
+  put(64, all("strides"), 4);
+  return start + map_bytes;
+}
+
 /// Returns how many bytes the arguments take.
-int64_t plan_launch(Function& function, Value launch, size_t number) {
+int64_t plan_launch(Function& function, const Runtime& runtime, Value launch, size_t number) {
   const std::vector<Value> grid = launch["grid"].items();
   const std::vector<int64_t> workgroup = launch["workgroup"].integers();
   for (size_t axis = 0; axis < grid.size(); ++axis) {
-    // HIP limits both the threads and the workgroups along each axis.
-    const int64_t most =
-        std::min<int64_t>(UINT32_MAX / workgroup[axis], axis == 0 ? INT32_MAX : 65536);
-    function.line(
-        "plan->dispatches[{}].grid[{}] = (uint32_t){};", number, axis,
-        bounded(function, grid[axis], 0, most, "the sizes need a larger grid than HIP takes"));
+    const int64_t most = std::min<int64_t>(runtime.most_threads / workgroup[axis],
+                                           axis == 0 ? INT32_MAX : runtime.most_workgroups);
+    function.line("plan->dispatches[{}].grid[{}] = (uint32_t){};", number, axis,
+                  bounded(function, grid[axis], 0, most,
+                          fmt::format("the sizes need a larger grid than {} takes", runtime.name)));
   }
   function.line("plan->dispatches[{}].lds_bytes = {};", number, launch["dynamic_lds"].integer());
   int64_t end = 0;
@@ -169,6 +191,8 @@ int64_t plan_launch(Function& function, Value launch, size_t number) {
                   number, offset, value);
     end = std::max(end, offset + bits / 8);
   }
+  for (const Value map : launch["tensor_maps"].items())
+    end = plan_tensor_map(function, map, number);
   return end;
 }
 
@@ -185,7 +209,7 @@ std::string workspace_body(Op root, const formula::Formula& formula, const Field
 using Parts = std::map<std::string_view, std::string>;
 
 /// In one pass, so that nothing that is put in is searched again.
-std::string fill_template(const Parts& parts) {
+std::string fill_template(std::string_view header_template, const Parts& parts) {
   std::string text;
   text.reserve(2 * header_template.size() + parts.at("CODE").size() + parts.at("PREPARE").size());
   size_t at = 0;
@@ -202,7 +226,8 @@ std::string fill_template(const Parts& parts) {
 
 } // namespace
 
-std::string write_header(Graph graph, const std::vector<Value>& launches, std::string_view code) {
+std::string write_header(Graph graph, const Runtime& runtime, const std::vector<Value>& launches,
+                         std::string_view code) {
   const formula::Signature signature(graph.root().attributes());
   const auto [fields, names] = fields_of(signature);
   Parts parts{{"NAME", std::string(launches.front()["symbol"].string())},
@@ -224,19 +249,24 @@ std::string write_header(Graph graph, const std::vector<Value>& launches, std::s
   check_promises(prepare, graph, signature, names);
   int64_t room = 8;
   for (size_t i = 0; i < launches.size(); ++i) {
-    const auto plan = [&] { return plan_launch(prepare, launches[i], i); };
+    const auto plan = [&] { return plan_launch(prepare, runtime, launches[i], i); };
     const Value when = launches[i]["when"];
     const int64_t bytes = when ? prepare.only_if(follow_edges(when.expr()), plan) : plan();
     room = std::max(room, (bytes + 7) / 8 * 8);
-    parts["KERNELS"] += fmt::format("  {{\"{}\", {{{}}}, {}}},\n", launches[i]["symbol"].string(),
-                                    fmt::join(launches[i]["workgroup"].integers(), ", "), bytes);
+    const std::vector<Value> maps = launches[i]["tensor_maps"].items();
+    parts["KERNELS"] +=
+        fmt::format("  {{\"{}\", {{{}}}, {}, {}, {}}},\n", launches[i]["symbol"].string(),
+                    fmt::join(launches[i]["workgroup"].integers(), ", "), bytes,
+                    maps.empty() ? bytes : maps.front()["offset"].integer(),
+                    launches[i]["dynamic_lds"].integer());
   }
   parts["PREPARE"] = prepare.text();
   parts["ARGUMENT_ROOM"] = std::to_string(room);
   // Two kernels of one name must not share a load, nor an include guard.
-  parts["HASH"] = fmt::format("{:016x}", llvm::xxh3_64bits(llvm::StringRef(code)) ^
-                                             llvm::xxh3_64bits(llvm::StringRef(prepare.text())));
-  return fill_template(parts);
+  parts["HASH"] =
+      fmt::format("{:016x}", XXH3_64bits(code.data(), code.size()) ^
+                                 XXH3_64bits(prepare.text().data(), prepare.text().size()));
+  return fill_template(runtime.text, parts);
 }
 
-} // namespace amdgpu
+} // namespace launcher

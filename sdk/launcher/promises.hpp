@@ -6,7 +6,7 @@
 #include <wavesmith/draft/formula/parameters.hpp>
 #include <wavesmith/graph.hpp>
 
-namespace amdgpu {
+namespace launcher {
 
 /// Where FieldNames has the size of the caller's workspace. No parameter can have this name.
 inline constexpr const char* workspace_size_key = "size of workspace";
@@ -19,4 +19,4 @@ void define_sizes(Function& function, const wavesmith::formula::Formula& formula
 void check_promises(Function& function, wavesmith::Graph graph,
                     const wavesmith::formula::Signature& signature, const FieldNames& fields);
 
-} // namespace amdgpu
+} // namespace launcher

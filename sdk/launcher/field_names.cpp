@@ -3,7 +3,7 @@
 #include <set>
 #include <string_view>
 
-namespace amdgpu {
+namespace launcher {
 namespace {
 
 /// Keywords, and the macros of the system's headers that are likely names. The header hides any
@@ -43,4 +43,4 @@ std::vector<std::string> field_names(const std::vector<std::string>& wanted) {
   return names;
 }
 
-} // namespace amdgpu
+} // namespace launcher

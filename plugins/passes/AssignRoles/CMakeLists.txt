@@ -1,0 +1,1 @@
+wavesmith_add_plugin(AssignRoles SOURCES AssignRoles.cpp feeding.cpp overlap.cpp rings.cpp)
