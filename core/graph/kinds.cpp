@@ -45,7 +45,10 @@ std::vector<OpKind> asynchronous_kinds() {
       {"AwaitMultiplies", {updates("accumulator", {"WaveTile"})}, {{"pending", Integer, required}}},
       {"Signal",
        {signal},
-       {{"slot", Index, required}, {"bytes", Positive}, {"everywhere", Bool, watched}}},
+       {{"slot", Index, required},
+        {"bytes", Positive},
+        {"loads", Bool, watched},
+        {"everywhere", Bool, watched}}},
       {"Wait", {signal}, {{"slot", Index, required}, {"parity", Index, required}}}};
 }
 

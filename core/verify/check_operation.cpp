@@ -320,9 +320,11 @@ private:
     const std::vector<Coord> axes = coordinates_of(op_.get("axes"));
     if (lds.type() != tensor.type() || bit_size(lds.type()) < 8)
       fail("a copy moves elements of one type, in whole bytes");
+    const Value swizzle = lds.get("swizzle");
     if (axes.size() != 2 || axes[0].definition() || axes[1].definition() ||
-        bytes_of(lds.type(), axes[1].static_size()) != lds.get("swizzle").integer_or(0))
-      fail("`axes` lists two free dimensions, and the second spans the `swizzle` of %{}",
+        (swizzle ? bytes_of(lds.type(), axes[1].static_size()) != swizzle.integer()
+                 : axes[0].static_size() != 1))
+      fail("`axes` lists two free dimensions: one row, or rows that span the `swizzle` of %{}",
            lds.name());
     if (op_.get("index").items().size() != tensor.get("sizes").items().size())
       fail("`index` must have one entry for each axis of %{}", tensor.name());

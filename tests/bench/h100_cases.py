@@ -173,6 +173,7 @@ def storage_types() -> list[Case]:
 def tile_copies() -> list[Case]:
     """What only a device can say of tensor maps, and each form of wgmma."""
     size = "m=300,n=264,k=208"
+    large = "--for-size m=4096,n=4096,k=4096"  # at which operands are relayed
     plain = "D[m,n] = sum(A[m,k] * B[n,k])"
     blocks = Formula("D[m,n] = sum(A[m,k] * SA[m,k/128] * B[n,k] * SB[n/128,k/128])",
                      "e4m3: A B; f32: SA SB; bf16: D")
@@ -186,6 +187,11 @@ def tile_copies() -> list[Case]:
           for case in each("copies", Formula(plain, types),
                            "m=300,n=264,k=400", "m=70,n=70,k=4099")),
         *each("copies", blocks, "m=300,n=264,k=400"),
+        *each("copies", Formula("D[m,n] = sum(tf32(A[m,k]) * tf32(B[n,k]))", "f32: A B D"),
+              size, f"{size} {large}"),
+        *each("copies", "gemm_f16", "m=300,n=263,k=207 --for-size m=4096,n=4096,k=4097"),
+        *(case for name in ("gemm_block_fp8", "gemm_mxfp4_shuffled", "gemm_int4_weights")
+          for case in each("copies", name, f"m=304,n=272,k=512 {large}")),
     ]
 
 

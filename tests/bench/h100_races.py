@@ -13,6 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention, silu
 
 Call = Callable[[], torch.Tensor]
+PRODUCT = Formula("D[m,n] = sum(A[m,k] * B[n,k])", "bf16: A B D")
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,38 @@ def triton_product(a: torch.Tensor, b: torch.Tensor, tiling: tuple[int, ...]) ->
 def dense(m: int, n: int, k: int) -> Race:
     a, b = normal(m, k), normal(n, k)
     tiling = (128, 256, 64, 8, 4) if m > 128 else (max(m, 16), 64, 128, 4, 4)
-    return Race(Formula("D[m,n] = sum(A[m,k] * B[n,k])", "bf16: A B D"),
-                f"--for-size m={m},n={n},k={k}", 2 * m * n * k, {"D": normal(m, n), "A": a, "B": b},
-                {"cuBLAS": partial(torch.mm, a, b.T, out=normal(m, n))}
-                | ({"Triton": triton_product(a, b, tiling)} if k % tiling[2] == 0 else {}))
+    return Race(PRODUCT, f"--for-size m={m},n={n},k={k}", 2 * m * n * k,
+                {"D": normal(m, n), "A": a, "B": b},
+                {"cuBLAS": partial(torch.mm, a, b.T, out=normal(m, n)),
+                 "Triton": triton_product(a, b, tiling)})
+
+
+def unaligned(size: int = 4096) -> Race:
+    """The peer has the same values in aligned rows."""
+    a, b = normal(size, size + 8), normal(size, size + 8)
+    a[:, size + 1:] = 0
+    return Race(PRODUCT, f"--for-size m={size},n={size},k={size + 1}", 2 * size**3,
+                {"D": normal(size, size), "A": a[:, :size + 1].contiguous(),
+                 "B": b[:, :size + 1].contiguous()},
+                {"cuBLAS, aligned": partial(torch.mm, a, b.T, out=normal(size, size))})
+
+
+def gathered(size: int = 4096) -> Race:
+    """The peer has the rows in order."""
+    a, b = normal(size, size), normal(size, size)
+    rows = torch.randperm(size, device="cuda")
+    formula = Formula("D[m,n] = sum(k: A[Row[m],k] * B[n,k])", "bf16[rows, k]: A; bf16: B D; i32: Row")
+    return Race(formula, f"--for-size m={size},n={size},k={size}", 2 * size**3,
+                {"D": normal(size, size), "A": a, "B": b, "Row": rows.int()},
+                {"cuBLAS, plain": partial(torch.mm, a[rows], b.T, out=normal(size, size))})
+
+
+def tf32(size: int = 4096) -> Race:
+    a, b, d = (torch.randn(size, size, device="cuda") for _ in range(3))
+    torch.set_float32_matmul_precision("high")
+    return Race(Formula("D[m,n] = sum(tf32(A[m,k]) * tf32(B[n,k]))", "f32: A B D"),
+                f"--for-size m={size},n={size},k={size}", 2 * size**3, {"D": d, "A": a, "B": b},
+                {"cuBLAS": partial(torch.mm, a, b.T, out=d.clone())})
 
 
 def fp8(has_blocks: bool, size: int = 8192) -> Race:
@@ -104,7 +133,9 @@ RACES: dict[str, tuple[Callable[[], Race], float]] = {
     **{"bf16 {}x{}x{}".format(*size): (partial(dense, *size), 0.95) for size in [
         (4096, 4096, 4096), (8192, 8192, 8192), (2048, 10240, 8192), (128, 10240, 8192),
         (16, 10240, 8192), (1, 8192, 28672)]},
-    "unaligned 4096x4096x4097": (partial(dense, 4096, 4096, 4097), 1.0),
+    "unaligned rows": (unaligned, 0.5),
+    "gathered rows": (gathered, 0.5),
+    "tf32": (tf32, 0.5),
     "fp8": (partial(fp8, False), 1.0),
     "fp8 in blocks": (partial(fp8, True), 0.9),
     "swiglu": (swiglu, 1.1),

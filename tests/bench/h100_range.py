@@ -24,6 +24,11 @@ def bound(kernel: wavesmith.Kernel, arguments: dict[str, Any]) -> Callable[[], o
     return partial(kernel, **arguments, **room)
 
 
+def rotated(names: list[str], turn: int) -> list[str]:
+    """Whoever runs first finds the card coolest."""
+    return names[turn % len(names):] + names[:turn % len(names)]
+
+
 def microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
     """Of replayed graphs, in turns, so that no launcher's own time counts."""
     graphs = {name: torch.cuda.CUDAGraph() for name in calls}
@@ -32,8 +37,9 @@ def microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
             for _ in range(CALLS):
                 call()
     times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(ROUNDS):
-        for name, graph in graphs.items():
+    for turn in range(ROUNDS):
+        for name in rotated(list(calls), turn):
+            graph = graphs[name]
             start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
             graph.replay()
             start.record()

@@ -11,10 +11,10 @@ import wavesmith
 from h100_module import open_device
 from h100_product import Product
 from h100_races import RACES, Race
-from h100_range import bound, microseconds
+from h100_range import bound, microseconds, rotated
 from table import Table
 
-SUSTAINED_MICROSECONDS, SUSTAINED_ROUNDS = 250_000, 3
+SUSTAINED_MICROSECONDS, SUSTAINED_ROUNDS = 400_000, 6
 # Both sides round to bf16, and PyTorch's swiglu does so three times.
 LARGEST_ERROR = 2**-7
 
@@ -34,7 +34,8 @@ def sustained(calls: dict[str, Callable[[], object]], short: dict[str, float]) -
         torch.cuda.synchronize()
         return float(1000 * start.elapsed_time(stop) / replays / count)
 
-    rounds = [{name: time(name) for name in calls} for _ in range(SUSTAINED_ROUNDS)]
+    rounds = [{name: time(name) for name in rotated(list(calls), turn)}
+              for turn in range(SUSTAINED_ROUNDS)]
     return {name: median(times[name] for times in rounds) for name in calls}
 
 

@@ -144,6 +144,10 @@ void Asynchronous::emit_signal(Op op) {
       before && !of_kind(with_descendants(before), "StoreLDSTile").empty())
     show_stores();
   const Operand own = address_in(op, "signal");
+  if (op.get("loads").boolean_or(false)) {
+    code_.emit("cp.async.mbarrier.arrive.shared.b64", "[" + own + "]");
+    code_.emit("bar.warp.sync", -1);
+  }
   if (op.get("everywhere").boolean_or(false)) {
     const Operand lane = code_.compute(Width::word, "mov.u32", "%laneid");
     const Operand has_peer =

@@ -116,11 +116,13 @@ private:
   void emit_multiply(Op op) {
     const MatrixInstruction instruction = target_.instruction_of(op);
     const ws_type type = instruction.a.type();
+    const int64_t k = 256 / bit_size(type);
     if (instruction.name !=
-            fmt::format("mma.sync.aligned.m16n8k16.row.col.f32.{0}.{0}.f32", type_name(type)) ||
-        bit_size(type) != 16 || instruction.m != 16 || instruction.k != 16 ||
+            fmt::format("mma.sync.aligned.m16n8k{0}.row.col.f32.{1}.{1}.f32", k, type_name(type)) ||
+        (bit_size(type) != 16 && type != WS_TF32) || instruction.m != 16 || instruction.k != k ||
         instruction.n % mma_columns != 0 || instruction.scales)
-      refuse("{} is not supported; there is mma.sync.aligned.m16n8k16 on f16 or bf16, into f32",
+      refuse("{} is not supported; there is mma.sync.aligned.m16n8k16 on f16 or bf16 and m16n8k8 "
+             "on tf32, into f32",
              instruction.name);
     const std::vector<Operand> a = matrix_operand(op, "a", instruction.a);
     const std::vector<Operand> b = matrix_operand(op, "b", instruction.b);

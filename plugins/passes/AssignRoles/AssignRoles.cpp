@@ -27,9 +27,11 @@ public:
   explicit Assigner(Op kernel) : graph_(kernel.context()), target_(graph_), kernel_(kernel) {}
 
   void run() {
-    if (std::ranges::any_of(kernel_.descendants(), [](Op op) {
-          return is_lds_access(op) && !op.connection("lds").get("swizzle");
-        }))
+    std::vector<Coord> copied;
+    for (const Op copy :
+         joined(kernel_.descendants("CopyToLDS"), kernel_.descendants("CopyFromLDS")))
+      copied.push_back(copy.connection("lds"));
+    if (!is_subset(buffers_of(kernel_), copied))
       refuse("waves with roles share only the LDS of their tile copies; set ChooseTiling.groups = "
              "false");
     set_order(kernel_.body(), kernel_.body().ops());
@@ -66,7 +68,8 @@ private:
     }
     const int64_t given = option_within(graph_, "AssignRoles.workgroups", 0, 1 << 20);
     const int64_t cluster = ranks ? ranks.connection("counter").static_size() : 1;
-    if (given == 0 && cluster == 1 && kernel_.get("uneven").boolean_or(false))
+    if (given == 0 && cluster == 1 &&
+        (kernel_.get("uneven").boolean_or(false) || kernel_.get("gaps")))
       return;
     const int64_t most =
         std::max<int64_t>((given != 0 ? given : target_["compute_units"].integer()) / cluster, 1);
@@ -101,12 +104,29 @@ private:
     const std::vector<Ops> runs = runs_of_copies(region);
     for (size_t i = 0; i < runs.size(); ++i)
       consume(rings_.at(i), runs[i]);
-    for (const Op loop : of_kind(with_descendants(region.ops()), "ForLoop"))
+    for (const Op loop : of_kind(with_descendants(region.ops()), "ForLoop")) {
+      spare_idle_groups(loop);
       overlap_steps(loop, graph_.option("turns").boolean());
+    }
+  }
+
+  /// A group none of whose sums are stored only hands the slots back.
+  static void spare_idle_groups(Op loop) {
+    const Value is_stored = loop.get("stored_if");
+    if (!is_stored)
+      return;
+    loop.unset("stored_if");
+    const Region idle = wrap({loop}, "Conditional", {{"condition", is_stored}}).body(WS_ELSE);
+    Cloner([](Coord) { return true; }).clone({loop}, idle);
+    for (const Op op : idle.ops().front().body().ops())
+      if (!op.is("Wait") && !op.is("Signal") && !(op.is("Assign") && result_of(op).is("Variable")))
+        purge(op);
   }
 
   void feed_in(const Region& region) const {
     const std::vector<Ops> runs = runs_of_copies(region);
+    for (const Op loop : with_descendants(region.ops()))
+      loop.unset("stored_if");
     keep_only_copies(region.ops());
     for (size_t i = 0; i < runs.size(); ++i)
       feed(rings_.at(i), runs[i], feeders_);
@@ -128,7 +148,9 @@ private:
     const Value registers = target_["registers"];
     const int64_t groups = waves_ / group_waves_;
     const int64_t start = registers["per_simd"].integer() / (groups + 1) / 8 * 8;
-    const int64_t few = feeders_.count > 1 ? 56 : groups > 2 ? 32 : kernel_.get("gaps") ? 40 : 24;
+    const bool has_addresses =
+        kernel_.get("gaps") || !kernel_.descendants("LoadTileDirect2LDS").empty();
+    const int64_t few = feeders_.count > 1 ? 56 : groups > 2 ? 32 : has_addresses ? 40 : 24;
     if (start < registers["vector"].integer())
       roles.set("registers", std::vector{(start * (groups + 1) - few) / groups / 8 * 8, few});
   }

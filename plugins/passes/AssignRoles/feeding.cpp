@@ -62,14 +62,41 @@ Op copy_through_registers(Op copy, const Region& region, const Feeders& feeders)
   return wrap_in_loop(joined(loads, stores), batch).set("tail", true);
 }
 
+/// Each lane loads elements of the copy's one row, straight into LDS.
+Ops copy_by_lanes(Op copy) {
+  const Graph graph(copy.context());
+  const Coord lds = copy.connection("lds");
+  const Axes axes = coordinates_of(copy.get("axes"));
+  const Coord lane = lane_of(graph);
+  const Coord tile = graph.add_coordinate(
+      "WaveTile", stem(lds) + "_stage",
+      {{"type", lds.get("type")}, {"dims", Axes{graph.add_dimension("element", 1, "Unroll")}}});
+  Ops loads;
+  for (int64_t first = 0; first < axes[1].static_size(); first += lane.static_size()) {
+    const Substitution place{{axes[0], graph.integer(0)}, {axes[1], first + lane}};
+    std::vector<Expr> index = copy.get("index").exprs();
+    for (Expr& entry : index)
+      entry = substitute(entry, place);
+    const Op load =
+        add_access(copy.region(), "LoadTileDirect2LDS", tile, copy.connection("tensor"), index);
+    load.connect("lds", lds).set("slot", copy.get("slot")).set("position", first + lane);
+    if (copy.get("valid"))
+      load.set("valid", substitute(copy.get("valid").expr(), place));
+    add_condition(load, less(first + lane, axes[1].size()));
+    loads.push_back(load);
+  }
+  return loads;
+}
+
 } // namespace
 
 Expr suits_hardware(const Ops& copies) {
   const Graph graph(copies.front().context());
   Expr all = graph.boolean(true);
   for (const Op copy : copies)
-    all = all & (box_of(copy) ? has_aligned_rows(copy.connection("tensor"), box_alignment)
-                              : graph.boolean(false));
+    if (is_tile_copy(copy))
+      all = all & (box_of(copy) ? has_aligned_rows(copy.connection("tensor"), box_alignment)
+                                : graph.boolean(false));
   return all;
 }
 
@@ -92,16 +119,30 @@ void keep_only_copies(const Ops& ops) {
       purge(op);
 }
 
-void feed(const Ring& ring, const Ops& copies, const Feeders& feeders) {
-  const Region region = copies.front().region();
-  const auto signal = [&](const Region& where) {
-    return where.add("Signal", {{"slot", ring.slot()}}).connect("signal", ring.full);
-  };
+void feed(const Ring& ring, const Ops& run, const Feeders& feeders) {
+  const Region region = run.front().region();
   set_order(region, region.ops());
-  insert_before(copies.front(), ring.wait(region, ring.empty));
-  insert_after(copies.back(), ring.advance(region));
-  for (const Op copy : copies)
+  insert_before(run.front(), ring.wait(region, ring.empty));
+  insert_after(run.back(), ring.advance(region));
+  Ops copies;
+  Ops loads;
+  for (const Op copy : run) {
     copy.set("slot", ring.slot());
+    if (is_tile_copy(copy)) {
+      copies.push_back(copy);
+    } else {
+      loads = joined(loads, copy_by_lanes(copy));
+      purge(copy);
+    }
+  }
+  for (const Op load : loads)
+    insert_before(copies.front(), load);
+  if (!loads.empty() && feeders.count > 1)
+    wrap(loads, "Conditional", {{"condition", equal(feeders.wave, 0)}});
+  const auto signal = [&](const Region& where) {
+    const Op op = where.add("Signal", {{"slot", ring.slot()}}).connect("signal", ring.full);
+    return loads.empty() ? op : op.set("loads", true);
+  };
 
   const Expr is_usual = suits_hardware(copies);
   if (feeders.count > 1) {
@@ -117,7 +158,7 @@ void feed(const Ring& ring, const Ops& copies, const Feeders& feeders) {
     }
     signal(wrap(copies, "Conditional", {{"condition", equal(feeders.wave, 0)}}).body(WS_ELSE));
   }
-  insert_before(copies.front(), signal(copies.front().region()).set("bytes", ring.bytes()));
+  insert_before(copies.front(), signal(copies.front().region()).set("bytes", ring.tile_bytes()));
   for (const Op copy : copies) {
     // An empty tensor has no map.
     for (const Expr size : copy.connection("tensor").get("sizes").exprs())

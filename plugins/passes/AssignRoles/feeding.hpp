@@ -19,6 +19,6 @@ struct Feeders {
 };
 
 /// Has a run of copies wait for its slot, and signal when that is full.
-void feed(const Ring& ring, const Ops& copies, const Feeders& feeders);
+void feed(const Ring& ring, const Ops& run, const Feeders& feeders);
 
 } // namespace wavesmith::roles

@@ -26,6 +26,13 @@ int64_t Ring::bytes() const {
   return total;
 }
 
+int64_t Ring::tile_bytes() const {
+  int64_t total = 0;
+  for (const Coord lds : buffers)
+    total += lds.get("swizzle") ? bytes_of(lds.type(), lds.get("size").integer()) : 0;
+  return total;
+}
+
 void Ring::open(int64_t count, int64_t fillers, int64_t freers) {
   const Graph graph(buffers.front().context());
   const std::string name = stem(buffers.front());
@@ -74,6 +81,9 @@ void consume(const Ring& ring, const Ops& copies) {
     refuse("multiplies and their await must follow {} in its region", copies.back().text());
   for (const Op reader : readers)
     reader.set("slot", ring.slot());
+  for (const Op read : of_kind(with_descendants(ops_after(copies.back())), "LoadLDSTile"))
+    if (is_in(ring.buffers, read.connection("lds")))
+      read.set("slot", ring.slot());
   insert_before(readers.front(), ring.wait(region, ring.full));
   const Op free = region.add("Signal", {{"slot", ring.slot()}}).connect("signal", ring.empty);
   if (enclosing(free, "Kernel").get("cluster"))

@@ -7,12 +7,17 @@ namespace wavesmith::roles {
 
 using Ops = std::vector<Op>;
 
+/// The other copies bring a few values each, which the lanes of one wave load.
+inline bool is_tile_copy(Op copy) { return bool(copy.connection("lds").get("swizzle")); }
+
 /// For a run of copies, whose buffers are filled and freed together.
 struct Ring {
   explicit Ring(const Ops& copies);
 
   /// Of one slot of each buffer.
   int64_t bytes() const;
+  /// The part that tile copies bring.
+  int64_t tile_bytes() const;
   /// Adds the signals. So many waves fill a slot, and so many free it.
   void open(int64_t count, int64_t fillers, int64_t freers);
 

@@ -29,15 +29,6 @@ Op load_of(Op product, Expr values) {
   return load && load.is("LoadTiled") ? load : Op();
 }
 
-/// Whether tile copies can fetch what a load reads along two axes, for instructions to take as it
-/// is.
-bool is_box(Op load, Coord side, Coord depth) {
-  const Coord inner = load ? contiguous_axis(load) : Coord();
-  return (inner == depth || (inner == side && bit_size(result_of(load).type()) == 16)) &&
-         (!load.get("valid") || side.get("group")) &&
-         box_along(load, inner == depth ? side : depth, inner);
-}
-
 /// The one whose types the operands have.
 std::optional<Route> route_of(const Router& router, Graph graph) {
   for (const MatrixInstruction& instruction : group_instructions(graph))
@@ -85,13 +76,12 @@ private:
     for (const size_t side : {0, 1}) {
       const Feed& feed = route.feeds.at(side);
       const Op load = load_of(product, feed.values);
-      if (!is_box(load, axes_.at(side), depth) || !detail::ends_with(load, depth))
+      if (!load || !suits_groups(load, axes_.at(side), depth))
         return "an operand is no plain box of its tensor";
       if (feed.block % depth_ != 0)
         return "the blocks of a scale are shorter than a step";
       unit_ = side == 1 && contiguous_axis(load) != depth ? depth_ : unit_;
     }
-    has_scales_ |= route.has_partial_sums();
     has_partial_sums_ |= route.has_partial_sums() || needs_widening(graph_, route.instruction.name);
     instructions_.push_back(route.instruction.name);
     return "";
@@ -130,9 +120,8 @@ private:
     std::vector<Plan> plans;
     const int64_t widest =
         std::max(target_["groups"]["columns"].integer() >> wishes_.shrink, unit_);
-    // Waves that wait for their scales would hold up their peers as well.
     const int64_t given = graph_.option("cluster").integer();
-    const int64_t largest = given != 0 ? given : has_scales_ ? 1 : 2;
+    const int64_t largest = given != 0 ? given : 2;
     for (int64_t columns = widest / unit_ * unit_; columns > 0; columns -= unit_)
       for (const int64_t groups :
            wishes_.waves.empty() ? Sizes{2, 1} : Sizes{wishes_.waves[0] / waves_})
@@ -144,7 +133,7 @@ private:
                 columns * std::ssize(products_) * group_rows_ / waves_ / target_.wave_size();
             if (repeats * sums <= (groups > 2 ? most_sums * 3 / 4 : most_sums) &&
                 (repeats + (has_partial_sums_ ? 1 : 0)) * sums <=
-                    (groups > 2 ? most_sums : most_values) &&
+                    (groups > 2 ? most_sums : most_sums * 3 / 2) &&
                 (cluster == 1 || (!axes_[0].get("group") && columns % (8 * cluster) == 0)) &&
                 (given < 2 || cluster == largest) &&
                 (wishes_.tile.empty() || wishes_.tile == Sizes{plan.rows, columns, depth_}))
@@ -172,8 +161,9 @@ private:
     constexpr double start = 600;
     const auto real = [](int64_t value) { return static_cast<double>(value); };
     const double columns = real(plan.columns * std::ssize(products_));
-    const double multiplies = real(plan.rows / group_rows_) * std::max(2 * columns, columns + 96) *
-                              (plan.groups == 1 ? 1.1 : 1);
+    const double multiplies =
+        real(plan.rows / group_rows_) * std::max(2 * columns, columns + 96) *
+        (plan.groups == 1 || (has_partial_sums_ && plan.columns <= 128) ? 1.1 : 1);
     const double copies =
         (real(plan.rows) + columns / real(plan.cluster)) * real(row_bytes_) / bytes_per_cycle;
     const double step = std::max(multiplies, copies) + std::min(multiplies, copies) / 8;
@@ -218,8 +208,8 @@ private:
                : std::nullopt;
       if (!route || bit_size(route->instruction.a.type()) != 16 || !suits_chain(*route) ||
           contiguous_axis(load) == chain.swept || load.get("valid") ||
-          !is_box(load, is_inner ? chain.swept : chain.columns, summed) ||
-          (is_inner && !detail::ends_with(load, depth)))
+          !(is_inner ? suits_groups(load, chain.swept, depth)
+                     : is_box(load, chain.columns, summed)))
         return "an operand is no plain box of 16-bit elements";
       instructions_.push_back(route->instruction.name);
     }
@@ -272,7 +262,6 @@ private:
   std::vector<std::string_view> instructions_; ///< for each product
   int64_t depth_ = 0;
   int64_t unit_ = 16; ///< of the columns
-  bool has_scales_ = false;
   bool has_partial_sums_ = false;
 };
 

@@ -4,16 +4,24 @@
 #include "kernels.hpp"
 #include "packed.hpp"
 #include "products.hpp"
+#include "relay.hpp"
 #include "reorder.hpp"
 #include "shares.hpp"
 
 #include <wavesmith/draft/workspace.hpp>
+#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
 using namespace wavesmith::fusion;
 
 namespace {
+
+constexpr std::array<ws_option, 1> options{{
+    {"terms_per_byte", WS_OPTION_INTEGER, "0",
+     "the terms of a product that pay for moving one byte of an operand into a form that tile "
+     "copies take; 0 moves none"},
+}};
 
 /// An index that goes block by block has two axes, and a constant subscript has none.
 std::pair<size_t, size_t> rank_of(Op store) {
@@ -162,10 +170,12 @@ private:
       return obstacle.empty() && sweep->search_bounds(stores) ? sweep->obstacle_to(stores)
                                                               : obstacle;
     }
-    if (!leader.is("Reduce"))
-      return is_in(slice_of(values_.ops(), without(nearest, {leader})), leader)
-                 ? Tiles{result_of(leader)} // it goes there anyway, for what reduces it
-                 : obstacle_to_products(values_, nearest, leader);
+    if (!leader.is("Reduce")) {
+      if (is_in(slice_of(values_.ops(), without(nearest, {leader})), leader))
+        return {result_of(leader)}; // it goes there anyway, for what reduces it
+      const Tiles obstacle = obstacle_to_products(values_, nearest, leader);
+      return obstacle.empty() ? operand_to_relay(values_, nearest, stores) : obstacle;
+    }
     const bool is_reread = !is_same_set(Shape(leader).kept, axes_of_access(stores.front()));
     if (is_in(divided_, leader) || leader.get("share") || !wants_shares(values_, leader, is_reread))
       return obstacle_to_rows(stores, Shape(leader));
@@ -273,5 +283,5 @@ void fuse_reductions(Graph graph) {
 
 WAVESMITH_PLUGIN(.name = "FuseReductions", .version = "1.0",
                  .summary = "Decides which reductions share a kernel, and which come earlier",
-                 .role = WS_PASS, .needs = "contractions_found", .establishes = "nested",
-                 .apply = entry<fuse_reductions>)
+                 .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "contractions_found",
+                 .establishes = "nested", .apply = entry<fuse_reductions>)

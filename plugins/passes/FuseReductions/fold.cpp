@@ -16,20 +16,6 @@ bool has_vectors_along(const std::vector<Op>& ops, Coord axis) {
 
 bool wastes_tiles(int64_t size, int64_t tile) { return 8 * ceil_div(size, tile) * tile > 9 * size; }
 
-void fold_side(Op kernel, const Axes& axes) {
-  constexpr int64_t large_tile = 256;
-  constexpr int64_t thin_tile = 32;
-  const auto has_groups = [](Coord axis) { return bool(axis.get("group")); };
-  if (axes.size() < 2 || block_along({kernel}, axes.back()) > 1 ||
-      std::ranges::any_of(axes, has_groups))
-    return;
-  const std::optional<int64_t> size = expected_size(axes.back());
-  // Folding costs a division for each row, which is little beside a tile that is nearly empty.
-  const bool is_short = !size || wastes_tiles(*size, large_tile);
-  if (has_vectors_along(kernel.descendants(), axes.back()) ? size && *size < thin_tile : is_short)
-    fold(kernel, axes);
-}
-
 void fold_depth(Op kernel, Op contraction) {
   constexpr int64_t usual_depth = 64;
   constexpr int64_t least_depth = 16;
@@ -44,6 +30,18 @@ void fold_depth(Op kernel, Op contraction) {
 }
 
 } // namespace
+
+bool wants_folding(const std::vector<Op>& ops, const Axes& axes) {
+  constexpr int64_t large_tile = 256;
+  constexpr int64_t thin_tile = 32;
+  const auto has_groups = [](Coord axis) { return bool(axis.get("group")); };
+  if (axes.size() < 2 || block_along(ops, axes.back()) > 1 || std::ranges::any_of(axes, has_groups))
+    return false;
+  const std::optional<int64_t> size = expected_size(axes.back());
+  // Folding costs a division for each row, which is little beside a tile that is nearly empty.
+  return has_vectors_along(ops, axes.back()) ? size && *size < thin_tile
+                                             : !size || wastes_tiles(*size, large_tile);
+}
 
 Coord fold(Op kernel, const Axes& axes) {
   const Graph graph(kernel.context());
@@ -67,7 +65,8 @@ Coord fold(Op kernel, const Axes& axes) {
 void fold_axes(Op kernel) {
   const Op contraction = kernel.descendants("TensorContraction").front();
   for (const char* role : {"a", "b"})
-    fold_side(kernel, own_axes(contraction, role));
+    if (const Axes axes = own_axes(contraction, role); wants_folding(kernel.body().ops(), axes))
+      fold(kernel, axes);
   fold_depth(kernel, contraction);
 }
 

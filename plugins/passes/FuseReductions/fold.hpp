@@ -8,6 +8,9 @@ namespace wavesmith::fusion {
 /// Folds wherever the last of the indices may be too short to fill tiles by itself.
 void fold_axes(Op kernel);
 
+/// Whether it does so with one side of a product among these operations.
+bool wants_folding(const std::vector<Op>& ops, const std::vector<Coord>& axes);
+
 /// Returns the axis that takes their place, along which the last changes fastest.
 Coord fold(Op kernel, const std::vector<Coord>& axes);
 

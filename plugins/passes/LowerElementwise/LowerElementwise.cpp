@@ -1,11 +1,21 @@
 // Spreads the tiles of a kernel that has no contraction over its lanes, in wide vectors.
 #include <wavesmith/draft/dataflow.hpp>
+#include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/vectors.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
 
 namespace {
+
+/// At the expected sizes. Neighbouring lanes should then take neighbouring elements.
+bool takes_no_vectors(Op access) {
+  const Value global = Target(Graph(access.context()))["global"];
+  return !global["unaligned_access"].boolean_or(false) &&
+         expected_value(has_aligned_rows(access.connection("tensor"),
+                                         global["max_access_bytes"].integer())) == 0 &&
+         axes_of(access.connection("tile")).size() > 1 && contiguous_axis(access);
+}
 
 /// Where tensors are contiguous along different axes, each lane takes a block with vectors along
 /// both, as square as the tile allows.
@@ -14,13 +24,16 @@ Distribution spread(Op kernel, const std::vector<Op>& accesses, Coord output) {
   const int64_t threads = threads_of(kernel);
   const int64_t columns = axes.back().static_size();
   const int64_t rows = element_count(axes) / columns;
-  int64_t vector = even_vector(rows, columns, threads, wanted_vector(accesses, axes.back(), 1));
-  if (vector == 0)
-    refuse("the tile %{} cannot be shared evenly by {} lanes", output.name(), threads);
-  int64_t height = axes.size() == 2 ? std::gcd(wanted_vector(accesses, axes[0], 2), rows) : 1;
   int64_t group = 1; // of elements that must be stored together
   for (const Op store : of_kind(accesses, "StoreTiled"))
     group = std::max(group, group_size(store.connection("tile").type()));
+  int64_t vector = even_vector(rows, columns, threads,
+                               std::ranges::any_of(accesses, takes_no_vectors)
+                                   ? group
+                                   : wanted_vector(accesses, axes.back(), 1));
+  if (vector == 0)
+    refuse("the tile %{} cannot be shared evenly by {} lanes", output.name(), threads);
+  int64_t height = axes.size() == 2 ? std::gcd(wanted_vector(accesses, axes[0], 2), rows) : 1;
   while (rows * columns % (threads * height * vector) != 0)
     (height >= vector || (height > 1 && vector <= group) ? height : vector) /= 2;
   return height == 1 ? blocked(kernel, axes, vector, "tile")

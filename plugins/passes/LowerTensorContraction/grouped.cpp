@@ -3,6 +3,8 @@
 #include "operands.hpp"
 
 #include <wavesmith/draft/boxes.hpp>
+#include <wavesmith/draft/chain.hpp>
+#include <wavesmith/draft/lookup.hpp>
 
 namespace wavesmith::lowering {
 
@@ -55,29 +57,6 @@ void shed_masks(Op load, Coord side, Coord outer) {
       narrow_tensor(load, axis);
 }
 
-/// A scale's load queues behind the tile copies, and takes about as long as a step.
-void load_a_step_ahead(Op load, Op loop) {
-  if (storage_of(load).size() != 2)
-    return;
-  const Coord counter = loop.connection("counter");
-  const Coord tile = load.connection("tile");
-  const Coord next =
-      Graph(load.context())
-          .add_coordinate("WaveTile", tile.name() + "_next", fields_of(tile.attributes()));
-  const Expr begin = loop.get("begin").expr();
-  const Expr end = loop.get("end").expr();
-  insert_before(load, add_assign(load.region(), tile, next));
-  const Op first = copy_of(load.connect("tile", next), loop.region());
-  insert_before(loop, first);
-  for (const auto& [op, step] : {std::pair(first, begin), {load, minimum(counter + 1, end - 1)}}) {
-    Bindings bindings = bindings_of(op);
-    bindings.emplace_back(counter,
-                          within(step, 0, std::max<int64_t>(counter.size().facts().max - 1, 0)));
-    set_bindings(op, bindings);
-  }
-  wrap({first}, "Conditional", {{"condition", less(begin, end)}});
-}
-
 class Lowering {
 public:
   explicit Lowering(Op kernel)
@@ -89,6 +68,7 @@ public:
   void run() {
     const Region step = products_.front().region();
     lay_out_results();
+    const Expr has_rows = group_has_rows();
     OperandMaker maker(products_.front(), blocks_);
     for (const Op product : products_)
       prepare(product, maker);
@@ -101,9 +81,11 @@ public:
     start_early(step);
     distribute_tiles(kernel_.descendants(), blocks_.with_blocks(results_));
     erase_unused_tiles(graph_);
-    if (const Op loop = step.ops().front().parent(); loop.is("ForLoop") && !loop.get("parallel"))
-      for (const Op load : of_kind(step.ops(), "LoadTiled"))
-        load_a_step_ahead(load, loop);
+    for (const Op load : of_kind(step.ops(), "LoadTiled"))
+      bring_through_lds(load);
+    if (const Op loop = step.ops().front().parent();
+        !has_rows.is(1) && !loop.get("parallel") && loop.is("ForLoop"))
+      loop.set("stored_if", has_rows);
   }
 
 private:
@@ -123,6 +105,44 @@ private:
         insert_before(of_kind(ops, "AwaitMultiplies").front(), op);
     for (const Op copy : of_kind(ops, "CopyToLDS"))
       insert_before(first, copy);
+  }
+
+  /// A wave's own load of a scale would queue behind the copies for several steps.
+  void bring_through_lds(Op load) const {
+    const Coord tile = result_of(load);
+    const Axes axes = axes_of(tile);
+    if (axes.size() > 1 || bit_size(tile.type()) != 32 ||
+        !of_kind(registers_of(load, false), "WaveTile").empty())
+      return;
+    const Coord one = graph_.add_dimension("one", 1);
+    const Coord axis = axes.empty() ? graph_.add_dimension("any", 1) : axes[0];
+    const Expr first = axis == axes_[0] ? first_row_ : graph_.integer(0);
+    const int64_t count = axis == axes_[0] ? own_rows_ : axis.static_size();
+    const int64_t lanes = Target(graph_).wave_size();
+    const Coord lds = graph_.add_coordinate(
+        "LDS", load.connection("tensor").name() + "_lds",
+        {{"type", tile.get("type")}, {"size", ceil_div(count, lanes) * lanes}});
+    const Op copy =
+        add_copy("CopyToLDS", load, lds, {{one, graph_.integer(0)}, {axis, first}}, {1, count});
+    insert_before(of_kind(load.region().ops(), "GroupMultiply").front(), copy.set("position", 0));
+    const Expr position = axes.empty() ? graph_.integer(0) : laid_out(tile, axis) - first;
+    replace(load, {load.region()
+                       .add("LoadLDSTile", {{"position", position}})
+                       .connect("tile", tile)
+                       .connect("lds", lds)});
+  }
+
+  /// False only where the stores' conditions leave out a group's first row and all after it.
+  Expr group_has_rows() const {
+    const Expr first = substitute(first_row_ + group_row_, {{repeat_, graph_.integer(0)}});
+    Expr all = graph_.boolean(true);
+    for (const Expr written : conditions_of_stores({kernel_}))
+      if (const Expr bound = follow_edges(written);
+          bound.opcode() == WS_LT && bound.operand(0).type() == WS_I64 && !reads_tiles(bound) &&
+          !mentions(bound.operand(0) - bound.operand(1) - axes_[0], axes_[0]) &&
+          !mentions(bound, axes_[1]))
+        all = all & substitute(bound, {{axes_[0], first}});
+    return all;
   }
 
   void lay_out_results() {

@@ -149,7 +149,8 @@ private:
       refuse("signals need a kernel whose waves have roles: {}", op.text());
     if (op.is("Signal"))
       return Arrival{buffer(op.connection("signal")), attribute("slot"),
-                     op.get("bytes").integer_or(0), op.get("everywhere").boolean_or(false)};
+                     op.get("bytes").integer_or(0), op.get("loads").boolean_or(false),
+                     op.get("everywhere").boolean_or(false)};
     if (op.is("Wait"))
       return Wait{buffer(op.connection("signal")), attribute("slot"), attribute("parity")};
     return {};
@@ -165,7 +166,9 @@ private:
     scope_.strip = scope_.open.back();
     // Until there are roles, all waves would make the same copy.
     scope_.shared = op.is("CopyToLDS") && !program_.synchronised;
-    const Expr position = op.get("position").expr() + swizzled(lds, scope_.open[0], scope_.open[1]);
+    const Expr position =
+        op.get("position").expr() +
+        (lds.get("swizzle") ? swizzled(lds, scope_.open[0], scope_.open[1]) : scope_.open[1]);
     return {{.stores = op.is("CopyFromLDS"),
              .tile = {.type = lds.type()},
              .tensor = tensor_side(op, false),

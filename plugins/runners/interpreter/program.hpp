@@ -166,6 +166,7 @@ struct Arrival {
   size_t signal;
   Formula slot;
   int64_t bytes;
+  bool loads;
   bool everywhere;
 };
 

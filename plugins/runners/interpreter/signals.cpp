@@ -22,6 +22,8 @@ void Site::check(Race race, const char* verb, size_t buffer) const {
 
 void execute(const Site& site, const Arrival& arrival) {
   std::optional<SlotId> signal = site.slot_of(arrival.signal, arrival.slot);
+  for (size_t buffer = 0; arrival.loads && buffer < site.program.buffers.size(); ++buffer)
+    site.lds().land(site.id().wave, buffer, std::nullopt);
   for (int rank = 0; signal && rank < site.cluster.size(); ++rank)
     if (signal->rank = rank; (arrival.everywhere || rank == site.rank) &&
                              !site.cluster.arrive(site.id(), *signal, arrival.bytes))

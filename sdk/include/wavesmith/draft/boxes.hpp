@@ -3,12 +3,14 @@
 
 #include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/fetching.hpp>
+#include <wavesmith/draft/tiling.hpp>
 #include <wavesmith/draft/vectors.hpp>
 
 namespace wavesmith {
 
 /// What the address, the strides and the start of each row must be a multiple of.
 inline constexpr int64_t box_alignment = 16;
+inline constexpr size_t most_box_axes = 5;
 
 /// Along each axis of the tensor.
 struct Box {
@@ -19,10 +21,9 @@ struct Box {
 /// Of an access whose index runs over `outer` and, in its last entry, over `inner`. The sizes are
 /// -1 for the first, and -2 for the second.
 inline std::optional<Box> box_along(Op access, Coord outer, Coord inner) {
-  constexpr size_t most_axes = 5;
   const Coord tensor = access.connection("tensor");
   const std::vector<Expr> index = access.get("index").exprs();
-  if (index.size() > most_axes || index.size() < 2 || bit_size(tensor.type()) < 8 ||
+  if (index.size() > most_box_axes || index.size() < 2 || bit_size(tensor.type()) < 8 ||
       !tensor.get("strides").exprs().back().is(1))
     return std::nullopt;
   Box box;
@@ -42,6 +43,20 @@ inline std::optional<Box> box_along(Op access, Coord outer, Coord inner) {
       !box.origin.back().is_multiple_of(box_alignment * 8 / bit_size(tensor.type())))
     return std::nullopt;
   return box;
+}
+
+/// Whether tile copies can fetch what a load reads along two axes, for groups of waves to multiply
+/// as it is.
+inline bool is_box(Op load, Coord side, Coord depth) {
+  const Coord inner = contiguous_axis(load);
+  return (inner == depth || (inner == side && bit_size(result_of(load).type()) == 16)) &&
+         (!load.get("valid") || side.get("group")) &&
+         box_along(load, inner == depth ? side : depth, inner);
+}
+
+/// The same, where the end of the tensor must also end the sum.
+inline bool suits_groups(Op load, Coord side, Coord depth) {
+  return is_box(load, side, depth) && detail::ends_with(load, depth);
 }
 
 /// Of a CopyToLDS or a CopyFromLDS. Its `valid` must be the same for all of the box.
