@@ -51,9 +51,11 @@ void check_lds(const Setting& lds, Graph graph) {
 
 void check_memories(const Setting& target) {
   const Setting& registers = target.at("registers");
-  refuse_typos(registers, {"vector", "accumulator", "scalar", "per_simd", "simds"});
+  refuse_typos(registers, {"vector", "accumulator", "scalar", "per_simd", "simds", "reserve"});
   check_counts(registers, 1, {"vector", "per_simd", "simds"});
   check_counts(registers, 0, {"accumulator", "scalar"});
+  if (registers.find("reserve"))
+    check_counts(registers, 0, {"reserve"});
 
   const Setting& global = target.at("global");
   refuse_typos(global, {"max_access_bytes", "max_immediate", "unaligned_access", "offset_limit",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from h100_product import Formula
+from kernels import ROOT
 
 TOOLS = ("memcheck", "racecheck")
 
@@ -229,5 +230,10 @@ def experts() -> list[Case]:
     ]
 
 
+def shipped() -> list[Case]:
+    """At the sizes that `run` chooses."""
+    return [Case("shipped", file.stem, "") for file in sorted(ROOT.glob("configs/kernels/*.toml"))]
+
+
 CASES = [*hard_cases(), *refusals(), *layouts(), *others(), *reductions(), *functions(),
-         *quantised(), *storage_types(), *tile_copies(), *attention(), *experts()]
+         *quantised(), *storage_types(), *tile_copies(), *attention(), *experts(), *shipped()]

@@ -1,9 +1,12 @@
 """The Python module on PyTorch's tensors, streams and graphs, against PyTorch's own results."""
 
+import ctypes
+import subprocess
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,8 +14,17 @@ import wavesmith
 from h100_product import Product
 from kernels import Failed
 from table import Table
+from torch.utils.cpp_extension import CUDA_HOME
 
 Load = Callable[..., wavesmith.Kernel]
+CALLER = """
+#include "ours.h"
+int call(void* a, void* b, void* d, CUstream stream) {
+  const ours_args args = {.A = a, .B = b, .D = d, .alpha = 1, .m = 512, .n = 512, .k = 512,
+                          .stride_A_m = 512, .stride_B_n = 512, .stride_D_m = 512};
+  return ours_launch(&args, stream);
+}
+"""
 
 
 def open_device() -> str:
@@ -107,6 +119,28 @@ def axpby(load: Load) -> float:
     return error_share(z, 2 * x - 0.5 * y, 0)
 
 
+def through_the_header(product: Product) -> float:
+    """NAME.h, as a C program would call it, while a graph captures the stream."""
+    folder = product.compile("gemm_bf16_aligned").parent
+    (folder / "call.c").write_text(CALLER)
+    include = Path(CUDA_HOME or "/usr/local/cuda") / "include"
+    subprocess.run(["cc", "-shared", "-fPIC", f"-I{include}", "call.c", "-l:libcuda.so.1"],
+                   cwd=folder, check=True)
+    library = ctypes.CDLL(str(folder / "a.out"))
+    a, b, d = (normal(512, 512, dtype=torch.bfloat16) for _ in range(3))
+
+    def call() -> None:
+        addresses = (a.data_ptr(), b.data_ptr(), d.data_ptr(),
+                     torch.cuda.current_stream().cuda_stream)
+        if status := library.call(*map(ctypes.c_void_p, addresses)):
+            raise Failed(f"the launch gave {status}")
+
+    call()
+    d.fill_(torch.nan)
+    from_a_graph(call)
+    return error_share(d, torch.mm(a, b.T), 512)
+
+
 def module(product: Product, _: Namespace) -> dict[str, Any]:
     device = open_device()
     load = cache(lambda name, flags: wavesmith.Kernel(product.compile(name, flags)))
@@ -124,6 +158,9 @@ def module(product: Product, _: Namespace) -> dict[str, Any]:
         "on a busy stream": partial(on_a_busy_stream, load),
         "from a new thread": partial(ragged, around=from_a_thread),
         "from a graph": partial(ragged, around=from_a_graph),
+        "tile copies, from a graph": partial(multiply, load, "gemm_f16", 512, 512, 512,
+                                             around=from_a_graph),
+        "NAME.h, from a graph": partial(through_the_header, product),
     }
     print(f"On {device}, with PyTorch {torch.__version__}; the error as a share of what is allowed")
     table, shares = Table(), {}

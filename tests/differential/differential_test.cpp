@@ -43,18 +43,28 @@ struct Tally {
 };
 
 using DrawKernel = Kernel (*)(Random&, const Machine&);
+using DrawOptions = Options (*)(Random&, const Kernel&);
 
 class Trial {
 public:
-  Trial(int64_t seed, const std::vector<Machine>& machines, DrawKernel draw)
+  Trial(int64_t seed, const std::vector<Machine>& machines, DrawKernel draw, DrawOptions options)
       : seed_(seed), random_(seed), machine_(random_.pick(machines)),
-        kernel_(draw(random_, machine_)), options_(draw_options(random_, kernel_)),
+        kernel_(draw(random_, machine_)), options_(options(random_, kernel_)),
         data_(draw_data(random_, kernel_, options_)) {
     folder_.write("drawn.toml", kernel_.text());
     may_not_fit_ = options_.may_not_fit();
     // Large tiles are nearly empty at these sizes, and slow to check, above all in the interpreter.
-    if (kernel_.family == Family::general && random_.percent(machine_.name == "sm_90" ? 95 : 40))
+    if (options == draw_options && kernel_.family == Family::general &&
+        random_.percent(machine_.name == "sm_90" ? 95 : 40))
       options_.settings.emplace("ChooseTiling", fmt::format("shrink={}", random_.between(3, 7)));
+  }
+
+  /// Or fails before that is clear.
+  bool takes_groups() const {
+    const Outcome outcome = run_wavesmith(
+        "opt --until ChooseTiling --set FuseReductions.terms_per_byte=1 " +
+        quote(folder_.path("drawn.toml")) + " --target " + machine_.name + options_.pipeline_flags);
+    return outcome.status != 0 || contains(outcome.out, "wgmma");
   }
 
   void check(Tally& tally) {
@@ -154,14 +164,16 @@ private:
   TemporaryFolder folder_;
 };
 
-void check_draws(const Names& targets, DrawKernel draw, int64_t usual_draws = 100) {
+void check_draws(const Names& targets, DrawKernel draw, int64_t usual_draws = 100,
+                 DrawOptions options = draw_options) {
   const int64_t first = from_environment("WAVESMITH_FIRST_SEED", 0);
   const int64_t draws = from_environment("WAVESMITH_DRAWS", usual_draws);
   std::vector<Machine> machines;
   std::ranges::transform(targets, std::back_inserter(machines), read_machine);
   Tally tally;
   for (int64_t seed = first; seed < first + draws; ++seed)
-    Trial(seed, machines, draw).check(tally);
+    if (Trial trial(seed, machines, draw, options); options == draw_options || trial.takes_groups())
+      trial.check(tally);
   MESSAGE(fmt::format("{} draws from seed {}: {} refused; {} elements compared, {} undecided",
                       draws, first, tally.refused, tally.elements, tally.undecided));
   // A refusal or an undecided element tests nothing. A few draws say nothing of their share.
@@ -183,4 +195,9 @@ TEST_CASE("general: the whole language") {
 
 TEST_CASE("layers: chains, gathers and groups") {
   check_draws({"gfx90a", "gfx942", "gfx950", "sm_90"}, draw_layer, 24);
+}
+
+TEST_CASE("groups: products and layers on tile copies") {
+  check_draws({"sm_90"}, draw_kernel, 40, draw_group_options);
+  check_draws({"sm_90"}, draw_layer, 10, draw_group_options);
 }

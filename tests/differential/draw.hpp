@@ -90,6 +90,8 @@ Kernel draw_kernel(Random& random, const Machine& machine);
 Kernel draw_general_kernel(Random& random, const Machine& machine);
 Kernel draw_layer(Random& random, const Machine& machine);
 Options draw_options(Random& random, const Kernel& kernel);
+/// Those under which most products take groups of waves, whatever their operands.
+Options draw_group_options(Random& random, const Kernel& kernel);
 Data draw_data(Random& random, const Kernel& kernel, const Options& options);
 
 } // namespace differential

@@ -129,4 +129,18 @@ Options draw_options(Random& random, const Kernel& kernel) {
   return options;
 }
 
+Options draw_group_options(Random& random, const Kernel& kernel) {
+  Options options{.tile = {128, 128, 64}};
+  for (const Index& index : kernel.indices)
+    if (index.fixed == 0)
+      options.pipeline_flags += fmt::format(
+          " --for-size {}={}", index.name, index.multiple_of * random.pick({512, 768, 1024, 1023}));
+  options.settings.emplace("FuseReductions", "terms_per_byte=1");
+  if (random.percent(50))
+    options.settings.emplace("AssignRoles", fmt::format("workgroups={}", random.between(1, 4)));
+  if (random.percent(50))
+    options.settings.emplace("AssignRoles", "slots=2");
+  return options;
+}
+
 } // namespace differential

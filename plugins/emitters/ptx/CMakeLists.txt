@@ -5,5 +5,6 @@ wavesmith_add_header_template(EmitPTX cuda.h.in)
 
 if(BUILD_TESTING)
   find_program(PTXAS ptxas HINTS /usr/local/cuda/bin)
-  target_compile_definitions(EmitPTX_test PRIVATE PTXAS="$<$<BOOL:${PTXAS}>:${PTXAS}>")
+  target_compile_definitions(EmitPTX_test PRIVATE PTXAS="$<$<BOOL:${PTXAS}>:${PTXAS}>"
+                                                  MANUAL="${PROJECT_SOURCE_DIR}/docs/ptx.md")
 endif()

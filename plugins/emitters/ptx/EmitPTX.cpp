@@ -5,6 +5,7 @@
 
 #include <launcher/header.hpp>
 #include <wavesmith/plugin.hpp>
+#include <wavesmith/pressure.hpp>
 
 namespace ptx {
 namespace {
@@ -21,6 +22,17 @@ std::vector<Coord> buffers_of(Op kernel) {
     for (const Coord lds : of_kind(storage_of(op), "LDS"))
       add_once(buffers, lds);
   return buffers;
+}
+
+/// ptxas would take it, and spill. A tile that ChooseTiling is only trying gives way instead.
+void refuse_certain_spills(Op kernel) {
+  if (!kernel.get("provisional").boolean_or(false) || !kernel.get("can_shrink").boolean_or(false))
+    return;
+  const RegisterPressure pressure(kernel);
+  for (const Op op : kernel.body().ops())
+    if (pressure.most_in(op) > register_budget(kernel))
+      refuse("the kernel needs {} registers, and a lane has {}; set ChooseTiling.large = false",
+             pressure.most_in(op), register_budget(kernel));
 }
 
 void emit(Graph graph) {
@@ -44,6 +56,7 @@ void emit(Graph graph) {
     if (symbol == "_" || symbol == "WARP_SZ")
       refuse("PTX reserves the name {}", symbol);
     const int64_t lds = lds_in_use(buffers_of(kernels[i]), target);
+    refuse_certain_spills(kernels[i]);
     text += write_kernel(kernels[i], symbol);
     Fields launch = launch_of(kernels[i], symbol, lds);
     if (const TensorMaps maps(kernels[i]); !maps.is_empty())

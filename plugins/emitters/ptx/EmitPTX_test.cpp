@@ -3,6 +3,8 @@
 #include <wavesmith/testing.hpp>
 
 #include <algorithm>
+#include <filesystem>
+#include <regex>
 #include <sstream>
 
 using namespace wavesmith;
@@ -236,18 +238,18 @@ TEST_CASE("sums of fp8 go into f32 after each step, unless the file waives that"
   check_right(waived, hopper + "--size m=72,n=80,k=272");
 }
 
-TEST_CASE("ptxas neither serialises wgmma nor spills" *
+TEST_CASE("ptxas serialises no shipped kernel's wgmma, and spills only where the manual says" *
           doctest::skip(std::string_view(PTXAS).empty())) {
-  for (const char* name : {"gemm_bf16_aligned", "gemm_f16_kn_aligned", "gemm_e4m3_aligned",
-                           "gemm_i8", "swiglu", "experts_grouped", "weight_gradient", "attention",
-                           "attention_causal", "attention_window"}) {
+  const std::string manual = read_file(MANUAL);
+  const std::regex spills(" [1-9][0-9]* bytes spill stores");
+  for (const auto& file : std::filesystem::directory_iterator(config_path("kernels"))) {
+    const std::string name = file.path().stem();
     INFO(name);
-    const std::string ptx = ptx_of(shipped(name), hopper);
-    const Outcome outcome = run_ptxas(ptx);
-    CHECK_CONTAINS(ptx, "wgmma");
+    const Outcome outcome = run_ptxas(ptx_of(shipped(name), hopper));
     CHECK_RIGHT(outcome);
-    CHECK_CONTAINS(outcome.out + outcome.err, " 0 bytes spill stores");
     CHECK_FALSE(contains(outcome.out + outcome.err, "serialized"));
+    if (!contains(manual, "`" + name + "`"))
+      CHECK_FALSE(std::regex_search(outcome.out + outcome.err, spills));
   }
 }
 

@@ -98,7 +98,7 @@ private:
   /// The constant goes into the instruction, so that accesses can share a register.
   Operand shared_address(Expr offset, int64_t more) {
     const int64_t constant = std::max<int64_t>(terms_of(offset).back().constant().value_or(0), 0);
-    const Operand start = code_.compute(Width::word, "mov.u32", lds_symbol);
+    const Operand start = code_.lds_start();
     return fmt::format(
         "[{}+{}]", code_.compute(Width::word, "add.s32", start, values_.word(offset - constant)),
         constant + more);

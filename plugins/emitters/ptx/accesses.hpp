@@ -6,7 +6,6 @@
 namespace ptx {
 
 /// All of a kernel's LDS. It is dynamic, since static shared memory ends at 48 KiB.
-inline constexpr std::string_view lds_symbol = "$lds";
 
 void emit_access(Code& code, Tiles& tiles, Values& values, wavesmith::Op op);
 

@@ -50,6 +50,7 @@ void Asynchronous::start() {
       add_once(signals, signal);
   if (signals.empty())
     return;
+  code_.pin_lds_start();
   const Operand thread = code_.compute(Width::word, "mov.u32", "%tid.x");
   const Operand is_first = code_.compute(Width::predicate, "setp.eq.u32", thread, 0);
   for (const Coord signal : signals)
@@ -60,6 +61,10 @@ void Asynchronous::start() {
   code_.emit("fence.mbarrier_init.release.cluster");
   if (cluster_of(kernel_) == 1)
     return code_.emit("bar.sync", 0);
+  const Operand lane = code_.pinned(code_.compute(Width::word, "mov.u32", "%laneid"), false);
+  has_peer_ = code_.compute(Width::predicate, "setp.lt.u32", lane, cluster_of(kernel_));
+  peer_start_ = code_.compute(Width::word, "mapa.shared::cluster.u32", code_.lds_start(),
+                              code_.select(Width::word, has_peer_, lane, "0"));
   code_.emit("barrier.cluster.arrive.relaxed.aligned");
   code_.emit("barrier.cluster.wait.aligned");
 }
@@ -87,7 +92,7 @@ bool Asynchronous::emit(Op op) {
 Operand Asynchronous::address_in(Op op, const char* role) {
   const Expr offset =
       offset_in(op, op.connection(role), role == std::string("lds") ? "position" : "none");
-  const Operand start = code_.compute(Width::word, "mov.u32", lds_symbol);
+  const Operand start = code_.lds_start();
   return code_.compute(Width::word, "add.s32", start, values_.word(offset));
 }
 
@@ -148,15 +153,13 @@ void Asynchronous::emit_signal(Op op) {
     code_.emit("cp.async.mbarrier.arrive.shared.b64", "[" + own + "]");
     code_.emit("bar.warp.sync", -1);
   }
-  if (op.get("everywhere").boolean_or(false)) {
-    const Operand lane = code_.compute(Width::word, "mov.u32", "%laneid");
-    const Operand has_peer =
-        code_.compute(Width::predicate, "setp.lt.u32", lane, cluster_of(kernel_));
-    const Operand peer = code_.compute(Width::word, "mapa.shared::cluster.u32", own,
-                                       code_.select(Width::word, has_peer, lane, "0"));
+  if (op.get("everywhere").boolean_or(false) && cluster_of(kernel_) > 1) {
+    const Operand peer =
+        code_.compute(Width::word, "add.s32", peer_start_,
+                      values_.word(offset_in(op, op.connection("signal"), "none")));
     if (op.get("bytes"))
       refuse("a Signal expects `bytes` only in its own workgroup: {}", op.text());
-    code_.emit(fmt::format("@{} mbarrier.arrive.shared::cluster.b64", has_peer), "_",
+    code_.emit(fmt::format("@{} mbarrier.arrive.shared::cluster.b64", has_peer_), "_",
                "[" + peer + "]");
   } else if (op.get("bytes")) {
     code_.emit(one_lane() + "mbarrier.arrive.expect_tx.shared.b64", "_", "[" + own + "]",
@@ -185,8 +188,7 @@ Operand Asynchronous::describe(Op multiply, const std::string& role) {
     refuse("wgmma takes %{} only with a `swizzle` of 128", lds.name());
   const int64_t stride =
       bytes_of(lds.type(), multiply.get((role + "_stride").c_str()).integer_or(0)) / 16;
-  const Operand start = code_.compute(Width::word, "bfe.u32",
-                                      code_.compute(Width::word, "mov.u32", lds_symbol), 4, 14);
+  const Operand start = code_.compute(Width::word, "bfe.u32", code_.lds_start(), 4, 14);
   const Operand low = code_.compute(Width::word, "add.s32", start,
                                     values_.word(offset_in(multiply, lds, role + "_position") / 16 +
                                                  (std::max<int64_t>(stride, 1) << 16)));

@@ -30,6 +30,8 @@ private:
   Tiles& tiles_;
   Values& values_;
   wavesmith::Op kernel_;
+  Operand has_peer_;   ///< the first lanes each signal one workgroup of the cluster
+  Operand peer_start_; ///< of its LDS
   std::map<wavesmith::Op, Operand> packed_; ///< the `a` of multiplies
 };
 

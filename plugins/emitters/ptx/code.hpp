@@ -11,6 +11,8 @@ namespace ptx {
 /// A register, or a literal.
 using Operand = std::string;
 
+inline constexpr std::string_view lds_symbol = "$lds";
+
 /// Registers are untyped bits; instructions say what they mean.
 enum class Width { predicate, half, word, wide };
 
@@ -40,6 +42,16 @@ public:
     return compute(width, "selp" + std::string(types[static_cast<size_t>(width)]), yes, no,
                    condition);
   }
+  /// ptxas works a value out again at each use if it can, though that may read a slow special
+  /// register. It cannot see through a shuffle.
+  Operand pinned(const Operand& value, bool is_uniform) {
+    return compute(Width::word, is_uniform ? "shfl.sync.idx.b32" : "shfl.sync.bfly.b32", value, 0,
+                   31, -1);
+  }
+  Operand lds_start() {
+    return lds_start_.empty() ? compute(Width::word, "mov.u32", lds_symbol) : lds_start_;
+  }
+  void pin_lds_start() { lds_start_ = pinned(lds_start(), true); }
   void place(const std::string& label) { text_ += label + ":\n"; }
 
   std::string text() const {
@@ -56,6 +68,7 @@ private:
   static constexpr std::array<std::string_view, 4> types{".pred", ".b16", ".b32", ".b64"};
 
   std::string text_;
+  Operand lds_start_;
   std::array<int, 4> counts_{};
   int labels_ = 0;
 };

@@ -16,9 +16,9 @@ namespace {
 
 constexpr std::array<ws_option, 5> options{{
     {"depth", WS_OPTION_INTEGER, "0", "how many steps ahead global loads are issued; 0 chooses"},
-    {"least_depth", WS_OPTION_INTEGER, "1", "that it may choose"},
+    {"least_depth", WS_OPTION_INTEGER, "1", "that it may choose for the main loop of a product"},
     {"bytes_in_flight", WS_OPTION_INTEGER, "0",
-     "that a compute unit should ask for; 0 takes the target's"},
+     "that a compute unit should ask for outside a chain; 0 takes the target's"},
     {"lds_buffers", WS_OPTION_INTEGER, "0",
      "copies of each LDS buffer; with 2, one is filled while the other is read; 0 chooses"},
     {"products_ahead", WS_OPTION_BOOL, "true",

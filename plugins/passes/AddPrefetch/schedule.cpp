@@ -42,8 +42,10 @@ public:
     if (lds_buffers_ == 0)
       lds_buffers_ = choose_lds_buffers();
     if (depth_ == 0)
-      depth_ =
-          std::max(choose_depth(), option_within(graph, "AddPrefetch.least_depth", 1, max_depth));
+      depth_ = std::max(choose_depth(),
+                        is_seldom(loop_) || is_chained(loop_)
+                            ? 1
+                            : option_within(graph, "AddPrefetch.least_depth", 1, max_depth));
   }
 
   Schedule run() {
@@ -119,7 +121,8 @@ private:
         lane_bytes += std::llround(static_cast<double>(bytes_per_lane(tile)) * expected_fill(tile));
       }
     const int64_t sharing = std::min<int64_t>(sharing_.value_or(2), fills_compute_unit() ? 1 : 8);
-    const int64_t given = option_within(graph_, "AddPrefetch.bytes_in_flight", 0, 1 << 24);
+    const int64_t given =
+        is_chained(loop_) ? 0 : option_within(graph_, "AddPrefetch.bytes_in_flight", 0, 1 << 24);
     const int64_t wanted =
         (given != 0 ? given : Target(graph_)["model"]["bytes_in_flight"].integer_or(0)) / sharing /
         threads_of(kernel);

@@ -86,7 +86,8 @@ private:
     int64_t step = 0;
     for (const Ops& copies : runs_of_copies(kernel_.body())) {
       step += rings_.emplace_back(copies).bytes();
-      feeders_.count = suits_hardware(copies).is(1) ? feeders_.count : group_waves_;
+      if (!suits_hardware(copies).is(1) || !std::ranges::all_of(copies, is_tile_copy))
+        feeders_.count = group_waves_;
     }
     int64_t room = target_["lds"]["bytes"].integer() - for_signals + step;
     for (const Coord lds : buffers_of(kernel_))
@@ -148,9 +149,7 @@ private:
     const Value registers = target_["registers"];
     const int64_t groups = waves_ / group_waves_;
     const int64_t start = registers["per_simd"].integer() / (groups + 1) / 8 * 8;
-    const bool has_addresses =
-        kernel_.get("gaps") || !kernel_.descendants("LoadTileDirect2LDS").empty();
-    const int64_t few = feeders_.count > 1 ? 56 : groups > 2 ? 32 : has_addresses ? 40 : 24;
+    const int64_t few = feeders_.count > 1 ? 56 : groups > 2 ? 32 : kernel_.get("gaps") ? 40 : 24;
     if (start < registers["vector"].integer())
       roles.set("registers", std::vector{(start * (groups + 1) - few) / groups / 8 * 8, few});
   }

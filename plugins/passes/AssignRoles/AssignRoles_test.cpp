@@ -69,6 +69,26 @@ TEST_CASE("operands with unaligned rows are copied by the lanes") {
   }
 }
 
+TEST_CASE("scales go round the ring too, and a signal that leaves them out is caught") {
+  TestGraph test = from_formula("D[m,n] = sum(A[m,k] * S[m,k/128] * B[n,k] * T[n/128,k/128])",
+                                "A='e4m3', B='e4m3', S='f32', T='f32', D='f32'", "sm_90");
+  test.apply_until("SelectArithmetic", {"ChooseTiling.tile=[128,192,128]"});
+  test.apply(pass, few);
+  CHECK(in_role(test, false, "LoadTiled").empty());
+  CHECK(in_role(test, true, "LoadTileDirect2LDS").size() == 5);
+  CHECK_RIGHT(test.interpret("--size m=140,n=200,k=400"));
+  for (const Op signal : in_role(test, true, "Signal"))
+    signal.unset("loads");
+  CHECK_CONTAINS(test.interpret("--size m=16,n=16,k=128").out, "lds_race");
+}
+
+TEST_CASE("a group with no rows of its expert only hands the slots back") {
+  TestGraph test = ready("experts_grouped");
+  test.apply(pass, few);
+  CHECK(in_role(test, false, "Wait").size() == 2);
+  CHECK_RIGHT(test.interpret("--size m=300,g=5,bounds=6,n=72,k=192"));
+}
+
 TEST_CASE("groups take turns in a chain, and are right without") {
   for (const bool turns : {true, false}) {
     TestGraph test =

@@ -24,9 +24,23 @@ void share_in_cluster(Op copy, const Feeders& feeders) {
       .set("everywhere", true);
 }
 
+/// Of what a copy takes at one place in its box, into a tile of its own.
+Op load_element(const char* kind, Op copy, const Region& region, const Substitution& place) {
+  const Graph graph(copy.context());
+  const Coord lds = copy.connection("lds");
+  const Axes one{graph.add_dimension("element", 1, "Unroll")};
+  const Coord tile = graph.add_coordinate("WaveTile", stem(lds) + "_stage",
+                                          {{"type", lds.get("type")}, {"dims", one}});
+  std::vector<Expr> index = copy.get("index").exprs();
+  for (Expr& entry : index)
+    entry = substitute(entry, place);
+  const Op load = add_access(region, kind, tile, copy.connection("tensor"), index);
+  return copy.get("valid") ? load.set("valid", substitute(copy.get("valid").expr(), place)) : load;
+}
+
 /// Element by element, with neighbouring lanes on neighbours in memory.
 Op copy_through_registers(Op copy, const Region& region, const Feeders& feeders) {
-  constexpr int64_t in_flight = 32;
+  constexpr int64_t in_flight = 16;
   const Graph graph(copy.context());
   const Coord lds = copy.connection("lds");
   const Axes axes = coordinates_of(copy.get("axes"));
@@ -37,55 +51,47 @@ Op copy_through_registers(Op copy, const Region& region, const Feeders& feeders)
   const int64_t count = std::gcd(rounds, in_flight);
   const Coord batch = graph.add_dimension("batch", rounds / count, "ForLoop");
   const Expr thread = feeders.wave * lane.size() + lane;
-  const Coord one = graph.add_dimension("element", 1, "Unroll");
   Ops loads;
   Ops stores;
   // With a tile for each round, all of them share their lanes' offsets.
   for (int64_t round = 0; round < count; ++round) {
     const Expr row = (batch * count + round) * (threads / pitch) + thread / pitch;
-    const Substitution place{{axes[0], row}, {axes[1], thread % pitch}};
-    const Coord tile = graph.add_coordinate("WaveTile", stem(lds) + "_stage",
-                                            {{"type", lds.get("type")}, {"dims", Axes{one}}});
-    std::vector<Expr> index = copy.get("index").exprs();
-    for (Expr& entry : index)
-      entry = substitute(entry, place);
-    loads.push_back(add_access(region, "LoadTiled", tile, copy.connection("tensor"), index));
-    if (copy.get("valid"))
-      loads.back().set("valid", substitute(copy.get("valid").expr(), place));
+    loads.push_back(
+        load_element("LoadTiled", copy, region, {{axes[0], row}, {axes[1], thread % pitch}}));
     const Expr position = copy.get("position").expr() + swizzled(lds, row, thread % pitch);
     stores.push_back(
         region.add("StoreLDSTile", {{"position", position}, {"slot", copy.get("slot")}})
-            .connect("tile", tile)
+            .connect("tile", result_of(loads.back()))
             .connect("lds", lds));
   }
   chain(joined(loads, stores));
   return wrap_in_loop(joined(loads, stores), batch).set("tail", true);
 }
 
-/// Each lane loads elements of the copy's one row, straight into LDS.
-Ops copy_by_lanes(Op copy) {
-  const Graph graph(copy.context());
-  const Coord lds = copy.connection("lds");
-  const Axes axes = coordinates_of(copy.get("axes"));
+/// Each lane loads elements of a copy's one row, straight into LDS. The first wave has enough to do
+/// with the tile copies, so the others take these loads in turn.
+void copy_by_lanes(const Ops& copies, Op first_tile_copy, const Feeders& feeders) {
+  const Graph graph(first_tile_copy.context());
   const Coord lane = lane_of(graph);
-  const Coord tile = graph.add_coordinate(
-      "WaveTile", stem(lds) + "_stage",
-      {{"type", lds.get("type")}, {"dims", Axes{graph.add_dimension("element", 1, "Unroll")}}});
-  Ops loads;
-  for (int64_t first = 0; first < axes[1].static_size(); first += lane.static_size()) {
-    const Substitution place{{axes[0], graph.integer(0)}, {axes[1], first + lane}};
-    std::vector<Expr> index = copy.get("index").exprs();
-    for (Expr& entry : index)
-      entry = substitute(entry, place);
-    const Op load =
-        add_access(copy.region(), "LoadTileDirect2LDS", tile, copy.connection("tensor"), index);
-    load.connect("lds", lds).set("slot", copy.get("slot")).set("position", first + lane);
-    if (copy.get("valid"))
-      load.set("valid", substitute(copy.get("valid").expr(), place));
-    add_condition(load, less(first + lane, axes[1].size()));
-    loads.push_back(load);
+  int64_t count = 0;
+  std::map<int64_t, Ops> by_wave;
+  for (const Op copy : copies) {
+    const Coord lds = copy.connection("lds");
+    const Axes axes = coordinates_of(copy.get("axes"));
+    for (int64_t first = 0; first < axes[1].static_size(); first += lane.static_size()) {
+      const Op load = load_element("LoadTileDirect2LDS", copy, copy.region(),
+                                   {{axes[0], graph.integer(0)}, {axes[1], first + lane}});
+      load.connect("lds", lds).set("slot", copy.get("slot")).set("position", first + lane);
+      add_condition(load, less(first + lane, axes[1].size()));
+      by_wave[1 + count++ % (feeders.count - 1)].push_back(load);
+    }
+    purge(copy);
   }
-  return loads;
+  for (const auto& [wave, loads] : by_wave) {
+    for (const Op load : loads)
+      insert_before(first_tile_copy, load);
+    wrap(loads, "Conditional", {{"condition", equal(feeders.wave, wave)}});
+  }
 }
 
 } // namespace
@@ -125,23 +131,15 @@ void feed(const Ring& ring, const Ops& run, const Feeders& feeders) {
   insert_before(run.front(), ring.wait(region, ring.empty));
   insert_after(run.back(), ring.advance(region));
   Ops copies;
-  Ops loads;
-  for (const Op copy : run) {
-    copy.set("slot", ring.slot());
-    if (is_tile_copy(copy)) {
+  for (const Op copy : run)
+    if (is_tile_copy(copy.set("slot", ring.slot())))
       copies.push_back(copy);
-    } else {
-      loads = joined(loads, copy_by_lanes(copy));
-      purge(copy);
-    }
-  }
-  for (const Op load : loads)
-    insert_before(copies.front(), load);
-  if (!loads.empty() && feeders.count > 1)
-    wrap(loads, "Conditional", {{"condition", equal(feeders.wave, 0)}});
+  copy_by_lanes(without(run, copies), copies.front(), feeders);
   const auto signal = [&](const Region& where) {
-    const Op op = where.add("Signal", {{"slot", ring.slot()}}).connect("signal", ring.full);
-    return loads.empty() ? op : op.set("loads", true);
+    return where.add("Signal", {{"slot", ring.slot()}}).connect("signal", ring.full);
+  };
+  const auto signal_loads = [&](const Region& where) {
+    return copies == run ? signal(where) : signal(where).set("loads", true);
   };
 
   const Expr is_usual = suits_hardware(copies);
@@ -150,13 +148,14 @@ void feed(const Ring& ring, const Ops& run, const Feeders& feeders) {
     Ops by_hand;
     for (const Op copy : is_usual.is(1) ? Ops() : copies)
       by_hand.push_back(copy_through_registers(copy, choice.body(WS_ELSE), feeders));
-    by_hand.push_back(signal(choice.body(WS_ELSE)));
+    by_hand.push_back(signal_loads(choice.body(WS_ELSE)));
     chain(by_hand);
     if (is_usual.is(0)) {
       std::ranges::for_each(copies, purge);
       return;
     }
-    signal(wrap(copies, "Conditional", {{"condition", equal(feeders.wave, 0)}}).body(WS_ELSE));
+    signal_loads(
+        wrap(copies, "Conditional", {{"condition", equal(feeders.wave, 0)}}).body(WS_ELSE));
   }
   insert_before(copies.front(), signal(copies.front().region()).set("bytes", ring.tile_bytes()));
   for (const Op copy : copies) {

@@ -357,7 +357,11 @@ private:
       if (const int64_t count = area_of(tile) >= large_edge * full_edge ? 8 : 4;
           tile[side] % (count * edge) == 0 && (count == 4 || estimate.route().widens()))
         return side == 0 ? Sizes{count, 1} : Sizes{1, count};
-    if (area_of(tile) >= large_edge * full_edge)
+    // Partial sums need about as many registers again.
+    const int64_t own_sums = area_of(tile) / 4 / target_.wave_size();
+    if (area_of(tile) >= large_edge * full_edge ||
+        (estimate.route().has_partial_sums() &&
+         2 * own_sums > target_["registers"]["vector"].integer()))
       for (const Sizes& waves : tile[0] > tile[1] * products_
                                     ? std::array{Sizes{4, 2}, Sizes{2, 4}}
                                     : std::array{Sizes{2, 4}, Sizes{4, 2}})

@@ -95,3 +95,23 @@ TEST_CASE(
   CHECK(convolution("p + r - 1, c", "o,r,c") == "P");
   CHECK(convolution("c, p + r - 1", "o,c,r") == "  P");
 }
+
+TEST_CASE("an operand that tile copies cannot take is relayed, where that pays") {
+  const auto plan = [](const std::string& compute, const std::string& types, int64_t m, int64_t k,
+                       const std::string& more = "") {
+    return plan_of(
+        expecting({{"m", m}, {"n", 4096}, {"k", k}}, from_formula(compute, types, "sm_90")),
+        "m=5,n=6,k=131" + more);
+  };
+  const char* plain = "D[m,n] = sum(A[m,k] * B[n,k])";
+  const char* halves = "A='f16', B='f16', D='f32'";
+  CHECK(plan(plain, halves, 4096, 4096) == "P");
+  CHECK(plan(plain, halves, 4096, 4097) == "  P");
+  CHECK(plan(plain, halves, 16, 4097) == "P");
+  CHECK(plan(plain, "A='f16', B='e2m1', D='f32'", 4096, 4096) == " P");
+  CHECK(plan("D[m,n] = sum(A[k,m] * B[n,k])", "A='i8', B='i8', D='i32'", 4096, 4096) == " P");
+  CHECK(plan("D[m,n] = sum(k: A[Row[m],k] * B[n,k])",
+             "A='f16[rows,k]', Row='i32', B='f16', D='f32'", 4096, 4096, ",rows=9") == " P");
+  CHECK(plan("D[m,n] = sum(k if k <= m: A[m,k] * B[n,k])", halves, 4096, 4097) == "P");
+  CHECK(plan_of(from_formula(plain, "A='f16', B='e2m1', D='f32'", "sm_90"), cube) == "P");
+}

@@ -8,11 +8,13 @@
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/factors.hpp>
 #include <wavesmith/draft/group_matrix.hpp>
+#include <wavesmith/draft/workspace.hpp>
 
 namespace wavesmith::fusion {
 
 namespace {
 
+constexpr double least_side = 64;
 constexpr double launch_bytes = 8e6; ///< that memory moves in the time of one more launch
 constexpr double unaligned_loss = 6; ///< over that of other operands
 
@@ -76,10 +78,13 @@ private:
     if (const Coord tile = coordinate_of(way.values))
       if (const Op writer = Sources(product).writer_of(tile); writer && writer.is("LoadTiled"))
         way.load = writer;
+    const bool would_stay = way.load && is_in_workspace(way.load.connection("tensor")) &&
+                            axes_of(result_of(way.load)) == way.axes(depth_) &&
+                            !suits_groups(way.load, side, depth_);
     // Conditions bound the loops, and a copy would hide them.
-    const bool is_possible = holds_exactly(type, way.values) &&
-                             conditions_of(product, operand).empty() &&
-                             way.axes(depth_).size() <= most_box_axes;
+    const bool is_possible =
+        holds_exactly(type, way.values) && conditions_of(product, operand).empty() && !would_stay &&
+        way.axes(depth_).size() <= most_box_axes && expected_count({side}) >= least_side;
     return is_possible ? std::optional(way) : std::nullopt;
   }
 

@@ -165,12 +165,15 @@ private:
 
     const int64_t run = run_length(graph_, instruction_.d, 1);
     const int64_t count = axes_[1].static_size() / instruction_.n * instruction_.d.elements();
-    const Coord block = graph_.add_dimension("sum_run", count / run / 2, "Unroll");
+    // A scale for a block of columns then takes one register for each span.
+    const int64_t spans = axes_[1].static_size() / std::gcd(axes_[1].static_size(), 64);
+    const Coord span = graph_.add_dimension("sum_span", spans, "Unroll");
+    const Coord block = graph_.add_dimension("sum_run", count / run / 2 / spans, "Unroll");
     const Coord row = graph_.add_dimension("sum_row", 2, "Unroll");
     const Coord element = graph_.add_dimension("sum_element", run, "Unroll");
-    const auto [down, across] =
-        instruction_.d.position(lane_of(graph_), (block * 2 + row) * run + element);
-    results_ = {{repeat_, block, row, element},
+    const auto [down, across] = instruction_.d.position(
+        lane_of(graph_), ((span * block.size() + block) * 2 + row) * run + element);
+    results_ = {{repeat_, span, block, row, element},
                 {{axes_[0], first_row_ + group_row_ + wave % waves * instruction_.m + down},
                  {axes_[1], across},
                  {depth_, graph_.integer(0)}}};

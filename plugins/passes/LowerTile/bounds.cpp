@@ -129,8 +129,13 @@ void skip_empty_steps(Op kernel, const TileRows& rows) {
     if (!cut || loop.get("parallel") || !loop.descendants("StoreTiled").empty())
       continue;
     const Coord axis = cut.outputs().front();
-    const std::vector<Expr> conditions =
-        without(conditions_in(reductions), {less(axis, axis.size())});
+    std::vector<Expr> conditions = without(conditions_in(reductions), {less(axis, axis.size())});
+    // The tiles of a split sum are not among `rows`.
+    std::erase_if(conditions, [&](Expr condition) {
+      const Expr plain = follow_edges(with_lookups(kernel.descendants(), condition));
+      return !is_subset(of_kind(references(plain), "Dimension"),
+                        joined(rows.axes_in(plain), {coordinate_of(cut.inputs().back())}));
+    });
     if (conditions.empty())
       continue;
     const Bounds bounds(loop, axis, conditions, kernel.descendants(), rows);

@@ -34,7 +34,9 @@ public:
   /// What the emitter needs beside the graph's values, for addresses and temporaries.
   static constexpr int64_t reserve = 16;
 
-  explicit RegisterPressure(Op kernel) : budget_(register_budget(kernel)) {
+  explicit RegisterPressure(Op kernel)
+      : budget_(register_budget(kernel) -
+                Target(Graph(kernel.context()))["registers"]["reserve"].integer_or(0)) {
     Live live;
     walk(kernel.body(), live);
   }
