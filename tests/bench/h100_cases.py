@@ -187,7 +187,7 @@ def tile_copies() -> list[Case]:
                              "u8: A; i8: B; i32: D")
           for case in each("copies", Formula(plain, types),
                            "m=300,n=264,k=400", "m=70,n=70,k=4099")),
-        *each("copies", blocks, "m=300,n=264,k=400"),
+        *each("copies", blocks, "m=300,n=264,k=1300"),
         *each("copies", Formula("D[m,n] = sum(tf32(A[m,k]) * tf32(B[n,k]))", "f32: A B D"),
               size, f"{size} {large}"),
         *each("copies", "gemm_f16", "m=300,n=263,k=207 --for-size m=4096,n=4096,k=4097"),
@@ -226,7 +226,8 @@ def experts() -> list[Case]:
         *each("experts", "experts_block_fp8", groups),
         *each("experts", "experts_sorted", gathered),
         *each("experts", "experts_mxfp4", gathered),
-        *each("experts", "expert_layer", "m=90,g=5,f=5,j=90,r=512,n=72,k=136"),
+        *each("experts", "expert_layer", "m=90,g=5,f=5,j=90,r=512,n=72,k=136",
+              "m=2,g=0,r=967,n=29,k=34"),
     ]
 
 

@@ -63,7 +63,8 @@ def gathered(size: int = 4096) -> Race:
     """The peer has the rows in order."""
     a, b = normal(size, size), normal(size, size)
     rows = torch.randperm(size, device="cuda")
-    formula = Formula("D[m,n] = sum(k: A[Row[m],k] * B[n,k])", "bf16[rows, k]: A; bf16: B D; i32: Row")
+    formula = Formula("D[m,n] = sum(k: A[Row[m],k] * B[n,k])",
+                      "bf16[rows, k]: A; bf16: B D; i32: Row")
     return Race(formula, f"--for-size m={size},n={size},k={size}", 2 * size**3,
                 {"D": normal(size, size), "A": a, "B": b, "Row": rows.int()},
                 {"cuBLAS, plain": partial(torch.mm, a[rows], b.T, out=normal(size, size))})

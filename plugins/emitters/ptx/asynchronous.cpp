@@ -34,6 +34,18 @@ Op previous(Op op) {
   return op == ops.front() ? Op() : std::ranges::find(ops, op)[-1];
 }
 
+bool follows_reads(Op signal) {
+  return !of_kind(with_descendants(signal.region().ops()), "LoadLDSTile").empty();
+}
+
+/// racecheck sees a lane's own read as done only if that lane arrives itself.
+bool counts_lanes(Op kernel, Coord signal) {
+  std::vector<Op> all = kernel.descendants("Signal");
+  std::erase_if(all, [&](Op op) { return op.connection("signal") != signal; });
+  const auto is_plain = [](Op op) { return !op.get("bytes") && !op.get("everywhere"); };
+  return std::ranges::any_of(all, follows_reads) && std::ranges::all_of(all, is_plain);
+}
+
 std::string_view operand_name(ws_type type) {
   return type == WS_I32 ? "s32" : type == WS_I8 ? "s8" : type_name(type);
 }
@@ -57,7 +69,7 @@ void Asynchronous::start() {
     for (int64_t slot = 0; slot < signal.get("slots").integer_or(1); ++slot)
       code_.emit(fmt::format("@{} mbarrier.init.shared.b64", is_first),
                  fmt::format("[{}+{}]", lds_symbol, signal.get("address").integer() + 8 * slot),
-                 signal.get("arrivals").integer());
+                 signal.get("arrivals").integer() * (counts_lanes(kernel_, signal) ? 32 : 1));
   code_.emit("fence.mbarrier_init.release.cluster");
   if (cluster_of(kernel_) == 1)
     return code_.emit("bar.sync", 0);
@@ -148,6 +160,8 @@ void Asynchronous::emit_signal(Op op) {
   if (const Op before = previous(op);
       before && !of_kind(with_descendants(before), "StoreLDSTile").empty())
     show_stores();
+  if (follows_reads(op))
+    code_.emit("bar.warp.sync", -1);
   const Operand own = address_in(op, "signal");
   if (op.get("loads").boolean_or(false)) {
     code_.emit("cp.async.mbarrier.arrive.shared.b64", "[" + own + "]");
@@ -165,7 +179,8 @@ void Asynchronous::emit_signal(Op op) {
     code_.emit(one_lane() + "mbarrier.arrive.expect_tx.shared.b64", "_", "[" + own + "]",
                op.get("bytes").integer());
   } else {
-    code_.emit(one_lane() + "mbarrier.arrive.shared.b64", "_", "[" + own + "]");
+    const Operand who = counts_lanes(kernel_, op.connection("signal")) ? "" : one_lane();
+    code_.emit(who + "mbarrier.arrive.shared.b64", "_", "[" + own + "]");
   }
 }
 

@@ -16,6 +16,23 @@ Expr if_aligned(Expr bytes, Expr is_usable) {
   return select(equal(bytes % box_alignment, 0) & is_usable, bytes, bytes.like(box_alignment));
 }
 
+Expr launch_value(Expr value) { return without_promises(expand_arguments(follow_edges(value))); }
+
+/// A copy touches its map's address even if the whole box lies outside. So the map of an empty
+/// tensor points at the first of the `others` that is not.
+Expr mapped_address(Coord tensor, const std::vector<Coord>& others) {
+  Expr address = Graph(tensor.context()).integer(box_alignment);
+  const std::vector<Coord> all = joined({tensor}, others);
+  for (const Coord one : std::views::reverse(all)) {
+    const Expr base = launch_value(one.get("base").expr());
+    Expr exists = not_equal(base, 0);
+    for (const Expr size : one.get("sizes").exprs())
+      exists = exists & less(0, launch_value(size));
+    address = select(exists, base / box_alignment * box_alignment, address);
+  }
+  return address;
+}
+
 } // namespace
 
 Box checked_box(Op copy) {
@@ -34,6 +51,9 @@ TensorMaps::TensorMaps(Op kernel) {
   for (const Op op : kernel.descendants())
     if (op.is("CopyToLDS") || op.is("CopyFromLDS"))
       add_once(maps_, map_of(op));
+  for (const char* kind : {"CopyToLDS", "CopyFromLDS", "StoreTiled"})
+    for (const Op op : kernel.descendants(kind))
+      add_once(tensors_, op.connection("tensor"));
 }
 
 TensorMaps::Map TensorMaps::map_of(Op copy) {
@@ -54,9 +74,6 @@ int64_t TensorMaps::end_of_arguments() const {
 }
 
 std::vector<Fields> TensorMaps::entries() const {
-  const auto launch_value = [](Expr value) {
-    return without_promises(expand_arguments(follow_edges(value)));
-  };
   std::vector<Fields> entries;
   for (const auto& [tensor, box, swizzle] : maps_) {
     const int64_t each = bytes_of(tensor.type(), 1);
@@ -69,12 +86,11 @@ std::vector<Fields> TensorMaps::entries() const {
       if (axis + 1 < box.size())
         strides.push_back(if_aligned(stride, less(stride, int64_t{1} << 40)));
     }
-    const Expr base = launch_value(tensor.get("base").expr());
     entries.push_back({{"offset", offset_of(entries.size())},
                        {"element_bytes", each},
                        {"swizzle_bytes", swizzle},
                        {"box", std::vector(box.rbegin(), box.rend())},
-                       {"base", if_aligned(base, not_equal(base, 0))},
+                       {"base", mapped_address(tensor, tensors_)},
                        {"sizes", sizes},
                        {"strides", strides}});
   }

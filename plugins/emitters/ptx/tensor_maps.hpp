@@ -28,6 +28,7 @@ private:
 
   int64_t others_end_ = 0; ///< of the other arguments
   std::vector<Map> maps_;
+  std::vector<wavesmith::Coord> tensors_; ///< that the kernel copies or stores
 };
 
 /// Refuses a copy that is no box.

@@ -39,10 +39,28 @@ void only_if(Expr condition, const Ops& ops) {
   wrap(ops, "Conditional", {{"condition", condition}});
 }
 
+/// Where a step must await its own multiplies, it uses that time to wait for the next slot.
+void wait_early(Op loop) {
+  const Ops ops = loop.body().ops();
+  const Ops waits = of_kind(ops, "Wait");
+  const Ops awaits = of_kind(ops, "AwaitMultiplies");
+  if (waits.size() != 1 || awaits.empty())
+    return;
+  const Op wait = waits.front();
+  const Op first = copy_of(wait, loop.region());
+  insert_before(loop, first);
+  only_if(has_steps(loop), {first});
+  const Coord taken = of_kind(references(wait.get("slot").expr()), "Variable").at(0);
+  const int64_t slots = wait.connection("signal").get("slots").integer();
+  wait.set("slot", (taken + 1) % slots).set("parity", (taken + 1) / slots % 2);
+  insert_before(awaits.back(), wait);
+  only_if(less(loop.connection("counter") + 1, loop.get("end").expr()), {wait});
+}
+
 void defer(Op loop, const Batch& batch) {
   if (std::ranges::any_of(without(loop.body().ops(), batch.all()),
                           [&](Op op) { return batch.shares_tiles_with(op); }))
-    return;
+    return wait_early(loop);
   const int64_t slots = batch.free.connection("signal").get("slots").integer();
   batch.free.set("slot", (result_of(batch.advance) + (slots - 1)) % slots);
   const Op last_await = copy_of(batch.await, loop.region());
@@ -112,7 +130,7 @@ void overlap_steps(Op loop, bool takes_turns) {
     if (const std::optional<Batch> batch = Batch::ending_in(await))
       batches.push_back(*batch);
     else
-      return;
+      return wait_early(loop);
   if (batches.size() == 1)
     defer(loop, batches[0]);
   if (batches.size() == 2)

@@ -82,6 +82,7 @@ private:
         return "the blocks of a scale are shorter than a step";
       unit_ = side == 1 && contiguous_axis(load) != depth ? depth_ : unit_;
     }
+    has_scales_ |= route.has_partial_sums();
     has_partial_sums_ |= route.has_partial_sums() || needs_widening(graph_, route.instruction.name);
     instructions_.push_back(route.instruction.name);
     return "";
@@ -120,8 +121,9 @@ private:
     std::vector<Plan> plans;
     const int64_t widest =
         std::max(target_["groups"]["columns"].integer() >> wishes_.shrink, unit_);
+    // Waves that scale their sums have no time to spare for a peer that is late.
     const int64_t given = graph_.option("cluster").integer();
-    const int64_t largest = given != 0 ? given : 2;
+    const int64_t largest = given != 0 ? given : has_scales_ ? 1 : 2;
     for (int64_t columns = widest / unit_ * unit_; columns > 0; columns -= unit_)
       for (const int64_t groups :
            wishes_.waves.empty() ? Sizes{2, 1} : Sizes{wishes_.waves[0] / waves_})
@@ -262,6 +264,7 @@ private:
   std::vector<std::string_view> instructions_; ///< for each product
   int64_t depth_ = 0;
   int64_t unit_ = 16; ///< of the columns
+  bool has_scales_ = false;
   bool has_partial_sums_ = false;
 };
 
