@@ -13,10 +13,15 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+# Newer GCCs take a reference through a handle for one into the handle.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+endif()
 
 # The build tree has the shape of an install, so the host finds its files the same way in both.
 set(WAVESMITH_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(WAVESMITH_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/wavesmith)
+set(WAVESMITH_PYTHON_DIR ${PROJECT_BINARY_DIR}/lib/python3/dist-packages)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/wavesmith SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sdk ${PROJECT_BINARY_DIR}/share/wavesmith-sdk SYMBOLIC)

@@ -1,5 +1,11 @@
 # `cpack` makes a .deb and a tarball of the install.
-set(CPACK_GENERATOR DEB TGZ)
+if(SKBUILD)
+  return()
+elseif(WAVESMITH_SELF_CONTAINED)
+  set(CPACK_GENERATOR TGZ)
+else()
+  set(CPACK_GENERATOR DEB TGZ)
+endif()
 set(CPACK_PACKAGE_CONTACT "The wavesmith project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Compiler from tensor formulas to AMD GPU kernels")
 set(CPACK_PACKAGE_DESCRIPTION "It checks each kernel without a GPU. Every step is a plugin, and

@@ -1,7 +1,3 @@
-find_library(NETTLE_LIBRARY nettle REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
-
 add_library(wavesmith_reference STATIC
   reference/bounds.cpp
   reference/choices.cpp
@@ -47,6 +43,7 @@ add_library(wavesmith_host OBJECT
   commands/plugins.cpp
   commands/run.cpp
   difference/difference.cpp
+  difference/matches.cpp
   draw/control.cpp
   draw/coordinates.cpp
   flags/assignments.cpp
@@ -65,7 +62,9 @@ add_library(wavesmith_host OBJECT
   job/reproducer.cpp
   launch/call.cpp
   launch/compiled_kernel.cpp
+  launch/evaluation.cpp
   launch/launcher.cpp
+  launch/parameters.cpp
   launch/promises.cpp
   launch/sizes.cpp
   report/check_report.cpp
@@ -76,11 +75,6 @@ add_library(wavesmith_host OBJECT
   roofline/conditions.cpp
   roofline/roofline.cpp
   roofline/work.cpp)
-target_include_directories(wavesmith_host SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang") # difference/.clang-tidy says why
-  set_source_files_properties(difference/difference.cpp PROPERTIES
-    COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
-endif()
 target_link_libraries(wavesmith_host
   PUBLIC wavesmith_reference
   PRIVATE nlohmann_json::nlohmann_json Boost::headers ${NETTLE_LIBRARY} ${XXHASH_LIBRARY})
@@ -90,7 +84,7 @@ target_link_libraries(wavesmith_host
 # The library leaves the choice of an allocator to its application, and a sanitizer brings its own.
 if(NOT WAVESMITH_SANITIZE)
   set(use_mimalloc
-    LINKER:--push-state,--no-as-needed,-lstdc++,$<TARGET_LINKER_FILE:mimalloc>,--pop-state)
+    LINKER:--push-state,--no-as-needed,${WAVESMITH_STANDARD_LIBRARY},$<TARGET_LINKER_FILE:mimalloc>,--pop-state)
   target_link_options(wavesmith_host INTERFACE
     "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${use_mimalloc}>")
 endif()
@@ -124,8 +118,8 @@ target_link_libraries(wavesmith PRIVATE wavesmith_host CLI11::CLI11 nlohmann_jso
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
 target_compile_options(wavesmith_host PRIVATE -Og)
-set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp check/wide.cpp PROPERTIES
-  COMPILE_OPTIONS -O2)
+set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp check/wide.cpp
+  launch/evaluation.cpp launch/launcher.cpp launch/promises.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_target_properties(wavesmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
 
 add_library(wavesmith_library SHARED library/library.cpp)
@@ -139,6 +133,7 @@ set_target_properties(wavesmith_library PROPERTIES OUTPUT_NAME wavesmith EXPORT_
   SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_subdirectory(harness)
+add_subdirectory(python)
 
 if(BUILD_TESTING)
   wavesmith_add_test(reference_test

@@ -1,7 +1,7 @@
 add_library(wavesmith_sdk INTERFACE)
 add_library(wavesmith::sdk ALIAS wavesmith_sdk)
 target_include_directories(wavesmith_sdk INTERFACE include)
-target_link_libraries(wavesmith_sdk INTERFACE fmt::fmt)
+target_link_libraries(wavesmith_sdk INTERFACE ${WAVESMITH_FMT})
 
 add_subdirectory(launcher)
 

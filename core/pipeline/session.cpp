@@ -69,6 +69,10 @@ size_t refused_line(const Exchange& exchange) {
 
 } // namespace
 
+std::vector<std::string> kernel_file_keys() {
+  return {"format", "name", "compute", "types", "sizes", "assume", "launch", "built_with"};
+}
+
 void check_kernel_name(const Setting& name) {
   const std::string& text = name.string();
   const auto is_plain = [](unsigned char letter) {
@@ -102,8 +106,10 @@ void Session::read_kernel_file(std::string_view text) {
   check_format(source_, kernel_format);
   if (const Setting* launch = source_.find("launch"))
     check_format(*launch, launch_format);
-  source_.allow_only(
-      {"format", "name", "compute", "types", "sizes", "assume", "launch", "built_with"});
+  if (takes_other_tables)
+    std::erase_if(source_.items,
+                  [](const Setting& item) { return !formula::has(kernel_file_keys(), item.key); });
+  source_.allow_only(kernel_file_keys());
   check_kernel_name(source_.at("name"));
   respell_kernel_types(source_);
   for (const char* key : {"name", "compute", "types"})

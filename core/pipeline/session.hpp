@@ -42,6 +42,8 @@ public:
   /// The code that the target's emitter makes of assembly text.
   std::string assemble(Loader& loader, const std::string& text, const std::string& file);
 
+  /// Whether a kernel file may have tables of its user's own, which are then ignored.
+  bool takes_other_tables = false;
   /// Hears each remark, even of a plugin that then fails.
   std::function<void(const std::string& plugin, const std::string& remark)> on_remark;
 
@@ -55,6 +57,7 @@ private:
   Setting target_;
 };
 
+std::vector<std::string> kernel_file_keys();
 /// Refuses a kernel name that could not name files and symbols.
 void check_kernel_name(const Setting& name);
 

@@ -6,7 +6,7 @@
 namespace wavesmith::core {
 
 /// "f16" for "FP16", "half" or "torch.float16". An unknown name comes back as it is, and one that
-/// could mean several types is refused. python/wavesmith/spellings.py does the same.
+/// could mean several types is refused.
 std::string plain_type_name(const std::string& spelling);
 
 } // namespace wavesmith::core

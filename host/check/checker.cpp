@@ -9,12 +9,6 @@
 namespace wavesmith::host {
 namespace {
 
-std::string describe(Value finding) {
-  const Value instruction = finding["instruction"];
-  return fmt::format("{}: {}{}", bare_text(finding["kind"]), bare_text(finding["message"]),
-                     instruction ? fmt::format(" (at {})", bare_text(instruction)) : "");
-}
-
 std::vector<Value> findings_of(const TrialResult& result, Graph graph) {
   std::vector<Value> findings = result.reported("findings").items();
   std::erase_if(findings, [&](Value finding) {
@@ -31,6 +25,12 @@ bool decides_nothing(const Outcome& outcome) {
 }
 
 } // namespace
+
+std::string finding_text(Value finding) {
+  const Value instruction = finding["instruction"];
+  return fmt::format("{}: {}{}", bare_text(finding["kind"]), bare_text(finding["message"]),
+                     instruction ? fmt::format(" (at {})", bare_text(instruction)) : "");
+}
 
 const Outcome* Verdict::failure() const {
   const auto found = std::ranges::find(trials, false, &Outcome::ok);
@@ -57,7 +57,7 @@ std::vector<std::string> Verdict::faults() const {
                                   first->expected));
   }
   for (const Value finding : findings)
-    lines.push_back(describe(finding));
+    lines.push_back(finding_text(finding));
   return lines;
 }
 
@@ -68,7 +68,7 @@ std::string Verdict::dispute_warning() const {
       "{} instruction{} a rule that the maker's own kernels break too, so that is no fault in "
       "code from elsewhere. The first: {}",
       excused.size(), excused.size() == 1 ? " breaks" : "s break",
-      describe(excused.begin()->second));
+      finding_text(excused.begin()->second));
 }
 
 std::string Verdict::repeat_flags() const {

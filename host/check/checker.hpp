@@ -76,4 +76,7 @@ private:
   std::set<std::string> seen_; ///< the findings so far
 };
 
+/// A runner's finding, on one line.
+std::string finding_text(Value finding);
+
 } // namespace wavesmith::host

@@ -1,7 +1,10 @@
 #include "host/difference/difference.hpp"
 
-#include <dtl/dtl.hpp>
-#include <fmt/core.h>
+#include "host/difference/matches.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 namespace wavesmith::host {
 namespace {
@@ -9,8 +12,6 @@ namespace {
 struct Line {
   size_t indent;
   std::string_view text;
-
-  bool operator==(const Line& other) const { return text == other.text; }
 };
 
 std::vector<Line> lines_of(std::string_view text) {
@@ -41,24 +42,51 @@ std::string heading_of(const std::vector<Line>& lines, size_t line) {
   return "graph";
 }
 
+struct Row {
+  char mark;
+  Line line;
+  size_t place; ///< in the new text
+};
+
+std::vector<Row> rows_of(const std::vector<Line>& old_lines, const std::vector<Line>& lines) {
+  const auto texts = [](const std::vector<Line>& all) {
+    std::vector<std::string_view> own(all.size());
+    std::ranges::transform(all, own.begin(), &Line::text);
+    return own;
+  };
+  std::vector<Match> matches = matching_lines(texts(old_lines), texts(lines));
+  matches.emplace_back(old_lines.size(), lines.size());
+  std::vector<Row> rows;
+  Match at{0, 0};
+  for (const Match& match : matches) {
+    for (; at.first < match.first; ++at.first)
+      rows.push_back({'-', old_lines[at.first], at.second});
+    for (; at.second <= match.second && at.second < lines.size(); ++at.second)
+      rows.push_back({at.second < match.second ? '+' : ' ', lines[at.second], at.second});
+    ++at.first;
+  }
+  return rows;
+}
+
 } // namespace
 
 std::string graph_difference(std::string_view before, std::string_view after,
                              std::string_view pass) {
+  constexpr size_t context = 3;
   const std::vector<Line> lines = lines_of(after);
-  dtl::Diff<Line> diff(lines_of(before), lines);
-  diff.compose();
-  diff.composeUnifiedHunks();
+  const std::vector<Row> rows = rows_of(lines_of(before), lines);
   std::string text;
-  for (const auto& hunk : diff.getUniHunks()) {
-    text += fmt::format("@@ {} @@\n", heading_of(lines, hunk.c - 1));
-    for (const auto* part : {&hunk.common[0], &hunk.change, &hunk.common[1]})
-      for (const auto& [own, edit] : *part) {
-        const bool is_gone = edit.type == dtl::SES_DELETE;
-        const Line& line = is_gone ? own : lines.at(edit.afterIdx - 1);
-        const char mark = is_gone ? '-' : edit.type == dtl::SES_ADD ? '+' : ' ';
-        text += fmt::format("{}{:{}}{}\n", mark, "", line.indent, line.text);
-      }
+  bool is_in_hunk = false;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto near = std::span(rows).first(std::min(i + context + 1, rows.size()));
+    const bool is_shown = std::ranges::any_of(near.subspan(i - std::min(i, context)),
+                                              [](const Row& row) { return row.mark != ' '; });
+    const auto& [mark, line, place] = rows[i];
+    if (is_shown && !is_in_hunk)
+      text += fmt::format("@@ {} @@\n", heading_of(lines, std::min(place, lines.size() - 1)));
+    if (is_shown)
+      text += fmt::format("{}{:{}}{}\n", mark, "", line.indent, line.text);
+    is_in_hunk = is_shown;
   }
   return text.empty() ? text : fmt::format("--- before {0}\n+++ after {0}\n{1}", pass, text);
 }

@@ -20,6 +20,7 @@ constexpr int64_t max_growth_mib = 1024;
 
 LastWords say_last_words = nullptr;
 bool may_exit = false;
+std::array<std::array<char, 64>, NSIG> descriptions; ///< of signals, since no handler may ask
 std::atomic<int64_t> ticks_left;
 std::atomic<double> limit_seconds;
 std::atomic<int64_t> ceiling_mib = INT64_MAX;
@@ -52,7 +53,7 @@ void blame_plugin(const char* deed, const Detail& detail, bool is_late = false) 
 }
 
 void on_crash(int number) {
-  blame_plugin("{} crashed: {}", sigdescr_np(number));
+  blame_plugin("{} crashed: {}", descriptions.at(number).data());
   std::signal(number, SIG_DFL);
   std::raise(number);
 }
@@ -81,8 +82,11 @@ void catch_plugin_deaths(LastWords last_words) {
   static std::array<char, 1 << 16> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
   sigaltstack(&stack, nullptr);
-  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
+  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) {
+    std::string_view(strsignal(number))
+        .copy(descriptions.at(number).data(), descriptions[0].size() - 1);
     handle(number, on_crash);
+  }
   handle(SIGALRM, on_tick);
   // What replaces a process from inside a handler starts with that signal blocked.
   sigset_t none;

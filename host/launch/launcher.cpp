@@ -1,6 +1,6 @@
 #include "host/launch/launcher.hpp"
 
-#include <wavesmith/draft/evaluate.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 
 namespace wavesmith::host {
 
@@ -9,6 +9,7 @@ struct Launcher::ArgumentType {
   ws_type stored_as;
   int64_t min = 0;
   int64_t max = 0;
+  std::string_view what;
 
   int64_t bytes() const { return bit_size(stored_as) / 8; }
 };
@@ -18,11 +19,8 @@ namespace {
 using core::Setting;
 
 constexpr int64_t max_argument_offset = 1 << 16;
+constexpr size_t usual_argument_bytes = 768;
 constexpr int64_t tensor_map_bytes = 128;
-
-ws_scalar evaluate(Expr expr, const Parameters& parameters) {
-  return wavesmith::evaluate(expr, [&](Coord leaf) { return parameters.at(leaf.name()); });
-}
 
 const std::vector<Setting>& dimensions(const Setting& setting) {
   if (setting.list().empty() || setting.items.size() > 3)
@@ -45,19 +43,20 @@ void PackedLaunch::lend(std::vector<ws_launch>& launches, std::vector<ws_tensor_
 
 Launcher::Launcher(const Setting& table, const formula::Signature& signature)
     : addresses_(formula::names_of(signature.tensors)) {
-  const auto declare = [&](const std::string& name, ws_type type) {
-    context_.graph().add_coordinate("Parameter", name, {{"type", type_name(type)}});
+  const auto declare = [&](const std::string& name, ws_type type, bool varies) {
+    evaluation_.declare(
+        context_.graph().add_coordinate("Parameter", name, {{"type", type_name(type)}}), varies);
   };
   addresses_.emplace_back(workspace_name);
   for (const std::string& name : addresses_)
-    declare(name, WS_I64);
+    declare(name, WS_I64, true);
   for (const formula::Size& size : signature.sizes)
-    declare(size.name, WS_I64);
+    declare(size.name, WS_I64, false);
   for (const formula::Scalar& scalar : signature.scalars)
-    declare(scalar.name, scalar.type);
+    declare(scalar.name, scalar.type, true);
   for (const formula::Tensor& tensor : signature.tensors)
     for (size_t axis = 0; axis < tensor.indices.size(); ++axis)
-      declare(stride_name(tensor, axis), WS_I64);
+      declare(stride_name(tensor, axis), WS_I64, false);
 
   std::vector<std::string> keys{"symbol",      "when",      "workgroup",  "grid",
                                 "dynamic_lds", "arguments", "tensor_maps"};
@@ -87,19 +86,20 @@ Launcher::Launcher(const Setting& table, const formula::Signature& signature)
   }
 }
 
-Launcher::Written Launcher::read_expression(const Setting& setting) const {
+Launcher::Written Launcher::read_expression(const Setting& setting) {
   if (setting.kind == WS_VALUE_LIST || setting.kind == WS_VALUE_TABLE)
     setting.refuse("'{}' takes a number, or an expression in quotes", setting.key);
-  if (setting.kind != WS_VALUE_STRING)
-    return {context_.graph().value(setting.data()).expr(), setting};
   try {
-    return {context_.graph().parse(setting.text), setting};
+    const Expr expr = setting.kind == WS_VALUE_STRING
+                          ? context_.graph().parse(setting.text)
+                          : context_.graph().value(setting.data()).expr();
+    return {expr, evaluation_.add(expr), setting};
   } catch (const Error& error) {
     setting.refuse("in '{}': {}", setting.key, error.what());
   }
 }
 
-Launcher::Written Launcher::read_integer(const Setting& setting) const {
+Launcher::Written Launcher::read_integer(const Setting& setting) {
   Written written = read_expression(setting);
   if (is_float(written.expr.type()))
     setting.refuse("a whole number is needed here, but {} is {}", written.expr.text(),
@@ -107,7 +107,7 @@ Launcher::Written Launcher::read_integer(const Setting& setting) const {
   return written;
 }
 
-Launcher::Written Launcher::read_without_addresses(const Setting& setting) const {
+Launcher::Written Launcher::read_without_addresses(const Setting& setting) {
   Written written = read_expression(setting);
   for (const Coord parameter : references(written.expr))
     if (formula::has(addresses_, parameter.name()))
@@ -115,7 +115,7 @@ Launcher::Written Launcher::read_without_addresses(const Setting& setting) const
   return written;
 }
 
-Launcher::Written Launcher::read_condition(const Setting& setting, std::string_view key) const {
+Launcher::Written Launcher::read_condition(const Setting& setting, std::string_view key) {
   Written written = read_without_addresses(setting);
   if (written.expr.type() != WS_BOOL)
     setting.refuse("{} takes a condition, such as \"beta != 0\"", key);
@@ -123,13 +123,14 @@ Launcher::Written Launcher::read_condition(const Setting& setting, std::string_v
 }
 
 Launcher::Argument Launcher::read_argument(const Setting& entry,
-                                           const std::vector<Argument>& earlier) const {
-  static constexpr std::array<ArgumentType, 6> types{{{"ptr", WS_I64, INT64_MIN, INT64_MAX},
-                                                      {"i32", WS_I32, INT32_MIN, INT32_MAX},
-                                                      {"u32", WS_I32, 0, UINT32_MAX},
-                                                      {"i64", WS_I64, INT64_MIN, INT64_MAX},
-                                                      {"f32", WS_F32},
-                                                      {"f64", WS_F64}}};
+                                           const std::vector<Argument>& earlier) {
+  static constexpr std::array<ArgumentType, 6> types{
+      {{"ptr", WS_I64, INT64_MIN, INT64_MAX},
+       {"i32", WS_I32, INT32_MIN, INT32_MAX, "an argument of type i32"},
+       {"u32", WS_I32, 0, UINT32_MAX, "an argument of type u32"},
+       {"i64", WS_I64, INT64_MIN, INT64_MAX},
+       {"f32", WS_F32},
+       {"f64", WS_F64}}};
   entry.allow_only({"offset", "type", "value"});
   const Setting& name = entry.at("type");
   const ArgumentType* type = formula::find_named(types, name.string());
@@ -144,10 +145,11 @@ Launcher::Argument Launcher::read_argument(const Setting& entry,
     if (offset < other.offset + other.type->bytes() && other.offset < offset + type->bytes())
       entry.refuse("this argument overlaps the one at offset {}", other.offset);
   const Setting& value = entry.at("value");
-  return {offset, type, is_float(type->stored_as) ? read_expression(value) : read_integer(value)};
+  const Written written = is_float(type->stored_as) ? read_expression(value) : read_integer(value);
+  return {offset, type, written, written.expr.type()};
 }
 
-Launcher::TensorMap Launcher::read_tensor_map(const Setting& entry, const Launch& launch) const {
+Launcher::TensorMap Launcher::read_tensor_map(const Setting& entry, const Launch& launch) {
   entry.allow_only({"offset", "element_bytes", "swizzle_bytes", "box", "base", "sizes", "strides"});
   const auto number = [](const Setting& setting, int64_t least, int64_t most) {
     return static_cast<uint32_t>(setting.integer(least, most));
@@ -173,17 +175,17 @@ Launcher::TensorMap Launcher::read_tensor_map(const Setting& entry, const Launch
   return map;
 }
 
-ws_tensor_map Launcher::TensorMap::at(const Parameters& parameters) const {
+ws_tensor_map Launcher::TensorMap::at(const Slots& values) const {
   ws_tensor_map map = fixed;
-  map.base = evaluate(base.expr, parameters).integer;
+  map.base = values[base.slot].integer;
   for (size_t axis = 0; axis < sizes.size(); ++axis)
-    map.sizes[axis] = sizes[axis].integer(parameters, 1, UINT32_MAX, "a tensor map's size");
+    map.sizes[axis] = sizes[axis].integer(values, 1, UINT32_MAX, "a tensor map's size");
   for (size_t axis = 0; axis < strides.size(); ++axis)
-    map.strides[axis] = strides[axis].integer(parameters, 0, INT64_MAX, "a tensor map's stride");
+    map.strides[axis] = strides[axis].integer(values, 0, INT64_MAX, "a tensor map's stride");
   return map;
 }
 
-Launcher::Launch Launcher::read_launch(const Setting& table) const {
+Launcher::Launch Launcher::read_launch(const Setting& table) {
   Launch launch{.symbol = table.at("symbol").string()};
   if (const Setting* when = table.find("when"))
     launch.when = read_condition(*when, "when");
@@ -193,8 +195,7 @@ Launcher::Launch Launcher::read_launch(const Setting& table) const {
   for (const Setting& size : dimensions(table.at("workgroup")))
     launch.workgroup.at(axis++) = size.integer(1, UINT16_MAX);
   const Setting* bytes = table.find("dynamic_lds");
-  launch.dynamic_lds =
-      bytes != nullptr ? read_integer(*bytes) : Written{context_.graph().integer(0)};
+  launch.dynamic_lds = read_integer(bytes != nullptr ? *bytes : Setting{.kind = WS_VALUE_INTEGER});
   for (const Setting& entry : table.at("arguments").list())
     launch.arguments.push_back(read_argument(entry, launch.arguments));
   for (const Setting& entry : table.list_at("tensor_maps"))
@@ -202,21 +203,39 @@ Launcher::Launch Launcher::read_launch(const Setting& table) const {
   return launch;
 }
 
-int64_t Launcher::Written::integer(const Parameters& parameters, int64_t min, int64_t max,
+int64_t Launcher::Written::integer(const Slots& values, int64_t min, int64_t max,
                                    std::string_view what) const {
-  const int64_t value = evaluate(expr, parameters).integer;
+  const int64_t value = values[slot].integer;
   if (value < min || value > max)
-    source.refuse("{} is {} here, but {} goes from {} to {}", expr.text(), value, what, min, max);
+    source.refuse("{} is {} here, but {} goes from {} to {}",
+                  source.kind == WS_VALUE_STRING ? source.text : source.key, value, what, min, max);
   return value;
 }
 
-bool Launcher::reads(const std::string& tensor, const Parameters& parameters) const {
+std::optional<size_t> Launcher::read_if(const std::string& tensor) const {
   const auto condition = read_if_.find(tensor);
-  return condition == read_if_.end() || evaluate(condition->second.expr, parameters).integer != 0;
+  return condition == read_if_.end() ? std::nullopt : std::optional(condition->second.slot);
+}
+
+bool Launcher::reads(const std::string& tensor, const Parameters& parameters) const {
+  const std::optional<size_t> slot = read_if(tensor);
+  return !slot || evaluation_.run(parameters)[*slot].integer != 0;
+}
+
+std::vector<std::pair<std::string, std::array<uint32_t, 3>>> Launcher::kernels() const {
+  std::vector<std::pair<std::string, std::array<uint32_t, 3>>> all;
+  all.reserve(launches_.size());
+  for (const Launch& launch : launches_)
+    all.emplace_back(launch.symbol, launch.workgroup);
+  return all;
 }
 
 int64_t Launcher::workspace_bytes(const Parameters& parameters) const {
-  return workspace_bytes_ ? workspace_bytes_->integer(parameters, 0, INT64_MAX, "a size") : 0;
+  return workspace_bytes(evaluation_.run(parameters));
+}
+
+int64_t Launcher::workspace_bytes(const Slots& values) const {
+  return workspace_bytes_ ? workspace_bytes_->integer(values, 0, INT64_MAX, "a size") : 0;
 }
 
 std::vector<std::vector<Expr>> Launcher::grids() const {
@@ -245,33 +264,40 @@ std::vector<Expr> Launcher::expressions() const {
 }
 
 std::vector<PackedLaunch> Launcher::pack(const Parameters& parameters) const {
+  return pack(evaluation_.run(parameters));
+}
+
+std::vector<PackedLaunch> Launcher::pack(const Slots& values) const {
   for (const auto& [condition, message] : requirements_)
-    if (evaluate(condition.expr, parameters).integer == 0)
+    if (values[condition.slot].integer == 0)
       refuse("{}", message);
   std::vector<PackedLaunch> result;
   for (const Launch& launch : launches_) {
-    if (launch.when && evaluate(launch.when->expr, parameters).integer == 0)
+    if (launch.when && values[launch.when->slot].integer == 0)
       continue;
-    PackedLaunch packed{launch.symbol, {1, 1, 1}, launch.workgroup, 0};
+    PackedLaunch packed{static_cast<size_t>(&launch - launches_.data()),
+                        launch.symbol,
+                        {1, 1, 1},
+                        launch.workgroup,
+                        0};
     for (size_t axis = 0; axis < launch.grid.size(); ++axis)
-      packed.grid.at(axis) = launch.grid[axis].integer(parameters, 0, UINT32_MAX, "a grid's size");
-    packed.dynamic_lds = launch.dynamic_lds.integer(parameters, 0, UINT32_MAX, "dynamic_lds");
-    for (const auto& [offset, type, value] : launch.arguments) {
+      packed.grid.at(axis) = launch.grid[axis].integer(values, 0, UINT32_MAX, "a grid's size");
+    packed.dynamic_lds = launch.dynamic_lds.integer(values, 0, UINT32_MAX, "dynamic_lds");
+    packed.arguments.reserve(usual_argument_bytes);
+    for (const auto& [offset, type, value, value_type] : launch.arguments) {
       packed.arguments.resize(std::max<size_t>(packed.arguments.size(), offset + type->bytes()));
       char* place = packed.arguments.data() + offset;
       if (is_float(type->stored_as))
-        write_element(
-            type->stored_as, place, 0,
-            convert_scalar(WS_F64, value.expr.type(), evaluate(value.expr, parameters)).real);
+        write_element(type->stored_as, place, 0,
+                      convert_scalar(WS_F64, value_type, values[value.slot]).real);
       else
         write_bits(type->stored_as, place, 0,
-                   value.integer(parameters, type->min, type->max,
-                                 fmt::format("an argument of type {}", type->name)));
+                   value.integer(values, type->min, type->max, type->what));
     }
     for (const TensorMap& map : launch.tensor_maps) {
       packed.arguments.resize(
           std::max<size_t>(packed.arguments.size(), map.fixed.offset + tensor_map_bytes));
-      packed.tensor_maps.push_back(map.at(parameters));
+      packed.tensor_maps.push_back(map.at(values));
     }
     result.push_back(std::move(packed));
   }

@@ -3,6 +3,7 @@
 
 #include "core/abi/context.hpp"
 #include "core/pipeline/setting.hpp"
+#include "host/launch/evaluation.hpp"
 
 #include <wavesmith/c/runner.h>
 #include <wavesmith/draft/formula/parameters.hpp>
@@ -11,13 +12,11 @@
 
 namespace wavesmith::host {
 
-/// The values of sizes, scalars, addresses and strides, by the names that expressions use.
-using Parameters = std::map<std::string, ws_scalar, std::less<>>;
-
 using formula::workspace_name;
 
 /// One launch, with its arguments as the kernel will see them.
 struct PackedLaunch {
+  size_t number; ///< in the table
   std::string symbol;
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> workgroup;
@@ -39,6 +38,16 @@ public:
   int64_t workspace_bytes(const Parameters& parameters) const;
   /// Refuses a call that breaks a requirement, and a value that does not fit its place.
   std::vector<PackedLaunch> pack(const Parameters& parameters) const;
+
+  // The same for values that are worked out already.
+  const Evaluation& evaluation() const { return evaluation_; }
+  std::optional<size_t> read_if(const std::string& tensor) const;
+  bool may_need_workspace() const { return workspace_bytes_.has_value(); }
+  int64_t workspace_bytes(const Slots& values) const;
+  std::vector<PackedLaunch> pack(const Slots& values) const;
+
+  /// The symbol and the workgroup of each launch.
+  std::vector<std::pair<std::string, std::array<uint32_t, 3>>> kernels() const;
   std::vector<std::vector<Expr>> grids() const;
   /// The different ones that launches have as `when`.
   std::vector<Expr> conditions() const;
@@ -48,16 +57,17 @@ public:
 private:
   struct Written {
     Expr expr;
+    size_t slot;
     core::Setting source;
 
-    int64_t integer(const Parameters& parameters, int64_t min, int64_t max,
-                    std::string_view what) const;
+    int64_t integer(const Slots& values, int64_t min, int64_t max, std::string_view what) const;
   };
   struct ArgumentType;
   struct Argument {
     int64_t offset;
     const ArgumentType* type;
     Written value;
+    ws_type value_type;
   };
   /// The lists start at the contiguous axis.
   struct TensorMap {
@@ -66,7 +76,7 @@ private:
     std::vector<Written> sizes;
     std::vector<Written> strides;
 
-    ws_tensor_map at(const Parameters& parameters) const;
+    ws_tensor_map at(const Slots& values) const;
   };
   struct Launch {
     std::string symbol;
@@ -78,15 +88,16 @@ private:
     std::vector<TensorMap> tensor_maps;
   };
 
-  Written read_expression(const core::Setting& setting) const;
-  Written read_integer(const core::Setting& setting) const;
-  Written read_without_addresses(const core::Setting& setting) const;
-  Written read_condition(const core::Setting& setting, std::string_view key) const;
-  Argument read_argument(const core::Setting& entry, const std::vector<Argument>& earlier) const;
-  TensorMap read_tensor_map(const core::Setting& entry, const Launch& launch) const;
-  Launch read_launch(const core::Setting& table) const;
+  Written read_expression(const core::Setting& setting);
+  Written read_integer(const core::Setting& setting);
+  Written read_without_addresses(const core::Setting& setting);
+  Written read_condition(const core::Setting& setting, std::string_view key);
+  Argument read_argument(const core::Setting& entry, const std::vector<Argument>& earlier);
+  TensorMap read_tensor_map(const core::Setting& entry, const Launch& launch);
+  Launch read_launch(const core::Setting& table);
 
   core::Context context_;
+  Evaluation evaluation_;
   std::vector<std::string> addresses_;
   std::vector<Launch> launches_;
   std::map<std::string, Written> read_if_;

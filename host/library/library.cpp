@@ -1,14 +1,12 @@
 // libwavesmith: the C API of <wavesmith/c/compile.h>.
 #include "host/job/job.hpp"
+#include "host/launch/parameters.hpp"
 #include "host/launch/promises.hpp"
+#include "host/library/environment.hpp"
 
 #include <wavesmith/c/compile.h>
 
 #include <dlfcn.h>
-
-#include <cfenv>
-#include <clocale>
-#include <mutex>
 
 namespace wavesmith::host {
 namespace {
@@ -21,35 +19,13 @@ const std::filesystem::path own_root = []() noexcept {
   return std::filesystem::canonical(self.dli_fname, missing).parent_path().parent_path();
 }();
 
-/// Gives the thread the arithmetic and the locale of the wavesmith command for a while. A program
-/// built with -ffast-math flushes subnormal numbers, which would change the constants in a kernel.
-class PlainEnvironment {
-public:
-  PlainEnvironment() {
-    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-    callers_locale_ = uselocale(plain);
-    std::fegetenv(&callers_arithmetic_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  PlainEnvironment(const PlainEnvironment&) = delete;
-  PlainEnvironment& operator=(const PlainEnvironment&) = delete;
-  ~PlainEnvironment() {
-    std::fesetenv(&callers_arithmetic_);
-    uselocale(callers_locale_);
-  }
-
-private:
-  locale_t callers_locale_;
-  std::fenv_t callers_arithmetic_{};
-};
-
 struct Kernel : ws_kernel {
   std::string message;
   std::optional<formula::Signature> signature;
   std::optional<CompiledKernel> compiled;
+  std::optional<Promises> promises;
   int64_t max_grid_threads = INT64_MAX;
   std::vector<ws_file> file_views;
-  mutable std::mutex evaluating; ///< the launcher's expressions live in a graph, which has one user
 };
 
 struct PreparedCall : ws_call {
@@ -100,21 +76,33 @@ void compile(Kernel& kernel, const ws_request* request) {
           kernel.max_grid_threads = limit->scalar.integer;
         return job.compile_to_keep();
       }));
+  if (kernel.signature)
+    kernel.promises.emplace(*kernel.signature, compiled.launcher);
   for (const auto& [name, bytes] : compiled.files)
     kernel.file_views.push_back({name.c_str(), bytes.c_str(), bytes.size()});
   kernel.file_count = kernel.file_views.size();
   kernel.files = kernel.file_views.data();
 }
 
+void check_grids(std::span<const PackedLaunch> launches, int64_t max_threads) {
+  for (const PackedLaunch& launch : launches)
+    for (size_t axis = 0; axis < launch.grid.size(); ++axis)
+      if (const int64_t threads = int64_t{launch.grid[axis]} * launch.workgroup[axis];
+          threads > max_threads)
+        refuse("the sizes need a grid of {} threads along one axis, and the target takes {}",
+               threads, max_threads);
+}
+
 void prepare(PreparedCall& call, const Kernel* kernel, std::span<const ws_parameter> given) {
-  if (kernel == nullptr || !kernel->compiled || !kernel->signature)
+  if (kernel == nullptr || !kernel->compiled || !kernel->signature || !kernel->promises)
     refuse("ws_prepare_call needs a kernel that has compiled");
   const Launcher& launcher = kernel->compiled->launcher;
-  const Parameters parameters = complete_parameters(*kernel->signature, given);
-  const std::scoped_lock lock(kernel->evaluating);
-  call.workspace_bytes = launcher.workspace_bytes(parameters);
-  check_addresses(*kernel->signature, launcher, parameters);
-  call.packed = launcher.pack(parameters);
+  const Slots values = launcher.evaluation().run(complete_parameters(*kernel->signature, given));
+  kernel->promises->check_sizes(values);
+  const int64_t workspace_bytes = launcher.workspace_bytes(values);
+  call.workspace_bytes = workspace_bytes;
+  kernel->promises->check_memory(values, workspace_bytes);
+  call.packed = launcher.pack(values);
   check_grids(call.packed, kernel->max_grid_threads);
   for (const PackedLaunch& launch : call.packed)
     if (std::ranges::count(launch.grid, 0U) == 0)

@@ -97,7 +97,7 @@ void Ledger::keep_failure(const Variant& variant, const Ending& ending, bool in_
     record.set("checked_size", checked_size);
   // What a device refuses, say for lack of memory, may pass on another day.
   const bool by_device = ending.kind == Kind::Refused && in_runner && !device_of(variant).empty();
-  if (ending.kind == Kind::Late || is_interrupted || by_device || lacks_temporary_room())
+  if (ending.kind == Kind::Late || is_interrupted || by_device)
     record.set("holds_up_to_limit", ending.kind == Kind::Late ? experiment_.time_limit : 0.0);
   keep(variant, std::move(record));
 }

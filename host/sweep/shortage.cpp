@@ -12,9 +12,9 @@ namespace wavesmith::host::sweep {
 namespace {
 
 constexpr std::array shortages{ENOMEM, ENOSPC, EDQUOT, EFBIG, EMFILE, ENFILE};
-/// Those of the host, the C++ library, the dynamic loader and the linker that give no errno.
+/// Those of the host, the C++ library and the dynamic loader that give no errno.
 constexpr std::array phrases{"not enough memory", "cannot map",    "this machine has", "bad_alloc",
-                             "out of memory",     "failed to map", "cannot allocate",  "TMPDIR"};
+                             "out of memory",     "failed to map", "cannot allocate"};
 
 } // namespace
 
@@ -25,13 +25,6 @@ bool tells_of_shortage(std::string_view message) {
   // Many a call that is merely tried again leaves EAGAIN behind, so it counts only in a message.
   return std::ranges::any_of(phrases, says) || says(std::strerror(EAGAIN)) ||
          std::ranges::any_of(shortages, [&](int number) { return says(std::strerror(number)); });
-}
-
-bool lacks_temporary_room() {
-  constexpr uintmax_t enough_bytes = 16 << 20;
-  std::error_code error;
-  const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
-  return error || std::filesystem::space(folder, error).available < enough_bytes;
 }
 
 std::string resource_limits() {

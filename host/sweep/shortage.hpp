@@ -11,8 +11,6 @@ bool is_shortage(int error_number);
 /// Whether a message says so, or that threads did. Only text crosses the plugins' ABI.
 bool tells_of_shortage(std::string_view message);
 
-/// The linker works in the temporary folder. If that is full or gone, any variant may fail.
-bool lacks_temporary_room();
 /// This process's `ulimit`s. A failure that names no cause holds only under the same ones.
 std::string resource_limits();
 

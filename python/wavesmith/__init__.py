@@ -1,23 +1,31 @@
-"""Launches compiled wavesmith kernels on PyTorch tensors and the like.
+"""Compiles tensor formulas into GPU kernels, and calls them on PyTorch's tensors and the like.
 
-gemm = wavesmith.Kernel("out/gemm_f16.toml")
-gemm(A=a, B=b, C=None, D=d, alpha=1.0, beta=0.0)
+rmsnorm = wavesmith.jit("Y[m,k] = X[m,k] * W[k] * rsqrt(mean(k: X[m,k]^2) + eps)")
+y = rmsnorm(X=x, W=w, eps=1e-5)
 """
 
 from .cuda import CudaDriver
 from .driver import Dispatch, Driver
-from .errors import ArgumentError, DriverError, Error, FileError
+from .errors import ArgumentError, CheckError, CompileError, DriverError, Error, FileError
+from .function import Function, einsum, jit
 from .hip import HipDriver
+from .install import PREFIX
 from .kernel import Kernel
 
 __all__ = [
+    "PREFIX",
     "ArgumentError",
+    "CheckError",
+    "CompileError",
     "CudaDriver",
     "Dispatch",
     "Driver",
     "DriverError",
     "Error",
     "FileError",
+    "Function",
     "HipDriver",
     "Kernel",
+    "einsum",
+    "jit",
 ]

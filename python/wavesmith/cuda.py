@@ -1,24 +1,26 @@
 """NVIDIA's GPUs, through the driver API, in the primary contexts that PyTorch uses too."""
 
 import ctypes
-import functools
 import os
 import re
-import threading
 from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_uint64, c_void_p
-from typing import Any
+from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from typing import Any, NoReturn
 
-from .driver import Dispatch, TensorMap, packed_arguments
+from . import _native
+from .driver import Dispatch, addresses
 from .errors import DriverError
 
 _END_MARK = 0  # CU_LAUNCH_PARAM_END
 _ERROR_LOG, _ERROR_LOG_BYTES = 5, 6  # CU_JIT_ERROR_LOG_BUFFER, and its _SIZE_BYTES
-_MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _EM_CUDA = 190
-_MAP_BYTES, _MAP_ALIGN = 128, 64
-_SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
-_L2_PROMOTION_256 = 3
+_CAPABILITY = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, and _MINOR
+_LAUNCHING = {
+    "launch": "cuLaunchKernel",
+    "current": "cuCtxGetCurrent",
+    "allow_lds": "cuFuncSetAttribute",
+    "encode_map": "cuTensorMapEncodeTiled",
+}
 
 _PARAMETERS: dict[str, list[Any]] = {
     "cuInit": [c_uint],
@@ -32,8 +34,7 @@ _PARAMETERS: dict[str, list[Any]] = {
     "cuModuleLoadDataEx": [POINTER(c_void_p), c_char_p, c_uint, POINTER(c_int), POINTER(c_void_p)],
     "cuModuleGetFunction": [POINTER(c_void_p), c_void_p, c_char_p],
     "cuModuleUnload": [c_void_p],
-    "cuFuncSetAttribute": [c_void_p, c_int, c_int],
-    "cuLaunchKernel": [c_void_p, *[c_uint] * 7, *[c_void_p] * 3],
+    "cuDeviceGetAttribute": [POINTER(c_int), c_int, c_int],
 }
 
 
@@ -58,9 +59,7 @@ class CudaDriver:
                 "`wavesmith run` can interpret the kernel"
             )
         self._contexts: dict[int, int] = {}
-        self._shared_limits: dict[int, int] = {}
-        self._lock = threading.Lock()
-        self._encoded = functools.lru_cache(maxsize=1024)(self._encode)
+        self.runtime = _native.Runtime(addresses(self._cuda, **_LAUNCHING), _END_MARK, self._fail)
 
     def _error_name(self, status: int) -> str:
         name = c_char_p()
@@ -118,35 +117,20 @@ class CudaDriver:
             functions.append(function.value or 0)
         return functions
 
-    def _allow_shared_memory(self, function: int, size: int) -> None:
-        """The limit only rises, since another thread may be about to launch with more."""
-        with self._lock:
-            if size <= self._shared_limits.get(function, 0):
-                return
-            if size >= 2**31 or self._cuda.cuFuncSetAttribute(
-                function, _MAX_DYNAMIC_SHARED_BYTES, size
-            ):
-                raise DriverError(f"the device does not give a block {size} bytes of shared memory")
-            self._shared_limits[function] = size
-
-    def _encode(self, tensor: TensorMap) -> bytes:
-        """The driver only fills in a structure, so this is safe while a graph is captured."""
-        room, rank = ctypes.create_string_buffer(_MAP_BYTES + _MAP_ALIGN), len(tensor.sizes)
-        start = -ctypes.addressof(room) % _MAP_ALIGN
-        self._call(
-            "cuTensorMapEncodeTiled", byref(room, start), tensor.element_bytes // 2, rank,
-            c_void_p(tensor.base), (c_uint64 * rank)(*tensor.sizes),
-            (c_uint64 * rank)(*tensor.strides), (c_uint * rank)(*tensor.box),
-            (c_uint * rank)(*[1] * rank), 0, _SWIZZLES[tensor.swizzle_bytes], _L2_PROMOTION_256, 0,
-        )
-        return room.raw[start : start + _MAP_BYTES]
+    def _fail(self, step: str, status: int, lds_bytes: int) -> NoReturn:
+        if step == "allow_lds":
+            raise DriverError(
+                f"the device does not give a block {lds_bytes} bytes of shared memory"
+            )
+        raise DriverError(f"{_LAUNCHING[step]} gave {self._error_name(status)}")
 
     def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
-        grid, workgroup, lds_bytes, arguments, maps = dispatch
-        for tensor in maps:
-            arguments = arguments.ljust(tensor.offset, b"\0") + self._encoded(tensor)
-        self._allow_shared_memory(function, lds_bytes)
-        # With maps they are one parameter, and only the driver knows how much padding precedes it.
-        whole = byref(c_char_p(arguments)) if maps else None
-        extra = byref(packed_arguments(arguments, _END_MARK)) if arguments and not maps else None
-        self._call("cuLaunchKernel", function, *grid, *workgroup, lds_bytes, stream, whole, extra)
+        self.runtime.launch(function, *dispatch, stream)
+
+    def target(self, device: int) -> str:
+        major, minor = c_int(), c_int()
+        for value, attribute in zip((major, minor), _CAPABILITY, strict=True):
+            self._call("cuDeviceGetAttribute", byref(value), attribute, device)
+        if major.value < 8:
+            raise DriverError(f"device {device} is sm_{major.value}{minor.value}, older than sm_80")
+        return "sm_90" if major.value == 9 else "sm_80"

@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Callable
-from ctypes import POINTER, c_char_p, c_size_t, c_void_p
 from typing import NamedTuple, Protocol
 
 
@@ -43,18 +42,10 @@ class Driver(Protocol):
     def launch(self, function: int, dispatch: Dispatch, stream: int) -> None: ...
 
 
-class _Extra(ctypes.Structure):
-    """HIP and CUDA both mark the buffer with 1 and its size with 2, but differ on the end."""
-
-    _fields_ = [
-        ("buffer_mark", c_void_p),
-        ("buffer", c_char_p),
-        ("size_mark", c_void_p),
-        ("size", POINTER(c_size_t)),
-        ("end_mark", c_void_p),
-    ]
-
-
-def packed_arguments(arguments: bytes, end_mark: int) -> ctypes.Structure:
-    """A launch's `extra`, which gives all of its arguments as one block."""
-    return _Extra(1, arguments, 2, ctypes.pointer(c_size_t(len(arguments))), end_mark)
+def addresses(library: ctypes.CDLL, **names: str) -> dict[str, int]:
+    """Of those functions that the library has."""
+    return {
+        role: ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0
+        for role, name in names.items()
+        if hasattr(library, name)
+    }

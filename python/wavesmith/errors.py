@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class FileError(Error):
-    """The compiled kernel cannot be read."""
+    """A kernel's file cannot be read."""
 
 
 class ArgumentError(Error, ValueError):
@@ -15,3 +15,11 @@ class ArgumentError(Error, ValueError):
 
 class DriverError(Error, RuntimeError):
     """The GPU's runtime is missing, or one of its calls failed."""
+
+
+class CompileError(Error):
+    """A formula or a pipeline is refused, or a pass has failed."""
+
+
+class CheckError(Error):
+    """The emulator has found a fault in the kernel, or has refused the run."""

@@ -4,12 +4,17 @@ import ctypes
 import ctypes.util
 import os
 from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_int, c_uint, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_void_p
+from typing import NoReturn
 
-from .driver import Dispatch, packed_arguments
+from . import _native
+from .driver import Dispatch, addresses
 from .errors import DriverError
+from .install import PREFIX
 
 _END_MARK = 3  # HIP_LAUNCH_PARAM_END
+#: Where gcnArchName lies in what each function fills in, from HIP 6 on and before.
+_PROPERTIES = [("hipGetDevicePropertiesR0600", 1160), ("hipGetDeviceProperties", 396)]
 
 
 def _find_hip() -> str:
@@ -39,9 +44,11 @@ class HipDriver:
             self._hip.hipGetErrorName.restype = c_char_p
             self._hip.hipModuleLoadData.argtypes = [POINTER(c_void_p), c_char_p]
             self._hip.hipModuleGetFunction.argtypes = [POINTER(c_void_p), c_void_p, c_char_p]
-            self._hip.hipModuleLaunchKernel.argtypes = [c_void_p, *[c_uint] * 7, *[c_void_p] * 3]
+            self._hip.hipModuleLaunchKernel.restype = self._hip.hipGetDevice.restype = c_int
         except (OSError, AttributeError) as error:
             raise DriverError(f"HIP cannot be loaded: {error}") from None
+        functions = addresses(self._hip, launch="hipModuleLaunchKernel", current="hipGetDevice")
+        self.runtime = _native.Runtime(functions, _END_MARK, self._fail)
         # HIP may read an image for as long as it is loaded.
         self._images: list[bytes] = []
 
@@ -90,10 +97,22 @@ class HipDriver:
         self._images.append(code)
         return functions
 
-    def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
-        grid, workgroup, lds_bytes, arguments, _ = dispatch
-        extra = packed_arguments(arguments, _END_MARK)
-        status = self._hip.hipModuleLaunchKernel(
-            function, *grid, *workgroup, lds_bytes, stream, None, byref(extra)
+    def _fail(self, _step: str, status: int, _lds_bytes: int) -> NoReturn:
+        raise DriverError(
+            f"hipModuleLaunchKernel gave {self._hip.hipGetErrorName(status).decode()}"
         )
-        self._check("hipModuleLaunchKernel", status)
+
+    def launch(self, function: int, dispatch: Dispatch, stream: int) -> None:
+        self.runtime.launch(function, *dispatch, stream)
+
+    def target(self, device: int) -> str:
+        """The product's name if the target knows it, since products differ in their sizes."""
+        name, offset = next(each for each in _PROPERTIES if hasattr(self._hip, each[0]))
+        room = ctypes.create_string_buffer(4096)
+        self._check(name, getattr(self._hip, name)(room, device))
+        product = room.value.decode()
+        try:
+            _native.ingredients(PREFIX, "", product)
+        except _native.Refusal:
+            return room.raw[offset:].partition(b"\0")[0].decode().partition(":")[0]
+        return product

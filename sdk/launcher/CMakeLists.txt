@@ -1,5 +1,4 @@
 # Writes NAME.h for the emitters. It is not installed.
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
 add_library(wavesmith_launcher STATIC field_names.cpp function.cpp header.cpp promises.cpp)
 target_link_libraries(wavesmith_launcher PUBLIC wavesmith::sdk PRIVATE ${XXHASH_LIBRARY})
 

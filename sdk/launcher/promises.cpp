@@ -1,17 +1,17 @@
 #include "promises.hpp"
 
+#include <wavesmith/draft/promises.hpp>
+
 #include <fmt/format.h>
 
 namespace launcher {
 namespace {
 
 using namespace wavesmith;
-using formula::max_span;
+using formula::Promise;
 using formula::Tensor;
-using formula::workspace_alignment;
 
-/// Tensor number i gets the locals view<i>, filled<i> (it is not empty) and used<i> (it is also
-/// read or written).
+/// Tensor number i gets the locals view<i>, and used<i> if the call reads or writes it.
 class Promises {
 public:
   Promises(Function& function, Graph graph, const formula::Signature& signature,
@@ -19,21 +19,22 @@ public:
       : function_(function), root_(graph.root()), signature_(signature), fields_(fields) {}
 
   void check() {
-    check_sizes();
+    const formula::Spelling spell = [&](const std::string& name) { return field(name); };
+    for (const Promise& promise : promises_of_sizes(signature_, spell))
+      check(promise);
+    for (const formula::NamedIndex& index : signature_.indices)
+      if (fields_.contains(index.name))
+        check_agrees(index);
     for (const Value entry : root_.get("requires").items())
       function_.refuse_if("!" + function_.value(follow_edges(entry["holds"].expr())), "{}",
                           entry["message"].string());
-    const size_t count = signature_.tensors.size();
-    for (size_t i = 0; i < count; ++i) {
-      check_strides(signature_.tensors[i]);
+    for (size_t i = 0; i < signature_.tensors.size(); ++i)
       declare(i);
-      check_memory(i);
-    }
-    for (size_t i = 0; i < count; ++i)
-      for (size_t j = 0; j < i; ++j)
-        check_sharing(i, j);
-    if (const Value bytes = root_.get("workspace_bytes"))
-      check_workspace(function_.value(follow_edges(bytes.expr())));
+    const Value bytes = root_.get("workspace_bytes");
+    if (bytes)
+      declare_workspace(function_.value(follow_edges(bytes.expr())));
+    for (const Promise& promise : promises_of_memory(signature_, bool(bytes), spell))
+      check(promise);
   }
 
 private:
@@ -46,20 +47,33 @@ private:
                : fmt::format("({} + {}LL) / {}LL", size, index.divisor - 1, index.divisor);
   }
 
-  void check_sizes() {
-    for (const formula::NamedIndex& index : signature_.indices)
-      if (fields_.contains(index.name))
-        function_.refuse_if(
-            fmt::format("args->{0} < 0 || args->{0} > {1}", field(index.name), INT32_MAX),
-            "{} must be from 0 to {}", field(index.name), INT32_MAX);
-    for (const formula::NamedIndex& index : signature_.indices)
-      if (fields_.contains(index.name))
-        check_agrees(index);
-    for (const formula::Size& size : signature_.sizes)
-      if (size.multiple_of > 1 && !size.fixed)
-        function_.refuse_if(fmt::format("{} % {} != 0", extent({size.name}), size.multiple_of),
-                            "{} must be a multiple of {}, as [assume] promises", field(size.name),
-                            size.multiple_of);
+  /// {0} is the parameter, {1} the number, and {2} and {3} the tensors.
+  static const char* breach_of(Promise::Rule rule) {
+    switch (rule) {
+    case Promise::Rule::within: return "({0} < 0 || {0} > {1}LL)";
+    case Promise::Rule::multiple: return "(uint64_t){0} % {1}ULL != 0";
+    case Promise::Rule::present: return "!{0}";
+    case Promise::Rule::modest: return "ws2_spans_too_much(&view{2})";
+    case Promise::Rule::dense: return "!ws2_is_dense(&view{2})";
+    case Promise::Rule::nested: return "ws2_interleaves(&view{2})";
+    case Promise::Rule::apart: return "ws2_overlap(&view{2}, &view{3})";
+    case Promise::Rule::apart_or_same:
+      return "!ws2_coincide(&view{2}, &view{3}) && ws2_overlap(&view{2}, &view{3})";
+    }
+    return "1";
+  }
+
+  void check(const Promise& promise) {
+    std::string condition;
+    for (const size_t tensor : promise.tensors)
+      condition += fmt::format("used{} && ", tensor);
+    const std::vector<size_t> tensors =
+        promise.tensors.empty() ? std::vector<size_t>{0} : promise.tensors;
+    condition +=
+        fmt::format(fmt::runtime(breach_of(promise.rule)),
+                    promise.parameter.empty() ? "" : function_.parameter(promise.parameter),
+                    promise.number, tensors.front(), tensors.back());
+    function_.refuse_if(condition, "{}", promise.message);
   }
 
   void check_agrees(const formula::NamedIndex& index) {
@@ -73,21 +87,6 @@ private:
     else if (size != index.name)
       function_.refuse_if(differs, "{} must equal {}{}, with which it shares an axis", name,
                           field(size), divisor == 1 ? "" : fmt::format("/{}", divisor));
-  }
-
-  void check_strides(const Tensor& tensor) {
-    const int64_t step = group_size(tensor.type, tensor.align);
-    for (size_t axis = 0; axis + 1 < tensor.indices.size(); ++axis) {
-      const std::string& name = field(stride_name(tensor, axis));
-      function_.refuse_if(fmt::format("args->{0} < 0 || args->{0} > {1}LL", name, max_span),
-                          "{} must be from 0 to 2^48", name);
-      if (step > 1)
-        function_.refuse_if(fmt::format("args->{} % {}LL != 0", name, step),
-                            "{} must be a multiple of {} elements, {}", name, step,
-                            tensor.align > 1
-                                ? fmt::format("as [assume] promises align = {}", tensor.align)
-                                : "since rows start at whole bytes");
-    }
   }
 
   void declare(size_t i) {
@@ -107,8 +106,7 @@ private:
     if (conditions.empty())
       conditions.emplace_back("1");
     const Value read_if = root_.get("read_if")[tensor.name];
-    function_.line("const int filled{0} = {1}, used{0} = filled{0}{2};", i,
-                   fmt::join(conditions, " && "),
+    function_.line("const int used{} = {}{};", i, fmt::join(conditions, " && "),
                    read_if ? " && " + function_.value(follow_edges(read_if.expr())) : "");
     if (!sizes.empty())
       function_.line("const int64_t sizes{0}[] = {{{1}}}, strides{0}[] = {{{2}}};", i,
@@ -116,68 +114,18 @@ private:
     function_.line("const ws2_view view{} = {{(uintptr_t)args->{}, {}, {}, {}}};", i,
                    field(tensor.name), bit_size(tensor.type), sizes.size(),
                    sizes.empty() ? "NULL, NULL" : fmt::format("sizes{0}, strides{0}", i));
+    function_.line("(void)view{};", i);
   }
 
-  void check_memory(size_t i) {
-    const Tensor& tensor = signature_.tensors[i];
-    const std::string& name = field(tensor.name);
-    function_.refuse_if(fmt::format("used{} && !args->{}", i, name),
-                        "{} is null, but this launch {} it", name,
-                        tensor.is_output ? "writes" : "reads");
-    const int64_t element = bit_size(tensor.type) / 8;
-    if (const int64_t align = std::max(tensor.align, element); align > 1)
-      function_.refuse_if(fmt::format("(uintptr_t)args->{} % {} != 0", name, align),
-                          "the address of {} must be a multiple of {} bytes, {}", name, align,
-                          align > element ? "as [assume] promises" : "the size of an element");
-    if (tensor.indices.size() < 2)
-      return;
-    function_.refuse_if(fmt::format("filled{0} && ws2_spans_too_much(&view{0})", i),
-                        "{} spans more than 2^48 elements", name);
-    if (signature_.dense)
-      function_.refuse_if(fmt::format("used{0} && !ws2_is_dense(&view{0})", i),
-                          "{} is not contiguous, but [assume] promises dense = true", name);
-    if (tensor.is_output)
-      function_.refuse_if(fmt::format("filled{0} && ws2_interleaves(&view{0})", i),
-                          "the strides of the output {} make its rows overlap or interleave", name);
-  }
-
-  void check_sharing(size_t i, size_t j) {
-    if (!signature_.tensors[i].is_output)
-      std::swap(i, j);
-    const Tensor& output = signature_.tensors[i];
-    const Tensor& other = signature_.tensors[j];
-    if (!output.is_output)
-      return;
-    const std::string overlaps =
-        fmt::format("used{0} && used{1} && ws2_overlap(&view{0}, &view{1})", i, j);
-    if (signature_.may_share(output, other))
-      function_.refuse_if(
-          fmt::format("!ws2_coincide(&view{}, &view{}) && {}", i, j, overlaps),
-          "the output {} could overlap {}; to share memory they need the same address and strides",
-          field(output.name), field(other.name));
-    else
-      function_.refuse_if(
-          overlaps,
-          "the output {} could overlap {}, and the formula does not let those two share memory",
-          field(output.name), field(other.name));
-  }
-
-  void check_workspace(const std::string& needed) {
+  void declare_workspace(const std::string& needed) {
     const std::string& size = field(workspace_size_key);
     function_.refuse_if(fmt::format("{0} < 0 || (uint64_t){0} > args->{1}", needed, size),
                         "{} is less than this launch needs", size);
-    function_.refuse_if(fmt::format("{} != 0 && !args->workspace", needed),
-                        "workspace is null, but this launch needs one");
-    function_.refuse_if(fmt::format("(uintptr_t)args->workspace % {} != 0", workspace_alignment),
-                        "the address of workspace must be a multiple of {} bytes",
-                        workspace_alignment);
     function_.line("const int64_t scratch_bytes = {};", needed);
+    function_.line("const int used{} = scratch_bytes != 0;", signature_.tensors.size());
     function_.line(
-        "const ws2_view scratch = {{(uintptr_t)args->workspace, 8, 1, &scratch_bytes, NULL}};");
-    for (size_t i = 0; i < signature_.tensors.size(); ++i)
-      function_.refuse_if(
-          fmt::format("scratch_bytes != 0 && used{0} && ws2_overlap(&scratch, &view{0})", i),
-          "the workspace could overlap {}", field(signature_.tensors[i].name));
+        "const ws2_view view{} = {{(uintptr_t)args->workspace, 8, 1, &scratch_bytes, NULL}};",
+        signature_.tensors.size());
   }
 
   Function& function_;

@@ -23,6 +23,7 @@ COMMANDS = {
     "weights": ("h100_weights", "4-bit weights with few rows, beside cuBLAS in bf16"),
     "rivals": ("h100_rivals", "products, experts and attention beside cuBLAS, Triton and cuDNN"),
     "rows": ("h100_rows", "the bandwidth of the norms and softmax, beside a copy and PyTorch"),
+    "jit": ("h100_jit", "the cost of a call and of a compile, and a layer beside torch.compile"),
 }
 
 
@@ -68,7 +69,7 @@ def read_flags() -> argparse.Namespace:
 
 def main() -> int:
     flags, start = read_flags(), time.monotonic()
-    sys.path.insert(0, str(ROOT / "python"))
+    sys.path.insert(0, str(flags.prefix / "lib/python3/dist-packages"))
     with tempfile.TemporaryDirectory() as scratch:
         try:
             command = getattr(importlib.import_module(COMMANDS[flags.command][0]), flags.command)

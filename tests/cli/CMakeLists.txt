@@ -66,7 +66,7 @@ add_probe(WrongDefault PROBE_COUNT="many")
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/python PYTHONDONTWRITEBYTECODE=1 WAVESMITH=$<TARGET_FILE:wavesmith>
+  PYTHONPATH=${WAVESMITH_PYTHON_DIR} PYTHONDONTWRITEBYTECODE=1 WAVESMITH=$<TARGET_FILE:wavesmith>
   TEST_PLUGINS=${test_plugins})
 foreach(suite ending input limits mistakes ranges replacing verdicts)
   add_test(NAME cli_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from workplace import CONFIGS, EXPERIMENT, GEMM, PIPELINE, SCALE, Workplace
 
-from wavesmith.kernel_file import KernelFile
-from wavesmith.spellings import plain_type_name
 
 NPY = Path(__file__).parent / "npy"
 SAVED_AS: dict[str, Callable[[str], str]] = {
@@ -77,10 +75,7 @@ class Files(Workplace):
         path = self.folder / "my code/scale.toml"
 
         def meaning() -> object:
-            file = KernelFile(path)
-            launches = [launch._replace(packing=launch.packing.format) for launch in file.launches]
-            report = self.output("run", str(path), "--size", "i=3,j=70", "--json")
-            return file.signature.tensors, file.signature.scalars, file.code, launches, report
+            return self.output("run", str(path), "--size", "i=3,j=70", "--json")
 
         before = meaning()
         typed = path.read_text().replace('"f16"', '"half"').replace('"f32"', '"Float"')
@@ -116,8 +111,6 @@ class Files(Workplace):
 class Spellings(Workplace):
     def test_types(self) -> None:
         plain = [(name, word) for name, words in TYPES.items() for word in words.split()]
-        for name, word in plain:
-            self.assertEqual(plain_type_name(word), name)
         # The header alone is read, so the target need not have these types.
         entries = ", ".join(f'x{i}: "{word}"' for i, (_, word) in enumerate(plain))
         text = f"wavesmith graph 1\ntypes: {{{entries}}}\ncoordinates {{}}\ncontrol {{}}\n"

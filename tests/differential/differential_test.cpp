@@ -51,6 +51,12 @@ public:
       : seed_(seed), random_(seed), machine_(random_.pick(machines)),
         kernel_(draw(random_, machine_)), options_(options(random_, kernel_)),
         data_(draw_data(random_, kernel_, options_)) {
+    // As Python's jit does with many of them.
+    const int share = random_.pick({0, 0, 60});
+    for (Index& index : kernel_.indices)
+      if (random_.percent(share) && index.fixed == 0 &&
+          !contains(options_.pipeline_flags, "--for-size"))
+        index.fixed = data_.sizes.at(index.name);
     folder_.write("drawn.toml", kernel_.text());
     may_not_fit_ = options_.may_not_fit();
     // Large tiles are nearly empty at these sizes, and slow to check, above all in the interpreter.

@@ -80,6 +80,7 @@ struct Options {
 
 struct Data {
   std::string flags;
+  std::map<std::string, int64_t> sizes;
   bool is_extreme = false; ///< some numbers lie near the ends of their types
   std::string alias_flag;  ///< which the formula may not allow
   std::string null_flags;  ///< only a graph that is past ConstantPropagation takes these

@@ -28,6 +28,7 @@ public:
           index.fixed != 0 ? index.fixed : round_up(size(index), index.multiple_of);
       sizes.push_back(fmt::format("{}={}", index.name, sizes_[index.name]));
     }
+    data_.sizes = {sizes_.begin(), sizes_.end()};
     data_.flags = fmt::format(" --seed {}", random_.between(0, 99));
     if (!sizes.empty())
       data_.flags += fmt::format(" --size {}", fmt::join(sizes, ","));

@@ -20,7 +20,7 @@ wavesmith_add_plugin(FindSigmoids SOURCES ${release}/programs/FindSigmoids.cpp)
 target_compile_options(FindSigmoids PRIVATE -O0)
 
 set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/python
+  PYTHONPATH=${WAVESMITH_PYTHON_DIR}
   PYTHONDONTWRITEBYTECODE=1
   WAVESMITH=$<TARGET_FILE:wavesmith>
   FROZEN_BUILD=${CMAKE_CURRENT_BINARY_DIR}

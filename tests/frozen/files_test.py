@@ -185,8 +185,8 @@ class Versions(Suite):
         for old, new in [("format = 1", "format = {}"), ("", "format = {}\n")]:
             for version in ("2\nnovel = 1", *MALFORMED):
                 self.edit(file.name, old, new.format(version))
-                reason = "must be a whole number" if version in MALFORMED else "of version 2,"
-                with self.assertRaisesRegex(wavesmith.FileError, f"split.toml: .*{reason}"):
+                reason = "a whole number" if version in MALFORMED else "of version 2,"
+                with self.assertRaisesRegex(wavesmith.FileError, rf"split.toml:\d+: .*{reason}"):
                     wavesmith.Kernel(file, Recorder())
         self.edit(file.name, "format = 1\n", "")
         wavesmith.Kernel(file, Recorder())

@@ -5,6 +5,7 @@
 #include "core/pipeline/session.hpp"
 #include "core/text/text.hpp"
 #include "core/verify/verify.hpp"
+#include "host/launch/parameters.hpp"
 #include "host/launch/promises.hpp"
 #include "host/reference/reference.hpp"
 
@@ -85,7 +86,12 @@ void launch(const core::Setting& table, const formula::Signature& signature) {
     host::Parameters parameters;
     if (!accepts([&] { parameters = parameters_near(number, signature); }))
       continue;
-    accepts([&] { host::check_addresses(signature, launcher, parameters); });
+    accepts([&] {
+      const host::Promises promises(signature, launcher);
+      const host::Slots values = launcher.evaluation().run(parameters);
+      promises.check_sizes(values);
+      promises.check_memory(values, launcher.workspace_bytes(values));
+    });
     accepts([&] { launcher.pack(parameters); });
   }
 }

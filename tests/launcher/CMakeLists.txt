@@ -10,7 +10,7 @@ target_link_libraries(host_launches PRIVATE wavesmith_host)
 target_compile_options(host_launches PRIVATE -O0)
 
 set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/python
+  PYTHONPATH=${WAVESMITH_PYTHON_DIR}
   PYTHONDONTWRITEBYTECODE=1
   WAVESMITH=$<TARGET_FILE:wavesmith>
   WAVESMITH_LIBRARY=$<TARGET_FILE:wavesmith_library>

@@ -92,7 +92,7 @@ class Agreement(Suite):
             self.assertEqual(launchers.host([call]), ["refused"])
             for launch in (launchers.header, launchers.python):
                 self.assertEqual(launch(call), "refused")
-                self.assertIn("does not fit", launchers.reason)
+                self.assertRegex(launchers.reason, "(its|of type) [iu]32")
         call = launchers.call({"m": 3, "n": 2}) | {"j": 0, "c": 0, "h": 0.1}
         for launch in (launchers.header, launchers.python):
             self.assertIn(struct.pack("fiI", 0.0999755859375, 6, 1).hex(), launch(call))

@@ -3,6 +3,7 @@
 // With --check, a call first passes the checks of the C API.
 #include "core/pipeline/files.hpp"
 #include "core/pipeline/session.hpp"
+#include "host/launch/parameters.hpp"
 #include "host/launch/promises.hpp"
 
 #include <fmt/format.h>
@@ -28,7 +29,10 @@ host::Parameters checked(const formula::Signature& signature, const host::Launch
   for (const auto& [name, value] : parameters)
     given.push_back({name.c_str(), value});
   host::Parameters complete = host::complete_parameters(signature, given);
-  host::check_addresses(signature, launcher, complete);
+  const host::Promises promises(signature, launcher);
+  const host::Slots values = launcher.evaluation().run(complete);
+  promises.check_sizes(values);
+  promises.check_memory(values, launcher.workspace_bytes(values));
   return complete;
 }
 

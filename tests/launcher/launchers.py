@@ -6,14 +6,14 @@ import os
 import random
 import re
 import struct
+import tomllib
 from pathlib import Path
 from typing import Any
 
 import wavesmith
 from random_expressions import whole
 from support import HERE, STRICT, Tensor, run
-from wavesmith.arithmetic import BITS, group_size
-from wavesmith.kernel_file import KernelFile
+from wavesmith.kernel import Program
 
 #: Values by their names in launch expressions.
 Call = dict[str, Any]
@@ -35,9 +35,8 @@ class Launchers:
     """Each gives the workspace's size and the launches as one line, or "refused"."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.file = KernelFile(path)
-        self.signature = self.file.signature
+        self.path, self.table = path, tomllib.loads(path.read_text())["launch"]
+        self.signature = Program(path).signature
         source = (HERE / "recorder.c.in").read_text().replace("@NAME@", path.stem)
         library = path.with_suffix(".so")
         flags = ["-shared", "-fPIC", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
@@ -114,9 +113,9 @@ class Launchers:
         call: Call = {**sizes, "workspace": 1 << 60}
         call |= {name: draw.choice([0.0, 1.5]) if draw else 1.0 for name in self.signature.scalars}
         for number, tensor in enumerate(self.signature.tensors, 2):
-            align = max(tensor.align, BITS[tensor.type] // 8)
+            align = max(tensor.align, tensor.bits // 8)
             call[tensor.name] = (number << 52) + (whole(draw, 8) * align if draw else 0)
-            step, stride = group_size(tensor.type, tensor.align), 1
+            step, stride = tensor.group(tensor.align), 1
             extents = self.shape(tensor, sizes)
             for axis in reversed(range(len(extents) - 1)):
                 # The module takes no stride from an axis that nothing steps along.
@@ -127,11 +126,15 @@ class Launchers:
 
     def with_one_nan(self, line: str) -> str:
         """Which NaN an operation gives is the processor's choice."""
-        packings = {launch.symbol: launch.packing for launch in self.file.launches}
+        table = self.table
+        launches = {each["symbol"]: each["arguments"] for each in [table, *table.get("then", [])]}
 
         def repacked(match: re.Match[str]) -> str:
-            values = packings[match[2]].unpack(bytes.fromhex(match[3]))
-            same = [math.nan if math.isnan(value) else value for value in values]
-            return match[1] + packings[match[2]].pack(*same).hex()
+            packed = bytearray.fromhex(match[3])
+            for argument in launches[match[2]]:
+                form, offset = {"f32": "f", "f64": "d"}.get(argument["type"]), argument["offset"]
+                if form and math.isnan(struct.unpack_from(form, packed, offset)[0]):
+                    struct.pack_into(form, packed, offset, math.nan)
+            return match[1] + packed.hex()
 
         return re.sub(r"((\w+):\S+:)(\w*)", repacked, line)

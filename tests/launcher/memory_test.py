@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import wavesmith
 from launchers import Call, Launchers
 from support import SPLIT, Suite, kernel_text
-from wavesmith.arithmetic import BITS, group_size
 from wavesmith.signature import Tensor
 
 BASE = 1 << 32
@@ -22,8 +21,8 @@ def shape_of(tensor: Tensor, call: Call) -> list[int]:
 def bytes_of(tensor: Tensor, call: Call) -> list[int]:
     """The oracle: where each element lies, in the order of the indices."""
     strides = [call[tensor.stride_name(axis)] for axis in range(len(tensor.indices) - 1)] + [1]
-    bits, shape = BITS[tensor.type], shape_of(tensor, call)
-    shape[-1:] = [size + -size % group_size(tensor.type) for size in shape[-1:]]
+    bits, shape = tensor.bits, shape_of(tensor, call)
+    shape[-1:] = [size + -size % tensor.group() for size in shape[-1:]]
     return [
         call[tensor.name] + sum(i * s for i, s in zip(place, strides, strict=False)) * bits // 8 + k
         for place in itertools.product(*map(range, shape))
@@ -34,7 +33,7 @@ def bytes_of(tensor: Tensor, call: Call) -> list[int]:
 def overlaps(tensors: list[Tensor], call: Call) -> bool:
     places = {tensor: bytes_of(tensor, call) for tensor in tensors}
     for a, b in itertools.permutations(tensors, 2):
-        alike = not b.is_output and (a.indices, BITS[a.type]) == (b.indices, BITS[b.type])
+        alike = not b.is_output and (a.indices, a.bits) == (b.indices, b.bits)
         in_place = alike and places[a] == places[b]
         if a.is_output and set(places[a]) & set(places[b]) and not in_place:
             return True
@@ -47,8 +46,8 @@ def scatter(launchers: Launchers, draw: random.Random) -> Call:
                            for name in launchers.signature.sizes})
     gaps = draw.choice([8, 40, 200])
     for tensor in launchers.signature.tensors:
-        shape, group = shape_of(tensor, call), group_size(tensor.type)
-        call[tensor.name] = BASE + draw.randrange(gaps) * max(BITS[tensor.type] // 8, 1)
+        shape, group = shape_of(tensor, call), tensor.group()
+        call[tensor.name] = BASE + draw.randrange(gaps) * max(tensor.bits // 8, 1)
         reach = shape[-1] if shape else 1
         for axis in draw.sample(range(len(shape[:-1])), len(shape[:-1])):
             least = reach if tensor.is_output or draw.random() < 0.5 else 0

@@ -69,7 +69,7 @@ class Module(Suite):
         (self.folder / "out").symlink_to(self.folder)
         names: dict[str, Any] = {}
         with contextlib.chdir(self.folder):
-            exec(example("python"), names)
+            exec(example("python", "python", 1), names)
         x, y = Floats(9, 70, seed=1), Floats(9, 70, seed=2)
         expected = [2 * a + b for a, b in zip(x.values, y.values, strict=True)]
         self.assertEqual(names["combine"](x, y).read(), expected)
@@ -147,18 +147,18 @@ class Module(Suite):
         good = {"X": x, "Y": x, "Z": replace(x, address=0x2000), "a": 1, "b": 1}
         cases: list[tuple[dict[str, Any], str]] = [
             ({"W": x}, "axpby has no 'W'; it takes X, Y, Z, a, b"),
-            ({"X": [1.0]}, r"X must be a tensor with data_ptr\(\), shape and strides, not list"),
+            ({"X": [1.0]}, r"X must be a tensor with data_ptr\(\), .* this list"),
             ({"X": replace(x, dtype="torch.half")}, "X is torch.half, but the kernel takes f32"),
             ({"X": replace(x, dtype="fp8")}, "X is fp8, but the kernel takes f32"),
             ({"X": SimpleNamespace(shape=(4, 6), strides=None)}, "X must be a tensor"),
             ({"X": replace(x, device="cuda:x")}, "X is on the device 'cuda:x'"),
-            ({"X": replace(x, device="cpu")}, "X is on the device 'cpu', not on a GPU"),
+            ({"X": replace(x, device="cpu")}, "Y is on device 0, but X is on the CPU"),
             ({"Y": replace(x, device="cuda:1")}, "Y is on device 1, but X is on device 0"),
             ({"Y": replace(x, shape=(24,))}, r"Y has the shape \(24,\), but .* Y\[i,j\]"),
             ({"Y": replace(x, shape=(4, 5))}, "Y has 5 along j where 6 are needed, since X says"),
             ({"i": 3}, "X has 4 along i where 3 are needed, since the call says that i = 3"),
             ({"X": replace(x, steps=(1, 4))}, "must have the stride 1, not 4"),
-            ({"X": replace(x, address=0x1002)}, "X is at 0x1002, not at a multiple of 4"),
+            ({"X": replace(x, address=0x1002)}, "X must be a multiple of 4 .* 0x1002"),
             ({"X": None, "Y": None, "Z": None}, "no tensor gives the size of i; pass i=N"),
             ({"a": x}, "a must be a number, not Tensor"),
             ({"a": 10**400}, "a is too large"),
@@ -179,19 +179,19 @@ class Module(Suite):
     def test_bad_files(self) -> None:
         text = self.axpby.read_text()
         cases = [
-            ("[launch]", "[launch", r"line \d+"),
+            ("[launch]", "[launch", r"bad.toml:\d+"),
             ("[launch]", "[lunch]", r"no \[launch\] table"),
-            ("[launch]", "[launch]\nsymbols = 1", r"unknown key 'symbols' in \[launch\]"),
+            ("[launch]", "[launch]\nsymbols = 1", "unknown key 'symbols' in launch"),
             ("symbol =", "#", "'symbol' is missing"),
             ("axpby.hsaco", "axpby.s", "axpby.s is assembly"),
-            ("offset = 8,", "offset = 4,", "offset 4 overlaps another"),
-            ('value = "X"', 'value = "a"', "a whole number is needed, but a is f32"),
-            ('value = "X"', 'value = "X + a"', r"\+ does not take f32 and i64"),
-            ('value = "X"', 'value = "X +"', "ends too soon"),
-            ('value = "X"', 'value = "W"', 'W is not defined, in "W"'),
+            ("offset = 8,", "offset = 0,", "overlaps the one at offset 0"),
+            ('value = "X"', 'value = "a"', "a whole number is needed here, but a is f32"),
+            ('value = "X"', 'value = "X + a"', r"\+ must have one type"),
+            ('value = "X"', 'value = "X +"', "the text ends"),
+            ('value = "X"', 'value = "W"', 'W is not defined'),
             ('value = "X"', 'value = "print(X)"', "print is not a function"),
-            ('value = "X"', f'value = "{"(" * 5000}"', "nested too deeply"),
-            ("[launch]", "x = " + "[" * 5000, "nested too deeply"),
+            ('value = "X"', f'value = "{"(" * 5000}"', "nested more than"),
+            ("[launch]", "x = " + "[" * 5000, "nested value depth"),
         ]
         for old, new, message in cases:
             self.assertIn(old, text)

@@ -29,10 +29,10 @@ def run(*command: object, stdin: str = "", **environment: str) -> str:
     return done.stdout
 
 
-def example(language: str, manual: str = "applications") -> str:
-    """A manual's first example in that language."""
+def example(language: str, manual: str = "applications", number: int = 0) -> str:
+    """One of a manual's examples in that language."""
     page = (ROOT / f"docs/{manual}.md").read_text()
-    return str(re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)[0])
+    return str(re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)[number])
 
 
 @dataclass

@@ -17,7 +17,7 @@ def uses_of_targets() -> list[Use]:
     return [
         (user.relative_to(ROOT), used.relative_to(ROOT))
         for user, used in pairs
-        if used.is_relative_to(ROOT)
+        if used.is_relative_to(ROOT) and not used.is_relative_to(ROOT / "build")
     ]
 
 

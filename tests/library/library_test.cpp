@@ -217,7 +217,7 @@ TEST_CASE("A prepared call computes the formula, in two launches through a works
   arguments["m"] = {70}, arguments["n"] = {20}, arguments["k"] = {72};
   arguments["D"] = {1 << 20};
   const Call sized = prepare(kernel, arguments);
-  CHECK_CONTAINS(error_text(sized), "needs a workspace");
+  CHECK_CONTAINS(error_text(sized), "workspace is null");
   Matrix workspace{"workspace", 1, sized->workspace_bytes / sizeof(float)};
   emulate(kernel, arguments, {&a, &b, &d, &workspace});
 
@@ -233,13 +233,13 @@ TEST_CASE("A call that breaks a promise has no launch, and says which") {
   CHECK(prepare(kernel, small_call())->launch_count == 1);
   for (const auto& [name, value, cause] :
        std::vector<std::tuple<const char*, ws_scalar, const char*>>{
-           {"k", {12}, "k is 12, but [assume] promises a multiple of 8"},
-           {"m", {-1}, "a size goes from 0"},
-           {"A", {4100}, "the address of A is not a multiple of 16 bytes"},
-           {"stride(B, n)", {18}, "stride(B, n) is 18 elements"},
+           {"k", {12}, "k must be a multiple of 8, as [assume] promises; it is 12"},
+           {"m", {-1}, "m must be from 0"},
+           {"A", {4100}, "the address of A must be a multiple of 16 bytes"},
+           {"stride(B, n)", {18}, "stride(B, n) must be a multiple of 4 elements"},
            {"stride(B, k)", {4}, "last index is contiguous"},
-           {"stride(A, m)", {-16}, "goes from 0"},
-           {"stride(D, m)", {8}, "overlap itself"},
+           {"stride(A, m)", {-16}, "must be from 0 to 2^48; it is -16"},
+           {"stride(D, m)", {8}, "rows overlap"},
            {"D", {4096}, "output D could overlap A"},
            {"beta", {.real = 1}, "C is null"},
            {"beta", {2}, "beta is f32, so its value goes in `real`"},

@@ -60,17 +60,3 @@ class Machine(Suite):
             self.write("signal.now", str(int(number)))
             self.check_interrupted("signal", str(signal.strsignal(number)))
 
-    def test_no_room_for_the_linker(self) -> None:
-        self.write("e.toml", GREEDY)
-        self.under = ("prlimit", "--fsize=8000")
-        self.assertEqual(self.sweep("--shard", "1/1", "--json", status=2).json["interrupted"], 1)
-        self.under = ()
-        self.sweep("--merge", status=2)
-        self.assertIn("File too large", self.rows()[0]["reason"])
-        self.assertEqual(self.examined(), 1)
-
-    def test_no_temporary_folder(self) -> None:
-        self.environment["TMPDIR"] = str(self.folder / "later")
-        self.assertEqual(column(self.rows_of(GREEDY, status=2), "status"), ["interrupted"])
-        (self.folder / "later").mkdir()
-        self.assertEqual(column(self.rows_of(GREEDY), "status"), ["right"])

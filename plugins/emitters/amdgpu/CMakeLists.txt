@@ -1,8 +1,3 @@
-# LLD's own CMake targets would bring in the shared libLLVM, which takes longer to load than a
-# kernel takes to emit. So name its archives, and link only the parts of LLVM that are used.
-find_library(LLD_ELF liblldELF.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
-find_library(LLD_COMMON liblldCommon.a HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
-
 wavesmith_add_plugin(EmitAMDGPU
   SOURCES
     EmitAMDGPU.cpp
@@ -16,14 +11,13 @@ wavesmith_add_plugin(EmitAMDGPU
     waits/merge.cpp waits/waits.cpp
     hazards/hazards.cpp
     encode/assemble.cpp encode/branches.cpp encode/encode.cpp encode/frame.cpp
-    link/link.cpp link/without_lto.cpp
+    link/link.cpp
   TESTS
     tests/accesses_test.cpp tests/control_test.cpp tests/expressions_test.cpp tests/harness.cpp
     tests/hazards_test.cpp tests/matrix_test.cpp tests/narrow_test.cpp tests/output_test.cpp
     tests/random_test.cpp tests/shuffles_test.cpp
   LIBRARIES
-    Boost::headers ${LLD_ELF} ${LLD_COMMON} LLVMAMDGPUAsmParser LLVMAMDGPUDesc LLVMDebugInfoDWARF
-    LLVMObject LLVMOption LLVMTransformUtils)
+    Boost::headers LLVMAMDGPUAsmParser LLVMAMDGPUDesc)
 if(BUILD_TESTING)
   add_dependencies(EmitAMDGPU_test emulator interpreter wavesmith)
   add_subdirectory(hazards/tests)

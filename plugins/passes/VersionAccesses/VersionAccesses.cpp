@@ -53,7 +53,9 @@ void version_seldom(Op loop) {
   loop.set("begin", 0);
   shift_last_vectors(loop);
   const Guard guard = guard_for({loop});
-  if (const Expr end = select(guard.condition, guard.end, loop.resolve("begin"));
+  // With fixed sizes it may have just one step, for which a guard has no end of its own.
+  const Expr guarded_end = guard.end ? guard.end : loop.resolve("end");
+  if (const Expr end = select(guard.condition, guarded_end, loop.resolve("begin"));
       end != loop.resolve("end"))
     leave_to_tail(loop, end);
   guard.promise();

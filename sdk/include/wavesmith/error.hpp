@@ -4,6 +4,9 @@
 #include <wavesmith/c/api.h>
 
 #include <fmt/core.h>
+#if FMT_VERSION >= 110000 // which moved fmt::join there
+#include <fmt/ranges.h>
+#endif
 
 #include <stdexcept>
 #include <string>

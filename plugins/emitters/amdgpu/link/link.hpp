@@ -1,4 +1,5 @@
-// Step 6: makes a loadable code object of a relocatable one, with LLD in this process.
+// Step 6: makes a loadable code object of the assembler's relocatable one. It is whole already, so
+// its sections only need addresses, and its symbols the tables that a loader reads.
 #pragma once
 
 #include <string>

@@ -1,5 +1,4 @@
 // Which bytes a strided tensor has. It is C99, since every generated header holds a copy.
-// python/wavesmith/overlap.py takes the same steps.
 #ifndef WAVESMITH_VIEWS_2
 #define WAVESMITH_VIEWS_2
 
@@ -38,6 +37,26 @@ static inline int ws2_is_dense(const ws2_view* view) {
     if (view->sizes[i] > 1 && view->strides[i] * view->bits / 8 != bytes)
       return 0;
   return 1;
+}
+
+static inline int ws2_spans_too_much(const ws2_view* view) {
+  double span = 0;
+  for (int i = 0; i < view->rank; ++i)
+    span += (double)(view->sizes[i] - 1) * (double)view->strides[i];
+  return span > 281474976710656.0;
+}
+
+// Each axis must step over all that the axes with lesser strides reach.
+static inline int ws2_interleaves(const ws2_view* view) {
+  for (int i = 0; i < view->rank; ++i) {
+    int64_t reach = 0;
+    for (int j = 0; j < view->rank; ++j)
+      if (j != i && view->strides[j] <= view->strides[i])
+        reach += (view->sizes[j] - 1) * view->strides[j];
+    if (view->sizes[i] > 1 && view->strides[i] <= reach)
+      return 1;
+  }
+  return 0;
 }
 
 // Whether two views of one shape and element size have each element in the same place.

@@ -9,7 +9,7 @@ namespace wavesmith::formula {
 
 /// What arithmetic on a storage type is done in.
 constexpr ws_type widened(ws_type type) {
-  return bit_size(type) == 64 ? type : is_float(type) ? WS_F32 : WS_I32;
+  return bit_size(type) == 64 ? type : is_float(type) ? ws_type{WS_F32} : ws_type{WS_I32};
 }
 
 /// In arithmetic, a bool is the i32 0 or 1.
