@@ -30,3 +30,8 @@ add_link_options(-static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--as-needed)
 get_target_property(needs LLVMSupport INTERFACE_LINK_LIBRARIES)
 list(TRANSFORM needs REPLACE zstd::libzstd_shared zstd::libzstd_static)
 set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${needs}")
+
+# conda's compiler would write the path of its environment into every file.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dumpspecs OUTPUT_FILE ${PROJECT_BINARY_DIR}/plain.specs)
+add_link_options(-specs=${PROJECT_BINARY_DIR}/plain.specs)
+cmake_path(GET NETTLE_LIBRARY PARENT_PATH CMAKE_BUILD_RPATH)

@@ -51,7 +51,7 @@ void send(char tag, std::string_view text) {
   if (!is_shortage(errno))
     end_with(Kind::Failed, message);
   static std::array<char, 2048> text;
-  fmt::format_to_n(text.data(), text.size() - 1, "{}, after: {}", message, strerrordesc_np(errno));
+  fmt::format_to_n(text.data(), text.size() - 1, "{}, after: {}", message, std::strerror(errno));
   end_with(Kind::Interrupted, text.data());
 }
 

@@ -19,7 +19,11 @@ else()
   message(STATUS "There is no cuda.h, so CUDA is tested only for what happens without it")
 endif()
 
-add_test(NAME cuda_test COMMAND Python3::Interpreter -m unittest runner_test module_test header_test
+set(suites runner_test header_test)
+if(TARGET _native)
+  list(APPEND suites module_test)
+endif()
+add_test(NAME cuda_test COMMAND Python3::Interpreter -m unittest ${suites}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(cuda_test PROPERTIES ENVIRONMENT "${environment}")
 set_property(TEST cuda_test APPEND PROPERTY ENVIRONMENT ${WAVESMITH_SANITIZER_PRELOAD})

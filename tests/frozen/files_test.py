@@ -5,9 +5,15 @@ import tomllib
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
+from unittest import skipUnless
 
-import wavesmith
 from support import PLUGINS, RELU_UPGRADE, Suite
+
+try:
+    import wavesmith
+except ImportError:
+    wavesmith = None
+needs_package = skipUnless(wavesmith, "the Python package is built only with nanobind")
 
 GEMM = ("--size", "m=32,n=16,k=80")
 SCALE = ("--size", "i=9,j=300")
@@ -20,7 +26,7 @@ class Recorder:
     """A driver that launches nothing."""
 
     def __init__(self) -> None:
-        self.dispatches: list[wavesmith.Dispatch] = []
+        self.dispatches: list[Any] = []
 
     def max_grid(self, workgroup: tuple[int, ...]) -> tuple[int, ...]:
         return (65535,) * 3
@@ -34,7 +40,7 @@ class Recorder:
     def load(self, code: bytes, symbols: list[str]) -> list[int]:
         return list(range(len(symbols)))
 
-    def launch(self, function: int, dispatch: wavesmith.Dispatch, stream: int) -> None:
+    def launch(self, function: int, dispatch: Any, stream: int) -> None:
         self.dispatches.append(dispatch)
 
 
@@ -106,6 +112,7 @@ class Samples(Suite):
     def test_graph_text_that_no_shipped_pass_writes(self) -> None:
         self.right_run("rare.graph", "--size", "i=300", *AS_IT_STANDS)
 
+    @needs_package
     def test_a_compiled_kernel_with_two_launches(self) -> None:
         report = self.drops_nan("split.toml", *GEMM)
         self.assertEqual(len(report["launches"]), 2)
@@ -126,6 +133,7 @@ class Samples(Suite):
         self.output(*words, "--force")
         self.output(*words, "--target", "gfx950")
 
+    @needs_package
     def test_a_compiled_kernel_in_ptx(self) -> None:
         idle = ("--runner", "RowRunner", "--set", "RowRunner.idle=true", *PLUGINS)
         (launch,) = self.report("run", "ptx.toml", *SCALE, *idle, status=1)["launches"]
@@ -180,6 +188,7 @@ class Versions(Suite):
         self.edit("split.toml", "format = 1\n", "")
         self.output(*words)
 
+    @needs_package
     def test_the_python_module(self) -> None:
         file = self.folder / "split.toml"
         for old, new in [("format = 1", "format = {}"), ("", "format = {}\n")]:

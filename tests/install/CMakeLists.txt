@@ -8,7 +8,8 @@ add_dependencies(new_pass_test wavesmith Simplify)
 # The first makes the packages, and the others use the tarball as someone with no checkout would.
 set(packages ${CMAKE_CURRENT_BINARY_DIR}/packages)
 add_test(NAME packages_test
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh ${packages} ${PROJECT_BINARY_DIR})
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh ${packages} ${PROJECT_BINARY_DIR}
+          ${Python_EXECUTABLE})
 set_tests_properties(packages_test PROPERTIES FIXTURES_SETUP packages)
 foreach(script tutorial examples)
   add_test(NAME ${script}_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${packages})

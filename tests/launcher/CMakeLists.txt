@@ -1,5 +1,5 @@
 # The folders are read in order, so tests/hip has had its turn.
-if(NOT TARGET hip_mock)
+if(NOT TARGET hip_mock OR NOT TARGET _native)
   return()
 endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)

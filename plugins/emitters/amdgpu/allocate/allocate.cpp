@@ -3,6 +3,7 @@
 #include "tuples.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <optional>
