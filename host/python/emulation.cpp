@@ -15,9 +15,10 @@ constexpr uint64_t page = 4096;
 /// In an allocation of its own, from the start of its first page to its last byte.
 TensorPlace place_of(const std::string& name, bool is_output, const ws2_view& view) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python gives addresses as numbers
+  void* const first_page = reinterpret_cast<void*>(view.address / page * page);
   TensorPlace place{name,
                     is_output,
-                    {reinterpret_cast<void*>(view.address / page * page)},
+                    {first_page},
                     view.address % page,
                     static_cast<uint64_t>(ws2_row_bytes(&view))};
   place.allocation.bytes = place.offset + place.row_bytes;

@@ -21,8 +21,10 @@ constexpr double unaligned_loss = 6; ///< over that of other operands
 /// NaN if a size is open.
 double expected_count(const Axes& axes) {
   double count = 1;
-  for (const Coord axis : axes)
-    count *= expected_size(axis) ? static_cast<double>(*expected_size(axis)) : NAN;
+  for (const Coord axis : axes) {
+    const auto size = expected_size(axis);
+    count *= size ? static_cast<double>(*size) : NAN;
+  }
   return count;
 }
 

@@ -27,6 +27,10 @@ template <class Item> std::string bytes_of(const std::vector<Item>& items) {
   return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
 }
 
+std::string name_at(std::string_view table, size_t offset) {
+  return std::string(table.substr(offset, table.find('\0', offset) - offset));
+}
+
 struct Section {
   std::string name;
   Elf64_Shdr header;
@@ -54,7 +58,7 @@ public:
         symbols_ = items_in<Elf64_Sym>(contents(i));
         names_ = contents(old_[i].sh_link);
       } else if ((old_[i].sh_flags & SHF_ALLOC) != 0) {
-        sections_.push_back({contents(header_.e_shstrndx).substr(old_[i].sh_name).data(), old_[i],
+        sections_.push_back({name_at(contents(header_.e_shstrndx), old_[i].sh_name), old_[i],
                              std::string(contents(i)), i});
       }
   }
@@ -143,7 +147,7 @@ private:
 
   void relocate(Section& section, const Elf64_Rela& relocation) {
     const Elf64_Sym& symbol = symbols_.at(relocation.getSymbol());
-    const std::string name = names_.substr(symbol.st_name).data();
+    const std::string name = name_at(names_, symbol.st_name);
     const Section* home = successor(symbol.st_shndx);
     if (home == nullptr)
       wavesmith::refuse("{}: undefined symbol: {}", source_, name);
@@ -243,8 +247,8 @@ private:
   Elf64_Ehdr header_;
   std::vector<Elf64_Shdr> old_;
   std::vector<Elf64_Sym> symbols_;
-  std::string_view names_{"", 1}; ///< of the symbols
-  std::vector<Section> sections_; ///< that are loaded
+  std::string_view names_{"\0", 1}; ///< of the symbols
+  std::vector<Section> sections_;   ///< that are loaded
 };
 
 } // namespace
