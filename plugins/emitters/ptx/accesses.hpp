@@ -5,8 +5,6 @@
 
 namespace ptx {
 
-/// All of a kernel's LDS. It is dynamic, since static shared memory ends at 48 KiB.
-
 void emit_access(Code& code, Tiles& tiles, Values& values, wavesmith::Op op);
 
 } // namespace ptx

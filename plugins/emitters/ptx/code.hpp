@@ -12,6 +12,7 @@ namespace ptx {
 /// A register, or a literal.
 using Operand = std::string;
 
+/// All of a kernel's LDS. It is dynamic, since static shared memory ends at 48 KiB.
 inline constexpr std::string_view lds_symbol = "$lds";
 
 /// Registers are untyped bits; instructions say what they mean.
