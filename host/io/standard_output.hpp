@@ -1,7 +1,7 @@
 // Keeps a command's results apart from whatever plugins print.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

@@ -3,7 +3,7 @@
 #define DOCTEST_CONFIG_DISABLE
 #include <wavesmith/testing.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

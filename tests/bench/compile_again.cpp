@@ -2,7 +2,7 @@
 // for, each as `wavesmith compile` does, and ends with a line of JSON about the second.
 #include "host/commands/commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <fstream>

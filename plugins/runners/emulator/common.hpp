@@ -1,7 +1,7 @@
 // Names that every part of the emulator uses.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

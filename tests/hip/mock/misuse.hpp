@@ -1,7 +1,7 @@
 // How any part of the mock ends a call with an error.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hip/hip_runtime_api.h>
 
 #include <string>
