@@ -2,7 +2,6 @@ if(NOT BUILD_TESTING)
   return()
 endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
-find_program(CLANG clang-22 REQUIRED)
 
 # The programs in C see only the headers of their release. The pass in C++ sees today's.
 set(release ${CMAKE_CURRENT_SOURCE_DIR}/release-0.1)
@@ -25,7 +24,7 @@ set(environment
   WAVESMITH=$<TARGET_FILE:wavesmith>
   FROZEN_BUILD=${CMAKE_CURRENT_BINARY_DIR}
   LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip/lib
-  CLANG=${CLANG})
+  CLANG=clang-22)
 foreach(suite files headers interface programs sdk sweep)
   add_test(NAME frozen_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
