@@ -150,6 +150,7 @@ def main() -> None:
         Sizes() if on_gpu else Sizes(256, 320, 32, 40, 3), "cuda" if on_gpu else "cpu"
     )
     for name, step in steps.items():
+        wavesmith.warm_up(from_formulas, w, step)  # Compiles its seven kernels side by side.
         ours, theirs = errors(w, step)
         print(f"{name}: our error is {ours:.4f}, and PyTorch's {theirs:.4f}")
         if not ours <= 1.25 * theirs:

@@ -11,6 +11,7 @@ from .function import Function, einsum, jit
 from .hip import HipDriver
 from .install import PREFIX
 from .kernel import Kernel
+from .rehearsal import warm_up
 
 __all__ = [
     "PREFIX",
@@ -28,4 +29,5 @@ __all__ = [
     "Kernel",
     "einsum",
     "jit",
+    "warm_up",
 ]

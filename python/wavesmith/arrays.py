@@ -136,7 +136,7 @@ def is_torch(array: Any) -> bool:
     return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
 
 
-def maker(like: Any, type_: str, zeroed: bool) -> Callable[[Any], Any]:
+def maker(like: Any, type_: str, zeroed: bool) -> Callable[..., Any]:
     """Given a shape, it makes an array of the same library and device as `like`."""
     if is_torch(like):
         library = sys.modules["torch"]

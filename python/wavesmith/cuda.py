@@ -31,9 +31,10 @@ _PARAMETERS: dict[str, list[Any]] = {
     "cuCtxGetDevice": [POINTER(c_int)],
     "cuCtxPushCurrent_v2": [c_void_p],
     "cuCtxPopCurrent_v2": [POINTER(c_void_p)],
-    "cuModuleLoadDataEx": [POINTER(c_void_p), c_char_p, c_uint, POINTER(c_int), POINTER(c_void_p)],
+    "cuLibraryLoadData": [POINTER(c_void_p), c_char_p, *2 * [c_void_p, c_void_p, c_uint]],
+    "cuLibraryGetModule": [POINTER(c_void_p), c_void_p],
     "cuModuleGetFunction": [POINTER(c_void_p), c_void_p, c_char_p],
-    "cuModuleUnload": [c_void_p],
+    "cuLibraryUnload": [c_void_p],
     "cuDeviceGetAttribute": [POINTER(c_int), c_int, c_int],
 }
 
@@ -59,6 +60,7 @@ class CudaDriver:
                 "`wavesmith run` can interpret the kernel"
             )
         self._contexts: dict[int, int] = {}
+        self._logs: list[object] = []  # which a library may write to in any later context
         self.runtime = _native.Runtime(addresses(self._cuda, **_LAUNCHING), _END_MARK, self._fail)
 
     def _error_name(self, status: int) -> str:
@@ -99,23 +101,26 @@ class CudaDriver:
             self._cuda.cuCtxPopCurrent_v2(byref(c_void_p()))
 
     def load(self, code: bytes, symbols: list[str]) -> list[int]:
-        module, log = c_void_p(), ctypes.create_string_buffer(16384)
+        """As a library, since the driver compiles several of those at once, but no two modules."""
+        library, module, log = c_void_p(), c_void_p(), ctypes.create_string_buffer(4096)
         options = (c_int * 2)(_ERROR_LOG, _ERROR_LOG_BYTES)
         values = (c_void_p * 2)(ctypes.addressof(log), len(log) - 1)
-        # PTX must end in a zero, which follows the contents of every bytes object.
-        if status := self._cuda.cuModuleLoadDataEx(byref(module), code, 2, options, values):
-            details = log.value.decode(errors="replace")
-            raise DriverError(
-                f"cuModuleLoadDataEx gave {self._error_name(status)}\n{details}".rstrip()
-            )
-        functions = []
-        for symbol in symbols:
-            function = c_void_p()
-            if status := self._cuda.cuModuleGetFunction(byref(function), module, symbol.encode()):
-                self._cuda.cuModuleUnload(module)
-                raise DriverError(f"cuModuleGetFunction({symbol}) gave {self._error_name(status)}")
-            functions.append(function.value or 0)
-        return functions
+        self._logs.append((log, options, values))
+        try:
+            # PTX must end in a zero, which follows the contents of every bytes object.
+            self._call("cuLibraryLoadData", byref(library), code, options, values, 2, None, None, 0)
+            self._call("cuLibraryGetModule", byref(module), library)
+            return [self._function(module, symbol) for symbol in symbols]
+        except DriverError as error:
+            if library.value:
+                self._cuda.cuLibraryUnload(library)
+            raise DriverError(f"{error}\n{log.value.decode(errors='replace')}".rstrip()) from None
+
+    def _function(self, module: c_void_p, symbol: str) -> int:
+        function = c_void_p()
+        if status := self._cuda.cuModuleGetFunction(byref(function), module, symbol.encode()):
+            raise DriverError(f"cuModuleGetFunction({symbol}) gave {self._error_name(status)}")
+        return function.value or 0
 
     def _fail(self, step: str, status: int, lds_bytes: int) -> NoReturn:
         if step == "allow_lds":

@@ -6,16 +6,18 @@ import numbers
 import os
 import string
 import sys
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .arrays import is_torch, view_of
+from .arrays import CPU, is_torch, maker, view_of
 from .cache import program_for
 from .errors import ArgumentError
 from .kernel import Program
 from .layout import common_device, shape_of
-from .plan import Plan, target_for
+from .plan import Fitted, Output, Plan, target_for
+from .rehearsal import Rehearsal, rehearsals
 from .source import Formula, Source, scalar_type
 from .tuning import ALIGN, Tuner
 
@@ -99,6 +101,8 @@ class Function:
                 number, likeness = self._read(name, value)
                 key.append(likeness)
                 values.append(number)
+        if rehearsals and (rehearsal := rehearsals.get(threading.get_ident())):
+            return self._rehearse(rehearsal, arguments)
         plan = self._plans.get(known := tuple(key)) or self._plan(known, arguments)
         return plan.run(arguments, values)
 
@@ -122,7 +126,7 @@ class Function:
             torch.autograd.graph.increment_version(value)
         return address, (view, value.is_neg(), address % ALIGN)
 
-    def _plan(self, key: tuple[Any, ...], arguments: dict[str, Any]) -> Plan:
+    def _fit(self, arguments: dict[str, Any]) -> Fitted:
         others = {
             name: value
             for name, value in arguments.items()
@@ -142,21 +146,40 @@ class Function:
         tuned = self._tuner.tune(
             typed, views, {name: address for name, (address, _) in arrays.items()}
         )
-        wanted = (tuned.source.text(), self._target or target_for(like, device), tuned.for_size)
-        if wanted not in self._programs:
-            self._programs[wanted] = program_for(tuned.source, *wanted[1:], self._pipeline)
         tensors = {tensor.name: tensor for tensor in typed.signature.tensors}
-        shapes = {
-            name: shape_of(tensors[name], typed.sizes)
+        outputs = {
+            name: Output(tensors[name].type, shape_of(tensors[name], typed.sizes))
             for name in self.formula.assigned
             if name in tensors
         }
+        return Fitted(tuned, self._target or target_for(like, device), like, device, outputs)
+
+    def _program(self, fitted: Fitted) -> Program:
+        if (wanted := fitted.kernel()) not in self._programs:
+            self._programs[wanted] = program_for(fitted.tuned.source, *wanted[1:], self._pipeline)
+        return self._programs[wanted]
+
+    def _plan(self, key: tuple[Any, ...], arguments: dict[str, Any]) -> Plan:
+        fitted = self._fit(arguments)
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
-        plan = self._plans[key] = Plan(
-            self._programs[wanted], tuned, arguments, like, device, shapes
-        )
+        plan = self._plans[key] = Plan(self._program(fitted), fitted, arguments)
         return plan
+
+    def _rehearse(self, rehearsal: Rehearsal, arguments: dict[str, Any]) -> Any:
+        fitted = self._fit(arguments)
+
+        def prepare() -> None:
+            program = self._program(fitted)
+            if fitted.device != CPU:
+                program.driver.on_device(fitted.device, program.load)
+
+        rehearsal.start((self, fitted.kernel(), fitted.device), prepare)
+        outputs = [
+            arguments[name] if name in arguments else maker(fitted.like, type_, True)(shape)
+            for name, (type_, shape) in fitted.outputs.items()
+        ]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
 def _is_plain(tensor: Any) -> bool:
@@ -205,16 +228,26 @@ def jit(
     return Function(source, _path_or_name(pipeline), _path_or_name(target))
 
 
-def einsum(subscripts: str, *operands: Any) -> Any:
-    """As NumPy's, without `...`. Messages call the operands A, B, C and so on."""
+def _read_subscripts(subscripts: str) -> tuple[str, list[str]]:
+    """With their result written out, and the names of the operands."""
     if "," not in subscripts and "->" not in subscripts:
         once = [letter for letter in subscripts if subscripts.count(letter) == 1]
         subscripts += "->" + "".join(sorted(once))
-    if len(operands) != (count := subscripts.count(",") + 1):
-        raise ArgumentError(f"'{subscripts}' takes {count} operands, not {len(operands)}")
-    arguments = {string.ascii_uppercase[i % 26]: operand for i, operand in enumerate(operands)}
-    if _is_traced():
+    return subscripts, [string.ascii_uppercase[i % 26] for i in range(subscripts.count(",") + 1)]
+
+
+_recall_subscripts = functools.lru_cache(maxsize=1024)(_read_subscripts)
+
+
+def einsum(subscripts: str, *operands: Any) -> Any:
+    """As NumPy's, without `...`. Messages call the operands A, B, C and so on."""
+    is_traced = _is_traced()
+    recipe, names = _read_subscripts(subscripts) if is_traced else _recall_subscripts(subscripts)
+    if len(operands) != len(names):
+        raise ArgumentError(f"'{recipe}' takes {len(names)} operands, not {len(operands)}")
+    arguments = dict(zip(names, operands))  # noqa: B905
+    if is_traced:
         from . import pytorch
 
-        return pytorch.dispatch(subscripts, arguments, ("Out",), ("Out",))
-    return from_recipe(subscripts).run(arguments)
+        return pytorch.dispatch(recipe, arguments, ("Out",), ("Out",))
+    return from_recipe(recipe).run(arguments)

@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 from .arrays import CPU, Device, is_torch, maker, view_of
@@ -33,32 +33,41 @@ def _address_of(array: Any) -> int:
     return view_of("an output", array, True)[0]
 
 
+class Output(NamedTuple):
+    type: str
+    shape: tuple[int, ...]
+
+
+class Fitted(NamedTuple):
+    """What a call's arguments ask for."""
+
+    tuned: Tuned
+    target: str
+    like: Any  #: one of its arrays
+    device: Device
+    outputs: dict[str, Output]  #: in the order in which it returns them
+
+    def kernel(self) -> tuple[str, str, str]:
+        return self.tuned.source.text(), self.target, self.tuned.for_size
+
+
 class Plan:
-    def __init__(
-        self,
-        program: Program,
-        tuned: Tuned,
-        arguments: Mapping[str, Any],
-        like: Any,
-        device: Device,
-        shapes: Mapping[str, tuple[int, ...]],
-    ) -> None:
-        """`shapes` has every output, in the order in which a call returns them."""
+    def __init__(self, program: Program, fitted: Fitted, arguments: Mapping[str, Any]) -> None:
+        tuned, _, like, device, outputs = fitted
         tensors = {tensor.name: tensor for tensor in program.signature.tensors}
-        made = [tensors[name] for name in shapes if name not in arguments]
         taken = {*tensors, *program.signature.scalars}
         names = [
             *(name if name in taken else "" for name in arguments),
-            *(each.name for each in made),
+            *(name for name in outputs if name not in arguments),
         ]
         self._call = program.prepare(tuned.views, tuned.sizes, [*names, "workspace"])
-        self._program, self._device, self._outputs = program, device, tuple(shapes)
+        self._program, self._device, self._outputs = program, device, tuple(outputs)
+        # PyTorch reads sizes a microsecond sooner than a tuple of them.
+        spread = (lambda shape: shape or [()]) if is_torch(like) else lambda shape: [shape]
         self._makers = [
-            (
-                each.name,
-                functools.partial(maker(like, each.type, each.is_partial), shapes[each.name]),
-            )
-            for each in made
+            (name, functools.partial(maker(like, type_, tensors[name].is_partial), *spread(shape)))
+            for name, (type_, shape) in outputs.items()
+            if name not in arguments
         ]
         has_workspace = device != CPU and program.code.may_need_workspace()
         self._make_workspace = maker(like, "u8", False) if has_workspace else None
@@ -81,7 +90,7 @@ class Plan:
         program, call, device = self._program, self._call, self._device
         try:
             if self._make_workspace and (size := call.workspace_bytes(values)):
-                workspace = self._make_workspace((size,))
+                workspace = self._make_workspace(size)
                 values[-1] = self._address(workspace)
             if device == CPU:
                 program.emulate(call, values)

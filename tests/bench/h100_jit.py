@@ -1,11 +1,14 @@
 """jit on the device: what a call and a compile cost the host, and a whole layer's speed."""
 
+import multiprocessing
 import os
 import runpy
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -18,6 +21,7 @@ from kernels import ROOT
 from table import Table
 
 RMSNORM = "Y[m,k] = X[m,k] * W[k] * rsqrt(mean(k: X[m,k]^2) + eps)"
+CACHES = "WAVESMITH_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH"
 Calls = dict[str, Callable[[], object]]
 
 
@@ -100,18 +104,42 @@ def traced_and_captured() -> bool:
     return all(torch.allclose(each, expected, rtol=0.02, atol=1e-3) for each in results)
 
 
-def layer(table: Table) -> bool:
+def layer_case() -> tuple[dict[str, Any], Any, dict[str, Any], dict[str, Any]]:
     example = runpy.run_path(str(ROOT / "python/examples/llama_layer.py"))
-    weights, steps = example["random_case"](example["Sizes"](), "cuda")
     layers = {
         "ours": example["from_formulas"],
         "torch.compile": torch.compile(example["in_pytorch"], dynamic=False, fullgraph=True),
     }
+    return example, *example["random_case"](example["Sizes"](), "cuda"), layers
+
+
+def empty_caches(folder: Path) -> None:
+    for cache in CACHES:
+        os.environ[cache] = str(folder / cache)
+
+
+def seconds_to_be_ready(folder: Path, side: str, phase: str) -> float:
+    """To the end of the first result, in a process that has only made the tensors."""
+    empty_caches(folder)
+    _, weights, steps, layers = layer_case()
+    call = partial(layers[side], weights, steps[phase])
+    return (seconds(partial(wavesmith.warm_up, call)) if side == "ours" else 0) + seconds(call)
+
+
+def in_new_process(*arguments: Any) -> float:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(seconds_to_be_ready, *arguments).result()
+
+
+def layer(product: Product, table: Table) -> bool:
+    example, weights, steps, layers = layer_case()
     table.section("A layer of Llama-3-8B", "as fast, and ready ten times sooner", *layers)
     is_right = True
     for name, step in steps.items():
         calls: Calls = {side: partial(each, weights, step) for side, each in layers.items()}
-        ready = [seconds(call) for call in calls.values()]
+        ready = [in_new_process(product.folder(), side, name) for side in layers]
+        for call in calls.values():
+            call()
         table.row(
             f"{name}, seconds to be ready",
             *(f"{x:.2f}" for x in ready),
@@ -133,16 +161,10 @@ def layer(table: Table) -> bool:
 
 
 def jit(product: Product, _: Namespace) -> dict[str, Any]:
-    for cache in (
-        "WAVESMITH_CACHE",
-        "TORCHINDUCTOR_CACHE_DIR",
-        "TRITON_CACHE_DIR",
-        "CUDA_CACHE_PATH",
-    ):
-        os.environ[cache] = str(product.folder())
+    empty_caches(product.folder())
     device, table = open_device(), Table()
     torch.mm(normal(8, 8), normal(8, 8))
     host_costs(table)
-    is_right = layer(table)
+    is_right = layer(product, table)
     table.row("traced, captured, on a stream", met=(are_right := traced_and_captured()))
     return {"ok": is_right and are_right, "device": device}

@@ -316,6 +316,23 @@ CUresult cuModuleUnload(CUmodule module) {
   return CUDA_SUCCESS;
 }
 
+// A library is the module of the context that loaded it.
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* options,
+                           void** values, unsigned count, CUlibraryOption*, void**, unsigned) {
+  return cuModuleLoadDataEx(reinterpret_cast<CUmodule*>(library), image, count, options, values);
+}
+
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
+  ENTER(Context);
+  *module = reinterpret_cast<CUmodule>(library);
+  REQUIRE((*module)->context == stack.back(), INVALID_CONTEXT);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+  return cuModuleUnload(reinterpret_cast<CUmodule>(library));
+}
+
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   ENTER(Context);
   const size_t entry = module->text.find(std::string(".entry ") + name + "(");

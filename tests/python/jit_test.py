@@ -129,6 +129,28 @@ class Results(Suite):
             self.same(total(X=whole(2, k)), whole(2, k).sum(1))
         self.assertLess(total.kernel_count, 7 + 10)
 
+    def test_warming_up_compiles_all_and_launches_nothing(self):
+        double, total = wavesmith.jit("Y[k] = 2 * X[k]"), wavesmith.jit("S[] = sum(X[k])")
+        kept, seen = np.full((), 7, "float32"), []
+
+        def code(x):
+            seen.append(double(X=x))
+            return total(X=seen[-1], S=kept)
+
+        self.assertIsNone(wavesmith.warm_up(code, x=whole(9)))
+        self.same(seen[0], np.zeros(9))
+        self.assertEqual((kept, double.kernel_count, total.kernel_count), (7, 1, 1))
+        self.same(code(whole(9)), 2 * whole(9).sum())
+        self.assertEqual(len([*self.cache.iterdir()]), 2)
+
+    def test_warming_up_raises_what_a_call_would(self):
+        broken = wavesmith.jit("Y[k] = X[k]", pipeline="nonesuch")
+        with self.assertRaisesRegex(wavesmith.CompileError, "nonesuch"):
+            wavesmith.warm_up(broken, X=whole(3))
+        with self.assertRaisesRegex(wavesmith.ArgumentError, "needs X"):
+            wavesmith.warm_up(broken)
+        self.same(wavesmith.einsum("i->i", whole(3)), whole(3))
+
     def test_threads_and_pickling(self):
         double = pickle.loads(pickle.dumps(jit("Y[m,k] = 2 * X[m,k]")))
         with ThreadPoolExecutor(4) as pool:
