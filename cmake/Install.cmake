@@ -1,4 +1,7 @@
 # What users get. The target `product` builds it, and `cmake --install` puts it under any prefix.
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW)
+endif()
 
 # In a wheel, the prefix lies inside the Python package. Elsewhere it is the other way round.
 if(SKBUILD)

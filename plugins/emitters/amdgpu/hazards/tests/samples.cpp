@@ -1,6 +1,7 @@
 #include "samples.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace amdgpu {
 namespace {
