@@ -21,7 +21,7 @@ foreach(mock MockEmitter MockRunner)
 endforeach()
 
 function(add_unruly name role)
-  wavesmith_add_plugin(${name} SOURCES plugins/Unruly.cpp)
+  wavesmith_add_plugin(${name} SOURCES plugins/Unruly.cpp LIBRARIES Threads::Threads)
   target_compile_definitions(${name} PRIVATE UNRULY_NAME="${name}" UNRULY_ROLE=${role})
   add_dependencies(cli_test ${name})
 endfunction()

@@ -4,6 +4,7 @@
 #include <wavesmith/draft/numeric.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
