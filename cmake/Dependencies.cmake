@@ -35,3 +35,5 @@ set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${needs}"
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dumpspecs OUTPUT_FILE ${PROJECT_BINARY_DIR}/plain.specs)
 add_link_options(-specs=${PROJECT_BINARY_DIR}/plain.specs)
 cmake_path(GET NETTLE_LIBRARY PARENT_PATH CMAKE_BUILD_RPATH)
+# A linker with a sysroot follows no RUNPATH out of it, and only programs have to follow any.
+string(APPEND CMAKE_EXE_LINKER_FLAGS " -Wl,-rpath-link,${CMAKE_BUILD_RPATH}")
