@@ -33,6 +33,20 @@ void check_type(ws_type type) {
     fail("{} is not a type", type);
 }
 
+/// Sums sort by their hashes. Boost's hash of a text changes between its releases, and the emitted
+/// code would change with it.
+uint64_t hash_of_name(std::string_view name) {
+  uint64_t hash = 0;
+  for (size_t done = 0; done <= name.size(); done += 4) {
+    const std::string_view part = name.substr(done, 4);
+    uint32_t word = part.size() < 4 ? 1U << 8 * part.size() : 0;
+    for (size_t i = 0; i < part.size(); ++i)
+      word |= uint32_t{static_cast<unsigned char>(part[i])} << 8 * i;
+    boost::hash_combine(hash, word);
+  }
+  return hash;
+}
+
 bool same_node(const ws_expr_node& a, const ws_expr_node& b) {
   return a.opcode == b.opcode && a.type == b.type && a.literal.integer == b.literal.integer &&
          a.coordinate.id == b.coordinate.id &&
@@ -57,7 +71,7 @@ ws_expr ExprPool::any_literal(ws_type type, ws_scalar value) {
 
 ws_expr ExprPool::reference(ws_coord coordinate, ws_type type, std::string_view spelling) {
   return intern({.opcode = WS_REFERENCE, .type = type, .coordinate = coordinate},
-                boost::hash_value(spelling), uint64_t{1} << coordinate.id % 64);
+                hash_of_name(spelling), uint64_t{1} << coordinate.id % 64);
 }
 
 ws_expr ExprPool::convert(ws_type type, ws_expr operand) {
@@ -73,10 +87,12 @@ ws_expr ExprPool::apply(ws_opcode opcode, std::span<const ws_expr> operands) {
     fail("{} takes {} operands, not {}", info.spelling, info.arity, operands.size());
 
   const auto node = [&](size_t i) -> const ws_expr_node& { return table_[operands[i]].node; };
-  const size_t first = opcode == WS_SELECT ? 1 : 0;
+  const size_t first = opcode == WS_SELECT || opcode == WS_CALL ? 1 : 0;
   const ws_type type = node(first).type;
   if (opcode == WS_SELECT && node(0).type != WS_BOOL)
     fail("the condition of select must be a bool, not {}", type_name(node(0).type));
+  if (opcode == WS_CALL && (node(0).opcode != WS_LITERAL || node(0).type != WS_I64))
+    fail("call takes the number of a function, and two arguments");
   if (opcode == WS_LOOKUP &&
       (node(0).opcode != WS_REFERENCE || node(1).type != WS_I64 || node(2).type != WS_BOOL))
     fail("lookup takes a tensor, an address and a condition");
