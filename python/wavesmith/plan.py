@@ -62,8 +62,11 @@ class Plan:
         ]
         self._call = program.prepare(tuned.views, tuned.sizes, [*names, "workspace"])
         self._program, self._device, self._outputs = program, device, tuple(outputs)
-        # PyTorch reads sizes a microsecond sooner than a tuple of them.
-        spread = (lambda shape: shape or [()]) if is_torch(like) else lambda shape: [shape]
+
+        def spread(shape: Any) -> Any:
+            """PyTorch reads sizes a microsecond sooner than a tuple of them."""
+            return (shape or [()]) if is_torch(like) else [shape]
+
         self._makers = [
             (name, functools.partial(maker(like, type_, tensors[name].is_partial), *spread(shape)))
             for name, (type_, shape) in outputs.items()
