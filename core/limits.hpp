@@ -24,6 +24,10 @@ inline constexpr size_t values = 1 << 21;
 /// A region's order is kept as a bit for each pair.
 inline constexpr size_t region_operations = 1 << 15;
 
+/// Of one kernel's code, and the highest number of a register or a label in it.
+inline constexpr size_t instructions = 1 << 22;
+inline constexpr int32_t code_numbers = 1 << 22;
+
 /// Walks over an expression recurse.
 inline constexpr size_t expression_height = 2000;
 /// The same, counting on through the definitions and the attributes of coordinates.

@@ -57,6 +57,7 @@ add_library(wavesmith_host OBJECT
   job/dumps.cpp
   job/job.cpp
   job/join.cpp
+  job/lookahead.cpp
   job/variants.cpp
   job/pipeline_text.cpp
   job/reproducer.cpp
@@ -101,6 +102,7 @@ add_executable(wavesmith
   sweep/device_timing.cpp
   sweep/experiment.cpp
   sweep/joined.cpp
+  sweep/kept_plugins.cpp
   sweep/ledger.cpp
   sweep/page.cpp
   sweep/recipes.cpp

@@ -210,6 +210,7 @@ int run_main(int argc, char** argv) {
   CLI::App& new_pass = *app.add_subcommand("new-pass", "Write a project for a pass of your own");
   new_pass.add_option("name", flags.name, "The pass's name")->required()->type_name("");
   add_value(new_pass, "-o,--output", "DIR", flags.output, "Where it goes; by default, the name");
+  new_pass.add_flag("--machine", flags.machine, "A pass over instructions, not over the graph");
 
   app.footer("`wavesmith COMMAND --help` lists a command's flags.");
   compile.footer("Example: wavesmith compile gemm.toml -o out --for-size m=16,n=4096,k=4096");

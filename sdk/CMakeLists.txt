@@ -3,11 +3,17 @@ add_library(wavesmith::sdk ALIAS wavesmith_sdk)
 target_include_directories(wavesmith_sdk INTERFACE include)
 target_link_libraries(wavesmith_sdk INTERFACE ${WAVESMITH_FMT})
 
+add_subdirectory(allocator)
 add_subdirectory(launcher)
 
 if(BUILD_TESTING)
-  # Shared, so that each suite links in a moment.
-  add_library(wavesmith_testing SHARED testing/doctest_main.cpp testing/testing.cpp)
+  # Shared, so that each suite links in a moment. But exceptions pass between it and the suites, so
+  # they must have one copy of the standard library between them.
+  set(linkage SHARED)
+  if(WAVESMITH_STANDARD_LIBRARY MATCHES "\\.a$")
+    set(linkage STATIC)
+  endif()
+  add_library(wavesmith_testing ${linkage} testing/doctest_main.cpp testing/testing.cpp)
   add_library(wavesmith::testing ALIAS wavesmith_testing)
   target_link_libraries(wavesmith_testing
     PUBLIC wavesmith::sdk doctest::doctest

@@ -1,7 +1,16 @@
 // One variant in depth: as a leader's card, or below its row of the table.
 import { copyable, hint, html, tableOf } from "./elements.js";
 import { loopListing } from "./listing.js";
-import { figure, notesOn, percent, rowWithId, settingsText, timeText, unique } from "./results.js";
+import {
+  figure,
+  figuresOf,
+  notesOn,
+  percent,
+  rowWithId,
+  settingsText,
+  timeText,
+  unique,
+} from "./results.js";
 
 const causeMeanings = new Map([
   ["vmcnt", "waiting for memory"],
@@ -82,6 +91,9 @@ function facts(row) {
         `${loop.iterations} × ${loop.cycles_per_iteration} cycles, with ${loop.lds_conflict_cycles} LDS conflict cycles`,
     ],
     ["Checked at", row.checked_size],
+    ...figuresOf(row).map(([name, value]) => [name, JSON.stringify(value)]),
+    ...Object.entries(row.remarks ?? {}).map(([pass, remarks]) => [pass, remarks.join("; ")]),
+    ["Warnings", row.warnings?.join("; ")],
   ];
   const shown = pairs.filter(([, text]) => text);
   return html(

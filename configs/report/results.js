@@ -55,6 +55,13 @@ export function settingsText(row) {
   return words.join("; ") || "the pipeline's own choices";
 }
 
+/** What plugins have reported, as pairs of "Pass.key" and a value. */
+export function figuresOf(row) {
+  return Object.entries(row.figures ?? {}).flatMap(([pass, figures]) =>
+    Object.entries(figures).map(([key, value]) => [`${pass}.${key}`, value]),
+  );
+}
+
 export function notesOn(row) {
   return [
     row.winner && "winner",

@@ -1,7 +1,16 @@
 // The table of a case's variants. Only one page of it is ever in the document.
 import { badges, rowDetails } from "./details.js";
 import { fill, html } from "./elements.js";
-import { axes, figure, notesOn, percent, ratioText, statuses, valueText } from "./results.js";
+import {
+  axes,
+  figure,
+  figuresOf,
+  notesOn,
+  percent,
+  ratioText,
+  statuses,
+  valueText,
+} from "./results.js";
 
 const pageSize = 50;
 
@@ -25,6 +34,16 @@ function figureColumns({ timing }) {
     resource("lds_bytes", "LDS bytes"),
     resource("scratch_bytes", "scratch bytes"),
   ];
+}
+
+function pluginColumns({ rows }) {
+  const numbersOf = (row) => new Map(figuresOf(row).filter(([, value]) => Number.isFinite(value)));
+  const names = new Set(rows.flatMap((row) => [...numbersOf(row).keys()]));
+  return [...names].map((name) => ({
+    title: name,
+    key: (row) => numbersOf(row).get(name),
+    show: (value) => (Number.isInteger(value) ? String(value) : figure(value)),
+  }));
 }
 
 function statusCell(row) {
@@ -57,6 +76,7 @@ function columnsFor(problem) {
     ...numbers([{ title: "rank", key: (row) => row.rank }]),
     ...axes.map(axisColumn),
     ...numbers(figureColumns(problem)),
+    ...numbers(pluginColumns(problem)),
     {
       title: "status",
       kind: "status",

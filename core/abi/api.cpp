@@ -1,6 +1,8 @@
 // The host's side of the C ABI, and the Context that owns what lies behind it.
+#include "core/abi/attribute_watch.hpp"
 #include "core/expr/expr.hpp"
 #include "core/graph/effects.hpp"
+#include "core/text/code_text.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
 
@@ -13,13 +15,20 @@ namespace wavesmith::core {
 
 namespace {
 
-void set_error(ws_context* context, ws_failure failure, const char* message) {
+void set_error_at(ws_context* context, ws_failure failure, const char* message, void* const* frames,
+                  size_t count) {
   if (context->error != nullptr)
     return; // the first failure is the cause
+  store_of(context).fault_frames.assign(frames, frames + (frames != nullptr ? count : 0));
   std::string& error = store_of(context).lent.error;
   error = message == nullptr ? "it gave no reason" : message;
   context->error = error.c_str();
   context->failure = failure == WS_REFUSED ? WS_REFUSED : WS_FAILED;
+}
+
+void set_error(ws_context* context, ws_failure failure, const char* message) {
+  const Error here(failure, "");
+  set_error_at(context, failure, message, here.frames().data(), here.frames().size());
 }
 
 /// Turns a lambda on a Store into a C function that reports exceptions through the context.
@@ -55,20 +64,36 @@ template <class List> auto items(List list) {
   return std::span(list.items, list.count);
 }
 
-template <class List, class Items> List view(const Items& list) {
-  return {list.data(), list.size()};
+/// The list itself, or for a plugin that does not copy it, a copy that no later call changes.
+template <class List, class Items> List view(Store& s, const Items& list) {
+  if (!s.supervision.keeps_lists || list.empty())
+    return {list.data(), list.size()};
+  const std::span bytes = std::as_bytes(std::span(list));
+  const std::string& kept =
+      *s.lent.kept.emplace(reinterpret_cast<const char*>(bytes.data()), bytes.size()).first;
+  return {reinterpret_cast<decltype(List::items)>(kept.data()), list.size()};
 }
 
 ws_ops lend(Store& s, std::vector<ws_op> list) {
-  return view<ws_ops>(s.lent.ops = std::move(list));
+  return view<ws_ops>(s, s.lent.ops = std::move(list));
 }
 ws_edges lend(Store& s, std::vector<ws_edge> list) {
-  return view<ws_edges>(s.lent.edges = std::move(list));
+  return view<ws_edges>(s, s.lent.edges = std::move(list));
 }
 ws_coords lend(Store& s, std::vector<ws_coord> list) {
-  return view<ws_coords>(s.lent.coordinates = std::move(list));
+  return view<ws_coords>(s, s.lent.coordinates = std::move(list));
 }
-const char* lend(Store& s, std::string string) { return (s.lent.text = std::move(string)).c_str(); }
+const char* lend(Store& s, std::string string) {
+  return (s.supervision.keeps_lists ? *s.lent.kept.insert(std::move(string)).first
+                                    : s.lent.text = std::move(string))
+      .c_str();
+}
+
+template <class Node> std::string_view attribute_key(Store& s, Node node, const char* key) {
+  if (s.supervision.is_foreign)
+    watch_attribute(s, node, text(key));
+  return text(key);
+}
 
 Value checked(Store& s, ws_value value) {
   static_cast<void>(s.values[value]);
@@ -133,8 +158,17 @@ ws_value connection_table(Store& s, ws_op op) {
 
 constexpr void add_exchange(ws_api& api) {
   api.fail = set_error;
-  api.remark = guarded(
-      [](Store& s, const char* message) { s.exchange.remarks.emplace_back(text(message)); });
+  api.fail_at = set_error_at;
+  api.remark = guarded([](Store& s, const char* message) {
+    s.exchange.remarks.emplace_back(text(message));
+    if (s.supervision.on_remark)
+      s.supervision.on_remark(s.exchange.remarks.back());
+  });
+  api.estimate = guarded([](Store& s, ws_value sizes) {
+    if (!s.supervision.estimate)
+      fail("only a pass can ask for an estimate");
+    return Graph(&s).value(s.supervision.estimate({&s, sizes})).raw();
+  });
   api.option = guarded([](Store& s, const char* name) {
     const Value value = s.exchange.options[text(name)];
     if (!value)
@@ -147,7 +181,8 @@ constexpr void add_exchange(ws_api& api) {
     return s.exchange.target.raw();
   });
   api.report = guarded([](Store& s, const char* key, ws_value value) {
-    std::erase_if(s.exchange.report, [&](const auto& entry) { return entry.first == text(key); });
+    if (text(key) != "warning")
+      std::erase_if(s.exchange.report, [&](const auto& entry) { return entry.first == key; });
     s.exchange.report.emplace_back(text(key), checked(s, value));
   });
   api.emit_file = guarded([](Store& s, const char* suffix, const void* bytes, size_t size) {
@@ -173,7 +208,7 @@ constexpr void add_expressions(ws_api& api) {
   api.expr_node = guarded([](Store& s, ws_expr e) { return &s.exprs[e].node; });
   api.expr_facts = guarded([](Store& s, ws_expr e) { return facts(s, e); });
   api.expr_references =
-      guarded([](Store& s, ws_expr e) { return view<ws_coords>(s.exprs.references(e)); });
+      guarded([](Store& s, ws_expr e) { return view<ws_coords>(s, s.exprs.references(e)); });
   api.expr_substitute = guarded([](Store& s, ws_expr e, ws_exprs from, ws_exprs to) {
     return substitute(s, e, items(from), items(to));
   });
@@ -200,10 +235,11 @@ constexpr void add_coordinates(ws_api& api) {
       guarded([](Store& s, const char* kind) { return lend(s, s.coordinates.list(kind)); });
   api.coord_kind = guarded([](Store& s, ws_coord c) { return s.coordinates[c].kind->name.data(); });
   api.coord_name = guarded([](Store& s, ws_coord c) { return s.coordinates[c].name; });
-  api.coord_get = guarded(
-      [](Store& s, ws_coord c, const char* key) { return s.attribute(c, text(key)).raw(); });
+  api.coord_get = guarded([](Store& s, ws_coord c, const char* key) {
+    return s.attribute(c, attribute_key(s, c, key)).raw();
+  });
   api.coord_set = guarded([](Store& s, ws_coord c, const char* key, ws_value value) {
-    s.coordinates.set(c, text(key), value);
+    s.coordinates.set(c, attribute_key(s, c, key), value);
   });
   api.coord_attributes =
       guarded([](Store& s, ws_coord c) { return s.coordinates[c].attributes.as_table(s.values); });
@@ -215,9 +251,9 @@ constexpr void add_coordinates(ws_api& api) {
   api.edge_erase = guarded([](Store& s, ws_edge e) { s.coordinates.erase(e); });
   api.edge_kind = guarded([](Store& s, ws_edge e) { return s.coordinates[e].kind; });
   api.edge_outputs =
-      guarded([](Store& s, ws_edge e) { return view<ws_coords>(s.coordinates[e].outputs); });
+      guarded([](Store& s, ws_edge e) { return view<ws_coords>(s, s.coordinates[e].outputs); });
   api.edge_inputs =
-      guarded([](Store& s, ws_edge e) { return view<ws_exprs>(s.coordinates[e].inputs); });
+      guarded([](Store& s, ws_edge e) { return view<ws_exprs>(s, s.coordinates[e].inputs); });
 }
 
 constexpr void add_operations(ws_api& api) {
@@ -233,14 +269,16 @@ constexpr void add_operations(ws_api& api) {
   api.op_kind = guarded([](Store& s, ws_op op) { return s.control[op].kind->name.c_str(); });
   api.op_text = guarded([](Store& s, ws_op op) { return lend(s, print_op({&s, op})); });
   api.op_region = guarded([](Store& s, ws_op op) { return s.control[op].region; });
-  api.region_ops = guarded([](Store& s, ws_region r) { return view<ws_ops>(s.control.sorted(r)); });
+  api.region_ops =
+      guarded([](Store& s, ws_region r) { return view<ws_ops>(s, s.control.sorted(r)); });
   api.op_list = guarded([](Store& s, ws_op op, const char* kind) {
     return lend(s, s.control.descendants(op, kind));
   });
-  api.op_get =
-      guarded([](Store& s, ws_op op, const char* key) { return s.attribute(op, text(key)).raw(); });
+  api.op_get = guarded([](Store& s, ws_op op, const char* key) {
+    return s.attribute(op, attribute_key(s, op, key)).raw();
+  });
   api.op_set = guarded([](Store& s, ws_op op, const char* key, ws_value value) {
-    s.control.set(op, text(key), value);
+    s.control.set(op, attribute_key(s, op, key), value);
   });
   api.op_attributes =
       guarded([](Store& s, ws_op op) { return s.control[op].attributes.as_table(s.values); });
@@ -259,9 +297,20 @@ constexpr void add_operations(ws_api& api) {
     s.control.connect(op, text(role), c);
   });
   api.op_connections = guarded([](Store& s, ws_op op) { return connection_table(s, op); });
-  api.op_effects = guarded([](Store& s, ws_op op) { return view<ws_effects>(effects(s, op)); });
+  api.op_effects = guarded([](Store& s, ws_op op) { return view<ws_effects>(s, effects(s, op)); });
   api.region_dependences =
-      guarded([](Store& s, ws_region r) { return view<ws_dependences>(dependences(s, r)); });
+      guarded([](Store& s, ws_region r) { return view<ws_dependences>(s, dependences(s, r)); });
+}
+
+constexpr void add_code(ws_api& api) {
+  api.code_get = guarded([](Store& s, ws_op kernel) { return code_of(s, kernel); });
+  api.code_set = guarded([](Store& s, ws_op kernel, ws_code code) { set_code(s, kernel, code); });
+  api.instruction_text = guarded([](Store& s, const ws_instruction* instruction) {
+    if (instruction == nullptr)
+      fail("a null instruction was passed to the host");
+    check_instruction(s, *instruction);
+    return lend(s, print_instruction(Graph(&s), *instruction));
+  });
 }
 
 constexpr ws_api host_api = [] {
@@ -270,6 +319,7 @@ constexpr ws_api host_api = [] {
   add_expressions(api);
   add_coordinates(api);
   add_operations(api);
+  add_code(api);
   return api;
 }();
 
@@ -283,5 +333,13 @@ Context::~Context() = default;
 Graph Context::graph() const { return Graph(store_.get()); }
 Exchange& Context::exchange() const { return store_->exchange; }
 uint64_t Context::revision() const { return store_->revision; }
+std::span<void* const> Context::fault_frames() const { return store_->fault_frames; }
+
+void Context::supervise(Supervision supervision) const {
+  store_->supervision = std::move(supervision);
+  store_->lent.kept.clear();
+  store_->lent.replaced_code.clear();
+  store_->last_read = {};
+}
 
 } // namespace wavesmith::core

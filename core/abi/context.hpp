@@ -3,6 +3,7 @@
 
 #include <wavesmith/graph.hpp>
 
+#include <functional>
 #include <memory>
 
 namespace wavesmith::core {
@@ -19,6 +20,15 @@ struct Exchange {
   std::vector<Value> launches;
 };
 
+/// How the host treats the plugin that is running.
+struct Supervision {
+  bool is_foreign = false; ///< it is not shipped, so its faults are explained and its code checked
+  bool refuses_misspellings = false; ///< of the attributes that it reads and sets
+  bool keeps_lists = false;
+  std::function<void(const std::string& remark)> on_remark;
+  std::function<Fields(Value sizes)> estimate;
+};
+
 class Context {
 public:
   Context();
@@ -28,6 +38,10 @@ public:
 
   Graph graph() const;
   Exchange& exchange() const;
+  /// Also ends what was lent to the plugin before.
+  void supervise(Supervision supervision) const;
+  /// Where the error that a plugin returned with arose.
+  std::span<void* const> fault_frames() const;
   /// Grows with every edit that changes the graph.
   uint64_t revision() const;
 

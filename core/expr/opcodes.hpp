@@ -18,7 +18,7 @@ struct OpcodeInfo {
 };
 
 /// Indexed by ws_opcode.
-inline constexpr std::array<OpcodeInfo, WS_UNIFORM + 1> opcode_table{{
+inline constexpr std::array<OpcodeInfo, WS_CALL + 1> opcode_table{{
     {"a literal", 0, Takes::Anything},
     {"a reference", 0, Takes::Anything},
     {"a conversion", 1, Takes::Anything},
@@ -70,6 +70,7 @@ inline constexpr std::array<OpcodeInfo, WS_UNIFORM + 1> opcode_table{{
     {"in_range", 2, Takes::Indices},
     {"any", 1, Takes::Bools},
     {"uniform", 1, Takes::Indices},
+    {"call", 3, Takes::Reals},
 }};
 
 // On bools, & and | are written && and ||, and bind as those do.

@@ -4,6 +4,7 @@
 #include "core/expr/opcodes.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/functions.hpp>
 
 namespace wavesmith::core {
 
@@ -17,6 +18,9 @@ public:
         b_(node_.operands[1]) {}
 
   ws_expr run() {
+    // Launchers and the scalar unit know no function of a plugin's.
+    if (node_.opcode == WS_CALL)
+      return facts(store_, expr_).time < WS_LANE ? expanded({&store_, expr_}).raw() : expr_;
     if (std::ranges::all_of(store_.exprs[expr_].operands(),
                             [&](ws_expr x) { return is_literal(x); }))
       return fold();

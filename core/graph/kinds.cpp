@@ -94,12 +94,13 @@ std::vector<OpKind> make_op_kinds() {
   const Kinds macro{"MacroTile"};
   const Kinds tensor{"Tensor"};
   const Kinds lds{"LDS"};
-  const Rules access{{"index", Indices},     {"position", Index},      {"slot", Index},
-                     {"inside", Flags},      {"whole", Positive},      {"max_stride", Indices},
-                     {"width", Positive},    {"base", Index},          {"offset", Index},
-                     {"immediate", Integer}, {"limit", Index},         {"valid", Condition},
-                     {"destination", Index}, {"bit", Index},           {"aligned", Positive},
-                     {"overrun", Positive},  {"max_offset", Positive}, {"instruction", String}};
+  const Rules access{{"index", Indices},        {"position", Index},      {"slot", Index},
+                     {"inside", Flags},         {"whole", Positive},      {"max_stride", Indices},
+                     {"width", Positive},       {"base", Index},          {"offset", Index},
+                     {"immediate", Integer},    {"limit", Index},         {"valid", Condition},
+                     {"destination", Index},    {"bit", Index},           {"aligned", Positive},
+                     {"overrun", Positive},     {"max_offset", Positive}, {"instruction", String},
+                     {"cache", String, watched}};
   const auto access_of = [&](const char* name, std::vector<Role> roles) {
     return OpKind{name, std::move(roles), access, 0, false, {Trait::access}};
   };
@@ -142,6 +143,11 @@ std::vector<OpKind> make_op_kinds() {
       {.name = "Barrier", .traits = {Trait::fences_lds}},
       {"SetPriority", {}, {{"level", Integer, required}}},
       {"NOP"},
+      {.name = "Instruction",
+       .roles = {{"result", {"WaveTile", "Variable"}, false, true, true}},
+       .attributes = {{"opcode", String, required}, {"operands", Exprs, watched}},
+       .regions = 1,
+       .traits = {Trait::over_result}},
   };
   for (const std::vector<OpKind>& more : {make_control_kinds(), asynchronous_kinds()})
     kinds.insert(kinds.end(), more.begin(), more.end());
@@ -205,9 +211,13 @@ const std::vector<OpKind>& builtin_op_kinds() {
   return kinds;
 }
 
-const CoordKind& coord_kind(std::string_view name) {
+const std::vector<CoordKind>& builtin_coord_kinds() {
   static const std::vector<CoordKind> kinds = make_coord_kinds();
-  for (const CoordKind& kind : kinds)
+  return kinds;
+}
+
+const CoordKind& coord_kind(std::string_view name) {
+  for (const CoordKind& kind : builtin_coord_kinds())
     if (kind.name == name)
       return kind;
   fail("{} is not a kind of coordinate", name);

@@ -69,6 +69,7 @@ struct CoordKind {
 };
 
 const std::vector<OpKind>& builtin_op_kinds();
+const std::vector<CoordKind>& builtin_coord_kinds();
 const CoordKind& coord_kind(std::string_view name);
 /// The name as a string that lives for ever.
 const char* edge_kind(std::string_view name);

@@ -3,9 +3,11 @@
 
 #include "core/abi/context.hpp"
 #include "core/expr/pool.hpp"
+#include "core/graph/code.hpp"
 #include "core/graph/control.hpp"
 #include "core/graph/coordinates.hpp"
 
+#include <map>
 #include <set>
 
 namespace wavesmith::core {
@@ -16,7 +18,9 @@ struct Store : ws_context {
   ExprPool exprs;
   CoordinateGraph coordinates{values, revision};
   ControlGraph control{values, revision};
+  std::map<uint64_t, Code> code; ///< by the kernel's id
   Exchange exchange;
+  Supervision supervision;
 
   std::string file; ///< that the lines of parsed nodes refer to
   uint64_t verified_revision = 0;
@@ -41,7 +45,17 @@ struct Store : ws_context {
     std::vector<ws_op> ops;
     std::vector<ws_coord> coordinates;
     std::vector<ws_edge> edges;
+    // These stay until the plugin returns.
+    std::unordered_set<std::string> kept; ///< the bytes of lists and texts, each once
+    std::vector<Code> replaced_code;
   } lent;
+  /// What the running plugin last asked for, if it is foreign.
+  struct {
+    ws_op op;
+    ws_coord coordinate;
+    std::string key;
+  } last_read{};
+  std::vector<void*> fault_frames;
 
   Value attribute(const Attributes& attributes, std::string_view key) {
     return {this, attributes.get(key)};

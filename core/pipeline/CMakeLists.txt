@@ -1,7 +1,10 @@
 add_library(wavesmith_pipeline STATIC
+  backtrace.cpp
   contract.cpp
   files.cpp
+  functions.cpp
   loader.cpp
+  machine_steps.cpp
   pipeline.cpp
   plan.cpp
   providers.cpp

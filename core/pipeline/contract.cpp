@@ -61,6 +61,22 @@ bool establishes(Loader& loader, const std::string& name, const std::string& pro
          step.label, property);
 }
 
+/// A name of a plugin's own is one that some step establishes and another speaks of.
+void check_spelling(const Step& step, std::span<const Step> steps) {
+  const ws_plugin& plugin = step.plugin->descriptor;
+  for (const char* field : {plugin.needs, plugin.excludes, plugin.establishes, plugin.invalidates})
+    for (const std::string& property : split_properties(field)) {
+      const auto is_listed = [&](const char* ws_plugin::* where) {
+        return last_with(steps, where, property) != nullptr;
+      };
+      const bool is_own = is_listed(&ws_plugin::establishes) &&
+                          (is_listed(&ws_plugin::needs) || is_listed(&ws_plugin::excludes));
+      if (const std::string_view meant = intended_property(property); !meant.empty() && !is_own)
+        refuse("{}: the contract of {} names '{}', which is no property; did you mean '{}'?",
+               step.place, step.label, property, meant);
+    }
+}
+
 } // namespace
 
 Properties split_properties(const char* field) {
@@ -89,6 +105,8 @@ void check_contracts(std::span<const Step> steps, Properties held, const Pipelin
                      Loader& loader) {
   for (size_t i = 0; i < steps.size(); ++i) {
     const Plugin& plugin = *steps[i].plugin;
+    if (plugin.is_held_to_spelling())
+      check_spelling(steps[i], steps);
     for (const std::string& property : split_properties(plugin.descriptor.needs))
       if (!holds(held, property))
         refuse_missing(steps, i, property, whole, loader);

@@ -25,7 +25,7 @@ public:
   }
   std::filesystem::path plugins() const { return plugins_of(root_); }
   std::filesystem::path configs() const { return root_ / "share" / "wavesmith"; }
-  /// An entry of defaults.toml: "target", "pipeline", "interpreter" or "providers".
+  /// An entry of defaults.toml, such as "target".
   const Setting& default_for(std::string_view key) const { return defaults_.at(key); }
 
   /// The file of a "target" or a "pipeline". A path that stands in a file starts at that file.

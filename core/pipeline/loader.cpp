@@ -1,5 +1,8 @@
 #include "core/pipeline/loader.hpp"
 
+#include "core/pipeline/contract.hpp"
+#include "core/pipeline/functions.hpp"
+
 #include <wavesmith/draft/suggest.hpp>
 
 #include <boost/dll/runtime_symbol_info.hpp>
@@ -80,7 +83,7 @@ void check_descriptor(const ws_plugin& descriptor, const std::string& name) {
     refuse("it calls itself '{0}', so its file must be {0}.so", descriptor.name);
   if (descriptor.role >= role_names.size())
     refuse("it has the unknown role {}", descriptor.role);
-  if (descriptor.role >= WS_CODE_RUNNER)
+  if (descriptor.role == WS_CODE_RUNNER || descriptor.role == WS_GRAPH_RUNNER)
     require_field(reinterpret_cast<const void*>(descriptor.run), "run");
   else
     require_field(reinterpret_cast<const void*>(descriptor.apply), "apply");
@@ -112,7 +115,25 @@ Plugin load(const fs::path& file, const std::string& name) {
   Plugin plugin{{}, file, library}; // fields that it was built without stay null
   std::memcpy(&plugin.descriptor, &descriptor,
               std::min<size_t>(descriptor.struct_size, WS_PLUGIN_SIZE));
+  check_functions(plugin);
   return plugin;
+}
+
+/// So that a machine pass which says nothing of waits and hazards cannot stand after them.
+void invalidate_unless_stated(Plugin& plugin, const std::vector<Setting>& fragile) {
+  ws_plugin& descriptor = plugin.descriptor;
+  std::string all = descriptor.invalidates != nullptr ? descriptor.invalidates : "";
+  for (const Setting& property : fragile) {
+    const auto states = [&](const char* field) {
+      return std::ranges::count(split_properties(field), property.string()) != 0;
+    };
+    if (std::ranges::none_of(std::array{descriptor.needs, descriptor.excludes,
+                                        descriptor.establishes, descriptor.invalidates},
+                             states))
+      all += (all.empty() ? "" : " ") + property.text;
+  }
+  plugin.invalidated = std::make_shared<const std::string>(all);
+  descriptor.invalidates = all.empty() ? nullptr : plugin.invalidated->c_str();
 }
 
 } // namespace
@@ -136,7 +157,8 @@ Fields Plugin::options(const std::vector<Setting>& given) const {
   return values;
 }
 
-Loader::Loader(const Installation& installation, const std::vector<Setting>& folders) {
+Loader::Loader(const Installation& installation, const std::vector<Setting>& folders)
+    : fragile_(installation.default_for("fragile").list()) {
   for (const Setting& folder : folders) {
     std::error_code unreadable;
     if (!fs::is_directory(path_in(folder), unreadable))
@@ -166,7 +188,11 @@ const Plugin& Loader::get(const std::string& name, const std::string& place) {
            suggest(name, names()));
   }
   try {
-    return loaded_.emplace(name, load(found[0], name)).first->second;
+    Plugin plugin = load(found[0], name);
+    plugin.is_shipped = !is_foreign(name);
+    if (plugin.descriptor.role == WS_MACHINE_PASS)
+      invalidate_unless_stated(plugin, fragile_);
+    return loaded_.emplace(name, std::move(plugin)).first->second;
   } catch (const Error& error) {
     refuse("{}: {} is not a usable plugin: {}", place, found[0].string(), error.what());
   }
@@ -185,6 +211,14 @@ std::vector<fs::path> Loader::files(const std::string& name) const {
       found.push_back(file);
   }
   return found;
+}
+
+bool Loader::is_foreign(const std::string& name) const {
+  if (search_path_.size() == 1)
+    return false;
+  const std::vector<fs::path> found = files(name);
+  std::error_code unreadable;
+  return !found.empty() && !fs::equivalent(found[0].parent_path(), search_path_.back(), unreadable);
 }
 
 std::vector<std::string> Loader::names() const {

@@ -80,11 +80,8 @@ std::vector<Step*> steps_for(Pipeline& pipeline, const Setting& options) {
 void add_options(Pipeline& pipeline, const Setting& file) {
   for (const Setting& options : file.table_at("options"))
     for (Step* step : steps_for(pipeline, options))
-      for (const Setting& option : options.table()) {
-        // A file overrides its base on the second try too.
-        std::erase_if(step->on_retry, [&](const Setting& old) { return old.key == option.key; });
-        step->settings.push_back(option);
-      }
+      for (const Setting& option : options.table())
+        step->set(option);
   for (const Setting& options : file.table_at("retry"))
     for (Step* step : steps_for(pipeline, options))
       step->on_retry.insert(step->on_retry.end(), options.table().begin(), options.table().end());
@@ -151,8 +148,17 @@ void Pipeline::skip(const Setting& reference) {
       step.skipped_at = reference.place();
 }
 
+std::vector<std::string> Pipeline::provider_names() const {
+  std::vector<std::string> names;
+  std::ranges::transform(providers, std::back_inserter(names), &Setting::text);
+  for (const Setting& list : machine_providers)
+    std::ranges::transform(list.list(), std::back_inserter(names), &Setting::text);
+  return names;
+}
+
 Pipeline read_pipeline(const Installation& installation, const Setting& name) {
-  Pipeline pipeline{.providers = installation.default_for("providers").table()};
+  Pipeline pipeline{.providers = installation.default_for("providers").table(),
+                    .machine_providers = installation.default_for("machine_providers").table()};
   read_into(pipeline, installation, name);
   return pipeline;
 }

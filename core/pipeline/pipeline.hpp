@@ -20,6 +20,11 @@ struct Step {
   Fields options;                 ///< once it is planned: all of them, checked
   bool is_provided = false;       ///< added to meet a need, so it marks no place in the pipeline
 
+  /// It overrides an earlier one on the second try too.
+  void set(const Setting& option) {
+    std::erase_if(on_retry, [&](const Setting& old) { return old.key == option.key; });
+    settings.push_back(option);
+  }
   /// "Name" stands for every use, and "Name#1" for the first alone.
   bool matches(std::string_view reference) const {
     return reference == name || reference == label || reference == label + "#1";
@@ -33,11 +38,14 @@ struct Pipeline {
   std::optional<Setting> invariant;
   std::vector<Setting> variants;
   std::vector<Setting> providers; ///< the installation's: a pass's name, by the property it gives
+  std::vector<Setting> machine_providers;   ///< the same, with a list of names for each
   std::vector<std::filesystem::path> files; ///< all that it was read from
 
   /// The position of the first step that `reference` names, or a refusal.
   size_t find(const Setting& reference) const;
   void skip(const Setting& reference);
+  /// Of all the passes that may be added to it.
+  std::vector<std::string> provider_names() const;
 };
 
 /// `name` is a shipped name or a path.

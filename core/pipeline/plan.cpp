@@ -1,5 +1,6 @@
 #include "core/pipeline/plan.hpp"
 
+#include "core/pipeline/machine_steps.hpp"
 #include "core/pipeline/providers.hpp"
 #include "core/pipeline/typos.hpp"
 
@@ -48,10 +49,11 @@ const Setting* target_options(const Session& session, const Step& step) {
   return options != nullptr ? options->find(step.name) : nullptr;
 }
 
-void prepare_for_target(Step& step, const Session& session, Loader& loader, ws_role role) {
+void prepare_for_target(Step& step, const Session& session, Loader& loader,
+                        std::initializer_list<ws_role> roles) {
   if (const Setting* defaults = target_options(session, step))
     step.settings.insert(step.settings.begin(), defaults->table().begin(), defaults->table().end());
-  prepare(step, loader, {role});
+  prepare(step, loader, roles);
 }
 
 /// A target may give options to passes that this pipeline lacks, but not to misspelt ones.
@@ -86,6 +88,31 @@ void settle_emitter(std::vector<Step>& steps, const Session& session, const Pipe
   if (!last.skipped_at.empty() && is_emitter(last, session, loader))
     refuse("{}: {} is the emitter, and cannot be skipped", last.skipped_at, last.label);
   steps.push_back(target_emitter(session, pipeline));
+}
+
+/// An emitter must be prepared.
+void drop_idle_machine_passes(std::vector<Step>& steps, const Pipeline& pipeline,
+                              const Request& request, Loader& loader) {
+  const auto is_machine = [&](const Step& step) { return is_machine_pass(step, pipeline, loader); };
+  const auto is_asked_for = [&](const Step& step) {
+    const auto names_it = [&](const std::string& reference) { return step.matches(reference); };
+    return (names_it(request.until) || std::ranges::any_of(request.watched, names_it)) &&
+           is_machine(step);
+  };
+  if (request.emit ? !needs_machine_code(steps.back(), steps, pipeline, loader)
+                   : std::ranges::none_of(steps, is_asked_for))
+    std::erase_if(steps, is_machine);
+}
+
+/// Edits of the graph would not reach code that has been selected already.
+void check_graph_passes_first(const std::vector<Step>& steps, const Session& session) {
+  bool has_code = session.has_code();
+  for (const Step& step : steps) {
+    if (has_code && step.plugin->descriptor.role == WS_PASS)
+      refuse("{}: {} edits the graph, so it must run before there is machine code", step.place,
+             step.label);
+    has_code = has_code || step.plugin->descriptor.role == WS_MACHINE_PASS;
+  }
 }
 
 /// If a flag cuts the pipeline short of what the emitter needs, the flag is at fault.
@@ -123,9 +150,10 @@ void provide_for(std::vector<Step>& steps, const Session& session, const Pipelin
   add_providers(steps, properties_of(session.graph()), pipeline, [&](const Setting& name) {
     Step step = named_step(pipeline, name.string());
     step.place = name.place();
-    prepare_for_target(step, session, loader, WS_PASS);
+    prepare_for_target(step, session, loader, {WS_PASS, WS_MACHINE_PASS});
     return step;
   });
+  check_graph_passes_first(steps, session);
 }
 
 void apply_settings(const std::vector<std::string>& settings, const std::vector<Step*>& steps,
@@ -145,9 +173,8 @@ void apply_settings(const std::vector<std::string>& settings, const std::vector<
     for (Step* step : steps) {
       if (!step->matches(reference))
         continue;
-      step->settings.push_back(parse_value(key, value, place));
+      step->set(parse_value(key, value, place));
       step->options = step->plugin->options(step->settings);
-      std::erase_if(step->on_retry, [&](const Setting& old) { return old.key == key; });
       used = true;
     }
     if (used)
@@ -160,12 +187,15 @@ void apply_settings(const std::vector<std::string>& settings, const std::vector<
 
 std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request& request,
                        Loader& loader, const std::vector<Step*>& runners) {
-  if (const Setting* own = session.target().find("emitter"))
+  const Setting* own = session.target().find("emitter");
+  if (own != nullptr)
     for (Step& step : pipeline.steps)
       if (step.gives_way && step.name != own->text)
         step = {.name = own->text, .place = own->place(), .skipped_at = step.skipped_at};
   for (const std::string& reference : request.skips)
     pipeline.skip(word_setting(reference, "--skip " + reference));
+  if (!request.passes)
+    put_graph_passes_first(pipeline, loader, own != nullptr ? own->text : "");
   std::vector<Step> steps;
   if (request.passes)
     for (const std::string& reference : *request.passes)
@@ -175,9 +205,12 @@ std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request&
   settle_emitter(steps, session, pipeline, request, loader);
 
   check_target_options(session, pipeline, loader);
-  for (Step& step : steps)
-    prepare_for_target(step, session, loader,
-                       request.emit && &step == &steps.back() ? WS_EMITTER : WS_PASS);
+  if (request.emit)
+    prepare_for_target(steps.back(), session, loader, {WS_EMITTER});
+  if (!request.passes)
+    drop_idle_machine_passes(steps, pipeline, request, loader);
+  for (Step& step : std::span(steps).first(steps.size() - (request.emit ? 1 : 0)))
+    prepare_for_target(step, session, loader, {WS_PASS, WS_MACHINE_PASS});
   if (!session.is_graph_text() && !session.header("after")) {
     steps.insert(steps.begin(), pipeline.steps[0]);
     prepare(steps[0], loader, {WS_FRONTEND});

@@ -12,6 +12,8 @@ struct Request {
   std::optional<std::vector<std::string>> passes; ///< these, in place of the pipeline's
   std::string until;
   bool emit = false; ///< whether the steps end with an emitter
+  /// Without an emitter, machine passes run only if `until` or one of these names one.
+  std::vector<std::string> watched;
 };
 
 /// Loads a step's plugin, which must have one of the roles, and settles its options.

@@ -44,22 +44,43 @@ private:
   /// Null too if the pipeline skips it or has it elsewhere, which is for the user to mend.
   const Setting* provider_of(const std::string& property) const {
     const auto found = std::ranges::find(whole_.providers, property, &Setting::key);
-    if (found == whole_.providers.end())
-      return nullptr;
-    const auto skips_it = [&](const Step& step) {
-      return step.name == found->string() && !step.skipped_at.empty();
-    };
-    const auto gives_it = [&](const Step& step) {
-      return step.name == found->string() ||
-             any_among(step.plugin->descriptor.establishes, {property});
-    };
-    return std::ranges::any_of(whole_.steps, skips_it) || std::ranges::any_of(steps_, gives_it)
+    return found == whole_.providers.end() || is_skipped(found->string()) ||
+                   is_given(found->text, property)
                ? nullptr
                : &*found;
   }
 
+  bool is_skipped(const std::string& name) const {
+    return std::ranges::any_of(whole_.steps, [&](const Step& step) {
+      return step.name == name && !step.skipped_at.empty();
+    });
+  }
+
+  bool is_given(const std::string& name, const std::string& property) const {
+    return std::ranges::any_of(steps_, [&](const Step& step) {
+      return step.name == name || any_among(step.plugin->descriptor.establishes, {property});
+    });
+  }
+
+  /// Machine passes go as late as they can, so that they follow the pipeline's own.
+  bool provide_machine_passes(const Setting& names, size_t needer, size_t depth) {
+    const Setting& first = names.list().at(0);
+    if (is_skipped(first.string()) || is_given(first.text, names.key) ||
+        depth > whole_.machine_providers.size())
+      return false;
+    if (const Properties own = lacking(make_(first), held_before(needer)); !own.empty())
+      return provide_any(own, needer, depth + 1);
+    for (const Setting& name : names.list())
+      if (!is_skipped(name.string()) && std::ranges::count(steps_, name.text, &Step::name) == 0)
+        steps_.insert(steps_.begin() + needer++, make_(name))->is_provided = true;
+    return true;
+  }
+
   bool provide_any(const Properties& needs, size_t needer, size_t depth = 0) {
     for (const std::string& property : needs) {
+      if (const auto names = std::ranges::find(whole_.machine_providers, property, &Setting::key);
+          names != whole_.machine_providers.end() && provide_machine_passes(*names, needer, depth))
+        return true;
       const Setting* name = provider_of(property);
       if (name == nullptr || depth > whole_.providers.size())
         continue;

@@ -1,6 +1,8 @@
 #include "core/pipeline/session.hpp"
 
+#include "core/abi/attribute_watch.hpp"
 #include "core/limits.hpp"
+#include "core/pipeline/backtrace.hpp"
 #include "core/pipeline/contract.hpp"
 #include "core/pipeline/format_key.hpp"
 #include "core/pipeline/plan.hpp"
@@ -8,6 +10,7 @@
 #include "core/pipeline/target_file.hpp"
 #include "core/pipeline/typos.hpp"
 #include "core/text/text.hpp"
+#include "core/verify/properties.hpp"
 #include "core/verify/verify.hpp"
 
 #include <chrono>
@@ -70,7 +73,8 @@ size_t refused_line(const Exchange& exchange) {
 } // namespace
 
 std::vector<std::string> kernel_file_keys() {
-  return {"format", "name", "compute", "types", "sizes", "assume", "launch", "built_with"};
+  return {"format", "name",      "compute", "types",     "sizes",
+          "assume", "functions", "launch",  "built_with"};
 }
 
 void check_kernel_name(const Setting& name) {
@@ -93,6 +97,9 @@ void Session::open(std::string_view text, const std::string& file) {
     parse_graph(graph(), text, file);
   else
     read_kernel_file(text);
+  find_functions();
+  if (!is_graph_text_)
+    signature();
   refuse_header_typos(graph().root(), file);
   const Value properties = graph().root().get("properties");
   const auto is_word = [](Value item) { return item.kind() == WS_VALUE_STRING; };
@@ -114,10 +121,66 @@ void Session::read_kernel_file(std::string_view text) {
   respell_kernel_types(source_);
   for (const char* key : {"name", "compute", "types"})
     graph().root().set(key, source_.at(key).data());
-  for (const char* key : {"sizes", "assume"})
+  for (const char* key : {"sizes", "assume", "functions"})
     if (const Setting* table = source_.find(key))
       graph().root().set(key, table->data());
-  signature();
+}
+
+/// A kernel file gets each function as its plugin has it now, and graph text keeps its own.
+void Session::find_functions() {
+  const Op root = graph().root();
+  const auto is = [](Value value, ws_value_kind kind) { return value && value.kind() == kind; };
+  const Value given = is(root.get("functions"), WS_VALUE_TABLE) ? root.get("functions") : Value();
+  Fields listed;
+  const auto look_up = [&](const std::string& name) {
+    if (std::ranges::count(listed, name, &Fields::value_type::first) != 0)
+      return std::optional<size_t>(0);
+    const Value plugin = is(given[name], WS_VALUE_TABLE) ? given[name]["plugin"] : Value();
+    const std::optional<FoundFunction> found =
+        find_function(name, std::string(is(plugin, WS_VALUE_STRING) ? plugin.string() : ""));
+    if (found) {
+      functions_[name] = found->function;
+      listed.emplace_back(name, Fields{{"plugin", found->plugin},
+                                       {"arity", found->function->arity},
+                                       {"definition", found->function->definition}});
+    } else if (given[name]) {
+      listed.emplace_back(name, given[name]);
+    }
+    return found || given[name] ? std::optional<size_t>(0) : std::nullopt;
+  };
+  const Value text = root.get("compute");
+  if (!find_function || !is(text, WS_VALUE_STRING) || text.string().size() > limits::formula_bytes)
+    return;
+  try {
+    formula::Parser(text.string(), {}, look_up).statements();
+  } catch (const formula::KeyError&) { // NOLINT(bugprone-empty-catch): signature() gives its place
+  }
+  if (!is_graph_text_ && !listed.empty())
+    root.set("functions", listed);
+}
+
+bool Session::has_code() const {
+  const auto has_some = [&](Op op) {
+    return op.is("Kernel") && code_of(store_of(graph()), op.raw()).count != 0;
+  };
+  return std::ranges::any_of(graph().root().body().ops(), has_some);
+}
+
+void Session::drop_code(const std::vector<std::string>& properties) {
+  store_of(graph()).code.clear();
+  graph().root().set("properties", properties);
+}
+
+std::unique_ptr<Session> Session::copy() const {
+  verify(graph());
+  auto other = std::make_unique<Session>();
+  other->is_graph_text_ = true;
+  other->source_.origin = source_.origin;
+  other->target_ = target_;
+  other->functions_ = functions_;
+  parse_graph(other->graph(), print_graph(graph()), "the copy");
+  other->context_.exchange().target = other->graph().value(target_.data());
+  return other;
 }
 
 void Session::set_target(const Installation& installation, const Setting& name) {
@@ -150,7 +213,11 @@ std::optional<Setting> Session::header(const char* key) const {
 
 formula::Signature Session::signature() const {
   try {
-    return signature_within_limits(graph().root().attributes());
+    formula::Signature signature = signature_within_limits(graph().root().attributes());
+    for (formula::AddedFunction& added : signature.functions)
+      if (const auto found = functions_.find(added.name); found != functions_.end())
+        added.registered = found->second;
+    return signature;
   } catch (const formula::KeyError& error) {
     refuse("{}: {}", place_of(error, source_), error.what());
   }
@@ -161,6 +228,16 @@ Answer Session::call(const Step& step, const std::function<void(ws_context*)>& f
   exchange = {.target = exchange.target, .options = graph().value(step.options)};
   ws_context* context = graph().context();
   const uint64_t revision = context_.revision();
+  const Plugin& plugin = *step.plugin;
+  Supervision supervision{!plugin.is_shipped, plugin.is_held_to_spelling(),
+                          plugin.descriptor.copies_lists == 0};
+  if (on_remark)
+    supervision.on_remark = std::bind_front(on_remark, step.label);
+  if (on_estimate &&
+      (plugin.descriptor.role == WS_PASS || plugin.descriptor.role == WS_MACHINE_PASS))
+    supervision.estimate = std::bind_front(on_estimate, std::cref(step));
+  context_.supervise(std::move(supervision));
+  const std::shared_ptr<void> at_the_end(nullptr, [&](void*) { context_.supervise({}); });
   Answer answer;
   answer.seconds = seconds_of([&] {
     const InsidePlugin inside(step.label.c_str());
@@ -173,12 +250,13 @@ Answer Session::call(const Step& step, const std::function<void(ws_context*)>& f
     }
   });
   answer.changed = context_.revision() != revision;
-  if (on_remark)
-    for (const std::string& remark : exchange.remarks)
-      on_remark(step.label, remark);
   if (context->error != nullptr) {
     const std::string message = std::exchange(context->error, nullptr);
-    if (context->failure != WS_REFUSED)
+    const ws_failure failure = context->failure;
+    if (failure != WS_REFUSED && !plugin.is_shipped)
+      throw_fault(step, message);
+    blame_broken_property(step, message);
+    if (failure != WS_REFUSED)
       fail("{} failed: {}", step.label, message);
     if (step.plugin->descriptor.role == WS_FRONTEND)
       refuse("{}: {}", place_of({"compute", message, refused_line(exchange)}, source_), message);
@@ -188,9 +266,42 @@ Answer Session::call(const Step& step, const std::function<void(ws_context*)>& f
   return answer;
 }
 
+void Session::throw_fault(const Step& step, const std::string& message) const {
+  std::array<char, 2048> frames{};
+  const size_t length = write_frames(frames, context_.fault_frames(), step.label);
+  const std::string attribute = describe_last_attribute(store_of(graph()));
+  fail("{} failed: {}{}{}{}", step.label, message,
+       attribute.empty() ? "" : "\n  the last attribute that it used was ", attribute,
+       std::string_view(frames.data(), length));
+}
+
+/// A later pass may yet mend a property, so this only takes note.
+void Session::note_broken_properties(const Step& step) {
+  for (const std::string& property : properties_of(graph()))
+    if (evidence_against(graph(), property).empty())
+      breakers_.erase(property);
+    else
+      breakers_.try_emplace(property, step.label);
+}
+
+void Session::blame_broken_property(const Step& step, const std::string& message) const {
+  for (const auto& [property, breaker] : breakers_)
+    if (const std::string evidence = evidence_against(graph(), property);
+        !evidence.empty() && graph().has_property(property))
+      fail("{} broke the property '{}', with {}\n  It must keep that, or list it in `invalidates`. "
+           "{} then stopped: {}",
+           breaker, property, evidence, step.label, message);
+}
+
 Answer Session::apply(const Step& step) {
   const ws_plugin& plugin = step.plugin->descriptor;
   const Properties before = properties_of(graph());
+  // What was amiss before is not this step's doing.
+  Properties amiss;
+  for (const std::string& property : before)
+    if (!step.plugin->is_shipped && !breakers_.contains(property) &&
+        !evidence_against(graph(), property).empty())
+      amiss.push_back(property);
   Answer answer = call(step, plugin.apply);
   if (plugin.role != WS_EMITTER) {
     graph().root().set("properties", properties_after(*step.plugin, before));
@@ -204,6 +315,10 @@ Answer Session::apply(const Step& step) {
   } catch (const Error& error) {
     fail("{} left a broken graph: {}", step.label, error.what());
   }
+  if (!step.plugin->is_shipped)
+    note_broken_properties(step);
+  for (const std::string& property : amiss)
+    breakers_.erase(property);
   return answer;
 }
 

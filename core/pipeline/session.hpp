@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/abi/context.hpp"
-#include "core/pipeline/loader.hpp"
+#include "core/pipeline/functions.hpp"
 #include "core/pipeline/pipeline.hpp"
 
 #include <wavesmith/draft/formula/signature.hpp>
@@ -36,6 +36,12 @@ public:
   /// The header's formula. A refusal names the file and the line.
   formula::Signature signature() const;
 
+  bool has_code() const;
+  /// Removes the machine code, and leaves the graph with these properties.
+  void drop_code(const std::vector<std::string>& properties);
+  /// A session of its own, with the same graph, code and target. Fails unless the graph verifies.
+  std::unique_ptr<Session> copy() const;
+
   /// Runs a planned frontend, pass or emitter, records it in the header and verifies the graph.
   Answer apply(const Step& step);
   Answer run(const Step& runner, const ws_run& run);
@@ -44,13 +50,26 @@ public:
 
   /// Whether a kernel file may have tables of its user's own, which are then ignored.
   bool takes_other_tables = false;
-  /// Hears each remark, even of a plugin that then fails.
+  /// Finds a function that is not built in. `plugin` is where the input says it is, or empty. Set
+  /// it before open().
+  std::function<std::optional<FoundFunction>(const std::string& name, const std::string& plugin)>
+      find_function;
+  /// Answers a pass that asks what the rest of the pipeline would make of the graph.
+  std::function<Fields(const Step& step, Value sizes)> on_estimate;
+  /// Hears each remark as it is made.
   std::function<void(const std::string& plugin, const std::string& remark)> on_remark;
 
 private:
   Answer call(const Step& step, const std::function<void(ws_context*)>& function);
+  [[noreturn]] void throw_fault(const Step& step, const std::string& message) const;
   void read_kernel_file(std::string_view text);
+  void find_functions();
+  void note_broken_properties(const Step& step);
+  void blame_broken_property(const Step& step, const std::string& message) const;
 
+  std::map<std::string, const ws_function*> functions_;
+  /// By property, the foreign step since which the graph has gone against it.
+  std::map<std::string, std::string> breakers_;
   Context context_;
   bool is_graph_text_ = false;
   Setting source_;

@@ -110,12 +110,24 @@ private:
     if (const auto type = find_type(name))
       return conversion(position, *type);
     const auto function = std::ranges::find(opcode_table, name, &OpcodeInfo::spelling);
+    if (function == opcode_table.end() && graph_.root().get("functions")[name])
+      return added_call(position, name);
     if (function == opcode_table.end())
       scanner_.error_at(
           position, fmt::format("{} is not a function{}", name, suggest(name, function_names())));
     std::vector<Expr> operands;
     scanner_.list(")", [&] { operands.push_back(expression()); });
     return apply(position, function - opcode_table.begin(), operands);
+  }
+
+  Expr added_call(size_t position, const std::string& name) {
+    const auto functions = graph_.root().get("functions").entries();
+    const auto found = std::ranges::find(functions, name, &decltype(functions)::value_type::first);
+    std::vector<Expr> operands{graph_.integer(found - functions.begin())};
+    scanner_.list(")", [&] { operands.push_back(expression()); });
+    if (operands.size() == 2)
+      operands.push_back(operands.back());
+    return apply(position, WS_CALL, operands);
   }
 
   Expr conversion(size_t position, ws_type type) {
@@ -137,7 +149,8 @@ private:
   }
 
   Expr apply(size_t position, ws_opcode opcode, std::vector<Expr> operands) {
-    const std::span alike = std::span(operands).subspan(opcode == WS_SELECT && !operands.empty());
+    const bool first_differs = (opcode == WS_SELECT || opcode == WS_CALL) && !operands.empty();
+    const std::span alike = std::span(operands).subspan(first_differs ? 1 : 0);
     for (Expr& operand : alike)
       for (const Expr other : alike)
         adapt(operand, other.type());

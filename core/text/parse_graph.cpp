@@ -1,5 +1,6 @@
 #include "core/formats.hpp"
 #include "core/graph/store.hpp"
+#include "core/text/code_text.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
 #include "core/text/type_spellings.hpp"
@@ -28,6 +29,8 @@ public:
     while (header_line("control")) {
     }
     region(graph_.root().body());
+    while (scanner_.accept_word("code"))
+      parse_code(graph_, scanner_, [&] { return value(); });
     if (!scanner_.at_end())
       scanner_.unexpected("the end of the text");
   }

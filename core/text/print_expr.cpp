@@ -2,6 +2,8 @@
 #include "core/graph/store.hpp"
 #include "core/text/expr_text.hpp"
 
+#include <wavesmith/functions.hpp>
+
 #include <cmath>
 
 namespace wavesmith::core {
@@ -49,6 +51,14 @@ std::string print_binary(Expr expr, int lowest_precedence) {
   return precedence < lowest_precedence ? "(" + text + ")" : text;
 }
 
+std::string print_call(Expr call) {
+  const auto [name, function] = function_of(call);
+  const std::string second = call.operand(1) == call.operand(2) && function["arity"].integer() == 1
+                                 ? ""
+                                 : ", " + print(call.operand(2), 0);
+  return fmt::format("{}({}{})", name, print(call.operand(1), 0), second);
+}
+
 std::string print(Expr expr, int lowest_precedence) {
   const ws_expr_node& node = expr.node();
   const OpcodeInfo& info = opcode_table[node.opcode];
@@ -57,6 +67,7 @@ std::string print(Expr expr, int lowest_precedence) {
   case WS_REFERENCE: return store_of(expr.context()).coordinates[node.coordinate].spelling;
   case WS_NEG:
   case WS_NOT: return std::string(info.spelling) + print(expr.operand(0), tightest);
+  case WS_CALL: return print_call(expr);
   default: break;
   }
   if (info.precedence != 0)

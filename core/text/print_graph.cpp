@@ -1,5 +1,6 @@
 #include "core/formats.hpp"
 #include "core/graph/descent.hpp"
+#include "core/text/code_text.hpp"
 #include "core/text/expr_text.hpp"
 #include "core/text/text.hpp"
 
@@ -57,7 +58,7 @@ public:
     print_header(true);
     text_ += "\ncontrol {\n";
     print_region(graph_.root().body(), "  ");
-    return text_ + "}\n";
+    return text_ + "}\n" + print_code(graph_);
   }
 
 private:

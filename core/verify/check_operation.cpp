@@ -50,6 +50,8 @@ public:
       check_group_multiply();
     else if (data_.is("Signal") || data_.is("Wait"))
       check_signal();
+    else if (data_.is("Instruction"))
+      check_named_instruction();
     else if (data_.is("SetPriority"))
       check_range("level", 3);
     if (const Coord lds = op_.connection("lds"); lds && op_.get("slot")) {
@@ -213,6 +215,20 @@ private:
       fail("the value varies per {}, but the result is one per {}", time_names.at(value.time()),
            time_names.at(Expr(result).time()));
     check_value(result, value);
+  }
+
+  void check_named_instruction() {
+    const auto is_word = [](ws_type type) { return type == WS_F32 || type == WS_I32; };
+    const Coord result = op_.connection("result");
+    if (result && !is_word(result.type()))
+      fail("the result must hold f32 or i32, not {}", type_name(result.type()));
+    if (result)
+      cover(result);
+    for (const Expr operand : exprs_of("operands")) {
+      if (!is_word(operand.type()) && operand.type() != WS_I64)
+        fail("an operand must be f32, i32 or an index, not {}", type_name(operand.type()));
+      result ? check_value(result, op_.resolve(operand)) : check_scope(op_.resolve(operand), false);
+    }
   }
 
   /// `space` is the tile whose elements the operation covers.
@@ -380,6 +396,9 @@ private:
              type_name(memory.type()));
     if (tile.is("WaveTile"))
       check_width(tile);
+    if (const Value cache = op_.get("cache");
+        cache && (cache.string() != "stream" || !op_.connection("tensor")))
+      fail(R"(`cache` is for an access to a tensor, and can be "stream")");
     if (op_.get("instruction"))
       check_exchange(tile);
     if (op_.get("offset")) {

@@ -3,6 +3,8 @@
 #include "core/graph/descent.hpp"
 #include "core/verify/checks.hpp"
 
+#include <wavesmith/draft/suggest.hpp>
+
 #include <algorithm>
 
 namespace wavesmith::core {
@@ -45,19 +47,6 @@ constexpr std::array<std::string_view, 11> shape_names{"true or false",
                                                        "a list of i64 expressions",
                                                        "a list of true and false",
                                                        "a list of expressions"};
-
-/// One letter more, fewer or other, or two swapped.
-bool is_near_miss(std::string_view a, std::string_view b) {
-  const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
-  a.remove_prefix(same);
-  b.remove_prefix(same);
-  while (!a.empty() && !b.empty() && a.back() == b.back()) {
-    a.remove_suffix(1);
-    b.remove_suffix(1);
-  }
-  return std::max(a.size(), b.size()) == 1 ||
-         (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
-}
 
 /// Plugins may add attributes of their own, so only one that could stand in its place counts.
 void refuse_misspellings_of(const AttributeRule& rule, Store& store, const Attributes& attributes) {

@@ -1,5 +1,6 @@
 #include "host/commands/ending.hpp"
 
+#include "core/pipeline/backtrace.hpp"
 #include "core/pipeline/loader.hpp"
 #include "host/io/json.hpp"
 #include "host/io/standard_output.hpp"
@@ -67,14 +68,15 @@ void prepare_json(Ending& end) {
   end.after_message = when + text.substr(text.rfind('"'));
 }
 
-[[noreturn]] void report_death(const char* message, bool) {
-  dprintf(STDERR_FILENO, "wavesmith: %s%s\n", message, when);
+[[noreturn]] void report_death(const char* words, bool) {
+  const std::string_view message = core::without_frames(words);
+  dprintf(STDERR_FILENO, "wavesmith: %.*s%s\n", static_cast<int>(message.size()), words, when);
   if (ending->before_message.empty()) {
     write_standard_output(held_results());
     _exit(WS_FAILED);
   }
   write_standard_output(ending->before_message);
-  for (const char letter : std::string_view(message)) {
+  for (const char letter : message) {
     const bool needs_escape = letter < ' ' || letter > '~' || letter == '"' || letter == '\\';
     write_standard_output(needs_escape ? "?" : std::string_view(&letter, 1));
   }

@@ -2,6 +2,7 @@
 //
 // Saving the graph before every pass would double the time of a compile. So after a fault the
 // command runs again up to that pass, in a fresh process if the plugin brought this one down.
+#include "core/pipeline/backtrace.hpp"
 #include "host/commands/commands.hpp"
 #include "host/commands/ending.hpp"
 #include "host/io/standard_output.hpp"
@@ -40,8 +41,8 @@ std::optional<Reproducer> reproduce(Command command, Flags flags, Position posit
 }
 
 int report_fault(Command command, const Flags& flags, const Fault& fault) {
-  Fields error{{"kind", "plugin_failed"}, {"message", fault.message}};
-  std::string text = fault.message;
+  std::string text = core::with_source_lines(fault.message);
+  Fields error{{"kind", "plugin_failed"}, {"message", text}};
   if (const std::optional<Reproducer> found = reproduce(command, flags, fault.position)) {
     error.emplace_back("reproducer", Fields{{"file", found->file}, {"command", found->command}});
     text += "\nThis shows the fault again:\n  " + found->command;

@@ -46,12 +46,14 @@ std::string renamed(std::string text, const std::string& name) {
   return text;
 }
 
-OutputFiles project_files(const fs::path& model, const std::string& name, const fs::path& folder) {
+/// A file in `variant` takes the place of the model's own.
+OutputFiles project_files(const fs::path& model, const fs::path& variant, const std::string& name,
+                          const fs::path& folder) {
   OutputFiles files;
   for (const fs::directory_entry& entry : fs::directory_iterator(model))
-    if (entry.is_regular_file())
-      files.emplace_back(folder / renamed(entry.path().filename(), name),
-                         renamed(core::read_file(entry.path()), name));
+    if (const fs::path own = variant / entry.path().filename(); entry.is_regular_file())
+      files.emplace_back(folder / renamed(own.filename(), name),
+                         renamed(core::read_file(fs::exists(own) ? own : entry.path()), name));
   std::ranges::sort(files);
   for (const auto& [path, bytes] : files)
     if (std::error_code unreachable; fs::exists(fs::symlink_status(path, unreachable)))
@@ -81,7 +83,8 @@ int new_pass_command(const Flags& flags) {
                                                           : flags.output;
   if (std::error_code unreachable; fs::exists(folder, unreachable) && !fs::is_directory(folder))
     refuse("{} exists, and is not a folder", folder.string());
-  write_files(project_files(root / "share" / "wavesmith-sdk" / "template", flags.name, folder),
+  const fs::path model = root / "share" / "wavesmith-sdk" / "template";
+  write_files(project_files(model, flags.machine ? model / "machine" : model, flags.name, folder),
               {[](const fs::path&) { return false; }});
   print_result("Wrote the pass {} into {}. ", flags.name, folder.string());
   print_next_steps(root, folder);

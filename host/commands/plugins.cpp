@@ -38,6 +38,14 @@ Fields fields_of(const core::Loader& loader, const core::Plugin& plugin) {
                 {"replaces", replaced_files(loader, plugin)},
                 {"xxh128", plugin_fingerprint(plugin)},
                 {"options", options}};
+  std::vector<Fields> functions;
+  for (const ws_function& function : plugin.functions())
+    functions.push_back({{"name", function.name},
+                         {"arity", function.arity},
+                         {"definition", function.definition},
+                         {"ulps", function.ulps},
+                         {"absolute_error", function.absolute_error}});
+  fields.emplace_back("functions", functions);
   for (const auto& [key, properties] : contract_of(about))
     fields.emplace_back(key, core::split_properties(properties));
   return fields;
@@ -52,6 +60,10 @@ void describe(const core::Loader& loader, const core::Plugin& plugin) {
   print_result("{:<13}{}\n", "xxh128", plugin_fingerprint(plugin));
   for (const auto& [key, properties] : contract_of(about))
     print_result("{:<13}{}\n", key, properties != nullptr ? properties : "-");
+  for (const ws_function& function : plugin.functions())
+    print_result("{:<13}{}({}) = {}, within {} ulps and {}\n", "function", function.name,
+                 function.arity == 1 ? "x" : "x, y", function.definition, function.ulps,
+                 function.absolute_error);
   for (const ws_option& option : std::span(about.options, about.option_count))
     print_result("\n{} = {}  ({})\n    {}\n", option.name, option.default_value,
                  core::option_type_names.at(option.type), option.help);

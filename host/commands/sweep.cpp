@@ -130,7 +130,7 @@ int sweep_command(const Flags& flags) {
       refuse("--merge: there is no folder {}", folder);
 
   read_record(folders[0] / "results.jsonl"); // refuses a newer release's before any work
-  Recipes recipes(experiment);
+  Recipes recipes(experiment, flags.merge ? folders : std::vector<fs::path>());
   const ResultFolder folder{flags.output, flags.force};
   if (flags.shard.empty())
     folder.check(experiment, recipes);
@@ -138,9 +138,11 @@ int sweep_command(const Flags& flags) {
   Sweep sweep(experiment, recipes, store);
   if (flags.merge) {
     merge(sweep, folders);
+    recipes.keep_plugins(folders[0]);
   } else {
     sweep.prepare();
     store.make_folder();
+    recipes.keep_plugins(folders[0]);
     if (!flags.shard.empty())
       mark_started(folders[0], *shard, recipes.program());
     sweep.run(*shard, flags.jobs != 0 ? flags.jobs : usable_cores());

@@ -50,6 +50,7 @@ struct Flags {
   bool force = false; ///< an output may replace a file that is not wavesmith's own
   std::string draw;   ///< for `opt`: which graph, if any
   bool no_fold = false;
+  bool machine = false; ///< for `new-pass`
 
   std::string pipeline;
   std::vector<std::string> settings;
@@ -78,7 +79,10 @@ struct Flags {
   std::vector<std::string> shard_folders;
 
   // No user sets these.
-  int attempt = 0;                  ///< at the pipeline; see job/attempt.hpp
+  int attempt = 0;                   ///< at the pipeline; see job/attempt.hpp
+  std::vector<std::string> refusals; ///< that ended the earlier attempts
+  /// A sweep's copies of plugins. With these, a plugin folder may be missing.
+  std::vector<std::string> kept_plugins;
   int stop_before = -1;             ///< the step for which to save a reproducer
   std::optional<Fault> after_fault; ///< what ended the process that this one replaces
   std::vector<const char*> words;   ///< the command line itself

@@ -5,6 +5,7 @@
 #include "core/text/text.hpp"
 #include "core/verify/verify.hpp"
 #include "host/harness/reply.hpp"
+#include "host/job/lookahead.hpp"
 
 #include <dlfcn.h>
 
@@ -25,33 +26,40 @@ const core::Installation& installation() {
   return instance;
 }
 
-core::Loader& loader() {
-  static core::Loader instance(installation(), {});
-  return instance;
+core::Pipeline pipeline_named(const std::string& name) {
+  return core::read_pipeline(installation(), name.empty() ? installation().default_for("pipeline")
+                                                          : core::word_setting(name, "test"));
 }
 
-core::Pipeline default_pipeline() {
-  return core::read_pipeline(installation(), installation().default_for("pipeline"));
-}
-
-core::Step prepared(const std::string& plugin, const std::string& options,
-                    std::initializer_list<ws_role> roles) {
-  core::Step step{
-      .name = plugin, .place = "test", .settings = core::parse_toml(options, "options").items};
-  core::prepare(step, loader(), roles);
-  return step;
+/// A suite finds its project's plugins by itself, wherever the project is built.
+std::vector<core::Setting> existing_folders(const core::Pipeline& pipeline) {
+  std::vector<core::Setting> folders = pipeline.plugin_path;
+  std::erase_if(folders, [](const core::Setting& folder) {
+    return !std::filesystem::is_directory(core::path_in(folder));
+  });
+  return folders;
 }
 
 } // namespace
 
 struct ws_test_graph {
-  core::Session session;
-  core::Answer last;
-  std::vector<std::string> earlier; ///< the header's `after`, each time that a test applied a pass
+  explicit ws_test_graph(const std::string& name)
+      : pipeline(pipeline_named(name)), loader(installation(), existing_folders(pipeline)) {
+    session.find_function = [this](const std::string& function, const std::string&) {
+      return core::find_function(loader, loader.names(), function);
+    };
+  }
 
-  /// The default pipeline knows no pass of another project, so it goes on from before such passes.
+  core::Step prepared(const std::string& plugin, const std::string& options,
+                      std::initializer_list<ws_role> roles) {
+    core::Step step{
+        .name = plugin, .place = "test", .settings = core::parse_toml(options, "options").items};
+    core::prepare(step, loader, roles);
+    return step;
+  }
+
+  /// The pipeline may not know a pass that a test has applied, and then goes on from before it.
   void rejoin() {
-    const core::Pipeline pipeline = default_pipeline();
     const auto is_known = [&](std::string_view label) {
       return std::ranges::any_of(pipeline.steps,
                                  [&](const core::Step& step) { return step.matches(label); });
@@ -61,10 +69,25 @@ struct ws_test_graph {
       root.set("after", earlier.back());
   }
 
-  void follow(const core::Request& request) {
-    for (const core::Step& step : core::plan(session, default_pipeline(), request, loader()))
+  void apply_all(std::span<const core::Step> steps) {
+    session.on_estimate = [this, steps](const core::Step& step, Value sizes) {
+      rejoin();
+      return host::Lookahead{loader, pipeline}.estimate(session,
+                                                        steps.subspan(&step - steps.data()), sizes);
+    };
+    for (const core::Step& step : steps)
       last = session.apply(step);
   }
+
+  void follow(const core::Request& request) {
+    apply_all(core::plan(session, pipeline, request, loader));
+  }
+
+  core::Pipeline pipeline;
+  core::Loader loader;
+  core::Session session;
+  core::Answer last;
+  std::vector<std::string> earlier; ///< the header's `after`, each time that a test applied a pass
 };
 
 ws_test_reply ws_test_root() {
@@ -79,9 +102,10 @@ ws_test_reply ws_test_interpreter() {
   return guarded([] { return text(installation().default_for("interpreter").text); });
 }
 
-ws_test_reply ws_test_open(ws_test_text source, const char* target, ws_test_graph** opened) {
+ws_test_reply ws_test_open(ws_test_text source, const char* target, const char* pipeline,
+                           ws_test_graph** opened) {
   return guarded([&] {
-    auto test = std::make_unique<ws_test_graph>();
+    auto test = std::make_unique<ws_test_graph>(pipeline);
     core::Session& session = test->session;
     if (source.size != 0)
       session.open({source.bytes, source.size}, "test");
@@ -108,13 +132,21 @@ ws_test_reply ws_test_verify(ws_test_graph* test) {
 
 ws_test_reply ws_test_apply(ws_test_graph* test, const char* plugin, const char* options) {
   return guarded([&] {
-    std::vector steps{prepared(plugin, options, {WS_PASS, WS_EMITTER})};
-    core::provide_for(steps, test->session, default_pipeline(), loader());
-    core::check_contracts(steps, core::properties_of(test->session.graph()), {}, loader());
-    if (const std::optional<core::Setting> after = test->session.header("after"))
+    core::Session& session = test->session;
+    std::vector steps{test->prepared(plugin, options, {WS_PASS, WS_MACHINE_PASS, WS_EMITTER})};
+    core::provide_for(steps, session, test->pipeline, test->loader);
+    const core::Properties before = core::properties_of(session.graph());
+    core::check_contracts(steps, before, {}, test->loader);
+    if (const std::optional<core::Setting> after = session.header("after"))
       test->earlier.push_back(after->text);
-    for (const core::Step& step : steps)
-      test->last = test->session.apply(step);
+    // An emitter leaves the graph as it was, so that a test may go on editing it.
+    const bool lends_code =
+        steps.back().plugin->descriptor.role == WS_EMITTER && !session.has_code();
+    const std::shared_ptr<void> at_the_end(nullptr, [&](void*) {
+      if (lends_code && session.has_code())
+        session.drop_code(before);
+    });
+    test->apply_all(steps);
     return number(test->last.changed);
   });
 }
@@ -130,20 +162,37 @@ ws_test_reply ws_test_apply_until(ws_test_graph* test, const char* pass,
   });
 }
 
+ws_test_reply ws_test_finish(ws_test_graph* test) {
+  return guarded([&] {
+    test->rejoin();
+    test->follow({.emit = true});
+  });
+}
+
 ws_test_reply ws_test_assemble(ws_test_graph* test, const char* assembly) {
-  return guarded([&] { return text(test->session.assemble(loader(), assembly, "test.s")); });
+  return guarded([&] { return text(test->session.assemble(test->loader, assembly, "test.s")); });
 }
 
 ws_test_reply ws_test_run(ws_test_graph* test, const char* runner, const ws_run* run,
                           const char* options) {
   return guarded([&] {
     test->last =
-        test->session.run(prepared(runner, options, {WS_CODE_RUNNER, WS_GRAPH_RUNNER}), *run);
+        test->session.run(test->prepared(runner, options, {WS_CODE_RUNNER, WS_GRAPH_RUNNER}), *run);
   });
 }
 
 ws_test_reply ws_test_remarks(ws_test_graph* test) {
   return guarded([&] { return texts(test->last.exchange.remarks); });
+}
+
+ws_test_reply ws_test_warnings(ws_test_graph* test) {
+  return guarded([&] {
+    std::vector<std::string> warnings;
+    for (const auto& [key, value] : test->last.exchange.report)
+      if (key == "warning")
+        warnings.emplace_back(value.string());
+    return texts(warnings);
+  });
 }
 
 ws_test_reply ws_test_file(ws_test_graph* test, const char* suffix) {

@@ -1,6 +1,7 @@
 // Replies through the harness's C interface, which no exception may cross.
 #pragma once
 
+#include "core/pipeline/backtrace.hpp"
 #include "sdk/testing/harness.h"
 
 #include <wavesmith/error.hpp>
@@ -26,7 +27,7 @@ inline ws_test_reply text(const std::string& item) { return texts({item}); }
 /// What `action` replies, if anything, or else the failure that it throws.
 template <class Action> ws_test_reply guarded(const Action& action) {
   const auto failed = [](ws_failure failure, const char* message) {
-    ws_test_reply reply = text(message);
+    ws_test_reply reply = text(core::with_source_lines(message));
     reply.failure = failure;
     return reply;
   };

@@ -1,7 +1,9 @@
 #include "host/job/crash.hpp"
 
+#include "core/pipeline/backtrace.hpp"
 #include "core/pipeline/loader.hpp"
 
+#include <execinfo.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -39,7 +41,8 @@ void set_ticking(bool on) {
 
 /// Returns only if no plugin is running.
 template <class Detail>
-void blame_plugin(const char* deed, const Detail& detail, bool is_late = false) {
+void blame_plugin(const char* deed, const Detail& detail, bool is_late = false,
+                  bool has_frames = false) {
   const char* plugin = core::InsidePlugin::current;
   if (plugin == nullptr)
     return;
@@ -47,13 +50,20 @@ void blame_plugin(const char* deed, const Detail& detail, bool is_late = false) 
   while (reporting.test_and_set())
     pause();
   set_ticking(false);
-  static std::array<char, 1024> message;
-  fmt::format_to_n(message.data(), message.size() - 1, fmt::runtime(deed), plugin, detail);
+  static std::array<char, 4096> message;
+  const std::span room(message.data(), message.size() - 1);
+  char* end = fmt::format_to_n(room.data(), room.size(), fmt::runtime(deed), plugin, detail).out;
+  // A tick may come in the midst of the loader's own work, which a backtrace needs.
+  if (std::array<void*, 32> frames{}; has_frames)
+    end += core::write_frames(
+        {end, room.data() + room.size()},
+        std::span(frames).first(backtrace(frames.data(), static_cast<int>(frames.size()))), plugin);
+  *end = '\0';
   say_last_words(message.data(), is_late);
 }
 
 void on_crash(int number) {
-  blame_plugin("{} crashed: {}", descriptions.at(number).data());
+  blame_plugin("{} crashed: {}", descriptions.at(number).data(), false, true);
   std::signal(number, SIG_DFL);
   std::raise(number);
 }
@@ -78,6 +88,8 @@ void handle(int number, void (*handler)(int)) {
 void catch_plugin_deaths(LastWords last_words) {
   if (std::exchange(say_last_words, last_words) != nullptr)
     return;
+  void* frame = nullptr;
+  backtrace(&frame, 1); // Its first call allocates.
   // A stack that has overflowed has no room for the handler.
   static std::array<char, 1 << 16> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};

@@ -24,8 +24,13 @@ core::Setting flag_or(const std::string& flag, const std::string& value,
 
 bool is_emitter(const core::Step& step) { return step.plugin->descriptor.role == WS_EMITTER; }
 
+bool is_below_graph(const core::Step& step) {
+  return is_emitter(step) || step.plugin->descriptor.role == WS_MACHINE_PASS;
+}
+
 StepRecord record_of(const core::Step& step, Graph graph) {
-  return {step.name, step.label, step.plugin->descriptor.role, graph.value(step.options)};
+  return {step.name, step.label, step.plugin->descriptor.role, graph.value(step.options),
+          step.plugin->is_shipped};
 }
 
 } // namespace
@@ -50,6 +55,14 @@ std::vector<core::Setting> plugin_folders(const Flags& flags, const core::Pipeli
   for (const std::string& folder : flags.plugin_path)
     folders.push_back(core::word_setting(folder, "--plugin-path " + folder));
   folders.insert(folders.end(), pipeline.plugin_path.begin(), pipeline.plugin_path.end());
+  if (!flags.kept_plugins.empty())
+    std::erase_if(folders, [](const core::Setting& folder) {
+      std::error_code unreadable;
+      return !std::filesystem::is_directory(core::path_in(folder), unreadable);
+    });
+  for (const std::string& folder : flags.kept_plugins)
+    if (std::error_code unreadable; std::filesystem::is_directory(folder, unreadable))
+      folders.push_back(core::word_setting(folder, folder));
   return folders;
 }
 
@@ -65,6 +78,10 @@ core::Loader Job::open(Input input) {
     refuse("{} is code, which says neither what it computes nor how to call it; give the kernel "
            "file whose [launch] table names it",
            flags_.file);
+  session_.find_function = std::bind_front(&Job::find_function, this);
+  session_.on_estimate = [this](const core::Step& step, Value sizes) {
+    return lookahead().estimate(session_, std::span(steps_).subspan(&step - steps_.data()), sizes);
+  };
   session_.open(flags_.source ? *flags_.source : core::read_file(flags_.file), flags_.file);
   if (input == Input::SourceOrCompiled)
     launch_table_ = session_.source().find("launch");
@@ -81,7 +98,22 @@ core::Loader Job::open(Input input) {
   inputs_ = pipeline_.files;
   inputs_.insert(inputs_.end(), {flags_.file, session_.target().origin});
   report_.target = session_.target().at("name").text;
+  for (const std::string& refusal : flags_.refusals)
+    report_.warnings.push_back(fmt::format("the pipeline started again with {}, after {}",
+                                           attempt_text(flags_.attempt), refusal));
   return {installation_, plugin_folders(flags_, pipeline_)};
+}
+
+/// This comes before the pipeline's own turn, since the formula is read first.
+std::optional<core::FoundFunction> Job::find_function(const std::string& name,
+                                                      const std::string& plugin) const {
+  const core::Pipeline pipeline = read_pipeline(installation_, flags_);
+  core::Loader loader(installation_, plugin_folders(flags_, pipeline));
+  std::vector<std::string> plugins = formula::names_of(pipeline.steps);
+  plugins.insert(plugins.end(), flags_.passes.begin(), flags_.passes.end());
+  if (!plugin.empty())
+    plugins.push_back(plugin);
+  return core::find_function(loader, plugins, name);
 }
 
 core::Setting Job::machine_of(const core::Setting& launch) const {
@@ -159,7 +191,8 @@ core::Step Job::runner() {
 }
 
 void Job::plan(bool emit, core::Step* runner) {
-  core::Request request{flags_.settings, flags_.skips, std::nullopt, flags_.until, emit};
+  core::Request request{flags_.settings, flags_.skips, std::nullopt,
+                        flags_.until,    emit,         flags_.dump_after};
   if (flags_.no_passes || !flags_.passes.empty())
     request.passes = flags_.passes;
   std::vector<core::Step*> runners;
@@ -196,56 +229,82 @@ Position Job::position() { return current_position; }
 
 core::Answer Job::apply(size_t index) {
   const Position position{static_cast<int>(index), flags_.attempt};
+  const core::Step& step = steps_[index];
   if (position.step == flags_.stop_before)
-    throw Stopped{save_reproducer(session_, steps_[index], flags_)};
+    throw Stopped{save_reproducer(session_, step, flags_)};
   try {
     current_position = position;
     const TimeLimit limit(flags_.time_limit.value_or(default_time_limit),
                           TimeLimit::Memory::Bounded);
-    core::Answer answer = session_.apply(steps_[index]);
+    core::Answer answer = session_.apply(step);
     current_position = Position();
     return answer;
   } catch (const Error& error) {
     if (error.failure() != WS_REFUSED)
       throw;
     if (const auto next = next_attempt(flags_.attempt, steps_, index, session_.graph()))
-      throw WorthRetrying(error, *next);
-    throw;
+      throw WorthRetrying(error, *next,
+                          step.plugin->is_shipped &&
+                              std::string_view(error.what()).starts_with(step.label + ": out of "));
+    std::string message = error.what();
+    for (const std::string& earlier : flags_.refusals)
+      message += earlier != error.what() ? "\nAn earlier try ended with " + earlier : "";
+    refuse("{}", message);
   }
 }
 
 void Job::run_passes() {
-  if (has_variants())
+  if (has_variants()) {
     join_variants();
-  const auto emitter = std::ranges::find_if(steps_, is_emitter);
-  run_steps(has_variants() ? emitter - steps_.begin() : 0, [](const core::Step&) { return false; });
+    next_step_ = std::ranges::find_if(steps_, is_emitter) - steps_.begin();
+  }
+  run_steps([](const core::Step&) { return false; });
   if (flags_.time_passes)
     print_timings(report_.steps);
 }
 
-void Job::run_steps(size_t first, const std::function<bool(const core::Step&)>& stops_at) {
+void Job::record(size_t index) {
+  StepRecord& record = report_.steps[index];
+  record.changed = last_answer_.changed;
+  record.remarks = last_answer_.exchange.remarks;
+  record.seconds = last_answer_.seconds;
+  record.verify_seconds = last_answer_.verify_seconds;
+  if (!record.is_shipped)
+    record.figures = last_answer_.exchange.report;
+  report_.add(last_answer_);
+}
+
+void Job::run_steps(const std::function<bool(const core::Step&)>& stops_at) {
   std::optional<StepChecker> checker;
+  const auto check = [&](const std::string& culprit, std::string_view deed) {
+    session_.has_code() ? checker->check_code(culprit, deed, lookahead())
+                        : checker->check(culprit, deed);
+  };
   if (flags_.check_each)
     checker.emplace(session_, interpreter_, flags_.data);
-  if (checker && session_.is_graph_text())
-    checker->check(flags_.file, "is wrong before any pass runs");
-  for (size_t i = first; i < steps_.size() && !stops_at(steps_[i]); ++i) {
-    const core::Step& step = steps_[i];
+  if (checker && session_.is_graph_text() && next_step_ == 0)
+    check(flags_.file, "is wrong before any pass runs");
+  for (; next_step_ < steps_.size() && !stops_at(steps_[next_step_]); ++next_step_) {
+    const core::Step& step = steps_[next_step_];
     dumps_.before(step);
-    last_answer_ = apply(i);
-    StepRecord& record = report_.steps[i];
-    record.changed = last_answer_.changed;
-    record.remarks = last_answer_.exchange.remarks;
-    record.seconds = last_answer_.seconds;
-    record.verify_seconds = last_answer_.verify_seconds;
-    report_.add(last_answer_);
-    dumps_.after(step, record.changed);
+    last_answer_ = apply(next_step_);
+    record(next_step_);
+    dumps_.after(step, last_answer_.changed);
     // A new property can change what the same graph means.
-    const bool may_differ = record.changed || step.plugin->descriptor.establishes != nullptr ||
+    const bool may_differ = last_answer_.changed ||
+                            step.plugin->descriptor.establishes != nullptr ||
                             step.plugin->descriptor.invalidates != nullptr;
-    if (checker && may_differ && record.role != WS_EMITTER)
-      checker->check(step.label, "is the first pass that changes the result");
+    if (checker && may_differ && !is_emitter(step))
+      check(step.label, "is the first pass that changes the result");
   }
+}
+
+std::string Job::machine_recipe() const {
+  std::string text;
+  for (const core::Step& step : steps_)
+    if (step.plugin->descriptor.role == WS_MACHINE_PASS)
+      text += step.plugin->file.string() + core::toml_text(session_.graph().value(step.options));
+  return text;
 }
 
 std::unique_ptr<Job> Job::part(const Flags& flags) {
@@ -253,6 +312,11 @@ std::unique_ptr<Job> Job::part(const Flags& flags) {
   if (job->has_variants())
     refuse("{}: a variant cannot have variants or a range of sizes itself",
            job->pipeline_.files.front().string());
+  if (flags_.remarks)
+    job->session_.on_remark = [this](const std::string& plugin, const std::string& remark) {
+      if (printed_remarks_.insert(plugin + remark).second)
+        session_.on_remark(plugin, remark);
+    };
   std::optional<core::Step> runner = runner_;
   job->plan(std::ranges::any_of(steps_, is_emitter), runner ? &*runner : nullptr);
   inputs_.insert(inputs_.end(), job->inputs_.begin(), job->inputs_.end());
@@ -262,7 +326,6 @@ std::unique_ptr<Job> Job::part(const Flags& flags) {
 /// For a range, the passes run as far as the tiling, by when one may have left a plan.
 std::vector<Variant> Job::plan_variants() {
   Flags flags = flags_;
-  flags.remarks = false; // each is printed once, as it joins the report
   flags.invariant = session_.graph().root().get("invariant")
                         ? session_.graph().root().get("invariant").string()
                         : "";
@@ -275,8 +338,8 @@ std::vector<Variant> Job::plan_variants() {
   const std::unique_ptr<Job> job = part(planning);
   const Graph graph = job->session_.graph();
   graph.root().set("for_range", Fields{{range.size, std::vector{range.least, range.most}}});
-  job->run_steps(0, [&](const core::Step& step) {
-    return is_emitter(step) || graph.has_property("tiling_chosen");
+  job->run_steps([&](const core::Step& step) {
+    return is_below_graph(step) || graph.has_property("tiling_chosen");
   });
   add_to_report(*job);
   return variants_of(range, graph.root().get("variants"), flags);
@@ -288,11 +351,9 @@ void Job::add_to_report(const Job& part) {
         record != report_.steps.end()) {
       record->changed |= own.changed;
       for (const std::string& remark : own.remarks)
-        if (!is_in(record->remarks, remark)) {
-          record->remarks.push_back(remark);
-          if (flags_.remarks)
-            session_.on_remark(own.label, remark);
-        }
+        add_once(record->remarks, remark);
+      for (const auto& [key, value] : own.figures)
+        record->figures.emplace_back(key, copied_into(session_.graph(), value));
       record->seconds += own.seconds;
       record->verify_seconds += own.verify_seconds;
     }
@@ -317,11 +378,14 @@ void Job::join_variants() {
       continue;
     }
     std::unique_ptr<Job> job = part(variant.flags);
-    job->run_steps(0, is_emitter);
-    add_to_report(*job);
+    job->run_steps(is_below_graph);
     const auto twin = std::ranges::find_if(parts, [&](const Part& other) {
-      return are_alike(other.job->session_.graph(), job->session_.graph());
+      return other.job->machine_recipe() == job->machine_recipe() &&
+             are_alike(other.job->session_.graph(), job->session_.graph());
     });
+    if (twin == parts.end())
+      job->run_steps(is_emitter);
+    add_to_report(*job);
     if (twin == parts.end())
       parts.push_back({std::move(job), variant.when});
     else

@@ -4,6 +4,7 @@
 #include "core/pipeline/plan.hpp"
 #include "host/job/attempt.hpp"
 #include "host/job/dumps.hpp"
+#include "host/job/lookahead.hpp"
 #include "host/job/reproducer.hpp"
 #include "host/job/variants.hpp"
 #include "host/launch/compiled_kernel.hpp"
@@ -14,11 +15,15 @@ namespace wavesmith::host {
 /// A step refused, and another attempt may succeed.
 class WorthRetrying : public Error {
 public:
-  WorthRetrying(const Error& refusal, int attempt) : Error(refusal), attempt_(attempt) {}
+  WorthRetrying(const Error& refusal, int attempt, bool is_shortage)
+      : Error(refusal), attempt_(attempt), is_shortage_(is_shortage) {}
   int attempt() const { return attempt_; }
+  /// Whether a shipped step ran out of registers or LDS, which is what retries are for.
+  bool is_shortage() const { return is_shortage_; }
 
 private:
   int attempt_;
+  bool is_shortage_;
 };
 
 /// The step that Flags::stop_before names is next.
@@ -63,9 +68,16 @@ public:
 private:
   /// Does the reading, which decides the search path.
   core::Loader open(Input input);
+  std::optional<core::FoundFunction> find_function(const std::string& name,
+                                                   const std::string& plugin) const;
   void set_header();
   void set_sizes(const formula::Signature& signature);
-  void run_steps(size_t first, const std::function<bool(const core::Step&)>& stops_at);
+  /// Goes on from where it last stopped.
+  void run_steps(const std::function<bool(const core::Step&)>& stops_at);
+  void record(size_t index);
+  Lookahead lookahead() { return {loader_, pipeline_, flags_.skips}; }
+  /// The machine passes and their options, as text.
+  std::string machine_recipe() const;
   bool has_variants() const { return range_ || !pipeline_.variants.empty(); }
   std::vector<Variant> plan_variants();
   /// Another job on the same input, planned alike.
@@ -90,6 +102,8 @@ private:
   std::optional<core::Step> runner_; ///< that was planned with them
   core::Step interpreter_;
   core::Answer last_answer_;
+  size_t next_step_ = 0;
+  std::set<std::string> printed_remarks_; ///< by variants, which repeat each other
 };
 
 /// Nothing is written before the passes have run, so an action that uses a Job can start again.
@@ -99,6 +113,8 @@ template <class Action> auto with_retry(Flags flags, const Action& action) {
       return action(flags);
     } catch (const WorthRetrying& refusal) {
       flags.attempt = refusal.attempt();
+      if (!refusal.is_shortage() && !formula::has(flags.refusals, refusal.what()))
+        flags.refusals.emplace_back(refusal.what());
       if (flags.remarks || !flags.dump_after.empty())
         fmt::print(stderr, "# starting again with {}, after {}\n", attempt_text(flags.attempt),
                    refusal.what());

@@ -37,6 +37,8 @@ public:
         link(copies.at(earlier), own);
       for (const Region& inner : regions_of(op))
         copy(inner, own.body(inner.branch()));
+      if (op.is("Kernel"))
+        copy_code(op, own);
     }
     return in_order;
   }
@@ -55,6 +57,21 @@ public:
   }
 
 private:
+  void copy_code(Op from, Op to) {
+    const ws_code code = core::code_of(core::store_of(from_), from.raw());
+    std::vector<ws_instruction> instructions(code.items, code.items + code.count);
+    std::map<uint64_t, ws_value> attributes;
+    for (ws_instruction& one : instructions) {
+      const auto [known, is_new] = attributes.try_emplace(one.attributes.id);
+      if (is_new)
+        known->second = copy(Value(from_.context(), one.attributes)).raw();
+      one.attributes = known->second;
+    }
+    core::set_code(core::store_of(to_), to.raw(),
+                   {instructions.data(), code.count,
+                    copy(Value(from_.context(), code.attributes)).raw(), code.needs_checking});
+  }
+
   Coord copy(Coord coordinate) {
     if (const auto known = coordinates_.find(coordinate); known != coordinates_.end())
       return known->second;
@@ -133,15 +150,22 @@ void join_header(Op whole, Op part, Copier& copier, Expr when, bool is_first) {
 bool are_alike(Graph a, Graph b) {
   const auto body = [](Graph graph) {
     const std::string text = graph.text();
-    return text.substr(text.find("\ncoordinates {"));
+    const size_t start = text.find("\ncoordinates {");
+    return text.substr(start, text.find("\ncode 1(") - start);
   };
   return a.ops().size() == b.ops().size() && a.coordinates().size() == b.coordinates().size() &&
          body(a) == body(b);
 }
 
+Value copied_into(Graph graph, Value value) {
+  return Copier(graph, Graph(value.context())).copy(value);
+}
+
 void join_graph(Graph whole, Graph part, const std::string& when) {
   const std::vector<Op> earlier = whole.root().body().ops();
   Copier copier(whole, part);
+  if (earlier.empty())
+    whole.root().set("functions", copier.copy(part.root().get("functions")));
   copier.copy_coordinates();
   const Expr condition = whole.parse(when);
   const std::vector<Op> kernels = copier.copy(part.root().body(), whole.root().body());

@@ -16,9 +16,9 @@ std::string table_text(Graph graph, const std::string& name, const Fields& field
 }
 
 /// Of several values for one option, the last counts.
-Fields retry_options(const core::Step& step) {
+Fields last_values(const std::vector<core::Setting>& settings) {
   Fields fields;
-  for (const core::Setting& setting : step.on_retry) {
+  for (const core::Setting& setting : settings) {
     std::erase_if(fields, [&](const auto& field) { return field.first == setting.key; });
     fields.emplace_back(setting.key, setting.data());
   }
@@ -46,9 +46,33 @@ std::string pipeline_text(Graph graph, const std::vector<core::Step>& steps,
     const std::string table =
         repeats ? quoted(graph, fmt::format("{}#{}", step.name, use)) : core::toml_key(step.name);
     text += table_text(graph, "options." + table, step.options) +
-            table_text(graph, "retry." + table, retry_options(step));
+            table_text(graph, "retry." + table, last_values(step.on_retry));
   }
   return text;
+}
+
+std::string unplanned_pipeline_text(Graph graph, const core::Pipeline& pipeline, bool with_passes) {
+  std::vector<std::string> skipped;
+  std::string passes;
+  std::string tables;
+  for (const core::Step& step : pipeline.steps) {
+    const bool repeats = std::ranges::count(pipeline.steps, step.name, &core::Step::name) > 1;
+    const std::string label = step.label + (repeats && step.label == step.name ? "#1" : "");
+    if (!step.skipped_at.empty())
+      skipped.push_back(label);
+    passes += (passes.empty() ? "frontend = " : "\n[[pass]]\nname = ") + quoted(graph, step.name) +
+              (step.gives_way ? "\ngives_way = true\n" : "\n");
+    for (const auto& [kind, settings] :
+         {std::pair{"options.", &step.settings}, {"retry.", &step.on_retry}})
+      if (!settings->empty())
+        tables += "\n" + table_text(graph, kind + core::toml_key(label), last_values(*settings));
+  }
+  std::string text = skipped.empty() ? "" : toml_line("skip", graph.value(skipped));
+  for (const auto& [key, setting] :
+       {std::pair{"for_size", &pipeline.for_size}, {"invariant", &pipeline.invariant}})
+    if (setting->has_value())
+      text += toml_line(key, graph.value(setting->value_or(core::Setting()).data()));
+  return text + (with_passes ? passes : "") + tables;
 }
 
 std::string provenance_text(Graph graph, const std::vector<core::Step>& steps,

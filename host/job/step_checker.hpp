@@ -1,8 +1,8 @@
-// --check-each: interprets the graph after each pass, and compares the result with the formula's.
+// --check-each: runs the graph or its code after each pass, and compares with the formula.
 #pragma once
 
 #include "host/check/search.hpp"
-#include "host/launch/compiled_kernel.hpp"
+#include "host/job/lookahead.hpp"
 
 #include <fmt/format.h>
 
@@ -30,9 +30,31 @@ public:
   /// `culprit` is the last to have touched the graph.
   void check(const std::string& culprit, std::string_view deed) {
     const Launcher launcher = graph_launcher(session_, request_.signature());
+    judge(culprit, deed, {session_, interpreter_, launcher});
+  }
+
+  /// Finishes a copy of the code with the shipped passes, and runs that in the target's runner.
+  void check_code(const std::string& culprit, std::string_view deed, const Lookahead& lookahead) {
+    std::optional<Finished> finished;
+    try {
+      finished.emplace(lookahead.finish(session_));
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).find(": out of ") != std::string_view::npos)
+        return; // The pipeline's own passes refuse that, or do better.
+      throw WrongPass(culprit, fmt::format("{} leaves code that cannot be finished:\n  {}", culprit,
+                                           error.what()));
+    }
+    const std::optional<core::Step> runner = lookahead.runner(session_);
+    const std::string& code = finished->kernel.code();
+    if (runner && std::exchange(checked_code_, code) != code)
+      judge(culprit, deed, {*finished->session, untimed(*runner), finished->kernel.launcher, code});
+  }
+
+private:
+  void judge(const std::string& culprit, std::string_view deed, const Program& program) {
     Verdict verdict;
     try {
-      verdict = check_kernel(request_, {session_, interpreter_, launcher});
+      verdict = check_kernel(request_, program);
     } catch (const Error& error) {
       throw Error(error.failure(), fmt::format("after {}: {}", culprit, error.what()));
     }
@@ -42,7 +64,6 @@ public:
                                            fmt::join(verdict.faults(), "\n  ")));
   }
 
-private:
   static Request request_for(const core::Session& session, DataFlags flags) {
     // A tensor may be null only once some pass has removed its loads.
     flags.nulls.clear();
@@ -54,6 +75,7 @@ private:
   core::Session& session_;
   const core::Step& interpreter_;
   Request request_;
+  std::string checked_code_;
 };
 
 } // namespace wavesmith::host

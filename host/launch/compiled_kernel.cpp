@@ -131,17 +131,27 @@ std::string target_lines(const core::Session& session) {
          (given == file.stem() ? "" : toml_line("product", graph.value(given)));
 }
 
+/// Without their instructions, since the formula may be compiled again for another target.
+Value portable_functions(Graph graph) {
+  Fields functions;
+  for (const auto& [name, function] : graph.root().get("functions").entries())
+    functions.emplace_back(name, Fields{{"plugin", function["plugin"]},
+                                        {"arity", function["arity"]},
+                                        {"definition", function["definition"]}});
+  return functions.empty() ? Value() : graph.value(functions);
+}
+
 std::string kernel_file_text(const core::Session& session, const formula::Signature& formula,
                              const std::string& code_file, const std::vector<Value>& launches) {
   const Graph graph = session.graph();
   const Op root = graph.root();
-  std::string text = toml_line("name", root.get("name")) +
-                     toml_line("compute", root.get("compute")) +
-                     section("types", root.get("types")) + section("sizes", root.get("sizes")) +
-                     section("assume", root.get("assume")) +
-                     fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
-                     target_lines(session) + toml_line("code", graph.value(code_file)) +
-                     formula_lines(graph, formula) + header_lines(graph);
+  std::string text =
+      toml_line("name", root.get("name")) + toml_line("compute", root.get("compute")) +
+      section("types", root.get("types")) + section("sizes", root.get("sizes")) +
+      section("assume", root.get("assume")) + section("functions", portable_functions(graph)) +
+      fmt::format("\n[launch]\nformat = {}\n", core::launch_format.version) +
+      target_lines(session) + toml_line("code", graph.value(code_file)) +
+      formula_lines(graph, formula) + header_lines(graph);
   for (size_t i = 0; i < launches.size(); ++i)
     text += (i == 0 ? "" : "\n[[launch.then]]\n") + launch_lines(launches[i]);
   return text;

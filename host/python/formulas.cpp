@@ -49,12 +49,17 @@ nb::object read_kernel_file(const std::filesystem::path& path) {
 /// What the text alone tells, before there are any types.
 class Outline {
 public:
-  Outline(const std::string& compute, std::vector<std::string> declared)
+  /// Only a compile finds out which functions a pipeline's plugins add.
+  Outline(const std::string& compute, std::vector<std::string> declared, bool has_pipeline)
       : text(formula::is_einsum(compute) ? formula::einsum_formula(compute) : compute),
         declared_(std::move(declared)) {
     if (text.size() > core::limits::formula_bytes)
       refuse("a formula may have at most {} bytes", core::limits::formula_bytes);
-    for (const formula::Statement& statement : formula::Parser(text, declared_).statements()) {
+    const auto arity_of = [&](const std::string&) {
+      return has_pipeline ? std::optional<size_t>(0) : std::nullopt;
+    };
+    for (const formula::Statement& statement :
+         formula::Parser(text, declared_, arity_of).statements()) {
       walk_reads(statement, [&](const Node& node) {
         note(node);
         if (node.kind == Kind::Access)
@@ -68,13 +73,16 @@ public:
   std::string text;
   std::vector<std::string> assigned;
   std::vector<std::string> read;
-  std::set<std::string> words;   ///< that stand without subscripts
-  std::set<std::string> indices; ///< those of them that can be no scalar
+  std::set<std::string> words;             ///< that stand without subscripts
+  std::set<std::string> indices;           ///< those of them that can be no scalar
+  std::map<std::string, size_t> functions; ///< the arities of those that are not built in
   /// Each access: its array, and those of its subscripts that are plain.
   std::vector<std::pair<std::string, std::vector<std::optional<Index>>>> accesses;
 
 private:
   void note(const Node& node) {
+    if (node.kind == Kind::Call)
+      functions[node.function] = node.operands.size();
     indices.insert(node.over.begin(), node.over.end());
     if (node.kind == Kind::Scalar || node.kind == Kind::Size)
       (node.kind == Kind::Size ? indices : words).insert(node.name);
@@ -144,13 +152,20 @@ void bind_formulas(nb::module_& module) {
   module.def(
       "describe",
       [](const std::string& text) {
+        const core::Setting file = core::parse_toml(text, "formula");
+        std::map<std::string, ws_function> stand_ins;
         core::Session session;
+        session.find_function = [&](const std::string& name, const std::string&) {
+          const Outline outline(file.at("compute").string(), {}, true);
+          const auto arity = static_cast<uint32_t>(outline.functions.at(name));
+          return core::FoundFunction{"", &(stand_ins[name] = {"", arity, "x"})};
+        };
         session.open(text, "formula");
         return describe(session.signature());
       },
       plainly);
   nb::class_<Outline>(module, "Outline")
-      .def(nb::init<const std::string&, std::vector<std::string>>(), plainly)
+      .def(nb::init<const std::string&, std::vector<std::string>, bool>(), plainly)
       .def_ro("text", &Outline::text)
       .def_ro("assigned", &Outline::assigned)
       .def_ro("read", &Outline::read)

@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <cmath>
 #include <numbers>
+#include <span>
 #include <tuple>
 
 namespace wavesmith::host {
@@ -177,6 +178,43 @@ Outcome power(double a, double ea, double b, double eb) {
               (std::isnan(y) && ea + eb > 0)};
 }
 
+/// What a kernel may have in place of `x`: the ends of its error, and the nearest f32 values. A
+/// function that repeats itself may be the same at both ends.
+std::array<double, 7> candidates(double x, double error) {
+  constexpr float far = std::numeric_limits<float>::infinity();
+  std::array<double, 7> values{x - error, x + error, static_cast<float>(x)};
+  float below = static_cast<float>(x);
+  float above = below;
+  for (size_t i = 3; i < values.size(); i += 2) {
+    values[i] = below = std::nextafter(below, -far);
+    values[i + 1] = above = std::nextafter(above, far);
+  }
+  for (double& value : values)
+    value = std::fmax(x - error, std::fmin(value, x + error));
+  return values;
+}
+
+/// Nothing is known of its slope, so it is tried at the operands that a kernel may have.
+Outcome call(double a, double ea, double b, double eb, const ws_function* function) {
+  const auto at = [&](double x, double y) {
+    return function->reference(x, function->arity == 1 ? x : y);
+  };
+  const double y = at(a, b);
+  double carried = 0;
+  bool undecided = false;
+  const std::array firsts = candidates(a, ea);
+  const std::array seconds = candidates(b, eb);
+  for (const double first : std::span(firsts).first(ea == 0 ? 1 : firsts.size()))
+    for (const double second : std::span(seconds).first(eb == 0 ? 1 : seconds.size()))
+      if (const double other = at(first, second); other != y) {
+        undecided = undecided || std::isnan(other) != std::isnan(y);
+        carried = std::max(carried, std::fabs(other - y));
+      }
+  // One unit in the last place is up to two roundings.
+  return {y, carried + (std::isfinite(y) ? function->absolute_error : 0),
+          2 * function->ulps * std::fabs(y), false, undecided};
+}
+
 /// The factors on `ex` are each function's steepest slope, rounded up.
 Outcome function(Kind kind, double x, double ex, const Format& format) {
   const double size = function_roundings * std::fabs(x);
@@ -234,6 +272,7 @@ void apply_to_floats(const Operation& operation, Regime regime, Chunk& a, const 
   case Kind::Divide: return use(divide);
   case Kind::FloorDivide: return use(floor_divide, format);
   case Kind::Power: return use(power);
+  case Kind::Call: return use(call, operation.function);
   case Kind::Min:
   case Kind::FMin: return use(lesser, kind == Kind::Min);
   case Kind::Max:

@@ -2,6 +2,7 @@
 // docs/commands.md derives the bounds.
 #pragma once
 
+#include <wavesmith/c/plugin.h>
 #include <wavesmith/draft/formula/syntax.hpp>
 
 #include <cmath>
@@ -65,10 +66,11 @@ struct Operation {
   formula::Kind kind = formula::Kind::Literal;
   ws_type type = WS_F64;
   Liberty liberty = Liberty::None;
-  ws_type cast = WS_F32;       ///< Cast: what it rounds to
-  double flushed_below = 0;    ///< Cast: a kernel may take smaller results as zero
-  std::optional<int> exponent; ///< Power: if it is repeated multiplication
-  bool is_stochastic = false;  ///< such a Cast, or an Add that stirs its state
+  ws_type cast = WS_F32;                 ///< Cast: what it rounds to
+  double flushed_below = 0;              ///< Cast: a kernel may take smaller results as zero
+  std::optional<int> exponent;           ///< Power: if it is repeated multiplication
+  bool is_stochastic = false;            ///< such a Cast, or an Add that stirs its state
+  const ws_function* function = nullptr; ///< Call
 };
 
 /// Replaces `a` by an element-wise operation's result. One with a single operand ignores `b`.

@@ -212,6 +212,12 @@ Term Translator::operation(const Node& node, bool may_flush) {
     operation.liberty = evaluation_.liberties.is_rescaled(node) ? Liberty::Rescaled : Liberty::None;
   } else if (node.kind == Kind::Power) {
     operation.exponent = whole_exponent(node);
+  } else if (node.kind == Kind::Call) {
+    const formula::AddedFunction& added = *find_named(signature_.functions, node.function);
+    operation.function = added.registered;
+    if (added.registered == nullptr)
+      refuse("the reference of {} is in the plugin {}; give its folder with --plugin-path",
+             added.name, added.plugin);
   } else if (evaluation_.liberties.is_exponent(node)) {
     operation.liberty = Liberty::Exponent;
   }

@@ -10,8 +10,10 @@ struct StepRecord {
   std::string label;
   ws_role role;
   Value options;
+  bool is_shipped;
   bool changed = false;
   std::vector<std::string> remarks;
+  std::vector<std::pair<std::string, Value>> figures; ///< what a foreign step reported
   double seconds = 0;
   double verify_seconds = 0;
 };

@@ -193,7 +193,7 @@ void read_running(Experiment& experiment, const Setting& file, const Flags& flag
   };
   experiment.plugin_path = flags.plugin_path;
   for (const Setting& folder : file.list_at("plugin_path")) {
-    if (!std::filesystem::is_directory(core::path_in(folder)))
+    if (!flags.merge && !std::filesystem::is_directory(core::path_in(folder)))
       folder.refuse("there is no plugin folder {}", core::path_in(folder).string());
     experiment.plugin_path.push_back(core::path_in(folder));
   }

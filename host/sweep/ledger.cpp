@@ -38,7 +38,7 @@ std::string Ledger::device_of(const Variant& variant) const {
 }
 
 void Ledger::adopt_results_of(const std::string& program) {
-  if (!program.empty() && program != recipes_.program())
+  if (!program.empty() && (program != recipes_.program() || recipes_.lacks_plugins()))
     adopted_ = store_.keys_from(program);
 }
 

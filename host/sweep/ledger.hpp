@@ -36,8 +36,8 @@ public:
   /// Empty if there is none.
   std::string device_of(const Variant& variant) const;
 
-  /// If that is another build of wavesmith, recalls its results from now on, and none of this
-  /// one's.
+  /// If that is another build of wavesmith, or plugins are missing, recalls that build's results
+  /// by their questions from now on.
   void adopt_results_of(const std::string& program);
   /// Gives the variant an entry, and says whether its result is known. Unless it `trusts_all`, that
   /// excludes one from another device, and a failure that another try might not repeat.

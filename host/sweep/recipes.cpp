@@ -4,7 +4,9 @@
 #include "host/io/fingerprint.hpp"
 #include "host/io/shell.hpp"
 #include "host/io/toml_lines.hpp"
+#include "host/job/pipeline_text.hpp"
 #include "host/launch/sizes.hpp"
+#include "host/sweep/kept_plugins.hpp"
 
 #include <fmt/format.h>
 
@@ -46,7 +48,7 @@ template <class Action> void at_place(const Setting& setting, const Action& acti
 
 void check_option(const core::Plugin& plugin, const Setting& option) {
   plugin.options({option});
-  if (plugin.descriptor.role >= WS_CODE_RUNNER &&
+  if (plugin.is_runner() &&
       std::ranges::count(std::array{model_option, time_option, probe_option}, option.key) != 0)
     option.refuse("the sweep sets '{}' itself", option.key);
 }
@@ -97,7 +99,8 @@ std::vector<Step> Recipes::Setup::plugins(const std::optional<Setting>& runner) 
   return steps;
 }
 
-Recipes::Recipes(const Experiment& experiment) : experiment_(experiment) {
+Recipes::Recipes(const Experiment& experiment, std::vector<fs::path> merged)
+    : experiment_(experiment), merged_(std::move(merged)) {
   at_place(experiment.kernel, [&] { core::read_file(core::path_in(experiment.kernel)); });
   const core::Installation installation(core::executable_root());
   for (const Choice* choice : all_choices())
@@ -179,10 +182,43 @@ Recipes::Setup& Recipes::setup(const Variant& variant) {
   Flags flags{.file = anchored(core::path_in(experiment_.kernel)),
               .runner = experiment_.runner ? experiment_.runner->string() : ""};
   std::ranges::transform(experiment_.plugin_path, std::back_inserter(flags.plugin_path), anchored);
-  for (const Choice* choice : experiment_.choices(variant))
+  std::string pipeline;
+  for (const Choice* choice : experiment_.choices(variant)) {
     if (choice->subject == Subject::Target || choice->subject == Subject::Pipeline)
       (choice->subject == Subject::Target ? flags.target : flags.pipeline) = name_in(choice->value);
-  return setups_.try_emplace({flags.target, flags.pipeline}, flags).first->second;
+    pipeline = choice->subject == Subject::Pipeline ? choice->value.text : pipeline;
+  }
+  const fs::path kept_place = kept_plugins_place(pipeline);
+  for (const fs::path& folder : merged_)
+    flags.kept_plugins.push_back(folder / kept_place);
+  const auto [entry, is_new] = setups_.try_emplace({flags.target, flags.pipeline}, flags);
+  if (is_new)
+    entry->second.kept_place = kept_place;
+  return entry->second;
+}
+
+std::vector<fs::path> Recipes::foreign_files(Setup& setup) const {
+  std::vector<std::string> names = formula::names_of(setup.plugins(experiment_.runner));
+  std::ranges::copy(setup.job.pipeline().provider_names(), std::back_inserter(names));
+  std::set<fs::path> files;
+  for (const std::string& name : names)
+    if (const core::Loader& loader = setup.job.loader();
+        loader.is_foreign(name) && fs::is_regular_file(loader.files(name)[0]))
+      files.insert(loader.files(name)[0]);
+  return {files.begin(), files.end()};
+}
+
+void Recipes::keep_plugins(const fs::path& folder) {
+  for (auto& [names, one] : setups_)
+    sweep::keep_plugins(foreign_files(one), folder / one.kept_place);
+}
+
+bool Recipes::lacks_plugins() {
+  for (auto& [names, one] : setups_)
+    for (const Step& step : one.plugins(experiment_.runner))
+      if (step.skipped_at.empty() && one.job.loader().files(step.name).empty())
+        return true;
+  return false;
 }
 
 std::vector<Step> Recipes::running(const Variant& variant) {
@@ -236,8 +272,7 @@ std::string Recipes::key(const Variant& variant) {
   for (const fs::path& input : job.inputs())
     files.push_back(fingerprint_of(input));
   std::vector<std::string> plugins = formula::names_of(running(variant));
-  for (const Setting& provider : job.pipeline().providers)
-    plugins.push_back(provider.text);
+  std::ranges::copy(job.pipeline().provider_names(), std::back_inserter(plugins));
   for (const std::string& plugin : plugins)
     if (const std::vector<fs::path> found = job.loader().files(plugin); !found.empty())
       files.push_back(fingerprint_of(found[0]));
@@ -273,29 +308,33 @@ std::vector<fs::path> Recipes::inputs() const {
 
 std::string Recipes::pipeline_file(const Variant& variant) {
   const Flags given = flags(variant);
-  const core::Pipeline& base = setup(variant).job.pipeline();
+  Setup& own = setup(variant);
+  const core::Pipeline& base = own.job.pipeline();
   const Graph graph = session(variant).graph();
-  const auto line = [&](std::string_view key, const Data& value) {
-    return toml_line(key, graph.value(value));
-  };
-  std::string text =
-      line("extends", given.pipeline.empty() ? base.files[0].stem().string() : given.pipeline);
-  text += given.plugin_path.empty() ? "" : line("plugin_path", given.plugin_path);
-  text += given.skips.empty() ? "" : line("skip", given.skips);
-  text += experiment_.for_size ? line("for_size", experiment_.sizes[variant.size].data()) : "";
-
-  std::map<std::string, std::string> tables;
-  const std::vector<Step> steps = running(variant);
-  for (const Choice* choice : experiment_.choices(variant)) {
-    const std::string pass = choice->pass();
-    if (choice->subject != Subject::Option || !has_step(steps, pass) || !has_step(base.steps, pass))
-      continue;
-    const Setting option = option_of(*choice);
-    tables["options." + core::toml_key(pass)] += line(option.key, option.data());
+  core::Pipeline written = base;
+  // A pipeline of the user's own is written out, since it may not be there when this is read.
+  const bool is_written_out = core::is_path(given.pipeline) && base.variants.empty();
+  if (!is_written_out) {
+    written.for_size = written.invariant = std::nullopt;
+    for (Step& step : written.steps)
+      step = {step.name, step.place, step.label};
   }
-  for (const auto& [name, lines] : tables)
-    text += fmt::format("\n[{}]\n{}", name, lines);
-  return text;
+  if (experiment_.for_size)
+    written.for_size = experiment_.sizes[variant.size];
+  for (const std::string& pass : given.skips)
+    written.skip(core::word_setting(pass, "skip"));
+  const std::vector<Step> steps = running(variant);
+  for (const Choice* choice : experiment_.choices(variant))
+    for (Step& step : written.steps)
+      if (choice->subject == Subject::Option && has_step(steps, choice->pass()) &&
+          step.matches(choice->pass()))
+        step.set(option_of(*choice));
+
+  const std::string start = given.pipeline.empty() ? base.files[0].stem().string() : given.pipeline;
+  std::string text = is_written_out ? "" : toml_line("extends", graph.value(start));
+  if (!foreign_files(own).empty())
+    text += toml_line("plugin_path", graph.value(std::vector{(".." / own.kept_place).string()}));
+  return text + unplanned_pipeline_text(graph, written, is_written_out);
 }
 
 std::string run_command_line(const Flags& flags) {

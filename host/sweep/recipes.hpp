@@ -10,7 +10,13 @@ namespace wavesmith::host::sweep {
 class Recipes {
 public:
   /// Refuses an unknown target, pipeline, pass, index or scalar. `experiment` must outlive it.
-  explicit Recipes(const Experiment& experiment);
+  /// Plugins that are gone are taken from the copies in the sweeps' folders `merged`.
+  Recipes(const Experiment& experiment, std::vector<std::filesystem::path> merged);
+
+  /// Copies the plugins that are not shipped into a sweep's folder.
+  void keep_plugins(const std::filesystem::path& folder);
+  /// Whether some plugin is nowhere to be found, so that no key can be worked out.
+  bool lacks_plugins();
 
   /// Refuses a plugin that cannot be used, and an option that it does not take.
   void check_plugins();
@@ -24,7 +30,7 @@ public:
   std::string question(const Variant& variant);
   /// The fingerprint of this build of wavesmith.
   const std::string& program();
-  /// Gives the variant's code under --pipeline.
+  /// Gives the variant's code under --pipeline, from a sweep's winners/ wherever that is.
   std::string pipeline_file(const Variant& variant);
   /// The kernel and the variant's target, read but not compiled.
   core::Session& session(const Variant& variant) { return setup(variant).job.session(); }
@@ -42,6 +48,7 @@ private:
 
     Flags flags;
     Job job;
+    std::filesystem::path kept_place;
     std::vector<std::string> lasting_names; ///< of its files: a shipped one's name, or else a hash
   };
   struct Seen {
@@ -52,11 +59,13 @@ private:
   Setup& setup(const Variant& variant);
   std::vector<core::Step> running(const Variant& variant);
   std::vector<const Choice*> all_choices() const;
+  std::vector<std::filesystem::path> foreign_files(Setup& setup) const;
   void check_passes();
   void check_problems();
   const std::string& fingerprint_of(const std::filesystem::path& file);
 
   const Experiment& experiment_;
+  std::vector<std::filesystem::path> merged_;
   std::map<std::pair<std::string, std::string>, Setup> setups_;
   std::map<std::filesystem::path, Seen> seen_;
 };

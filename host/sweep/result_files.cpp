@@ -34,6 +34,8 @@ constexpr auto columns =
                                                     {"", "checked_size"},
                                                     {"", "retried"},
                                                     {"", "reason"},
+                                                    {"", "warnings"},
+                                                    {"", "remarks"},
                                                     {"", "command"},
                                                     {"", "wavesmith"},
                                                     {"", "format"}});
@@ -58,6 +60,18 @@ std::string cell(Value value) {
   return value.kind() == WS_VALUE_LIST || value.kind() == WS_VALUE_TABLE
              ? text_cell(core::toml_text(value))
              : json_text(value);
+}
+
+/// By pass and key. They follow the fixed columns, since each sweep has others.
+std::set<std::pair<std::string, std::string>> figures_in(const Results& results) {
+  std::set<std::pair<std::string, std::string>> found;
+  for (const Row& row : results.rows()) {
+    const Record record = results.describe(row);
+    for (const auto& [pass, figures] : record["figures"].entries())
+      for (const auto& [key, value] : figures.entries())
+        found.emplace(pass, key);
+  }
+  return found;
 }
 
 /// An index or a scalar may have the name of another column. It then goes by its place in a row.
@@ -88,7 +102,11 @@ void write_csv(const Results& results, std::ostream& stream) {
   // The axis gives the target as the user wrote it, which may be a path.
   const bool names_target =
       std::ranges::count(experiment.axes, Subject::Target, &Axis::subject) == 0;
-  stream << fmt::format("{}\n", fmt::join(headings(experiment, names_target), ","));
+  std::vector<std::string> titles = headings(experiment, names_target);
+  const auto figures = figures_in(results);
+  for (const auto& [pass, key] : figures)
+    titles.push_back(text_cell(fmt::format("figures.{}.{}", pass, key)));
+  stream << fmt::format("{}\n", fmt::join(titles, ","));
   for (const Row& row : results.rows()) {
     const Record record = results.describe(row);
     std::vector cells{cell(record["id"])};
@@ -100,6 +118,8 @@ void write_csv(const Results& results, std::ostream& stream) {
       cells.push_back(cell(record["settings"][axis.key]));
     for (const auto& [table, key] : columns)
       cells.push_back(cell(table.empty() ? record[key] : record[table][key]));
+    for (const auto& [pass, key] : figures)
+      cells.push_back(cell(record["figures"][pass][key]));
     stream << fmt::format("{}\n", fmt::join(cells, ","));
   }
 }

@@ -102,6 +102,28 @@ Fields fault_fields(const Verdict& verdict, const std::string& size) {
           {"checked_size", size}};
 }
 
+/// What the plugins that are not shipped have said, each under its label.
+void add_own_words(const Report& report, Fields& record) {
+  Fields figures;
+  Fields remarks;
+  for (const StepRecord& step : report.steps) {
+    std::map<std::string, Value> own; // of several variants, the last counts
+    for (const auto& [key, value] : step.figures)
+      if (key != "warning")
+        own[key] = value;
+    if (!own.empty())
+      figures.emplace_back(step.label, Fields(own.begin(), own.end()));
+    if (!step.is_shipped && !step.remarks.empty())
+      remarks.emplace_back(step.label, step.remarks);
+  }
+  if (!figures.empty())
+    record.emplace_back("figures", figures);
+  if (!remarks.empty())
+    record.emplace_back("remarks", remarks);
+  if (!report.warnings.empty())
+    record.emplace_back("warnings", report.warnings);
+}
+
 /// With what is known of the code.
 std::string record_text(Build& variant, Fields record) {
   const Report& report = variant.job.report();
@@ -111,6 +133,7 @@ std::string record_text(Build& variant, Fields record) {
     for (const auto& [key, value] : report.parts)
       if (key == part)
         record.emplace_back(part, value);
+  add_own_words(report, record);
   return json_text(variant.job.session().graph().value(record));
 }
 

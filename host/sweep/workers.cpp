@@ -1,6 +1,7 @@
 // A worker writes messages to its pipe: a tag, a text and a zero byte each.
 #include "host/sweep/workers.hpp"
 
+#include "core/pipeline/backtrace.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
 #include "host/sweep/shortage.hpp"
@@ -48,10 +49,11 @@ void send(char tag, std::string_view text) {
 
 /// A plugin that is denied memory or a file seldom says so before it fails, but errno does.
 [[noreturn]] void end_with_fault(const char* message) {
+  const std::string_view fault = core::without_frames(message); // the row's `command` shows them
   if (!is_shortage(errno))
-    end_with(Kind::Failed, message);
+    end_with(Kind::Failed, fault);
   static std::array<char, 2048> text;
-  fmt::format_to_n(text.data(), text.size() - 1, "{}, after: {}", message, std::strerror(errno));
+  fmt::format_to_n(text.data(), text.size() - 1, "{}, after: {}", fault, std::strerror(errno));
   end_with(Kind::Interrupted, text.data());
 }
 

@@ -42,7 +42,7 @@ class Function:
     """What `jit` returns. It may be called from many threads."""
 
     def __init__(self, source: Source, pipeline: str = "", target: str = "") -> None:
-        self.formula = Formula(source)
+        self.formula = Formula(source, bool(pipeline))
         self._pipeline, self._target = pipeline, target
         #: From which another process can make the same function.
         self.recipe = json.dumps([vars(source), pipeline, target])

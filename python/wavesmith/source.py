@@ -77,9 +77,9 @@ class Typed(NamedTuple):
 
 
 class Formula:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, has_pipeline: bool = False) -> None:
         try:
-            outline = self._outline = _native.Outline(source.compute, [*source.types])
+            outline = self._outline = _native.Outline(source.compute, [*source.types], has_pipeline)
         except _native.Refusal as refusal:
             raise compile_error(str(refusal)) from None
         self.source = replace(source, compute=outline.text)

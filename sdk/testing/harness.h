@@ -35,7 +35,8 @@ ws_test_reply ws_test_json(const char* document, const char* pointer, ws_test_qu
 
 /* These stand behind the methods of TestGraph. */
 typedef struct ws_test_graph ws_test_graph;
-ws_test_reply ws_test_open(ws_test_text source, const char* target, ws_test_graph** opened);
+ws_test_reply ws_test_open(ws_test_text source, const char* target, const char* pipeline,
+                           ws_test_graph** opened);
 void ws_test_close(ws_test_graph*);
 ws_context* ws_test_context(ws_test_graph*);
 ws_test_reply ws_test_print(ws_test_graph*); /* text */
@@ -44,9 +45,11 @@ ws_test_reply ws_test_verify(ws_test_graph*);
 ws_test_reply ws_test_apply(ws_test_graph*, const char* plugin, const char* options);
 ws_test_reply ws_test_apply_until(ws_test_graph*, const char* pass, const ws_test_text* settings,
                                   size_t count);
+ws_test_reply ws_test_finish(ws_test_graph*);
 ws_test_reply ws_test_assemble(ws_test_graph*, const char* assembly); /* text */
 ws_test_reply ws_test_run(ws_test_graph*, const char* runner, const ws_run*, const char* options);
 ws_test_reply ws_test_remarks(ws_test_graph*);                  /* texts */
+ws_test_reply ws_test_warnings(ws_test_graph*);                 /* texts */
 ws_test_reply ws_test_file(ws_test_graph*, const char* suffix); /* text */
 ws_value ws_test_launch(ws_test_graph*, size_t index);          /* none past the last */
 ws_value ws_test_report(ws_test_graph*, const char* key);

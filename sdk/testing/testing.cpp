@@ -34,6 +34,13 @@ ws_test_reply checked(const ws_test_reply& reply) {
 
 std::string text_of(const ws_test_reply& reply) { return copied(checked(reply).texts[0]); }
 
+std::vector<std::string> texts_of(const ws_test_reply& reply) {
+  std::vector<std::string> texts(checked(reply).text_count);
+  for (size_t i = 0; i < texts.size(); ++i)
+    texts[i] = copied(reply.texts[i]);
+  return texts;
+}
+
 ws_test_reply query(const Json& json, const std::string& pointer, ws_test_query wanted) {
   return checked(ws_test_json(json.text().c_str(), pointer.c_str(), wanted));
 }
@@ -143,8 +150,13 @@ struct TestGraph::State {
 };
 
 TestGraph::TestGraph(std::string_view source, const std::string& target)
+    : TestGraph(source, target, "") {}
+
+TestGraph::TestGraph(std::string_view source, const std::string& target,
+                     const std::string& pipeline)
     : state_(std::make_unique<State>()) {
-  checked(ws_test_open({source.data(), source.size()}, target.c_str(), &state_->test));
+  checked(ws_test_open({source.data(), source.size()}, target.c_str(), pipeline.c_str(),
+                       &state_->test));
 }
 
 TestGraph::TestGraph(TestGraph&&) noexcept = default;
@@ -168,6 +180,8 @@ void TestGraph::apply_until(const std::string& pass, const std::vector<std::stri
   checked(ws_test_apply_until(state_->test, pass.c_str(), texts.data(), texts.size()));
 }
 
+void TestGraph::compile() { checked(ws_test_finish(state_->test)); }
+
 std::string TestGraph::assemble(const std::string& assembly) {
   return text_of(ws_test_assemble(state_->test, assembly.c_str()));
 }
@@ -177,11 +191,7 @@ void TestGraph::run(const std::string& runner, const ws_run& run, const std::str
 }
 
 std::vector<std::string> TestGraph::remarks() const {
-  const ws_test_reply reply = checked(ws_test_remarks(state_->test));
-  std::vector<std::string> remarks(reply.text_count);
-  for (size_t i = 0; i < remarks.size(); ++i)
-    remarks[i] = copied(reply.texts[i]);
-  return remarks;
+  return texts_of(ws_test_remarks(state_->test));
 }
 
 std::string TestGraph::file(std::string_view suffix) const {
@@ -193,6 +203,10 @@ std::vector<Value> TestGraph::launches() const {
   while (const Value launch{graph().context(), ws_test_launch(state_->test, launches.size())})
     launches.push_back(launch);
   return launches;
+}
+
+std::vector<std::string> TestGraph::warnings() const {
+  return texts_of(ws_test_warnings(state_->test));
 }
 
 Value TestGraph::report(std::string_view key) const {

@@ -30,6 +30,16 @@ add_unruly(UnrulyFrontend WS_FRONTEND)
 add_unruly(UnrulyPass WS_PASS)
 add_unruly(UnrulyEmitter WS_EMITTER)
 
+function(add_outsider name role needs)
+  wavesmith_add_plugin(${name} SOURCES plugins/Outsider.cpp)
+  target_compile_options(${name} PRIVATE -O0 -g1)
+  target_compile_definitions(${name} PRIVATE
+    OUTSIDER_NAME="${name}" OUTSIDER_ROLE=${role} OUTSIDER_NEEDS="${needs}")
+endfunction()
+
+add_outsider(Outsider WS_PASS "")
+add_outsider(Peephole WS_MACHINE_PASS selected)
+
 foreach(name Noisy Loud)
   wavesmith_add_plugin(${name} SOURCES plugins/Noisy.cpp)
   target_compile_definitions(${name} PRIVATE NOISY_NAME="${name}")
@@ -49,6 +59,7 @@ add_probe(WrongSign PROBE_ACT="negate")
 add_probe(Giver [[PROBE_FIELDS=.apply=probe,.establishes="given"]])
 add_probe(Needer [[PROBE_FIELDS=.apply=probe,.needs="given"]])
 add_probe(Spoiler [[PROBE_FIELDS=.apply=probe,.invalidates="given"]])
+add_probe(Misspelt [[PROBE_FIELDS=.apply=probe,.excludes="adressed"]])
 add_probe(Early [[PROBE_FIELDS=.apply=probe,.excludes="given"]])
 
 set(WAVESMITH_PLUGIN_DIR ${broken_plugins})
@@ -68,7 +79,7 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(environment
   PYTHONPATH=${WAVESMITH_PYTHON_DIR} PYTHONDONTWRITEBYTECODE=1 WAVESMITH=$<TARGET_FILE:wavesmith>
   TEST_PLUGINS=${test_plugins})
-foreach(suite ending input limits mistakes ranges replacing verdicts)
+foreach(suite ending input limits machine mistakes outsiders ranges replacing verdicts)
   add_test(NAME cli_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

@@ -119,8 +119,11 @@ private:
 
   /// Only a pass that runs may be given options.
   std::string until_random_pass(const Json& report) {
-    const size_t before_emitter = report.size("/passes") - 1;
-    const int64_t last = random_.between(0, static_cast<int64_t>(before_emitter) - 1);
+    size_t on_graph = 0; // the interpreter does not see what machine passes do
+    while (on_graph + 1 < report.size("/passes") &&
+           report.string(fmt::format("/passes/{}/name", on_graph)) != "SelectInstructions")
+      ++on_graph;
+    const int64_t last = random_.between(0, static_cast<int64_t>(on_graph) - 1);
     std::string flags;
     std::string pass;
     for (int64_t i = 0; i <= last; ++i) {

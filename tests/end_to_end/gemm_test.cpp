@@ -29,12 +29,6 @@ size_t count(const Lines& lines, std::string_view part) {
                                [&](const std::string& line) { return contains(line, part); });
 }
 
-size_t first(const Lines& lines, std::string_view part) {
-  return std::ranges::find_if(lines,
-                              [&](const std::string& line) { return contains(line, part); }) -
-         lines.begin();
-}
-
 /// The single-block loop of an assembly file that holds the most matrix instructions.
 Lines main_loop(const std::string& assembly) {
   Lines best;

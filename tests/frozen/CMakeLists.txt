@@ -25,7 +25,7 @@ set(environment
   FROZEN_BUILD=${CMAKE_CURRENT_BINARY_DIR}
   LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/tests/hip/lib
   CLANG=clang-22)
-foreach(suite files headers interface programs sdk sweep)
+foreach(suite files headers interface programs reference sdk sweep)
   add_test(NAME frozen_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(frozen_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

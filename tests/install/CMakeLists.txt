@@ -18,7 +18,8 @@ endforeach()
 
 # Never built. It tells linters and editors how the projects that stand apart are compiled.
 set(sdk ${PROJECT_SOURCE_DIR}/sdk)
-file(GLOB apart application/*.c ${sdk}/template/*.cpp ${sdk}/examples/*/*.c ${sdk}/examples/*/*.cpp)
+file(GLOB apart application/*.c ${sdk}/template/*.cpp ${sdk}/template/*/*.cpp
+  ${sdk}/examples/*/*.c ${sdk}/examples/*/*.cpp)
 add_library(projects_apart OBJECT EXCLUDE_FROM_ALL ${apart})
 target_link_libraries(projects_apart PRIVATE wavesmith::testing)
 target_compile_definitions(projects_apart PRIVATE WAVESMITH_TEST_DIR=".")

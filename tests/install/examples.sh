@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
-# usage: examples.sh PACKAGES      Builds the C++ examples with clang and libc++, and runs them.
-# The tutorial builds the one in C.
+# usage: examples.sh PACKAGES      Builds the examples with clang and libc++, and runs them.
+# The tutorial builds ExactReciprocals.
 here=$(realpath "$(dirname "$0")")
 # shellcheck source=tests/install/unpack.sh
 source "$here/unpack.sh"
 
 cp -r "$prefix/share/wavesmith-sdk/examples/." .
+# The machine template joins them, so that it shares their test library.
+wavesmith new-pass Hinted --machine
+ln -s ../build Hinted/build
+echo 'add_subdirectory(Hinted)' >>CMakeLists.txt
 cmake -B build -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS=-stdlib=libc++
 cmake --build build
 libraries=$(readelf --dynamic build/ScalarDivision.so)

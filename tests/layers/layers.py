@@ -9,11 +9,16 @@ Use = tuple[Path, Path]
 # The first that matches. Each plugin is a layer of its own.
 LAYERS = [
     ("harness", r"host/harness/"),
-    ("test support", r"sdk/testing/|plugins/passes/test_support\.hpp|sdk/include/.*/testing\.hpp"),
+    ("test support", r"sdk/testing/|sdk/include/.*/testing\.hpp"),
+    ("test support", r"plugins/passes/test_support\.hpp|plugins/machine/tests\b"),
     (None, r"plugins/\w+/\w+|\w+"),
 ]
 # Besides itself and the SDK. The harness is the real loader, packaged for plugins' suites.
-MAY_USE = {"host": {"core"}, "harness": {"core", "test support"}, "test support": {"harness"}}
+MAY_USE = {
+    "host": {"core"},
+    "harness": {"core", "host", "test support"},
+    "test support": {"harness"},
+}
 PRODUCT = ("sdk", "core", "host", "plugins")
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)

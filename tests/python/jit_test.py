@@ -1,5 +1,6 @@
 """jit and einsum on NumPy's arrays, in the emulator."""
 
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -150,6 +151,15 @@ class Results(Suite):
         with self.assertRaisesRegex(wavesmith.ArgumentError, "needs X"):
             wavesmith.warm_up(broken)
         self.same(wavesmith.einsum("i->i", whole(3)), whole(3))
+
+    def test_a_formula_calls_a_function_of_the_pipelines_plugin(self):
+        pipeline = self.write(
+            "own.toml",
+            f'extends = "default"\nplugin_path = ["{os.environ["TEST_PLUGINS"]}"]\n'
+            '[[pass]]\nname = "Outsider"\nbefore = "ChooseTiling"\n',
+        )
+        own = jit("Y[m,k] = times_plus_one(X[m,k], 2)", pipeline=pipeline)
+        self.same(own(X=whole(3, 8)), 2 * whole(3, 8) + 1)
 
     def test_threads_and_pickling(self):
         double = pickle.loads(pickle.dumps(jit("Y[m,k] = 2 * X[m,k]")))

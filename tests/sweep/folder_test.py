@@ -71,7 +71,7 @@ class Folder(Suite):
 
         threading.Thread(target=interfere, daemon=True).start()
         self.assertIn("will not overwrite out/results.csv (", self.sweep(status=2).err)
-        self.assertEqual(sorted(os.listdir(self.folder / "out")), ["cache", "results.csv"])
+        self.assertEqual(set(os.listdir(self.folder / "out")), {"cache", "plugins", "results.csv"})
         (self.folder / "out/results.csv").rename(self.folder / "mine.csv")
         self.assertEqual((self.examined(), self.read("mine.csv")), (0, "mine\n"))
 

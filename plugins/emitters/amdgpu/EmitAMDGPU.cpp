@@ -1,13 +1,9 @@
-// The emitter for AMD's CDNA processors. docs/emitter.md describes its steps.
-#include "allocate/allocate.hpp"
-#include "encode/frame.hpp"
-#include "hazards/hazards.hpp"
-#include "link/link.hpp"
-#include "select/select.hpp"
-#include "waits/waits.hpp"
+// Turns finished machine code into a code object for AMD's CDNA processors.
+#include "frame.hpp"
+#include "link.hpp"
 
 #include <launcher/header.hpp>
-#include <wavesmith/draft/emitting.hpp>
+#include <wavesmith/draft/amdgpu/kernel_code.hpp>
 #include <wavesmith/plugin.hpp>
 
 namespace amdgpu {
@@ -19,55 +15,48 @@ constexpr std::string_view header_template =
 #include "header_template.inc"
     ;
 
-Budget budget_for(const Target& target, int waves) {
-  const auto limit = [&](const char* key, int64_t hardware) {
-    return static_cast<int>(std::min(target["registers"][key].integer(), hardware));
-  };
-  const int simds = limit("simds", waves);
-  const int waves_per_simd = (waves + simds - 1) / simds;
-  const int per_lane = limit("per_simd", 512) / waves_per_simd / 8 * 8;
-  return {{limit("scalar", 102), limit("vector", 256), limit("accumulator", 256)}, per_lane};
+/// Refuses more than a wave of the kernel can have.
+Usage usage_of(const KernelCode& code) {
+  Usage usage{5, 1}; // The hardware fills these at the start, whether or not they are read.
+  for (const Block& block : code.program.blocks)
+    for (const Instruction& instruction : block)
+      for (const Operand operand : std::span(instruction.operands).first(instruction.size)) {
+        if (operand.is_constant() || (operand.is_scalar() && operand.value >= vcc.value))
+          continue;
+        int& used = operand.file == File::scalar   ? usage.scalar
+                    : operand.file == File::vector ? usage.vector
+                                                   : usage.accumulator;
+        used = std::max(used, operand.end() - first_register(operand.file));
+      }
+  if (const Budget budget = budget_of(code.kernel);
+      usage.per_lane() > budget.per_lane || usage.vector > budget.each.vector ||
+      usage.accumulator > budget.each.accumulator || usage.scalar > budget.each.scalar)
+    refuse("out of registers: the code uses {} for each lane and {} scalar ones, and a wave can "
+           "have {} and {}",
+           usage.per_lane(), usage.scalar, budget.per_lane, budget.each.scalar);
+  return usage;
 }
 
-/// The next thing to try when registers run out, if anything is left. Fewer temporaries come first,
-/// because a wave that takes more than one file's worth has its SIMD to itself.
-std::optional<Strategy> retreat(Strategy strategy, File lacking, bool accumulators_help) {
-  Thrift& thrift = lacking == File::scalar ? strategy.scalars : strategy.vectors;
-  if (lacking != File::accumulator && thrift == Thrift::none)
-    thrift = Thrift::temporaries;
-  else if (lacking == File::vector && accumulators_help &&
-           strategy.accumulators == Accumulators::none)
-    strategy.accumulators = Accumulators::all;
-  else if (lacking == File::vector && accumulators_help && !strategy.fills_accumulator_file)
-    strategy.fills_accumulator_file = true;
-  else if (lacking == File::accumulator && strategy.accumulators == Accumulators::all)
-    strategy.accumulators = Accumulators::first;
-  else if (lacking != File::accumulator && thrift != Thrift::utmost)
-    thrift = Thrift::utmost;
-  else
-    return std::nullopt;
-  return strategy;
+void check_finished(const KernelCode& code) {
+  code.require_real_registers();
+  if (code.program.has_any([](const Instruction& one) { return one.opcode == await; }))
+    refuse("the code has an `await`, though it counts as `waits_inserted`");
+  // A branch ends its block, so an empty one follows it.
+  const std::vector<Block>& blocks = code.program.blocks;
+  const Block& last = blocks[blocks.size() - (blocks.back().empty() && blocks.size() > 1 ? 2 : 1)];
+  if (last.empty() || (last.back().opcode != s_endpgm && last.back().opcode != s_branch))
+    refuse("the code runs past its end; the last instruction must be s_endpgm or s_branch");
 }
 
-std::pair<Program, Usage> fit_into_registers(Survey& survey, const Interface& interface,
-                                             const Processor& processor) {
-  const Budget budget = budget_for(Target(Graph(survey.kernel().context())), interface.waves);
-  const int64_t accumulators = survey.largest_accumulator_bytes() / 4;
-  const bool accumulators_help = accumulators > 0 && budget.per_lane > budget.each.vector;
-  Strategy strategy;
-  if (accumulators_help && accumulators >= budget.each.vector)
-    strategy.accumulators = Accumulators::all;
-  while (true) {
-    Program program = select_instructions(survey, interface, processor, strategy);
-    const auto outcome = allocate_registers(program, budget);
-    if (const Usage* usage = std::get_if<Usage>(&outcome))
-      return {std::move(program), *usage};
-    const auto& shortage = std::get<Shortage>(outcome);
-    const std::optional<Strategy> next = retreat(strategy, shortage.file, accumulators_help);
-    if (!next)
-      refuse("{}", shortage.message);
-    strategy = *next;
-  }
+Interface interface_of(const KernelCode& code, size_t number) {
+  const Graph graph(code.kernel.context());
+  Interface interface = amdgpu::interface_of(code.kernel);
+  interface.symbol = symbol_for(graph, number);
+  interface.lds_bytes = code.attributes["lds_bytes"].integer_or(0);
+  if (const int64_t most = Target(graph)["lds"]["bytes"].integer();
+      interface.lds_bytes < 0 || interface.lds_bytes > most)
+    refuse("the code's `lds_bytes` must lie between 0 and {}", most);
+  return interface;
 }
 
 /// The most that any of the kernels takes.
@@ -84,21 +73,18 @@ Fields resources_of(const std::vector<CompiledKernel>& kernels) {
 }
 
 void emit(Graph graph) {
-  const Target target(graph);
-  const Processor& processor = find_processor(target.name());
-  if (target.wave_size() != 64)
-    refuse("{} runs waves of 64 lanes, not {}", target.name(), target.wave_size());
+  const Processor& processor = processor_of(graph);
   const Encoder encoder(processor);
 
   std::vector<CompiledKernel> kernels;
   std::vector<Value> launches;
   for (const Op op : graph.ops("Kernel")) {
-    Survey survey(op);
-    const Interface interface = describe_interface(survey, symbol_for(graph, kernels.size()));
-    auto [program, usage] = fit_into_registers(survey, interface, processor);
-    insert_waits(program);
-    resolve_hazards(program, processor);
-    kernels.push_back({interface, usage, encoder.encode(program, kernels.size())});
+    const KernelCode code = KernelCode::of(op);
+    const Interface interface = interface_of(code, kernels.size());
+    check_finished(code);
+    if (code.needs_checking)
+      encoder.check(code.program);
+    kernels.push_back({interface, usage_of(code), encoder.encode(code.program, kernels.size())});
     const Fields launch = launch_of(op, interface.symbol, 0);
     graph.emit_launch(launch);
     launches.push_back(graph.value(launch));
@@ -127,8 +113,9 @@ void assemble(Graph graph, const char* text, const char* file) {
 } // namespace
 } // namespace amdgpu
 
-WAVESMITH_PLUGIN(.name = "EmitAMDGPU", .version = "1.0",
+WAVESMITH_PLUGIN(.name = "EmitAMDGPU", .version = "2.0",
                  .summary = "Emits a code object for gfx90a, gfx942 or gfx950", .role = WS_EMITTER,
-                 .needs = "synchronised addressed arguments_lowered",
+                 .needs = "synchronised addressed arguments_lowered selected allocated "
+                          "waits_inserted hazards_resolved",
                  .apply = wavesmith::entry<amdgpu::emit>,
                  .assemble = wavesmith::entry<amdgpu::assemble, const char*, const char*>)

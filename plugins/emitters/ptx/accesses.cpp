@@ -116,7 +116,8 @@ private:
     const int64_t each = std::clamp<int64_t>(bytes_, 1, bit_size(tile_.type()) == 64 ? 8 : 4);
     const std::string shape = bytes_ == each ? fmt::format("b{}", 8 * each)
                                              : fmt::format("v{}.b{}", bytes_ / each, 8 * each);
-    return fmt::format("{}{}.{}.{}", active.empty() ? "" : "@" + active + " ", verb, space_, shape);
+    return fmt::format("{}{}.{}{}.{}", active.empty() ? "" : "@" + active + " ", verb, space_,
+                       op_.get("cache") ? ".cs" : "", shape);
   }
 
   static Operand listed(const std::vector<Operand>& registers) {

@@ -3,6 +3,7 @@
 #include "floats.hpp"
 
 #include <wavesmith/draft/lookup.hpp>
+#include <wavesmith/functions.hpp>
 
 namespace ptx {
 
@@ -147,6 +148,8 @@ Operand Values::not_integer(Expr expr) {
                                : code_.compute(Width::predicate, "mov.pred", node.literal.integer);
   if (node.type == WS_BOOL && (node.opcode == WS_CONVERT || !is_float(expr.operand(0).type())))
     return logic(expr);
+  if (node.opcode == WS_CALL)
+    return of(expanded(expr));
   if (node.opcode == WS_CONVERT)
     return to_float(expr);
   std::array<Operand, 3> operands;

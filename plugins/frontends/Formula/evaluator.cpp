@@ -143,6 +143,8 @@ Expr Evaluator::value(const Node& node, const Scope& scope) {
   operands.reserve(node.operands.size());
   for (size_t i = 0; i < node.operands.size(); ++i)
     operands.push_back(operand(node, i, scope));
+  if (node.kind == Kind::Call)
+    return tiles_.keep_if_long(called(formula_, node, operands));
   if (formula::is_stochastic(node)) {
     Expr state = stirred(operands[1]);
     for (const std::string& index : formula::free_indices(node.operands[0]))

@@ -1,6 +1,7 @@
 #include "functions.hpp"
 
 #include <wavesmith/draft/formula/typing.hpp>
+#include <wavesmith/functions.hpp>
 
 #include <numbers>
 
@@ -122,6 +123,22 @@ Expr applied(const formula::Node& node, const std::vector<Expr>& operands) {
       return power(operands[0], *exponent);
   return operands.size() == 1 ? unary(node.kind, operands[0])
                               : binary(node.kind, operands[0], operands[1]);
+}
+
+Expr called(const formula::Formula& formula, const formula::Node& node,
+            const std::vector<Expr>& operands) {
+  const auto position = static_cast<int64_t>(position_of(formula.functions, node.function));
+  try {
+    const Graph graph(operands[0].context());
+    const Expr call = make_expr(WS_CALL, {graph.integer(position), operands[0], operands.back()});
+    if (call.opcode() == WS_CALL)
+      expanded(call); // so that a wrong definition shows here, and not in some later pass
+    return call;
+  } catch (const Error& error) {
+    formula.refuse_at(node,
+                      fmt::format("{}'s definition of {} is wrong: {}",
+                                  formula.functions[position].plugin, node.function, error.what()));
+  }
 }
 
 } // namespace wavesmith::frontend

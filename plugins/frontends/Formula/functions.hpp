@@ -1,7 +1,7 @@
 // A formula's operators and functions, in the graph's opcodes.
 #pragma once
 
-#include <wavesmith/draft/formula/syntax.hpp>
+#include <wavesmith/draft/formula/formula.hpp>
 #include <wavesmith/graph.hpp>
 
 namespace wavesmith::frontend {
@@ -11,5 +11,8 @@ Expr as_type(ws_type type, Expr value);
 
 /// The operands have the types that the node takes.
 Expr applied(const formula::Node& node, const std::vector<Expr>& operands);
+/// The same for a function that a plugin adds.
+Expr called(const formula::Formula& formula, const formula::Node& node,
+            const std::vector<Expr>& operands);
 
 } // namespace wavesmith::frontend

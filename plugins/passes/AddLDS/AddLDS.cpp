@@ -8,6 +8,7 @@
 #include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/vectors.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <ranges>
@@ -21,15 +22,20 @@ constexpr std::array<ws_option, 1> options{{
     {"direct", WS_OPTION_BOOL, "false", "mark the staged tiles for AddDirect2LDS"},
 }};
 
-/// The innermost loop that moves the whole tile, as opposed to choosing a part of it. Empty unless
-/// the load is part of each of its steps.
-Op step_loop(Op load) {
+/// The innermost loop that moves the whole tile, as opposed to choosing a part of it.
+Op moving_loop(Op load) {
   std::vector<Coord> counters;
   for (const Expr index : load.get("index").exprs())
     counters.push_back(loop_coordinate(load, index));
   Op loop = enclosing(load, "ForLoop");
   while (loop && !is_in(counters, loop.connection("counter")))
     loop = enclosing(loop, "ForLoop");
+  return loop;
+}
+
+/// The same, but empty unless the load is part of each of its steps.
+Op step_loop(Op load) {
+  const Op loop = moving_loop(load);
   if (!loop || !is_stepping_loop(loop))
     return {};
   const Op conditional = enclosing(load, "Conditional");
@@ -111,7 +117,7 @@ public:
 
   /// Where the tile gives each lane only part of the widest direct load, it would take too many.
   bool suits_direct_loads() const {
-    if (!has_small_offsets())
+    if (!has_small_offsets() || is_wrapped(load_)) // its plugin expects to find a load there
       return false;
     const std::vector<int64_t> widths = Target(graph_)["global"]["direct_to_lds_bytes"].integers();
     const int64_t bytes = bytes_of(tile_.type(), vector_);
@@ -300,7 +306,7 @@ std::string_view obstacle_to_staging(Op load) {
   if (load.get("unstaged").boolean_or(false))
     return "each wave has its own part of it";
   if (load.get("at"))
-    return "its load has been unrolled or prefetched already";
+    return "its load's `at` fixes a part of its tile";
   const Op loop = step_loop(load);
   if (!loop)
     return "no loop loads a new tile of it in every step";
@@ -388,12 +394,41 @@ void stage(Op loop, bool may_be_direct) {
       stage(other, false);
 }
 
+/// A pass that changes the order of a loop's steps, as a stagger does, rebinds the counter with
+/// `at`. The operations that take a load's place need that in their own expressions.
+void write_out_rebound_counters(Op op) {
+  const Bindings bindings = bindings_of(op);
+  const auto is_of_counter = [](const auto& binding) { return binding.first.is("ForLoop"); };
+  if (bindings.empty() || !std::ranges::all_of(bindings, is_of_counter))
+    return;
+  op.unset("at");
+  Substitution values;
+  for (const auto& [counter, value] : bindings)
+    values.emplace_back(counter, follow_edges(value));
+  rewrite_exprs(op, [&](Expr expr) { return substitute(follow_edges(expr), values); });
+}
+
+/// Whether each step of a product's loop fetches a new tile that several waves need.
+bool is_worth_staging(Op load) {
+  const Coord tile = load.connection("tile");
+  const Op loop = moving_loop(load);
+  return tile.get("layout") && axes_of(tile).size() == 2 && !load.get("unstaged") && loop &&
+         is_stepping_loop(loop) && !is_seldom(loop) && is_shared_widely(load);
+}
+
 void add_lds(Graph graph) {
+  for (const char* kind : {"LoadTiled", "Assign"})
+    std::ranges::for_each(graph.ops(kind), write_out_rebound_counters);
   const std::set<Coord> operands = operand_tiles(graph);
   for (const Op load : graph.ops("LoadTiled"))
     if (operands.contains(load.connection("tile")) && !is_in_tail(load))
-      if (const std::string_view obstacle = obstacle_to_staging(load); !obstacle.empty())
-        graph.remark("{} is not staged: {}", load.connection("tensor").name(), obstacle);
+      if (const std::string_view obstacle = obstacle_to_staging(load); !obstacle.empty()) {
+        const std::string name = load.connection("tensor").name();
+        graph.remark("{} is not staged: {}", name, obstacle);
+        if (is_worth_staging(load))
+          graph.warn("AddLDS cannot stage {}, so every wave loads it by itself: {}", name,
+                     obstacle);
+      }
   if (operands.empty())
     graph.remark("nothing is staged: there is no matrix instruction to feed");
   for (const Op loop : graph.ops("ForLoop"))
@@ -406,4 +441,4 @@ WAVESMITH_PLUGIN(.name = "AddLDS", .version = "1.0",
                  .summary = "Stages the operands of matrix instructions through LDS",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "distributed",
                  .excludes = "prefetched loops_unrolled synchronised lds_allocated addressed",
-                 .establishes = "staged", .apply = entry<add_lds>)
+                 .establishes = "staged", .apply = entry<through_wrappers<add_lds>>)

@@ -7,6 +7,7 @@
 #include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -155,4 +156,5 @@ void add_ping_pong(Graph graph) {
 WAVESMITH_PLUGIN(.name = "AddPingPong", .version = "1.0",
                  .summary = "Makes the two waves of each SIMD take turns at the matrix unit",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options),
-                 .needs = "single_accesses synchronised", .apply = entry<add_ping_pong>)
+                 .needs = "single_accesses synchronised",
+                 .apply = entry<through_wrappers<add_ping_pong>>)

@@ -5,6 +5,7 @@
 
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <numeric>
@@ -274,10 +275,25 @@ bool load_all_steps_first(Op loop) {
   return bytes > 0;
 }
 
+/// A plugin's own operation that through_wrappers() has left in place hides the loads inside it.
+void warn_of_hidden_loads(Graph graph, Op loop) {
+  for (const Op load : loop.descendants("LoadTiled"))
+    if (is_wrapper(load.parent()))
+      graph.warn("AddPrefetch cannot load {} ahead: it stands in a {} that holds or uses more",
+                 load.connection("tensor").name(), load.parent().kind());
+}
+
 /// Returns whether it could.
 bool pipeline(Graph graph, Op loop) {
   Schedule schedule = prefetch::plan(graph, loop);
   const std::string counter = loop.connection("counter").name();
+  if (!is_seldom(loop) && !loop.descendants("Multiply").empty()) {
+    warn_of_hidden_loads(graph, loop);
+    if (!schedule.obstacle.empty() && !loop.descendants("StoreLDSTile").empty())
+      graph.warn("AddPrefetch cannot pipeline the loop over %{}, so its products wait for its "
+                 "loads: {}",
+                 counter, schedule.obstacle);
+  }
   if (!schedule.obstacle.empty() || schedule.last_stage == 0) {
     graph.remark("the loop over %{} is not pipelined: {}", counter,
                  schedule.obstacle.empty() ? "it has no load that can run ahead"
@@ -321,4 +337,4 @@ WAVESMITH_PLUGIN(.name = "AddPrefetch", .version = "1.0",
                  .summary = "Pipelines loops, so that loads are issued steps before their use",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options),
                  .excludes = "prefetched loops_unrolled synchronised lds_allocated addressed",
-                 .establishes = "prefetched", .apply = entry<add_prefetch>)
+                 .establishes = "prefetched", .apply = entry<through_wrappers<add_prefetch>>)

@@ -1,5 +1,6 @@
 // Frees a loop from masks that only its last step needs, by leaving that step to a tail.
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -95,4 +96,5 @@ void add_tail_loops(Graph graph) {
 
 WAVESMITH_PLUGIN(.name = "AddTailLoop", .version = "1.0",
                  .summary = "Leaves a loop's ragged last step to a masked tail", .role = WS_PASS,
-                 .excludes = "staged prefetched addressed", .apply = entry<add_tail_loops>)
+                 .excludes = "staged prefetched addressed",
+                 .apply = entry<through_wrappers<add_tail_loops>>)

@@ -5,6 +5,7 @@
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/lookup.hpp>
 #include <wavesmith/draft/vectors.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/variables.hpp>
 
@@ -369,4 +370,5 @@ void assign_index_expressions(Graph graph) {
 WAVESMITH_PLUGIN(.name = "AssignIndexExpressions", .version = "1.0",
                  .summary = "Gives every access its base, offset, immediate and mask",
                  .role = WS_PASS, .needs = "single_accesses lds_allocated", .excludes = "addressed",
-                 .establishes = "addressed", .apply = entry<assign_index_expressions>)
+                 .establishes = "addressed",
+                 .apply = entry<through_wrappers<assign_index_expressions>>)

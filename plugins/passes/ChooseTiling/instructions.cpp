@@ -127,11 +127,10 @@ Route Instructions::choose(const Test& divides_tile) const {
 
 void Instructions::warn_of_exact_route(const MatrixInstruction& chosen) const {
   if (flushing_rate_ > rate_of(chosen))
-    graph_.report("warning",
-                  fmt::format("the f16 matrix instructions of {} read subnormal numbers as zero, "
-                              "so the sum uses {}, which takes {:g} times as long; "
-                              "assume.flush_subnormals = true allows the faster ones",
-                              target_.name(), chosen.name, flushing_rate_ / rate_of(chosen)));
+    graph_.warn("the f16 matrix instructions of {} read subnormal numbers as zero, "
+                "so the sum uses {}, which takes {:g} times as long; "
+                "assume.flush_subnormals = true allows the faster ones",
+                target_.name(), chosen.name, flushing_rate_ / rate_of(chosen));
 }
 
 } // namespace wavesmith::tiling

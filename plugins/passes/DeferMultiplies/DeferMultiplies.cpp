@@ -7,6 +7,7 @@
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;
@@ -116,4 +117,4 @@ void defer_multiplies(Graph graph) {
 WAVESMITH_PLUGIN(.name = "DeferMultiplies", .version = "1.0",
                  .summary = "Leaves a step's last multiplies to the next, to cover its LDS traffic",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "addressed",
-                 .apply = entry<defer_multiplies>)
+                 .apply = entry<through_wrappers<defer_multiplies>>)

@@ -2,6 +2,7 @@
 // then land while it runs.
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/workspace.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
@@ -97,4 +98,5 @@ void hoist_loads(Graph graph) {
 WAVESMITH_PLUGIN(.name = "HoistLoads", .version = "1.0",
                  .summary = "Issues the loads that follow a loop of multiplies before it",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "distributed",
-                 .excludes = "staged prefetched addressed", .apply = entry<hoist_loads>)
+                 .excludes = "staged prefetched addressed",
+                 .apply = entry<through_wrappers<hoist_loads>>)

@@ -78,12 +78,33 @@ void remap(Graph graph, Op kernel, Coord workgroup, Edge edge, int64_t band) {
                band != 0 ? band : band_for(expected_size(indices.end()[-2])));
 }
 
+/// The kernels of a split sum deal the tiles out themselves, by these numbers. Returns whether
+/// there were any.
+bool band_tile_numbers(Graph graph, int64_t band) {
+  bool found = false;
+  for (const Coord number : graph.coordinates("Dimension")) {
+    const Edge edge = number.get("numbers_tiles") ? find_edge(number, "Flatten") : Edge();
+    if (!edge)
+      continue;
+    const std::vector<Coord> indices = edge.outputs();
+    edge.erase();
+    number.set("numbers_tiles", Value());
+    number_in_bands(indices, number, band);
+    if (!std::exchange(found, true))
+      graph.remark("the tiles of a split sum are numbered down bands of {} rows",
+                   band != 0 ? band : band_for(expected_size(indices.end()[-2])));
+  }
+  return found;
+}
+
 void remap_workgroups(Graph graph) {
   const int64_t band = option_within(graph, "RemapWorkgroups.band", 0, 1024);
+  const bool has_split_sums = band_tile_numbers(graph, band);
   for (const Op kernel : graph.ops("Kernel")) {
     // Only a matrix product reads anything twice.
     if (kernel.descendants("TensorContraction").empty() && kernel.descendants("Multiply").empty()) {
-      graph.remark("the tiles keep their order: without a sum, they share no operands");
+      if (!has_split_sums)
+        graph.remark("the tiles keep their order: without a sum, they share no operands");
       continue;
     }
     bool is_remapped = false;
@@ -94,7 +115,7 @@ void remap_workgroups(Graph graph) {
         remap(graph, kernel, workgroup, edge, band);
         is_remapped = true;
       }
-    if (!is_remapped)
+    if (!is_remapped && !has_split_sums)
       graph.remark("the tiles keep their order: the grid is not made of their rows and columns");
   }
 }

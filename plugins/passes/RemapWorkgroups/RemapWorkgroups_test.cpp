@@ -61,3 +61,19 @@ TEST_CASE("batches stay apart") {
 TEST_CASE("a kernel that reads nothing twice is left alone") {
   CHECK_FALSE(after("ConnectWorkgroups", elementwise(), "[]").apply("RemapWorkgroups"));
 }
+
+TEST_CASE("the bands of a split sum are of its rows, in both of its kernels") {
+  const auto split = [](const std::string& band) {
+    TestGraph test =
+        from_formula("D[b,m,n] = sum(k: A[b,m,k] * B[b,n,k])", "A='f16', B='f16', D='f32'");
+    test.apply_until("RemapWorkgroups", {"ChooseTiling.tile=[32, 32, 16]", "SplitK.splits=2",
+                                         "RemapWorkgroups.band=" + band});
+    return test;
+  };
+  const TestGraph test = split("3");
+  for (const char* row : {"%m_group", "%m_group.1"})
+    CHECK_CONTAINS(test.text(), std::string(row) + " <- Map(");
+  CHECK_FALSE(contains(test.text(), "%b_group <- Map("));
+  CHECK(test.text() != split("2").text());
+  CHECK_RIGHT(test.interpret("--size b=2,m=170,n=70,k=90"));
+}

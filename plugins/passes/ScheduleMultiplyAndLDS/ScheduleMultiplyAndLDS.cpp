@@ -4,6 +4,7 @@
 
 #include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/pressure.hpp>
@@ -95,4 +96,4 @@ WAVESMITH_PLUGIN(.name = "ScheduleMultiplyAndLDS", .version = "1.0",
                  .summary =
                      "Spreads vector work, loads and LDS traffic between the matrix instructions",
                  .role = WS_PASS, WAVESMITH_OPTIONS(options), .needs = "single_accesses",
-                 .apply = entry<schedule_regions>)
+                 .apply = entry<through_wrappers<schedule_regions>>)

@@ -80,12 +80,19 @@ private:
     return index;
   }
 
-  /// A tile's place along each of the output's axes.
+  /// A tile's place along each of the output's axes. Both kernels must number the tiles alike, so
+  /// RemapWorkgroups changes all edges that start at a `numbers_tiles` together.
   Axes places_of(Expr number) const {
     Axes places;
     for (size_t i = 0; i < axes_.size(); ++i)
       places.push_back(graph_.add_dimension(axes_[i].name() + "_group", counts_[i]));
-    number_in_bands(places, named("tile_number", whole_ + shared_, number), 0);
+    Axes rows_and_columns_last = places;
+    std::ranges::stable_partition(rows_and_columns_last, [&](Coord place) {
+      const Coord axis = axes_[std::ranges::find(places, place) - places.begin()];
+      return axis != sides_[0] && axis != sides_[1];
+    });
+    graph_.add_edge("Flatten", rows_and_columns_last,
+                    {named("tile_number", whole_ + shared_, number).set("numbers_tiles", true)});
     return places;
   }
 

@@ -2,6 +2,7 @@
 // Assign in a loop with multiplies is cut up as well, so that it can be scheduled between them.
 #include <wavesmith/draft/dataflow.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/target.hpp>
 
@@ -96,4 +97,4 @@ void unroll_tiles(Graph graph) {
 WAVESMITH_PLUGIN(.name = "UnrollTiles", .version = "1.0",
                  .summary = "Makes each access and each Multiply a single instruction",
                  .role = WS_PASS, .needs = "distributed loops_unrolled synchronised",
-                 .establishes = "single_accesses", .apply = entry<unroll_tiles>)
+                 .establishes = "single_accesses", .apply = entry<through_wrappers<unroll_tiles>>)

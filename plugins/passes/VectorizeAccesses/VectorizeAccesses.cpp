@@ -1,5 +1,6 @@
 // Gives each load and store the largest `width` that its addresses and masks provably allow.
 #include <wavesmith/draft/vectors.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <fmt/format.h>
@@ -45,4 +46,4 @@ void vectorize_accesses(Graph graph) {
 WAVESMITH_PLUGIN(.name = "VectorizeAccesses", .version = "1.0",
                  .summary = "Makes loads and stores as wide as their addresses and masks allow",
                  .role = WS_PASS, .needs = "distributed", .excludes = "single_accesses",
-                 .apply = entry<vectorize_accesses>)
+                 .apply = entry<through_wrappers<vectorize_accesses>>)

@@ -9,6 +9,7 @@
 #include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/loops.hpp>
+#include <wavesmith/draft/wrappers.hpp>
 #include <wavesmith/plugin.hpp>
 
 #include <fmt/format.h>
@@ -133,4 +134,5 @@ WAVESMITH_PLUGIN(.name = "VersionAccesses", .version = "1.0",
                  .summary =
                      "Guards wide accesses with 32-bit offsets, and keeps a general fallback",
                  .role = WS_PASS, .needs = "distributed reductions_lowered",
-                 .excludes = "staged prefetched addressed", .apply = entry<version_accesses>)
+                 .excludes = "staged prefetched addressed",
+                 .apply = entry<through_wrappers<version_accesses>>)

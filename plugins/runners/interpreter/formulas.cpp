@@ -1,6 +1,7 @@
 #include "formulas.hpp"
 
 #include "strip.hpp"
+#include <wavesmith/functions.hpp>
 
 #include <wavesmith/find.hpp>
 
@@ -77,6 +78,9 @@ NodeId Formulas::visit(Walk& walk, Expr expr) {
     return walk.seen[expr] = visit_reference(walk, expr);
   if (raw.opcode == WS_LITERAL)
     return intern({.type = raw.type, .literal = raw.literal});
+
+  if (raw.opcode == WS_CALL)
+    return visit(walk, expanded(expr));
 
   Node node{.opcode = raw.opcode, .type = raw.type, .source = expr.raw()};
   for (uint32_t i = raw.opcode == WS_LOOKUP ? 1 : 0; i < raw.arity; ++i) {

@@ -46,11 +46,8 @@ static ws_expr rewrite(ws_context* context, ws_expr expr) {
 
 static void apply(ws_context* context) {
   const ws_api* api = context->api;
-  for (size_t i = 0;; ++i) {
-    /* A list is lent only until the next call, so ask again each time. */
-    const ws_ops assigns = api->op_list(context, api->root(context), "Assign");
-    if (i >= assigns.count)
-      return;
+  const ws_ops assigns = api->op_list(context, api->root(context), "Assign");
+  for (size_t i = 0; i < assigns.count; ++i) {
     const ws_op assign = assigns.items[i];
     const ws_value_node* old = api->value_node(context, api->op_get(context, assign, "value"));
     if (old == NULL || old->kind != WS_VALUE_EXPR)

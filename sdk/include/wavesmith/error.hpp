@@ -8,6 +8,10 @@
 #include <fmt/ranges.h>
 #endif
 
+#include <execinfo.h>
+
+#include <array>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -16,11 +20,18 @@ namespace wavesmith {
 class Error : public std::runtime_error {
 public:
   Error(ws_failure failure, const std::string& message)
-      : std::runtime_error(message), failure_(failure) {}
+      : std::runtime_error(message), failure_(failure),
+        depth_(failure == WS_FAILED ? backtrace(frames_.data(), most_frames) : 0) {}
   ws_failure failure() const { return failure_; }
+  /// The calls that led to a fault. A refusal has none.
+  std::span<void* const> frames() const { return {frames_.data(), static_cast<size_t>(depth_)}; }
 
 private:
+  static constexpr int most_frames = 24;
+
   ws_failure failure_;
+  std::array<void*, most_frames> frames_{};
+  int depth_;
 };
 
 /// The user asked for something wrong or unsupported. Say what, where, and what to do instead.

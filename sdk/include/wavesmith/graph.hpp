@@ -2,6 +2,7 @@
 #pragma once
 
 #include <wavesmith/op.hpp>
+#include <wavesmith/properties.hpp>
 
 namespace wavesmith {
 
@@ -17,10 +18,13 @@ public:
   Op root() const { return {context_, call<&ws_api::root>()}; }
   /// Every operation of a kind, in program order. A null kind matches all.
   std::vector<Op> ops(const char* kind = nullptr) const { return root().descendants(kind); }
+  /// Fails for a misspelling of a known one.
   bool has_property(std::string_view property) const {
     for (const std::string_view held : root().get("properties").strings())
       if (held == property)
         return true;
+    if (const std::string_view meant = intended_property(property); !meant.empty())
+      fail("'{}' is not a property; did you mean '{}'?", property, meant);
     return false;
   }
   /// Adds a kind of operation with the given roles. Its body says what it means.
@@ -74,7 +78,17 @@ public:
   template <class... Args> void remark(fmt::format_string<Args...> format, Args&&... args) const {
     call<&ws_api::remark>(fmt::format(format, std::forward<Args>(args)...).c_str());
   }
-  /// Sets one key of the command's report.
+  /// Is shown even if no one asks for remarks: for a large gain that a pass had to pass up.
+  template <class... Args> void warn(fmt::format_string<Args...> format, Args&&... args) const {
+    report("warning", fmt::format(format, std::forward<Args>(args)...));
+  }
+  /// What the rest of the pipeline would make of the graph and its code as they stand. The table
+  /// has `resources`, such as `vgpr`, and modelled `seconds`, or else the message `refused`. The
+  /// time needs every size, from `sizes` or from --for-size, and a target with a timing model.
+  Value estimate(const Fields& sizes = {}) const {
+    return {context_, call<&ws_api::estimate>(sizes.empty() ? ws_value{} : value(sizes).raw())};
+  }
+  /// Sets one key of the command's report, and of a sweep's `figures`.
   void report(const char* key, const Data& data) const {
     call<&ws_api::report>(key, value(data).raw());
   }

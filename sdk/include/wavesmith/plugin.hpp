@@ -5,7 +5,8 @@
 //   WAVESMITH_PLUGIN(.name = "MyPass", .version = "1.0", .summary = "...", .role = WS_PASS,
 //                    .needs = "tiled", .apply = wavesmith::entry<my_pass>)
 //
-// Options go between `role` and `needs`, as WAVESMITH_OPTIONS(array of ws_option).
+// Options go between `role` and `needs`, as WAVESMITH_OPTIONS(array of ws_option), and functions
+// last, as WAVESMITH_FUNCTIONS(array of ws_function).
 #pragma once
 
 #include <wavesmith/c/plugin.h>
@@ -20,7 +21,8 @@ template <auto Function, class... Args> void entry(ws_context* context, Args... 
   try {
     Function(Graph(context), args...);
   } catch (const Error& error) {
-    context->api->fail(context, error.failure(), error.what());
+    context->api->fail_at(context, error.failure(), error.what(), error.frames().data(),
+                          error.frames().size());
   } catch (const std::exception& error) {
     context->api->fail(context, WS_FAILED, error.what());
   } catch (...) {
@@ -37,9 +39,19 @@ inline const ws_binding& bind_addresses(Graph graph, const ws_run& run,
   return *binding;
 }
 
+namespace detail {
+constexpr ws_plugin copying_lists(ws_plugin plugin) {
+  plugin.copies_lists = 1;
+  return plugin;
+}
+} // namespace detail
+
 } // namespace wavesmith
 
 #define WAVESMITH_OPTIONS(array) .option_count = std::size(array), .options = std::data(array)
 
+#define WAVESMITH_FUNCTIONS(array) .functions = std::data(array), .function_count = std::size(array)
+
 #define WAVESMITH_PLUGIN(...)                                                                      \
-  WS_EXPORT constinit const ws_plugin wavesmith_plugin = {WS_PLUGIN_HEADER, __VA_ARGS__};
+  WS_EXPORT constinit const ws_plugin wavesmith_plugin =                                           \
+      wavesmith::detail::copying_lists({WS_PLUGIN_HEADER, __VA_ARGS__});

@@ -92,6 +92,8 @@ public:
   /// and for runners of code. `target` is a shipped name or a path; without one it is the graph
   /// text's own, or else the default.
   explicit TestGraph(std::string_view source = "", const std::string& target = "");
+  /// The same with a pipeline of your own in place of the default one: a path or a shipped name.
+  TestGraph(std::string_view source, const std::string& target, const std::string& pipeline);
   TestGraph(TestGraph&&) noexcept;
   ~TestGraph();
 
@@ -100,12 +102,14 @@ public:
   /// Runs the verifier, after edits that the test itself made.
   void verify() const;
 
-  /// Checks the contract of a pass or an emitter, runs it and verifies the graph. `options` is
-  /// TOML. Returns whether the graph changed.
+  /// Checks the contract of a pass, a machine pass or an emitter, runs it and verifies the graph.
+  /// `options` is TOML. Returns whether the graph changed.
   bool apply(const std::string& plugin, const std::string& options = "");
-  /// Runs the default pipeline from where the graph stands, up to and including `pass`. `settings`
+  /// Runs the pipeline from where the graph stands, up to and including `pass`. `settings`
   /// are what --set takes, such as "ChooseTiling.tile=[64, 64, 32]".
   void apply_until(const std::string& pass, const std::vector<std::string>& settings = {});
+  /// Runs all that the pipeline has left, with its emitter.
+  void compile();
   /// The code that the target's emitter makes of assembly text.
   std::string assemble(const std::string& assembly);
   /// Hands `run` to a runner plugin in this process.
@@ -113,6 +117,7 @@ public:
 
   // What the last plugin gave.
   std::vector<std::string> remarks() const;
+  std::vector<std::string> warnings() const;
   std::string file(std::string_view suffix) const; ///< such as ".s"
   std::vector<Value> launches() const;
   Value report(std::string_view key) const; ///< empty if it was not reported

@@ -53,6 +53,16 @@ static void negate(ws_context* context) {
   }
 }
 
+/* Keeps a list while it asks for another. */
+static void hold_list(ws_context* context) {
+  const ws_api* api = context->api;
+  const ws_ops kept = api->op_list(context, api->root(context), "Assign");
+  const ws_op first = kept.items[0];
+  api->op_list(context, api->root(context), "Kernel");
+  if (kept.items[0].id != first.id)
+    api->fail(context, WS_FAILED, "the list changed");
+}
+
 void probe(ws_context* context) {
   const ws_api* api = context->api;
   const char* act = api->value_node(context, api->option(context, "act"))->string;
@@ -61,6 +71,8 @@ void probe(ws_context* context) {
   api->remark(context, act);
   if (strcmp(act, "mark") == 0)
     api->op_set(context, top.owner, "mark", api->option(context, "count"));
+  if (strcmp(act, "hold") == 0)
+    hold_list(context);
   if (strcmp(act, "negate") == 0)
     negate(context);
   if (strcmp(act, "break") == 0)

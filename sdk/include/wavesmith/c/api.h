@@ -2,7 +2,7 @@
 #ifndef WAVESMITH_C_API_H
 #define WAVESMITH_C_API_H
 
-#include "types.h"
+#include "machine.h"
 
 typedef uint32_t ws_failure;
 enum {
@@ -23,7 +23,8 @@ typedef struct ws_context {
 } ws_context;
 
 /* This table only grows. The host copies all that it is given. Nodes, kinds and names that it
- * returns live as long as the context; lists and texts are lent until the next call. */
+ * returns live as long as the context; lists, texts and code stay as they are until the
+ * plugin's function returns. */
 typedef struct ws_api {
   uint32_t struct_size;
   const char* host_version; /* "0.1.0"; for messages. Ask WS_HAS what the host can do */
@@ -33,7 +34,7 @@ typedef struct ws_api {
   void (*remark)(ws_context*, const char* message);       /* what it did, or why not */
   ws_value (*option)(ws_context*, const char* name);      /* one that the plugin declares */
   ws_value (*target)(ws_context*);                        /* the target's file, as a table */
-  void (*report)(ws_context*, const char* key, ws_value); /* a part of the --json report */
+  void (*report)(ws_context*, const char* key, ws_value); /* a figure, or a "warning" */
   /* For emitters: one file of the compiled kernel (".s"), and one launch of it. */
   void (*emit_file)(ws_context*, const char* suffix, const void* bytes, size_t size);
   void (*emit_launch)(ws_context*, ws_value launch);
@@ -109,6 +110,18 @@ typedef struct ws_api {
   /* Analyses, which the host caches. Effects include all that an operation contains. */
   ws_effects (*op_effects)(ws_context*, ws_op);
   ws_dependences (*region_dependences)(ws_context*, ws_region);
+
+  /* The machine code of a Kernel, which is empty until its instructions are selected. */
+  ws_code (*code_get)(ws_context*, ws_op kernel);
+  void (*code_set)(ws_context*, ws_op kernel, ws_code);
+  const char* (*instruction_text)(ws_context*, const ws_instruction*);
+
+  /* What the rest of the pipeline would make of the graph and code as they stand, which must
+   * verify. `sizes` is a table, or none for the header's `for_size`. The answer has `resources`
+   * and, if there are sizes and a timing model, `seconds`; or else only the message `refused`. */
+  ws_value (*estimate)(ws_context*, ws_value sizes);
+  /* `fail`, with the return addresses that backtrace() gave where the fault was found. */
+  void (*fail_at)(ws_context*, ws_failure, const char* message, void* const* frames, size_t count);
 } ws_api;
 
 #endif

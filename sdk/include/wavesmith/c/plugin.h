@@ -9,11 +9,12 @@
 
 typedef uint32_t ws_role;
 enum {
-  WS_FRONTEND,    /* fills a graph that has only its header */
-  WS_PASS,        /* edits the graph in place */
-  WS_EMITTER,     /* turns the graph into files and launches; the first file is the code */
-  WS_CODE_RUNNER, /* runs what an emitter made */
-  WS_GRAPH_RUNNER /* runs the graph itself */
+  WS_FRONTEND,     /* fills a graph that has only its header */
+  WS_PASS,         /* edits the graph in place */
+  WS_EMITTER,      /* turns the graph into files and launches; the first file is the code */
+  WS_CODE_RUNNER,  /* runs what an emitter made */
+  WS_GRAPH_RUNNER, /* runs the graph itself */
+  WS_MACHINE_PASS  /* makes or edits the kernels' machine code */
 };
 
 typedef uint32_t ws_option_type;
@@ -25,6 +26,17 @@ typedef struct ws_option {
   const char* default_value; /* in TOML: "true", "[2, 2]" */
   const char* help;
 } ws_option;
+
+/* A function that formulas may call, once its plugin is in the pipeline. */
+typedef struct ws_function {
+  const char* name;
+  uint32_t arity;                          /* 1 or 2 */
+  const char* definition;                  /* what kernels compute: an expression of x, and y */
+  double (*reference)(double x, double y); /* what their results are checked against */
+  /* A result may be off by the sum of these two. */
+  double ulps;
+  double absolute_error;
+} ws_function;
 
 /* All that it points to must live as long as the shared object. The functions may be called on
  * several threads at once, each with its own context. */
@@ -45,14 +57,19 @@ typedef struct ws_plugin {
   const char* establishes; /* hold afterwards */
   const char* invalidates; /* hold no longer */
 
-  void (*apply)(ws_context*);              /* frontends, passes and emitters */
+  void (*apply)(ws_context*);              /* all but runners */
   void (*run)(ws_context*, const ws_run*); /* runners */
   /* Optional, for emitters: emits the code file for assembly text. `file` is for messages. */
   void (*assemble)(ws_context*, const char* text, const char* file);
+
+  const ws_function* functions;
+  uint32_t function_count;
+  /* 1 if it copies each list and text before its next call, so that the host need not keep it. */
+  uint32_t copies_lists;
 } ws_plugin;
 
 /* To the end of the last field, so that padding never passes for a field added later. */
-#define WS_PLUGIN_SIZE (offsetof(ws_plugin, assemble) + sizeof(void (*)(void)))
+#define WS_PLUGIN_SIZE (offsetof(ws_plugin, copies_lists) + sizeof(uint32_t))
 
 /* Write: WS_EXPORT const ws_plugin wavesmith_plugin = {WS_PLUGIN_HEADER, .name = ...}; */
 #define WS_PLUGIN_HEADER                                                                           \

@@ -29,7 +29,7 @@ typedef struct ws_value {
   uint64_t id;
 } ws_value;
 
-/* Lists that the host returns are lent until the next call on the same context. */
+/* Lists that the host returns stay as they are until the plugin's function returns. */
 typedef struct ws_ops {
   const ws_op* items;
   size_t count;
@@ -136,7 +136,8 @@ enum {
   WS_LOOKUP,
   WS_IN_RANGE,
   WS_ANY,
-  WS_UNIFORM
+  WS_UNIFORM,
+  WS_CALL
 };
 
 /* One node of an expression. Nodes never change. */

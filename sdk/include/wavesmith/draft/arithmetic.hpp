@@ -127,6 +127,8 @@ inline ws_scalar apply_scalar(ws_opcode opcode, ws_type type, ws_type operand_ty
     return a.integer != 0 ? b : c;
   if (opcode == WS_IN_RANGE)
     return {.integer = a.integer >= 0 && a.integer < b.integer ? 1 : 0};
+  if (opcode == WS_CALL)
+    fail("a call must be expanded before it is evaluated");
   // Memory and other lanes are for the caller to bring in.
   if (opcode == WS_WITHIN || opcode >= WS_LOOKUP)
     return a;

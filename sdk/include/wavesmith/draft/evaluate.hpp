@@ -3,6 +3,7 @@
 
 #include <wavesmith/coord.hpp>
 #include <wavesmith/draft/arithmetic.hpp>
+#include <wavesmith/functions.hpp>
 
 namespace wavesmith {
 
@@ -13,6 +14,8 @@ template <class Leaves> ws_scalar evaluate(Expr expr, const Leaves& value_of) {
     return node.literal;
   if (node.opcode == WS_REFERENCE)
     return value_of(coordinate_of(expr));
+  if (node.opcode == WS_CALL)
+    return evaluate(expanded(expr), value_of);
   std::array<ws_scalar, 3> operands{};
   for (size_t i = 0; i < node.arity; ++i)
     operands.at(i) = evaluate(expr.operand(i), value_of);

@@ -26,6 +26,19 @@ inline size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// One letter more, fewer or other, or two swapped.
+inline bool is_near_miss(std::string_view a, std::string_view b) {
+  const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
+  a.remove_prefix(same);
+  b.remove_prefix(same);
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a.remove_suffix(1);
+    b.remove_suffix(1);
+  }
+  return std::max(a.size(), b.size()) == 1 ||
+         (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
+}
+
 /// The end of a message: "; did you mean 'x'?" if a known name is near, else all the choices.
 inline std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   if (known.empty())

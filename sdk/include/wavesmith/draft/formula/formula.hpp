@@ -1,6 +1,7 @@
 // A checked formula, and all that a caller must know about it. signature.hpp reads one.
 #pragma once
 
+#include <wavesmith/c/plugin.h>
 #include <wavesmith/draft/formula/declarations.hpp>
 
 #include <map>
@@ -11,6 +12,14 @@ namespace wavesmith::formula {
 struct NamedIndex {
   std::string name;
   Index extent; ///< one of the formula's sizes, or that divided and rounded up
+};
+
+/// One that a plugin adds.
+struct AddedFunction {
+  std::string name;
+  std::string plugin;
+  size_t arity;
+  const ws_function* registered = nullptr; ///< the host fills it in, if it finds the plugin
 };
 
 struct Formula {
@@ -90,9 +99,10 @@ struct Formula {
   std::vector<Scalar> scalars;
   std::vector<NamedIndex> indices; ///< with the names that only shapes have
   std::vector<Size> sizes;
-  bool dense = false;            ///< promised: no tensor has a gap between its rows
-  bool flush_subnormals = false; ///< a sum may read a subnormal f16 as zero
-  bool narrow_sums = false;      ///< a whole sum may keep as few bits as its instruction does
+  std::vector<AddedFunction> functions; ///< as the header lists them
+  bool dense = false;                   ///< promised: no tensor has a gap between its rows
+  bool flush_subnormals = false;        ///< a sum may read a subnormal f16 as zero
+  bool narrow_sums = false; ///< a whole sum may keep as few bits as its instruction does
 };
 
 } // namespace wavesmith::formula

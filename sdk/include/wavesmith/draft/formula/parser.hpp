@@ -4,6 +4,7 @@
 #include <wavesmith/draft/formula/scanner.hpp>
 #include <wavesmith/draft/suggest.hpp>
 
+#include <functional>
 #include <span>
 
 namespace wavesmith::formula {
@@ -29,9 +30,13 @@ inline constexpr auto functions = std::to_array<Function>({
 
 class Parser {
 public:
+  /// Of a function that is not built in: nothing if it is unknown, and 0 if it may be 1 or 2.
+  using ArityOf = std::function<std::optional<size_t>(const std::string& name)>;
+
   /// `declared` are the names in [types], which win over the word `not`.
-  explicit Parser(std::string_view text, std::vector<std::string> declared = {})
-      : in_(text), declared_(std::move(declared)) {}
+  explicit Parser(std::string_view text, std::vector<std::string> declared = {},
+                  ArityOf arity_of = {})
+      : in_(text), declared_(std::move(declared)), arity_of_(std::move(arity_of)) {}
 
   std::vector<Statement> statements() {
     std::vector<Statement> result;
@@ -238,6 +243,10 @@ private:
       node.cast = *type;
       return {"", Kind::Cast, 1};
     }
+    if (const std::optional<size_t> arity = arity_of_ ? arity_of_(node.name) : std::nullopt) {
+      node.function = node.name;
+      return {"", Kind::Call, *arity};
+    }
     const bool is_case = std::ranges::any_of(
         known, [&](const std::string& name) { return edit_distance(name, node.name) == 0; });
     refuse(node, fmt::format("unknown function '{}'{}", node.name,
@@ -256,8 +265,8 @@ private:
     in_.expect(")");
     if (is_extreme && (node.names_indices || node.operands.size() == 1))
       function = {"", function.kind == Kind::Min ? Kind::Least : Kind::Largest, 1};
-    if (function.kind == Kind::Cast && node.operands.size() > 1)
-      function.arity = 2;
+    if (function.kind == Kind::Cast || function.arity == 0)
+      function.arity = std::min<size_t>(node.operands.size(), 2);
     constexpr std::array counts{"", "one argument", "two arguments", "three arguments"};
     if (node.operands.size() != function.arity)
       refuse(node, fmt::format("{} takes {}, not {}", node.name, counts.at(function.arity),
@@ -275,6 +284,7 @@ private:
 
   Scanner in_;
   std::vector<std::string> declared_;
+  ArityOf arity_of_;
   int terms_ = 0;
   int subscript_terms_ = 0; ///< of the access in hand
   int subscript_depth_ = 0;

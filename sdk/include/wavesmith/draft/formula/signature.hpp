@@ -24,7 +24,11 @@ public:
     std::vector<std::string> declared;
     for (const auto& [name, entry] : header_["types"].entries())
       declared.emplace_back(name);
-    out_.statements = Parser(out_.text, declared).statements();
+    read_functions();
+    out_.statements = Parser(out_.text, declared, [&](const std::string& name) {
+                        const AddedFunction* added = find_named(out_.functions, name);
+                        return added != nullptr ? std::optional(added->arity) : std::nullopt;
+                      }).statements();
     Binder(out_.text, declared, read_declarations()).bind(out_.statements);
     for (Statement& statement : out_.statements)
       declare(statement);
@@ -35,6 +39,20 @@ public:
   }
 
 private:
+  void read_functions() {
+    if (header_["functions"])
+      require(header_["functions"], WS_VALUE_TABLE, "functions", "a table");
+    for (const auto& [name, entry] : header_["functions"].entries()) {
+      const std::string key = fmt::format("functions.{}", name);
+      require(entry, WS_VALUE_TABLE, key, "a table");
+      require(entry["plugin"], WS_VALUE_STRING, key + ".plugin", "a plugin's name");
+      require(entry["definition"], WS_VALUE_STRING, key + ".definition", "an expression in quotes");
+      require(entry["arity"], WS_VALUE_INTEGER, key + ".arity", "1 or 2");
+      out_.functions.push_back({std::string(name), std::string(entry["plugin"].string()),
+                                std::clamp<size_t>(entry["arity"].integer(), 1, 2)});
+    }
+  }
+
   /// Returns the names of the sizes in them.
   std::vector<std::string> read_declarations() {
     std::vector<std::string> sizes;

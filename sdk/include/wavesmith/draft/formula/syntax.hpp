@@ -57,6 +57,7 @@ enum class Kind {
   Log2,
   Sin,
   Cos,
+  Call, ///< of a function that a plugin adds
   Rsqrt,
   Sqrt,
   // These give bools. `a > b` is read as `b < a`.
@@ -94,6 +95,7 @@ struct Node {
   bool is_bracketed = false;
   bool is_input = false;      ///< Access: of a tensor that the caller fills
   bool names_indices = false; ///< a reduction: as in `sum(k: x)`
+  std::string function;       ///< Call
 };
 
 inline bool is_stochastic(const Node& node) {

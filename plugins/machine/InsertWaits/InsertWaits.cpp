@@ -1,0 +1,229 @@
+// Waits for each memory operation where its result is first needed.
+//
+// Vector memory operations complete in order, and so do LDS operations. So for each place that one
+// is still to write, it is enough to know how many of its kind have followed: its age. Where paths
+// meet, the smaller age holds. Scalar loads complete in any order, and can only be drained.
+#include <wavesmith/draft/amdgpu/kernel_code.hpp>
+#include <wavesmith/plugin.hpp>
+
+#include <bitset>
+
+namespace amdgpu {
+namespace {
+
+// The places are the real registers, then one that every LDS operation touches, then the slots.
+constexpr int any_lds = first_virtual;
+constexpr int first_slot = any_lds + 1;
+
+using Ages = std::vector<uint8_t>;
+
+class Counter {
+public:
+  Counter(const Ages& ages, int idle) : stamps_(ages.size()), idle_(idle), issued_(idle) {
+    for (size_t place = 0; place < ages.size(); ++place)
+      stamps_[place] = idle - ages[place];
+  }
+
+  /// The count to wait for before these places are touched.
+  int count_for(int first, int count) const {
+    int newest = 0;
+    for (int place = first; place < first + count; ++place)
+      newest = std::max(newest, stamps_[place]);
+    return newest > done_ ? std::min(issued_ - newest, idle_ - 1) : idle_;
+  }
+
+  void wait(int count) {
+    if (count != idle_)
+      done_ = std::max(done_, issued_ - count);
+  }
+  void issue() { ++issued_; }
+  /// Notes that the operation just issued touches these places.
+  void touch(int first, int count) { std::fill_n(stamps_.begin() + first, count, issued_); }
+
+  /// Returns whether that changed `ages`.
+  bool merge_into(Ages& ages) const {
+    bool changed = false;
+    for (size_t place = 0; place < ages.size(); ++place) {
+      const int age = count_for(static_cast<int>(place), 1);
+      changed = changed || age < ages[place];
+      ages[place] = std::min<int>(age, ages[place]);
+    }
+    return changed;
+  }
+
+private:
+  std::vector<int> stamps_;
+  int idle_;
+  int issued_;
+  int done_ = 0;
+};
+
+using Registers = std::bitset<first_virtual>;
+
+/// The registers whose values may still be read, at the start of each block.
+std::vector<Registers> live_at_starts(const Program& program) {
+  std::vector<Registers> read_first(program.blocks.size());
+  std::vector<Registers> written = read_first;
+  for (size_t block = 0; block < written.size(); ++block)
+    for (const Instruction& instruction : program.blocks[block]) {
+      instruction.for_each_read([&](Operand source) {
+        for (int i = source.value; i < source.end(); ++i)
+          read_first[block][i] = read_first[block][i] || !written[block][i];
+      });
+      for (const Operand result : instruction.results())
+        for (int i = result.value; i < result.end(); ++i)
+          written[block].set(i);
+    }
+  std::vector<Registers> live = read_first;
+  for (std::vector<Registers> before; before != live;) {
+    before = live;
+    for (size_t block = live.size(); block-- > 0;)
+      program.for_each_successor(block,
+                                 [&](size_t next) { live[block] |= live[next] & ~written[block]; });
+  }
+  return live;
+}
+
+struct Pending {
+  Ages vm;
+  Ages lgkm;
+};
+
+/// Follows the counters through one block.
+class Scoreboard {
+public:
+  explicit Scoreboard(const Pending& start)
+      : vm_(start.vm, vm_idle), lgkm_(start.lgkm, lgkm_idle) {}
+
+  Block with_waits(const Block& block, const Registers& live) {
+    Block result;
+    result.reserve(block.size() + block.size() / 4);
+    wait(counts_for_unwanted(live), result);
+    for (const Instruction& instruction : block) {
+      wait(instruction.opcode == s_waitcnt ? Counts::of(instruction) : counts_before(instruction),
+           result);
+      if (instruction.opcode != await && instruction.opcode != s_waitcnt)
+        result.push_back(instruction);
+      issue(instruction);
+    }
+    // A scalar load left in flight would turn every counted LDS wait after it into a drain.
+    if (scalar_loads_.any() && result.back().opcode != s_endpgm)
+      wait({.lgkm = 0}, result);
+    return result;
+  }
+
+  bool merge_into(Pending& next) const {
+    const bool changed = vm_.merge_into(next.vm);
+    return lgkm_.merge_into(next.lgkm) || changed;
+  }
+
+private:
+  /// A path that skips a load's reader, as when a prefetching loop does not run, ends the load
+  /// here. Otherwise every later path would wait wherever its registers are reused.
+  Counts counts_for_unwanted(const Registers& live) const {
+    Counts counts;
+    for (int i = first_vector; i < first_virtual; ++i)
+      if (!live[i])
+        counts = {std::min(counts.vm, vm_.count_for(i, 1)),
+                  std::min(counts.lgkm, lgkm_.count_for(i, 1))};
+    return counts;
+  }
+
+  Counts counts_before(const Instruction& instruction) const {
+    Counts counts;
+    const auto need = [&](Operand operand) {
+      if (operand.file == File::scalar) {
+        for (int i = operand.value; i < operand.end(); ++i)
+          counts.lgkm = scalar_loads_[i] ? 0 : counts.lgkm;
+        return;
+      }
+      counts.vm = std::min(counts.vm, vm_.count_for(operand.value, operand.count));
+      counts.lgkm = std::min(counts.lgkm, lgkm_.count_for(operand.value, operand.count));
+    };
+    instruction.for_each_read(need);
+    instruction.for_each_write(need);
+
+    const auto [slot, slots] = instruction.slots;
+    if (instruction.opcode == await)
+      counts.vm = vm_.count_for(first_slot + slot, slots);
+    if (instruction.opcode == s_barrier)
+      counts.lgkm = lgkm_.count_for(any_lds, 1);
+    // A direct load could overtake this wave's own reads and writes of the slot.
+    if (instruction.has(fills_lds))
+      counts.lgkm = std::min(counts.lgkm, lgkm_.count_for(first_slot + slot, slots));
+    if ((counts.lgkm != lgkm_idle || instruction.has(branches)) && scalar_loads_.any())
+      counts.lgkm = 0;
+    return counts;
+  }
+
+  void wait(Counts counts, Block& block) {
+    if (counts.is_idle())
+      return;
+    vm_.wait(counts.vm);
+    lgkm_.wait(counts.lgkm);
+    if (counts.lgkm == 0)
+      scalar_loads_.reset();
+    block.push_back(counts.instruction());
+  }
+
+  void issue(const Instruction& instruction) {
+    if (instruction.format() == Format::smem)
+      for (int i = instruction.operands[0].value; i < instruction.operands[0].end(); ++i)
+        scalar_loads_.set(i);
+    if (!instruction.is_vector_memory())
+      return;
+    Counter& counter = instruction.format() == Format::ds ? lgkm_ : vm_;
+    counter.issue();
+    counter.touch(any_lds, 1);
+    counter.touch(first_slot + instruction.slots.first, instruction.slots.count);
+    for (const Operand result : instruction.results())
+      counter.touch(result.value, result.count);
+  }
+
+  Counter vm_;
+  Counter lgkm_;
+  std::bitset<first_vector> scalar_loads_;
+};
+
+void insert_waits(Program& program) {
+  const size_t places = first_slot + program.lds_slots;
+  const size_t count = program.blocks.size();
+  std::vector<Pending> starts(count, {Ages(places, vm_idle), Ages(places, lgkm_idle)});
+  const std::vector<Registers> live = live_at_starts(program);
+  std::vector<Block> results(count);
+  std::vector<bool> stale(count, true);
+  // Going back to the earliest stale block settles each loop before what follows it.
+  for (size_t block = 0; block < count;) {
+    size_t resume = block + 1;
+    if (stale[block]) {
+      stale[block] = false;
+      Scoreboard scoreboard(starts[block]);
+      results[block] = scoreboard.with_waits(program.blocks[block], live[block]);
+      program.for_each_successor(block, [&](size_t next) {
+        if (scoreboard.merge_into(starts[next])) {
+          stale[next] = true;
+          resume = std::min(resume, next);
+        }
+      });
+    }
+    block = resume;
+  }
+  program.blocks = std::move(results);
+}
+
+void apply(wavesmith::Graph graph) {
+  for (const wavesmith::Op kernel : graph.ops("Kernel")) {
+    KernelCode code = KernelCode::of(kernel);
+    code.require_real_registers();
+    insert_waits(code.program);
+    code.save();
+  }
+}
+
+} // namespace
+} // namespace amdgpu
+
+WAVESMITH_PLUGIN(.name = "InsertWaits", .version = "1.0",
+                 .summary = "Waits for each memory operation where its result is first needed",
+                 .role = WS_MACHINE_PASS, .needs = "allocated", .establishes = "waits_inserted",
+                 .apply = wavesmith::entry<amdgpu::apply>)

@@ -1,0 +1,5 @@
+wavesmith_add_plugin(ResolveHazards SOURCES ResolveHazards.cpp hazards.cpp)
+if(BUILD_TESTING)
+  target_link_libraries(ResolveHazards_test PRIVATE machine_harness)
+  add_subdirectory(tests)
+endif()

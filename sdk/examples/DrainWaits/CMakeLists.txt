@@ -1,0 +1,1 @@
+wavesmith_add_plugin(DrainWaits)

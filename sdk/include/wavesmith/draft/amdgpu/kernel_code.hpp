@@ -1,0 +1,50 @@
+// A kernel's code, as the shipped machine passes and the emitter take it from the host.
+#pragma once
+
+#include <wavesmith/draft/amdgpu/processors.hpp>
+#include <wavesmith/draft/amdgpu/write_code.hpp>
+#include <wavesmith/target.hpp>
+
+namespace amdgpu {
+
+inline const Processor& processor_of(wavesmith::Graph graph) {
+  const wavesmith::Target target(graph);
+  const Processor& processor = find_processor(target.name());
+  if (target.wave_size() != 64)
+    wavesmith::refuse("{} runs waves of 64 lanes, not {}", target.name(), target.wave_size());
+  return processor;
+}
+
+struct KernelCode {
+  static KernelCode of(wavesmith::Op kernel) {
+    const wavesmith::Graph graph(kernel.context());
+    const ws_code code = wavesmith::detail::call<&ws_api::code_get>(graph.context(), kernel.raw());
+    if (code.count == 0)
+      wavesmith::refuse("a kernel has no machine code, though the graph counts as `selected`");
+    return {kernel,
+            CodeReader(graph, processor_of(graph)).read(code),
+            {graph.context(), code.attributes},
+            code.needs_checking != 0};
+  }
+
+  void save() const {
+    const std::vector<ws_instruction> code =
+        CodeWriter(wavesmith::Graph(kernel.context())).write(program);
+    wavesmith::detail::call<&ws_api::code_set>(
+        kernel.context(), kernel.raw(),
+        ws_code{code.data(), code.size(), attributes.raw(), needs_checking ? 1U : 0U});
+  }
+
+  /// For the steps that come after allocation.
+  void require_real_registers() const {
+    if (!program.virtuals.empty())
+      wavesmith::refuse("the code has virtual registers, though it counts as `allocated`");
+  }
+
+  wavesmith::Op kernel;
+  Program program;
+  wavesmith::Value attributes;
+  bool needs_checking = false;
+};
+
+} // namespace amdgpu
