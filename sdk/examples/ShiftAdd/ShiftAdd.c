@@ -21,13 +21,15 @@ static int is_plain(const ws_instruction* instruction, const char* opcode) {
 /* The last instruction of the block, before `end`, that writes a register; null if none does. */
 static const ws_instruction* writer_of(ws_operand one, const ws_instruction* begin,
                                        const ws_instruction* end) {
-  while (end != begin && strcmp((--end)->opcode, "label") != 0)
+  while (end != begin && strcmp(end[-1].opcode, "label") != 0) {
+    --end;
     for (uint32_t i = 0; i < end->result_count; ++i) {
       const ws_operand row = end->operands[i];
       if (row.kind == one.kind && row.is_virtual == one.is_virtual && row.value <= one.value &&
           one.value < row.value + row.count)
         return end;
     }
+  }
   return NULL;
 }
 

@@ -46,9 +46,10 @@ inline void put_wrapper_on(Op access) {
   access.unset("wrapped_in");
   const Op wrapper = wavesmith::wrap({access}, std::string(kept["kind"].string()).c_str(), {});
   for (const auto& [key, value] : kept["attributes"].entries())
-    wrapper.set(key.data(), value);
+    wrapper.set(std::string(key).c_str(), value);
   for (const auto& [role, own] : kept["roles"].entries())
-    wrapper.connect(role.data(), access.connection(own.string().data()));
+    wrapper.connect(std::string(role).c_str(),
+                    access.connection(std::string(own.string()).c_str()));
   // These say which elements of the tile it touches.
   for (const char* key : {"at", "width"})
     wrapper.set(key, access.get(key));
