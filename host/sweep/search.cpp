@@ -1,5 +1,6 @@
 #include "host/sweep/search.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace wavesmith::host::sweep {
