@@ -52,11 +52,38 @@ template <class Body> struct Guarded {
 
 template <class Body> constexpr Guarded<Body> guarded(Body /*body*/) { return {}; }
 
-std::string_view text(const char* given) {
+/// For the reads that passes make by the million. `Quick` may not throw, and gives null for
+/// anything unusual, which `Slow` then reports.
+template <class Quick, class Slow> struct Hurried {
+  template <class Result, class... Args> using Function = Result (*)(ws_context*, Args...);
+
+  template <class Result, class... Args> constexpr operator Function<Result, Args...>() const {
+    return [](ws_context* context, Args... args) noexcept -> Result {
+      if (context->error == nullptr)
+        if (const Result found = Quick{}(store_of(context), args...)) [[likely]]
+          return found;
+      return slowly<Result>(context, args...);
+    };
+  }
+
+  template <class Result, class... Args>
+  [[gnu::noinline]] static Result slowly(ws_context* context, Args... args) noexcept {
+    return static_cast<Function<Result, Args...>>(Guarded<Slow>{})(context, args...);
+  }
+};
+
+template <class Quick, class Slow>
+constexpr Hurried<Quick, Slow> hurried(Quick /*quick*/, Slow /*slow*/) {
+  return {};
+}
+
+const char* required(const char* given) {
   if (given == nullptr)
     fail("a null string was passed to the host");
   return given;
 }
+
+std::string_view text(const char* given) { return required(given); }
 
 template <class List> auto items(List list) {
   if (list.items == nullptr && list.count != 0)
@@ -64,14 +91,16 @@ template <class List> auto items(List list) {
   return std::span(list.items, list.count);
 }
 
+const void* keep(Store& s, std::span<const std::byte> bytes) {
+  return s.lent.kept.emplace(reinterpret_cast<const char*>(bytes.data()), bytes.size())
+      .first->data();
+}
+
 /// The list itself, or for a plugin that does not copy it, a copy that no later call changes.
 template <class List, class Items> List view(Store& s, const Items& list) {
   if (!s.supervision.keeps_lists || list.empty())
     return {list.data(), list.size()};
-  const std::span bytes = std::as_bytes(std::span(list));
-  const std::string& kept =
-      *s.lent.kept.emplace(reinterpret_cast<const char*>(bytes.data()), bytes.size()).first;
-  return {reinterpret_cast<decltype(List::items)>(kept.data()), list.size()};
+  return {static_cast<decltype(List::items)>(keep(s, std::as_bytes(std::span(list)))), list.size()};
 }
 
 ws_ops lend(Store& s, std::vector<ws_op> list) {
@@ -89,10 +118,10 @@ const char* lend(Store& s, std::string string) {
       .c_str();
 }
 
-template <class Node> std::string_view attribute_key(Store& s, Node node, const char* key) {
+template <class Node> const char* attribute_key(Store& s, Node node, const char* key) {
   if (s.supervision.is_foreign)
     watch_attribute(s, node, text(key));
-  return text(key);
+  return required(key);
 }
 
 Value checked(Store& s, ws_value value) {
@@ -100,19 +129,24 @@ Value checked(Store& s, ws_value value) {
   return {&s, value};
 }
 
-ws_value make_value(Store& s, const ws_value_node* node) {
-  if (node == nullptr)
-    fail("a null value was passed to the host");
-  if (node->kind != WS_VALUE_EXPR)
-    return s.values.make(*node);
-  // Graph text writes 4 the same way whether it was set as a number or as an expression.
-  const ws_expr_node& expr = s.exprs[node->expr].node;
+/// Graph text writes 4 the same way whether it was set as a number or as an expression.
+ws_value make_value(Store& s, ws_expr given) {
+  const ws_expr_node& expr = s.exprs[given].node;
   for (const auto& [type, kind] : {std::pair<ws_type, ws_value_kind>{WS_BOOL, WS_VALUE_BOOL},
                                    {WS_I64, WS_VALUE_INTEGER},
                                    {WS_F64, WS_VALUE_REAL}})
     if (expr.opcode == WS_LITERAL && expr.type == type)
       return s.values.make({.kind = kind, .scalar = expr.literal});
-  return s.values.make(*node);
+  return s.values.make({.kind = WS_VALUE_EXPR, .expr = given});
+}
+
+ws_value make_value(Store& s, const ws_value_node* node) {
+  if (node == nullptr)
+    fail("a null value was passed to the host");
+  if (node->kind != WS_VALUE_EXPR)
+    return s.values.make(*node);
+  ws_value& known = s.exprs[node->expr].value;
+  return known.id != 0 ? known : known = make_value(s, node->expr);
 }
 
 void declare_kind(Store& s, const char* name, ws_value reads, ws_value writes) {
@@ -142,7 +176,9 @@ ws_edge create_edge(Store& s, const char* kind, ws_coords outputs, ws_exprs inpu
 }
 
 ws_value connection_table(Store& s, ws_op op) {
-  const OpData& data = s.control[op];
+  OpData& data = s.control[op];
+  if (data.connection_table.id != 0)
+    return data.connection_table;
   boost::container::small_vector<const char*, 8> roles;
   boost::container::small_vector<ws_value, 8> held;
   for (size_t i = 0; i < data.connections.size(); ++i) {
@@ -152,8 +188,18 @@ ws_value connection_table(Store& s, ws_op op) {
     held.push_back(
         s.values.make({.kind = WS_VALUE_EXPR, .expr = reference(s, data.connections[i])}));
   }
-  return s.values.make(
-      {.kind = WS_VALUE_TABLE, .count = held.size(), .items = held.data(), .keys = roles.data()});
+  return data.connection_table = s.values.make({.kind = WS_VALUE_TABLE,
+                                                .count = held.size(),
+                                                .items = held.data(),
+                                                .keys = roles.data()});
+}
+
+ws_coord connection(Store& s, ws_op op, const char* role) {
+  const OpData& data = s.control[op];
+  for (size_t i = 0; i < data.connections.size(); ++i)
+    if (detail::spells(role, data.kind->roles[i].name))
+      return data.connections[i];
+  return {};
 }
 
 constexpr void add_exchange(ws_api& api) {
@@ -194,7 +240,8 @@ constexpr void add_exchange(ws_api& api) {
   api.emit_launch =
       guarded([](Store& s, ws_value launch) { s.exchange.launches.push_back(checked(s, launch)); });
   api.value_make = guarded([](Store& s, const ws_value_node* node) { return make_value(s, node); });
-  api.value_node = guarded([](Store& s, ws_value value) { return &s.values[value]; });
+  api.value_node = hurried([](Store& s, ws_value value) { return s.values.find(value); },
+                           [](Store& s, ws_value value) { return &s.values[value]; });
 }
 
 constexpr void add_expressions(ws_api& api) {
@@ -205,7 +252,12 @@ constexpr void add_expressions(ws_api& api) {
       guarded([](Store& s, ws_type type, ws_expr e) { return build_convert(s, type, e); });
   api.expr_apply = guarded(
       [](Store& s, ws_opcode opcode, ws_exprs list) { return build(s, opcode, items(list)); });
-  api.expr_node = guarded([](Store& s, ws_expr e) { return &s.exprs[e].node; });
+  api.expr_node = hurried(
+      [](Store& s, ws_expr e) {
+        const ExprData* data = s.exprs.find(e);
+        return data != nullptr ? &data->node : nullptr;
+      },
+      [](Store& s, ws_expr e) { return &s.exprs[e].node; });
   api.expr_facts = guarded([](Store& s, ws_expr e) { return facts(s, e); });
   api.expr_references =
       guarded([](Store& s, ws_expr e) { return view<ws_coords>(s, s.exprs.references(e)); });
@@ -236,7 +288,7 @@ constexpr void add_coordinates(ws_api& api) {
   api.coord_kind = guarded([](Store& s, ws_coord c) { return s.coordinates[c].kind->name.data(); });
   api.coord_name = guarded([](Store& s, ws_coord c) { return s.coordinates[c].name; });
   api.coord_get = guarded([](Store& s, ws_coord c, const char* key) {
-    return s.attribute(c, attribute_key(s, c, key)).raw();
+    return s.coordinates[c].attributes.spelled(attribute_key(s, c, key));
   });
   api.coord_set = guarded([](Store& s, ws_coord c, const char* key, ws_value value) {
     s.coordinates.set(c, attribute_key(s, c, key), value);
@@ -275,7 +327,7 @@ constexpr void add_operations(ws_api& api) {
     return lend(s, s.control.descendants(op, kind));
   });
   api.op_get = guarded([](Store& s, ws_op op, const char* key) {
-    return s.attribute(op, attribute_key(s, op, key)).raw();
+    return s.control[op].attributes.spelled(attribute_key(s, op, key));
   });
   api.op_set = guarded([](Store& s, ws_op op, const char* key, ws_value value) {
     s.control.set(op, attribute_key(s, op, key), value);
@@ -290,13 +342,14 @@ constexpr void add_operations(ws_api& api) {
   api.op_order = guarded([](Store& s, ws_op a, ws_op b) { return s.control.order(a, b); });
 
   api.op_connection = guarded(
-      [](Store& s, ws_op op, const char* role) { return s.control[op].connection(text(role)); });
+      [](Store& s, ws_op op, const char* role) { return connection(s, op, required(role)); });
   api.op_connect = guarded([](Store& s, ws_op op, const char* role, ws_coord c) {
     if (c.id != 0)
       s.coordinates[c].in_use = true;
     s.control.connect(op, text(role), c);
   });
   api.op_connections = guarded([](Store& s, ws_op op) { return connection_table(s, op); });
+  api.op_mentions = guarded([](Store& s, ws_op op) { return view<ws_coords>(s, mentions(s, op)); });
   api.op_effects = guarded([](Store& s, ws_op op) { return view<ws_effects>(s, effects(s, op)); });
   api.region_dependences =
       guarded([](Store& s, ws_region r) { return view<ws_dependences>(s, dependences(s, r)); });

@@ -6,7 +6,13 @@
 namespace wavesmith::core {
 
 ws_expr reference(Store& store, ws_coord coordinate);
-ws_facts facts(Store& store, ws_expr expr);
+ws_facts work_out_facts(Store& store, ExprData& data);
+
+inline ws_facts facts(Store& store, ws_expr expr) {
+  ExprData& data = store.exprs[expr];
+  return data.facts_in == store.coordinates.index_epoch() ? data.facts
+                                                          : work_out_facts(store, data);
+}
 
 // These give the simplest form that they can.
 ws_expr build(Store& store, ws_opcode opcode, std::span<const ws_expr> operands);

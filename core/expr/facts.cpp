@@ -171,11 +171,8 @@ ws_facts compute(Store& store, const ws_expr_node& node) {
 
 } // namespace
 
-ws_facts facts(Store& store, ws_expr expr) {
+ws_facts work_out_facts(Store& store, ExprData& data) {
   constexpr uint64_t in_progress = UINT64_MAX;
-  ExprData& data = store.exprs[expr];
-  if (data.facts_in == store.coordinates.epoch())
-    return data.facts;
   if (data.facts_in == in_progress)
     fail("a coordinate's attributes depend on the coordinate itself");
   const Descent descent(store);
@@ -186,7 +183,7 @@ ws_facts facts(Store& store, ws_expr expr) {
     data.facts_in = 0;
     throw;
   }
-  data.facts_in = store.coordinates.epoch();
+  data.facts_in = store.coordinates.index_epoch();
   return data.facts;
 }
 

@@ -26,6 +26,15 @@ ws_expr raw(Store& store, ws_opcode opcode, ws_expr a, ws_expr b) {
   return store.exprs.apply(opcode, std::array{a, b});
 }
 
+/// A part of a sum in normal form. Simplifying each such part anew would take quadratic time.
+ws_expr normal(Store& store, ws_opcode opcode, ws_expr a, ws_expr b) {
+  const ws_expr made = raw(store, opcode, a, b);
+  ExprData& data = store.exprs[made];
+  data.simplified = made;
+  data.simplified_in = store.coordinates.index_epoch();
+  return made;
+}
+
 } // namespace
 
 struct Linear::Split {
@@ -34,8 +43,9 @@ struct Linear::Split {
 };
 
 bool stands_before(Store& store, ws_expr a, ws_expr b) {
-  return std::pair(facts(store, a).time, store.exprs[a].hash) <
-         std::pair(facts(store, b).time, store.exprs[b].hash);
+  const ws_time first = facts(store, a).time;
+  const ws_time second = facts(store, b).time;
+  return first != second ? first < second : store.exprs[a].hash < store.exprs[b].hash;
 }
 
 Linear& Linear::add_constant(int64_t value) {
@@ -113,8 +123,8 @@ ws_expr Linear::expr() const {
     const bool subtract = result.id != 0 && factor < 0;
     ws_expr term = exprs.integer(subtract ? times(factor, -1) : factor);
     if (atom.id != 0)
-      term = factor == (subtract ? -1 : 1) ? atom : raw(*store_, WS_MUL, atom, term);
-    result = result.id == 0 ? term : raw(*store_, subtract ? WS_SUB : WS_ADD, result, term);
+      term = factor == (subtract ? -1 : 1) ? atom : normal(*store_, WS_MUL, atom, term);
+    result = result.id == 0 ? term : normal(*store_, subtract ? WS_SUB : WS_ADD, result, term);
   };
   for (const Term& term : sum.terms_)
     append(term.atom, term.factor);

@@ -47,12 +47,6 @@ uint64_t hash_of_name(std::string_view name) {
   return hash;
 }
 
-bool same_node(const ws_expr_node& a, const ws_expr_node& b) {
-  return a.opcode == b.opcode && a.type == b.type && a.literal.integer == b.literal.integer &&
-         a.coordinate.id == b.coordinate.id &&
-         std::ranges::equal(a.operands, b.operands, {}, &ws_expr::id, &ws_expr::id);
-}
-
 } // namespace
 
 ws_expr ExprPool::literal(ws_type type, ws_scalar value) {
@@ -63,25 +57,52 @@ ws_expr ExprPool::literal(ws_type type, ws_scalar value) {
 }
 
 ws_expr ExprPool::any_literal(ws_type type, ws_scalar value) {
-  uint64_t hash = 0;
-  boost::hash_combine(hash, type);
-  boost::hash_combine(hash, value.integer);
-  return intern({.opcode = WS_LITERAL, .type = type, .literal = value}, hash, 0);
+  const auto matches = [&](ws_expr known) {
+    const ws_expr_node& node = table_[known].node;
+    return node.opcode == WS_LITERAL && node.type == type && node.literal.integer == value.integer;
+  };
+  return index_.find_or_add(mix(type, value.integer), matches, [&] {
+    uint64_t hash = 0;
+    boost::hash_combine(hash, type);
+    boost::hash_combine(hash, value.integer);
+    return add({.node = {.opcode = WS_LITERAL, .type = type, .literal = value}, .hash = hash});
+  });
 }
 
 ws_expr ExprPool::reference(ws_coord coordinate, ws_type type, std::string_view spelling) {
-  return intern({.opcode = WS_REFERENCE, .type = type, .coordinate = coordinate},
-                hash_of_name(spelling), uint64_t{1} << coordinate.id % 64);
+  return add({.node = {.opcode = WS_REFERENCE, .type = type, .coordinate = coordinate},
+              .hash = hash_of_name(spelling),
+              .leaves = uint64_t{1} << coordinate.id % 64});
 }
 
 ws_expr ExprPool::convert(ws_type type, ws_expr operand) {
   check_type(type);
-  return combine(WS_CONVERT, type, {&operand, 1});
+  const auto matches = [&](ws_expr known) {
+    const ws_expr_node& node = table_[known].node;
+    return node.opcode == WS_CONVERT && node.type == type && node.operands[0].id == operand.id;
+  };
+  return index_.find_or_add(mix(mix(WS_CONVERT, type), operand.id), matches,
+                            [&] { return add_operation(WS_CONVERT, type, {&operand, 1}); });
 }
 
+/// Most nodes are asked for again and again, and only a new one needs its types checked.
 ws_expr ExprPool::apply(ws_opcode opcode, std::span<const ws_expr> operands) {
   if (opcode <= WS_CONVERT || opcode >= opcode_table.size())
     fail("{} is not an opcode that takes operands", opcode);
+  uint64_t key = uint64_t{opcode} << 24;
+  for (const ws_expr operand : operands)
+    key = mix(key, operand.id);
+  const auto matches = [&](ws_expr known) {
+    const ExprData& data = table_[known];
+    return data.node.opcode == opcode &&
+           std::ranges::equal(data.operands(), operands, {}, &ws_expr::id, &ws_expr::id);
+  };
+  return index_.find_or_add(key, matches, [&] {
+    return add_operation(opcode, checked_type(opcode, operands), operands);
+  });
+}
+
+ws_type ExprPool::checked_type(ws_opcode opcode, std::span<const ws_expr> operands) {
   const OpcodeInfo& info = opcode_table[opcode];
   if (operands.size() != info.arity)
     fail("{} takes {} operands, not {}", info.spelling, info.arity, operands.size());
@@ -106,10 +127,10 @@ ws_expr ExprPool::apply(ws_opcode opcode, std::span<const ws_expr> operands) {
                               node(1).literal.integer > node(2).literal.integer))
     fail("the bounds of within must be two constants, the lower first");
   const bool gives_bool = is_comparison(opcode) || opcode == WS_IN_RANGE;
-  return combine(opcode, gives_bool ? ws_type{WS_BOOL} : type, operands);
+  return gives_bool ? ws_type{WS_BOOL} : type;
 }
 
-ws_expr ExprPool::combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands) {
+ws_expr ExprPool::add_operation(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands) {
   ws_expr_node node{.opcode = opcode, .type = type};
   uint64_t hash = opcode << 8 | type;
   uint64_t leaves = 0;
@@ -119,13 +140,7 @@ ws_expr ExprPool::combine(ws_opcode opcode, ws_type type, std::span<const ws_exp
     boost::hash_combine(hash, inner.hash);
     leaves |= inner.leaves;
   }
-  return intern(node, hash, leaves);
-}
-
-ws_expr ExprPool::intern(const ws_expr_node& node, uint64_t hash, uint64_t leaves) {
-  return index_.find_or_add(
-      hash, [&](ws_expr known) { return same_node(table_[known].node, node); },
-      [&] { return add({.node = node, .hash = hash, .leaves = leaves}); });
+  return add({.node = node, .hash = hash, .leaves = leaves});
 }
 
 ws_expr ExprPool::add(ExprData data) {

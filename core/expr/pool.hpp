@@ -20,8 +20,9 @@ struct ExprData {
   std::span<const ws_coord> references; ///< empty until asked for
   uint64_t replaced_in = 0;             ///< the substitution that last met it,
   ws_expr replacement{};                ///< and what that made of it
+  ws_value value{};                     ///< that holds it; empty until asked for
 
-  // Each of these holds for the epoch of the coordinate graph beside it.
+  // Each of these holds for the index epoch of the coordinate graph beside it.
   uint64_t simplified_in = 0;
   ws_expr simplified{};    ///< by the rules for this node alone
   uint64_t settled_in = 0; ///< simplifying the whole tree changes nothing
@@ -36,6 +37,7 @@ struct ExprData {
 class ExprPool {
 public:
   ExprData& operator[](ws_expr expr) { return table_[expr]; }
+  const ExprData* find(ws_expr expr) const { return table_.find(expr); }
 
   ws_expr literal(ws_type type, ws_scalar value);
   ws_expr integer(int64_t value) {
@@ -45,6 +47,7 @@ public:
     return known.id != 0 ? known : known = any_literal(WS_I64, {.integer = value});
   }
   ws_expr boolean(bool value) { return literal(WS_BOOL, {.integer = value ? 1 : 0}); }
+  /// Makes a new node each time, so the coordinate must keep it.
   ws_expr reference(ws_coord coordinate, ws_type type, std::string_view spelling);
   /// The node exactly as asked for, once its operands' types are checked.
   ws_expr apply(ws_opcode opcode, std::span<const ws_expr> operands);
@@ -56,8 +59,8 @@ public:
 
 private:
   ws_expr any_literal(ws_type type, ws_scalar value);
-  ws_expr combine(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands);
-  ws_expr intern(const ws_expr_node& node, uint64_t hash, uint64_t leaves);
+  ws_type checked_type(ws_opcode opcode, std::span<const ws_expr> operands);
+  ws_expr add_operation(ws_opcode opcode, ws_type type, std::span<const ws_expr> operands);
   ws_expr add(ExprData data);
 
   Table<ws_expr, ExprData> table_{"expression"};

@@ -1,6 +1,7 @@
 // References to coordinates: making them and replacing them.
 #include "core/expr/expr.hpp"
 #include "core/graph/descent.hpp"
+#include "core/graph/tiles.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -42,13 +43,13 @@ public:
   ws_expr operator()(ws_expr expr) const {
     ExprData& data = store_.exprs[expr];
     const bool untouched = (data.leaves & leaves_) == 0 && leaves_ != UINT64_MAX;
-    if (untouched && (data.node.arity == 0 || data.settled_in == store_.coordinates.epoch()))
+    if (untouched && (data.node.arity == 0 || data.settled_in == store_.coordinates.index_epoch()))
       return expr;
     if (data.replaced_in == mark_)
       return data.replacement;
     const ws_expr result = map_operands(store_, expr, *this);
     if (untouched && result.id == expr.id)
-      data.settled_in = store_.coordinates.epoch();
+      data.settled_in = store_.coordinates.index_epoch();
     data.replaced_in = mark_;
     return data.replacement = result;
   }
@@ -91,18 +92,30 @@ Store::Resolved& resolved(Store& store) {
 /// The low half of a valid handle tells it from the others of its kind.
 uint64_t key_of(uint64_t first, uint64_t second) { return first << 32 | (second & UINT32_MAX); }
 
-ws_expr apply_layout(Store& store, ws_coord tile, ws_expr expr) {
-  ws_expr& result = resolved(store).laid_out[key_of(expr.id, tile.id)];
-  if (result.id == 0) {
-    std::vector<ws_expr> layout;
-    for (const Expr entry : store.attribute(tile, "layout").exprs())
-      layout.push_back(follow_edges(store, entry.raw()));
-    result = substitute(store, expr, detail::unwrap(store.attribute(tile, "axes").exprs()), layout);
-  }
-  return result;
+ws_expr settled(Store& store, ws_expr expr) { return Replacer(store, {}, {})(expr); }
+
+const Store::Replacements& layout_of(Store& store, ws_coord tile) {
+  auto& known = resolved(store).layouts;
+  if (const auto found = known.find(tile.id); found != known.end())
+    return found->second;
+  std::vector<ws_expr> layout;
+  for (const Expr entry : store.attribute(tile, "layout").exprs())
+    layout.push_back(follow_edges(store, entry.raw()));
+  return known[tile.id] = {detail::unwrap(store.attribute(tile, "axes").exprs()), layout};
 }
 
-const std::array<std::vector<ws_expr>, 2>& bindings_in(Store& store, Value at) {
+ws_expr apply_layout(Store& store, ws_coord tile, ws_expr expr) {
+  const auto& [axes, layout] = layout_of(store, tile);
+  const auto is_axis = [&, &axes = axes](ws_coord used) {
+    return std::ranges::count(axes, store.coordinates[used].reference.id, &ws_expr::id) != 0;
+  };
+  if (std::ranges::none_of(store.exprs.references(expr), is_axis))
+    return settled(store, expr);
+  ws_expr& result = resolved(store).laid_out[key_of(expr.id, tile.id)];
+  return result.id != 0 ? result : result = substitute(store, expr, axes, layout);
+}
+
+const Store::Replacements& bindings_in(Store& store, Value at) {
   auto& known = resolved(store).bindings;
   if (const auto found = known.find(at.raw().id); found != known.end())
     return found->second;
@@ -119,7 +132,11 @@ const std::array<std::vector<ws_expr>, 2>& bindings_in(Store& store, Value at) {
   return known[at.raw().id] = {std::move(from), std::move(to)};
 }
 
-ws_expr apply_bindings(Store& store, Value at, ws_expr expr) {
+ws_expr apply_bindings(Store& store, ws_op op, Value at, ws_expr expr) {
+  const BoundDims bound(store, op);
+  if (std::ranges::none_of(store.exprs.references(expr),
+                           [&](ws_coord used) { return bound.has(used); }))
+    return settled(store, expr);
   ws_expr& result = resolved(store).bound[key_of(expr.id, at.raw().id)];
   if (result.id == 0) {
     const auto& [from, to] = bindings_in(store, at);
@@ -161,7 +178,7 @@ ws_expr definition_of(Store& store, ws_coord coordinate) {
 
 ws_expr follow_edges(Store& store, ws_expr expr) {
   ExprData& data = store.exprs[expr];
-  if (data.followed_in == store.coordinates.epoch())
+  if (data.followed_in == store.coordinates.index_epoch())
     return data.followed;
   const Descent descent(store);
   if (data.node.opcode != WS_REFERENCE) {
@@ -174,7 +191,7 @@ ws_expr follow_edges(Store& store, ws_expr expr) {
         store.coordinates[data.node.coordinate].kind->is_dimension && facts(store, expr).max == 0;
     data.followed = is_zero ? store.exprs.integer(0) : expr;
   }
-  data.followed_in = store.coordinates.epoch();
+  data.followed_in = store.coordinates.index_epoch();
   return data.followed;
 }
 
@@ -185,11 +202,12 @@ ws_expr resolve(Store& store, ws_op op, ws_expr expr) {
   const OpData& data = store.control[op];
   if (store.exprs[expr].leaves == 0)
     return expr;
-  const ws_coord tile = data.connection(data.kind->has(Trait::over_result) ? "result" : "tile");
+  const ws_coord tile =
+      data.kind->has(Trait::over_result) ? data.connection("result") : data.connection("tile");
   if (tile.id != 0 && store.attribute(tile, "layout"))
     expr = apply_layout(store, tile, expr);
   const Value at = store.attribute(op, "at");
-  return at ? apply_bindings(store, at, expr) : expr;
+  return at ? apply_bindings(store, op, at, expr) : expr;
 }
 
 } // namespace wavesmith::core

@@ -190,9 +190,9 @@ private:
 /// Remembers the answer: unrolled code asks the same questions many times.
 ws_expr simplify_node(Store& store, ws_expr expr) {
   ExprData& data = store.exprs[expr];
-  if (data.simplified_in != store.coordinates.epoch()) {
+  if (data.simplified_in != store.coordinates.index_epoch()) {
     data.simplified = Simplifier(store, expr).run();
-    data.simplified_in = store.coordinates.epoch();
+    data.simplified_in = store.coordinates.index_epoch();
   }
   return data.simplified;
 }

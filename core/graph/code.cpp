@@ -28,7 +28,7 @@ bool is_register(const ws_operand& operand) {
   return operand.kind != WS_CONSTANT && operand.kind != WS_LABEL;
 }
 
-void check_operand(const ws_operand& operand, bool is_result) {
+[[gnu::always_inline]] inline void check_operand(const ws_operand& operand, bool is_result) {
   if (operand.kind > WS_LABEL || operand.modifiers >> modifier_names.size() != 0)
     fail("an operand has an unknown kind or modifier");
   if (operand.count < 1 || operand.count > (is_register(operand) ? most_in_a_row : 1))
@@ -88,15 +88,14 @@ public:
     if (known.own == nullptr || known.given != given.opcode)
       known = {given.opcode, interned_opcode(store_, given.opcode)};
     ws_instruction own{known.own, given.result_count, given.operand_count, {}, given.attributes};
-    std::copy_n(given.operands, given.operand_count, own.operands);
+    for (uint32_t i = 0; i < given.operand_count; ++i)
+      note(own.operands[i] = given.operands[i]);
     if (own.attributes.id != 0 && checked_.insert(own.attributes.id).second)
       check_instruction_attributes(store_, own.attributes);
     if (own.attributes.id != 0 && store_.values[own.attributes].count == 0)
       own.attributes = {};
     if (own.opcode == label_)
       define(own);
-    for (const ws_operand& operand : std::span(own.operands, own.operand_count))
-      note(operand);
     return own;
   }
 
@@ -124,7 +123,8 @@ private:
       mentioned_.push_back(operand.value);
     if (operand.is_virtual == 0)
       return;
-    kinds_.resize(std::max<size_t>(kinds_.size(), operand.value + operand.count));
+    if (const size_t end = operand.value + operand.count; end > kinds_.size())
+      kinds_.resize(2 * end);
     for (uint8_t& kind : std::span(kinds_).subspan(operand.value, operand.count))
       if (const uint8_t earlier = std::exchange(kind, operand.kind);
           earlier != 0 && earlier != operand.kind)

@@ -13,11 +13,6 @@ bool same(ws_region a, ws_region b) { return a.owner.id == b.owner.id && a.branc
 
 } // namespace
 
-ws_coord OpData::connection(std::string_view role) const {
-  const Role* found = kind->role(role);
-  return found == nullptr ? ws_coord{} : connections[found - kind->roles.data()];
-}
-
 ControlGraph::ControlGraph(ValuePool& values, uint64_t& revision)
     : values_(values), revision_(revision) {
   graph_.add_vertex();
@@ -49,7 +44,7 @@ void ControlGraph::declare(OpKind kind) {
 
 const OpKind& ControlGraph::kind(std::string_view name) const {
   for (const OpKind& candidate : builtin_op_kinds())
-    if (candidate.name == name)
+    if (detail::spells(candidate.name.c_str(), name))
       return candidate;
   for (const OpKind& candidate : declared_)
     if (candidate.name == name)
@@ -105,7 +100,7 @@ size_t ControlGraph::levels_in(ws_op op) {
 }
 
 void ControlGraph::require_room(ws_region region, size_t levels) {
-  for (ws_op outer = region.owner; outer.id != root().id; outer = ops_[outer].region.owner)
+  for (const OpData* outer = ops_[region.owner].parent; outer != nullptr; outer = outer->parent)
     ++levels;
   if (levels > limits::nesting)
     refuse("operations are nested more than {} deep", limits::nesting);
@@ -113,6 +108,7 @@ void ControlGraph::require_room(ws_region region, size_t levels) {
 
 void ControlGraph::enter(ws_op op, ws_region region) {
   ops_[op].region = region;
+  ops_[op].parent = &ops_[region.owner];
   ops_[op].position = SIZE_MAX;
   (*this)[region].members.insert(vertex(op));
   reorder(region);
@@ -145,8 +141,10 @@ void ControlGraph::connect(ws_op op, std::string_view role, ws_coord coordinate)
   if (found == nullptr)
     fail("{} has no connection named {}", data.kind->name, role);
   ws_coord& held = data.connections[found - data.kind->roles.data()];
-  if (std::exchange(held, coordinate).id != coordinate.id)
-    touch_with_contents(op);
+  if (std::exchange(held, coordinate).id == coordinate.id)
+    return;
+  data.connection_table = {};
+  touch_with_contents(op);
 }
 
 void ControlGraph::link(ws_op earlier, ws_op later) {
@@ -166,8 +164,9 @@ const std::vector<ws_op>& ControlGraph::sorted(ws_region region) {
   if (!data.is_sorted) {
     // Dropping an edge moves nothing, so a graph and its text, whose ages differ, stay alike.
     std::vector<Digraph::Vertex> members(data.members.begin(), data.members.end());
-    std::ranges::stable_sort(members, {},
-                             [&](size_t at) { return ops_[ops_.handle(at)].position; });
+    const auto position = [&](size_t at) { return ops_[ops_.handle(at)].position; };
+    if (!std::ranges::is_sorted(members, {}, position))
+      std::ranges::stable_sort(members, {}, position);
     data.sorted = handles(graph_.sorted(members));
     if (data.sorted.size() != data.members.size())
       fail("the Sequence edges inside a {} form a cycle", ops_[region.owner].kind->name);
@@ -187,9 +186,11 @@ std::vector<ws_op> ControlGraph::descendants(ws_op op, const char* kind_name) {
 void ControlGraph::collect(ws_op op, const OpKind* wanted, std::vector<ws_op>& found) {
   for (ws_branch branch = 0; branch < ops_[op].regions.size(); ++branch)
     for (const ws_op inner : sorted({op, branch})) {
-      if (wanted == nullptr || ops_[inner].kind == wanted)
+      const OpData& data = ops_[inner];
+      if (wanted == nullptr || data.kind == wanted)
         found.push_back(inner);
-      collect(inner, wanted, found);
+      if (!data.regions.empty())
+        collect(inner, wanted, found);
     }
 }
 
@@ -247,9 +248,9 @@ void ControlGraph::reorder(ws_region region) {
 }
 
 void ControlGraph::touch(ws_op op) {
-  ops_[op].changed_at = ++revision_;
-  for (; op.id != 0; op = ops_[op].region.owner)
-    ops_[op].inside_changed_at = revision_;
+  const uint64_t now = ops_[op].changed_at = ++revision_;
+  for (OpData* outer = &ops_[op]; outer != nullptr; outer = outer->parent)
+    outer->inside_changed_at = now;
 }
 
 /// For changes to which loops stand around the contents, or how many waves run them.

@@ -28,6 +28,7 @@ struct RegionData {
 struct OpData {
   const OpKind* kind = nullptr;
   ws_region region{};
+  OpData* parent = nullptr; ///< the region's owner
   Attributes attributes;
   std::vector<ws_coord> connections; ///< one for each role of its kind
   std::vector<RegionData> regions;
@@ -35,11 +36,20 @@ struct OpData {
   uint64_t changed_at = 0;        ///< itself
   uint64_t inside_changed_at = 0; ///< itself, or anything that it contains
   Cached<std::vector<ws_effect>> effects;
+  Cached<std::vector<ws_coord>> mentions;
+  ws_value connection_table{}; ///< made on first use
   int line = 0;
 
-  bool is(std::string_view other) const { return kind->name == other; }
+  [[gnu::always_inline]] bool is(std::string_view other) const {
+    return same_name(kind->name, other);
+  }
   /// Empty also if its kind has no such role.
-  ws_coord connection(std::string_view role) const;
+  [[gnu::always_inline]] ws_coord connection(std::string_view role) const {
+    for (size_t i = 0; i < connections.size(); ++i)
+      if (same_name(kind->roles[i].name, role))
+        return connections[i];
+    return {};
+  }
 };
 
 class ControlGraph {
@@ -47,6 +57,7 @@ public:
   ControlGraph(ValuePool& values, uint64_t& revision);
 
   OpData& operator[](ws_op op) { return ops_[op]; }
+  const OpData* find(ws_op op) const { return ops_.find(op); }
   RegionData& operator[](ws_region region);
   ws_op root() const { return ops_.handle(0); }
 

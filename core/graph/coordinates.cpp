@@ -19,6 +19,12 @@ bool is_parameter_name(std::string_view name) {
          is_plain_name(both.substr(comma + 2));
 }
 
+/// The attributes from which expressions take their facts.
+bool bears_on_indices(std::string_view key) {
+  constexpr std::array keys{"size", "min", "max", "multiple_of", "time", "value"};
+  return std::ranges::count(keys, key) != 0;
+}
+
 } // namespace
 
 std::string CoordinateGraph::free_name(std::string_view wanted) {
@@ -54,7 +60,7 @@ ws_coord CoordinateGraph::create(std::string_view kind, std::string_view name) {
   data.in_use = data.is("LDS"); // by every barrier
   const ws_coord coordinate = coordinates_.add(data);
   by_spelling_.emplace(data.spelling, coordinate);
-  touch(coordinate);
+  touch(coordinate, false);
   return coordinate;
 }
 
@@ -63,8 +69,8 @@ void CoordinateGraph::erase(ws_coord coordinate) {
   for (const ws_edge edge : uses(coordinate))
     fail("{} cannot be erased while a {} edge reads it", data.spelling, edges_[edge].kind);
   if (data.definition.id != 0)
-    erase(data.definition);
-  touch(coordinate);
+    erase(data.definition, coordinate);
+  touch(coordinate, false);
   by_spelling_.erase(data.spelling);
   last_suffix_.clear();
   coordinates_.erase(coordinate);
@@ -76,7 +82,7 @@ void CoordinateGraph::set(ws_coord coordinate, std::string_view key, ws_value va
   if (key == "type" && old.id != 0 && old.id != value.id)
     fail("the type of {} cannot change; make a new coordinate", data.spelling);
   if (data.attributes.set(values_, key, value))
-    touch(coordinate);
+    touch(coordinate, bears_on_indices(key));
 }
 
 ws_coord CoordinateGraph::find(std::string_view spelling) const {
@@ -87,12 +93,10 @@ ws_coord CoordinateGraph::find(std::string_view spelling) const {
 std::vector<ws_coord> CoordinateGraph::list(const char* kind) {
   const CoordKind* wanted = kind == nullptr ? nullptr : &coord_kind(kind);
   std::vector<ws_coord> result;
-  for (size_t i = 0; i < coordinates_.size(); ++i) {
-    const ws_coord coordinate = coordinates_.handle(i);
-    if (coordinates_.contains(coordinate) &&
-        (wanted == nullptr || coordinates_[coordinate].kind == wanted))
-      result.push_back(coordinate);
-  }
+  for (size_t i = 0; i < coordinates_.size(); ++i)
+    if (const CoordData* data = find(coordinates_.handle(i));
+        data != nullptr && (wanted == nullptr || data->kind == wanted))
+      result.push_back(coordinates_.handle(i));
   return result;
 }
 
@@ -117,16 +121,18 @@ ws_edge CoordinateGraph::create_edge(EdgeData edge, std::span<const ws_coord> so
   for (const ws_coord output : edge.outputs) {
     graph_.add_arc(edge.vertex, coordinates_[output].vertex);
     coordinates_[output].definition = handle;
-    touch(output);
+    touch(output, coordinates_[output].kind->is_dimension);
   }
   return handle;
 }
 
-void CoordinateGraph::erase(ws_edge edge) {
+void CoordinateGraph::erase(ws_edge edge) { erase(edge, {}); }
+
+void CoordinateGraph::erase(ws_edge edge, ws_coord with_output) {
   const EdgeData& data = edges_[edge];
   for (const ws_coord output : data.outputs) {
     coordinates_[output].definition = {};
-    touch(output);
+    touch(output, output.id != with_output.id && coordinates_[output].kind->is_dimension);
   }
   graph_.isolate(data.vertex);
   edge_at_.erase(data.vertex);
@@ -140,11 +146,11 @@ std::vector<ws_edge> CoordinateGraph::uses(ws_coord coordinate) {
   return result;
 }
 
-void CoordinateGraph::touch(ws_coord coordinate) {
+void CoordinateGraph::touch(ws_coord coordinate, bool alters_indices) {
   CoordData& data = coordinates_[coordinate];
   data.changed_at = ++revision_;
-  if (data.in_use)
-    ++epoch_;
+  epoch_ += data.in_use ? 1 : 0;
+  index_epoch_ += data.in_use && alters_indices ? 1 : 0;
 }
 
 } // namespace wavesmith::core

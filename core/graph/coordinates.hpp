@@ -25,8 +25,11 @@ struct CoordData {
   uint64_t extent_at = 0;    ///< and for which `changed_at`
   int line = 0;
 
-  bool is(std::string_view other) const { return kind->name == other; }
+  [[gnu::always_inline]] bool is(std::string_view other) const {
+    return same_name(kind->name, other);
+  }
   bool is_register() const { return is("WaveTile") || is("MacroTile") || is("Variable"); }
+  bool is_storage() const { return is_register() || is("LDS") || is("Tensor"); }
 };
 
 struct EdgeData {
@@ -35,7 +38,7 @@ struct EdgeData {
   std::vector<ws_expr> inputs;
   Digraph::Vertex vertex = 0;
 
-  bool is(std::string_view other) const { return kind == other; }
+  bool is(std::string_view other) const { return detail::spells(kind, other); }
 };
 
 class CoordinateGraph {
@@ -44,6 +47,8 @@ public:
 
   CoordData& operator[](ws_coord coordinate) { return coordinates_[coordinate]; }
   const EdgeData& operator[](ws_edge edge) { return edges_[edge]; }
+  /// Null if it has been erased.
+  const CoordData* find(ws_coord coordinate) const { return coordinates_.find(coordinate); }
 
   ws_coord create(std::string_view kind, std::string_view name);
   void erase(ws_coord coordinate);
@@ -56,16 +61,20 @@ public:
   void erase(ws_edge edge);
   std::vector<ws_edge> uses(ws_coord coordinate);
 
-  /// Changes whenever facts, resolved indices or effects may have.
+  /// Changes whenever resolved indices or effects may have.
   uint64_t epoch() const { return epoch_; }
+  /// Changes only if the facts or the definition of an expression may have.
+  uint64_t index_epoch() const { return index_epoch_; }
 
 private:
   std::string free_name(std::string_view wanted);
-  void touch(ws_coord coordinate);
+  void erase(ws_edge edge, ws_coord with_output);
+  void touch(ws_coord coordinate, bool alters_indices);
 
   ValuePool& values_;
   uint64_t& revision_;
   uint64_t epoch_ = 1;
+  uint64_t index_epoch_ = 1;
   Table<ws_coord, CoordData> coordinates_{"coordinate"};
   Table<ws_edge, EdgeData> edges_{"edge"};
   Digraph graph_;

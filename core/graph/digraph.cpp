@@ -85,6 +85,7 @@ std::vector<Digraph::Vertex> Digraph::sorted(const std::vector<Vertex>& vertices
       ready.push(rank);
   }
   std::vector<Vertex> order;
+  order.reserve(vertices.size());
   while (!ready.empty()) {
     order.push_back(vertices[ready.top()]);
     ready.pop();

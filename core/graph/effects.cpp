@@ -6,6 +6,8 @@
 
 #include <wavesmith/tiles.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <tuple>
 
 namespace wavesmith::core {
@@ -33,7 +35,7 @@ ws_effect tile_effect(Store& store, Op op, Coord tile, bool writes) {
   int64_t last = 0;
   checked_elements(tile);
   for (const Coord dim : extent_of(store, tile.raw())) {
-    const int64_t size = dim.static_size();
+    const int64_t size = static_size(store, dim);
     const Expr bound(&store, at[dim.raw()]);
     const std::optional<int64_t> digit = bound ? bound.constant() : std::nullopt;
     if (digit && (*digit < 0 || *digit >= size))
@@ -41,7 +43,7 @@ ws_effect tile_effect(Store& store, Op op, Coord tile, bool writes) {
     first = first * size + digit.value_or(0);
     last = last * size + digit.value_or(size - 1);
   }
-  const int64_t width = op.get("width").integer_or(1);
+  const int64_t width = store.attribute(op.raw(), "width").integer_or(1);
   if (width < 1 || width > limits::slots)
     fail("`width` must lie between 1 and {}", limits::slots);
   return {viewed(store, tile.raw()), first, (last - first) / width * width + width, writes};
@@ -64,8 +66,8 @@ ws_effect storage_effect(Store& store, ws_op raw, ws_coord storage, bool writes)
 void add_own_effects(Store& store, ws_op op, std::vector<ws_effect>& found) {
   const OpData& data = store.control[op];
   for (const auto& [key, value] : data.attributes.entries())
-    visit_exprs(Value(&store, value), [&](Expr expr) {
-      for (const ws_coord operand : store.exprs.references(expr.raw()))
+    store.visit_exprs(value, [&](ws_expr expr) {
+      for (const ws_coord operand : store.exprs.references(expr))
         if (store.coordinates[operand].is_register())
           found.push_back(storage_effect(store, op, operand, false));
     });
@@ -133,7 +135,7 @@ private:
   };
   struct Slot {
     Use writer{};
-    std::vector<Use> readers;
+    boost::container::small_vector<Use, 2> readers;
   };
 
   void depend(Use earlier, bool earlier_writes, Use later, const ws_effect& effect) {
@@ -165,6 +167,24 @@ const Result& refreshed(Store& store, ws_op op, Cached<Result>& cache, const Com
 }
 
 } // namespace
+
+const std::vector<ws_coord>& mentions(Store& store, ws_op op) {
+  OpData& data = store.control[op];
+  std::vector<ws_coord>& found = data.mentions.result;
+  if (std::exchange(data.mentions.revision, data.changed_at) == data.changed_at)
+    return found;
+  boost::container::small_vector<ws_coord, 32> all;
+  const auto add = [&](ws_coord coordinate) {
+    if (coordinate.id != 0 && std::ranges::find(all, coordinate.id, &ws_coord::id) == all.end())
+      all.push_back(coordinate);
+  };
+  std::ranges::for_each(data.connections, add);
+  for (const auto& [key, value] : data.attributes.entries())
+    store.visit_exprs(value,
+                      [&](ws_expr x) { std::ranges::for_each(store.exprs.references(x), add); });
+  found.assign(all.begin(), all.end());
+  return found;
+}
 
 const std::vector<ws_effect>& effects(Store& store, ws_op op) {
   OpData& data = store.control[op];

@@ -5,6 +5,9 @@
 
 namespace wavesmith::core {
 
+/// The coordinates that `op` itself is connected to or mentions, each once.
+const std::vector<ws_coord>& mentions(Store& store, ws_op op);
+
 const std::vector<ws_effect>& effects(Store& store, ws_op op);
 
 /// Only the direct ones: from the last writer of a slot, and from its readers since.

@@ -7,6 +7,12 @@
 
 namespace wavesmith::core {
 
+/// Folds one more word into a hash. Only for finding things: no order may depend on it.
+inline uint64_t mix(uint64_t hash, uint64_t word) {
+  const uint64_t product = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return product ^ product >> 32;
+}
+
 /// Open addressing over a power of two of buckets, at most half full.
 template <class Raw> class HashIndex {
 public:
@@ -14,7 +20,7 @@ public:
   template <class Matches, class Add>
   Raw find_or_add(uint64_t hash, const Matches& matches, const Add& add) {
     Bucket& bucket = bucket_for(hash, matches);
-    if (bucket.raw.id != 0)
+    if (bucket.raw.id) [[likely]]
       return bucket.raw;
     const Raw added = add();
     bucket = {hash, added};
@@ -32,14 +38,14 @@ private:
   template <class Matches> Bucket& bucket_for(uint64_t hash, const Matches& matches) {
     for (size_t probe = hash;; ++probe) {
       Bucket& bucket = buckets_[probe & (buckets_.size() - 1)];
-      if (bucket.raw.id == 0 || (bucket.hash == hash && matches(bucket.raw)))
+      if (!bucket.raw.id || (bucket.hash == hash && matches(bucket.raw)))
         return bucket;
     }
   }
 
   void grow() {
     for (const Bucket& old : std::exchange(buckets_, std::vector<Bucket>(buckets_.size() * 4)))
-      if (old.raw.id != 0)
+      if (old.raw.id)
         bucket_for(old.hash, [](Raw) { return false; }) = old;
   }
 

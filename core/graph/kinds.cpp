@@ -1,6 +1,6 @@
 #include "core/graph/kinds.hpp"
 
-#include <wavesmith/error.hpp>
+#include <wavesmith/handle.hpp>
 
 namespace wavesmith::core {
 
@@ -201,7 +201,7 @@ std::vector<CoordKind> make_coord_kinds() {
 
 const Role* OpKind::role(std::string_view wanted) const {
   for (const Role& candidate : roles)
-    if (candidate.name == wanted)
+    if (detail::spells(candidate.name.c_str(), wanted))
       return &candidate;
   return nullptr;
 }

@@ -9,6 +9,7 @@
 
 #include <map>
 #include <set>
+#include <unordered_set>
 
 namespace wavesmith::core {
 
@@ -26,16 +27,17 @@ struct Store : ws_context {
   uint64_t verified_revision = 0;
   uint64_t verified_epoch = 0;
   size_t depth = 0; ///< how many Descents are alive
+  /// What is replaced, and by what.
+  using Replacements = std::array<std::vector<ws_expr>, 2>;
   /// Unrolled copies share their indices, and the verifier and the passes ask in turn.
   struct Resolved {
-    std::unordered_map<uint64_t, ws_expr> laid_out; ///< by expression and tile
-    std::unordered_map<uint64_t, ws_expr> bound;    ///< by expression and `at`
-    /// What each `at` replaces, and by what.
-    std::unordered_map<uint64_t, std::array<std::vector<ws_expr>, 2>> bindings;
+    std::unordered_map<uint64_t, Replacements> layouts;  ///< by tile
+    std::unordered_map<uint64_t, Replacements> bindings; ///< by `at`
+    std::unordered_map<uint64_t, ws_expr> laid_out;      ///< by expression and tile
+    std::unordered_map<uint64_t, ws_expr> bound;         ///< by expression and `at`
   };
   Cached<Resolved> resolved;
-  /// What the verifier has found to fit a matrix instruction: tiles in this run, and entries ever.
-  std::set<std::vector<uint64_t>> agreeing_tiles;
+  /// The pairs of layout entries that the verifier has found to fit a matrix instruction.
   std::set<std::vector<uint64_t>> agreeing_entries;
 
   /// What the last call lent to its caller.
@@ -57,13 +59,15 @@ struct Store : ws_context {
   } last_read{};
   std::vector<void*> fault_frames;
 
-  Value attribute(const Attributes& attributes, std::string_view key) {
+  [[gnu::always_inline]] Value attribute(const Attributes& attributes, std::string_view key) {
     return {this, attributes.get(key)};
   }
-  Value attribute(ws_coord coordinate, std::string_view key) {
+  [[gnu::always_inline]] Value attribute(ws_coord coordinate, std::string_view key) {
     return attribute(coordinates[coordinate].attributes, key);
   }
-  Value attribute(ws_op op, std::string_view key) { return attribute(control[op].attributes, key); }
+  [[gnu::always_inline]] Value attribute(ws_op op, std::string_view key) {
+    return attribute(control[op].attributes, key);
+  }
 
   /// Value::expr(), without the calls through the ABI for what is usual.
   ws_expr expr_in(ws_value value) {
@@ -75,6 +79,14 @@ struct Store : ws_context {
         return exprs.integer(node.scalar.integer);
     }
     return Value(this, value).expr().raw();
+  }
+  /// Calls `visit(ws_expr)` on each expression in a value, at any depth.
+  template <class Visit> void visit_exprs(ws_value value, const Visit& visit) {
+    const ws_value_node& node = values[value];
+    if (node.kind == WS_VALUE_EXPR)
+      visit(node.expr);
+    for (size_t i = 0; i < node.count; ++i)
+      visit_exprs(node.items[i], visit);
   }
   ws_expr size_of(ws_coord dimension) { return expr_in(attribute(dimension, "size").raw()); }
 };

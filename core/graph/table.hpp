@@ -3,9 +3,7 @@
 
 #include <wavesmith/error.hpp>
 
-#include <array>
 #include <atomic>
-#include <memory>
 #include <vector>
 
 namespace wavesmith::core {
@@ -22,38 +20,34 @@ public:
   explicit Table(const char* noun) : noun_(noun) {}
 
   Raw add(Item item) {
-    if (size_ % chunk_size == 0)
-      chunks_.push_back(std::make_unique<Chunk>());
-    entry(size_) = {std::move(item), true};
-    return handle(size_++);
+    if (items_.size() % chunk_size == 0)
+      chunks_.emplace_back().reserve(chunk_size);
+    items_.push_back(&chunks_.back().emplace_back(std::move(item)));
+    return handle(items_.size() - 1);
   }
   [[gnu::always_inline]] Item& operator[](Raw raw) {
-    if (!contains(raw)) [[unlikely]]
+    Item* item = find(raw);
+    if (item == nullptr) [[unlikely]]
       reject(raw);
-    return entry(index(raw)).item;
+    return *item;
   }
   void erase(Raw raw) {
     (*this)[raw] = Item{};
-    entry(index(raw)).alive = false;
+    items_[index(raw)] = nullptr;
   }
 
-  bool contains(Raw raw) const { return was_added(raw) && entry(index(raw)).alive; }
-  size_t size() const { return size_; } ///< erased items included
-  Raw handle(size_t position) const { return {serial_ << 32 | position}; }
+  [[gnu::always_inline]] Item* find(Raw raw) const {
+    return was_added(raw) ? items_[raw.id - first_] : nullptr;
+  }
+  bool contains(Raw raw) const { return find(raw) != nullptr; }
+  size_t size() const { return items_.size(); } ///< erased items included
+  Raw handle(size_t position) const { return {first_ + position}; }
   static size_t index(Raw raw) { return static_cast<uint32_t>(raw.id); }
 
 private:
-  struct Entry {
-    Item item;
-    bool alive = false;
-  };
   static constexpr size_t chunk_size = 128;
-  using Chunk = std::array<Entry, chunk_size>;
 
-  Entry& entry(size_t position) const {
-    return (*chunks_[position / chunk_size])[position % chunk_size];
-  }
-  bool was_added(Raw raw) const { return raw.id - (serial_ << 32) < size_; }
+  bool was_added(Raw raw) const { return raw.id - first_ < items_.size(); }
 
   [[noreturn]] [[gnu::noinline]] void reject(Raw raw) const {
     if (raw.id == 0)
@@ -64,9 +58,9 @@ private:
   }
 
   const char* noun_;
-  uint64_t serial_ = next_table_serial();
-  std::vector<std::unique_ptr<Chunk>> chunks_;
-  size_t size_ = 0;
+  uint64_t first_ = next_table_serial() << 32;
+  std::vector<std::vector<Item>> chunks_;
+  std::vector<Item*> items_; ///< null once erased
 };
 
 } // namespace wavesmith::core

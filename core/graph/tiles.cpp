@@ -15,8 +15,9 @@ const std::vector<Coord>& extent_of(Store& store, ws_coord storage) {
 
 int64_t checked_elements(Coord tile) {
   int64_t count = 1;
-  for (const Coord dim : extent_of(store_of(tile.context()), tile.raw())) {
-    const int64_t size = dim.static_size();
+  Store& store = store_of(tile.context());
+  for (const Coord dim : extent_of(store, tile.raw())) {
+    const int64_t size = static_size(store, dim);
     if (size < 1 || size > limits::slots / count)
       fail("a WaveTile holds from 1 to {} elements in each lane", limits::slots);
     count *= size;
@@ -30,14 +31,6 @@ BoundDims::BoundDims(Store& store, ws_op op) : store_(store) {
     if (table_->kind != WS_VALUE_TABLE)
       fail("expected a table");
   }
-}
-
-ws_expr BoundDims::operator[](ws_coord dimension) const {
-  const char* interned = store_.coordinates[dimension].spelling;
-  for (size_t i = 0; table_ != nullptr && i < table_->count; ++i)
-    if (table_->keys[i] == interned)
-      return store_.expr_in(table_->items[i]);
-  return {};
 }
 
 } // namespace wavesmith::core

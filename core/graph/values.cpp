@@ -3,7 +3,6 @@
 #include "core/limits.hpp"
 
 #include <boost/container/small_vector.hpp>
-#include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -19,12 +18,12 @@ std::span<const char* const> keys_of(const ws_value_node& node) {
 
 uint64_t hash_of(const ws_value_node& node) {
   // All but one of these fields are zero.
-  size_t hash = node.kind + node.expr.id + std::bit_cast<uintptr_t>(node.string);
-  boost::hash_combine(hash, node.scalar.integer);
+  uint64_t hash = mix(node.kind, node.expr.id + std::bit_cast<uintptr_t>(node.string) +
+                                     std::bit_cast<uint64_t>(node.scalar));
   for (const ws_value item : items_of(node))
-    boost::hash_combine(hash, item.id);
+    hash = mix(hash, item.id);
   for (const char* key : keys_of(node))
-    boost::hash_combine(hash, static_cast<const void*>(key));
+    hash = mix(hash, std::bit_cast<uintptr_t>(key));
   return hash;
 }
 
@@ -44,12 +43,15 @@ void require_distinct(std::span<const char* const> interned) {
 } // namespace
 
 const char* ValuePool::intern(std::string_view text) {
-  if (const auto known = strings_.find(text); known != strings_.end())
-    return known->data();
-  const std::string terminated(text);
-  const char* copy = arena_.keep(std::span(terminated.c_str(), text.size() + 1)).data();
-  strings_.emplace(copy, text.size());
-  return copy;
+  uint64_t hash = 0;
+  for (const char letter : text)
+    hash = hash * 31 + letter;
+  const auto matches = [&](Text known) { return detail::spells(known.id, text); };
+  const auto add = [&] {
+    const std::string terminated(text);
+    return Text{arena_.keep(std::span(terminated.c_str(), text.size() + 1)).data()};
+  };
+  return texts_.find_or_add(mix(0, hash), matches, add).id;
 }
 
 void ValuePool::take_items(const ws_value_node& given, ws_value_node& node) {
@@ -84,9 +86,18 @@ ws_value ValuePool::make(const ws_value_node& node) {
   case WS_VALUE_TABLE: take_items(node, own); break;
   default: fail("{} is not a kind of value", node.kind);
   }
+  return find_or_add(own);
+}
+
+ws_value ValuePool::make_table(std::span<const char* const> keys, std::span<const ws_value> items) {
+  return find_or_add(
+      {.kind = WS_VALUE_TABLE, .count = keys.size(), .items = items.data(), .keys = keys.data()});
+}
+
+ws_value ValuePool::find_or_add(const ws_value_node& node) {
   return index_.find_or_add(
-      hash_of(own), [&](ws_value known) { return same_node(table_[known], own); },
-      [&] { return add(own); });
+      hash_of(node), [&](ws_value known) { return same_node(table_[known], node); },
+      [&] { return add(node); });
 }
 
 ws_value ValuePool::add(ws_value_node node) {
@@ -109,7 +120,8 @@ ws_value ValuePool::add(ws_value_node node) {
 }
 
 bool Attributes::set(ValuePool& pool, std::string_view key, ws_value value) {
-  const auto entry = std::ranges::find(entries_, key, [](const auto& e) { return e.first; });
+  const auto entry = std::ranges::find_if(
+      entries_, [&](const auto& e) { return detail::spells(e.first.data(), key); });
   if (value.id == (entry == entries_.end() ? 0 : entry->second.id))
     return false;
   table_ = {};
@@ -118,25 +130,27 @@ bool Attributes::set(ValuePool& pool, std::string_view key, ws_value value) {
     return true;
   }
   static_cast<void>(pool[value]);
-  if (entry != entries_.end())
+  if (entry != entries_.end()) {
     entry->second = value;
-  else if (is_plain_name(key))
-    entries_.emplace_back(std::string_view(pool.intern(key), key.size()), value);
-  else
+    return true;
+  }
+  if (!is_plain_name(key))
     fail("\"{}\" cannot name an attribute", key);
+  constexpr size_t usual_count = 6;
+  entries_.reserve(usual_count);
+  entries_.emplace_back(std::string_view(pool.intern(key), key.size()), value);
   return true;
 }
 
 ws_value Attributes::as_table(ValuePool& pool) const {
   if (table_.id == 0) {
-    std::vector<const char*> keys(entries_.size());
-    std::vector<ws_value> items(entries_.size());
-    for (size_t i = 0; i < entries_.size(); ++i) {
-      keys[i] = entries_[i].first.data();
-      items[i] = entries_[i].second;
+    boost::container::small_vector<const char*, 16> keys;
+    boost::container::small_vector<ws_value, 16> items;
+    for (const auto& [key, item] : entries_) {
+      keys.push_back(key.data());
+      items.push_back(item);
     }
-    table_ = pool.make(
-        {.kind = WS_VALUE_TABLE, .count = keys.size(), .items = items.data(), .keys = keys.data()});
+    table_ = pool.make_table({keys.data(), keys.size()}, {items.data(), items.size()});
   }
   return table_;
 }

@@ -5,18 +5,28 @@
 #include "core/graph/hash_index.hpp"
 #include "core/graph/table.hpp"
 
+#include <wavesmith/handle.hpp>
+
+#include <cstring>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 namespace wavesmith::core {
+
+/// `==`, in a form that compiles to a few instructions if `b` is a literal.
+[[gnu::always_inline]] inline bool same_name(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::memcmp(a.data(), b.data(), b.size()) == 0;
+}
 
 /// Holds each value once, so equal values have the same handle.
 class ValuePool {
 public:
   /// Copies all that the node points to.
   ws_value make(const ws_value_node& node);
+  /// The keys must be interned, and the items valid.
+  ws_value make_table(std::span<const char* const> keys, std::span<const ws_value> items);
   const ws_value_node& operator[](ws_value value) { return table_[value]; }
+  const ws_value_node* find(ws_value value) const { return table_.find(value); }
   /// A copy of the text that lives as long as the pool. Equal texts get the same pointer.
   const char* intern(std::string_view text);
 
@@ -27,6 +37,11 @@ private:
     uint32_t items = 1;
   };
 
+  struct Text {
+    const char* id;
+  };
+
+  ws_value find_or_add(const ws_value_node& node);
   void take_items(const ws_value_node& given, ws_value_node& node);
   ws_value add(ws_value_node node);
 
@@ -34,16 +49,23 @@ private:
   std::vector<Bulk> bulks_; ///< by position in the table
   HashIndex<ws_value> index_;
   Arena arena_;
-  std::unordered_set<std::string_view> strings_;
+  HashIndex<Text> texts_;
   std::vector<const char*> keys_; ///< of the table being made
 };
 
 /// Keeps the order in which keys were first set, which is the order that graph text shows.
 class Attributes {
 public:
-  ws_value get(std::string_view key) const {
+  [[gnu::always_inline]] ws_value get(std::string_view key) const {
     for (const auto& [name, value] : entries_)
-      if (name == key)
+      if (same_name(name, key))
+        return value;
+    return {};
+  }
+  /// The same for a key of unknown length, as plugins give it.
+  ws_value spelled(const char* key) const {
+    for (const auto& [name, value] : entries_)
+      if (detail::spells(key, name))
         return value;
     return {};
   }

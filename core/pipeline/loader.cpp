@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
-#include <set>
+#include <ranges>
 #include <sstream>
 
 namespace wavesmith::core {
@@ -24,7 +24,8 @@ constexpr const char* entry_symbol = "wavesmith_plugin";
 constexpr size_t least_descriptor_size = offsetof(ws_plugin, assemble) + sizeof(void (*)());
 
 std::mutex loaded_files_mutex;
-std::set<fs::path> loaded_files;
+/// Each stays loaded, so that a process pays for it once. An unusable one has no Plugin.
+std::map<std::string, std::optional<Plugin>> loaded_files;
 
 Data typed_value(const ws_option& option, const Setting& setting) {
   switch (option.type) {
@@ -61,7 +62,6 @@ void check_options(const ws_plugin& descriptor) {
     require_field(option.help, fmt::format("options[{}].help", i));
     if (option.type >= option_type_names.size())
       refuse("its option '{}' has the unknown type {}", option.name, option.type);
-    typed_value(option, parse_value(option.name, option.default_value, "a default is wrong"));
   }
 }
 
@@ -93,7 +93,6 @@ void check_descriptor(const ws_plugin& descriptor, const std::string& name) {
 Plugin load(const fs::path& file, const std::string& name) {
   const InsidePlugin inside(name.c_str());
   std::error_code failed;
-  // Plugins stay loaded, so that a process pays for each once.
   const auto mode =
       boost::dll::load_mode::rtld_now | static_cast<boost::dll::load_mode::type>(RTLD_NODELETE);
   const auto library = std::make_shared<boost::dll::shared_library>(file, failed, mode);
@@ -106,7 +105,7 @@ Plugin load(const fs::path& file, const std::string& name) {
   }
   {
     const std::scoped_lock lock(loaded_files_mutex);
-    loaded_files.insert(file);
+    loaded_files.try_emplace(file);
   }
   if (!library->has(entry_symbol))
     refuse("it does not export the symbol '{}'", entry_symbol);
@@ -116,6 +115,22 @@ Plugin load(const fs::path& file, const std::string& name) {
   std::memcpy(&plugin.descriptor, &descriptor,
               std::min<size_t>(descriptor.struct_size, WS_PLUGIN_SIZE));
   check_functions(plugin);
+  for (const ws_option& option : std::span(descriptor.options, descriptor.option_count))
+    plugin.defaults.emplace_back(
+        option.name,
+        typed_value(option, parse_value(option.name, option.default_value, "a default is wrong")));
+  return plugin;
+}
+
+Plugin load_once(const fs::path& file, const std::string& name) {
+  std::unique_lock lock(loaded_files_mutex);
+  if (const auto known = loaded_files.find(file); known != loaded_files.end())
+    if (const std::optional<Plugin>& plugin = known->second)
+      return *plugin;
+  lock.unlock();
+  Plugin plugin = load(file, name);
+  lock.lock();
+  loaded_files[file] = plugin;
   return plugin;
 }
 
@@ -140,13 +155,10 @@ void invalidate_unless_stated(Plugin& plugin, const std::vector<Setting>& fragil
 
 Fields Plugin::options(const std::vector<Setting>& given) const {
   const std::span declared(descriptor.options, descriptor.option_count);
-  Fields values;
+  Fields values = defaults;
   std::vector<std::string> known;
-  for (const ws_option& option : declared) {
+  for (const ws_option& option : declared)
     known.emplace_back(option.name);
-    values.emplace_back(option.name,
-                        typed_value(option, parse_value(option.name, option.default_value, file)));
-  }
   for (const Setting& setting : given) {
     const size_t index = std::ranges::find(known, setting.key) - known.begin();
     if (index == known.size())
@@ -188,7 +200,7 @@ const Plugin& Loader::get(const std::string& name, const std::string& place) {
            suggest(name, names()));
   }
   try {
-    Plugin plugin = load(found[0], name);
+    Plugin plugin = load_once(found[0], name);
     plugin.is_shipped = !is_foreign(name);
     if (plugin.descriptor.role == WS_MACHINE_PASS)
       invalidate_unless_stated(plugin, fragile_);
@@ -233,7 +245,8 @@ std::vector<std::string> Loader::names() const {
 
 std::vector<fs::path> loaded_plugin_files() {
   const std::scoped_lock lock(loaded_files_mutex);
-  return {loaded_files.begin(), loaded_files.end()};
+  const auto files = std::views::keys(loaded_files);
+  return {files.begin(), files.end()};
 }
 
 fs::path executable_path() { return boost::dll::program_location(); }

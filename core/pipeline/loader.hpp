@@ -18,6 +18,7 @@ struct Plugin {
   bool is_shipped = false;
   /// What `descriptor.invalidates` points to, once the loader has added to it.
   std::shared_ptr<const std::string> invalidated;
+  Fields defaults; ///< of its options
 
   bool is_runner() const {
     return descriptor.role == WS_CODE_RUNNER || descriptor.role == WS_GRAPH_RUNNER;

@@ -7,7 +7,6 @@
 #include "core/pipeline/format_key.hpp"
 #include "core/pipeline/plan.hpp"
 #include "core/pipeline/spellings.hpp"
-#include "core/pipeline/target_file.hpp"
 #include "core/pipeline/typos.hpp"
 #include "core/text/text.hpp"
 #include "core/verify/properties.hpp"
@@ -179,18 +178,14 @@ std::unique_ptr<Session> Session::copy() const {
   other->target_ = target_;
   other->functions_ = functions_;
   parse_graph(other->graph(), print_graph(graph()), "the copy");
-  other->context_.exchange().target = other->graph().value(target_.data());
+  other->context_.exchange().target = other->graph().value(target_->data);
   return other;
 }
 
 void Session::set_target(const Installation& installation, const Setting& name) {
   const auto [file, product] = find_shipped_target(installation, name);
-  target_ = read_toml(installation.find("target", name));
-  if (!product.empty())
-    choose_product(target_, product);
-  respell_target_types(target_);
-  check_target(target_, graph());
-  context_.exchange().target = graph().value(target_.data());
+  target_ = read_target(installation.find("target", name), product);
+  context_.exchange().target = graph().value(target_->data);
   graph().root().set("target", product.empty() ? file : product);
   if (!is_graph_text_)
     return;
@@ -327,9 +322,9 @@ Answer Session::run(const Step& runner, const ws_run& run) {
 }
 
 std::string Session::assemble(Loader& loader, const std::string& text, const std::string& file) {
-  const Setting* name = target_.find("emitter");
+  const Setting* name = target().find("emitter");
   if (name == nullptr)
-    target_.refuse("this target names no 'emitter', so {} cannot be assembled", file);
+    target().refuse("this target names no 'emitter', so {} cannot be assembled", file);
   Step emitter{name->string(), name->place()};
   prepare(emitter, loader, {WS_EMITTER});
   const auto function = emitter.plugin->descriptor.assemble;

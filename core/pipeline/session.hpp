@@ -4,6 +4,7 @@
 #include "core/abi/context.hpp"
 #include "core/pipeline/functions.hpp"
 #include "core/pipeline/pipeline.hpp"
+#include "core/pipeline/target_file.hpp"
 
 #include <wavesmith/draft/formula/signature.hpp>
 
@@ -30,7 +31,7 @@ public:
   bool is_graph_text() const { return is_graph_text_; }
   /// The kernel file. Of graph text, it knows only the file's name.
   const Setting& source() const { return source_; }
-  const Setting& target() const { return target_; }
+  const Setting& target() const { return target_->settings; }
   /// A string in the header, with the place that it came from.
   std::optional<Setting> header(const char* key) const;
   /// The header's formula. A refusal names the file and the line.
@@ -73,7 +74,7 @@ private:
   Context context_;
   bool is_graph_text_ = false;
   Setting source_;
-  Setting target_;
+  std::shared_ptr<const TargetFile> target_;
 };
 
 std::vector<std::string> kernel_file_keys();

@@ -1,8 +1,13 @@
 #include "core/pipeline/target_file.hpp"
 
+#include "core/abi/context.hpp"
+#include "core/pipeline/files.hpp"
 #include "core/pipeline/format_key.hpp"
+#include "core/pipeline/spellings.hpp"
 #include "core/pipeline/typos.hpp"
 
+#include <map>
+#include <mutex>
 #include <numeric>
 
 namespace wavesmith::core {
@@ -131,14 +136,13 @@ void overlay(const Setting& changes, Setting& table) {
   }
 }
 
-} // namespace
-
 void choose_product(Setting& target, const std::string& product) {
   Setting changes = target.at("products").at(product);
   changes.items.emplace_back(target.at("product")).text = product;
   overlay(changes, target);
 }
 
+/// `graph` only parses its layouts.
 void check_target(const Setting& target, Graph graph) {
   check_format(target, target_format);
   refuse_typos(target, {"format",
@@ -189,6 +193,31 @@ void check_target(const Setting& target, Graph graph) {
   check_lds(target.at("lds"), graph);
   for (const Setting& matrix : target.list_at("matrix"))
     check_matrix(matrix, wave_size, graph);
+}
+
+} // namespace
+
+/// A process parses and checks each file once, for as long as its text stays the same.
+std::shared_ptr<const TargetFile> read_target(const std::filesystem::path& file,
+                                              const std::string& product) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, std::string>,
+                  std::pair<std::string, std::shared_ptr<const TargetFile>>>
+      known;
+  std::string text = read_file(file);
+  const std::scoped_lock lock(mutex);
+  auto& [known_text, target] = known[{file, product}];
+  if (target == nullptr || text != known_text) {
+    Setting settings = parse_toml(text, file);
+    if (!product.empty())
+      choose_product(settings, product);
+    respell_target_types(settings);
+    check_target(settings, Context().graph());
+    Data data = settings.data();
+    target = std::make_shared<const TargetFile>(TargetFile{std::move(settings), std::move(data)});
+    known_text = std::move(text);
+  }
+  return target;
 }
 
 } // namespace wavesmith::core

@@ -3,14 +3,18 @@
 
 #include "core/pipeline/setting.hpp"
 
-#include <wavesmith/graph.hpp>
+#include <memory>
 
 namespace wavesmith::core {
 
-/// Refuses a target that lacks a key or holds a wrong value. `graph` only parses its layouts.
-void check_target(const Setting& target, Graph graph);
+struct TargetFile {
+  Setting settings;
+  Data data; ///< the same, for plugins
+};
 
-/// Puts the figures of one of a target's `products` in place of its own.
-void choose_product(Setting& target, const std::string& product);
+/// With the figures of one of its `products` in place of its own, unless that is empty. Refuses a
+/// target that lacks a key or holds a wrong value.
+std::shared_ptr<const TargetFile> read_target(const std::filesystem::path& file,
+                                              const std::string& product);
 
 } // namespace wavesmith::core

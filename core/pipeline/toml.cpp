@@ -69,9 +69,10 @@ toml::table parse_within_limits(std::string_view text, const std::string& origin
   return toml::parse(text);
 }
 
-template <class Scalar> std::string scalar_text(const Scalar& value) {
-  std::ostringstream text;
-  text << toml::toml_formatter(toml::value<Scalar>(value),
+std::string string_text(std::string_view value) {
+  thread_local std::ostringstream text; // making one costs more than all the rest
+  text.str("");
+  text << toml::toml_formatter(toml::value<std::string>(value),
                                toml::format_flags::allow_unicode_strings);
   return text.str();
 }
@@ -124,18 +125,18 @@ std::string toml_key(std::string_view key) {
   const bool bare = !key.empty() && std::ranges::all_of(key, [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
   });
-  return bare ? std::string(key) : scalar_text(std::string(key));
+  return bare ? std::string(key) : string_text(key);
 }
 
 std::string toml_text(Value value) {
   std::string items;
   const auto add = [&](const std::string& item) { items += (items.empty() ? "" : ", ") + item; };
   switch (value.kind()) {
-  case WS_VALUE_BOOL: return scalar_text(value.boolean());
-  case WS_VALUE_INTEGER: return scalar_text(value.integer());
+  case WS_VALUE_BOOL: return fmt::format("{}", value.boolean());
+  case WS_VALUE_INTEGER: return std::to_string(value.integer());
   case WS_VALUE_REAL: return real_text(value.real());
-  case WS_VALUE_STRING: return scalar_text(std::string(value.string()));
-  case WS_VALUE_EXPR: return scalar_text(value.expr().text());
+  case WS_VALUE_STRING: return string_text(value.string());
+  case WS_VALUE_EXPR: return string_text(value.expr().text());
   case WS_VALUE_LIST:
     for (const Value item : value.items())
       add(toml_text(item));

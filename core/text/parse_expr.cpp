@@ -152,8 +152,9 @@ private:
     const bool first_differs = (opcode == WS_SELECT || opcode == WS_CALL) && !operands.empty();
     const std::span alike = std::span(operands).subspan(first_differs ? 1 : 0);
     for (Expr& operand : alike)
-      for (const Expr other : alike)
-        adapt(operand, other.type());
+      if (operand.opcode() == WS_LITERAL)
+        for (const Expr other : alike)
+          adapt(operand, other.type());
     const auto build = [&] {
       return store_of(graph_).exprs.apply(opcode, detail::unwrap(operands));
     };
@@ -162,8 +163,8 @@ private:
 
   /// A bare number takes the other operand's type, unless a real would have to become an integer.
   static void adapt(Expr& operand, ws_type type) {
-    if (operand.opcode() == WS_LITERAL && type != WS_BOOL &&
-        (operand.type() == WS_I64 || (operand.type() == WS_F64 && is_float(type))))
+    const ws_type own = operand.type();
+    if (type != own && type != WS_BOOL && (own == WS_I64 || (own == WS_F64 && is_float(type))))
       operand = convert(type, operand);
   }
 

@@ -16,7 +16,9 @@ public:
 
   bool at_end() const { return position_ == text_.size(); }
   char peek() const { return at_end() ? '\0' : text_[position_]; }
-  bool sees(std::string_view symbol) const { return text_.substr(position_).starts_with(symbol); }
+  bool sees(std::string_view symbol) const {
+    return peek() == symbol.front() && text_.substr(position_).starts_with(symbol);
+  }
   bool accept(std::string_view symbol);
   bool accept_word(std::string_view word);
   void expect(std::string_view symbol);

@@ -11,11 +11,12 @@ namespace {
 
 /// Calls `visit(axis, first's entry, second's entry)` for each axis that both tiles have.
 template <class Visit> void for_each_shared_axis(Coord first, Coord second, const Visit& visit) {
-  if (first == second || !first.get("layout") || !second.get("layout"))
+  Store& store = store_of(first.context());
+  if (first == second || !store.attribute(first.raw(), "layout") ||
+      !store.attribute(second.raw(), "layout"))
     return;
   const ws_value_node& axes = first.get("axes").node();
   const ws_value_node& others = second.get("axes").node();
-  Store& store = store_of(first.context());
   const auto entry = [&](Coord tile, size_t i) {
     return follow_edges({&store, store.expr_in(tile.get("layout").node().items[i])});
   };
@@ -24,13 +25,6 @@ template <class Visit> void for_each_shared_axis(Coord first, Coord second, cons
       if (const Expr axis(&store, store.expr_in(axes.items[i]));
           axis.raw().id == store.expr_in(others.items[j]).id)
         visit(coordinate_of(axis), entry(first, i), entry(second, j));
-}
-
-bool differ(Op op, Expr a, Expr b) {
-  if (a == b)
-    return false;
-  const std::optional<Digits> gap = Digits::of(op.resolve(a - b), {});
-  return gap && *gap != Digits{};
 }
 
 /// One tile of a Multiply, with the place in the instruction's matrix of each of its registers.
@@ -113,31 +107,36 @@ struct Meeting {
 constexpr std::array<Meeting, 5> meetings{
     {{0, 0, 1, 0}, {0, 1, 2, 1}, {1, 1, 2, 0}, {0, 0, 3, 0}, {0, 1, 4, 1}}};
 
-[[noreturn]] void fail_to_agree(Coord axis, Coord first, Expr here, Coord second, Expr there) {
+[[noreturn]] void fail_to_agree(const Mismatch& mismatch) {
+  const auto& [first, second] = mismatch.entries;
   fail("%{} and %{} do not hold the same elements where they meet: along %{}, one has {} and the "
        "other {}",
-       first.name(), second.name(), axis.name(), here.text(), there.text());
+       first.first.name(), second.first.name(), mismatch.axis.name(), first.second.text(),
+       second.second.text());
 }
 
 } // namespace
 
+void check_closed(Op op, const Mismatch& mismatch) {
+  const Expr gap = op.resolve(mismatch.gap);
+  if (gap.is(0))
+    return;
+  if (const std::optional<Digits> digits = Digits::of(gap, {}); digits && *digits != Digits{})
+    fail_to_agree(mismatch);
+}
+
 void check_same_layout(Op op, Coord first, Coord second) {
   for_each_shared_axis(first, second, [&](Coord axis, Expr here, Expr there) {
-    if (differ(op, here, there))
-      fail_to_agree(axis, first, here, second, there);
+    if (here != there)
+      check_closed(op, {here - there, axis, {{{first, here}, {second, there}}}});
   });
 }
 
-void check_matrix_layouts(Op op, const MatrixInstruction& instruction) {
+std::vector<Mismatch> check_matrix_layouts(Op op, const MatrixInstruction& instruction) {
   Store& store = store_of(op.context());
   const auto roles = instruction.roles();
-  std::vector<uint64_t> tiles{std::hash<std::string_view>()(instruction.name)};
-  for (const auto& [role, layout] : roles)
-    tiles.push_back(op.connection(role).raw().id);
-  if (store.agreeing_tiles.contains(tiles))
-    return;
   const std::vector<Coord> lanes = Graph(&store).coordinates("Lane");
-  bool depends_on_at = false;
+  std::vector<Mismatch> left;
   for (size_t number = 0; number < (instruction.scales ? 5 : 3) && !lanes.empty(); ++number) {
     const Meeting meeting = meetings.at(number);
     const Coord first = op.connection(roles[meeting.first].first);
@@ -147,10 +146,11 @@ void check_matrix_layouts(Op op, const MatrixInstruction& instruction) {
     const MatrixOperand a(first, roles[meeting.first].second);
     const MatrixOperand b(second, roles[meeting.second].second);
     for_each_shared_axis(first, second, [&](Coord axis, Expr here, Expr there) {
-      depends_on_at = depends_on_at || a.outer(here) != b.outer(there);
-      if (differ(op, a.outer(here), b.outer(there)))
-        fail_to_agree(axis, first, here, second, there);
-      std::vector<uint64_t> key{tiles.front(), number};
+      const Mismatch mismatch{
+          a.outer(here) - b.outer(there), axis, {{{first, here}, {second, there}}}};
+      if (!mismatch.gap.is(0))
+        left.push_back(mismatch);
+      std::vector<uint64_t> key{std::hash<std::string_view>()(instruction.name), number};
       a.describe(here, key);
       b.describe(there, key);
       if (store.agreeing_entries.contains(key))
@@ -160,12 +160,11 @@ void check_matrix_layouts(Op op, const MatrixInstruction& instruction) {
       const auto on_one_line = [](const auto& x, const auto& y) { return x.first == y.first; };
       if (ours && theirs &&
           (ours != theirs || std::ranges::adjacent_find(*ours, on_one_line) != ours->end()))
-        fail_to_agree(axis, first, here, second, there);
+        fail_to_agree(mismatch);
       store.agreeing_entries.insert(std::move(key));
     });
   }
-  if (!depends_on_at)
-    store.agreeing_tiles.insert(std::move(tiles));
+  return left;
 }
 
 } // namespace wavesmith::core

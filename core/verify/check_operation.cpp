@@ -16,13 +16,14 @@ namespace {
 
 class OperationCheck {
 public:
-  explicit OperationCheck(Op op)
-      : op_(op), store_(store_of(op.context())), data_(store_.control[op.raw()]) {}
+  OperationCheck(Op op, CheckedMultiplies& multiplies)
+      : op_(op), store_(store_of(op.context())), data_(store_.control[op.raw()]),
+        multiplies_(multiplies) {}
 
   void run() {
     check_attributes(store_, data_.attributes, data_.kind->attributes);
     check_connections();
-    if (data_.is("Root") || data_.is("Kernel") != op_.parent().is("Root"))
+    if (data_.is("Root") || data_.is("Kernel") != data_.parent->is("Root"))
       fail("kernels stand at the top level, and everything else inside them");
     check_bindings();
 
@@ -54,13 +55,19 @@ public:
       check_named_instruction();
     else if (data_.is("SetPriority"))
       check_range("level", 3);
-    if (const Coord lds = op_.connection("lds"); lds && op_.get("slot")) {
+    if (const Coord lds = connection("lds"); lds && get("slot")) {
       check_index("slot", WS_WAVE);
       check_range("slot", lds.get("slots").integer_or(1) - 1);
     }
   }
 
 private:
+  [[gnu::always_inline]] Value get(std::string_view key) const {
+    return store_.attribute(data_.attributes, key);
+  }
+  [[gnu::always_inline]] Coord connection(std::string_view role) const {
+    return {&store_, data_.connection(role)};
+  }
   const std::vector<Coord>& extent_of(Coord tile) const {
     return core::extent_of(store_, tile.raw());
   }
@@ -73,28 +80,30 @@ private:
         continue;
       if (!coordinate)
         fail("`{}` is not connected", role.name);
-      if (role.kinds.empty() && !coordinate.is_storage())
+      const CoordData& data = store_.coordinates[coordinate.raw()];
+      if (role.kinds.empty() && !data.is_storage())
         fail("`{}` must be storage, but is a {}", role.name, coordinate.kind());
-      if (!role.kinds.empty() && std::ranges::count(role.kinds, coordinate.kind()) == 0)
+      if (!role.kinds.empty() && !is_in(role.kinds, data.kind->name))
         fail("`{}` must be a {}, but is a {}", role.name, fmt::join(role.kinds, " or "),
              coordinate.kind());
     }
   }
 
   void check_bindings() {
-    for (const auto& [name, value] : op_.get("at").entries()) {
-      const Coord dimension = {&store_, store_.coordinates.find(name)};
-      if (!dimension || !store_.coordinates[dimension.raw()].kind->is_dimension ||
-          dimension.definition())
+    const BoundDims at(store_, op_.raw());
+    for (const char* name : at.names()) {
+      const ws_coord dimension = store_.coordinates.find(name);
+      const CoordData* data = store_.coordinates.find(dimension);
+      if (data == nullptr || !data->kind->is_dimension || data->definition.id != 0)
         fail("`at` binds root dimensions, and {} is not one", name);
-      if (store_.exprs[store_.expr_in(value.raw())].node.type != WS_I64)
+      if (store_.exprs[at[dimension]].node.type != WS_I64)
         fail("`at` must bind {} to an index", name);
     }
   }
 
   /// The dimensions that the operation covers may appear in its expressions.
   void cover(Coord tile) {
-    if (tile.is("MacroTile"))
+    if (store_.coordinates[tile.raw()].is("MacroTile"))
       macro_tile_ = tile;
     const BoundDims at(store_, op_.raw());
     for (const Coord dimension : extent_of(tile)) {
@@ -106,7 +115,8 @@ private:
       const ws_facts value = facts(store_, bound);
       if (value.max < 0 || value.min >= facts(store_, store_.size_of(dimension.raw())).max)
         fail("`at` puts %{} outside its size", dimension.name());
-      check_scope({&store_, follow_edges(store_, bound)}, false);
+      if (store_.exprs[bound].leaves != 0)
+        check_scope({&store_, follow_edges(store_, bound)}, false);
     }
   }
 
@@ -127,7 +137,7 @@ private:
       if (data.is("Wavefront") && !counts_waves_here(used))
         fail("the size of %{} must be the kernel's number of waves", used.name());
       if ((data.is("Dimension") || data.is("ForLoop") || data.is("Unroll")) &&
-          !is_in(covered_, used) && !is_counted(op_, used))
+          !is_in(covered_, used) && !is_counted(used))
         fail("%{} has no value here: no loop counts it, `at` does not bind it, and it is not a "
              "dimension of the tile",
              used.name());
@@ -148,32 +158,42 @@ private:
 
   /// The first waves of a kernel with roles may be counted by themselves.
   bool counts_waves_here(Coord wave) const {
-    for (Op inner = op_; !inner.is("Root"); inner = inner.parent())
-      if (inner.parent().get("waves").integer_or(0) == wave.static_size() &&
-          inner.region().branch() == WS_BODY)
+    const int64_t waves = static_size(store_, wave);
+    for (const OpData* inner = &data_; inner->parent != nullptr; inner = inner->parent)
+      if (store_.attribute(inner->parent->attributes, "waves").integer_or(0) == waves &&
+          inner->region.branch == WS_BODY)
         return true;
     return false;
   }
 
-  Op kernel() const {
-    Op outer = op_;
-    while (!outer.is("Kernel"))
-      outer = outer.parent();
-    return outer;
+  bool is_counted(Coord dimension) const {
+    for (const OpData* outer = data_.parent; outer != nullptr; outer = outer->parent)
+      if (outer->is("ForLoop") && outer->connection("counter").id == dimension.raw().id)
+        return true;
+    return false;
+  }
+
+  bool is_open(Coord dimension) const {
+    return !BoundDims(store_, op_.raw()).has(dimension.raw()) && !is_counted(dimension);
   }
 
   void check_index(const char* key, ws_time latest) {
-    for (const Expr expr : exprs_of(key)) {
-      const Expr resolved = op_.resolve(expr);
-      check_scope(resolved, false);
-      if (resolved.time() > latest)
+    const ws_value value = data_.attributes.spelled(key);
+    if (value.id == 0)
+      return;
+    const ws_value_node& node = store_.values[value];
+    for (const ws_value item :
+         node.kind == WS_VALUE_LIST ? std::span(node.items, node.count) : std::span(&value, 1)) {
+      const ws_expr resolved = resolve(store_, op_.raw(), store_.expr_in(item));
+      check_scope({&store_, resolved}, false);
+      if (const ws_time time = facts(store_, resolved).time; time > latest)
         fail("`{}` must be known per {}, but varies per {}", key, time_names.at(latest),
-             time_names.at(resolved.time()));
+             time_names.at(time));
     }
   }
 
   std::vector<Expr> exprs_of(const char* key) const {
-    const Value value = op_.get(key);
+    const Value value = get(key);
     return !value || value.kind() == WS_VALUE_LIST ? value.exprs() : std::vector{value.expr()};
   }
 
@@ -183,16 +203,16 @@ private:
   }
 
   void require(const char* key) const {
-    if (!op_.get(key))
+    if (!get(key))
       fail("`{}` is missing", key);
   }
 
   void check_kernel() {
-    if (const size_t axes = op_.get("grid").items().size(); axes < 1 || axes > 3)
+    if (const size_t axes = get("grid").items().size(); axes < 1 || axes > 3)
       fail("`grid` has one to three sizes");
     check_index("grid", WS_LAUNCH);
     check_range("waves", Target(Graph(&store_))["max_waves"].integer());
-    for (const Coord argument : coordinates_of(op_.get("arguments")))
+    for (const Coord argument : coordinates_of(get("arguments")))
       if (!argument.is("Argument"))
         fail("`arguments` lists %{}, which is not an Argument", argument.name());
   }
@@ -200,12 +220,12 @@ private:
   void check_loop() {
     check_index("begin", WS_WORKGROUP);
     check_index("end", WS_WORKGROUP);
-    if (is_counted(op_, op_.connection("counter")))
+    if (is_counted(connection("counter")))
       fail("a loop around this one has the same counter");
   }
 
   void check_assign() {
-    const Coord result = op_.connection("result");
+    const Coord result = connection("result");
     cover(result);
     const Expr value = op_.resolve("value");
     if (value.type() != result.type())
@@ -219,7 +239,7 @@ private:
 
   void check_named_instruction() {
     const auto is_word = [](ws_type type) { return type == WS_F32 || type == WS_I32; };
-    const Coord result = op_.connection("result");
+    const Coord result = connection("result");
     if (result && !is_word(result.type()))
       fail("the result must hold f32 or i32, not {}", type_name(result.type()));
     if (result)
@@ -242,8 +262,8 @@ private:
   void check_operand(Coord space, Coord operand) {
     if (operand.is("MacroTile") != space.is("MacroTile"))
       fail("a MacroTile cannot meet registers of single lanes in one {}", op_.kind());
-    for (const Coord dimension : open_dims(op_, extent_of(operand)))
-      if (!is_in(covered_, dimension) && !dimension.size().is(1))
+    for (const Coord dimension : extent_of(operand))
+      if (!is_in(covered_, dimension) && is_open(dimension) && !dimension.size().is(1))
         fail("%{} runs over %{}, which the {} lacks", operand.name(), dimension.name(),
              data_.is("Reduce") ? "tile" : "result");
     cover(operand);
@@ -252,10 +272,10 @@ private:
   }
 
   void check_reduce() {
-    const Coord result = op_.connection("result");
-    const Coord tile = op_.connection("tile");
-    const std::string_view by = op_.get("by").string();
-    std::vector<Expr> values = op_.get("factors").exprs();
+    const Coord result = connection("result");
+    const Coord tile = connection("tile");
+    const std::string_view by = get("by").string();
+    std::vector<Expr> values = get("factors").exprs();
     if (by != "sum" && by != "max" && by != "min")
       fail(R"(`by` is "sum", "max" or "min", not "{}")", by);
     if (values.empty() || (by != "sum" && values.size() > 1))
@@ -276,8 +296,8 @@ private:
       fail("the result and the tile must have the same `axes`, and at least one");
     if (result.get("axes") && !tile.get("axes"))
       fail("the result has `axes`, so the tile needs them too");
-    if (op_.get("where"))
-      values.push_back(op_.get("where").expr());
+    if (get("where"))
+      values.push_back(get("where").expr());
     for (const Expr value : values) {
       check_value(tile, op_.resolve(value));
       if (mentions(value, result))
@@ -286,40 +306,54 @@ private:
   }
 
   void check_shuffle() {
-    const Coord result = op_.connection("result");
-    const Coord source = op_.connection("source");
+    const Coord result = connection("result");
+    const Coord source = connection("source");
     if (source.type() != result.type() || bit_size(result.type()) < 32)
       fail("the source and the result must have one type of 32 or 64 bits, but hold {} and {}",
            type_name(source.type()), type_name(result.type()));
-    if (const int64_t lanes = Target(Graph(&store_)).wave_size();
-        op_.get("flip").integer() >= lanes)
+    if (const int64_t lanes = Target(Graph(&store_)).wave_size(); get("flip").integer() >= lanes)
       fail("`flip` must be below the wave size, {}", lanes);
     cover(result);
     check_operand(result, source);
   }
 
   void check_contraction() {
-    const std::vector<Coord>& a = extent_of(op_.connection("a"));
-    const std::vector<Coord>& b = extent_of(op_.connection("b"));
-    for (const Coord axis : extent_of(op_.connection("accumulator")))
+    const std::vector<Coord>& a = extent_of(connection("a"));
+    const std::vector<Coord>& b = extent_of(connection("b"));
+    for (const Coord axis : extent_of(connection("accumulator")))
       if (!is_in(a, axis) && !is_in(b, axis))
         fail("neither operand runs over %{}", axis.name());
-    const ws_type sum = op_.connection("accumulator").type();
+    const ws_type sum = connection("accumulator").type();
     for (const char* role : {"a", "b"})
-      if (const ws_type type = op_.connection(role).type(); is_float(type) && !is_float(sum))
+      if (const ws_type type = connection(role).type(); is_float(type) && !is_float(sum))
         fail("`{}` holds {}, so the accumulator must hold floats, not {}", role, type_name(type),
              type_name(sum));
   }
 
   void check_multiply() {
+    std::vector<uint64_t> key{get("instruction").raw().id, data_.region.owner.id};
+    for (const ws_coord tile : data_.connections) {
+      key.push_back(tile.id);
+      if (tile.id != 0)
+        cover({&store_, tile});
+    }
+    for (const char* name : BoundDims(store_, op_.raw()).names())
+      key.push_back(std::bit_cast<uintptr_t>(name));
+    auto known = multiplies_.find(key);
+    if (known == multiplies_.end())
+      known = multiplies_.emplace(key, check_multiplied_tiles()).first;
+    for (const Mismatch& mismatch : known->second)
+      check_closed(op_, mismatch);
+  }
+
+  std::vector<Mismatch> check_multiplied_tiles() const {
     const MatrixInstruction instruction = Target(Graph(&store_)).instruction_of(op_);
-    if (!instruction.scales && (op_.connection("a_scale") || op_.connection("b_scale")))
+    if (!instruction.scales && (connection("a_scale") || connection("b_scale")))
       fail("{} takes no scales", instruction.name);
     for (const auto& [role, layout] : instruction.roles()) {
-      const Coord tile = op_.connection(role);
+      const Coord tile = connection(role);
       if (!tile)
         continue;
-      cover(tile);
       if (tile.type() != layout.type())
         fail("`{}` must hold {}, but holds {}", role, type_name(layout.type()),
              type_name(tile.type()));
@@ -327,13 +361,13 @@ private:
       if (open_dims(op_, dims) != dims)
         fail("the dimensions that make up one operand of %{} cannot be fixed", tile.name());
     }
-    check_matrix_layouts(op_, instruction);
+    return check_matrix_layouts(op_, instruction);
   }
 
   void check_copy() {
-    const Coord tensor = op_.connection("tensor");
-    const Coord lds = op_.connection("lds");
-    const std::vector<Coord> axes = coordinates_of(op_.get("axes"));
+    const Coord tensor = connection("tensor");
+    const Coord lds = connection("lds");
+    const std::vector<Coord> axes = coordinates_of(get("axes"));
     if (lds.type() != tensor.type() || bit_size(lds.type()) < 8)
       fail("a copy moves elements of one type, in whole bytes");
     const Value swizzle = lds.get("swizzle");
@@ -342,18 +376,18 @@ private:
                  : axes[0].static_size() != 1))
       fail("`axes` lists two free dimensions: one row, or rows that span the `swizzle` of %{}",
            lds.name());
-    if (op_.get("index").items().size() != tensor.get("sizes").items().size())
+    if (get("index").items().size() != tensor.get("sizes").items().size())
       fail("`index` must have one entry for each axis of %{}", tensor.name());
     check_index("position", WS_WAVE);
     covered_ = axes;
     check_index("index", WS_LANE);
     check_index("valid", WS_LANE);
-    if (op_.connection("signal"))
+    if (connection("signal"))
       check_signal();
   }
 
   void check_signal() {
-    if (const Coord signal = op_.connection("signal");
+    if (const Coord signal = connection("signal");
         !signal.get("arrivals") || signal.type() != WS_I64 || signal.get("size").integer() != 1)
       fail("a signal is an LDS of one i64 in each slot, with `arrivals`");
     check_index("slot", WS_WAVE);
@@ -362,12 +396,12 @@ private:
 
   void check_group_multiply() {
     const MatrixInstruction instruction = group_instruction_of(op_);
-    const int64_t columns = op_.get("columns").integer();
+    const int64_t columns = get("columns").integer();
     if (const int64_t most = Target(Graph(&store_))["groups"]["columns"].integer();
         columns % instruction.n != 0 || columns > most)
       fail("`columns` must be a multiple of {}, up to {}", instruction.n, most);
     for (const auto& [role, layout] : instruction.roles()) {
-      const Coord operand = op_.connection(role);
+      const Coord operand = connection(role);
       const bool is_sum = std::string_view(role) == "accumulator";
       const int64_t elements = layout.elements() * (is_sum ? columns / instruction.n : 1);
       if (operand.type() != layout.type())
@@ -381,37 +415,38 @@ private:
            element_count(open_dims(op_, operand_dims(operand, elements))) != elements))
         fail("just the last dims of %{} must be open, with {} elements", operand.name(), elements);
     }
-    if (op_.connection("a").is("LDS"))
+    if (connection("a").is("LDS"))
       require("a_position");
     for (const char* key : {"slot", "a_position", "b_position"})
       check_index(key, WS_WAVE);
   }
 
   void check_access() {
-    const Coord tile = op_.connection("tile");
+    const Coord tile = connection("tile");
     cover(tile);
     for (const char* role : {"tensor", "lds"})
-      if (const Coord memory = op_.connection(role); memory && memory.type() != tile.type())
+      if (const Coord memory = connection(role);
+          memory && store_.attribute(memory.raw(), "type") != store_.attribute(tile.raw(), "type"))
         fail("the tile holds {}, but %{} holds {}", type_name(tile.type()), memory.name(),
              type_name(memory.type()));
     if (tile.is("WaveTile"))
       check_width(tile);
-    if (const Value cache = op_.get("cache");
-        cache && (cache.string() != "stream" || !op_.connection("tensor")))
+    if (const Value cache = get("cache");
+        cache && (cache.string() != "stream" || !connection("tensor")))
       fail(R"(`cache` is for an access to a tensor, and can be "stream")");
-    if (op_.get("instruction"))
+    if (get("instruction"))
       check_exchange(tile);
-    if (op_.get("offset")) {
+    if (get("offset")) {
       check_lowered(tile);
       return;
     }
-    if (op_.connection("lds")) {
+    if (connection("lds")) {
       require("position");
       check_index("position", WS_LANE);
     }
-    if (const Coord tensor = op_.connection("tensor")) {
+    if (const Coord tensor = connection("tensor")) {
       require("index");
-      if (data_.is("StoreTiled") && op_.get("width").integer_or(1) == 1)
+      if (data_.is("StoreTiled") && get("width").integer_or(1) == 1)
         for (const Expr entry : exprs_of("index"))
           check_value(tile, op_.resolve(entry));
       else
@@ -419,14 +454,14 @@ private:
       check_index("valid", WS_LANE);
       const size_t rank = tensor.get("sizes").items().size();
       for (const char* key : {"index", "inside", "max_stride"})
-        if (op_.get(key) && op_.get(key).items().size() != rank)
+        if (get(key) && get(key).items().size() != rank)
           fail("`{}` must have {} entries, one for each axis of %{}", key, rank, tensor.name());
     }
   }
 
   void check_width(Coord tile) const {
-    const int64_t width = op_.get("width").integer_or(1);
-    if (width > 1 && element_count(extent_of(tile)) % width != 0)
+    const int64_t width = get("width").integer_or(1);
+    if (width > 1 && checked_elements(tile) % width != 0)
       fail("`width` must divide the {} elements of the tile", element_count(extent_of(tile)));
     for (const ws_effect& effect : effects(store_, op_.raw()))
       if (effect.storage.id == tile.raw().id && effect.first % width != 0)
@@ -436,32 +471,33 @@ private:
   void check_exchange(Coord tile) const {
     if (!data_.is("LoadLDSTile"))
       fail("only a LoadLDSTile can name an `instruction`");
-    const ExchangingRead read =
-        Target(Graph(&store_)).exchanging_read(op_.get("instruction").string());
-    if (read.bits() != bit_size(tile.type()) || read.width() != op_.get("width").integer_or(1))
+    const ExchangingRead read = Target(Graph(&store_)).exchanging_read(get("instruction").string());
+    if (read.bits() != bit_size(tile.type()) || read.width() != get("width").integer_or(1))
       fail("{} needs elements of {} bits and a `width` of {}", read.name(), read.bits(),
            read.width());
   }
 
   void check_lowered(Coord tile) {
-    if (!tile.is("WaveTile") || !open_dims(op_, extent_of(tile)).empty())
+    if (!tile.is("WaveTile") ||
+        std::ranges::any_of(extent_of(tile), [&](Coord dim) { return is_open(dim); }))
       fail("a lowered access is one instruction, so `at` must fix all the dims of a WaveTile");
-    if (op_.connection("tensor"))
+    if (connection("tensor"))
       require("base");
     if (data_.is("LoadTileDirect2LDS"))
       require("destination");
     check_index("base", WS_WAVE);
     check_index("destination", WS_WAVE);
     check_index("offset", WS_LANE);
-    check_index("valid", op_.get("limit") ? WS_WAVE : WS_LANE);
+    check_index("valid", get("limit") ? WS_WAVE : WS_LANE);
     check_index("bit", WS_LANE);
-    if (op_.get("bit") && (bit_size(tile.type()) >= 8 || op_.get("width").integer_or(1) != 1))
+    if (get("bit") && (bit_size(tile.type()) >= 8 || get("width").integer_or(1) != 1))
       fail("`bit` is for a single element of less than a byte");
   }
 
   Op op_;
   Store& store_;
   const OpData& data_;
+  CheckedMultiplies& multiplies_;
   std::vector<Coord> covered_;
   std::set<Expr> with_lookups_checked_;
   Coord macro_tile_; ///< that the operation covers, if any
@@ -469,6 +505,6 @@ private:
 
 } // namespace
 
-void check_operation(Op op) { OperationCheck(op).run(); }
+void check_operation(Op op, CheckedMultiplies& multiplies) { OperationCheck(op, multiplies).run(); }
 
 } // namespace wavesmith::core

@@ -23,7 +23,8 @@ public:
   /// The first from `start` on, in steps, that is free at this time; or else a number past all.
   int free_at(int time, int start, int step) const {
     const uint64_t* row = words_.data() + index(time / 64, 0);
-    while (start < registers_ && (row[start] >> time % 64 & 1) != 0)
+    const uint64_t bit = uint64_t{1} << time % 64;
+    while (start < registers_ && (row[start] & bit) != 0)
       start += step;
     return start;
   }

@@ -1,21 +1,47 @@
 #include "liveness.hpp"
 
-#include <boost/dynamic_bitset.hpp>
+#include <functional>
 
 namespace amdgpu {
 namespace {
 
-using Registers = boost::dynamic_bitset<>;
+/// A set of registers, by their numbers.
+class Registers {
+public:
+  explicit Registers(int count) : words_(count / 64 + 1) {}
 
-void mark(Registers& set, Operand operand, bool value) {
-  for (int i = operand.value; i < operand.end(); ++i)
-    set[i] = value;
-}
+  bool operator[](unsigned i) const { return (words_[i / 64] >> i % 64 & 1) != 0; }
+  /// Returns what it was.
+  bool set(unsigned i, bool value) {
+    const bool old = (*this)[i];
+    words_[i / 64] ^= uint64_t{old != value} << i % 64;
+    return old;
+  }
+  void set(Operand operand, bool value) {
+    for (int i = operand.value; i < operand.end(); ++i)
+      set(i, value);
+  }
+  /// Returns whether any was new.
+  bool add(const Registers& other) {
+    uint64_t fresh = 0;
+    for (size_t i = 0; i < words_.size(); ++i) {
+      fresh |= other.words_[i] & ~words_[i];
+      words_[i] |= other.words_[i];
+    }
+    return fresh != 0;
+  }
+  void keep_only(const Registers& other) {
+    std::ranges::transform(words_, other.words_, words_.begin(), std::bit_and());
+  }
+  template <class Visit> void for_each(const Visit& visit) const {
+    for (size_t i = 0; i < words_.size(); ++i)
+      for (uint64_t word = words_[i]; word != 0; word &= word - 1)
+        visit(static_cast<int>(i * 64) + std::countr_zero(word));
+  }
 
-template <class Visit> void for_each_in(const Registers& set, const Visit& visit) {
-  for (size_t i = set.find_first(); i != Registers::npos; i = set.find_next(i))
-    visit(static_cast<int>(i));
-}
+private:
+  std::vector<uint64_t> words_;
+};
 
 /// Loads stay even if nothing reads them: whether memory is touched is for the graph to say.
 bool is_needed(const Instruction& instruction, const Registers& live) {
@@ -33,54 +59,65 @@ bool is_needed(const Instruction& instruction, const Registers& live) {
 bool step_back(const Instruction& instruction, Registers& live) {
   if (!is_needed(instruction, live))
     return false;
-  instruction.for_each_write([&](Operand result) { mark(live, result, false); });
-  instruction.for_each_read([&](Operand source) { mark(live, source, true); });
+  instruction.for_each_write([&](Operand result) { live.set(result, false); });
+  instruction.for_each_read([&](Operand source) { live.set(source, true); });
   return true;
 }
 
-std::vector<Registers> live_at_ends(const Program& program) {
+/// `places` are in falling order.
+void remove_at(std::span<const size_t> places, Block& block) {
+  if (places.empty())
+    return;
+  size_t kept = places.back();
+  for (size_t i = kept; i < block.size(); ++i)
+    if (!places.empty() && places.back() == i)
+      places = places.first(places.size() - 1);
+    else
+      block[kept++] = block[i];
+  block.erase(block.begin() + static_cast<ptrdiff_t>(kept), block.end());
+}
+
+/// Removes what is not needed, and gives what is live at the end of each block.
+std::vector<Registers> prune(Program& program) {
   const size_t count = program.blocks.size();
   std::vector<Registers> starts(count, Registers(program.register_count()));
   std::vector<Registers> ends = starts;
+  std::vector<std::vector<size_t>> unneeded(count); // from the last to the first
   for (bool changed = true, first = true; changed; first = false) {
     changed = false;
     for (size_t block = count; block-- > 0;) {
-      Registers live = ends[block];
-      program.for_each_successor(block, [&](size_t next) { live |= starts[next]; });
-      if (!first && live == ends[block])
+      bool grew = first;
+      program.for_each_successor(block,
+                                 [&](size_t next) { grew |= ends[block].add(starts[next]); });
+      if (!grew)
         continue;
-      ends[block] = live;
+      starts[block] = ends[block];
+      unneeded[block].clear();
       for (size_t i = program.blocks[block].size(); i-- > 0;)
-        step_back(program.blocks[block][i], live);
-      starts[block] = live;
+        if (!step_back(program.blocks[block][i], starts[block]))
+          unneeded[block].push_back(i);
       changed = true;
     }
   }
+  for (size_t block = 0; block < count; ++block)
+    remove_at(unneeded[block], program.blocks[block]);
   return ends;
-}
-
-void prune(Block& block, Registers live) {
-  auto kept = block.end();
-  for (size_t i = block.size(); i-- > 0;)
-    if (step_back(block[i], live))
-      *--kept = block[i];
-  block.erase(block.begin(), kept);
 }
 
 /// What some path has written by the end of each block. A tile that is filled under one condition
 /// and read under another would otherwise seem live from the kernel's start.
 std::vector<Registers> written_at_ends(const Program& program) {
   std::vector<Registers> written(program.blocks.size(), Registers(program.register_count()));
-  written[0].set(0, first_virtual, true);
+  for (int i = 0; i < first_virtual; ++i)
+    written[0].set(i, true);
   for (size_t block = 0; block < written.size(); ++block)
     for (const Instruction& instruction : program.blocks[block])
-      instruction.for_each_write([&](Operand result) { mark(written[block], result, true); });
+      instruction.for_each_write([&](Operand result) { written[block].set(result, true); });
   for (bool changed = true; changed;) {
     changed = false;
     for (size_t block = 0; block < written.size(); ++block)
       program.for_each_successor(block, [&](size_t next) {
-        changed = changed || (next <= block && !written[block].is_subset_of(written[next]));
-        written[next] |= written[block];
+        changed |= written[next].add(written[block]) && next <= block;
       });
   }
   return written;
@@ -91,13 +128,13 @@ class RangeBuilder {
 public:
   RangeBuilder(int registers, int end) : ranges_(registers), until_(registers), time_(end) {}
 
-  void add_block(const Block& block, Registers live) {
-    for_each_in(live, [&](int i) { until_[i] = time_; });
+  void add_block(const Block& block, Registers& live) {
+    live.for_each([&](int i) { until_[i] = time_; });
     for (size_t index = block.size(); index-- > 0;) {
       time_ -= 2;
       add_instruction(block[index], live);
     }
-    for_each_in(live, [&](int i) { add(i, {time_, until_[i]}); });
+    live.for_each([&](int i) { add(i, {time_, until_[i]}); });
   }
 
   std::vector<LiveRange> finish() {
@@ -114,11 +151,11 @@ private:
     const bool is_early = loads || instruction.format() == Format::matrix;
     instruction.for_each_write([&](Operand result) {
       for (int i = result.value; i < result.end(); ++i)
-        add(i, {is_early ? time_ : time_ + 1, live.test_set(i, false) ? until_[i] : time_ + 2});
+        add(i, {is_early ? time_ : time_ + 1, live.set(i, false) ? until_[i] : time_ + 2});
     });
     instruction.for_each_read([&](Operand source) {
       for (int i = source.value; i < source.end(); ++i)
-        if (!live.test_set(i))
+        if (!live.set(i, true))
           until_[i] = time_ + 1;
     });
   }
@@ -139,16 +176,16 @@ private:
 } // namespace
 
 std::vector<LiveRange> prune_and_find_ranges(Program& program) {
-  const std::vector<Registers> live = live_at_ends(program);
+  std::vector<Registers> live = prune(program);
   int end = 0;
-  for (size_t block = 0; block < live.size(); ++block) {
-    prune(program.blocks[block], live[block]);
-    end += 2 * static_cast<int>(program.blocks[block].size());
-  }
+  for (const Block& block : program.blocks)
+    end += 2 * static_cast<int>(block.size());
   const std::vector<Registers> written = written_at_ends(program);
   RangeBuilder builder(program.register_count(), end);
-  for (size_t block = live.size(); block-- > 0;)
-    builder.add_block(program.blocks[block], live[block] & written[block]);
+  for (size_t block = live.size(); block-- > 0;) {
+    live[block].keep_only(written[block]);
+    builder.add_block(program.blocks[block], live[block]);
+  }
   return builder.finish();
 }
 

@@ -20,17 +20,17 @@ bool intersect(const LiveRange& a, const LiveRange& b) {
 /// Selection starts every operand of several registers at an aligned place of its storage, so
 /// aligning the tuple aligns them all.
 std::vector<Tuple> tuple_of_each_register(const Program& program) {
-  std::vector<bool> joins_next(program.register_count());
+  std::vector<uint8_t> joins_next(program.register_count());
   for (const Block& block : program.blocks)
     for (const Instruction& instruction : block)
-      for (const Operand operand : instruction.operands)
-        for (int i = operand.value; !operand.is_constant() && i + 1 < operand.end(); ++i)
-          joins_next[i] = true;
+      for (const Operand operand : std::span(instruction.operands).first(instruction.size))
+        for (int i = 1; i < operand.count; ++i)
+          joins_next[operand.value + i - 1] = 1;
 
   std::vector<Tuple> tuples(program.register_count());
   for (int first = first_virtual; first < program.register_count();) {
     int count = 1;
-    while (joins_next[first + count - 1])
+    while (joins_next[first + count - 1] != 0)
       ++count;
     const int most = program.about(first).file == File::scalar ? 4 : 2;
     std::fill_n(tuples.begin() + first, count, Tuple{first, count, std::min(count, most)});

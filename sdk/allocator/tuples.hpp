@@ -27,7 +27,7 @@ inline bool is_copy(const Instruction& instruction) {
 template <class Rename> void rename_virtuals(Program& program, const Rename& rename) {
   for (Block& block : program.blocks)
     for (Instruction& instruction : block)
-      for (Operand& operand : instruction.operands)
+      for (Operand& operand : std::span(instruction.operands).first(instruction.size))
         if (!operand.is_constant() && operand.value >= first_virtual)
           operand.value = rename(operand.value);
 }

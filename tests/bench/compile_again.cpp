@@ -1,5 +1,6 @@
 // What one more kernel costs in a running process: compiles a first kernel and then the one asked
-// for, each as `wavesmith compile` does, and ends with a line of JSON about the second.
+// for, both for one target and each as `wavesmith compile` does, and ends with a line of JSON about
+// the second.
 #include "host/commands/commands.hpp"
 
 #include <fmt/format.h>
@@ -28,7 +29,7 @@ int main(int argc, char** argv) try {
     std::fputs("usage: bench_compile_again DIR FIRST_KERNEL KERNEL TARGET [SETTING...]\n", stderr);
     return 2;
   }
-  const Flags first{.file = argv[2], .output = argv[1]};
+  const Flags first{.file = argv[2], .output = argv[1], .target = argv[4]};
   const Flags second{
       .file = argv[3], .output = argv[1], .target = argv[4], .settings = {argv + 5, argv + argc}};
   if (const int status = compile_command(first); status != 0)

@@ -268,8 +268,11 @@ Encoder::Tables::Tables(const Processor& described)
       instructions(target.createMCInstrInfo()),
       subtarget(target.createMCSubtargetInfo(triple, processor.name, "")) {}
 
-Encoder::Encoder(const Processor& processor) : tables_(std::make_unique<Tables>(processor)) {}
-Encoder::~Encoder() = default;
+Encoder::Encoder(const Processor& processor) {
+  // LLVM fills parts of its tables on first use, so threads cannot share them.
+  thread_local std::map<const Processor*, Tables> known;
+  tables_ = &known.try_emplace(&processor, processor).first->second;
+}
 
 /// The encoder trusts its operands, so the assembler has a look at them first.
 void Encoder::check(const Program& program) const {

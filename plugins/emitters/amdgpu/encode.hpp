@@ -4,8 +4,6 @@
 #include <wavesmith/draft/amdgpu/processor.hpp>
 #include <wavesmith/draft/amdgpu/program.hpp>
 
-#include <memory>
-
 namespace amdgpu {
 
 struct Code {
@@ -16,9 +14,6 @@ struct Code {
 class Encoder {
 public:
   explicit Encoder(const Processor& processor);
-  Encoder(const Encoder&) = delete;
-  Encoder& operator=(const Encoder&) = delete;
-  ~Encoder();
 
   /// Refuses an instruction that the processor lacks, or whose operands it does not take.
   void check(const Program& program) const;
@@ -30,7 +25,7 @@ public:
   struct Tables;
 
 private:
-  std::unique_ptr<const Tables> tables_;
+  const Tables* tables_;
 };
 
 } // namespace amdgpu

@@ -8,12 +8,14 @@ namespace amdgpu {
 namespace {
 
 std::string as_ascii_directive(std::string_view bytes) {
-  std::string escaped(bytes.size() * 4, '\\');
-  for (size_t i = 0; i < bytes.size(); ++i)
-    for (size_t digit = 0; digit < 3; ++digit)
-      escaped[i * 4 + 3 - digit] =
-          static_cast<char>('0' + (static_cast<unsigned char>(bytes[i]) >> 3 * digit & 7));
-  return "\t.ascii \"" + escaped + "\"\n";
+  std::string text = "\t.ascii \"";
+  text.reserve(bytes.size() * 9 / 8 + 16);
+  for (const char byte : bytes)
+    if (byte == '"' || byte == '\\' || byte == '\n' || byte == '\r')
+      text += fmt::format("\\{:03o}", int{byte});
+    else
+      text += byte;
+  return text += "\"\n";
 }
 
 /// A YAML string. Without the tag, LLVM reads a name such as "n" as a bool.
@@ -27,18 +29,20 @@ std::string as_yaml(std::string_view name) {
   return text + '"';
 }
 
-std::string function(const CompiledKernel& kernel, CodeAs form) {
-  return fmt::format(R"(
+void add_function(const CompiledKernel& kernel, CodeAs form, std::string& text) {
+  text += fmt::format(R"(
 	.globl {0}
 	.protected {0}
 	.type {0},@function
 	.p2align 8
 {0}:
-{1}	.size {0}, . - {0}
 )",
-                     kernel.interface.symbol,
-                     form == CodeAs::text ? kernel.code.text
-                                          : as_ascii_directive(kernel.code.bytes));
+                      kernel.interface.symbol);
+  if (form == CodeAs::text)
+    text += kernel.code.text;
+  else
+    text += as_ascii_directive(kernel.code.bytes);
+  text += fmt::format("\t.size {0}, . - {0}\n", kernel.interface.symbol);
 }
 
 /// Selection relies on this start state: the arguments' address in s[0:1], the workgroup's numbers
@@ -108,7 +112,7 @@ std::string write_assembly(const Processor& processor, const std::vector<Compile
   std::string text =
       fmt::format("\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version 5\n\t.text\n", target);
   for (const CompiledKernel& kernel : kernels)
-    text += function(kernel, form);
+    add_function(kernel, form, text);
   text += fmt::format("\n\t; The instruction cache reads ahead, so the code is padded.\n"
                       "\t.fill 256, 4, {:#x}\n\n\t.rodata\n",
                       spelling_of(processor).padding);
@@ -119,7 +123,8 @@ std::string write_assembly(const Processor& processor, const std::vector<Compile
                       target);
   for (const CompiledKernel& kernel : kernels)
     text += metadata(kernel, processor.family);
-  return text + "...\n\t.end_amdgpu_metadata\n";
+  text += "...\n\t.end_amdgpu_metadata\n";
+  return text;
 }
 
 } // namespace amdgpu

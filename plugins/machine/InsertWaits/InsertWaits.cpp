@@ -15,15 +15,26 @@ namespace {
 constexpr int any_lds = first_virtual;
 constexpr int first_slot = any_lds + 1;
 
-using Ages = std::vector<uint8_t>;
+/// The age of each place that is still to be written. Few are at any time.
+using Ages = std::vector<std::pair<int, int>>;
 
 class Counter {
 public:
   /// `most` is the largest count that a wait can hold.
-  Counter(const Ages& ages, int most) : stamps_(ages.size()), most_(most) {
-    for (size_t place = 0; place < ages.size(); ++place)
-      stamps_[place] = idle - ages[place];
+  Counter(size_t places, int most) : stamps_(places), most_(most) {}
+
+  void start(const Ages& ages) {
+    for (const int place : touched_)
+      stamps_[place] = 0;
+    touched_.clear();
+    issued_ = idle;
+    done_ = 0;
+    for (const auto& [place, age] : ages)
+      stamp(place, idle - age);
   }
+
+  /// All the places that may be pending.
+  const std::vector<int>& touched() const { return touched_; }
 
   /// The count to wait for before these places are touched.
   int count_for(int first, int count) const {
@@ -39,21 +50,41 @@ public:
   }
   void issue() { ++issued_; }
   /// Notes that the operation just issued touches these places.
-  void touch(int first, int count) { std::fill_n(stamps_.begin() + first, count, issued_); }
+  void touch(int first, int count) {
+    for (int place = first; place < first + count; ++place)
+      stamp(place, issued_);
+  }
 
-  /// Returns whether that changed `ages`.
+  /// Returns whether that changed `ages`, which are in order of place.
   bool merge_into(Ages& ages) const {
     bool changed = false;
-    for (size_t place = 0; place < ages.size(); ++place) {
-      const int age = count_for(static_cast<int>(place), 1);
-      changed = changed || age < ages[place];
-      ages[place] = std::min<int>(age, ages[place]);
+    const auto known = std::ssize(ages);
+    for (const int place : touched_) {
+      const int age = count_for(place, 1);
+      if (age == idle)
+        continue;
+      const auto entry = std::lower_bound(ages.begin(), ages.begin() + known, std::pair(place, 0));
+      if (entry == ages.begin() + known || entry->first != place)
+        ages.emplace_back(place, age);
+      else if (age < entry->second)
+        entry->second = age;
+      else
+        continue;
+      changed = true;
     }
+    if (std::ssize(ages) != known)
+      std::ranges::sort(ages);
     return changed;
   }
 
 private:
+  void stamp(int place, int time) {
+    if (std::exchange(stamps_[place], time) == 0)
+      touched_.push_back(place);
+  }
+
   std::vector<int> stamps_;
+  std::vector<int> touched_;
   int most_;
   int issued_ = idle;
   int done_ = 0;
@@ -96,14 +127,19 @@ struct Pending {
   Ages x; ///< of the registers that accesses read; empty unless those are replayed
 };
 
-/// Follows the counters through one block.
+/// Follows the counters through one block after another.
 class Scoreboard {
 public:
-  Scoreboard(const Pending& start, const Processor& processor)
-      : family_(processor.family), replays_(processor.replays_accesses), vm_(start.vm, idle - 1),
-        lgkm_(start.lgkm, family_.most_lds_count), x_(start.x, idle - 1) {}
+  Scoreboard(size_t places, const Processor& processor)
+      : family_(processor.family), replays_(processor.replays_accesses), vm_(places, idle - 1),
+        lgkm_(places, family_.most_lds_count), x_(places, idle - 1) {}
 
-  Block with_waits(const Block& block, const Registers& live) {
+  Block with_waits(const Block& block, const Pending& start, const Registers& live) {
+    vm_.start(start.vm);
+    lgkm_.start(start.lgkm);
+    x_.start(start.x);
+    scalar_addresses_.reset();
+    scalar_loads_.reset();
     Block result;
     result.reserve(block.size() + block.size() / 4);
     wait(counts_for_unwanted(live), result);
@@ -129,12 +165,14 @@ private:
   /// A path that skips a load's reader, as when a prefetching loop does not run, ends the load
   /// here. Otherwise every later path would wait wherever its registers are reused.
   Counts counts_for_unwanted(const Registers& live) const {
-    Counts counts;
-    for (int i = first_vector; i < first_virtual; ++i)
-      if (!live[i])
-        counts = {std::min(counts.vm, vm_.count_for(i, 1)),
-                  std::min(counts.lgkm, lgkm_.count_for(i, 1))};
-    return counts;
+    const auto count_in = [&](const Counter& counter) {
+      int count = idle;
+      for (const int place : counter.touched())
+        if (place >= first_vector && place < first_virtual && !live[place])
+          count = std::min(count, counter.count_for(place, 1));
+      return count;
+    };
+    return {count_in(vm_), count_in(lgkm_)};
   }
 
   Counts counts_before(const Instruction& instruction) const {
@@ -234,15 +272,13 @@ private:
 };
 
 void insert_waits(Program& program, const Processor& processor) {
-  const size_t places = first_slot + program.lds_slots;
   const size_t count = program.blocks.size();
-  std::vector<Pending> starts(count, {Ages(places, idle), Ages(places, idle),
-                                      Ages(processor.replays_accesses ? places : 0, idle)});
+  std::vector<Pending> starts(count);
+  Scoreboard scoreboard(first_slot + program.lds_slots, processor);
   const std::vector<Registers> live = live_at_starts(program);
   std::vector<Block> results(count);
   program.until_settled([&](size_t block, const auto& revisit) {
-    Scoreboard scoreboard(starts[block], processor);
-    results[block] = scoreboard.with_waits(program.blocks[block], live[block]);
+    results[block] = scoreboard.with_waits(program.blocks[block], starts[block], live[block]);
     program.for_each_successor(block, [&](size_t next) {
       if (scoreboard.merge_into(starts[next]))
         revisit(next);

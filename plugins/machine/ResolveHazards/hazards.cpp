@@ -106,9 +106,13 @@ class Resolver {
 public:
   Resolver(Program& program, const Hazards& hazards)
       : program_(program), hazards_(hazards), predecessors_(program.blocks.size()),
-        has_delicate_(program.has_any(is_delicate)) {
+        has_delicate_(program.has_any(is_delicate)), reach_(program.blocks.size(), other_reach) {
     for (size_t block = 0; block < program.blocks.size(); ++block)
       program.for_each_successor(block, [&](size_t next) { predecessors_[next].push_back(block); });
+    const auto is_matrix = [](const Instruction& one) { return one.format() == Format::matrix; };
+    for (size_t block = 0; block < program.blocks.size(); ++block)
+      if (std::ranges::any_of(program.blocks[block], is_matrix))
+        reach_[block] = matrix_reach;
   }
 
   void resolve(size_t block) {
@@ -144,7 +148,9 @@ private:
     if (!has_delicate_ && (next.format() == Format::salu || next.format() == Format::control))
       return 0;
     int worst = gap.states == 0 && breaks_replay(before, next) ? 1 : 0;
-    for (size_t i = before.size(); i-- > 0 && gap.states < matrix_reach;) {
+    // Far enough into a block without matrix instructions, only its own last few can matter.
+    const int reach = std::ssize(before) >= matrix_reach ? reach_[block] : matrix_reach;
+    for (size_t i = before.size(); i-- > 0 && gap.states < reach;) {
       const Instruction& earlier = before[i];
       if (has_delicate_ && earlier.opcode != s_nop && next.opcode != s_nop &&
           (is_delicate(earlier) || is_delicate(next)))
@@ -159,7 +165,7 @@ private:
       }
       gap.states += wait_states_in(earlier);
     }
-    if (gap.states < matrix_reach)
+    if (gap.states < reach)
       for (const size_t previous : predecessors_[block])
         worst = std::max(worst, shortfall(next, previous, program_.blocks[previous], gap));
     return worst;
@@ -209,6 +215,7 @@ private:
   const Hazards& hazards_;
   std::vector<std::vector<size_t>> predecessors_; ///< in rising order
   bool has_delicate_;
+  std::vector<int> reach_; ///< of the rules that start in each block
 };
 
 /// Whether two vector instructions may change places.

@@ -253,11 +253,14 @@ private:
 std::set<Coord> operand_tiles(Graph graph) {
   std::set<Coord> tiles;
   const std::vector<Op> ops = graph.ops();
+  std::set<std::pair<Op, Coord>> sums; // with the operation that they stand in
+  for (const Op op : ops)
+    if (const Coord sum = op.connection("accumulator"))
+      sums.emplace(op.parent(), sum);
+  if (sums.empty())
+    return tiles;
   for (const Op op : std::views::reverse(ops)) {
-    const auto is_sum = [&](Coord tile) {
-      return std::ranges::any_of(op.region().ops(),
-                                 [&](Op one) { return one.connection("accumulator") == tile; });
-    };
+    const auto is_sum = [&](Coord tile) { return sums.contains({op.parent(), tile}); };
     const bool scales_sum = op.is("Assign") && !is_sum(op.connection("result")) &&
                             op.parent().is("ForLoop") &&
                             std::ranges::any_of(operands_of(op), is_sum);

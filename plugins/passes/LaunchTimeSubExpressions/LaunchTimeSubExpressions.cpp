@@ -27,7 +27,8 @@ constexpr std::array<ws_option, 3> options{{
 constexpr int64_t division_cost = 1000;
 
 bool is_sum(Expr expr) {
-  return expr.type() == WS_I64 && (expr.opcode() == WS_ADD || expr.opcode() == WS_SUB);
+  const ws_expr_node& node = expr.node();
+  return node.type == WS_I64 && (node.opcode == WS_ADD || node.opcode == WS_SUB);
 }
 
 int64_t complexity(Expr expr) {
@@ -121,6 +122,8 @@ private:
 
   /// The expression with every part that an argument already holds replaced by that argument.
   Expr with_arguments(Expr expr) {
+    if (expr.opcode() == WS_LITERAL)
+      return expr;
     if (const auto known = reused_.find(expr); known != reused_.end())
       return known->second;
     return reused_[expr] = reuse(expr);
@@ -228,7 +231,7 @@ private:
   std::map<Expr, Coord> arguments_; ///< by definition
   /// The definitions that are sums, oldest first, with their terms.
   std::vector<std::pair<Expr, std::vector<Expr>>> sums_;
-  std::map<Expr, Expr> reused_;
+  std::unordered_map<Expr, Expr, HandleHash> reused_;
 };
 
 void hoist_to_launch(Graph graph) {

@@ -18,7 +18,7 @@ void check_size(Op loop, int64_t copies) {
 /// Copies of the loop's body, one for each step, in `region`.
 std::vector<std::vector<Op>> copy_body(Op loop, const Region& region, Expr first, int64_t copies) {
   check_size(loop, copies);
-  const std::set<Coord> fresh = private_registers(loop);
+  const std::set<Coord> fresh = copies > 1 ? private_registers(loop) : std::set<Coord>();
   std::vector<std::vector<Op>> bodies;
   bodies.reserve(std::max<int64_t>(copies, 0));
   for (int64_t copy = 0; copy < copies; ++copy)

@@ -48,7 +48,8 @@ std::vector<Coord> outer_dims(Op assign) {
   const auto is_view = [](Coord tile) { return bool(find_edge(tile, "View")); };
   const Op loop = assign.parent();
   if (!result.is("WaveTile") || !loop.is("ForLoop") ||
-      of_kind(loop.body().ops(), "Multiply").empty() ||
+      std::ranges::none_of(loop.descendants("Multiply"),
+                           [&](Op op) { return op.parent() == loop; }) ||
       std::ranges::any_of(storage_of(assign), is_view))
     return {};
   // A chain has so much vector work that it must be spread evenly.
@@ -68,14 +69,17 @@ void unroll(Op op, const std::vector<Coord>& all_dims) {
   const Bindings fixed = bindings_of(op);
   const int64_t count = element_count(dims);
   const int64_t width = op.get("width").integer_or(1);
+  std::vector<Op> copies;
   for (int64_t position = 0; position < count; position += width) {
     Bindings bindings = element_at(dims, position);
     bindings.insert(bindings.begin(), fixed.begin(), fixed.end());
-    const Op copy = copy_of(op, op.region());
-    set_bindings(copy, bindings);
-    insert_before(op, copy);
+    copies.push_back(copy_of(op, op.region()));
+    set_bindings(copies.back(), bindings);
   }
-  purge(op);
+  chain(copies);
+  connect_all_pairs(op.predecessors(), {copies.front()});
+  connect_all_pairs({copies.back()}, op.successors());
+  op.erase();
 }
 
 void unroll_tiles(Graph graph) {

@@ -33,8 +33,9 @@ inline bool depends_on(Op op, Coord dimension) {
 /// Makes `op` itself see new values for some roots, as in another iteration of a loop.
 inline void reindex(Op op, const Bindings& values) {
   Bindings bindings = bindings_of(op);
+  const Substitution substitution = as_substitution(values);
   for (auto& [dimension, value] : bindings)
-    value = substitute(follow_edges(value), as_substitution(values));
+    value = substitute(follow_edges(value), substitution);
   const Value at = op.get("at");
   for (const auto& [dimension, value] : values)
     if (!at["%" + dimension.name()] && detail::depends_on(op, dimension))
@@ -44,9 +45,9 @@ inline void reindex(Op op, const Bindings& values) {
 
 /// A new operation like `op`, without its regions' contents and its Sequence edges.
 inline Op copy_of(Op op, const Region& region) {
-  const Op copy = region.add(std::string(op.kind()).c_str());
+  const Op copy = region.add(op.kind().data());
   for (const auto& [key, value] : op.attributes().entries())
-    copy.set(std::string(key).c_str(), value);
+    copy.set(key.data(), value);
   for (const auto& [role, coordinate] : op.connections())
     copy.connect(role, coordinate);
   return copy;

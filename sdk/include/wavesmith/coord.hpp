@@ -25,7 +25,9 @@ public:
   using Handle::Handle;
 
   std::string_view kind() const { return call<&ws_api::coord_kind>(); }
-  bool is(std::string_view other) const { return kind() == other; }
+  bool is(std::string_view other) const {
+    return detail::spells(call<&ws_api::coord_kind>(), other);
+  }
   std::string name() const { return call<&ws_api::coord_name>(); }
   void erase() const { call<&ws_api::coord_erase>(); }
 
@@ -57,15 +59,16 @@ public:
     fail("the size of %{} must be a constant, but is {}", name(), size().text());
   }
 
-  bool is_register() const { return is_register(kind()); }
+  bool is_register() const { return is_register(call<&ws_api::coord_kind>()); }
   bool is_storage() const {
-    const std::string_view own = kind();
-    return is_register(own) || own == "LDS" || own == "Tensor";
+    const char* own = call<&ws_api::coord_kind>();
+    return is_register(own) || detail::spells(own, "LDS") || detail::spells(own, "Tensor");
   }
 
 private:
-  static bool is_register(std::string_view kind) {
-    return kind == "WaveTile" || kind == "MacroTile" || kind == "Variable";
+  static bool is_register(const char* kind) {
+    return detail::spells(kind, "WaveTile") || detail::spells(kind, "MacroTile") ||
+           detail::spells(kind, "Variable");
   }
 };
 
@@ -78,12 +81,17 @@ inline Coord coordinate_of(Expr expr) { return {expr.context(), expr.node().coor
 
 /// A list of plain references, such as a tile's `dims`.
 inline std::vector<Coord> coordinates_of(Value list) {
-  const std::vector<Expr> items = list.exprs();
-  std::vector<Coord> result(items.size());
-  for (size_t i = 0; i < items.size(); ++i) {
-    result[i] = coordinate_of(items[i]);
+  if (!list)
+    return {};
+  const ws_value_node& node = list.node();
+  if (node.kind != WS_VALUE_LIST)
+    fail("expected a list");
+  std::vector<Coord> result(node.count);
+  for (size_t i = 0; i < node.count; ++i) {
+    const Expr item = Value(list.context(), node.items[i]).expr();
+    result[i] = coordinate_of(item);
     if (!result[i])
-      fail("expected a coordinate, but found {}", items[i].text());
+      fail("expected a coordinate, but found {}", item.text());
   }
   return result;
 }

@@ -19,7 +19,8 @@ public:
   ws_type type() const { return node().type; }
   Expr operand(size_t index) const { return {context(), node().operands[index]}; }
   std::vector<Expr> operands() const {
-    return detail::wrap<Expr>(context(), ws_exprs{node().operands, node().arity});
+    const ws_expr_node& self = node();
+    return detail::wrap<Expr>(context(), ws_exprs{self.operands, self.arity});
   }
   ws_facts facts() const { return call<&ws_api::expr_facts>(); }
   ws_time time() const { return facts().time; }
@@ -37,9 +38,10 @@ public:
 
   /// A literal of this expression's type.
   Expr like(int64_t value) const {
-    const ws_scalar scalar = is_float(type()) ? ws_scalar{.real = static_cast<double>(value)}
-                                              : ws_scalar{.integer = value};
-    return {context(), detail::call<&ws_api::expr_literal>(context(), type(), scalar)};
+    const ws_type own = type();
+    const ws_scalar scalar =
+        is_float(own) ? ws_scalar{.real = static_cast<double>(value)} : ws_scalar{.integer = value};
+    return {context(), detail::call<&ws_api::expr_literal>(context(), own, scalar)};
   }
 };
 
@@ -104,27 +106,38 @@ using Substitution = std::vector<std::pair<Expr, Expr>>;
 
 /// Makes all the replacements at once, and simplifies.
 inline Expr substitute(Expr expr, const Substitution& replacements) {
-  std::vector<ws_expr> from;
-  std::vector<ws_expr> to;
-  from.reserve(replacements.size());
-  to.reserve(replacements.size());
-  for (const auto& [old_value, new_value] : replacements) {
-    from.push_back(old_value.raw());
-    to.push_back(new_value.raw());
+  const size_t count = replacements.size();
+  std::vector<ws_expr> both(2 * count);
+  for (size_t i = 0; i < count; ++i) {
+    both[i] = replacements[i].first.raw();
+    both[count + i] = replacements[i].second.raw();
   }
-  return {expr.context(), detail::call<&ws_api::expr_substitute>(expr.context(), expr.raw(),
-                                                                 ws_exprs{from.data(), from.size()},
-                                                                 ws_exprs{to.data(), to.size()})};
+  return {expr.context(), detail::call<&ws_api::expr_substitute>(
+                              expr.context(), expr.raw(), ws_exprs{both.data(), count},
+                              ws_exprs{both.data() + count, count})};
 }
+
+namespace detail {
+
+inline void add_terms(Expr sum, std::vector<Expr>& terms) {
+  const ws_expr_node& node = sum.node();
+  if (node.opcode != WS_ADD && node.opcode != WS_SUB)
+    return terms.push_back(sum);
+  add_terms({sum.context(), node.operands[0]}, terms);
+  const size_t first_added = terms.size();
+  add_terms({sum.context(), node.operands[1]}, terms);
+  for (size_t i = first_added; node.opcode == WS_SUB && i < terms.size(); ++i)
+    terms[i] = terms[i] * -1;
+}
+
+} // namespace detail
 
 /// The terms whose sum is an i64 expression.
 inline std::vector<Expr> terms_of(Expr sum) {
-  const ws_opcode opcode = sum.opcode();
-  if (opcode != WS_ADD && opcode != WS_SUB)
-    return {sum};
-  std::vector<Expr> terms = terms_of(sum.operand(0));
-  for (const Expr term : terms_of(sum.operand(1)))
-    terms.push_back(opcode == WS_ADD ? term : term * -1);
+  constexpr size_t usual_count = 8;
+  std::vector<Expr> terms;
+  terms.reserve(usual_count);
+  detail::add_terms(sum, terms);
   return terms;
 }
 

@@ -3,6 +3,7 @@
 
 #include <wavesmith/tiles.hpp>
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -17,7 +18,11 @@ template <class Item> void add_once(std::vector<Item>& items, const Item& item) 
     items.push_back(item);
 }
 
-inline bool mentions(Expr expr, Coord coordinate) { return is_in(references(expr), coordinate); }
+inline bool mentions(Expr expr, Coord coordinate) {
+  const ws_coords all = detail::call<&ws_api::expr_references>(expr.context(), expr.raw());
+  return std::ranges::count(std::span(all.items, all.count), coordinate.raw().id, &ws_coord::id) !=
+         0;
+}
 
 /// The coordinates or operations of one kind.
 template <class Node> std::vector<Node> of_kind(std::vector<Node> nodes, std::string_view kind) {
@@ -71,8 +76,8 @@ inline Edge find_edge(Coord coordinate, std::string_view kind) {
 
 /// Follows Duplicate or View edges back to where they start.
 inline Coord origin_of(Coord storage, std::string_view edge_kind) {
-  while (storage.definition() && storage.definition().kind() == edge_kind)
-    storage = coordinate_of(storage.definition().inputs().at(0));
+  for (Edge edge; (edge = storage.definition()) && edge.kind() == edge_kind;)
+    storage = coordinate_of(edge.inputs().at(0));
   return storage;
 }
 
@@ -97,8 +102,9 @@ inline Op last_of(const std::vector<Op>& ops) { return in_total_order(ops).back(
 /// The regions of an operation that are not empty.
 inline std::vector<Region> regions_of(Op op) {
   std::vector<Region> regions;
-  if (!op.descendants().empty())
-    regions.push_back(op.body());
+  if (detail::call<&ws_api::op_list>(op.context(), op.raw(), nullptr).count == 0)
+    return regions;
+  regions.push_back(op.body());
   if (op.is("Conditional"))
     regions.push_back(op.body(WS_ELSE));
   std::erase_if(regions, [](const Region& region) { return region.ops().empty(); });
@@ -131,13 +137,7 @@ inline std::vector<Op> with_descendants(const std::vector<Op>& ops) {
 
 /// The storage that `op` itself is connected to or mentions.
 inline std::vector<Coord> storage_of(Op op) {
-  std::vector<Coord> found;
-  for (const auto& [role, coordinate] : op.connections())
-    add_once(found, coordinate);
-  visit_exprs(op.attributes(), [&](Expr expr) {
-    for (const Coord coordinate : references(expr))
-      add_once(found, coordinate);
-  });
+  std::vector<Coord> found = op.mentions();
   std::erase_if(found, [](Coord coordinate) { return !coordinate.is_storage(); });
   return found;
 }
@@ -177,17 +177,46 @@ inline std::map<Coord, std::vector<Op>> users_by_storage(Graph graph) {
   return users;
 }
 
+namespace detail {
+
+/// users_by_storage(), of just the storage that nothing outside `owner` names.
+inline std::map<Coord, std::vector<Op>> users_only_in(Op owner) {
+  const std::vector<Op> inside = owner.descendants();
+  std::map<Coord, std::vector<Op>> users;
+  std::set<uint64_t> names; // with those of views
+  for (const Op op : inside)
+    for (const Coord storage : storage_of(op))
+      users[origin_of(storage, "View")].push_back(op);
+  const std::function<void(Coord)> add_names = [&](Coord storage) {
+    names.insert(storage.raw().id);
+    for (const Edge edge : storage.uses())
+      if (edge.kind() == "View")
+        add_names(edge.outputs().at(0));
+  };
+  for (const auto& [storage, ops] : users)
+    add_names(storage);
+  const std::vector<Op> all = Graph(owner.context()).ops();
+  for (size_t i = 0; i < all.size(); i += all[i] == owner ? inside.size() + 1 : 1) {
+    const ws_coords used = call<&ws_api::op_mentions>(owner.context(), all[i].raw());
+    for (const ws_coord one : std::span(used.items, used.count))
+      if (names.erase(one.id) != 0)
+        users.erase(origin_of({owner.context(), one}, "View"));
+  }
+  return users;
+}
+
+} // namespace detail
+
 /// The storage whose contents never leave one iteration of `loop`: only the loop uses it, and a
 /// write of all of it comes before every other use. An LDS store counts as filling its buffer.
 inline std::set<Coord> private_storage(Op loop) {
   std::set<Coord> found;
-  for (const auto& [storage, users] : users_by_storage(Graph(loop.context()))) {
+  for (const auto& [storage, users] : detail::users_only_in(loop)) {
     const Op first = users.front();
     const auto is_partly_covered = [&](Coord tile) {
       return origin_of(tile, "View") == storage && open_dims(first, dims_of(tile)) != dims_of(tile);
     };
-    if (storage.is("Tensor") || order(loop, first) != WS_CONTAINS || reads(first, storage) ||
-        (storage.is("LDS") && first.get("slot")) ||
+    if (storage.is("Tensor") || reads(first, storage) || (storage.is("LDS") && first.get("slot")) ||
         std::ranges::any_of(storage_of(first), is_partly_covered))
       continue;
     const bool is_dominant = std::ranges::all_of(users, [&](Op user) {

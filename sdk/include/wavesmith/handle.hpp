@@ -17,10 +17,12 @@ namespace detail {
   throw Error(context->failure, message);
 }
 
+[[noreturn]] [[gnu::noinline]] inline void throw_empty() { fail("an empty handle was used"); }
+
 /// Calls one host function, and throws if it fails.
 template <auto Function, class... Args> auto call(ws_context* context, Args... args) {
   if (context == nullptr)
-    fail("an empty handle was used");
+    throw_empty();
   if constexpr (std::is_void_v<decltype((context->api->*Function)(context, args...))>) {
     (context->api->*Function)(context, args...);
     if (context->error != nullptr)
@@ -31,6 +33,14 @@ template <auto Function, class... Args> auto call(ws_context* context, Args... a
       throw_error(context);
     return result;
   }
+}
+
+/// `text == wanted`, which for most pairs ends at the first letter and never measures `text`.
+inline bool spells(const char* text, std::string_view wanted) {
+  for (const char letter : wanted)
+    if (letter != *text || *text++ == '\0')
+      return false;
+  return *text == '\0';
 }
 
 /// Copies a list that the host lent.

@@ -29,7 +29,7 @@ public:
   using Handle::Handle;
 
   std::string_view kind() const { return call<&ws_api::op_kind>(); }
-  bool is(std::string_view other) const { return kind() == other; }
+  bool is(std::string_view other) const { return detail::spells(call<&ws_api::op_kind>(), other); }
   std::string text() const { return call<&ws_api::op_text>(); }
 
   Value get(const char* key) const { return {context(), call<&ws_api::op_get>(key)}; }
@@ -58,6 +58,11 @@ public:
     for (size_t i = 0; i < table.count; ++i)
       result[i] = {table.keys[i], coordinate_of(Value(context(), table.items[i]).expr())};
     return result;
+  }
+
+  /// The coordinates that it is connected to or mentions, each once.
+  std::vector<Coord> mentions() const {
+    return detail::wrap<Coord>(context(), call<&ws_api::op_mentions>());
   }
 
   Region region() const;

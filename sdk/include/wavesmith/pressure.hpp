@@ -11,7 +11,9 @@
 #include <wavesmith/find.hpp>
 #include <wavesmith/target.hpp>
 
+#include <bit>
 #include <ranges>
+#include <unordered_map>
 
 namespace wavesmith {
 
@@ -56,40 +58,58 @@ public:
   }
 
 private:
+  /// The place of one piece of storage among the bits of a Live, and what each element takes.
+  struct Place {
+    size_t first_word = 0;
+    int64_t elements = 0;
+    int64_t bits = 0;
+  };
+
   /// Whether each element may still be read.
   struct Live {
-    std::map<Coord, std::vector<bool>> elements;
+    std::vector<uint64_t> words;
     int64_t bits = 0;
 
-    void set(const Effect& effect, bool is_live) {
-      const Coord storage = effect.storage;
-      if (!storage.is("WaveTile") &&
-          !(storage.is("Variable") && storage.get("time").string() == "lane"))
-        return;
-      // Most indices fit a register, and masks lie elsewhere.
-      const ws_type type = storage.type();
-      const int64_t size = type == WS_I64 ? 32 : type == WS_BOOL ? 0 : bit_size(type);
-      std::vector<bool>& own = elements[storage];
-      own.resize(std::max<size_t>(own.size(), effect.first + effect.count));
-      for (int64_t i = effect.first; i < effect.first + effect.count; ++i) {
-        bits += size * (int{is_live} - int{own[i]});
-        own[i] = is_live;
-      }
+    void set(size_t word, uint64_t value, int64_t each) {
+      words.resize(std::max(words.size(), word + 1));
+      bits += each * (std::popcount(value) - std::popcount(std::exchange(words[word], value)));
     }
-
-    void add(const Live& other) {
-      for (const auto& [storage, own] : other.elements)
-        for (auto first = std::ranges::find(own, true); first != own.end();) {
-          const auto last = std::find(first, own.end(), false);
-          const ws_effect run{
-              .storage = storage.raw(), .first = first - own.begin(), .count = last - first};
-          set(Effect(storage.context(), run), true);
-          first = std::find(last, own.end(), true);
-        }
-    }
-
+    uint64_t at(size_t word) const { return word < words.size() ? words[word] : 0; }
     int64_t registers() const { return (bits + 31) / 32; }
   };
+
+  const Place& place_of(Coord storage) const {
+    const auto [entry, is_new] = places_.try_emplace(storage);
+    const bool is_tile = is_new && storage.is("WaveTile");
+    if (is_tile || (is_new && storage.is("Variable") && storage.get("time").string() == "lane")) {
+      // Most indices fit a register, and masks lie elsewhere.
+      const ws_type type = storage.type();
+      entry->second = {element_bits_.size(), is_tile ? element_count(dims_of(storage)) : 1,
+                       type == WS_I64    ? 32
+                       : type == WS_BOOL ? 0
+                                         : bit_size(type)};
+      element_bits_.insert(element_bits_.end(), (entry->second.elements + 63) / 64,
+                           entry->second.bits);
+    }
+    return entry->second;
+  }
+
+  void set(Live& live, const Effect& effect, bool is_live) const {
+    const Place& place = place_of(effect.storage);
+    const int64_t end = std::min(effect.first + effect.count, place.elements);
+    for (int64_t first = effect.first, count = 0; first < end; first += count) {
+      count = std::min(end - first, 64 - first % 64);
+      const uint64_t run = ~uint64_t{0} >> (64 - count) << first % 64;
+      const size_t word = place.first_word + first / 64;
+      live.set(word, is_live ? live.at(word) | run : live.at(word) & ~run, place.bits);
+    }
+  }
+
+  void add(Live& live, const Live& other) const {
+    for (size_t word = 0; word < other.words.size(); ++word)
+      if ((other.words[word] & ~live.at(word)) != 0)
+        live.set(word, live.at(word) | other.words[word], element_bits_[word]);
+  }
 
   /// Takes `live` from after `op` to before it. Returns the most in between.
   int64_t pass(Op op, Live& live) const {
@@ -98,18 +118,18 @@ private:
       for (int round = 0; round < 2; ++round) { // the second sees what the next iteration reads
         Live inner = live;
         most = std::max(most, walk(op.body(), inner));
-        live.add(inner);
+        add(live, inner);
       }
     } else if (op.is("Conditional")) {
       Live other = live;
       most = std::max(walk(op.body(), live), walk(op.body(WS_ELSE), other));
-      live.add(other);
+      add(live, other);
     } else {
       const std::vector<Effect> effects = op.effects();
       for (const bool writes : {true, false})
         for (const Effect& effect : effects)
           if (effect.writes == writes)
-            live.set(effect, !writes);
+            set(live, effect, !writes);
     }
     return std::max(most, live.registers());
   }
@@ -124,7 +144,9 @@ private:
   }
 
   int64_t budget_;
-  mutable std::map<Op, int64_t> most_;
+  mutable std::unordered_map<Coord, Place, HandleHash> places_;
+  mutable std::vector<int64_t> element_bits_; ///< for each word of a Live
+  mutable std::unordered_map<Op, int64_t, HandleHash> most_;
   mutable std::map<std::pair<Op, ws_branch>, Live> at_end_;
 };
 

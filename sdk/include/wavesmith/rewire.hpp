@@ -3,6 +3,8 @@
 
 #include <wavesmith/find.hpp>
 
+#include <unordered_map>
+
 namespace wavesmith {
 
 inline void connect_all_pairs(const std::vector<Op>& earlier, const std::vector<Op>& later) {
@@ -143,7 +145,7 @@ inline void move_connections(Op from, Op to) {
 template <class Change> void rewrite_exprs(Op op, const Change& change) {
   for (const auto& [key, value] : op.attributes().entries())
     if (const Value changed = map_exprs(value, change); changed != value)
-      op.set(std::string(key).c_str(), changed);
+      op.set(key.data(), changed);
 }
 
 /// Passes each node of an expression through `change`, operands first, and each distinct one once.
@@ -155,19 +157,26 @@ public:
   Expr operator()(Expr expr) const {
     if (const auto known = done_.find(expr); known != done_.end())
       return known->second;
-    std::vector<Expr> operands = expr.operands();
-    for (Expr& operand : operands)
-      operand = (*this)(operand);
-    return done_[expr] = change_(operands == expr.operands() ? expr : rebuild(expr, operands));
+    const ws_expr_node& node = expr.node();
+    std::array<Expr, 3> operands;
+    bool is_same = true;
+    for (size_t i = 0; i < node.arity; ++i) {
+      operands.at(i) = (*this)({expr.context(), node.operands[i]});
+      is_same = is_same && operands.at(i).raw().id == node.operands[i].id;
+    }
+    return done_[expr] =
+               change_(is_same ? expr : rebuild(expr, std::span(operands).first(node.arity)));
   }
 
 private:
   Change change_;
-  mutable std::map<Expr, Expr> done_;
+  mutable std::unordered_map<Expr, Expr, HandleHash> done_;
 };
 
 /// Makes `op` use other coordinates, in its connections and in its expressions.
 inline void rename_in(Op op, const std::map<Coord, Coord>& names) {
+  if (std::ranges::none_of(op.mentions(), [&](Coord used) { return names.contains(used); }))
+    return;
   for (const auto& [role, coordinate] : op.connections())
     if (names.contains(coordinate))
       op.connect(role, names.at(coordinate));
@@ -186,16 +195,22 @@ inline void replace_coordinate(Coord old, Coord fresh) {
   const auto renamed = [&](Expr expr) {
     return mentions(expr, old) ? substitute(expr, {{old, fresh}}) : expr;
   };
+  const std::map<Coord, Coord> names{{old, fresh}};
+  const std::string key = "%" + old.name();
   for (const Op op : graph.ops()) {
-    rename_in(op, {{old, fresh}});
+    rename_in(op, names);
+    if (!op.get("at")[key])
+      continue;
     Bindings bindings = bindings_of(op);
     for (auto& [dimension, value] : bindings)
       dimension = dimension == old ? fresh : dimension;
     set_bindings(op, bindings);
   }
   for (const Coord coordinate : graph.coordinates())
-    for (const auto& [key, value] : coordinate.attributes().entries())
-      coordinate.set(std::string(key).c_str(), map_exprs(value, renamed));
+    if (const Value all = coordinate.attributes(), changed = map_exprs(all, renamed);
+        changed != all)
+      for (const auto& [name, value] : changed.entries())
+        coordinate.set(name.data(), value);
   for (const Edge edge : old.uses()) {
     const std::string kind(edge.kind());
     const std::vector<Coord> outputs = edge.outputs();

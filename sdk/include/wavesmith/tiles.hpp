@@ -14,21 +14,29 @@ namespace wavesmith {
 using Bindings = std::vector<std::pair<Coord, Expr>>;
 
 inline Bindings bindings_of(Op op) {
+  const auto entries = op.get("at").entries();
   Bindings bindings;
-  for (const auto& [name, value] : op.get("at").entries())
-    bindings.emplace_back(Graph(op.context()).find(std::string(name)), value.expr());
+  bindings.reserve(entries.size());
+  for (const auto& [name, value] : entries)
+    bindings.emplace_back(
+        Coord(op.context(), detail::call<&ws_api::coord_find>(op.context(), name.data())),
+        value.expr());
   return bindings;
 }
 
 inline void set_bindings(Op op, const Bindings& bindings) {
-  Fields fields;
-  fields.reserve(bindings.size());
-  for (const auto& [dimension, value] : bindings)
-    fields.emplace_back("%" + dimension.name(), value);
-  if (fields.empty())
-    op.unset("at");
-  else
-    op.set("at", fields);
+  if (bindings.empty())
+    return op.unset("at");
+  std::vector<std::string> names(bindings.size(), "%");
+  std::vector<const char*> keys(bindings.size());
+  std::vector<ws_value> items(bindings.size());
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    keys[i] = names[i].append(bindings[i].first.name()).c_str();
+    items[i] = Data(bindings[i].second).make(op.context()).raw();
+  }
+  const ws_value_node table{
+      .kind = WS_VALUE_TABLE, .count = items.size(), .items = items.data(), .keys = keys.data()};
+  op.set("at", Value(op.context(), detail::call<&ws_api::value_make>(op.context(), &table)));
 }
 
 inline Substitution as_substitution(const Bindings& bindings) {
@@ -66,7 +74,8 @@ inline bool is_counted(Op op, Coord dimension) {
 /// Those of `dims` that neither `at` nor a loop fixes, so that `op` covers all their values.
 inline std::vector<Coord> open_dims(Op op, std::vector<Coord> dims) {
   const Value at = op.get("at");
-  std::erase_if(dims, [&](Coord dim) { return at["%" + dim.name()] || is_counted(op, dim); });
+  std::erase_if(dims,
+                [&](Coord dim) { return (at && at["%" + dim.name()]) || is_counted(op, dim); });
   return dims;
 }
 
@@ -92,8 +101,7 @@ inline std::vector<Coord> operand_dims(Coord tile, int64_t elements) {
 }
 
 inline bool is_global_access(Op op) {
-  const std::string_view kind = op.kind();
-  return kind == "LoadTiled" || kind == "StoreTiled" || kind == "LoadTileDirect2LDS";
+  return op.is("LoadTiled") || op.is("StoreTiled") || op.is("LoadTileDirect2LDS");
 }
 
 inline bool is_lds_access(Op op) { return op.is("LoadLDSTile") || op.is("StoreLDSTile"); }

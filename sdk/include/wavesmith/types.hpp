@@ -44,7 +44,8 @@ constexpr int64_t group_size(ws_type type, int64_t bytes = 1) {
 
 constexpr std::optional<ws_type> find_type(std::string_view name) {
   for (ws_type type = 0; type < type_table.size(); ++type)
-    if (type_table[type].name == name)
+    if (!name.empty() && type_table[type].name.front() == name.front() &&
+        type_table[type].name == name)
       return type;
   return std::nullopt;
 }

@@ -66,7 +66,7 @@ public:
     if (*this) {
       const ws_value_node& table = as(WS_VALUE_TABLE, "a table");
       for (size_t i = 0; i < table.count; ++i)
-        if ((key.empty() || table.keys[i][0] == key[0]) && table.keys[i] == key)
+        if (detail::spells(table.keys[i], key))
           return {context(), table.items[i]};
     }
     return {context(), {}};
@@ -74,12 +74,13 @@ public:
 
 private:
   const ws_value_node& as(ws_value_kind kind, const char* expected) const {
-    if (!*this)
-      fail("expected {}, but the value is missing", expected);
-    const ws_value_node& self = node();
-    if (self.kind != kind)
-      fail("expected {}", expected);
-    return self;
+    const ws_value_node* self = *this ? &node() : nullptr;
+    if (self == nullptr || self->kind != kind)
+      fail_to_be(expected);
+    return *self;
+  }
+  [[noreturn]] [[gnu::noinline]] void fail_to_be(const char* expected) const {
+    fail("expected {}{}", expected, *this ? "" : ", but the value is missing");
   }
   Expr literal(ws_type type, ws_scalar scalar) const {
     return {context(), detail::call<&ws_api::expr_literal>(context(), type, scalar)};
@@ -129,6 +130,8 @@ public:
   Value make(ws_context* context) const {
     if (existing_)
       return *existing_;
+    if (node_.kind != WS_VALUE_STRING && items_.empty())
+      return {context, detail::call<&ws_api::value_make>(context, &node_)};
     std::vector<ws_value> items(items_.size());
     for (size_t i = 0; i < items.size(); ++i)
       items[i] = items_[i].make(context).raw();
@@ -169,10 +172,13 @@ template <class Change> Value map_exprs(Value value, const Change& change) {
     node.expr = change(old).raw();
     changed = node.expr.id != old.raw().id;
   }
-  std::vector<ws_value> items(node.count);
+  std::vector<ws_value> items;
   for (size_t i = 0; i < node.count; ++i) {
-    items[i] = map_exprs(Value(value.context(), node.items[i]), change).raw();
-    changed = changed || items[i].id != node.items[i].id;
+    const ws_value item = map_exprs(Value(value.context(), node.items[i]), change).raw();
+    if (item.id != node.items[i].id && !std::exchange(changed, true))
+      items.assign(node.items, node.items + node.count);
+    if (changed)
+      items[i] = item;
   }
   node.items = items.data();
   return changed ? Value(value.context(), detail::call<&ws_api::value_make>(value.context(), &node))

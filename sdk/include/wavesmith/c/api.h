@@ -122,6 +122,8 @@ typedef struct ws_api {
   ws_value (*estimate)(ws_context*, ws_value sizes);
   /* `fail`, with the return addresses that backtrace() gave where the fault was found. */
   void (*fail_at)(ws_context*, ws_failure, const char* message, void* const* frames, size_t count);
+  /* The coordinates that an operation itself is connected to or mentions, each once. */
+  ws_coords (*op_mentions)(ws_context*, ws_op);
 } ws_api;
 
 #endif

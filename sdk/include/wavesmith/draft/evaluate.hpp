@@ -13,13 +13,14 @@ template <class Leaves> ws_scalar evaluate(Expr expr, const Leaves& value_of) {
   if (node.opcode == WS_LITERAL)
     return node.literal;
   if (node.opcode == WS_REFERENCE)
-    return value_of(coordinate_of(expr));
+    return value_of(Coord(expr.context(), node.coordinate));
   if (node.opcode == WS_CALL)
     return evaluate(expanded(expr), value_of);
   std::array<ws_scalar, 3> operands{};
   for (size_t i = 0; i < node.arity; ++i)
-    operands.at(i) = evaluate(expr.operand(i), value_of);
-  return apply_scalar(node.opcode, node.type, expr.operand(0).type(), operands);
+    operands.at(i) = evaluate({expr.context(), node.operands[i]}, value_of);
+  return apply_scalar(node.opcode, node.type, Expr(expr.context(), node.operands[0]).type(),
+                      operands);
 }
 
 } // namespace wavesmith

@@ -70,10 +70,11 @@ private:
     made.opcode = opcode;
     if (given.operand_count > made.operands.size())
       wavesmith::fail("an instruction has at most {} operands", made.operands.size());
-    if (made.has(branches) && given.operand_count != 1)
+    const bool is_branch = made.has(branches);
+    if (is_branch && given.operand_count != 1)
       wavesmith::fail("a branch has one operand");
     for (const ws_operand& operand : std::span(given.operands, given.operand_count)) {
-      if ((operand.kind == WS_LABEL) != made.has(branches))
+      if ((operand.kind == WS_LABEL) != is_branch)
         wavesmith::fail("a branch takes a label, and nothing else does");
       made.operands[made.size++] = operand_of(operand);
     }
@@ -84,7 +85,7 @@ private:
     else if (opcode == s_nop && (made.size != 1 || !made.operands[0].is_constant() ||
                                  static_cast<uint32_t>(made.operands[0].value) > 15))
       wavesmith::fail("s_nop takes a number from 0 to 15");
-    else if (made.has(branches))
+    else if (is_branch)
       program_.blocks.emplace_back();
   }
 
@@ -110,7 +111,7 @@ private:
     }
   }
 
-  Operand operand_of(const ws_operand& given) {
+  [[gnu::always_inline]] Operand operand_of(const ws_operand& given) {
     if (given.kind == WS_CONSTANT || given.kind == WS_LABEL)
       return {File::constant, 1, given.modifiers, given.value};
     if (given.kind == WS_SPECIAL_REGISTER)
@@ -127,7 +128,8 @@ private:
     std::vector<VirtualRegister>& virtuals = program_.virtuals;
     if (std::ssize(virtuals) < given.value + given.count)
       virtuals.resize(given.value + given.count);
-    std::fill_n(virtuals.begin() + given.value, given.count, VirtualRegister{.file = file});
+    for (int i = 0; i < given.count; ++i)
+      virtuals[given.value + i].file = file;
     return {file, given.count, given.modifiers, first_virtual + given.value};
   }
 

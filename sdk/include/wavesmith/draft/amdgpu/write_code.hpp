@@ -73,6 +73,11 @@ private:
     if (instruction.has(branches))
       out.operands[0].kind = WS_LABEL;
 
+    const bool is_plain = instruction.notes == 0 && !instruction.masked &&
+                          instruction.slots.count == 0 && (info.traits & (sdwa | dpp)) == 0 &&
+                          matrix == nullptr && instruction.opcode != s_waitcnt;
+    if (is_plain)
+      return;
     Details details{instruction.notes, instruction.masked, instruction.slots.first,
                     instruction.slots.count};
     details.part = instruction.has(sdwa) ? instruction.source_part : -1;
