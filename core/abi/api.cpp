@@ -175,6 +175,19 @@ ws_edge create_edge(Store& s, const char* kind, ws_coords outputs, ws_exprs inpu
   return s.coordinates.create_edge(std::move(edge), sources);
 }
 
+ws_expr parse(Store& s, std::string_view source, ws_value names) {
+  if (std::exchange(s.parsed.revision, s.revision) != s.revision)
+    s.parsed.result.clear();
+  auto& [key, expr] = *s.parsed.result.try_emplace({std::string(source), names.id}).first;
+  if (expr.id != 0)
+    return expr;
+  Scanner scanner(key.first, {}); // `source` may be a text that the host lent
+  const Expr parsed = parse_expr(Graph(&s), scanner, {&s, names});
+  if (!scanner.at_end())
+    scanner.unexpected("the end of the expression");
+  return expr = parsed.raw();
+}
+
 ws_value connection_table(Store& s, ws_op op) {
   OpData& data = s.control[op];
   if (data.connection_table.id != 0)
@@ -265,14 +278,8 @@ constexpr void add_expressions(ws_api& api) {
     return substitute(s, e, items(from), items(to));
   });
   api.expr_resolve = guarded([](Store& s, ws_op op, ws_expr e) { return resolve(s, op, e); });
-  api.expr_parse = guarded([](Store& s, const char* source, ws_value names) {
-    const std::string copy(text(source)); // it may be a text that the host lent
-    Scanner scanner(copy, {});
-    const Expr expr = parse_expr(Graph(&s), scanner, {&s, names});
-    if (!scanner.at_end())
-      scanner.unexpected("the end of the expression");
-    return expr.raw();
-  });
+  api.expr_parse = guarded(
+      [](Store& s, const char* source, ws_value names) { return parse(s, text(source), names); });
   api.expr_text = guarded([](Store& s, ws_expr e) { return lend(s, print_expr({&s, e})); });
 }
 

@@ -28,7 +28,15 @@ bool is_register(const ws_operand& operand) {
   return operand.kind != WS_CONSTANT && operand.kind != WS_LABEL;
 }
 
-[[gnu::always_inline]] inline void check_operand(const ws_operand& operand, bool is_result) {
+/// Most operands are, and need no closer look.
+bool is_ordinary(const ws_operand& operand) {
+  return operand.kind >= WS_SCALAR_REGISTER && operand.kind <= WS_ACCUMULATOR_REGISTER &&
+         operand.modifiers == 0 && operand.is_virtual <= 1 && operand.count >= 1 &&
+         operand.count <= most_in_a_row && operand.value >= 0 &&
+         operand.value <= limits::code_numbers;
+}
+
+void check_operand(const ws_operand& operand, bool is_result) {
   if (operand.kind > WS_LABEL || operand.modifiers >> modifier_names.size() != 0)
     fail("an operand has an unknown kind or modifier");
   if (operand.count < 1 || operand.count > (is_register(operand) ? most_in_a_row : 1))
@@ -50,7 +58,8 @@ void check_operands(const ws_instruction& instruction) {
       instruction.result_count > instruction.operand_count)
     fail("an instruction has at most {} operands, among them its results", WS_MAX_OPERANDS);
   for (uint32_t i = 0; i < instruction.operand_count; ++i)
-    check_operand(instruction.operands[i], i < instruction.result_count);
+    if (!is_ordinary(instruction.operands[i]))
+      check_operand(instruction.operands[i], i < instruction.result_count);
 }
 
 Value plain_table(Store& store, ws_value table) {

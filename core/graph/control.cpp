@@ -55,7 +55,9 @@ const OpKind& ControlGraph::kind(std::string_view name) const {
 ws_op ControlGraph::create(std::string_view kind_name, ws_region region) {
   const OpKind& traits = kind(kind_name);
   if ((*this)[region].members.size() >= limits::region_operations)
-    refuse("a region grows past the limit of {} operations", limits::region_operations);
+    refuse("a region grows past the limit of {} operations; a smaller tile or less unrolling makes "
+           "fewer",
+           limits::region_operations);
   if (ops_.size() == limits::operations)
     refuse("the graph grows past the limit of {} operations", limits::operations);
   require_room(region, 1);

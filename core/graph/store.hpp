@@ -37,6 +37,8 @@ struct Store : ws_context {
     std::unordered_map<uint64_t, ws_expr> bound;         ///< by expression and `at`
   };
   Cached<Resolved> resolved;
+  /// Passes parse the target's formulas again and again. By text and names, for one revision.
+  Cached<std::map<std::pair<std::string, uint64_t>, ws_expr>> parsed;
   /// The pairs of layout entries that the verifier has found to fit a matrix instruction.
   std::set<std::vector<uint64_t>> agreeing_entries;
 

@@ -18,4 +18,4 @@ target_link_libraries(wavesmith_pipeline
   PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 target_compile_definitions(wavesmith_pipeline PRIVATE BOOST_DLL_USE_STD_FS)
 # This code reads a few small files; optimising it further would only slow the build.
-target_compile_options(wavesmith_pipeline PRIVATE -Og)
+target_compile_options(wavesmith_pipeline PRIVATE -O1)

@@ -81,7 +81,9 @@ void check_spelling(const Step& step, std::span<const Step> steps) {
 
 Properties split_properties(const char* field) {
   Properties result;
-  std::istringstream words(field != nullptr ? field : "");
+  if (field == nullptr)
+    return result;
+  std::istringstream words(field);
   for (std::string word; words >> word;)
     result.push_back(word);
   return result;

@@ -243,8 +243,12 @@ TrialResult Trial::run(const Program& program) {
     result.comparison.add(
         compare(layout, memory->start(), memory->saved_start(), expected_.at(layout.tensor.name)));
     memory->restore_rows(layout);
-    if (!expected_.at(layout.tensor.name).rivals.empty())
-      result.contested.push_back(layout.tensor.name);
+    if (expected_.at(layout.tensor.name).rivals.empty())
+      continue;
+    result.contested.push_back(layout.tensor.name);
+    // Elements that share bytes are scattered into the workspace, and packed from there.
+    if (bit_size(layout.tensor.type) < 8)
+      result.contested.emplace_back(workspace_name);
   }
   for (auto& [home, memory] : memories_)
     note_stray_write(memory, problem_.tensors[home].tensor.name, result);

@@ -13,9 +13,9 @@ using namespace wavesmith::testing;
 namespace {
 
 /// Why options may be impossible for a formula that is supported.
-const std::regex
-    known_refusal("ChooseTiling\\.(tile|waves|instruction) = "
-                  "|with this ChooseTiling\\.tile|bytes of LDS|out of LDS|out of \\w+ registers");
+const std::regex known_refusal("ChooseTiling\\.(tile|waves|instruction) = "
+                               "|with this ChooseTiling\\.tile|bytes of LDS|out of LDS|out of \\w+ "
+                               "registers|operations; a smaller tile");
 
 int64_t from_environment(const char* name, int64_t fallback) {
   const char* text = std::getenv(name);
@@ -83,6 +83,9 @@ public:
       data_.alias_flag.clear();
       emulated = run(flags);
     }
+    // Without ConnectWorkgroups, one workgroup does the work of all.
+    if (emulated.status == 2 && contains(emulated.json().string("/error/message"), "seems endless"))
+      emulated = run(flags + set_flag("emulator", "max_instructions=1000000000"));
     if (emulated.status == 2 && may_not_fit_ &&
         std::regex_search(emulated.json().string("/error/message"), known_refusal)) {
       ++tally.refused;

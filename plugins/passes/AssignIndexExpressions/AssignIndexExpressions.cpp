@@ -15,12 +15,19 @@ using namespace wavesmith;
 
 namespace {
 
-int64_t constant_in(Expr sum) { return terms_of(sum).back().constant().value_or(0); }
+/// It stands last in a simplified sum.
+int64_t constant_in(Expr sum) {
+  const ws_opcode opcode = sum.opcode();
+  if (opcode != WS_ADD && opcode != WS_SUB)
+    return sum.constant().value_or(0);
+  return constant_in(sum.operand(1)) * (opcode == WS_ADD ? 1 : -1);
+}
 
 /// Rounds down.
 Expr in_bytes(ws_type type, Expr elements) {
   const int64_t group = group_size(type);
-  return elements * bytes_of(type, group) / group;
+  const Expr bytes = elements * bytes_of(type, group);
+  return group == 1 ? bytes : bytes / group;
 }
 
 /// An index, as a sum of three.
@@ -151,13 +158,15 @@ private:
   static void resolve_attributes(Op op) {
     for (const auto& [key, value] : op.attributes().entries())
       if (key != "at")
-        op.set(std::string(key).c_str(), map_exprs(value, [&](Expr e) { return op.resolve(e); }));
+        op.set(key.data(), map_exprs(value, [&](Expr e) { return op.resolve(e); }));
   }
 
   /// Only the bindings that choose registers still have work to do.
   static void drop_spent_bindings(Op op) {
+    if (!op.get("at"))
+      return;
     std::vector<Coord> dims;
-    for (const Coord storage : storage_of(op))
+    for (const Coord storage : op.mentions())
       for (const Coord dim : dims_of(storage))
         dims.push_back(dim);
     Bindings bindings = bindings_of(op);

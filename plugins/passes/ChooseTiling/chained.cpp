@@ -226,7 +226,10 @@ private:
       }
       most = 8 * registers(plan) / register_budget(kernel_) - 1;
     }
-    return wishes_.tile.empty() ? plans.back() : plans.front();
+    if (!wishes_.tile.empty())
+      return plans.front();
+    return std::ranges::min(std::views::reverse(plans), {},
+                            [&](const Plan& plan) { return registers(plan); });
   }
 
   Graph graph_;

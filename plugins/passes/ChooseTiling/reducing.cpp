@@ -164,8 +164,8 @@ private:
     };
     Spread& inner = axes_.front();
     if (!inner.is_column) {
-      // Of three rows or more, the innermost is seldom long.
-      if (!inner.size && std::ssize(axes_) - count_columns() > 2)
+      // Of three rows or more, the innermost is seldom long. Two that share loads want a square.
+      if (!inner.size && std::ssize(axes_) - count_columns() > (reuses_loads() ? 1 : 2))
         inner.lanes = lanes_across;
       give_to_rows(all);
       if (has_shares_ || !fills_device(4) || (!inner.size && axes_.size() == 2)) {

@@ -16,7 +16,7 @@ class Divider {
 public:
   struct Tally {
     int64_t replaced = 0;
-    std::set<Expr> kept; ///< the divisors of those that stay
+    std::map<Expr, std::string_view> kept; ///< the divisors of those that stay, and why
   };
 
   Divider(Op kernel, Tally& tally) : kernel_(kernel), tally_(tally) {}
@@ -29,8 +29,8 @@ public:
     const Expr d = convert(WS_I64, node.operand(1));
     if (d.time() < WS_LAUNCH || node.time() <= WS_LAUNCH)
       return node;
-    if (d.time() > WS_LAUNCH || !fits_32_bits(x) || !fits_32_bits(d)) {
-      tally_.kept.insert(d);
+    if (const std::string_view obstacle = obstacle_to(x, d); !obstacle.empty()) {
+      tally_.kept.emplace(d, obstacle);
       return node;
     }
     ++tally_.replaced;
@@ -46,6 +46,24 @@ public:
   }
 
 private:
+  std::string_view obstacle_to(Expr x, Expr d) const {
+    // The result names its dividend several times, so a chain of divisions grows exponentially.
+    constexpr int64_t most_terms = 2000;
+    if (d.time() > WS_LAUNCH)
+      return "the divisor is not known at launch";
+    if (!fits_32_bits(x) || !fits_32_bits(d))
+      return "an operand may not fit 32 bits";
+    return terms_in(x) > most_terms ? "it ends a long chain of divisions" : "";
+  }
+
+  int64_t terms_in(Expr expr) const {
+    int64_t& terms = terms_[expr];
+    if (terms == 0)
+      for (terms = 1; const Expr operand : expr.operands())
+        terms += terms_in(operand);
+    return terms;
+  }
+
   /// Rounding down commutes with flipping all bits, which brings a negative x into range.
   Expr quotient(Expr x, Expr d) const {
     const Expr dividend = select(less(d, 0), 0 - x, x);
@@ -71,6 +89,7 @@ private:
 
   Op kernel_;
   Tally& tally_;
+  mutable std::map<Expr, int64_t> terms_;
 };
 
 void speed_up_division(Graph graph) {
@@ -84,10 +103,8 @@ void speed_up_division(Graph graph) {
     graph.remark("divisions that become a multiply and a shift: {}", tally.replaced);
   else if (tally.kept.empty())
     graph.remark("the kernel does not divide by a launch-time value");
-  for (const Expr divisor : tally.kept)
-    graph.remark("a division by {} stays: {}", divisor.text(),
-                 divisor.time() > WS_LAUNCH ? "the divisor is not known at launch"
-                                            : "an operand may not fit 32 bits");
+  for (const auto& [divisor, obstacle] : tally.kept)
+    graph.remark("a division by {} stays: {}", divisor.text(), obstacle);
 }
 
 } // namespace

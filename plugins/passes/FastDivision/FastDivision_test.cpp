@@ -75,6 +75,15 @@ TEST_CASE("constant, varying and 64-bit divisors are left alone") {
   CHECK_FALSE(dividing("%a / d", 1, int64_t{1} << 40).apply("FastDivision"));
 }
 
+TEST_CASE("the end of a long chain of divisions is left alone") {
+  std::string chain = "%a";
+  for (int i = 0; i < 12; ++i)
+    chain = "(" + chain + " - 3) / d";
+  TestGraph test = dividing(chain, -1000, 1000);
+  REQUIRE(test.apply("FastDivision"));
+  CHECK(first(test, "Assign").get("value").expr().opcode() == WS_DIV);
+}
+
 TEST_CASE("the emitted code divides data at the edges too") {
   const TemporaryFolder folder;
   const std::string kernel = quote(folder.write(

@@ -99,7 +99,9 @@ public:
   }
 
 private:
-  static size_t parameters_in(Expr expr) { return of_kind(references(expr), "Parameter").size(); }
+  static size_t parameters_in(Expr expr) {
+    return std::ranges::count_if(references(expr), [](Coord used) { return used.is("Parameter"); });
+  }
 
   void remember(Coord argument) {
     const Expr definition = expand_arguments(argument.get("value").expr());
@@ -130,15 +132,18 @@ private:
   }
 
   Expr reuse(Expr expr) {
+    if (parameters_in(expr) == 0)
+      return expr;
     if (expr.time() == WS_LAUNCH)
       if (const auto known = arguments_.find(definition_for(expr)); known != arguments_.end())
         return expr.type() == WS_BOOL ? not_equal(known->second, 0) : Expr(known->second);
     if (const Expr sum = is_sum(expr) ? passed_part_of(expr) : Expr())
       return arguments_.at(sum) + with_arguments(expr - sum);
     if (is_sum(expr) && expr.time() > WS_LAUNCH) {
-      Expr total = expr.like(0);
+      Expr total = expr;
       for (const Expr part : parts_of(expr))
-        total = total + with_arguments(part);
+        if (const Expr changed = with_arguments(part); changed != part)
+          total = total - part + changed;
       return total;
     }
     std::vector<Expr> operands = expr.operands();

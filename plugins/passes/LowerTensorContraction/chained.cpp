@@ -57,13 +57,14 @@ public:
   }
 
   /// The position of what an instruction's `other` operand holds in a lane and an element, if it
-  /// meets `own`, whose elements are these registers.
-  Expr of_operand(const Line& own, const Line& other, Coord lane, Coord element) const {
+  /// meets `own`, whose elements are these registers with two bits of their numbers `swapped`.
+  Expr of_operand(const Line& own, const Line& other, Coord lane, Coord element,
+                  int64_t swapped = 0) const {
     std::map<int64_t, int64_t> weights{{0, 0}};
     for (int64_t bit = 1; bit < lane.static_size(); bit *= 2)
       weights.emplace(own.at(bit, 0), at(bit, 0));
     for (int64_t bit = 1; bit < own.layout.elements(); bit *= 2)
-      weights.emplace(own.at(0, bit), at(0, bit));
+      weights.emplace(own.at(0, bit), at(0, (bit & swapped) != 0 ? bit ^ swapped : bit));
     return by_bits(lane, [&](int64_t bit) { return weights.at(other.at(bit, 0)); }) +
            by_bits(element, [&](int64_t bit) { return weights.at(other.at(0, bit)); });
   }
@@ -355,15 +356,24 @@ private:
                                 streamed, chain_.columns);
     const Op multiply = add_multiply(product, middle_tile, in_type(product, streamed, 1));
     purge_unread(multiply, before);
+    // An operand may have its second row at another bit of the element than the results do.
+    Distribution as_operand = middle_;
+    int64_t swapped = 0;
+    for (int64_t bit = 1; bit < elements; bit *= 2)
+      if (lines[0][0].at(0, bit) != 0 && bit != row_step_) {
+        swapped = bit | row_step_;
+        std::iter_swap(std::ranges::find(as_operand.dims, row_digit_),
+                       std::ranges::find(as_operand.dims, swept_->dims(bit, 2 * bit).at(0)));
+      }
     if (middle_tile.is("MacroTile"))
-      distribute_tile(middle_tile, middle_);
+      distribute_tile(middle_tile, as_operand);
 
     const int64_t slice = std::max(elements, vector_elements);
     const Expr columns =
         column_start_ + columns_->from_step(results_) +
         columns_->of_operand(result_line(1 - row_side_), lines[1][0], lane_, element);
-    const Expr swept =
-        swept_->from_step(elements) + swept_->of_operand(lines[0][1], lines[1][1], lane_, element);
+    const Expr swept = swept_->from_step(elements) +
+                       swept_->of_operand(lines[0][1], lines[1][1], lane_, element, swapped);
     Ops ops =
         lay_out(multiply, row_side_ == 0 ? "b" : "a",
                 {joined(joined(columns_->dims(results_), swept_->dims(elements, slice)), {element}),

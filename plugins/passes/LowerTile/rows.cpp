@@ -85,11 +85,12 @@ Expr end_of(Coord axis, const Axes& axes, const std::vector<Expr>& conditions) {
 ParallelLoops add_parallel_loops(Op kernel, const Axes& axes, Coord backward) {
   const Graph graph(kernel.context());
   std::vector<Expr> conditions = conditions_of_stores({kernel});
-  // What depends on a loop inside the tile cannot be asked before it.
+  // What depends on a loop or another axis inside the tile cannot be asked before it.
   std::erase_if(conditions, [&](Expr condition) {
-    return std::ranges::any_of(kernel.descendants("ForLoop"), [&](Op loop) {
-      return mentions(follow_edges(condition), loop.connection("counter"));
-    });
+    const std::vector<Coord> roots = references(follow_edges(condition));
+    return !is_subset(of_kind(roots, "Dimension"), axes) ||
+           std::ranges::any_of(kernel.descendants("ForLoop"),
+                               [&](Op loop) { return is_in(roots, loop.connection("counter")); });
   });
   const std::optional<Groups> groups = groups_among(axes);
   std::map<Coord, Expr> ends;

@@ -1,6 +1,6 @@
 #include "banks.hpp"
 
-#include <wavesmith/draft/evaluate.hpp>
+#include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/draft/vectors.hpp>
 
 namespace wavesmith::swizzle {
@@ -11,11 +11,21 @@ using PerLane = std::vector<int64_t>;
 
 /// The value of an index in each lane, with every other coordinate at 0.
 PerLane in_each_lane(Expr expr, int64_t lanes) {
-  PerLane values(lanes);
-  for (int64_t lane = 0; lane < lanes; ++lane)
-    values[lane] = evaluate(expr, [&](Coord leaf) {
-                     return ws_scalar{.integer = leaf.is("Lane") ? lane : 0};
-                   }).integer;
+  const ws_expr_node& node = expr.node();
+  PerLane values(lanes, node.literal.integer);
+  if (node.opcode == WS_REFERENCE && coordinate_of(expr).is("Lane"))
+    std::iota(values.begin(), values.end(), 0);
+  if (node.arity == 0)
+    return values;
+  std::array<PerLane, 3> operands;
+  for (size_t i = 0; i < operands.size(); ++i)
+    operands.at(i) = i < node.arity ? in_each_lane(expr.operand(i), lanes) : values;
+  const ws_type given = expr.operand(0).type();
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    const auto in_lane = [&](size_t i) { return ws_scalar{.integer = operands.at(i)[lane]}; };
+    values[lane] =
+        apply_scalar(node.opcode, node.type, given, {in_lane(0), in_lane(1), in_lane(2)}).integer;
+  }
   return values;
 }
 

@@ -50,6 +50,8 @@ void add_casts(VectorOps& ops) {
   ops.add("cvt_f32_ubyte1", [](u32 a) { return float(field(a, 8, 8)); });
   ops.add("cvt_f32_ubyte2", [](u32 a) { return float(field(a, 16, 8)); });
   ops.add("cvt_f32_ubyte3", [](u32 a) { return float(field(a, 24, 8)); });
+  for (u32 byte = 1; byte < 4; ++byte)
+    ops.use_only("cvt_f32_ubyte" + std::to_string(byte), u64{0xff} << 8 * byte);
 }
 
 void add_packing(VectorOps& ops) {

@@ -82,6 +82,7 @@ struct VectorOp {
   Type result; // no bits if there is only a flag
   bool has_flag;
   std::vector<Type> sources;
+  u64 used_bits = ~u64{0}; // of each source; the others may be uninitialised
 };
 
 namespace detail {
@@ -138,6 +139,7 @@ public:
   template <class Function> void add(std::string_view stem, std::string_view suffix, Function) {
     add_typed(stem, suffix, &Function::operator());
   }
+  void use_only(const std::string& name, u64 bits) { ops_.at(name).used_bits = bits; }
   void alias(std::string_view name, std::string_view existing);
   const VectorOp* find(const std::string& name) const;
 

@@ -181,7 +181,7 @@ private:
     const u32 bits = op_.result.bits / (halves ? 2 : 1);
     for (size_t i = 0; i < op_.sources.size(); ++i)
       for (u32 lane = 0; lane < count_; ++lane)
-        if ((shadows[i][lane] & low_bits(op_.sources[i].bits)) != 0) {
+        if ((shadows[i][lane] & low_bits(op_.sources[i].bits) & op_.used_bits) != 0) {
           shadow.values[lane] |= low_bits(bits) << (halves ? i * bits : 0);
           shadow.flags |= LaneMask{1} << lane;
         }

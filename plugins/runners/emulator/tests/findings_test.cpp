@@ -277,6 +277,8 @@ TEST_CASE("uninitialised: bits and lanes that are discarded do no harm") {
   check_break({"v_lshl_or_b32 v2, v9, 16, v0\n v_and_b32 v5, 0xffff, v2" + store}, "0xffff",
               "0x1ffff", found);
   check_break({"s_mov_b64 vcc, -1\n v_cndmask_b32 v5, v9, v0, vcc" + store}, "-1", "-2", found);
+  check_break({"v_lshl_or_b32 v2, v9, 16, v0\n v_cvt_f32_ubyte1 v5, v2" + store}, "ubyte1",
+              "ubyte2", found);
   check_break({"v_xor_b32 v5, v9, v9" + store}, "v9, v9", "v9, v8", found);
   // Row 15 of A is missing. It spoils only the last register of D.
   check_break({"s_mov_b32 exec_lo, 0x7fff7fff\n s_mov_b32 exec_hi, exec_lo\n v_mov_b32 v8, 0\n"
