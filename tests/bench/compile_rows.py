@@ -7,14 +7,16 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
-from kernels import BIN, HERE, ROOT, Failed, Kernel, Peer, shipped
+from kernels import BIN, HERE, ROOT, Failed, Kernel, Peer, shipped, written
 from table import Table
 
 TRITON = ROOT / "build/triton/bin/python"
 TRITON_SETUP = "micromamba create -y -p build/triton -c conda-forge triton=3.6.0 python=3.12"
 ROUNDS = 7
+ATTENTION = [f"{target}_attention{kind}" for target in ("gfx942", "gfx950") for kind in ("", "_causal")]
+ROW_KERNELS = ("add_rmsnorm", "softmax")
 GROWING_TILES = ([256, 256, 64], [64, 64, 32], [64, 64, 16], [64, 32, 16], [32, 32, 16])
 
 
@@ -41,17 +43,23 @@ def compile_again(first: Kernel, kernel: Kernel, out: Path) -> dict[str, float]:
     return figures
 
 
-def our_cost(peer: Peer, out: Path) -> Cost:
-    whole, _ = timed(peer.matched.command("compile", "-o", str(out)))
-    return Cost(whole, compile_again(shipped("gemm_f16", "gfx942"), peer.matched, out)["seconds"])
+def our_cost(kernel: Kernel, out: Path) -> Cost:
+    whole, _ = timed(kernel.command("compile", "-o", str(out)))
+    return Cost(whole, compile_again(shipped("gemm_f16", kernel.target), kernel, out)["seconds"])
 
 
-def triton_cost(peer: Peer, out: Path) -> Cost:
+def triton_cost(name: str, out: Path) -> Cost:
     """One process gives both figures: the whole is what it has used when its first kernel is
     written, which leaves out its exit, in Triton's favour."""
-    _, output = timed([TRITON, HERE / "make_peers.py", out, *["--only", peer.name] * 2])
-    first, second = re.findall(rf"^{peer.name} +(\S+) s CPU, +(\S+) s so far", output, re.M)
+    _, output = timed([TRITON, HERE / "make_peers.py", out, *["--only", name] * 2])
+    first, second = re.findall(rf"^{name} +(\S+) s CPU, +(\S+) s so far", output, re.M)
     return Cost(float(first[1]), float(second[0]))
+
+
+def like_peer(name: str, out: Path) -> Kernel:
+    """Ours for a peer's formula and promises, with no options."""
+    text = (ROOT / f"tests/peers/triton/{name}.toml").read_text().partition("[launch]")[0]
+    return Kernel(written(out.parent, text), name.partition("_")[0])
 
 
 def print_against_triton(table: Table, peers: list[Peer], out: Path) -> None:
@@ -59,20 +67,39 @@ def print_against_triton(table: Table, peers: list[Peer], out: Path) -> None:
         print("\nLeft out: the CPU time of a whole compile, and of one more kernel, against "
               f"Triton's. To get them:\n  {TRITON_SETUP}")
         return
+    families = {"GEMMs": {peer.name: peer.matched for peer in peers},
+                "attention": {name: like_peer(name, out) for name in ATTENTION}}
     rounds: dict[str, list[tuple[Cost, Cost]]] = {}
-    for part, title in (("whole", "a whole compile process"), ("more", "one more kernel")):
-        table.section(f"CPU time of {title}, median of {ROUNDS} rounds", "10 times less",
-                      "ours", "Triton", "times less")
-        for peer in peers:
-            with table.attempt(peer.name):
-                if peer.name not in rounds:
-                    theirs = out.with_name("triton")
-                    rounds[peer.name] = [(our_cost(peer, out), triton_cost(peer, theirs))
-                                         for _ in range(ROUNDS)]
-                pairs = [(getattr(a, part), getattr(b, part)) for a, b in rounds[peer.name]]
-                ratio = median(theirs / ours for ours, theirs in pairs)
-                times = (f"{median(side) * 1e3:.0f} ms" for side in zip(*pairs, strict=True))
-                table.row(peer.name, *times, f"{ratio:.1f}", met=ratio >= 10)
+
+    def print_ratio(name: str, kernel: Kernel, part: str) -> float:
+        if name not in rounds:
+            rounds[name] = [(our_cost(kernel, out), triton_cost(name, out.with_name("triton")))
+                            for _ in range(ROUNDS)]
+        pairs = [(getattr(a, part), getattr(b, part)) for a, b in rounds[name]]
+        ratio: float = median(theirs / ours for ours, theirs in pairs)
+        times = (f"{median(side) * 1e3:.0f} ms" for side in zip(*pairs, strict=True))
+        table.row(name, *times, f"{ratio:.1f}")
+        return ratio
+
+    for part, title, least in (("whole", "a whole compile process", 10),
+                               ("more", "one more kernel", 20)):
+        table.section(f"CPU time of {title}, median of {ROUNDS} rounds",
+                      f"{least} times less in the geometric mean", "ours", "Triton", "times less")
+        for family, kernels in families.items():
+            with table.attempt(family):
+                mean = geometric_mean([print_ratio(*entry, part) for entry in kernels.items()])
+                table.row(f"{family}, geometric mean", "", "", f"{mean:.1f}", met=mean >= least)
+
+
+def print_rows(table: Table, out: Path) -> None:
+    table.section(f"CPU time of one more row kernel, median of {ROUNDS} rounds", "under 5 ms",
+                  "ours")
+    kernels = {"softmax of 1008, as Triton's": like_peer("gfx1201_softmax", out),
+               **{f"{name}, any length": shipped(name, "gfx942") for name in ROW_KERNELS}}
+    for name, kernel in kernels.items():
+        with table.attempt(name):
+            seconds = median(our_cost(kernel, out).more for _ in range(ROUNDS))
+            table.row(name, f"{seconds * 1e3:.1f} ms", met=seconds < 5e-3)
 
 
 def instruction_count(kernel: Kernel, out: Path) -> int:
@@ -113,4 +140,5 @@ def print_growth(table: Table, out: Path) -> None:
 
 def print_compile_rows(table: Table, peers: list[Peer], out: Path) -> None:
     print_against_triton(table, peers, out)
+    print_rows(table, out)
     print_growth(table, out)

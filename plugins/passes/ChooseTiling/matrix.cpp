@@ -238,7 +238,7 @@ private:
     Sizes large = large_tile(instruction);
     // Partial sums may leave room for fewer rows.
     if (estimate.route().has_partial_sums() &&
-        !estimate.can_feed({large[0], large[1], large[2]}, {2, 4}))
+        !estimate.step().can_feed({large[0], large[1], large[2]}, {2, 4}))
       large[0] = large[0] * 3 / 4;
     std::string_view obstacle = obstacle_to_large(estimate);
     const bool estimates = waves_.empty() && estimate.is_possible();
@@ -279,13 +279,13 @@ private:
   bool is_modest(const Sizes& tile, const MatrixInstruction& instruction,
                  const SumEstimate& estimate) const {
     return has_modest_sums(tile, instruction) &&
-           estimate.step_bytes({tile[0], tile[1], tile[2]}) <= modest_step_bytes();
+           estimate.step().step_bytes({tile[0], tile[1], tile[2]}) <= modest_step_bytes();
   }
 
   /// The depths at which the rows of an operand fill some cache lines, the shallowest first.
   Sizes depths_of(const Sizes& lines, const MatrixInstruction& instruction,
                   const SumEstimate& estimate) const {
-    Sizes wanted = estimate.line_depths();
+    Sizes wanted = estimate.step().line_depths();
     const int64_t own =
         line_bytes * 8 /
         static_cast<int64_t>(std::bit_floor<unsigned>(bit_size(instruction.a.type())));
@@ -342,7 +342,7 @@ private:
     const auto bytes = [&] {
       return !is_thin && rows.operations > 0 && columns.operations > 0
                  ? bytes_of(instruction.a.type(), (tile[0] + tile[1]) * tile[2])
-                 : estimate.step_bytes({tile[0], tile[1], tile[2]});
+                 : estimate.step().step_bytes({tile[0], tile[1], tile[2]});
     };
     while (tile[2] % (2 * unit[2]) == 0 && bytes() > usual_step_bytes())
       tile[2] /= 2;
@@ -371,7 +371,8 @@ private:
     // An operand that only one wave needs is widened only once.
     const auto& [rows, columns] = estimate.route().feeds;
     if (const size_t side = rows.operations > columns.operations ? 0 : 1;
-        estimate.gains_from_own_operands() && (rows.operations == 0 || columns.operations == 0))
+        estimate.step().gains_from_own_operands() &&
+        (rows.operations == 0 || columns.operations == 0))
       if (const int64_t count = area_of(tile) >= large_edge * full_edge ? 8 : 4;
           tile[side] % (count * edge) == 0 && (count == 4 || estimate.route().widens()))
         return side == 0 ? Sizes{count, 1} : Sizes{1, count};

@@ -34,14 +34,14 @@ bool suits(const Search& search, const Tile& tile, const Waves& waves) {
          (search.block == 1 ||
           (tile[1] % search.block == 0 && std::has_single_bit(static_cast<uint64_t>(tile[1])))) &&
          count <= search.target["max_waves"].integer() &&
-         (search.estimate.gains_from_own_operands() ||
+         (search.estimate.step().gains_from_own_operands() ||
           (std::max(tile[0] / waves[0], tile[1] / waves[1]) <= longest_in_a_wave &&
            std::max(waves[0], waves[1]) <= 4)) &&
-         search.estimate.can_feed(tile, waves) &&
+         search.estimate.step().can_feed(tile, waves) &&
          (count == 8   ? area >= int64_t{64} * 128
           : count == 4 ? area <= longest_side * 192
                        : blocks <= (count == 2 ? 6 : 1)) &&
-         search.estimate.narrowest_load(tile, waves) >= search.least_load_bytes;
+         search.estimate.step().narrowest_load(tile, waves) >= search.least_load_bytes;
 }
 
 /// The estimate sees little harm in a tile that is longer than its output, but there is no gain.
@@ -56,10 +56,10 @@ double overhang_cost(const Search& search, const Tile& tile) {
 
 /// Deep steps must leave LDS room for two.
 bool has_room(const Search& search, const Tile& tile) {
-  const int64_t bytes = search.estimate.step_bytes(tile);
+  const int64_t bytes = search.estimate.step().step_bytes(tile);
   const int64_t lds = search.target["lds"]["bytes"].integer();
   if (tile[2] == search.depths.front())
-    return bytes + search.estimate.least_ring_bytes(tile) <= lds && bytes <= most_step_bytes;
+    return bytes + search.estimate.step().least_ring_bytes(tile) <= lds && bytes <= most_step_bytes;
   return bytes <= std::min(lds / 2, most_deep_step_bytes) &&
          tile[2] <= search.sizes[2].value_or(INT32_MAX);
 }

@@ -16,7 +16,7 @@ struct Search {
   Sizes depths;                                ///< the shallowest first
   bool may_split;
   int64_t block; ///< of the columns that are reduced together
-  int64_t least_load_bytes = estimate.has_computed_subscripts() ? 16 : 8;
+  int64_t least_load_bytes = estimate.step().has_computed_subscripts() ? 16 : 8;
 
   /// `usual` is the answer if no other tile suits.
   Sizes fastest_tile(const Sizes& usual, const std::function<bool(const Sizes&)>& fits) const;

@@ -42,7 +42,7 @@ private:
       for (int64_t& mask : masks) {
         int64_t chosen = mask;
         for (mask = 0; mask < (least > 0 ? shape_.period : chosen); ++mask)
-          if (const int64_t count = conflicts(masks);
+          if (const int64_t count = conflicts(masks, least);
               std::pair(count, mask) < std::pair(least, chosen)) {
             least = count;
             chosen = mask;
@@ -53,7 +53,8 @@ private:
     return {masks, least};
   }
 
-  int64_t conflicts(const Masks& masks) const {
+  /// It stops counting once there are more than `enough`.
+  int64_t conflicts(const Masks& masks, int64_t enough = INT64_MAX) const {
     int64_t pairs = 0;
     std::vector<int64_t> users;
     for (const Sample& sample : samples_)
@@ -61,6 +62,8 @@ private:
         users.assign(std::max<int64_t>(sample.banks * 4 / sample.bytes, 1), 0);
         for (const int64_t address : group)
           pairs += users[swizzled(address, masks) / sample.bytes % std::ssize(users)]++;
+        if (pairs > enough)
+          return pairs;
       }
     return pairs;
   }
