@@ -18,18 +18,14 @@ namespace {
 class Timetable {
 public:
   Timetable(int registers, int end)
-      : registers_(registers), words_((end / 64 + 1) * static_cast<size_t>(registers)),
-        full_(end / 64 + 1) {}
+      : registers_(registers), words_((end / 64 + 1) * static_cast<size_t>(registers)) {}
 
   /// The first from `start` on, in steps, that is free at this time; or else a number past all.
   int free_at(int time, int start, int step) const {
     const uint64_t* row = words_.data() + index(time / 64, 0);
     const uint64_t bit = uint64_t{1} << time % 64;
-    const Full& full = full_[time / 64];
-    while (start < registers_ && (row[start] & bit) != 0) {
-      const int taken = std::countr_one(full.at(start / 64) >> start % 64);
-      start += step == 1 ? std::max(taken, 1) : step;
-    }
+    while (start < registers_ && (row[start] & bit) != 0)
+      start += step;
     return start;
   }
 
@@ -44,14 +40,10 @@ public:
   void take(int place, const LiveRange& range) {
     for (const Segment segment : range)
       for (int word = segment.from / 64; word * 64 < segment.to; ++word)
-        if ((words_[index(word, place)] |= bits(segment, word)) == ~uint64_t{0})
-          full_[word].at(place / 64) |= uint64_t{1} << place % 64;
+        words_[index(word, place)] |= bits(segment, word);
   }
 
 private:
-  /// A bit for each register that is taken throughout one word of times, so a search can skip it.
-  using Full = std::array<uint64_t, first_vector / 64>;
-
   static uint64_t bits(Segment segment, int word) {
     constexpr uint64_t all = ~uint64_t{0};
     return all << std::max(segment.from - word * 64, 0) &
@@ -61,7 +53,6 @@ private:
 
   int registers_;
   std::vector<uint64_t> words_;
-  std::vector<Full> full_;
 };
 
 /// Whether to go on looking for a placement with fewer registers, once one fits.

@@ -1,6 +1,6 @@
 wavesmith_add_plugin(EmitAMDGPU
   SOURCES EmitAMDGPU.cpp assemble.cpp branches.cpp encode.cpp frame.cpp link.cpp spellings.cpp
-  LIBRARIES Boost::headers LLVMAMDGPUAsmParser LLVMAMDGPUDesc)
+  LIBRARIES LLVMAMDGPUAsmParser LLVMAMDGPUDesc)
 if(BUILD_TESTING)
   target_link_libraries(EmitAMDGPU_test PRIVATE machine_harness)
 endif()

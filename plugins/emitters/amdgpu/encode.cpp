@@ -6,7 +6,6 @@
 
 #include <wavesmith/error.hpp>
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <fmt/format.h>
 #include <llvm/MC/MCFixup.h>
 #include <llvm/MC/MCInst.h>
@@ -35,21 +34,6 @@ const llvm::Target& find_target(const llvm::Triple& triple) {
   if (target == nullptr)
     fail("LLVM has no AMDGPU target: {}", error);
   return *target;
-}
-
-/// All of an instruction that its encoding depends on.
-using Identity = std::array<uint64_t, 8>;
-
-Identity identity_of(const Instruction& instruction) {
-  Identity words{uint64_t{instruction.opcode} << 32 | uint64_t{instruction.lane_control} << 16 |
-                     uint64_t{instruction.source_part} << 8 | instruction.size,
-                 std::bit_cast<uintptr_t>(instruction.matrix)};
-  for (size_t i = 0; i < instruction.size; ++i) {
-    const auto [file, count, modifiers, value] = instruction.operands[i];
-    words[2 + i] = uint64_t{static_cast<uint32_t>(value)} << 32 | uint64_t{modifiers} << 16 |
-                   uint64_t{count} << 8 | static_cast<uint8_t>(file);
-  }
-  return words;
 }
 
 /// Builds LLVM's form of our instructions.
@@ -333,33 +317,21 @@ Code Encoder::encode(const Program& program, size_t kernel) const {
   const std::unique_ptr<llvm::MCInstPrinter> printer(
       mc.target.createMCInstPrinter(mc.triple, 0, *mc.syntax, *mc.instructions, *mc.registers));
   Translator translator(mc);
-  llvm::SmallVector<char, 0> bytes;
-  llvm::SmallVector<char, 0> letters;
-  llvm::raw_svector_ostream text(letters);
-  llvm::SmallVector<llvm::MCFixup> fixups;
-  // Two in five instructions repeat an earlier one, and LLVM takes long over each. These are where
-  // the bytes of each start and end, and then its letters.
-  boost::unordered_flat_map<Identity, std::array<size_t, 4>> known;
-  const auto spell = [&](const Instruction& given) {
-    const auto [first_byte, first_letter] = std::pair(bytes.size(), letters.size());
-    translator.spell(given, [&](const Instruction& instruction) {
-      const llvm::MCInst translated = translator.translate(instruction);
-      emitter->encodeInstruction(translated, bytes, fixups, *mc.subtarget);
-      printer->printInst(&translated, 0, "", *mc.subtarget, text);
-      text << '\n';
-    });
-    return std::array{first_byte, bytes.size(), first_letter, letters.size()};
-  };
   return lay_out(program, kernel, mc.processor, [&](std::span<const Instruction> instructions) {
     Code code;
-    for (const Instruction& instruction : instructions) {
-      const auto [entry, is_new] = known.try_emplace(identity_of(instruction));
-      std::array<size_t, 4>& ends = entry->second;
-      if (is_new)
-        ends = spell(instruction);
-      code.bytes.append(bytes.data() + ends[0], ends[1] - ends[0]);
-      code.text.append(letters.data() + ends[2], ends[3] - ends[2]);
-    }
+    llvm::raw_string_ostream text(code.text);
+    text.SetBuffered();
+    llvm::SmallVector<char, 0> bytes;
+    llvm::SmallVector<llvm::MCFixup> fixups;
+    for (const Instruction& given : instructions)
+      translator.spell(given, [&](const Instruction& instruction) {
+        const llvm::MCInst translated = translator.translate(instruction);
+        emitter->encodeInstruction(translated, bytes, fixups, *mc.subtarget);
+        printer->printInst(&translated, 0, "", *mc.subtarget, text);
+        text << '\n';
+      });
+    text.flush();
+    code.bytes.assign(bytes.begin(), bytes.end());
     return code;
   });
 }

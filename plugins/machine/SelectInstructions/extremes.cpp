@@ -50,8 +50,11 @@ void close_those_it_uses(const Instruction& instruction, std::vector<Update>& op
 
 /// The first of two updates loses its copy, and the second takes both terms.
 void fold(Block& block) {
+  if (std::ranges::none_of(block,
+                           [](const Instruction& one) { return wider_form(one).has_value(); }))
+    return;
   std::vector<Update> open;
-  std::vector<size_t> dropped;
+  std::vector<bool> is_dropped(block.size());
   for (size_t i = 0; i < block.size(); ++i) {
     const std::optional<Update> update = update_at(block, i);
     const auto earlier = std::ranges::find_if(open, [&](const Update& one) {
@@ -61,7 +64,7 @@ void fold(Block& block) {
     if (joins) {
       block[i] = {update->form,
                   {block[i].operands[0], update->running, earlier->term, update->term}};
-      dropped.push_back(earlier->copy);
+      is_dropped[earlier->copy] = true;
     }
     close_those_it_uses(block[i], open);
     if (update)
@@ -69,9 +72,7 @@ void fold(Block& block) {
     if (update && !joins)
       open.push_back(*update);
   }
-  std::ranges::sort(dropped, std::greater());
-  for (const size_t copy : dropped)
-    block.erase(block.begin() + static_cast<ptrdiff_t>(copy));
+  std::erase_if(block, [&](const Instruction& one) { return is_dropped[&one - block.data()]; });
 }
 
 } // namespace

@@ -322,11 +322,12 @@ std::string_view obstacle_to_staging(Op load) {
 }
 
 std::vector<Op> stageable_loads(Op loop) {
-  const std::set<Coord> operands = operand_tiles(Graph(loop.context()));
   std::vector<Op> loads = loop.descendants("LoadTiled");
+  std::erase_if(loads, [&](Op load) { return step_loop(load) != loop; });
+  const std::set<Coord> operands =
+      loads.empty() ? std::set<Coord>() : operand_tiles(Graph(loop.context()));
   std::erase_if(loads, [&](Op load) {
-    return !operands.contains(load.connection("tile")) || !obstacle_to_staging(load).empty() ||
-           step_loop(load) != loop;
+    return !operands.contains(load.connection("tile")) || !obstacle_to_staging(load).empty();
   });
   return loads;
 }

@@ -70,7 +70,9 @@ public:
     const bool converts_sums = adds_floats || (instruction.d.type() == WS_I32 && sum_ == WS_F32);
     if (instruction.d.type() != sum_ && !converts_sums)
       return std::nullopt;
-    const bool usual = is_m_along_columns(graph_, instruction);
+    const auto [known, is_new] = is_crossed_.try_emplace(instruction.name);
+    const bool usual = known->second =
+        is_new ? is_m_along_columns(graph_, instruction) : known->second;
     std::optional<Route> best;
     for (const Feed& rows : feeds(operands_[0], instruction, usual ? instruction.b : instruction.a))
       for (const Feed& columns :
@@ -163,6 +165,7 @@ private:
   Target target_;
   std::array<Factors, 2> operands_;
   ws_type sum_;
+  mutable std::map<std::string_view, bool> is_crossed_; ///< by name, which many forms share
 };
 
 /// The rows and columns of each wave, once a contraction's tile is chosen.
