@@ -119,6 +119,17 @@ TEST_CASE("an instruction that flushes f16 takes a promise") {
   CHECK(instruction("assume.flush_subnormals = true").ends_with("f16"));
 }
 
+TEST_CASE("a chain widens its operands where the quickest instruction would take their scales") {
+  TestGraph test(R"toml(name = 'g'
+compute = 'O[q] = max(t: sum(d: Q[q,d] * SQ[q,d/32] * K[t,d] * SK[t,d/32]))'
+types = { Q = 'e4m3', K = 'e4m3', SQ = 'e8m0', SK = 'e8m0', O = 'f32' }
+sizes = { d = 128 })toml",
+                 "gfx950");
+  test.apply("ChooseTiling");
+  CHECK(test.graph().find("%t").get("part"));
+  CHECK(first(test, "TensorContraction").get("instruction").string().ends_with("bf16"));
+}
+
 TEST_CASE("expected sizes make the tile thin") {
   const TestGraph decode = after("ChooseTiling", expecting({{"m", 3}, {"n", 4096}}, gemm()), "[]");
   CHECK(chosen(decode, "%m", "tile") == 16);

@@ -38,6 +38,8 @@ Instructions::Instructions(Op contraction, const std::optional<Chain>& chain)
     routers_.emplace_back(one);
   for (const MatrixInstruction& instruction : target_.matrix_instructions())
     consider(instruction);
+  if (chain)
+    std::erase_if(routes_, std::not_fn(suits_chain));
   if (routes_.empty())
     refuse("{} has no matrix instruction for {} times {}", target_.name(),
            type_name(contraction.connection("a").type()),
