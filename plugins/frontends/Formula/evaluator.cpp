@@ -62,11 +62,6 @@ void Evaluator::store(const Statement& statement, Coord tensor) {
   tiles_.store(tensor, index, axes, stored, valid);
 }
 
-Op Evaluator::finish() {
-  tiles_.finish();
-  return tiles_.kernel();
-}
-
 Scope Evaluator::scope_of(const Statement& statement, Axes& axes) {
   Scope scope{&statement, {}};
   for (const formula::Index& index : statement.space) {

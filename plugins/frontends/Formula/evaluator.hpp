@@ -25,8 +25,7 @@ public:
       : graph_(tensors.graph()), formula_(tensors.formula()), tensors_(tensors), tiles_(graph_) {}
 
   void store(const formula::Statement& statement, Coord tensor);
-  /// Returns the kernel.
-  Op finish();
+  void finish() { tiles_.finish(); }
 
 private:
   using Node = formula::Node;

@@ -43,6 +43,16 @@ bool reduces_blocked_index(const Formula& formula, const Node& root) {
   return formula::find_node(root, is_over_one) != nullptr;
 }
 
+/// The value of a statement in place of its own left side; any other node is returned as it is.
+const Node& written_out(const Formula& formula, const Node& node) {
+  const formula::Statement* statement = formula.definition(node.name);
+  const bool is_as_defined = statement != nullptr && has_subscripts(node, statement->space) &&
+                             !reduces_blocked_index(formula, statement->value) &&
+                             std::ranges::count(statement->space, 1, &formula::Index::divisor) ==
+                                 std::ssize(node.operands);
+  return *(is_as_defined ? &written_out(formula, statement->value) : &node);
+}
+
 class Opener {
 public:
   /// With `opens_all`, brackets and temporaries are no barrier, and the result needs a proof.
@@ -194,15 +204,6 @@ Nodes factors_of(const Node& term) {
   Nodes factors = left.is_bracketed || left.type != term.type ? Nodes{&left} : factors_of(left);
   factors.push_back(&term.operands[1]);
   return factors;
-}
-
-const Node& written_out(const Formula& formula, const Node& node) {
-  const formula::Statement* statement = formula.definition(node.name);
-  const bool is_as_defined = statement != nullptr && has_subscripts(node, statement->space) &&
-                             !reduces_blocked_index(formula, statement->value) &&
-                             std::ranges::count(statement->space, 1, &formula::Index::divisor) ==
-                                 std::ssize(node.operands);
-  return *(is_as_defined ? &written_out(formula, statement->value) : &node);
 }
 
 } // namespace wavesmith::frontend

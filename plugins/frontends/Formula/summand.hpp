@@ -27,7 +27,4 @@ Summand take_apart(const formula::Formula& formula, const formula::Node& sum, bo
 /// The factors of an unbracketed product, just as they are written.
 Nodes factors_of(const formula::Node& term);
 
-/// The value of a statement in place of its own left side; any other node is returned as it is.
-const formula::Node& written_out(const formula::Formula& formula, const formula::Node& node);
-
 } // namespace wavesmith::frontend

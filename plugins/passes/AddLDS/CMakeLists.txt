@@ -1,1 +1,1 @@
-wavesmith_add_plugin(AddLDS SOURCES AddLDS.cpp bypass.cpp ring.cpp)
+wavesmith_add_plugin(AddLDS SOURCES AddLDS.cpp bypass.cpp ring.cpp whole.cpp)

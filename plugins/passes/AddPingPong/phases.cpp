@@ -3,7 +3,6 @@
 // allows.
 #include "phases.hpp"
 
-#include <wavesmith/draft/arithmetic.hpp>
 #include <wavesmith/find.hpp>
 
 #include <functional>

@@ -46,7 +46,7 @@ public:
     const Op roles = wrap(kernel_.body().ops(), "Conditional",
                           {{"condition", less(wave, waves_)}, {"waves", waves_}});
     const Region rest = roles.body(WS_ELSE);
-    Cloner([](Coord) { return true; }).clone(roles.body().ops(), rest);
+    Cloner::with_fresh({}).clone(roles.body().ops(), rest);
     multiply_in(roles.body());
     feeders_.wave = within(wave - waves_, 0, group_waves_ - 1);
     feed_in(rest);
@@ -118,7 +118,7 @@ private:
       return;
     loop.unset("stored_if");
     const Region idle = wrap({loop}, "Conditional", {{"condition", is_stored}}).body(WS_ELSE);
-    Cloner([](Coord) { return true; }).clone({loop}, idle);
+    Cloner::with_fresh({}).clone({loop}, idle);
     for (const Op op : idle.ops().front().body().ops())
       if (!op.is("Wait") && !op.is("Signal") && !(op.is("Assign") && result_of(op).is("Variable")))
         purge(op);

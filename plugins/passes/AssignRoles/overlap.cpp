@@ -1,7 +1,5 @@
 #include "overlap.hpp"
 
-#include <wavesmith/variables.hpp>
-
 namespace wavesmith::roles {
 
 namespace {
@@ -81,8 +79,7 @@ void take_turns(Op wait, const Ops& awaits) {
   const int64_t groups = kernel.get("waves").integer() / waves;
   if (groups < 2)
     return;
-  const Coord signal = graph.add_coordinate(
-      "LDS", "turns", {{"type", "i64"}, {"size", 1}, {"slots", groups}, {"arrivals", waves}});
+  const Coord signal = add_signal(graph, "turns", groups, waves);
   const Expr group = wave_of(kernel) / waves;
   const Coord parity = add_counter(graph, "turn", 2);
   const Op first = top_in(kernel, wait).body().ops().front();
@@ -98,7 +95,7 @@ void take_turns(Op wait, const Ops& awaits) {
         await.region().add("Signal", {{"slot", (group + 1) % groups}}).connect("signal", signal));
 }
 
-/// No multiply is then under way at the loop's end, which ptxas would not allow.
+/// No multiply is then under way at the loop's end, which the assembler would not allow.
 void rotate(Op loop, const Batch& head, const Batch& tail, bool takes_turns) {
   const Ops ops = loop.body().ops();
   const Ops before(ops.begin(), std::ranges::find(ops, head.start.front()));

@@ -1,12 +1,15 @@
 #include "rings.hpp"
 
-#include <wavesmith/variables.hpp>
-
 namespace wavesmith::roles {
 
 Coord add_counter(Graph graph, const std::string& name, int64_t end) {
   return graph.add_coordinate("Variable", name,
                               {{"type", "i64"}, {"time", "wave"}, {"min", 0}, {"max", end - 1}});
+}
+
+Coord add_signal(Graph graph, const std::string& name, int64_t slots, int64_t arrivals) {
+  return graph.add_coordinate(
+      "LDS", name, {{"type", "i64"}, {"size", 1}, {"slots", slots}, {"arrivals", arrivals}});
 }
 
 Ops ops_after(Op op) {
@@ -36,16 +39,11 @@ int64_t Ring::tile_bytes() const {
 void Ring::open(int64_t count, int64_t fillers, int64_t freers) {
   const Graph graph(buffers.front().context());
   const std::string name = stem(buffers.front());
-  const auto add_signal = [&](const char* suffix, int64_t arrivals) {
-    return graph.add_coordinate(
-        "LDS", name + suffix,
-        {{"type", "i64"}, {"size", 1}, {"slots", count}, {"arrivals", arrivals}});
-  };
   slots = count;
   for (const Coord lds : buffers)
     lds.set("slots", count);
-  full = add_signal("_full", fillers);
-  empty = add_signal("_empty", freers);
+  full = add_signal(graph, name + "_full", count, fillers);
+  empty = add_signal(graph, name + "_empty", count, freers);
   taken = add_counter(graph, name + "_taken", 2 * count);
 }
 

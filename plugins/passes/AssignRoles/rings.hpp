@@ -41,6 +41,8 @@ void consume(const Ring& ring, const Ops& copies);
 
 /// One that counts from 0 up to, but not including, `end`.
 Coord add_counter(Graph graph, const std::string& name, int64_t end);
+Coord add_signal(Graph graph, const std::string& name, int64_t slots, int64_t arrivals);
+
 /// In its region.
 Ops ops_after(Op op);
 

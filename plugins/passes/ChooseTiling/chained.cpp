@@ -15,10 +15,6 @@ constexpr int64_t streamed_depth = 64; ///< of an inner product whose operands c
 constexpr int64_t padding = 32;
 constexpr int64_t scratch_registers = 44; ///< for operands on their way, addresses and statistics
 
-int64_t rounded_up(int64_t size, int64_t unit) {
-  return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
-}
-
 struct Plan {
   int64_t edge; ///< of the instructions
   Sizes tile;   ///< rows, columns and step
@@ -32,8 +28,7 @@ public:
         products_(joined(chain.inner, chain.outer)) {
     for (const Op product : products_)
       for (const Route& route : Instructions(product, chain).in_order(false))
-        if (suits_chain(route))
-          instructions_[product].push_back(route.instruction);
+        instructions_[product].push_back(route.instruction);
   }
 
   void run() {
@@ -168,7 +163,7 @@ private:
       others = std::min<int64_t>(others * expected_size(axis).value_or(INT32_MAX), INT32_MAX);
     while (rows > 64 && 4 * others / rows < 3 * target_["compute_units"].integer_or(1))
       rows /= 2;
-    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(rows, 16))));
+    return power_of_two_from(std::max<int64_t>(rows, 16));
   }
 
   /// With `along` waves side by side along the rows. A few more share out the columns, but each of

@@ -4,9 +4,20 @@
 #include <wavesmith/draft/chain.hpp>
 #include <wavesmith/draft/tiling.hpp>
 
+#include <bit>
+
 namespace wavesmith::tiling {
 
 using Sizes = std::vector<int64_t>;
+
+/// To at least one unit.
+inline int64_t rounded_up(int64_t size, int64_t unit) {
+  return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
+}
+
+inline int64_t power_of_two_from(int64_t size) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(size, 1))));
+}
 
 std::string show(const Sizes& sizes);
 

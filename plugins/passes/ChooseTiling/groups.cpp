@@ -8,8 +8,6 @@
 #include <wavesmith/draft/intervals.hpp>
 #include <wavesmith/draft/lookup.hpp>
 
-#include <fmt/format.h>
-
 namespace wavesmith::tiling {
 
 namespace {
@@ -19,10 +17,6 @@ using Obstacle = std::string_view; ///< empty if there is none
 /// What a lane can hold beside its addresses, if two groups share the registers.
 constexpr int64_t most_sums = 128;
 constexpr int64_t most_values = 208;
-
-int64_t rounded_up(int64_t size, int64_t unit) {
-  return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
-}
 
 Op load_of(Op product, Expr values) {
   const Op load = coordinate_of(values) ? Sources(product).writer_of(coordinate_of(values)) : Op();

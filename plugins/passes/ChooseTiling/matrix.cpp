@@ -1,5 +1,5 @@
-// The tiling of a kernel with matrix products. Several products share a
-// loop, and take the registers of one product with that many times the columns.
+// The tiling of a kernel with matrix products. Several products share a loop, and take the
+// registers of one product with that many times the columns.
 #include "instructions.hpp"
 #include "range.hpp"
 #include "search.hpp"
@@ -16,8 +16,8 @@ constexpr int64_t thin_edge = 32;
 constexpr int64_t line_bytes = 128;
 constexpr int64_t most_instructions_deep = 16; // or the loop's code grows too long
 
-int64_t rounded_up(int64_t size, int64_t unit) {
-  return std::max<int64_t>(ceil_div(size, unit), 1) * unit;
+bool is_multiple(const Sizes& tile, const Sizes& unit) {
+  return std::ranges::equal(tile, unit, [](int64_t size, int64_t one) { return size % one == 0; });
 }
 
 /// A tile of one would leave no axis to sum over.
@@ -64,9 +64,7 @@ public:
         tile_(wishes.tile), waves_(wishes.waves) {
     if (std::ssize(kernel.descendants("TensorContraction")) != products_)
       refuse("the contractions of a kernel must stand side by side");
-    for (const Op op : with_descendants(step_of(contraction)))
-      if (op.is("LoadTiled"))
-        loads_.push_back(op);
+    loads_ = of_kind(with_descendants(step_of(contraction)), "LoadTiled");
   }
 
   /// Changes nothing in the graph. `estimate` is kept from one call to the next.
@@ -151,8 +149,7 @@ private:
   }
 
   bool divides_tile(const MatrixInstruction& instruction) const {
-    return std::ranges::equal(tile_, unit_of(instruction),
-                              [](int64_t size, int64_t unit) { return size % unit == 0; });
+    return is_multiple(tile_, unit_of(instruction));
   }
 
   /// The sums that a workgroup holds.
@@ -176,16 +173,14 @@ private:
   /// less for each product.
   Sizes large_tile(const MatrixInstruction& instruction) const {
     const Value registers = target_["registers"];
-    const auto of_wave = static_cast<int64_t>(std::bit_ceil<uint64_t>(registers_of_lane(target_)));
+    const int64_t of_wave = power_of_two_from(registers_of_lane(target_));
     const int64_t bytes =
         std::min(registers["per_simd"].integer() * registers["simds"].integer(), 8 * of_wave) *
         target_.wave_size() * 2;
     const int64_t columns =
         std::min(bytes / bytes_of(instruction.d.type(), large_edge), large_edge);
-    return {large_edge, columns / products_,
-            line_bytes * 8 /
-                static_cast<int64_t>(std::bit_ceil<unsigned>(
-                    std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()))))};
+    const int bits = std::max(bit_size(instruction.a.type()), bit_size(instruction.b.type()));
+    return {large_edge, columns / products_, line_bytes * 8 / power_of_two_from(bits)};
   }
 
   /// Tiles beyond 128 x 128 leave no register to spare. Returns why they do not suit, or nothing.
@@ -199,8 +194,7 @@ private:
       return "ChooseTiling.shrink is set";
     if (loads_.size() > 3 && products_ > 1)
       return "its products have too many operands";
-    const auto divides = [](int64_t size, int64_t unit) { return size % unit == 0; };
-    if (!std::ranges::equal(large_tile(instruction), unit_of(instruction), divides))
+    if (!is_multiple(large_tile(instruction), unit_of(instruction)))
       return "the matrix instruction does not divide it";
     const auto is_whole = [&](Op load) {
       return block_length(load, depth_axis(contraction_)) == 1;
@@ -327,7 +321,7 @@ private:
       tile[i] = rounded_up(std::min(tile[i], is_halved ? full_edge / 2 : full_edge), unit[i]);
     }
     if (block_ > 1)
-      tile[1] = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(tile[1])));
+      tile[1] = power_of_two_from(tile[1]);
     const bool is_bulky = bit_size(instruction.d.type()) > 32 || is_on_vector_unit(instruction);
     if (is_bulky && tile[0] * tile[1] >= full_edge * full_edge)
       tile[1] = rounded_up(tile[1] / 2, unit[1]);

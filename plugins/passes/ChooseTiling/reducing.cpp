@@ -19,10 +19,6 @@ constexpr int64_t lanes_across = 32; ///< along rows that are contiguous, if col
 constexpr int64_t short_axis = 1 << 14; ///< beyond this, a ragged end costs next to nothing
 constexpr int64_t spare_bytes = 96 * 4; ///< for loaded values, in each lane
 
-int64_t power_of_two_from(int64_t size) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(size, 1))));
-}
-
 struct Spread {
   Coord axis;
   bool is_column;

@@ -2,8 +2,6 @@
 // enough to keep memory busy.
 #include "choice.hpp"
 
-#include <bit>
-
 namespace wavesmith::tiling {
 
 namespace {
@@ -57,8 +55,7 @@ int64_t elements_per_lane(Op kernel, int64_t shrink) {
 
 /// The least power of two that holds an axis, up to `most`.
 int64_t room_for(Coord axis, int64_t most) {
-  const auto size = static_cast<uint64_t>(expected_size(axis).value_or(most));
-  return std::gcd(static_cast<int64_t>(std::bit_ceil(size)), most);
+  return std::gcd(power_of_two_from(expected_size(axis).value_or(most)), most);
 }
 
 Sizes plain_tile(Coord rows, Coord columns, int64_t elements, int64_t least_width) {

@@ -28,6 +28,8 @@ bool conflict(Op a, Op b) {
   return false;
 }
 
+bool multiplies(Op op) { return op.is("TensorContraction") || op.is("Multiply"); }
+
 class Specialiser {
 public:
   Specialiser(Op kernel, Expr scalar)
@@ -60,10 +62,7 @@ public:
       clone_dependents();
   }
 
-  bool saves_product() const {
-    return std::ranges::any_of(
-        dead_, [](Op op) { return op.is("TensorContraction") || op.is("Multiply"); });
-  }
+  bool saves_product() const { return std::ranges::any_of(dead_, multiplies); }
 
   void mask_loads() const {
     record_unread_tensors(dead_, scalar_);
@@ -78,7 +77,7 @@ private:
     for (const Op op : dead_)
       if (op.is("LoadTiled"))
         skipped.insert("loading " + op.connection("tensor").name());
-      else if (op.is("TensorContraction") || op.is("Multiply"))
+      else if (multiplies(op))
         skipped.insert("the sum");
     if (skipped.empty())
       skipped.insert("only arithmetic");
@@ -197,11 +196,8 @@ private:
     const Op conditional = add_conditional(first_user());
     std::vector<Op> zero;
     for (const auto& [product, home] : homes) {
-      const auto assign = [&, result = coordinate_of(home)](ws_branch arm, Expr value) {
-        return conditional.body(arm).add("Assign", {{"value", value}}).connect("result", result);
-      };
-      zero.push_back(assign(WS_BODY, product.like(0)));
-      nonzero.push_back(assign(WS_ELSE, product));
+      zero.push_back(add_assign(conditional.body(), coordinate_of(home), product.like(0)));
+      nonzero.push_back(add_assign(conditional.body(WS_ELSE), coordinate_of(home), product));
     }
     set_order(conditional.body(), zero);
     set_order(conditional.body(WS_ELSE), nonzero);
@@ -238,9 +234,8 @@ private:
   }
 
   bool would_clone_contraction() const {
-    return std::ranges::any_of(with_descendants(dependent_stretch()), [&](Op op) {
-      return (op.is("TensorContraction") || op.is("Multiply")) && !dead_.contains(op);
-    });
+    return std::ranges::any_of(with_descendants(dependent_stretch()),
+                               [&](Op op) { return multiplies(op) && !dead_.contains(op); });
   }
 
   /// Skips the producers where they stand, and leaves the products to the zero rule.
@@ -257,7 +252,7 @@ private:
       for (const auto& [storage, users] : users_by_storage(graph_))
         if (writes(zero.owner(), storage) &&
             !std::ranges::all_of(users, [&](Op user) { return is_in(inside, user); }))
-          zero.add("Assign", {{"value", Expr(storage).like(0)}}).connect("result", storage);
+          add_assign(zero, storage, Expr(storage).like(0));
     }
   }
 

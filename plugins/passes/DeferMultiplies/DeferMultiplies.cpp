@@ -3,7 +3,6 @@
 // way. The first iteration multiplies zeros, and a copy after the loop finishes the last.
 #include "deferral.hpp"
 
-#include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/grid.hpp>
 #include <wavesmith/draft/loops.hpp>

@@ -14,7 +14,7 @@ public:
 
   /// Whether nothing that stays behind conflicts with them, and the loop itself fills their inputs.
   bool is_possible() const;
-  /// Those of the inputs that they do not share with the multiplies that stay.
+  /// Whether they share no input with the multiplies that stay.
   bool has_own_inputs() const;
   /// Of the inputs, which stay live beside the next ones.
   int64_t registers() const;

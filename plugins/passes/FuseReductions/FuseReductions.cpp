@@ -9,7 +9,6 @@
 #include "shares.hpp"
 
 #include <wavesmith/draft/workspace.hpp>
-#include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>
 
 using namespace wavesmith;

@@ -94,18 +94,16 @@ std::optional<Epilogue> reducing_epilogue(const Values& values, const Ops& outpu
 }
 
 std::vector<MatrixInstruction> possible_instructions(Op contraction) {
-  const std::vector<MatrixInstruction> all =
-      Target(Graph(contraction.context())).matrix_instructions();
+  std::vector<MatrixInstruction> all = Target(Graph(contraction.context())).matrix_instructions();
   const ws_type sum = result_of(contraction).type();
   const auto is_sure = [&](const MatrixInstruction& one) {
     return !is_on_vector_unit(one) && one.d.type() == sum &&
            (one.a.type() == sum || (one.a.type() == contraction.connection("a").type() &&
                                     one.b.type() == contraction.connection("b").type()));
   };
-  std::vector<MatrixInstruction> possible = all;
   if (std::ranges::any_of(all, is_sure))
-    std::erase_if(possible, is_on_vector_unit);
-  return possible;
+    std::erase_if(all, is_on_vector_unit);
+  return all;
 }
 
 } // namespace wavesmith::fusion

@@ -1,7 +1,6 @@
 #include "relay.hpp"
 
 #include "fold.hpp"
-#include "products.hpp"
 
 #include <wavesmith/draft/boxes.hpp>
 #include <wavesmith/draft/chain.hpp>

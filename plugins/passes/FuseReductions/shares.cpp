@@ -15,13 +15,6 @@ constexpr int64_t long_share = 1 << 16;
 /// The results that one workgroup takes, if it takes several.
 constexpr int64_t usual_width = 256;
 
-Expr clamped_count(Graph graph, const Axes& axes) {
-  Expr count = graph.integer(1);
-  for (const Coord axis : axes)
-    count = minimum(count * axis.size(), INT32_MAX);
-  return count;
-}
-
 /// How a reduction's work would fall into workgroups.
 struct Work {
   Work(const Values& values, Op reduce)
@@ -32,12 +25,14 @@ struct Work {
     const auto has_all_axes = [&](Op load) { return is_subset(order, axes_of_access(load)); };
     const Ops loads = of_kind(values.elementwise_slice({reduce}), "LoadTiled");
     width = is_across() || std::ranges::none_of(loads, has_all_axes) ? usual_width : 1;
-    const Expr results = clamped_count(graph, shape.kept);
+    const Expr results = clamped_count(shape.kept, graph.integer(1));
     workgroups = maximum(ceil_div(results, width), 1);
-    terms = results * clamped_count(graph, shape.over) / workgroups;
+    terms = results * clamped_count(shape.over, graph.integer(1)) / workgroups;
   }
 
-  int64_t most_terms() const { return clamped_count(graph, shape.over).facts().max * width; }
+  int64_t most_terms() const {
+    return clamped_count(shape.over, graph.integer(1)).facts().max * width;
+  }
   bool is_across() const { return is_in(shape.kept, order.back()); }
 
   Graph graph;
@@ -78,6 +73,12 @@ Expr most_tiles(const Axes& axes, Op contraction) {
 }
 
 } // namespace
+
+Expr clamped_count(const Axes& axes, Expr count) {
+  for (const Coord axis : axes)
+    count = minimum(count * axis.size(), INT32_MAX);
+  return count;
+}
 
 /// The hint tells the copies of one such axis, in different kernels, from those of another.
 Coord add_share_axis(Expr count) {

@@ -6,6 +6,9 @@
 
 namespace wavesmith::fusion {
 
+/// `count` times the sizes of some axes, up to INT32_MAX.
+Expr clamped_count(const Axes& axes, Expr count);
+
 Coord add_share_axis(Expr count);
 
 /// Whether a reduction is so long, and has so few results, that most of the device would be idle:

@@ -1,5 +1,7 @@
 #include "sweep.hpp"
 
+#include "products.hpp"
+
 #include <wavesmith/draft/chain.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/intervals.hpp>
@@ -123,9 +125,8 @@ bool Sweep::is_member(Op reduction) const {
 std::array<Coord, 2> Sweep::operands(Op member) const {
   if (member.is("Reduce"))
     return {};
-  const Coord a = member.connection("a");
-  const Coord b = member.connection("b");
-  return is_in(axes_of(a), columns) ? std::array{b, a} : std::array{a, b};
+  const auto [streamed, middle] = operands_along(member, columns);
+  return {middle, streamed};
 }
 
 /// The reductions that its terms are computed from, on the side that has the rows.

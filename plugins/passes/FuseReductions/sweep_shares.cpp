@@ -19,14 +19,9 @@ constexpr int64_t least_length = 256;
 /// Empty if the sweep is not worth sharing.
 Expr count_shares(const Sweep& sweep) {
   const Graph graph(sweep.swept.context());
-  const auto product = [&](const Axes& axes, Expr count) {
-    for (const Coord axis : axes)
-      count = minimum(count * axis.size(), INT32_MAX);
-    return count;
-  };
-  const Expr rows = product(sweep.rows, graph.integer(1));
+  const Expr rows = clamped_count(sweep.rows, graph.integer(1));
   const Expr workgroups =
-      maximum(product(without(sweep.kept, sweep.rows), ceil_div(rows, rows_in_tile)), 1);
+      maximum(clamped_count(without(sweep.kept, sweep.rows), ceil_div(rows, rows_in_tile)), 1);
   // Few rows are bound by memory, and several of their workgroups fit a compute unit.
   const bool is_thin = expected_value(rows).value_or(INT32_MAX) <= few_rows;
   const int64_t wanted = Target(graph)["compute_units"].integer_or(1) * (is_thin ? 2 : 1);

@@ -1,11 +1,10 @@
-// Makes workgroups persistent: only so many start, and each goes through
-// its tiles in a fixed order. It asks for the next tile's first operands before it stores its
-// results, which hides their way from memory. Results do not change.
+// Makes workgroups persistent: only so many start, and each goes through its tiles in a fixed
+// order. It asks for the next tile's first operands before it stores its results, which hides their
+// way from memory. Results do not change.
 //
-// It is off by default, since it seldom gains: on CDNA a wave's later loads wait behind its stores,
+// It is off by default, since it seldom gains where a wave's later loads wait behind its stores,
 // while a new workgroup's do not.
 #include <wavesmith/draft/grid.hpp>
-#include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/rounds.hpp>
 #include <wavesmith/options.hpp>
 #include <wavesmith/plugin.hpp>

@@ -35,6 +35,15 @@ struct Input {
 
 /// One of the contractions.
 struct Product {
+  /// Empty if neither operand has one.
+  Expr sum_scale() const {
+    const Coord rows = operands[0].sum_scale;
+    const Coord columns = operands[1].sum_scale;
+    if (!rows && !columns)
+      return {};
+    return rows && columns ? Expr(rows) * columns : Expr(rows ? rows : columns);
+  }
+
   Coord sum;
   std::array<OperandTiles, 2> operands;
   Op multiply;
@@ -303,7 +312,8 @@ private:
            {"layout", product.sum.get("layout")},
            {"sized_by", product.sum.get("sized_by")}});
       const Op clear = add_assign(step_, partial, Expr(partial).like(0));
-      const Op add = add_assign(step_, product.sum, with_partial(product, partial));
+      const Op add =
+          add_assign(step_, product.sum, with_partial(product.sum, partial, product.sum_scale()));
       insert_before(product.multiply.connect("accumulator", partial), clear);
       insert_after(product.multiply, add);
       inner.insert(inner.end(), {clear, product.multiply, add});
@@ -333,18 +343,6 @@ private:
     wrap_in_loop(others, slice_).set("unroll", slice_.size());
     if (stretch_)
       wrap_in_loop(step_.ops(), stretch_).set("unroll", stretch_.size());
-  }
-
-  static Expr with_partial(const Product& product, Coord partial) {
-    const Expr sum = convert(product.sum.type(), partial);
-    const auto& [rows, columns] = product.operands;
-    if (!rows.sum_scale && !columns.sum_scale)
-      return product.sum + sum;
-    const Expr scale = rows.sum_scale && columns.sum_scale
-                           ? Expr(rows.sum_scale) * columns.sum_scale
-                           : Expr(rows.sum_scale ? rows.sum_scale : columns.sum_scale);
-    return is_float(sum.type()) ? make_expr(WS_FMA, {scale, sum, product.sum})
-                                : product.sum + scale * sum;
   }
 
   static Op wrap_in_loops(std::vector<Op> ops, const std::vector<Coord>& dims) {

@@ -92,7 +92,7 @@ private:
   struct Product {
     Coord sum;
     Coord partial; ///< empty if the instruction adds into the sum itself
-    Expr scale;    ///< of the partial sum
+    Expr scale;    ///< of the partial sum, or empty
   };
 
   /// All copies make one run, and the work on scales is done while the first multiplies are under
@@ -184,14 +184,13 @@ private:
     if (!route)
       refuse("{} does not take the operands of {}", instruction_.name, contraction.text());
     Product& product = prepared_.emplace_back(result_of(contraction));
-    product.scale = Expr(product.sum).like(1);
     for (const size_t side : {0, 1}) {
       const Feed& feed = route->feeds.at(side);
       if (const Coord scale = maker
                                   .tiles_for(operand_along(contraction, axes_.at(side)), feed,
                                              instruction_, feed.values.type(), product.sum.type())
                                   .sum_scale)
-        product.scale = product.scale == product.scale.like(1) ? scale : product.scale * scale;
+        product.scale = product.scale ? product.scale * scale : scale;
       values_.push_back(feed.values);
     }
     if (route->has_partial_sums() || needs_widening(graph_, instruction_.name))
@@ -237,11 +236,7 @@ private:
   }
 
   Op add_partial_sum(const Product& product) const {
-    const Expr part = convert(product.sum.type(), product.partial);
-    const Expr value = product.scale == product.scale.like(1) ? product.sum + part
-                       : is_float(part.type())
-                           ? make_expr(WS_FMA, {product.scale, part, product.sum})
-                           : product.sum + product.scale * part;
+    const Expr value = with_partial(product.sum, product.partial, product.scale);
     const Op add = add_assign(products_.front().region(), product.sum, value);
     insert_before(products_.front(), add);
     return add;

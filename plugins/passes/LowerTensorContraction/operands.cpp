@@ -41,6 +41,13 @@ void OperandMaker::shrink_loads(Expr value, int64_t longest) {
       blocks_.shrink(load, depth_, longest);
 }
 
+Expr with_partial(Coord sum, Coord partial, Expr scale) {
+  const Expr part = convert(sum.type(), partial);
+  if (!scale)
+    return sum + part;
+  return is_float(sum.type()) ? make_expr(WS_FMA, {scale, part, sum}) : sum + scale * part;
+}
+
 void purge_unread(const Region& step, std::vector<Coord> read) {
   const std::vector<Op> ops = step.ops();
   for (const Op op : std::views::reverse(ops)) {

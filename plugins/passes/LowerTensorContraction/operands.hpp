@@ -34,6 +34,9 @@ private:
   std::map<Coord, OperandTiles> made_;
 };
 
+/// `sum + scale * partial`, in the sum's type. The scale may be empty.
+Expr with_partial(Coord sum, Coord partial, Expr scale);
+
 /// Removes the Assigns of a step whose results are no longer read, there or as one of `read`.
 void purge_unread(const Region& step, std::vector<Coord> read);
 

@@ -37,8 +37,8 @@ std::optional<Interleaving> interleaving_for_loads(Op contraction, Coord axis,
 std::vector<int> result_widths(Op contraction, Coord axis) {
   const std::vector<Op> step = with_descendants(step_of(contraction));
   const auto is_usual = [](Op op) {
-    for (; op && !is_seldom(op); op = op.parent()) {
-    }
+    while (op && !is_seldom(op))
+      op = op.parent();
     return !op;
   };
   std::vector<int> bits;

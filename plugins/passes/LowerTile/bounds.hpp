@@ -49,7 +49,7 @@ Expr named(Op anchor, const std::string& name, Expr value);
 /// that it takes for each.
 void narrow_loop(Op loop, const Stretch& stretch, int64_t tile, Expr steps);
 
-/// Does all that for the loops of reductions that are not chained.
+/// Narrows the loops of reductions that are not chained, and leaves their masks to the loads.
 void skip_empty_steps(Op kernel, const TileRows& rows);
 
 } // namespace wavesmith

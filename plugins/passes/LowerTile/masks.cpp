@@ -11,7 +11,7 @@ namespace {
 
 using Ops = std::vector<Op>;
 
-/// The same, with as many of the conditions as can be folded into two bounds.
+/// `axis < end` and the conditions, with as many of those as can be folded into two bounds.
 Expr as_bounds(Op loop, Coord axis, Expr end, const std::vector<Expr>& conditions) {
   const Graph graph(loop.context());
   Expr begin = graph.integer(0);

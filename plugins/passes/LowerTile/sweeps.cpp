@@ -25,7 +25,6 @@ public:
 
   Axes run() {
     const Expr fits = fits_registers();
-    Region loops = kernel_.body();
     Ops all;
     if (fits.is(1)) {
       all = in_registers(kernel_.body());
@@ -33,7 +32,7 @@ public:
       all = in_loops(kernel_.body());
     } else {
       // The loops are right for any row, so a later pass may ask more of the first arm.
-      all = {loops.add("Conditional", {{"condition", fits}, {"optional", true}})};
+      all = {kernel_.body().add("Conditional", {{"condition", fits}, {"optional", true}})};
       chain(in_registers(all[0].body()));
       chain(in_loops(all[0].body(WS_ELSE)));
     }

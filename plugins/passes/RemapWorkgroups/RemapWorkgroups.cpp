@@ -15,12 +15,13 @@ constexpr std::array<ws_option, 1> options{{
      "chooses"},
 }};
 
+Expr bounded(Expr value) { return within(value, 0, UINT32_MAX); }
+
 /// Tiles of unequal work go to the dies in turn, which keeps those even. A band of batches runs
 /// side by side, so that all their long tiles start before their short ones. A narrow band shares
 /// more in the caches. But where it has few tiles, or is the last, its long ones would end late.
 void interleave_batches(Graph graph, Coord workgroup, Edge edge, int64_t given) {
   constexpr int64_t wide = 16;
-  const auto bounded = [](Expr value) { return within(value, 0, UINT32_MAX); };
   std::vector<Coord> batches = edge.outputs();
   const Coord rows = batches.back();
   batches.pop_back();
@@ -56,7 +57,6 @@ void remap(Graph graph, Op kernel, Coord workgroup, Edge edge, int64_t band) {
     return is_chain ? interleave_batches(graph, workgroup, edge, band)
                     : graph.remark("the tiles keep their order: their work is unequal");
   const std::vector<Coord> indices = edge.outputs();
-  const auto bounded = [](Expr value) { return within(value, 0, UINT32_MAX); };
   const Coord number = graph.add_dimension("tile_number", workgroup.size());
   graph.add_edge("Map", {number}, {bounded(in_runs(workgroup, bounded(workgroup.size())))});
   edge.erase();

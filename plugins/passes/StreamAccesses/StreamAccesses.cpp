@@ -57,7 +57,7 @@ size_t stream(Op kernel, double min_bytes) {
 }
 
 void stream_accesses(Graph graph) {
-  const int64_t min_bytes = option_within(graph, "min_bytes", 0, INT64_MAX);
+  const int64_t min_bytes = option_within(graph, "StreamAccesses.min_bytes", 0, INT64_MAX);
   if (min_bytes == 0)
     return graph.remark("nothing streams, since `min_bytes` is 0");
   size_t marked = 0;

@@ -27,10 +27,7 @@ std::vector<Coord> repeated_dims(Graph graph, Op multiply) {
   }
   const std::vector<Coord> results = dims_of(multiply.connection("accumulator"));
   std::ranges::stable_partition(dims, [&](Coord dim) { return !is_in(results, dim); });
-  const auto size_of = [&](const char* role) {
-    return bytes_of(multiply.connection(role).type(),
-                    element_count(dims_of(multiply.connection(role))));
-  };
+  const auto size_of = [&](const char* role) { return bytes_per_lane(multiply.connection(role)); };
   constexpr int64_t most_bytes = 48 * 4;
   const bool is_a = size_of("a") > size_of("b");
   const int64_t larger = size_of(is_a ? "a" : "b");

@@ -6,7 +6,6 @@
 #include "roll.hpp"
 #include "shift.hpp"
 
-#include <wavesmith/draft/distribute.hpp>
 #include <wavesmith/draft/expected.hpp>
 #include <wavesmith/draft/loops.hpp>
 #include <wavesmith/draft/wrappers.hpp>
