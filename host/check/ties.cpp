@@ -54,7 +54,7 @@ std::optional<Ties::Move> Ties::move_for(int64_t offset, const Lead& lead) const
 
 /// Comparisons take turns, so that those which no size decides do not use up the calls.
 std::optional<Ties::Move> Ties::next() {
-  while (!leads_.empty()) {
+  while (!leads_.empty() && !indices_.empty()) {
     const auto chosen = std::ranges::min_element(
         leads_, {}, [&](const auto& entry) { return entry.second.tries / indices_.size(); });
     const std::optional<Move> move = move_for(chosen->first, chosen->second);

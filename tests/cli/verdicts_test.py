@@ -62,6 +62,12 @@ class Strides(Edited):
         self.edit("k.toml", r"\[launch\]", "[assume]\ndense = true\n[launch]")
         self.report(*SIZE, status=0)
 
+    def test_a_dense_tensor_s_stride_may_fix_the_only_open_size(self):
+        kernel = FUNCTION.replace("Y[i]", "Y[i,j]").format("X[i,j]")
+        self.build(kernel + "assume = { dense = true }\n")
+        report = self.report("--size", "i=300", "--stride", "X=700", status=0)
+        self.assertEqual(report["sizes"], {"i": 300, "j": 700})
+
     def test_no_tensor_s_stride_serves_for_another(self):
         for taken, given in ("stride(B, n)", "stride(A, m)"), ("stride(C, m)", "stride(D, m)"):
             self.build(GEMM)
