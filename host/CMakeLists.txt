@@ -56,6 +56,7 @@ add_library(wavesmith_host OBJECT
   job/crash.cpp
   job/dumps.cpp
   job/job.cpp
+  job/job_variants.cpp
   job/join.cpp
   job/lookahead.cpp
   job/variants.cpp
@@ -93,6 +94,11 @@ endif()
 # The linker keeps the first copy of an inline function, so core's optimised ones must come first.
 target_sources(wavesmith_host INTERFACE $<TARGET_OBJECTS:wavesmith_core>)
 
+# Apart, since a fuzzer calls it too.
+add_library(wavesmith_size_list STATIC sweep/csv_reader.cpp sweep/size_list.cpp)
+target_link_libraries(wavesmith_size_list PRIVATE wavesmith_pipeline Boost::headers)
+target_compile_options(wavesmith_size_list PRIVATE -Og)
+
 add_executable(wavesmith
   commands/ending.cpp
   commands/failure.cpp
@@ -100,12 +106,10 @@ add_executable(wavesmith
   main.cpp
   sweep/check_size.cpp
   sweep/command_lines.cpp
-  sweep/csv_reader.cpp
   sweep/device_timing.cpp
   sweep/devices.cpp
   sweep/experiment.cpp
   sweep/experiment_file.cpp
-  sweep/kept_plugins.cpp
   sweep/ledger.cpp
   sweep/orders.cpp
   sweep/page.cpp
@@ -117,7 +121,6 @@ add_executable(wavesmith
   sweep/setup.cpp
   sweep/shards.cpp
   sweep/shortage.cpp
-  sweep/size_list.cpp
   sweep/store.cpp
   sweep/sweep.cpp
   sweep/tasks.cpp
@@ -127,7 +130,7 @@ add_executable(wavesmith
   sweep/worker_process.cpp
   sweep/workers.cpp)
 target_link_libraries(wavesmith
-  PRIVATE wavesmith_host Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE wavesmith_host wavesmith_size_list Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Little here runs once for each element; optimising the rest further would only slow the build.
 target_compile_options(wavesmith PRIVATE -Og)
 target_compile_options(wavesmith_host PRIVATE -Og)

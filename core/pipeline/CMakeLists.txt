@@ -3,6 +3,7 @@ add_library(wavesmith_pipeline STATIC
   contract.cpp
   files.cpp
   functions.cpp
+  kernel_file.cpp
   loader.cpp
   machine_steps.cpp
   pipeline.cpp

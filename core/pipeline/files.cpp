@@ -1,7 +1,6 @@
 #include "core/pipeline/files.hpp"
 
 #include "core/limits.hpp"
-#include "core/pipeline/bounded_read.hpp"
 #include "core/pipeline/spellings.hpp"
 
 #include <wavesmith/draft/suggest.hpp>

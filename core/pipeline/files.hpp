@@ -7,6 +7,8 @@ namespace wavesmith::core {
 
 /// All its bytes, or a refusal that names the file and the cause.
 std::string read_file(const std::filesystem::path& file);
+/// The same with another limit, which is a whole number of MiB.
+std::string read_at_most(const std::filesystem::path& file, size_t most);
 
 /// The names, in order, of a folder's files that end in `extension`, without it.
 std::vector<std::string> list_files(const std::filesystem::path& folder,

@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* entry_symbol = "wavesmith_plugin";
-/// Of the first release's descriptor, whatever has been appended since.
+/// The fields after these are optional.
 constexpr size_t least_descriptor_size = offsetof(ws_plugin, assemble) + sizeof(void (*)());
 
 std::mutex loaded_files_mutex;
@@ -95,7 +95,7 @@ Plugin load(const fs::path& file, const std::string& name) {
   std::error_code failed;
   const auto mode =
       boost::dll::load_mode::rtld_now | static_cast<boost::dll::load_mode::type>(RTLD_NODELETE);
-  const auto library = std::make_shared<boost::dll::shared_library>(file, failed, mode);
+  const boost::dll::shared_library library(file, failed, mode);
   if (failed) {
     const char* cause = dlerror();
     std::string_view reason = cause != nullptr ? cause : "it is not a shared object";
@@ -107,15 +107,15 @@ Plugin load(const fs::path& file, const std::string& name) {
     const std::scoped_lock lock(loaded_files_mutex);
     loaded_files.try_emplace(file);
   }
-  if (!library->has(entry_symbol))
+  if (!library.has(entry_symbol))
     refuse("it does not export the symbol '{}'", entry_symbol);
-  const auto& descriptor = library->get<const ws_plugin>(entry_symbol);
+  const auto& descriptor = library.get<const ws_plugin>(entry_symbol);
   check_descriptor(descriptor, name);
-  Plugin plugin{{}, file, library}; // fields that it was built without stay null
+  Plugin plugin{{}, file}; // fields that it was built without stay null
   std::memcpy(&plugin.descriptor, &descriptor,
               std::min<size_t>(descriptor.struct_size, WS_PLUGIN_SIZE));
   check_functions(plugin);
-  for (const ws_option& option : std::span(descriptor.options, descriptor.option_count))
+  for (const ws_option& option : plugin.declared_options())
     plugin.defaults.emplace_back(
         option.name,
         typed_value(option, parse_value(option.name, option.default_value, "a default is wrong")));
@@ -153,8 +153,14 @@ void invalidate_unless_stated(Plugin& plugin, const std::vector<Setting>& fragil
 
 } // namespace
 
+bool Plugin::has_option(std::string_view name, ws_option_type type) const {
+  return std::ranges::any_of(declared_options(), [&](const ws_option& option) {
+    return option.name == name && option.type == type;
+  });
+}
+
 Fields Plugin::options(const std::vector<Setting>& given) const {
-  const std::span declared(descriptor.options, descriptor.option_count);
+  const std::span declared = declared_options();
   Fields values = defaults;
   std::vector<std::string> known;
   for (const ws_option& option : declared)

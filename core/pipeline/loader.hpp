@@ -14,7 +14,6 @@ namespace wavesmith::core {
 struct Plugin {
   ws_plugin descriptor;
   std::filesystem::path file;
-  std::shared_ptr<void> library;
   bool is_shipped = false;
   /// What `descriptor.invalidates` points to, once the loader has added to it.
   std::shared_ptr<const std::string> invalidated;
@@ -30,6 +29,10 @@ struct Plugin {
   std::span<const ws_function> functions() const {
     return {descriptor.functions, descriptor.function_count};
   }
+  std::span<const ws_option> declared_options() const {
+    return {descriptor.options, descriptor.option_count};
+  }
+  bool has_option(std::string_view name, ws_option_type type) const;
   /// Every option, in the order declared: the last setting given for it, or else its default.
   Fields options(const std::vector<Setting>& given) const;
 };

@@ -3,6 +3,8 @@
 
 #include "core/pipeline/files.hpp"
 
+#include <algorithm>
+
 namespace wavesmith::core {
 
 struct Plugin;
@@ -30,6 +32,10 @@ struct Step {
     return reference == name || reference == label || reference == label + "#1";
   }
 };
+
+inline bool has_step(const std::vector<Step>& steps, std::string_view reference) {
+  return std::ranges::any_of(steps, [&](const Step& step) { return step.matches(reference); });
+}
 
 struct Pipeline {
   std::vector<Step> steps; ///< the frontend, then the passes, skipped ones too

@@ -145,6 +145,17 @@ void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles) {
   step.options = step.plugin->options(step.settings);
 }
 
+Step runner_named(const Setting& name, Loader& loader) {
+  Step step{name.text, name.place()};
+  prepare(step, loader, {WS_CODE_RUNNER, WS_GRAPH_RUNNER});
+  return step;
+}
+
+std::optional<Step> target_runner(const Session& session, Loader& loader) {
+  const Setting* name = session.target().find("runner");
+  return name != nullptr ? std::optional(runner_named(*name, loader)) : std::nullopt;
+}
+
 void provide_for(std::vector<Step>& steps, const Session& session, const Pipeline& pipeline,
                  Loader& loader) {
   add_providers(steps, properties_of(session.graph()), pipeline, [&](const Setting& name) {

@@ -19,6 +19,11 @@ struct Request {
 /// Loads a step's plugin, which must have one of the roles, and settles its options.
 void prepare(Step& step, Loader& loader, std::initializer_list<ws_role> roles);
 
+/// The runner that a setting names, prepared.
+Step runner_named(const Setting& name, Loader& loader);
+/// The target's own, if it names one.
+std::optional<Step> target_runner(const Session& session, Loader& loader);
+
 /// The steps that take the session's graph on from where it stands. `runners` are loaded steps
 /// that the command uses besides; the request may set their options too.
 std::vector<Step> plan(const Session& session, Pipeline pipeline, const Request& request,

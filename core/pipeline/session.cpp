@@ -4,7 +4,7 @@
 #include "core/limits.hpp"
 #include "core/pipeline/backtrace.hpp"
 #include "core/pipeline/contract.hpp"
-#include "core/pipeline/format_key.hpp"
+#include "core/pipeline/kernel_file.hpp"
 #include "core/pipeline/plan.hpp"
 #include "core/pipeline/spellings.hpp"
 #include "core/pipeline/typos.hpp"
@@ -13,7 +13,6 @@
 #include "core/verify/verify.hpp"
 
 #include <chrono>
-#include <sstream>
 
 namespace wavesmith::core {
 namespace {
@@ -22,35 +21,6 @@ template <class Action> double seconds_of(const Action& action) {
   const auto start = std::chrono::steady_clock::now();
   action();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// The file and line of the key at fault, or of the nearest table around it.
-std::string place_of(const formula::KeyError& error, const Setting& source) {
-  const Setting* setting = &source;
-  std::istringstream path(error.key());
-  for (std::string key; std::getline(path, key, '.');)
-    if (setting->kind == WS_VALUE_TABLE && setting->find(key) != nullptr)
-      setting = setting->find(key);
-  // TOML drops a line break that opens a string, so count back from the string's end.
-  const size_t breaks = std::ranges::count(setting->text, '\n');
-  if (breaks == 0 || setting->last_line < setting->line + breaks)
-    return setting->place();
-  return fmt::format("{}:{}", setting->origin, setting->last_line - breaks + error.line());
-}
-
-formula::Signature signature_within_limits(Value header) {
-  const auto check = [](size_t count, size_t most, std::string_view what) {
-    if (count > most)
-      throw formula::KeyError("compute",
-                              fmt::format("a formula may have at most {} {}", most, what));
-  };
-  if (const Value text = header["compute"]; text && text.kind() == WS_VALUE_STRING)
-    check(text.string().size(), limits::formula_bytes, "bytes");
-  formula::Signature signature(header);
-  check(signature.indices.size(), limits::formula_indices, "indices");
-  for (const formula::Tensor& tensor : signature.tensors)
-    check(tensor.indices.size(), limits::formula_indices, "axes in a tensor");
-  return signature;
 }
 
 void refuse_header_typos(Op root, const std::string& file) {
@@ -71,20 +41,12 @@ size_t refused_line(const Exchange& exchange) {
 
 } // namespace
 
-std::vector<std::string> kernel_file_keys() {
-  return {"format", "name",      "compute", "types",     "sizes",
-          "assume", "functions", "launch",  "built_with"};
-}
-
-void check_kernel_name(const Setting& name) {
-  const std::string& text = name.string();
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_';
-  };
-  if (text.empty() || text.size() > 200 || (text[0] >= '0' && text[0] <= '9') ||
-      !std::ranges::all_of(text, is_plain))
-    name.refuse("the name '{}' must be a C identifier of at most 200 letters, digits and '_'",
-                text);
+Value Answer::reported(std::string_view key) const {
+  Value last;
+  for (const auto& [name, value] : exchange.report)
+    if (name == key)
+      last = value;
+  return last;
 }
 
 void Session::open(std::string_view text, const std::string& file) {
@@ -108,16 +70,7 @@ void Session::open(std::string_view text, const std::string& file) {
 }
 
 void Session::read_kernel_file(std::string_view text) {
-  source_ = parse_toml(text, source_.origin);
-  check_format(source_, kernel_format);
-  if (const Setting* launch = source_.find("launch"))
-    check_format(*launch, launch_format);
-  if (takes_other_tables)
-    std::erase_if(source_.items,
-                  [](const Setting& item) { return !formula::has(kernel_file_keys(), item.key); });
-  source_.allow_only(kernel_file_keys());
-  check_kernel_name(source_.at("name"));
-  respell_kernel_types(source_);
+  source_ = parse_kernel_file(text, source_.origin, takes_other_tables);
   for (const char* key : {"name", "compute", "types"})
     graph().root().set(key, source_.at(key).data());
   for (const char* key : {"sizes", "assume", "functions"})

@@ -18,6 +18,9 @@ struct Answer {
   double seconds = 0;
   double verify_seconds = 0;
   Exchange exchange;
+
+  /// The last value that it reported under this key; empty if there is none.
+  Value reported(std::string_view key) const;
 };
 
 class Session {
@@ -76,9 +79,5 @@ private:
   Setting source_;
   std::shared_ptr<const TargetFile> target_;
 };
-
-std::vector<std::string> kernel_file_keys();
-/// Refuses a kernel name that could not name files and symbols.
-void check_kernel_name(const Setting& name);
 
 } // namespace wavesmith::core

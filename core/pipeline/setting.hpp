@@ -37,6 +37,14 @@ struct Setting {
   [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) const {
     wavesmith::refuse("{}: {}", place(), fmt::format(format, std::forward<Args>(args)...));
   }
+  /// Runs an action, and puts this place before any failure of it.
+  template <class Action> auto blame(const Action& action) const {
+    try {
+      return action();
+    } catch (const Error& error) {
+      refuse("{}", error.what());
+    }
+  }
 };
 
 Setting parse_toml(std::string_view text, const std::string& file);

@@ -16,18 +16,15 @@ void respell(Setting& setting, Keys keys, bool is_type = false) {
   is_type = is_type || std::ranges::count(keys, setting.key) != 0;
   for (Setting& item : setting.items)
     respell(item, keys, is_type);
-  try {
-    if (!is_type || setting.kind != WS_VALUE_STRING)
-      return;
-    // A shape may follow the name.
-    const std::string& text = setting.text;
-    const size_t shape = text.find('[');
-    const size_t end =
-        shape == std::string::npos ? text.size() : text.find_last_not_of(" [", shape) + 1;
-    setting.text = plain_type_name(text.substr(0, end)) + text.substr(end);
-  } catch (const Error& error) {
-    setting.refuse("{}", error.what());
-  }
+  if (!is_type || setting.kind != WS_VALUE_STRING)
+    return;
+  // A shape may follow the name.
+  const std::string& text = setting.text;
+  const size_t shape = text.find('[');
+  const size_t end =
+      shape == std::string::npos ? text.size() : text.find_last_not_of(" [", shape) + 1;
+  setting.text =
+      setting.blame([&] { return plain_type_name(text.substr(0, end)); }) + text.substr(end);
 }
 
 std::string lowered(std::string text) {

@@ -86,9 +86,9 @@ void Checker::check_described(const Problem& problem) {
   require_decisions();
 }
 
-bool Checker::check(Setup setup) {
-  return verdict_.ok() &&
-         verdict_.trials.emplace_back(run(std::move(setup), untimed(program_.runner))).is_new;
+void Checker::check(Setup setup) {
+  if (verdict_.ok())
+    verdict_.trials.push_back(run(std::move(setup), untimed(program_.runner)));
 }
 
 void Checker::check_further(const Problem& problem) {

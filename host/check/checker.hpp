@@ -56,8 +56,8 @@ public:
 
   /// Runs the two trials that every verdict needs, whatever came before.
   void check_described(const Problem& problem);
-  /// Runs one more, unless the kernel has failed already. Says whether it reached new code.
-  bool check(Setup setup);
+  /// Runs one more, unless the kernel has failed already.
+  void check(Setup setup);
   /// Runs the further trials at this size.
   void check_further(const Problem& problem);
 

@@ -1,7 +1,6 @@
 #include "host/check/compare.hpp"
 
 #include "host/check/pieces.hpp"
-#include "host/reference/limits.hpp"
 #include "host/reference/with_type.hpp"
 
 #include <cmath>

@@ -5,7 +5,6 @@
 #include "host/check/stream.hpp"
 #include "host/check/usage.hpp"
 #include "host/check/wide.hpp"
-#include "host/reference/limits.hpp"
 #include "host/reference/with_type.hpp"
 
 #include <cmath>
@@ -44,7 +43,7 @@ struct Range {
 double longest_sum(const Problem& problem) {
   double longest = 1;
   for_reductions(problem.signature, [&](const formula::Node& node) {
-    if (node.kind == formula::Kind::Sum || node.kind == formula::Kind::Mean)
+    if (is_sum(node))
       longest = std::max(longest, count_points(problem.signature, problem.sizes, node.over));
   });
   return longest;

@@ -1,10 +1,9 @@
 #include "host/check/problem.hpp"
 
-#include "core/pipeline/bounded_read.hpp"
+#include "core/pipeline/files.hpp"
 #include "host/check/placement.hpp"
 #include "host/check/usage.hpp"
 #include "host/launch/sizes.hpp"
-#include "host/reference/limits.hpp"
 #include "host/reference/pages.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>

@@ -7,6 +7,7 @@
 #include "host/reference/bounds.hpp"
 
 #include <wavesmith/draft/formula/signature.hpp>
+#include <wavesmith/draft/numeric.hpp>
 
 #include <memory>
 
@@ -81,6 +82,12 @@ private:
   Problem unsized_;
   std::vector<std::optional<int64_t>> sizes_;
 };
+
+/// The bits of a value that a kernel is to read. A store would saturate where e5m2 has infinity.
+constexpr uint64_t encode_input(ws_type type, double value) {
+  return encode(type, value) +
+         (type == WS_E5M2 && (value == INFINITY || value == -INFINITY) ? 1 : 0);
+}
 
 /// Those that are not fixed, as --size takes them: "m=300,n=200".
 std::string sizes_text(const Problem& problem);

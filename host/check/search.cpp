@@ -6,6 +6,7 @@
 #include "host/check/sizes.hpp"
 #include "host/check/ties.hpp"
 #include "host/check/timer.hpp"
+#include "host/check/usage.hpp"
 
 #include <wavesmith/draft/evaluate.hpp>
 #include <wavesmith/rewire.hpp>
@@ -206,10 +207,7 @@ private:
     return problem;
   }
 
-  double cost_of(const Sizes& sizes) const {
-    return cost_in_terms(request_.signature(), sizes) +
-           terms_per_element * largest_tensor(request_.signature(), sizes);
-  }
+  double cost_of(const Sizes& sizes) const { return cost_of_trial(request_.signature(), sizes); }
 
   /// One trial on random data, or null if the call cannot be made.
   const Outcome* make(const Call& call) {

@@ -1,6 +1,5 @@
 #include "host/check/setups.hpp"
 
-#include "host/check/timer.hpp"
 #include "host/check/usage.hpp"
 #include "host/roofline/work.hpp"
 

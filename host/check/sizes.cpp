@@ -1,6 +1,7 @@
 #include "host/check/sizes.hpp"
 
 #include "host/check/placement.hpp"
+#include "host/check/usage.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
 

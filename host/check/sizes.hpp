@@ -2,7 +2,6 @@
 #pragma once
 
 #include "host/check/survey.hpp"
-#include "host/check/usage.hpp"
 
 #include <random>
 
@@ -36,9 +35,6 @@ struct Budget {
   double elements; ///< of the largest tensor
   double terms;
 };
-
-/// What an element of a tensor costs a check, beside one term of a sum.
-inline constexpr double terms_per_element = 256;
 
 /// Shrinks sizes until they meet the budget, as far as flags let it. Those for which `matters`
 /// holds go last.

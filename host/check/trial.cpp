@@ -1,7 +1,6 @@
 #include "host/check/trial.hpp"
 
 #include "host/launch/call.hpp"
-#include "host/reference/limits.hpp"
 #include "host/reference/reference.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
@@ -121,11 +120,7 @@ bool can_launch(const Problem& problem, const Launcher& launcher) {
 }
 
 bool has_switch(const core::Step& runner, std::string_view name) {
-  const ws_plugin& plugin = runner.plugin->descriptor;
-  return std::ranges::any_of(std::span(plugin.options, plugin.option_count),
-                             [&](const ws_option& option) {
-                               return option.name == name && option.type == WS_OPTION_BOOL;
-                             });
+  return runner.plugin->has_option(name, WS_OPTION_BOOL);
 }
 
 core::Step switched(core::Step runner, std::string_view name, bool value) {
@@ -137,14 +132,6 @@ core::Step switched(core::Step runner, std::string_view name, bool value) {
 
 core::Step untimed(const core::Step& runner) {
   return switched(switched(runner, "model", false), "time", false);
-}
-
-Value TrialResult::reported(std::string_view key) const {
-  Value last;
-  for (const auto& [name, value] : answer.exchange.report)
-    if (name == key)
-      last = value;
-  return last;
 }
 
 Trial::Trial(const Problem& problem, Numbers numbers)

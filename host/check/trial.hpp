@@ -45,8 +45,7 @@ struct TrialResult {
   std::vector<PackedLaunch> launches;                     ///< none for a runner of graphs
   std::vector<std::pair<std::string, std::string>> files; ///< paths and bytes, for --output
 
-  /// Empty if the runner reported no such key.
-  Value reported(std::string_view key) const;
+  Value reported(std::string_view key) const { return answer.reported(key); }
 };
 
 class Trial {

@@ -1,7 +1,5 @@
 #include "host/check/usage.hpp"
 
-#include "host/reference/liberties.hpp"
-
 #include <wavesmith/draft/numeric.hpp>
 
 #include <cmath>
@@ -15,13 +13,6 @@ using formula::Signature;
 
 /// Of the scalars that are drawn for subscripts.
 constexpr double largest_scalar = 3;
-
-template <class Visit> void for_nodes(const Signature& formula, const Visit& visit) {
-  for (const formula::Statement& statement : formula.statements) {
-    walk(statement.target, visit);
-    walk_reads(statement, visit);
-  }
-}
 
 double size_of(const Signature& formula, const Sizes& sizes, const formula::Index& index) {
   const formula::Index extent = formula.extent_of(index);
@@ -147,6 +138,11 @@ double largest_tensor(const Signature& formula, const Sizes& sizes) {
     largest = std::max(largest, count_points(formula, sizes, free_indices(node)));
   });
   return largest;
+}
+
+double cost_of_trial(const Signature& formula, const Sizes& sizes) {
+  constexpr double terms_per_element = 256;
+  return cost_in_terms(formula, sizes) + terms_per_element * largest_tensor(formula, sizes);
 }
 
 std::optional<int64_t> size_reached(const Signature& formula, const Sizes& sizes,

@@ -2,11 +2,20 @@
 #pragma once
 
 #include "host/check/problem.hpp"
+#include "host/reference/liberties.hpp"
 
 #include <map>
 #include <set>
 
 namespace wavesmith::host {
+
+/// Calls `visit` on each node, those of the left sides too.
+template <class Visit> void for_nodes(const formula::Signature& formula, const Visit& visit) {
+  for (const formula::Statement& statement : formula.statements) {
+    walk(statement.target, visit);
+    walk_reads(statement, visit);
+  }
+}
 
 /// Calls `visit` on each reduction.
 template <class Visit> void for_reductions(const formula::Signature& formula, const Visit& visit) {
@@ -33,6 +42,9 @@ double count_terms(const formula::Signature& formula, const Sizes& sizes,
 double cost_in_terms(const formula::Signature& formula, const Sizes& sizes);
 /// The elements of the largest tensor, temporary or result of a reduction.
 double largest_tensor(const formula::Signature& formula, const Sizes& sizes);
+
+/// What a whole trial costs, in the same terms: the tensors' elements count too.
+double cost_of_trial(const formula::Signature& formula, const Sizes& sizes);
 
 /// For a size that only declared shapes have, the least that keeps all subscripts below it.
 std::optional<int64_t> size_reached(const formula::Signature& formula, const Sizes& sizes,

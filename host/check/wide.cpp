@@ -1,7 +1,6 @@
 #include "host/check/wide.hpp"
 
 #include "host/check/usage.hpp"
-#include "host/reference/limits.hpp"
 
 namespace wavesmith::host {
 namespace {
@@ -13,7 +12,7 @@ enum Draw : uint8_t { band, exponent, has_special, special_place, special, draws
 std::set<std::string> reduced_sizes(const formula::Signature& signature, bool of_sums) {
   std::set<std::string> sizes;
   for_reductions(signature, [&](const formula::Node& node) {
-    if ((node.kind == formula::Kind::Sum || node.kind == formula::Kind::Mean) == of_sums)
+    if (is_sum(node) == of_sums)
       for (const std::string& index : node.over)
         sizes.insert(signature.extent_of({index}).name);
   });

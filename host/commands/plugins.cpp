@@ -22,13 +22,12 @@ std::vector<std::string> replaced_files(const core::Loader& loader, const core::
 
 Fields fields_of(const core::Loader& loader, const core::Plugin& plugin) {
   const ws_plugin& about = plugin.descriptor;
-  const Fields defaults = plugin.options({});
   std::vector<Fields> options;
   options.reserve(about.option_count);
-  for (const ws_option& option : std::span(about.options, about.option_count))
+  for (const ws_option& option : plugin.declared_options())
     options.push_back({{"name", option.name},
                        {"type", core::option_type_names.at(option.type)},
-                       {"default", defaults[options.size()].second},
+                       {"default", plugin.defaults[options.size()].second},
                        {"help", option.help}});
   Fields fields{{"name", about.name},
                 {"version", about.version},
@@ -64,7 +63,7 @@ void describe(const core::Loader& loader, const core::Plugin& plugin) {
     print_result("{:<13}{}({}) = {}, within {} ulps and {}\n", "function", function.name,
                  function.arity == 1 ? "x" : "x, y", function.definition, function.ulps,
                  function.absolute_error);
-  for (const ws_option& option : std::span(about.options, about.option_count))
+  for (const ws_option& option : plugin.declared_options())
     print_result("\n{} = {}  ({})\n    {}\n", option.name, option.default_value,
                  core::option_type_names.at(option.type), option.help);
 }

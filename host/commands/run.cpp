@@ -5,7 +5,6 @@
 #include "host/io/output_files.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
-#include "host/reference/limits.hpp"
 #include "host/roofline/roofline.hpp"
 
 namespace wavesmith::host {
@@ -105,12 +104,7 @@ void refuse_pipeline_flags(const Flags& flags, const core::Step& runner) {
 
 std::string read_code(Job& job, const core::Setting& code) {
   const std::filesystem::path path = job.inputs().emplace_back(core::path_in(code));
-  std::string bytes;
-  try {
-    bytes = core::read_file(path);
-  } catch (const Error& error) {
-    code.refuse("{}", error.what());
-  }
+  const std::string bytes = code.blame([&] { return core::read_file(path); });
   // A few lines of assembly can repeat themselves without end.
   const TimeLimit limit(default_time_limit, TimeLimit::Memory::Bounded);
   const bool is_assembly = formula::has({".s", ".S", ".asm"}, path.extension().string());

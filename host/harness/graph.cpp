@@ -60,12 +60,9 @@ struct ws_test_graph {
 
   /// The pipeline may not know a pass that a test has applied, and then goes on from before it.
   void rejoin() {
-    const auto is_known = [&](std::string_view label) {
-      return std::ranges::any_of(pipeline.steps,
-                                 [&](const core::Step& step) { return step.matches(label); });
-    };
     const Op root = session.graph().root();
-    for (; !earlier.empty() && !is_known(root.get("after").string()); earlier.pop_back())
+    for (; !earlier.empty() && !has_step(pipeline.steps, root.get("after").string());
+         earlier.pop_back())
       root.set("after", earlier.back());
   }
 
@@ -210,9 +207,5 @@ ws_value ws_test_launch(ws_test_graph* test, size_t index) {
 }
 
 ws_value ws_test_report(ws_test_graph* test, const char* key) {
-  ws_value found{};
-  for (const auto& [other, value] : test->last.exchange.report)
-    if (other == key)
-      found = value.raw();
-  return found;
+  return test->last.reported(key).raw();
 }

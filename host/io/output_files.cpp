@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -200,6 +201,16 @@ void check_replaceable(const std::vector<std::string>& paths, const Replacing& r
       check_place(path, replacing.inputs);
     check_contents(paths, replacing);
   });
+}
+
+void copy_bytes(const fs::path& file, std::ostream& to) {
+  std::ifstream from(file, std::ios::binary);
+  if (!from)
+    refuse("cannot read {}: {}", file.string(), std::strerror(errno));
+  for (std::array<char, 1 << 16> block{}; from;) {
+    from.read(block.data(), block.size());
+    to.write(block.data(), from.gcount());
+  }
 }
 
 bool is_sink(const fs::path& path) {

@@ -36,6 +36,9 @@ void write_streams(const OutputStreams& files, const Replacing& replacing);
 /// Refuses now what writing these would refuse for the files that are in the way.
 void check_replaceable(const std::vector<std::string>& paths, const Replacing& replacing);
 
+/// A piece at a time, so the file may have any length.
+void copy_bytes(const std::filesystem::path& file, std::ostream& to);
+
 /// /dev/null, a terminal or a pipe, which can be written to but not replaced.
 bool is_sink(const std::filesystem::path& path);
 

@@ -12,11 +12,7 @@ constexpr const char* shrink_option = "shrink";
 constexpr int last_attempt = 32;
 
 bool takes_shrink(const core::Step& step) {
-  const ws_plugin& plugin = step.plugin->descriptor;
-  return std::ranges::any_of(
-      std::span(plugin.options, plugin.option_count), [](const ws_option& option) {
-        return option.type == WS_OPTION_INTEGER && std::string_view(option.name) == shrink_option;
-      });
+  return step.plugin->has_option(shrink_option, WS_OPTION_INTEGER);
 }
 
 bool can_shrink(Op kernel) {

@@ -7,12 +7,10 @@
 namespace wavesmith::host {
 
 void Dumps::check(const std::vector<core::Step>& steps) const {
-  for (const std::string& reference : flags_.dump_after) {
-    const auto is_named = [&](const core::Step& step) { return step.matches(reference); };
-    if (reference != "all" && std::ranges::none_of(steps, is_named))
+  for (const std::string& reference : flags_.dump_after)
+    if (reference != "all" && !has_step(steps, reference))
       refuse("--dump-after {0}: no pass '{0}' will run{1}", reference,
              suggest(reference, formula::names_of(steps)));
-  }
 }
 
 bool Dumps::names(const core::Step& step) const {

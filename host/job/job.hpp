@@ -31,6 +31,10 @@ struct Stopped {
   Reproducer reproducer;
 };
 
+inline bool is_emitter(const core::Step& step) {
+  return step.plugin->descriptor.role == WS_EMITTER;
+}
+
 class Job {
 public:
   enum class Input { Source, SourceOrCompiled };
@@ -52,9 +56,7 @@ public:
   core::Step runner();
   /// Loads and checks all the steps. --set may also name `runner`.
   void plan(bool emit, core::Step* runner = nullptr);
-  const std::vector<core::Step>& steps() const { return steps_; }
-  /// The planned steps as a pipeline file.
-  std::string pipeline_text() const;
+  /// Prints the planned steps as a pipeline file, and returns the exit status.
   int print_pipeline();
   void run_passes();
   /// Runs all the steps, which must have been planned to emit.

@@ -1,7 +1,6 @@
 #include "host/job/lookahead.hpp"
 
 #include "core/pipeline/contract.hpp"
-#include "host/check/search.hpp"
 #include "host/check/timer.hpp"
 
 namespace wavesmith::host {
@@ -56,7 +55,7 @@ std::vector<std::string> size_words(const formula::Signature& signature, Value s
 std::optional<double> modelled_seconds(const Lookahead& lookahead, Finished& finished,
                                        const std::vector<std::string>& sizes) {
   core::Session& session = *finished.session;
-  const std::optional<core::Step> runner = lookahead.runner(session);
+  const std::optional<core::Step> runner = core::target_runner(session, lookahead.loader);
   if (!runner || !has_switch(*runner, model_option))
     return std::nullopt;
   const core::Step modeller = switched(*runner, model_option, true);
@@ -107,15 +106,6 @@ Fields Lookahead::estimate(const core::Session& session, std::span<const core::S
   if (const auto seconds = words.empty() ? std::nullopt : modelled_seconds(*this, *finished, words))
     result.emplace_back("seconds", *seconds);
   return result;
-}
-
-std::optional<core::Step> Lookahead::runner(const core::Session& session) const {
-  const core::Setting* name = session.target().find("runner");
-  if (name == nullptr)
-    return std::nullopt;
-  core::Step step{name->text, name->place()};
-  core::prepare(step, loader, {WS_CODE_RUNNER, WS_GRAPH_RUNNER});
-  return step;
 }
 
 } // namespace wavesmith::host

@@ -19,8 +19,6 @@ struct Lookahead {
   /// has left. ws_api::estimate describes the result.
   Fields estimate(const core::Session& session, std::span<const core::Step> steps,
                   Value sizes) const;
-  /// The target's own, if it names one.
-  std::optional<core::Step> runner(const core::Session& session) const;
 
   core::Loader& loader;
   const core::Pipeline& pipeline;

@@ -44,7 +44,7 @@ public:
       throw WrongPass(culprit, fmt::format("{} leaves code that cannot be finished:\n  {}", culprit,
                                            error.what()));
     }
-    const std::optional<core::Step> runner = lookahead.runner(session_);
+    const std::optional<core::Step> runner = core::target_runner(session_, lookahead.loader);
     const std::string& code = finished->kernel.code();
     if (runner && std::exchange(checked_code_, code) != code)
       judge(culprit, deed, {*finished->session, untimed(*runner), finished->kernel.launcher, code});

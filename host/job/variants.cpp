@@ -2,7 +2,6 @@
 
 #include "core/abi/context.hpp"
 #include "host/flags/assignments.hpp"
-#include "host/launch/sizes.hpp"
 
 namespace wavesmith::host {
 namespace {

@@ -9,15 +9,6 @@ namespace {
 
 using Given = std::vector<std::pair<std::string, int64_t>>;
 
-OpenSizes settle_at(const std::string& place, const formula::Signature& formula,
-                    const Given& given) {
-  try {
-    return settle_sizes(formula, given);
-  } catch (const Error& error) {
-    refuse("{}: {}", place, error.what());
-  }
-}
-
 } // namespace
 
 OpenSizes settle_sizes(const formula::Signature& formula, const Given& given) {
@@ -53,7 +44,7 @@ OpenSizes sizes_in_flag(const formula::Signature& formula, const std::string& fl
   Given given;
   for (const Assignment& size : parse_assignments(flag, uses, names_of(formula.indices), "index"))
     given.emplace_back(size.name, size.integer(INT32_MAX));
-  return settle_at(flag, formula, given);
+  return core::Setting{.origin = flag}.blame([&] { return settle_sizes(formula, given); });
 }
 
 OpenSizes sizes_in_table(const formula::Signature& formula, const core::Setting& table) {
@@ -61,7 +52,7 @@ OpenSizes sizes_in_table(const formula::Signature& formula, const core::Setting&
   Given given;
   for (const core::Setting& size : table.table())
     given.emplace_back(size.key, size.integer(0, INT32_MAX));
-  return settle_at(table.place(), formula, given);
+  return table.blame([&] { return settle_sizes(formula, given); });
 }
 
 std::string index_text(const formula::Index& index) {

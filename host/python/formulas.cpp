@@ -1,6 +1,7 @@
 // What Python may ask about a formula.
 #include "core/limits.hpp"
 #include "core/pipeline/format_key.hpp"
+#include "core/pipeline/kernel_file.hpp"
 #include "core/pipeline/session.hpp"
 #include "host/library/environment.hpp"
 #include "host/python/module.hpp"

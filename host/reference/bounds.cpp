@@ -14,8 +14,6 @@ namespace {
 
 using formula::Kind;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// One operation on one element: its error is `carried` plus one rounding of `magnitude`.
 struct Outcome {
   double value;

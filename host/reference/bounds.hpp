@@ -6,8 +6,11 @@
 #include <wavesmith/draft/formula/syntax.hpp>
 
 #include <cmath>
+#include <limits>
 
 namespace wavesmith::host {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// What the inputs are like, which decides how much error is allowed.
 struct Regime {

@@ -1,13 +1,11 @@
 #include "host/reference/choices.hpp"
 
-#include "host/reference/limits.hpp"
+#include <wavesmith/draft/numeric.hpp>
 
 namespace wavesmith::host {
 namespace {
 
 using formula::Kind;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 bool holds(Kind kind, double a, double b) {
   switch (kind) {

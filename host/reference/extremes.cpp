@@ -8,8 +8,6 @@ namespace {
 
 using formula::Kind;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// A term that a right kernel may keep.
 struct Candidate {
   int64_t place;

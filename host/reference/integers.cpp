@@ -5,8 +5,6 @@ namespace {
 
 using formula::Kind;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 int64_t minus(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b); }
 int64_t times(uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); }
 

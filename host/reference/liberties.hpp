@@ -8,6 +8,10 @@
 
 namespace wavesmith::host {
 
+inline bool is_sum(const formula::Node& node) {
+  return node.kind == formula::Kind::Sum || node.kind == formula::Kind::Mean;
+}
+
 /// The inputs that a node depends on, through earlier statements too.
 std::set<std::string> inputs_of(const formula::Signature& formula, const formula::Node& node);
 

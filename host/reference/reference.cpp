@@ -65,13 +65,13 @@ void write_at(Expected& output, std::span<const Dimension> shape, std::span<cons
 class Evaluator {
 public:
   Evaluator(const Signature& signature, const ReferenceInputs& inputs)
-      : evaluation_{signature, inputs, Liberties(signature),
-                    [this](const Statement& earlier, bool may_flush) {
-                      return result_of(earlier, may_flush);
-                    }} {}
+      : shared_{signature, inputs, Liberties(signature),
+                [this](const Statement& earlier, bool may_flush) {
+                  return result_of(earlier, may_flush);
+                }} {}
 
   std::map<std::string, Expected> run() {
-    const Signature& signature = evaluation_.signature;
+    const Signature& signature = shared_.signature;
     std::map<std::string, Expected> outputs;
     for (const Statement& statement : signature.statements) {
       const std::string& name = statement.target.name;
@@ -79,7 +79,7 @@ public:
         scatter(statement, outputs[name]);
       else if (formula::find_named(signature.tensors, name) != nullptr)
         outputs[name].array = result_of(statement, false);
-      else if (formula_reads(signature, evaluation_.inputs.scalars, name))
+      else if (formula_reads(signature, shared_.inputs.scalars, name))
         result_of(statement, false);
     }
     for (auto& [name, output] : outputs)
@@ -96,7 +96,7 @@ private:
   }
 
   Array evaluate(const Statement& statement, bool may_flush) const {
-    Translator translator(evaluation_, statement);
+    Translator translator(shared_, statement);
     const Space space = translator.space();
     Array result = Array::over(space);
     if (space.count() == 0)
@@ -107,7 +107,7 @@ private:
       Chunk chunk;
       space.for_runs(begin, end, cursor, [&](int64_t first, size_t index, int64_t count) {
         chunk.count = count;
-        term.evaluate(cursor, index, evaluation_.inputs.regime, chunk);
+        term.evaluate(cursor, index, shared_.inputs.regime, chunk);
         std::copy_n(chunk.value.begin(), count, result.own_values() + first);
         std::copy_n(chunk.error.begin(), count, result.own_errors() + first);
       });
@@ -117,13 +117,13 @@ private:
 
   /// A statement with a condition, or with computed subscripts.
   void scatter(const Statement& statement, Expected& output) const {
-    const std::vector<Dimension> shape = evaluation_.dense_shape(statement.target.name);
+    const std::vector<Dimension> shape = shared_.dense_shape(statement.target.name);
     const int64_t elements = shape.empty() ? 1 : shape[0].size * shape[0].stride;
     if (output.written.empty()) {
       output.array = Array::make(static_cast<double>(elements));
       output.written.resize(elements);
     }
-    Translator translator(evaluation_, statement);
+    Translator translator(shared_, statement);
     const Space space(translator.space().set(), translator.sizes());
     if (space.count() == 0 || elements == 0)
       return;
@@ -139,7 +139,7 @@ private:
     Chunk values;
     Chunk holds;
     std::vector<Chunk> places(subscripts.size());
-    const Regime regime = evaluation_.inputs.regime;
+    const Regime regime = shared_.inputs.regime;
     space.for_runs(0, space.count(), cursor, [&](int64_t, size_t index, int64_t count) {
       values.count = holds.count = count;
       condition.evaluate(cursor, index, regime, holds);
@@ -158,7 +158,7 @@ private:
     });
   }
 
-  Evaluation evaluation_;
+  SharedInputs shared_;
   /// A sum that flushes sees a result in its own way.
   std::map<std::pair<const Statement*, bool>, Array> results_;
 };

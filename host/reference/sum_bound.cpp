@@ -7,7 +7,6 @@
 namespace wavesmith::host {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Repairs of a running total that move it. Random terms set few records.
 constexpr double repairs = 8;
 

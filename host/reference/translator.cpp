@@ -1,8 +1,9 @@
 #include "host/reference/translator.hpp"
 
 #include "host/reference/extremes.hpp"
-#include "host/reference/limits.hpp"
 #include "host/reference/sum.hpp"
+
+#include <wavesmith/draft/numeric.hpp>
 
 #include <utility>
 
@@ -53,11 +54,11 @@ Term converted(Term term, ws_type from, ws_type to) {
 
 } // namespace
 
-int64_t Evaluation::size_of(const formula::Index& extent) const {
+int64_t SharedInputs::size_of(const formula::Index& extent) const {
   return blocks_in(inputs.sizes[position_of(signature.sizes, extent.name)], extent.divisor);
 }
 
-std::vector<Dimension> Evaluation::dense_shape(std::string_view name) const {
+std::vector<Dimension> SharedInputs::dense_shape(std::string_view name) const {
   const std::vector<formula::Index>& extents = signature.find_array(name)->indices;
   std::vector<Dimension> shape(extents.size());
   uint64_t stride = 1; // only that of an empty array can wrap
@@ -66,10 +67,10 @@ std::vector<Dimension> Evaluation::dense_shape(std::string_view name) const {
   return shape;
 }
 
-Translator::Translator(const Evaluation& evaluation, const formula::Statement& statement)
-    : evaluation_(evaluation), signature_(evaluation.signature), statement_(statement) {
+Translator::Translator(const SharedInputs& shared, const formula::Statement& statement)
+    : shared_(shared), signature_(shared.signature), statement_(statement) {
   for (const formula::NamedIndex& index : signature_.indices)
-    sizes_.push_back(evaluation.size_of(index.extent));
+    sizes_.push_back(shared.size_of(index.extent));
   sizes_.resize(2 * sizes_.size(), 1);
   for (const auto& [name, length] : statement.space) {
     if (length == 1)
@@ -109,14 +110,14 @@ Term Translator::index_value(const std::string& name) const {
 
 double Translator::leaf_value(const Node& node) const {
   if (node.kind == Kind::Size)
-    return static_cast<double>(evaluation_.size_of(signature_.extent_of({node.name})));
+    return static_cast<double>(shared_.size_of(signature_.extent_of({node.name})));
   return node.kind == Kind::Scalar
-             ? evaluation_.inputs.scalars[position_of(signature_.scalars, node.name)]
+             ? shared_.inputs.scalars[position_of(signature_.scalars, node.name)]
              : node.literal;
 }
 
 bool Translator::is_zeroed(const Node& node) const {
-  const ReferenceInputs& inputs = evaluation_.inputs;
+  const ReferenceInputs& inputs = shared_.inputs;
   return std::ranges::any_of(formula::zero_guards(node), [&](const std::string& name) {
     const formula::Tensor* tensor = find_named(signature_.tensors, name);
     if (tensor == nullptr)
@@ -128,9 +129,8 @@ bool Translator::is_zeroed(const Node& node) const {
 }
 
 double Translator::flushed_below(ws_type type, bool may_flush) const {
-  const bool flushes =
-      type == WS_F32 || type == WS_BF16 ||
-      (may_flush && std::ranges::count(evaluation_.inputs.flushed_types, type) != 0);
+  const bool flushes = type == WS_F32 || type == WS_BF16 ||
+                       (may_flush && std::ranges::count(shared_.inputs.flushed_types, type) != 0);
   return flushes ? least_normal(type) : 0;
 }
 
@@ -175,14 +175,14 @@ Term Translator::value(const Node& node, bool may_flush) {
 }
 
 Term Translator::access(const Node& node, bool may_flush) {
-  std::vector<Dimension> shape = evaluation_.dense_shape(node.name);
+  std::vector<Dimension> shape = shared_.dense_shape(node.name);
   Array array;
   if (const formula::Statement* earlier = signature_.definition(node.name)) {
-    array = evaluation_.result_of(*earlier, may_flush);
+    array = shared_.result_of(*earlier, may_flush);
     array.axes.clear();
   } else {
     const size_t position = position_of(signature_.tensors, node.name);
-    const InputView& view = evaluation_.inputs.tensors[position];
+    const InputView& view = shared_.inputs.tensors[position];
     const ws_type type = signature_.tensors[position].type;
     array = {.type = type, .values = view.data, .flushed_below = flushed_below(type, may_flush)};
     for (size_t i = 0; i < shape.size(); ++i)
@@ -209,7 +209,7 @@ Term Translator::operation(const Node& node, bool may_flush) {
     operation.cast = node.cast;
     operation.is_stochastic = is_stochastic(node);
     operation.flushed_below = flushed_below(node.cast, may_flush);
-    operation.liberty = evaluation_.liberties.is_rescaled(node) ? Liberty::Rescaled : Liberty::None;
+    operation.liberty = shared_.liberties.is_rescaled(node) ? Liberty::Rescaled : Liberty::None;
   } else if (node.kind == Kind::Power) {
     operation.exponent = whole_exponent(node);
   } else if (node.kind == Kind::Call) {
@@ -218,7 +218,7 @@ Term Translator::operation(const Node& node, bool may_flush) {
     if (added.registered == nullptr)
       refuse("the reference of {} is in the plugin {}; give its folder with --plugin-path",
              added.name, added.plugin);
-  } else if (evaluation_.liberties.is_exponent(node)) {
+  } else if (shared_.liberties.is_exponent(node)) {
     operation.liberty = Liberty::Exponent;
   }
   std::vector<Term> operands;
@@ -242,8 +242,7 @@ Term Translator::reduction(const Node& node) {
   const IndexSet around = std::exchange(reduced_, reduced_ | own);
   const std::optional<Term> kept = kept_terms(node);
   const Space over(own, sizes_);
-  Term result = node.kind == Kind::Sum || node.kind == Kind::Mean ? total(node, kept, over)
-                                                                  : extreme(node, kept, over);
+  Term result = is_sum(node) ? total(node, kept, over) : extreme(node, kept, over);
   reduced_ = around;
   return result;
 }
@@ -254,7 +253,7 @@ std::optional<Term> Translator::kept_terms(const Node& node) {
   if (const Node* own = condition_of(node))
     kept = condition(*own);
   for (const std::string& index : node.over) {
-    const int64_t size = evaluation_.size_of(signature_.extent_of({index}));
+    const int64_t size = shared_.size_of(signature_.extent_of({index}));
     if (!blocks_.contains(index) || size % blocks_.at(index) == 0)
       continue;
     Term inside = exact(Kind::Less, index_value(index), size);
@@ -264,10 +263,10 @@ std::optional<Term> Translator::kept_terms(const Node& node) {
 }
 
 Term Translator::total(const Node& node, const std::optional<Term>& kept, const Space& over) {
-  const Regime regime = evaluation_.inputs.regime;
+  const Regime regime = shared_.inputs.regime;
   std::vector<Factor> factors;
   collect(node.operands[0], node, true, factors);
-  const bool is_merged = evaluation_.liberties.centres().contains(&node);
+  const bool is_merged = shared_.liberties.centres().contains(&node);
   std::vector<Narrowing> narrow;
   find_narrowings(node.operands[0], narrow);
   // The instruction takes two such operands.
@@ -286,7 +285,7 @@ Term Translator::total(const Node& node, const std::optional<Term>& kept, const 
 Term Translator::extreme(const Node& node, const std::optional<Term>& kept, const Space& over) {
   const Term term = value(node.operands[0], false);
   Term result = Term::access(
-      extreme_over(node.kind, term, kept, over, sizes_, evaluation_.inputs.regime), node.type);
+      extreme_over(node.kind, term, kept, over, sizes_, shared_.inputs.regime), node.type);
   if (node.kind != Kind::ArgMax || !blocks_.contains(node.over[0]))
     return result;
   const Term start =
@@ -332,16 +331,16 @@ void Translator::collect(const Node& node, const Node& sum, bool is_open,
                                       as(sum.type, node.operands[1], false)),
                          .is_compound = true});
   } else {
-    factors.push_back({.term = as(sum.type, node, !evaluation_.inputs.flushed_types.empty()),
+    factors.push_back({.term = as(sum.type, node, !shared_.inputs.flushed_types.empty()),
                        .is_compound = is_compound(node),
-                       .is_rescaled = evaluation_.liberties.is_rescalable(node),
+                       .is_rescaled = shared_.liberties.is_rescalable(node),
                        .has_random_signs = has_random_signs(node, sum)});
   }
 }
 
 /// One for each factor of a product that a narrow instruction could take, up to two.
 void Translator::find_narrowings(const Node& node, std::vector<Narrowing>& found) const {
-  const std::map<ws_type, Narrowing>& known = evaluation_.inputs.narrowings;
+  const std::map<ws_type, Narrowing>& known = shared_.inputs.narrowings;
   if (known.empty() || found.size() >= 2)
     return;
   const bool is_access = node.kind == Kind::Access;
@@ -372,7 +371,7 @@ bool Translator::repeats_elements(const Node& factor, const Node& sum) const {
   const auto is_plain = [](const Node& subscript) { return plain_index(subscript).has_value(); };
   if (std::ranges::all_of(factor.operands, is_plain))
     return false;
-  const std::vector<Dimension> shape = evaluation_.dense_shape(factor.name);
+  const std::vector<Dimension> shape = shared_.dense_shape(factor.name);
   bool is_gathered = false;
   double room = 1;
   for (size_t i = 0; i < shape.size(); ++i)
@@ -386,7 +385,7 @@ bool Translator::repeats_elements(const Node& factor, const Node& sum) const {
 }
 
 bool Translator::has_random_signs(const Node& factor, const Node& sum) const {
-  if (!evaluation_.inputs.regime.random || !factor.is_input || !is_float(factor.type) ||
+  if (!shared_.inputs.regime.random || !factor.is_input || !is_float(factor.type) ||
       find_named(signature_.tensors, factor.name)->type == WS_E8M0 || repeats_elements(factor, sum))
     return false;
   return formula::find_node(sum, [&](const Node& other) {

@@ -11,7 +11,7 @@
 namespace wavesmith::host {
 
 /// What all statements share.
-struct Evaluation {
+struct SharedInputs {
   const formula::Signature& signature;
   const ReferenceInputs& inputs;
   Liberties liberties;
@@ -26,7 +26,7 @@ struct Evaluation {
 /// Throughout, `may_flush` says that the value is an operand of a sum that flushes.
 class Translator {
 public:
-  Translator(const Evaluation& evaluation, const formula::Statement& statement);
+  Translator(const SharedInputs& shared, const formula::Statement& statement);
 
   /// Of each index in a Cursor.
   const std::vector<int64_t>& sizes() const { return sizes_; }
@@ -60,7 +60,7 @@ private:
   bool repeats_elements(const formula::Node& factor, const formula::Node& sum) const;
   bool has_random_signs(const Node& factor, const Node& sum) const;
 
-  const Evaluation& evaluation_;
+  const SharedInputs& shared_;
   const formula::Signature& signature_;
   const formula::Statement& statement_;
   std::vector<int64_t> sizes_;

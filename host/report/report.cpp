@@ -5,6 +5,8 @@
 #include "host/report/check_report.hpp"
 #include "host/report/model_report.hpp"
 
+#include <wavesmith/find.hpp>
+
 #include <fmt/format.h>
 #include <nettle/sha2.h>
 
@@ -111,8 +113,7 @@ void print_for_people(const Report& report) {
 void Report::add(const core::Answer& answer) {
   for (const auto& part : answer.exchange.report) {
     if (part.first == "warning") {
-      if (const std::string text = plain_text(part.second); !formula::has(warnings, text))
-        warnings.push_back(text);
+      add_once(warnings, plain_text(part.second));
       continue;
     }
     std::erase_if(parts, [&](const auto& earlier) { return earlier.first == part.first; });

@@ -32,9 +32,8 @@ public:
     if (busy == 0 && !roofline_.work.products.empty() &&
         idle("issue") * notable > 1 - idle("no_work"))
       return "a sum of products runs outside the matrix unit; write it as one factor times "
-             "another, "
-             "each of a type that the matrix instructions take, with a cast such as bf16(x) if "
-             "need be";
+             "another, each of a type that the matrix instructions take, with a cast such as "
+             "bf16(x) if need be";
     const double times = busy * cycles() / roofline_.cycles();
     if (times < notable)
       return "";

@@ -183,7 +183,7 @@ private:
   /// The two largest factors that each have an index of their own are the matrices.
   bool add_product(const Node& sum, double terms, const Need& need) {
     std::vector<const Node*> factors;
-    if (sum.kind == Kind::Sum || sum.kind == Kind::Mean)
+    if (is_sum(sum))
       factors = factors_of(sum.operands[0]);
     std::erase_if(factors, [&](const Node* factor) { return !varies_in(*factor, sum); });
     std::ranges::stable_sort(factors, std::greater(),
@@ -221,14 +221,10 @@ private:
     for (size_t axis = 0; axis < layout.sizes.size(); ++axis)
       held *= layout.strides[axis] == 0 ? 1 : static_cast<double>(layout.sizes[axis]);
     double reached = 0;
-    const auto visit = [&](const Node& node) {
+    for_nodes(formula_, [&](const Node& node) {
       if (node.kind == Kind::Access && node.name == layout.tensor.name)
         reached += points(node);
-    };
-    for (const formula::Statement& statement : formula_.statements) {
-      formula::walk(statement.target, visit);
-      walk_reads(statement, visit);
-    }
+    });
     return std::min(held, reached);
   }
 

@@ -17,10 +17,11 @@ constexpr int max_devices = 64; ///< eight MI300X, each in eight partitions
 Value probe(Job& job, const core::Step& runner, double time_limit) {
   announce({});
   const TimeLimit limit(time_limit);
-  TrialResult result;
-  if (has_switch(runner, probe_option))
-    result.answer = job.session().run(switched(runner, probe_option, true), {sizeof(ws_run)});
-  return result.reported("device");
+  if (!has_switch(runner, probe_option))
+    return {};
+  return job.session()
+      .run(switched(runner, probe_option, true), {sizeof(ws_run)})
+      .reported("device");
 }
 
 /// A runner lists no devices, but refuses a number that is absent or does not fit the target.

@@ -251,7 +251,7 @@ void check_count(const Experiment& experiment) {
 }
 
 void check_files(const Experiment& experiment) {
-  at_place(experiment.kernel, [&] { core::read_file(core::path_in(experiment.kernel)); });
+  experiment.kernel.blame([&] { core::read_file(core::path_in(experiment.kernel)); });
   if (const std::optional<Setting>& list = experiment.size_list;
       list && !std::filesystem::exists(core::path_in(*list)))
     list->refuse("there is no file {}; 'sizes' is a CSV file's path, or a list of tables",
@@ -263,14 +263,6 @@ void check_files(const Experiment& experiment) {
 }
 
 } // namespace
-
-void at_place(const Setting& setting, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    setting.refuse("{}", error.what());
-  }
-}
 
 void refuse_if_misplaced(const Setting& entry) {
   if (subject_of(entry.key) == Subject::Scalar && std::ranges::count(file_keys(), entry.key) != 0)

@@ -17,7 +17,4 @@ void add_listed_sizes(Experiment& experiment, const formula::Signature& kernel);
 /// Refuses a key that belongs at the top of the file. TOML gives it to any table above it.
 void refuse_if_misplaced(const core::Setting& entry);
 
-/// Puts the place in the experiment before a message that does not know it.
-void at_place(const core::Setting& setting, const std::function<void()>& action);
-
 } // namespace wavesmith::host::sweep

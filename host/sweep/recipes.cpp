@@ -1,7 +1,7 @@
 #include "host/sweep/recipes.hpp"
 
 #include "host/io/fingerprint.hpp"
-#include "host/sweep/kept_plugins.hpp"
+#include "host/io/output_files.hpp"
 
 #include <fmt/format.h>
 
@@ -50,7 +50,8 @@ Setup& Recipes::setup(const Variant& variant) {
       (choice->subject == Subject::Target ? flags.target : flags.pipeline) = name_in(choice->value);
     pipeline = choice->subject == Subject::Pipeline ? choice->value.text : pipeline;
   }
-  const fs::path kept_place = kept_plugins_place(pipeline);
+  // Two pipelines may have different plugins of one name, so each has a place of its own.
+  const fs::path kept_place = fs::path("plugins") / fingerprint(pipeline).substr(0, 12);
   for (const fs::path& folder : merged_)
     flags.kept_plugins.push_back(folder / kept_place);
   return setups_.try_emplace({flags.target, flags.pipeline}, flags, experiment_.runner, kept_place)
@@ -58,8 +59,15 @@ Setup& Recipes::setup(const Variant& variant) {
 }
 
 void Recipes::keep_plugins(const fs::path& folder) {
-  for (auto& [names, one] : setups_)
-    sweep::keep_plugins(one.foreign_files(), folder / one.kept_place);
+  for (auto& [names, one] : setups_) {
+    OutputStreams copies;
+    for (const fs::path& file : one.foreign_files()) {
+      const fs::path copy = folder / one.kept_place / file.filename();
+      if (!fs::is_regular_file(copy) || file_fingerprint(copy) != file_fingerprint(file))
+        copies.emplace_back(copy, std::bind_front(copy_bytes, file));
+    }
+    write_streams(copies, anything);
+  }
 }
 
 bool Recipes::lacks_plugins() {

@@ -21,7 +21,7 @@ public:
   /// The kernel's formula is the same in all of them.
   core::Session& any_session() { return setups_.begin()->second.job.session(); }
 
-  /// Copies the plugins that are not shipped into a sweep's folder.
+  /// Copies the plugins that are not shipped into a sweep's folder, so that it stands by itself.
   void keep_plugins(const std::filesystem::path& folder);
   /// Whether some plugin is nowhere to be found, so that no key can be worked out.
   bool lacks_plugins();

@@ -7,7 +7,6 @@
 #include "host/sweep/result_files.hpp"
 #include "host/sweep/winners.hpp"
 
-#include <cstring>
 #include <fstream>
 
 namespace wavesmith::host::sweep {
@@ -75,17 +74,6 @@ struct Present {
   Paths files;
   std::set<fs::path> unsealed;
 };
-
-/// Results may be longer than read_file() allows.
-void copy_bytes(const fs::path& file, std::ostream& to) {
-  std::ifstream from(file, std::ios::binary);
-  if (!from)
-    refuse("cannot read {}: {}", file.string(), std::strerror(errno));
-  for (std::array<char, 1 << 16> block{}; from;) {
-    from.read(block.data(), block.size());
-    to.write(block.data(), from.gcount());
-  }
-}
 
 /// Another release's times cannot be had again from this one, so its files are copied aside, into a
 /// folder that is new.

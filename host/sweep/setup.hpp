@@ -5,11 +5,6 @@
 
 namespace wavesmith::host::sweep {
 
-inline bool has_step(const std::vector<core::Step>& steps, const std::string& reference) {
-  return std::ranges::any_of(steps,
-                             [&](const core::Step& step) { return step.matches(reference); });
-}
-
 struct Setup {
   /// `chosen_runner` is the experiment's.
   Setup(Flags given, const std::optional<core::Setting>& chosen_runner, std::filesystem::path kept);

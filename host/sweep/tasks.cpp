@@ -1,8 +1,8 @@
 #include "host/sweep/tasks.hpp"
 
 #include "host/check/search.hpp"
-#include "host/check/sizes.hpp"
 #include "host/check/timer.hpp"
+#include "host/check/usage.hpp"
 #include "host/io/json.hpp"
 #include "host/job/crash.hpp"
 #include "host/job/job.hpp"
@@ -39,8 +39,7 @@ struct Build {
   /// The time limit is meant for a variant's first check. A larger call gets more, in proportion.
   Checker::Guard guard() const {
     return [this](const Problem& problem, const std::function<void()>& call) {
-      const double terms = cost_in_terms(problem.signature, problem.sizes) +
-                           terms_per_element * largest_tensor(problem.signature, problem.sizes);
+      const double terms = cost_of_trial(problem.signature, problem.sizes);
       limited({sizes_text(problem), true}, call, std::max(1.0, terms / usual_terms));
     };
   }
@@ -73,15 +72,13 @@ std::unique_ptr<Build> build(const Placed& placed) {
 
 /// The chosen runner, or else the target's own.
 std::optional<core::Step> modeller(Build& variant) {
-  core::Step step = variant.runner;
-  if (const core::Setting* usual = variant.job.session().target().find("runner");
-      usual != nullptr && !has_switch(step, model_option)) {
-    step = {usual->text, usual->place()};
-    core::prepare(step, variant.job.loader(), {WS_CODE_RUNNER, WS_GRAPH_RUNNER});
-  }
-  if (!has_switch(step, model_option))
+  const std::optional<core::Step> step =
+      has_switch(variant.runner, model_option)
+          ? variant.runner
+          : core::target_runner(variant.job.session(), variant.job.loader());
+  if (!step || !has_switch(*step, model_option))
     return std::nullopt;
-  return switched(switched(step, model_option, true), "listing", true);
+  return switched(switched(*step, model_option, true), "listing", true);
 }
 
 void add_model(Build& variant, const Problem& problem, Fields& record) {

@@ -61,14 +61,14 @@ void check_problems(const Experiment& experiment, const core::Session& session) 
   for (size_t i = 0; i < experiment.sizes.size(); ++i) {
     check_indices(experiment.sizes[i], signature);
     data.sizes = {experiment.size_text(i)};
-    at_place(experiment.sizes[i], try_data);
+    experiment.sizes[i].blame(try_data);
   }
   for (const Choice* choice : experiment.all_choices()) {
     if (choice->subject != Subject::Scalar)
       continue;
     check_scalar(*choice, signature);
     data.scalars = {choice->key + "=" + choice->toml()};
-    at_place(choice->value, try_data);
+    choice->value.blame(try_data);
   }
 }
 
