@@ -8,7 +8,6 @@ namespace {
 using formula::Kind;
 using formula::Node;
 
-bool is_sum(const Node& node) { return node.kind == Kind::Sum || node.kind == Kind::Mean; }
 bool is_exponential(const Node& node) { return node.kind == Kind::Exp || node.kind == Kind::Exp2; }
 
 bool keeps_multiples(const Node& node) {
