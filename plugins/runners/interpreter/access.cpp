@@ -172,7 +172,8 @@ void read_in_parts(const Site& site, const Access& access, Mask lanes) {
 void execute(const Site& site, const Copy& copy) {
   const Access& access = copy.access;
   std::optional<SlotId> slot =
-      access.lds ? site.slot_of(access.lds->buffer, access.lds->slot) : std::nullopt;
+      access.lds ? site.slot_of(access.lds->buffer, access.lds->slot, site.wave_lanes())
+                 : std::nullopt;
   if (!slot)
     return;
   std::vector<int> ranks;

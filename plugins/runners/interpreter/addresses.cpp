@@ -233,16 +233,13 @@ TensorStrip locate_in_tensor(const Site& site, const Access& access, const Tenso
 
 LdsStrip locate_in_lds(const Site& site, const Access& access, const LdsSide& side, Mask lanes) {
   const LdsBuffer& buffer = site.program.buffers[side.buffer];
-  const auto slot = site.uniform(side.slot, lanes, "the slot");
-  LdsStrip strip{site.wave, access.tile.type, side.buffer, slot.value_or(0)};
-  if (strip.slot < 0 || strip.slot >= buffer.slots) {
-    site.report(finding::out_of_bounds, "it uses slot {} of %{}, which has {}", strip.slot,
-                buffer.coordinate.name(), buffer.slots);
+  const std::optional<SlotId> slot = site.slot_of(side.buffer, side.slot, lanes);
+  LdsStrip strip{site.wave, access.tile.type, side.buffer, slot ? slot->slot : 0};
+  if (!slot)
     return strip;
-  }
   const int64_t slot_start = strip.slot * buffer.slot_bytes;
   const int64_t slot_address = buffer.address.value_or(0) + slot_start;
-  const Addresses addresses = lds_addresses(site, access, side, slot_address, slot ? lanes : 0);
+  const Addresses addresses = lds_addresses(site, access, side, slot_address, lanes);
   for_each_lane(addresses.active, [&](int lane) {
     const auto byte = static_cast<int64_t>(addresses.bytes[lane] - slot_address);
     const int64_t bytes = bytes_spanned(access, addresses.bits[lane]);

@@ -1,4 +1,4 @@
-// Multiply and TensorContraction. Both gather their operands into dense matrices.
+// Multiply, GroupMultiply and TensorContraction. All gather their operands into dense matrices.
 #include "site.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
@@ -38,6 +38,7 @@ template <class Number> std::vector<Number> gather(const Matrix& matrix) {
 
 /// By Role.
 using Operands = std::array<Matrix, role_count>;
+using Starts = std::array<int64_t, role_count>;
 
 template <class Number>
 void apply_scales(const MatrixLayout& shape, const Operands& operands, std::vector<Number>& a,
@@ -114,7 +115,7 @@ void spread_taint(const MatrixLayout& shape, const Operands& operands) {
 
 /// `operands` has those that are in none of the wave's tiles.
 void accumulate(const Site& site, const Product& product, const MatrixLayout& layout,
-                const std::array<int64_t, role_count>& starts, Operands operands = {}) {
+                const Starts& starts, Operands operands = {}) {
   for (size_t i = 0; i < role_count; ++i)
     if (const Place& place = product.operands[i]; place.tile >= 0)
       operands[i] = {i == accumulator ? &site.frame.tile_to_write(place.tile)
@@ -140,20 +141,28 @@ void accumulate(const Site& site, const Product& product, const MatrixLayout& la
   }
 }
 
+/// Where an instruction's operands start in the wave's tiles. Nothing if one does not fit there.
+std::optional<Starts> starts_of(const Site& site, const Product& product,
+                                const MatrixLayout& layout) {
+  Starts starts{};
+  for (size_t i = 0; i < starts.size(); ++i) {
+    if (product.operands[i].tile < 0)
+      continue;
+    const auto first =
+        site.element(product.operands[i], std::ssize(layout.offsets[i]) / site.program.wave_size);
+    if (!first)
+      return std::nullopt;
+    starts[i] = *first * strip_size;
+  }
+  return starts;
+}
+
 void multiply(const Site& site, const Product& product, const MatrixLayout& layout) {
   site.for_each_strip([&](Mask) {
-    std::array<int64_t, role_count> starts{};
-    for (size_t i = 0; i < starts.size(); ++i) {
-      if (product.operands[i].tile < 0)
-        continue;
-      const auto first =
-          site.element(product.operands[i], std::ssize(layout.offsets[i]) / site.program.wave_size);
-      if (!first)
-        return;
-      starts[i] = *first * strip_size;
+    if (const std::optional<Starts> starts = starts_of(site, product, layout)) {
+      site.machine.spend(site.step.op, work_per_term * layout.m * layout.n * layout.k);
+      accumulate(site, product, layout, *starts);
     }
-    site.machine.spend(site.step.op, work_per_term * layout.m * layout.n * layout.k);
-    accumulate(site, product, layout, starts);
   });
 }
 
@@ -234,7 +243,7 @@ Tile gather_from_lds(const Site& site, const GroupProduct::Operand& operand, con
                      std::array<int64_t, 3> shape, std::array<int64_t, 2> steps) {
   const auto [first, count, depth] = shape;
   const LdsBuffer& buffer = site.program.buffers[operand.buffer];
-  const std::optional<SlotId> own = site.slot_of(operand.buffer, slot);
+  const std::optional<SlotId> own = site.slot_of(operand.buffer, slot, site.wave_lanes());
   const auto position = site.uniform(operand.position, site.wave_lanes(), "the position");
   Tile matrix;
   matrix.grow(count * depth);
@@ -277,18 +286,12 @@ Tile gather_from_lds(const Site& site, const GroupProduct::Operand& operand, con
 void execute(const Site& site, const GroupProduct& group) {
   const Product& product = group.product;
   const MatrixLayout& layout = *product.layout;
-  std::array<int64_t, role_count> starts{};
-  for (const Role role : {accumulator, a_operand})
-    if (product.operands[role].tile >= 0) {
-      const auto first = site.element(product.operands[role],
-                                      std::ssize(layout.offsets[role]) / site.program.wave_size);
-      if (!first)
-        return;
-      starts[role] = *first * strip_size;
-    }
+  const std::optional<Starts> starts = starts_of(site, product, layout);
+  if (!starts)
+    return;
   Tile& sums = site.frame.tile_to_write(product.operands[accumulator].tile);
   for (size_t i = 0; group.is_fresh && i < layout.offsets[accumulator].size(); ++i) {
-    const int64_t place = starts[accumulator] + layout.offsets[accumulator][i];
+    const int64_t place = (*starts)[accumulator] + layout.offsets[accumulator][i];
     sums.values[place] = {};
     sums.set_taint(place, {}, 0);
   }
@@ -301,7 +304,7 @@ void execute(const Site& site, const GroupProduct& group) {
   operands[a_operand] = {&a, product.operands[a_operand].type, 0, layout.offsets[a_operand]};
   operands[b_operand] = {&b, product.operands[b_operand].type, 0, layout.offsets[b_operand]};
   site.machine.spend(site.step.op, work_per_term * layout.m * layout.n * layout.k);
-  accumulate(site, product, layout, starts, operands);
+  accumulate(site, product, layout, *starts, operands);
 }
 
 void execute(const Site& site, const Product& product) {

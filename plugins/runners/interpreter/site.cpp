@@ -88,6 +88,23 @@ void Site::agree(int64_t value) const {
   agreed = (std::rotl(agreed, 31) + value + 1) * odd;
 }
 
+std::optional<SlotId> Site::slot_of(size_t buffer, const Formula& formula, Mask lanes) const {
+  const std::optional<int64_t> slot = uniform(formula, lanes, "the slot");
+  const LdsBuffer& own = program.buffers[buffer];
+  if (slot && *slot >= 0 && *slot < own.slots)
+    return SlotId{rank, buffer, *slot};
+  if (slot)
+    report(finding::out_of_bounds, "it uses slot {} of %{}, which has {}", *slot,
+           own.coordinate.name(), own.slots);
+  return std::nullopt;
+}
+
+void Site::check(Race race, const char* verb, size_t buffer) const {
+  if (race != nullptr)
+    report(finding::lds_race, "it {} elements of %{} that {}", verb,
+           program.buffers[buffer].coordinate.name(), race);
+}
+
 std::optional<int64_t> Site::element(const Place& place, int64_t count) const {
   const auto first = uniform(place.position, wave_lanes(), "the place in the tile");
   const TileShape& shape = frame.shape(place.tile);

@@ -39,7 +39,7 @@ struct Site {
   std::optional<int64_t> uniform(const Formula& formula, Mask lanes, const char* what) const;
   void agree(int64_t value) const;
   /// Nothing if the buffer has no such slot.
-  std::optional<SlotId> slot_of(size_t buffer, const Formula& formula) const;
+  std::optional<SlotId> slot_of(size_t buffer, const Formula& formula, Mask lanes) const;
   void check(Race race, const char* verb, size_t buffer) const;
 
   /// Where `place` is now in a WaveTile or a Variable. Nothing if `count` elements do not fit
@@ -85,9 +85,6 @@ void execute(const Site& site, const Product& product);
 void execute(const Site& site, const Shuffle& shuffle);
 void execute(const Site& site, const Copy& copy);
 void execute(const Site& site, const GroupProduct& group);
-void execute(const Site& site, const Arrival& arrival);
-/// False if the wave must go on waiting.
-bool try_to_pass(const Site& site, const Wait& wait);
 /// With one site, or for a collective step one for each wave.
 void execute(std::span<const Site> sites, const Reduction& reduction);
 

@@ -7,6 +7,28 @@ namespace {
 
 constexpr double work_per_instruction = 16;
 
+void arrive(const Site& site, const Arrival& arrival) {
+  const std::optional<SlotId> own = site.slot_of(arrival.signal, arrival.slot, site.wave_lanes());
+  for (size_t buffer = 0; arrival.loads && buffer < site.program.buffers.size(); ++buffer)
+    site.lds().land(site.wave, buffer, std::nullopt);
+  for (int rank = 0; own && rank < site.cluster.size(); ++rank)
+    if ((arrival.everywhere || rank == site.rank) &&
+        !site.cluster.arrive(site.id(), {rank, own->buffer, own->slot}, arrival.bytes))
+      site.report(finding::barrier, "the signal's phase has had all its arrivals");
+}
+
+/// False if the wave must go on waiting.
+bool try_to_pass(const Site& site, const Wait& wait) {
+  const std::optional<SlotId> signal = site.slot_of(wait.signal, wait.slot, site.wave_lanes());
+  const std::optional<int64_t> parity = site.uniform(wait.parity, site.wave_lanes(), "the parity");
+  if (!signal || !parity)
+    return true;
+  if (!site.cluster.has_ended(*signal, *parity))
+    return false;
+  site.cluster.acquire(site.id(), *signal);
+  return true;
+}
+
 } // namespace
 
 Workgroup::Workgroup(Machine& machine, const Program& program, Cluster& cluster, int rank)
@@ -253,7 +275,7 @@ void Workgroup::perform(Wave& wave, const Step& step) {
     cluster_.retire(here.id(), retirement->of_copies ? Unit::copies : Unit::multiplies,
                     retirement->pending);
   } else if (const auto* arrival = std::get_if<Arrival>(&step.action)) {
-    execute(here, *arrival);
+    arrive(here, *arrival);
   } else if (const auto* await = std::get_if<Await>(&step.action)) {
     here.lds().land(wave.number, await->buffer,
                     await->slot ? here.uniform(*await->slot, here.wave_lanes(), "the slot")
