@@ -2,8 +2,6 @@
 #include "isa/families.hpp"
 #include "machine/wave.hpp"
 
-#include <algorithm>
-
 namespace emulator {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "machine/global_memory.hpp"
 
+#include "machine/placement.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -12,23 +14,19 @@ Region tensor_region(const ws_run& run, u32 index, std::span<const u64> addresse
     refuse("tensor {} has no allocation", tensor.name);
   const ws_allocation& allocation = run.allocations[tensor.allocation];
   Region region{.name = tensor.name,
-                .bytes = tensor.row_bytes,
+                .bytes = span_of(tensor),
                 .tensor = int(index),
                 .writable = tensor.is_output != 0,
+                .changes = may_change(run, tensor),
                 .row_bytes = tensor.row_bytes};
-  for (u32 i = 0; i < tensor.outer_rank; ++i) {
-    if (tensor.outer_sizes[i] < 2 || tensor.outer_strides[i] == 0)
-      continue;
-    region.outer.push_back({tensor.outer_sizes[i], tensor.outer_strides[i]});
-    region.bytes += (tensor.outer_sizes[i] - 1) * tensor.outer_strides[i];
-  }
+  for (u32 i = 0; i < tensor.outer_rank; ++i)
+    if (tensor.outer_sizes[i] > 1 && tensor.outer_strides[i] != 0)
+      region.outer.push_back({tensor.outer_sizes[i], tensor.outer_strides[i]});
   if (tensor.offset > allocation.bytes || region.bytes > allocation.bytes - tensor.offset)
     refuse("tensor {} does not fit in its allocation", tensor.name);
   region.data =
       allocation.data != nullptr ? static_cast<u8*>(allocation.data) + tensor.offset : nullptr;
   region.base = addresses[tensor.allocation] + tensor.offset;
-  for (const ws_tensor& other : std::span(run.tensors, run.tensor_count))
-    region.changes |= other.allocation == tensor.allocation && other.is_output != 0;
   std::ranges::sort(region.outer, std::greater(), &Region::Dimension::stride);
   // Rows that touch are one row, since a wide store may run from one into the next.
   for (; !region.outer.empty() && region.outer.back().stride == region.row_bytes;

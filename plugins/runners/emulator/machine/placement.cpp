@@ -26,13 +26,6 @@ u64 wanted_depth(const ws_tensor& tensor, u32 seed) {
   return std::max<u64>(depth, 1);
 }
 
-u64 span_of(const ws_tensor& tensor) {
-  u64 bytes = tensor.row_bytes;
-  for (u32 i = 0; i < tensor.outer_rank; ++i)
-    bytes += (std::max<u64>(tensor.outer_sizes[i], 1) - 1) * tensor.outer_strides[i];
-  return bytes;
-}
-
 // The offset into the allocation that gets a multiple of 4 GiB as its address.
 u64 boundary_in(const ws_run& run, u32 allocation, u64 unit) {
   const std::span tensors(run.tensors, run.tensor_count);
@@ -48,6 +41,19 @@ u64 boundary_in(const ws_run& run, u32 allocation, u64 unit) {
 }
 
 } // namespace
+
+u64 span_of(const ws_tensor& tensor) {
+  u64 bytes = tensor.row_bytes;
+  for (u32 i = 0; i < tensor.outer_rank; ++i)
+    bytes += (std::max<u64>(tensor.outer_sizes[i], 1) - 1) * tensor.outer_strides[i];
+  return bytes;
+}
+
+bool may_change(const ws_run& run, const ws_tensor& tensor) {
+  return std::ranges::any_of(std::span(run.tensors, run.tensor_count), [&](const ws_tensor& other) {
+    return other.allocation == tensor.allocation && other.is_output != 0;
+  });
+}
 
 std::vector<u64> plain_addresses(const ws_run& run) {
   std::vector<u64> addresses;

@@ -1,18 +1,18 @@
 #include "model/model.hpp"
 
+#include "machine/placement.hpp"
+
 namespace emulator::model {
 namespace {
 
 TensorRange range_of(const ws_run& run, const ws_tensor& tensor, u64 allocation) {
-  TensorRange range{
-      tensor.name, {allocation + tensor.offset, tensor.row_bytes}, double(tensor.row_bytes)};
-  for (u32 i = 0; i < tensor.outer_rank; ++i) {
-    range.extent.bytes += (tensor.outer_sizes[i] - 1) * tensor.outer_strides[i];
+  TensorRange range{tensor.name,
+                    {allocation + tensor.offset, span_of(tensor)},
+                    double(tensor.row_bytes),
+                    may_change(run, tensor)};
+  for (u32 i = 0; i < tensor.outer_rank; ++i)
     range.bytes *= double(tensor.outer_sizes[i]);
-  }
   range.bytes = std::min(range.bytes, double(range.extent.bytes)); // rows may overlap
-  for (const ws_tensor& other : std::span(run.tensors, run.tensor_count))
-    range.is_output |= other.allocation == tensor.allocation && other.is_output != 0;
   range.has_contents = !range.is_output && run.allocations[tensor.allocation].data != nullptr;
   return range;
 }

@@ -142,8 +142,7 @@ LoopTiming time_loop(const Trace& trace, const Loop& loop, const Run& run) {
 Round time_round(const Request& request, const Trace& trace, const Supply& supply, u32 resident,
                  u64 rounds) {
   // Workgroups that share a compute unit drift apart, so it takes three rounds to see a typical
-  // one.
-  // Long ones have drifted within one.
+  // one. Long ones have drifted within one.
   constexpr size_t most_steps = 300'000;
   const bool repeats = resident > 1 && resident * trace.step_count() < most_steps;
   const u32 simulated = repeats ? std::min<u64>(rounds, 3) : 1;

@@ -1,6 +1,5 @@
 #include "model/study.hpp"
 
-#include <cmath>
 #include <unordered_set>
 
 namespace emulator::model {
