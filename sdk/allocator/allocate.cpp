@@ -7,7 +7,6 @@
 
 #include <numeric>
 #include <optional>
-#include <ranges>
 #include <set>
 
 namespace amdgpu {

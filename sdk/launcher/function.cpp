@@ -21,7 +21,7 @@ std::string integer_literal(int64_t value) {
   return value < 0 ? fmt::format("({}LL)", value) : fmt::format("{}LL", value);
 }
 
-// {0} and {1} stand for the operands. The functions are those of header.h.in.
+// {0} and {1} stand for the operands. The functions are those of planning.h.in.
 
 const char* shared_form(ws_opcode opcode) {
   switch (opcode) {

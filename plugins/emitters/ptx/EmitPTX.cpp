@@ -1,9 +1,10 @@
 // The emitter for NVIDIA's GPUs. It writes PTX, which the driver compiles. See docs/ptx.md.
-#include "accesses.hpp"
+#include "code.hpp"
 #include "kernel.hpp"
 #include "tensor_maps.hpp"
 
 #include <launcher/header.hpp>
+#include <wavesmith/draft/emitting.hpp>
 #include <wavesmith/plugin.hpp>
 #include <wavesmith/pressure.hpp>
 

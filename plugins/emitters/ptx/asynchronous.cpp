@@ -1,6 +1,5 @@
 #include "asynchronous.hpp"
 
-#include "accesses.hpp"
 #include "tensor_maps.hpp"
 
 #include <wavesmith/draft/group_matrix.hpp>
@@ -13,18 +12,18 @@ namespace {
 
 int64_t cluster_of(Op kernel) { return kernel.get("cluster").integer_or(1); }
 
-/// In bytes from the start of LDS. `position` names an attribute, which may be absent.
-Expr offset_in(Op op, Coord lds, const std::string& position) {
+/// In bytes from the start of LDS. `position` names the attribute, if any, that counts elements
+/// within the slot.
+Expr offset_in(Op op, Coord lds, const char* position = nullptr) {
   const auto given = [&](const char* key) {
-    return op.get(key) ? op.resolve(key) : Graph(op.context()).integer(0);
+    return key != nullptr && op.get(key) ? op.resolve(key) : Graph(op.context()).integer(0);
   };
   // A swizzle goes by the address, and repeats after 8 rows.
   if (const int64_t period = 8 * lds.get("swizzle").integer_or(1);
       !lds.get("address") || lds.get("address").integer() % period != 0 ||
       bytes_of(lds.type(), lds.get("size").integer()) % period != 0)
     refuse("each slot of %{} needs an address that is a multiple of {}", lds.name(), period);
-  return (given("slot") * lds.get("size").integer() + given(position.c_str())) *
-             bytes_of(lds.type(), 1) +
+  return (given("slot") * lds.get("size").integer() + given(position)) * bytes_of(lds.type(), 1) +
          lds.get("address").integer();
 }
 
@@ -101,9 +100,8 @@ bool Asynchronous::emit(Op op) {
   return true;
 }
 
-Operand Asynchronous::address_in(Op op, const char* role) {
-  const Expr offset =
-      offset_in(op, op.connection(role), role == std::string("lds") ? "position" : "none");
+Operand Asynchronous::address_in(Op op, const char* role, const char* position) {
+  const Expr offset = offset_in(op, op.connection(role), position);
   const Operand start = code_.lds_start();
   return code_.compute(Width::word, "add.s32", start, values_.word(offset));
 }
@@ -137,7 +135,7 @@ void Asynchronous::emit_copy(Op op) {
                                     code_.compute(Width::wide, "mov.u64", arguments_symbol));
   const Operand map = code_.compute(Width::wide, "add.s64", all, TensorMaps(kernel_).offset_of(op));
   const std::string tensor = fmt::format("[{}, {}]", map, braced(origin));
-  const std::string lds = fmt::format("[{}]", address_in(op, "lds"));
+  const std::string lds = fmt::format("[{}]", address_in(op, "lds", "position"));
   const std::string name = fmt::format("cp.async.bulk.tensor.{}d.", origin.size());
   if (op.is("CopyFromLDS")) {
     show_stores();
@@ -168,9 +166,8 @@ void Asynchronous::emit_signal(Op op) {
     code_.emit("bar.warp.sync", -1);
   }
   if (op.get("everywhere").boolean_or(false) && cluster_of(kernel_) > 1) {
-    const Operand peer =
-        code_.compute(Width::word, "add.s32", peer_start_,
-                      values_.word(offset_in(op, op.connection("signal"), "none")));
+    const Operand peer = code_.compute(Width::word, "add.s32", peer_start_,
+                                       values_.word(offset_in(op, op.connection("signal"))));
     if (op.get("bytes"))
       refuse("a Signal expects `bytes` only in its own workgroup: {}", op.text());
     code_.emit(fmt::format("@{} mbarrier.arrive.shared::cluster.b64", has_peer_), "_",
@@ -204,9 +201,10 @@ Operand Asynchronous::describe(Op multiply, const std::string& role) {
   const int64_t stride =
       bytes_of(lds.type(), multiply.get((role + "_stride").c_str()).integer_or(0)) / 16;
   const Operand start = code_.compute(Width::word, "bfe.u32", code_.lds_start(), 4, 14);
-  const Operand low = code_.compute(Width::word, "add.s32", start,
-                                    values_.word(offset_in(multiply, lds, role + "_position") / 16 +
-                                                 (std::max<int64_t>(stride, 1) << 16)));
+  const Operand low =
+      code_.compute(Width::word, "add.s32", start,
+                    values_.word(offset_in(multiply, lds, (role + "_position").c_str()) / 16 +
+                                 (std::max<int64_t>(stride, 1) << 16)));
   const Operand high = code_.compute(Width::word, "mov.b32", rows_of_128_bytes + 8 * 128 / 16);
   return code_.compute(Width::wide, "mov.b64", braced(std::array{low, high}));
 }

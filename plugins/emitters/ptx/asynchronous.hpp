@@ -15,7 +15,7 @@ public:
   bool emit(wavesmith::Op op);
 
 private:
-  Operand address_in(wavesmith::Op op, const char* role);
+  Operand address_in(wavesmith::Op op, const char* role, const char* position = nullptr);
   Operand one_lane();
   void show_stores();
   void emit_copy(wavesmith::Op op);

@@ -4,7 +4,6 @@
 #include "assigns.hpp"
 #include "asynchronous.hpp"
 #include "copy_groups.hpp"
-#include "floats.hpp"
 #include "tensor_maps.hpp"
 
 #include <wavesmith/find.hpp>

@@ -111,7 +111,7 @@ Field<Operand> Tiles::field(Place place) {
   const int bits = bit_size(place.storage.type());
   if (has_halves(place.storage))
     return {code_.compute(Width::word, "cvt.u32.u16", home(place)), 0};
-  const int unit = bits == 16 ? 32 : unit_of(place.storage);
+  const int unit = unit_of(place.storage);
   const auto bit = static_cast<int>(place.first * bits % unit);
   if (bit + bits > unit)
     return {read_bits(place, 0, bits), 0};

@@ -7,7 +7,6 @@
 #include <wavesmith/tiles.hpp>
 
 #include <map>
-#include <set>
 
 namespace ptx {
 

@@ -13,10 +13,9 @@ Values::Values(Code& code, Tiles& tiles, Op kernel)
     : code_(code), tiles_(tiles), arguments_(lay_out_arguments(kernel)) {
   // Only a shuffle shows ptxas that all lanes agree, as they must on wgmma's descriptors.
   if (!kernel.descendants("GroupMultiply").empty())
-    wave_ = code_.compute(
-        Width::word, "shfl.sync.idx.b32",
+    wave_ = code_.pinned(
         code_.compute(Width::word, "shr.u32", code_.compute(Width::word, "mov.u32", "%tid.x"), 5),
-        0, 31, -1);
+        true);
 }
 
 void Values::move_to(Op op, Bindings element) {

@@ -1,6 +1,6 @@
 #include "assigns.hpp"
 
-#include "pairs.hpp"
+#include "words.hpp"
 
 #include <wavesmith/tiles.hpp>
 
@@ -8,6 +8,45 @@ namespace amdgpu {
 namespace {
 
 using namespace wavesmith;
+
+/// Two elements of an Assign, as the SDK's Widening sees them.
+class Pairs : public Words {
+public:
+  Pairs(Builder& builder, Values& values, Op op, std::array<Element, 2> elements)
+      : Words(builder), builder_(builder), values_(values), op_(op),
+        elements_(std::move(elements)) {}
+
+  Field<Operand> field(Expr tile, int element) {
+    values_.move_to(op_, elements_.at(element));
+    const Piece piece = values_.piece(tile);
+    return {builder_.in_vector(piece.word), piece.bit};
+  }
+
+  Operand single(Expr value, int element) {
+    values_.move_to(op_, elements_.at(element));
+    return values_.as_f32(value, false);
+  }
+
+  std::optional<Operand> convert_pair(ws_type to, ws_type from, Field<Operand> first, Expr scale) {
+    Formats formats(builder_);
+    if (!formats.converts_pairs(from, bool(scale)))
+      return std::nullopt;
+    // Only the exponent of the scale's f32 counts.
+    Operand factor = real(1);
+    if (scale) {
+      const auto [word, bit] = field(scale, 0);
+      factor = apply(WS_SHL, apply(WS_AND, apply(WS_SHR, word, constant(bit)), constant(0xff)),
+                     constant(23));
+    }
+    return formats.widen_pair(from, to, {first.word, first.bit}, factor);
+  }
+
+private:
+  Builder& builder_;
+  Values& values_;
+  Op op_;
+  std::array<Element, 2> elements_;
+};
 
 /// What a conversion starts from, if it is to a type that has instructions for pairs.
 Expr paired_source(const Formats& formats, Expr value) {
@@ -74,22 +113,22 @@ void TileAssign::finish_run() {
     const auto [low, high] = values_.words_of_pair(op_, run_[0], run_[1]);
     tiles_.write({part_.storage, part_.first, 32}, {low});
     tiles_.write({part_.storage, part_.first + 32, 32}, {high});
-    run_.clear();
-    return;
-  }
-  if (bits >= 32) {
+  } else if (bits >= 32) {
     const Expr value = run_[0].value;
     values_.move_to(op_, run_[0].element);
     tiles_.write(part_, {bits == 64 ? builder_.pair_in(File::vector, values_.wide(value))
                                     : values_.word(value)});
-    run_.clear();
-    return;
-  }
-  if (const std::optional<Operand> word = widened_nibbles()) {
+  } else if (const std::optional<Operand> word = widened_nibbles()) {
     tiles_.write(part_, {*word});
-    run_.clear();
-    return;
+  } else {
+    tiles_.write(part_, packer_.gather(crumbs_of_run(bits)));
+    tiles_.pack_if_whole(part_);
   }
+  run_.clear();
+}
+
+/// Computes a run of narrow elements, each of `bits` bits.
+Crumbs TileAssign::crumbs_of_run(int bits) {
   Crumbs crumbs;
   Piece pairs;
   int filled = 0;
@@ -108,9 +147,7 @@ void TileAssign::finish_run() {
       append(piece(run_[i].value));
     }
   }
-  tiles_.write(part_, packer_.gather(crumbs));
-  tiles_.pack_if_whole(part_);
-  run_.clear();
+  return crumbs;
 }
 
 Piece TileAssign::piece(Expr value) {
@@ -133,26 +170,21 @@ Piece TileAssign::piece(Expr value) {
 std::array<Piece, 2> TileAssign::converted_pair(const Item& first, const Item& second,
                                                 Piece& pairs) {
   const ws_type to = first.value.type();
-  const ws_type from = paired_source(formats_, first.value).type();
-  const auto of_both = [&](const auto& compute) {
-    const auto of = [&](const Item& item) {
-      values_.move_to(op_, item.element);
-      return compute(paired_source(formats_, item.value));
-    };
-    return std::array{of(first), of(second)};
-  };
   if (bit_size(to) == 16 && first.value == second.value) {
-    Pairs pairs(builder_, values_, op_, {first.element, second.element});
-    if (Widening widening(pairs, to); widening.takes(first.value.operand(0))) {
+    Pairs elements(builder_, values_, op_, {first.element, second.element});
+    if (Widening widening(elements, to); widening.takes(first.value.operand(0))) {
       const Operand both = widening.converted(first.value.operand(0));
       return {{{both, 0}, {both, 16}}};
     }
   }
-  const auto singles =
-      packs_ && from == WS_F32
-          ? values_.words_of_pair(op_, {first.element, paired_source(formats_, first.value)},
-                                  {second.element, paired_source(formats_, second.value)})
-          : of_both([&](Expr source) { return values_.as_f32(source, true); });
+  const Item low{first.element, paired_source(formats_, first.value)};
+  const Item high{second.element, paired_source(formats_, second.value)};
+  const auto single = [&](const Item& item) {
+    values_.move_to(op_, item.element);
+    return values_.as_f32(item.value, true);
+  };
+  const auto singles = packs_ && low.value.type() == WS_F32 ? values_.words_of_pair(op_, low, high)
+                                                            : std::array{single(low), single(high)};
   if (bit_size(to) == 16)
     return formats_.round_pair(to, singles);
   const int bit = std::exchange(pairs.bit, pairs.bit + 2 * bit_size(to));

@@ -19,6 +19,7 @@ private:
   bool is_full(int next_bits) const;
   std::optional<Operand> widened_nibbles();
   void finish_run();
+  Crumbs crumbs_of_run(int bits);
   Piece piece(Expr value);
   std::array<Piece, 2> converted_pair(const Item& first, const Item& second, Piece& pairs);
 

@@ -145,7 +145,7 @@ Operand Formats::round_to_fp4(std::array<Operand, 2> values, Operand word, int b
   for (Operand& value : values)
     value = builder_.valu(v_cndmask_b32,
                           {constant(0), value, builder_.compare(v_cmp_eq_f32, value, value)});
-  Operand one = constant(std::bit_cast<uint32_t>(1.0F));
+  Operand one = real(1);
   const Operand result = byte == 0 ? values[0] : word;
   one.modifiers = (byte & 1) != 0 ? op_sel : 0;
   values[0].modifiers = (byte & 2) != 0 ? op_sel_high : 0;

@@ -4,7 +4,6 @@
 #include <wavesmith/device.hpp>
 
 #include <bit>
-#include <cstring>
 #include <map>
 
 using namespace wavesmith;
