@@ -1,6 +1,8 @@
 // The words, numbers and punctuation of graph text and of expressions.
 #pragma once
 
+#include "core/limits.hpp"
+
 #include <wavesmith/error.hpp>
 
 #include <string_view>
@@ -67,7 +69,8 @@ public:
   [[noreturn]] void unexpected(std::string_view expected) const;
 
 private:
-  static constexpr int max_depth = 200;
+  /// So that the deepest expression reads back from the deepest value in the deepest region.
+  static constexpr int max_depth = limits::expression_height + 2 * limits::nesting + 2;
 
   void advance(size_t count);
   std::string_view word() const;

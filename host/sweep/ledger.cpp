@@ -46,11 +46,24 @@ bool Ledger::is_outdated(const Variant& variant, const Record& record) const {
           !failed_now_.contains(entries_.at(variant).key));
 }
 
+/// Release 0.1 modelled all products of a target alike, and stored no product in its questions.
+std::string Ledger::adopted_key(const std::map<std::string, std::string>& keys,
+                                const Variant& variant) {
+  std::string question = recipes_.question(variant);
+  if (const auto found = keys.find(question); found != keys.end())
+    return found->second;
+  question.resize(question.size() - recipes_.product(variant).size());
+  const auto found = keys.find(question);
+  const std::optional<Record> record =
+      found != keys.end() ? store_.find(found->second) : std::nullopt;
+  return record && record->text("wavesmith") == "0.1.0" ? found->second : "";
+}
+
 bool Ledger::recall(const Variant& variant, bool trusts_all) {
   Entry& entry = entries_[variant];
   if (!entry.status.empty())
     return true;
-  entry.key = adopted_ ? (*adopted_)[recipes_.question(variant)] : recipes_.key(variant);
+  entry.key = adopted_ ? adopted_key(*adopted_, variant) : recipes_.key(variant);
   const std::optional<Record> record = store_.find(entry.key);
   if (!record || (!trusts_all && is_outdated(variant, *record)))
     return false;

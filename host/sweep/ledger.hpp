@@ -50,6 +50,7 @@ public:
   const Entry& operator[](const Variant& variant) const { return entries_.at(variant); }
 
 private:
+  std::string adopted_key(const std::map<std::string, std::string>& keys, const Variant& variant);
   bool is_outdated(const Variant& variant, const Record& record) const;
   void keep(const Variant& variant, Record record);
   Record record_of_failure(const Variant& variant, const Ending& ending) const;

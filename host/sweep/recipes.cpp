@@ -123,6 +123,12 @@ const std::string& Recipes::fingerprint_of(const fs::path& file) {
 
 const std::string& Recipes::program() { return fingerprint_of(core::executable_path()); }
 
+std::string Recipes::product(const Variant& variant) {
+  const std::string machine(session(variant).graph().root().get("target").string());
+  const Setting* chosen = session(variant).target().find("product");
+  return chosen != nullptr && chosen->text == machine ? machine : "";
+}
+
 std::string Recipes::key(const Variant& variant) {
   Job& job = setup(variant).job;
   std::vector<std::string> files{program()};
@@ -133,6 +139,8 @@ std::string Recipes::key(const Variant& variant) {
   for (const std::string& plugin : plugins)
     if (const std::vector<fs::path> found = job.loader().files(plugin); !found.empty())
       files.push_back(fingerprint_of(found[0]));
+  if (const std::string name = product(variant); !name.empty())
+    files.push_back(name);
   return hash_of(files, flags(variant));
 }
 
@@ -145,7 +153,7 @@ std::string Recipes::question(const Variant& variant) {
                                        ? input.filename().string()
                                        : fingerprint_of(input));
   }
-  return hash_of(base.lasting_names, flags(variant));
+  return hash_of(base.lasting_names, flags(variant)) + product(variant);
 }
 
 void Recipes::check_unchanged() const {

@@ -30,10 +30,12 @@ public:
   std::vector<core::Step> running(const Variant& variant);
   /// As for `run`. What concerns a pass that this variant does not run is left out.
   Flags flags(const Variant& variant);
+  /// Such as "MI325X". Empty for the one that its target file describes itself.
+  std::string product(const Variant& variant);
   /// Covers all that a result depends on, and no path.
   std::string key(const Variant& variant);
   /// The same without what a release brings, so that a later one can find the result. It is stored:
-  /// what it hashes, and how, must never change.
+  /// what it hashes, and how, must never change. The product follows the hash.
   std::string question(const Variant& variant);
   /// The fingerprint of this build of wavesmith.
   const std::string& program();

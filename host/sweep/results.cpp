@@ -24,7 +24,9 @@ std::map<Variant, Case> open_cases(const Experiment& experiment, Recipes& recipe
   std::set<std::string> stems;
   for (auto& [variant, problem] : cases) {
     problem.target = recipes.session(variant).target().at("name").text;
-    std::string plain = experiment.size_text(variant.size) + " " + problem.target;
+    const std::string product = recipes.product(variant);
+    std::string plain =
+        experiment.size_text(variant.size) + " " + (product.empty() ? problem.target : product);
     for (const Choice* choice : experiment.choices(variant))
       if (choice->subject == Subject::Scalar)
         plain += fmt::format(" {}={}", choice->key, choice->text());

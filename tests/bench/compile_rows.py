@@ -4,12 +4,12 @@ import json
 import re
 import resource
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from kernels import BIN, HERE, ROOT, Failed, Kernel, Peer, shipped, written
+from kernels import BIN, HERE, ROOT, Failed, Kernel, Peer, formula_file, shipped, written
 from table import Table
 
 TRITON = ROOT / "build/triton/bin/python"
@@ -120,22 +120,46 @@ def tenfold_pair(out: Path) -> dict[Kernel, int]:
     raise Failed("no two of the tiles differ tenfold")
 
 
+def longer_formulas(out: Path, times: int) -> dict[str, Kernel]:
+    """Of several shapes, each with `times` as many parts as at 1."""
+    def kernel(lines: list[str], tensors: Iterable[str]) -> Kernel:
+        types = dict.fromkeys(tensors, "bf16")
+        return Kernel(formula_file(out.parent, "\n".join(lines), types, "assume.align = 16"), "gfx942")
+
+    inputs = [f"X{i}" for i in range(4 * times)]
+    steps, norms, layers = range(6 * times), range(2 * times), range(times)
+    return {
+        "inputs": kernel(["Y[i] = " + " + ".join(f"{name}[i]" for name in inputs)], [*inputs, "Y"]),
+        "statements": kernel([*(f"T{i + 1}[i] = tanh(T{i}[i]) + {i}" for i in steps),
+                              f"Y[i] = T{len(steps)}[i]"], ["T0", "Y"]),
+        "reductions": kernel([*(f"T{i + 1}[m,k] = T{i}[m,k] / max(k: T{i}[m,k]) + 1" for i in norms),
+                              f"Y[m,k] = T{len(norms)}[m,k]"], ["T0", "Y"]),
+        "products": kernel([f"Y{i}[m,n{i}] = sum(k: X[m,k] * W{i}[n{i},k])" for i in layers],
+                           ["X", *(f"{name}{i}" for i in layers for name in "WY")])}
+
+
+def print_costs(table: Table, name: str, kernels: list[Kernel], out: Path, limit: float) -> None:
+    rounds = [[compile_again(kernels[0], kernel, out) for kernel in kernels] for _ in range(ROUNDS)]
+    for cost, key, scale, unit in (("CPU time", "seconds", 1e3, "ms"),
+                                   ("peak memory", "peak_kib", 1 / 1024, "MiB")):
+        pairs = [(a[key] * scale, b[key] * scale) for a, b in rounds]
+        growth = median(b / a for a, b in pairs)
+        figures = (f"{median(side):.1f} {unit}" for side in zip(*pairs, strict=True))
+        table.row(f"{name}: {cost}", *figures, f"{growth:.1f}", met=growth <= limit)
+
+
 def print_growth(table: Table, out: Path) -> None:
-    table.section("Compiling a kernel with ten times the instructions, or a little more",
+    table.section("One more kernel, with ten times the tile's instructions or the formula's parts",
                   "at most 1.2 times their growth, which is 12 for 10", "small", "large", "growth")
-    with table.attempt("instructions"):
+    with table.attempt("tile"):
         counts = tenfold_pair(out)
-        kernels, (small, large) = list(counts), counts.values()
-        limit = 1.2 * large / small
-        table.row("instructions", str(small), str(large), f"{large / small:.1f}")
-        rounds = [[compile_again(kernels[0], kernel, out) for kernel in kernels]
-                  for _ in range(ROUNDS)]
-        for name, key, scale, unit in (("CPU time, without start-up", "seconds", 1e3, "ms"),
-                                       ("peak memory", "peak_kib", 1 / 1024, "MiB")):
-            pairs = [(a[key] * scale, b[key] * scale) for a, b in rounds]
-            growth = median(b / a for a, b in pairs)
-            figures = (f"{median(side):.1f} {unit}" for side in zip(*pairs, strict=True))
-            table.row(name, *figures, f"{growth:.1f}", met=growth <= limit)
+        small, large = counts.values()
+        table.row("tile: instructions", str(small), str(large), f"{large / small:.1f}")
+        print_costs(table, "tile", list(counts), out, 1.2 * large / small)
+    usual, tenfold = longer_formulas(out, 1), longer_formulas(out, 10)
+    for name in usual:
+        with table.attempt(name):
+            print_costs(table, name, [usual[name], tenfold[name]], out, 12)
 
 
 def print_compile_rows(table: Table, peers: list[Peer], out: Path) -> None:

@@ -79,7 +79,7 @@ find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(environment
   PYTHONPATH=${WAVESMITH_PYTHON_DIR} PYTHONDONTWRITEBYTECODE=1 WAVESMITH=$<TARGET_FILE:wavesmith>
   TEST_PLUGINS=${test_plugins})
-foreach(suite ending input limits machine mistakes outsiders ranges replacing verdicts)
+foreach(suite boundaries ending input limits machine mistakes outsiders ranges replacing verdicts)
   add_test(NAME cli_${suite}_test COMMAND Python3::Interpreter -m unittest ${suite}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli_${suite}_test PROPERTIES ENVIRONMENT "${environment}")

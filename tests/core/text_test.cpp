@@ -170,5 +170,5 @@ TEST_CASE("a long flat sum reads back, and absurd sizes are refused") {
   };
   CHECK_CONTAINS(error_of_value("n" + repeated(" + n", 100000)), "chains more than 2000");
   for (const char* opening : {"(", "[", "-", "abs("})
-    CHECK_CONTAINS(error_of_value(repeated(opening, 100000)), "nested more than 200 deep");
+    CHECK_CONTAINS(error_of_value(repeated(opening, 100000)), "nested more than");
 }

@@ -117,6 +117,15 @@ private:
     return operand(random_.percent(12) ? random_.shuffled(axes) : axes);
   }
 
+  /// Now and then, a further factor for each block along `last`, or for all of it.
+  std::string scale(const Names& others, const std::string& last) {
+    if (!random_.percent(12))
+      return "";
+    const std::vector<Axis> axes =
+        random_.percent(70) ? joined_axes(others, {{last, 32}}) : axes_of(others);
+    return " * " + input(axes, random_.pick<ws_type>({WS_E8M0, WS_F32}));
+  }
+
   std::string comparison() {
     const std::string row = queries_.empty() ? "size(t) - 9" : "q";
     const int64_t width = random_.pick({1, 5, 32, 64, 100});
@@ -146,8 +155,9 @@ private:
 
   std::string score(const Names& rows) {
     const auto product = [&] {
-      return fmt::format("sum(d: {} * {})", operand(axes_of(with(random_.shuffled(rows), {"d"}))),
-                         streamed("d"));
+      const std::string term =
+          operand(axes_of(with(random_.shuffled(rows), {"d"}))) + " * " + streamed("d");
+      return fmt::format("sum(d: {})", term + scale(rows, "d") + scale({"t"}, "d"));
     };
     std::string scaled =
         fmt::format("{} * {}", random_.percent(60) ? writer_.scalar("a").text : "0.125",
@@ -166,7 +176,8 @@ private:
     const Names rows = with(with(batch_, heads_), queries_);
     const std::string at = listed(rows);
     const std::string over = swept();
-    const std::string cast(random_.percent(90) ? wavesmith::type_name(type_) : "");
+    const std::string cast(random_.percent(88) ? wavesmith::type_name(type_)
+                                               : random_.pick({"", "tf32"}));
     state("S[{},t] = {}", at, score(rows));
     const std::string top = fmt::format("max({}: S[{},t])", over, at);
     const std::string sink = random_.percent(15) ? input(axes_of(heads_), WS_F32) : "";
@@ -179,7 +190,7 @@ private:
                                : form <= 2 ? fmt::format("P[{0},t] / T[{0}]", at)
                                            : fmt::format("P[{},t]", at);
     state("{} = sum({}: {}({}) * {}){}{}", output(with(random_.shuffled(rows), {"e"})), over, cast,
-          weight, streamed("e"), form <= 2 ? "" : fmt::format(" / T[{}]", at),
+          weight, streamed("e") + scale({"t"}, "e"), form <= 2 ? "" : fmt::format(" / T[{}]", at),
           random_.percent(12) ? fmt::format(" if {} < {}", rows.back(), integers({})) : "");
     if (form == 0 || random_.percent(20))
       state("{0} = M[{1}] + log(T[{1}])", output(rows), at);

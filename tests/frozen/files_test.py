@@ -96,7 +96,6 @@ class Samples(Suite):
         report = self.right_run("gemm.toml", *GEMM, "--target", "target.toml")
         self.assertEqual(report["target"], "gfx90a")
         self.assertGreater(report["model"]["cycles"], 0)
-        self.assertGreater(report["model"]["cycles"], 0)
 
     def test_graph_text_runs_as_it_stands_and_compiles_from_there(self) -> None:
         for name, size in [("scale_early", SCALE), ("direct", ("--size", "m=32,n=32,k=256"))]:

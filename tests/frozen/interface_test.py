@@ -1,6 +1,6 @@
 """A release's command lines still work, and what it offered and printed is still there.
 
-Run as a program, this prints today's list, from which a new release's interface.txt is made.
+Run as a program, this prints what no release lists yet, for a new one's interface.txt.
 """
 
 import json
@@ -11,7 +11,7 @@ import unittest
 from collections.abc import Iterator
 from pathlib import Path
 
-from support import PLUGINS, RELEASE, RELU_UPGRADE, Suite
+from support import HERE, PLUGINS, RELEASE, RELU_UPGRADE, Suite
 
 # The keys of these depend on the kernel, its code or the pipeline.
 OPEN_TABLES = {"idle", "options", "scalars", "sizes", "strides"}
@@ -28,6 +28,11 @@ def keys_in(path: str, value: object) -> Iterator[str]:
         yield f"{path} is {KINDS[type(value)]}"
         for item in value if isinstance(value, list) else []:
             yield from keys_in(f"{path}[]", item)
+
+
+def all_frozen() -> set[str]:
+    """Each release lists what it added."""
+    return {line for file in HERE.glob("release-*/interface.txt") for line in file.read_text().splitlines()}
 
 
 class Interface(Suite):
@@ -62,7 +67,7 @@ class Interface(Suite):
 
     @unittest.skipUnless(Path(os.environ["LD_LIBRARY_PATH"]).is_dir(), "the mock needs HIP")
     def test_nothing_is_gone(self) -> None:
-        frozen = set((RELEASE / "interface.txt").read_text().splitlines())
+        frozen = all_frozen()
         self.assertGreater(len(frozen), 100)
         self.assertEqual(sorted(frozen - self.today()), [])
 
@@ -72,5 +77,5 @@ if __name__ == "__main__":
     suite.setUp()
     lines = sorted(suite.today())
     typed = {line.partition(" is ")[0] for line in lines if " is " in line}
-    print("\n".join(line for line in lines if line not in typed))
+    print("\n".join(line for line in lines if line not in typed | all_frozen()))
     suite.doCleanups()

@@ -20,9 +20,11 @@ RELU_UPGRADE = ("relu(T[m,n] + beta * C[n])", "fmax(T[m,n] + beta * C[n], 0)")
 class Suite(unittest.TestCase):
     """Each test works in its own copy of the release's files."""
 
+    release = RELEASE
+
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
-        shutil.copytree(RELEASE / "files", self.folder, dirs_exist_ok=True)
+        shutil.copytree(self.release / "files", self.folder, dirs_exist_ok=True)
 
     def output(self, *words: str, status: int = 0) -> str:
         command = [os.environ["WAVESMITH"], *words]
@@ -47,6 +49,6 @@ class Suite(unittest.TestCase):
 
     def edit(self, name: str, old: str, new: str) -> None:
         """Changes one of the copies, starting from the frozen text."""
-        text = (RELEASE / "files" / name).read_text()
+        text = (self.release / "files" / name).read_text()
         self.assertIn(old, text)
         (self.folder / name).write_text(text.replace(old, new, 1))

@@ -34,6 +34,9 @@ class Folder(Suite):
         self.edit("scale.toml", "a * X", "a + X")
         self.assertIn("missing shard", self.refusal(*SWEEP, "--merge"))
 
+    def test_a_merge_takes_a_targets_results_for_its_products(self) -> None:
+        self.assertEqual(self.report(*SWEEP, "--merge", "--target", "MI300A")["variants"], 3)
+
     def test_a_new_sweep_measures_afresh_and_loses_nothing(self) -> None:
         self.edit("sweep/results.jsonl", '"wavesmith":"0.1.0"', '"wavesmith":"0.0.1"')
         before = self.files()

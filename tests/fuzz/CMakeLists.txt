@@ -2,15 +2,17 @@ if(NOT BUILD_TESTING)
   return()
 endif()
 
-add_library(fuzz_targets OBJECT abi_target.cpp binary_targets.cpp text_targets.cpp)
+add_library(fuzz_targets OBJECT
+  abi_target.cpp binary_targets.cpp pipeline_targets.cpp text_targets.cpp)
 target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/plugins/runners/emulator)
-target_compile_definitions(fuzz_targets PRIVATE WAVESMITH_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(fuzz_targets PRIVATE
+  WAVESMITH_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}" WAVESMITH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fuzz_targets PRIVATE wavesmith_pipeline)
 
 function(link_fuzz_targets program)
   target_sources(${program} PRIVATE $<TARGET_OBJECTS:emulator>)
   target_link_libraries(${program} PRIVATE
-    fuzz_targets wavesmith_host $<TARGET_PROPERTY:emulator,LINK_LIBRARIES>)
+    fuzz_targets wavesmith_size_list wavesmith_host $<TARGET_PROPERTY:emulator,LINK_LIBRARIES>)
   target_link_options(${program} PRIVATE LINKER:--gc-sections)
   add_dependencies(${program} emulator)
 endfunction()
@@ -35,6 +37,10 @@ target_link_libraries(fuzzer PRIVATE ${libfuzzer})
 set(counted -fsanitize=fuzzer-no-link)
 target_compile_options(wavesmith_core PRIVATE ${counted})
 target_compile_options(fuzz_targets PRIVATE ${counted})
+foreach(target wavesmith_size_list wavesmith_allocator InsertWaits MergeWaits PairInstructions
+    ResolveHazards HintDelays EmitAMDGPU Formula FuseReductions LowerTile)
+  target_compile_options(${target} PRIVATE ${counted})
+endforeach()
 function(count_branches target folder)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/${folder}/)
   set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${counted} -O1)

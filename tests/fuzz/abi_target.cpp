@@ -42,7 +42,7 @@ constexpr std::tuple functions{
     &ws_api::op_get, &ws_api::op_set, &ws_api::op_attributes, &ws_api::op_link, &ws_api::op_unlink,
     &ws_api::op_predecessors, &ws_api::op_successors, &ws_api::op_order, &ws_api::op_connection,
     &ws_api::op_connect, &ws_api::op_connections, &ws_api::op_effects, &ws_api::region_dependences,
-    &ws_api::emit_file};
+    &ws_api::emit_file, &ws_api::op_mentions};
 // clang-format on
 
 template <class T>

@@ -30,6 +30,21 @@ template <class Action> bool accepts(const Action& action) {
   }
 }
 
+/// The same for what a plugin does, which may be blamed.
+template <class Action> bool succeeds(const Action& action) {
+  try {
+    action();
+    return true;
+  } catch (const Error& error) {
+    require_own_message(error.what());
+    return false;
+  }
+}
+
+/// A name's last letter picks its type. A result whose name starts in lower case is a temporary,
+/// and a single small letter is an index.
+Fields types_for(std::string_view text);
+
 /// Gives the graph gfx942's data.
 void set_target(const core::Context& context);
 

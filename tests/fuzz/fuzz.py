@@ -43,6 +43,12 @@ def graph_seeds() -> Iterator[bytes]:
     yield wavesmith("opt", *small, "--pipeline", "minimal")
     for stage in ("ChooseTiling", "LowerTile", "LowerTensorContraction", "AddLDS"):
         yield wavesmith("opt", *small, "--until", stage)
+    yield wavesmith("opt", KERNELS / "axpby.toml", "--until", "InsertWaits",
+                    "--set", "ChooseTiling.shrink=4")
+    for name in ("top_k", "rmsnorm_fp8", "attention_causal", "experts_grouped"):
+        yield wavesmith("opt", KERNELS / f"{name}.toml", "--until", "LowerTile")
+    yield wavesmith("opt", KERNELS / "gemm_bf16_aligned.toml", "--target", "sm_90",
+                    "--until", "AssignRoles")
 
 
 def launch_seeds() -> Iterator[bytes]:
@@ -71,6 +77,18 @@ def abi_seeds() -> Iterator[bytes]:
     return (bytes([start, function]) for start in range(3) for function in range(64))
 
 
+def size_seeds() -> Iterator[bytes]:
+    table = 'Shapes\nB;M;N;"K"\r\n2;16;4096;1024\r\n;;;\r\nTotal;1;2;3\r\n'
+    yield from (table.encode(), table.replace(";", "\t").encode("utf-16"))
+    yield b"cu_num,b,M,N,K,us\n304,1,16,4096,1024,9.5\n"
+    yield b"Validator,PT_VERSION,2.5\nGemmTunableOp_Half_TN,tn_4096_16_1024_ld_8_8_8,Default,0.1\n"
+    yield b"GemmStridedBatchedTunableOp_Half_NN,nn_64_32_16_B_4\n"
+
+
+def machine_seeds() -> Iterator[bytes]:
+    return (bytes([stock, 0, 30, change, *range(9)]) for stock in range(8) for change in range(11))
+
+
 # The seeds, the dictionary and the longest input of each.
 TARGETS = {
     "formula": (formula_seeds, "formula", 1024),
@@ -79,6 +97,9 @@ TARGETS = {
     "npy": (npy_seeds, "npy", 1024),
     "code_object": (code_object_seeds, "code_object", 12288),
     "abi": (abi_seeds, None, 256),
+    "sizes": (size_seeds, None, 512),
+    "machine": (machine_seeds, None, 49),
+    "compile": (formula_seeds, "formula", 512),
 }
 
 

@@ -13,17 +13,23 @@ void launch_table(std::string_view input);
 void npy_file(std::string_view input);
 void code_object(std::string_view input);
 void abi_calls(std::string_view input);
+void size_list(std::string_view input);
+void machine_code(std::string_view input);
+void whole_compile(std::string_view input);
 
 struct Target {
   std::string_view name;
   void (*run)(std::string_view input);
 };
 
-inline constexpr std::array<Target, 6> targets{{{"formula", formula_text},
+inline constexpr std::array<Target, 9> targets{{{"formula", formula_text},
                                                 {"graph", graph_text},
                                                 {"launch", launch_table},
                                                 {"npy", npy_file},
                                                 {"code_object", code_object},
-                                                {"abi", abi_calls}}};
+                                                {"abi", abi_calls},
+                                                {"sizes", size_list},
+                                                {"machine", machine_code},
+                                                {"compile", whole_compile}}};
 
 } // namespace wavesmith::fuzz

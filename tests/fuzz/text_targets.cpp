@@ -1,4 +1,4 @@
-// The parsers of text: formulas, graphs and launches.
+// The parsers of text: formulas, graphs, launches and lists of sizes.
 #include "checks.hpp"
 #include "targets.hpp"
 
@@ -8,41 +8,16 @@
 #include "host/launch/parameters.hpp"
 #include "host/launch/promises.hpp"
 #include "host/reference/reference.hpp"
+#include "host/sweep/size_list.hpp"
 
 #include <wavesmith/draft/arithmetic.hpp>
 
+#include <sys/mman.h>
+
+#include <fstream>
+
 namespace wavesmith::fuzz {
 namespace {
-
-/// A name's last letter picks its type. A result whose name starts in lower case is a temporary,
-/// and a single small letter is an index.
-Fields types_for(const std::vector<formula::Statement>& statements) {
-  std::map<std::string, Data> types;
-  const auto add = [&](const formula::Node& node) {
-    const bool is_index = node.name.size() == 1 && node.name[0] >= 'a';
-    if (node.kind == formula::Kind::Access ||
-        (node.kind == formula::Kind::Scalar && !is_index && node.name != "inf"))
-      types.emplace(node.name, type_name(WS_I32 + node.name.back() % (type_table.size() - WS_I32)));
-  };
-  for (const formula::Statement& statement : statements) {
-    formula::walk(statement.target, add);
-    formula::walk_reads(statement, add);
-  }
-  for (const formula::Statement& statement : statements)
-    if (statement.target.name[0] >= 'a')
-      types.erase(statement.target.name);
-  return {types.begin(), types.end()};
-}
-
-template <class Action> bool succeeds(const Action& action) {
-  try {
-    action();
-    return true;
-  } catch (const Error& error) {
-    require_own_message(error.what());
-    return false;
-  }
-}
 
 /// Sizes, scalars and addresses all near one number.
 host::Parameters parameters_near(int64_t number, const formula::Signature& signature) {
@@ -121,6 +96,25 @@ void launch_expression(std::string_view expression) {
 
 } // namespace
 
+Fields types_for(std::string_view text) {
+  const std::vector<formula::Statement> statements = formula::Parser(text).statements();
+  std::map<std::string, Data> types;
+  const auto add = [&](const formula::Node& node) {
+    const bool is_index = node.name.size() == 1 && node.name[0] >= 'a';
+    if (node.kind == formula::Kind::Access ||
+        (node.kind == formula::Kind::Scalar && !is_index && node.name != "inf"))
+      types.emplace(node.name, type_name(WS_I32 + node.name.back() % (type_table.size() - WS_I32)));
+  };
+  for (const formula::Statement& statement : statements) {
+    formula::walk(statement.target, add);
+    formula::walk_reads(statement, add);
+  }
+  for (const formula::Statement& statement : statements)
+    if (statement.target.name[0] >= 'a')
+      types.erase(statement.target.name);
+  return {types.begin(), types.end()};
+}
+
 void set_target(const core::Context& context) {
   static const Data target =
       core::read_toml(WAVESMITH_TEST_DIR "/../../configs/targets/gfx942.toml").data();
@@ -146,7 +140,7 @@ bool check_graph(const core::Context& context) {
 
 void formula_text(std::string_view input) {
   accepts([&] {
-    const Fields types = types_for(formula::Parser(input).statements());
+    const Fields types = types_for(input);
     const core::Context context;
     const formula::Signature signature(
         context.graph().value(Fields{{"compute", input}, {"types", types}}));
@@ -182,6 +176,21 @@ void launch_table(std::string_view input) {
     core::Session session;
     session.open(input, "input");
     launch(session.source().at("launch"), session.signature());
+  });
+}
+
+void size_list(std::string_view input) {
+  static const std::string file = fmt::format("/proc/self/fd/{}", memfd_create("sizes", 0));
+  std::ofstream(file, std::ios::binary) << input;
+  const core::Context context;
+  const formula::Signature signature(context.graph().value(Fields{
+      {"compute", "bmk,bnk->bmn"}, {"types", Fields{{"A", "f16"}, {"B", "f16"}, {"Out", "f16"}}}}));
+  constexpr size_t most = 8;
+  accepts([&] {
+    const std::vector<core::Setting> list = host::sweep::read_size_list(file, signature, most);
+    require(!list.empty() && list.size() <= most, "the list has no sizes, or too many");
+    for (const core::Setting& sizes : list)
+      require(sizes.items.size() == signature.sizes.size(), "a row lacks a size", sizes.place());
   });
 }
 

@@ -5,8 +5,6 @@
 
 namespace wavesmith::roles {
 
-using Ops = std::vector<Op>;
-
 /// The other copies bring a few values each, which the lanes of one wave load.
 inline bool is_tile_copy(Op copy) { return bool(copy.connection("lds").get("swizzle")); }
 

@@ -11,8 +11,6 @@ using namespace wavesmith;
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 constexpr std::array<ws_option, 1> options{{
     {"slots", WS_OPTION_INTEGER, "2", "how many of each wave's copies may be under way"},
 }};

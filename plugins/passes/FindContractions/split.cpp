@@ -7,8 +7,6 @@ namespace wavesmith {
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 /// With `parts` in the place of `axis`.
 Axes replaced(const Axes& axes, Coord axis, const Axes& parts) {
   Axes result;
@@ -22,8 +20,8 @@ void retile(Op op, Coord axis, const Axes& parts, const Ops& stores) {
   const auto narrow = [&](Coord tile, const std::vector<Expr>& values) {
     const bool is_stored =
         std::ranges::any_of(stores, [&](Op store) { return store.connection("tile") == tile; });
-    tile.set("axes", replaced(axes_of(tile), axis,
-                              is_stored ? parts : without(parts, without(parts, axes_in(values)))));
+    tile.set("axes",
+             replaced(axes_of(tile), axis, is_stored ? parts : among(parts, axes_in(values))));
   };
   if (op.is("LoadTiled")) {
     narrow(result_of(op), op.get("index").exprs());

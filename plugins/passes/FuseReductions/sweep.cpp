@@ -15,11 +15,6 @@ constexpr int64_t longest_depth = 640;
 constexpr int64_t most_columns = 512;
 constexpr int64_t most_inner = 3;
 
-template <class Item>
-std::vector<Item> common(const std::vector<Item>& some, const std::vector<Item>& others) {
-  return without(some, without(some, others));
-}
-
 Axes longest_first(Axes axes) {
   std::ranges::reverse(axes);
   std::ranges::stable_sort(axes, std::greater(),
@@ -78,7 +73,7 @@ bool Sweep::take_axes(Op reduction, Coord middle) {
   const Axes free = rows;
   for (const Op product : of_kind(sources, "TensorContraction")) {
     const auto [own, streamed] = kept_and_streamed(product, over);
-    rows = longest_first(without(common(free, axes_of(own)), axes_of(streamed)));
+    rows = longest_first(without(among(free, axes_of(own)), axes_of(streamed)));
     bits_ = columns ? bits_ : bit_size(result_of(product).type());
     if (!rows.empty() && is_inner(product))
       return is_member(reduction);
@@ -201,7 +196,7 @@ Ops Sweep::members_in(const Ops& ops) const {
 std::vector<Expr> Sweep::common_conditions(const Ops& members) const {
   std::vector<Expr> all = conditions_of(members.front(), operands(members.front())[0]);
   for (const Op member : members)
-    all = common(all, conditions_of(member, operands(member)[0]));
+    all = among(all, conditions_of(member, operands(member)[0]));
   return all;
 }
 

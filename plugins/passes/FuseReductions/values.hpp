@@ -5,7 +5,6 @@
 
 namespace wavesmith::fusion {
 
-using Ops = std::vector<Op>;
 using Tiles = std::vector<Coord>;
 
 inline Axes axes_of_access(Op access) { return axes_of(access.connection("tile")); }

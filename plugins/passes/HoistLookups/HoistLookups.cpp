@@ -11,8 +11,6 @@ using namespace wavesmith;
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 constexpr std::array<ws_option, 1> options{{
     {"max_registers", WS_OPTION_INTEGER, "16", "that the lookups of one region may take"},
 }};

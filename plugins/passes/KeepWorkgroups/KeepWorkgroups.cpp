@@ -55,7 +55,7 @@ public:
   }
 
   void keep(int64_t most) const {
-    const auto [rounds, has_tile, rank] = take_tiles_in_turn(kernel_, most);
+    const auto [rounds, has_tile, rank] = take_tiles_in_turn(kernel_, most, 1, 1);
     if (!buffers_of(kernel_).empty()) // the next tile overwrites them
       insert_after(last_busy_, rounds.body().add("Barrier"));
     for (const Op load : std::views::reverse(loads_))

@@ -13,8 +13,6 @@ using namespace wavesmith::reducing;
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 constexpr std::array<ws_option, 1> options{{
     {"lazy", WS_OPTION_BOOL, "true",
      "whether sums are rescaled only once their running maximum has risen by much"},

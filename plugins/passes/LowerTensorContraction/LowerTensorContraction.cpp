@@ -323,7 +323,7 @@ private:
     }
     distribute_tiles(with_descendants(step_.ops()), results);
     const std::vector<Op> ops = step_.ops();
-    outer = without(ops, without(ops, outer));
+    outer = among(ops, outer);
     set_order(step_, joined(joined(without(ops, joined(outer, inner)), outer), inner));
     wrap_in_loops(joined(outer, {wrap_in_loops(inner, resident.side.dims())}),
                   streamed.side.dims());

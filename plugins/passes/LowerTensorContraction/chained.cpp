@@ -11,8 +11,6 @@ namespace wavesmith::lowering {
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 class Lowering {
 public:
   Lowering(Op kernel, const Chain& chain)

@@ -100,15 +100,13 @@ void narrow_loop(Op loop, const Stretch& stretch, int64_t tile, Expr steps) {
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 /// What all the terms of a loop must meet.
 std::vector<Expr> conditions_in(const Ops& reductions) {
   std::optional<std::vector<Expr>> common;
   for (const Op reduction : reductions) {
     const std::vector<Expr> own = joined(conditions_of(reduction, reduction.connection("a")),
                                          conditions_of(reduction, reduction.connection("b")));
-    common = common ? without(*common, without(*common, own)) : own;
+    common = common ? among(*common, own) : own;
   }
   return common.value_or(std::vector<Expr>());
 }

@@ -12,7 +12,6 @@ namespace wavesmith {
 
 namespace {
 
-using Ops = std::vector<Op>;
 using Exprs = std::vector<Expr>;
 
 class Lowering {
@@ -27,7 +26,7 @@ public:
       operands_.emplace(product, chain.operands(product));
     common_ = conditions(members_.front());
     for (const Op member : members_)
-      common_ = without(common_, without(common_, conditions(member)));
+      common_ = among(common_, conditions(member));
   }
 
   void run() {
@@ -71,7 +70,7 @@ private:
     for (const Op op : ops)
       if (overlap(space_of(op), over_))
         add_once(step, op);
-    step = without(ops, without(ops, step));
+    step = among(ops, step);
     set_order(kernel_.body(), joined(joined(without(slice_of(ops, step), step), step), ops));
     return step;
   }
@@ -121,7 +120,9 @@ private:
   void skip_steps(const Bounds& bounds) const {
     Stretch hull = bounds.hull();
     const std::vector<Stretch>& parts = bounds.for_some();
-    const Expr first_end = minimum(parts.front().end, parts.back().end);
+    // An empty stretch may end before it begins, even before the other does.
+    const auto end_of = [](const Stretch& part) { return maximum(part.begin, part.end); };
+    const Expr first_end = minimum(end_of(parts.front()), end_of(parts.back()));
     const Expr last_begin = maximum(parts.front().begin, parts.back().begin);
     // Between two stretches lies a gap that neither has. An edge cannot read a Variable.
     if (parts.size() == 2 && of_kind(references(last_begin - first_end), "Variable").empty()) {
@@ -194,7 +195,7 @@ private:
       const Ops own = joined(joined(producers_of(product, product.connection("a")),
                                     producers_of(product, product.connection("b"))),
                              {product});
-      return without(ops, without(ops, own));
+      return among(ops, own);
     };
     if (depth.size().constant().value_or(INT64_MAX) <= depth.get("tile").integer_or(INT32_MAX))
       return cut_axis(depth, {}, step());

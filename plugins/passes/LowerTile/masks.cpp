@@ -9,8 +9,6 @@ namespace wavesmith {
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 /// `axis < end` and the conditions, with as many of those as can be folded into two bounds.
 Expr as_bounds(Op loop, Coord axis, Expr end, const std::vector<Expr>& conditions) {
   const Graph graph(loop.context());

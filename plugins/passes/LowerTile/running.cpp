@@ -10,8 +10,6 @@ namespace wavesmith {
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 /// Up to here, an exponent is exact enough if the maximum is rounded once more before it is
 /// subtracted. Beyond, the largest term's might come out far from 0.
 constexpr double modest_exponent = 4096;

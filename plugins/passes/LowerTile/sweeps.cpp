@@ -4,8 +4,6 @@ namespace wavesmith {
 
 namespace {
 
-using Ops = std::vector<Op>;
-
 class Sweeps {
 public:
   explicit Sweeps(Op kernel)

@@ -12,7 +12,6 @@ using namespace wavesmith;
 
 namespace {
 
-using Ops = std::vector<Op>;
 using Exprs = std::vector<Expr>;
 
 /// How many powers of two a weight may exceed 1 by, at most.

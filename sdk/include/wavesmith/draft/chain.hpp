@@ -104,7 +104,7 @@ inline std::vector<Expr> conditions_of_stores(const std::vector<Op>& ops) {
   for (const Op store : of_kind(with_descendants(ops), "StoreTiled")) {
     const std::vector<Expr> own =
         store.get("valid") ? conjuncts_of(store.get("valid").expr()) : std::vector<Expr>();
-    common = common ? without(*common, without(*common, own)) : own;
+    common = common ? among(*common, own) : own;
   }
   return common.value_or(std::vector<Expr>());
 }

@@ -9,6 +9,7 @@
 namespace wavesmith {
 
 using Axes = std::vector<Coord>;
+using Ops = std::vector<Op>;
 
 template <class Item> bool is_subset(const std::vector<Item>& some, const std::vector<Item>& all) {
   return std::ranges::all_of(some, [&](const Item& item) { return is_in(all, item); });
@@ -29,6 +30,12 @@ template <class Item>
 std::vector<Item> without(std::vector<Item> items, const std::vector<Item>& others) {
   std::erase_if(items, [&](const Item& item) { return is_in(others, item); });
   return items;
+}
+
+/// Those that `others` has too, in their own order.
+template <class Item>
+std::vector<Item> among(const std::vector<Item>& items, const std::vector<Item>& others) {
+  return without(items, without(items, others));
 }
 
 template <class Item> bool overlap(const std::vector<Item>& a, const std::vector<Item>& b) {
@@ -177,7 +184,7 @@ inline Axes memory_order(const std::vector<Op>& ops, const Axes& axes) {
     }
   }
   std::ranges::reverse(inner_first);
-  return joined(without(axes, inner_first), without(inner_first, without(inner_first, axes)));
+  return joined(without(axes, inner_first), among(inner_first, axes));
 }
 
 /// The registers that `op` and what it contains read, or write.

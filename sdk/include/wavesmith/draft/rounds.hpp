@@ -17,13 +17,15 @@ struct Rounds {
 };
 
 /// For a plain grid. At most `most` clusters start, and all workgroups of one take the same tiles.
-inline Rounds take_tiles_in_turn(Op kernel, int64_t most, int64_t cluster = 1) {
+/// The counter has room for rounds `ahead` of the last, or fixed sizes would prove that those have
+/// tiles too.
+inline Rounds take_tiles_in_turn(Op kernel, int64_t most, int64_t cluster, int64_t ahead = 0) {
   const Graph graph(kernel.context());
   const Expr all = kernel.get("grid").exprs().front();
   const Expr tiles = within(all, 0, INT32_MAX);
   const Coord old = workgroups_of(kernel).at(0);
   const Coord workgroup = graph.add_dimension("kept", minimum(tiles, most) * cluster, "Workgroup");
-  const Coord round = graph.add_dimension("round", ceil_div(tiles, most), "ForLoop");
+  const Coord round = graph.add_dimension("round", ceil_div(tiles, most) + ahead, "ForLoop");
   const Coord number = graph.add_dimension(old.name(), tiles);
   const Expr own = within(round * most + workgroup / cluster, 0, UINT32_MAX);
   graph.add_edge("Map", {number}, {own});
