@@ -24,7 +24,7 @@ std::vector<Tuple> tuple_of_each_register(const Program& program) {
   for (const Block& block : program.blocks)
     for (const Instruction& instruction : block)
       for (const Operand operand : std::span(instruction.operands).first(instruction.size))
-        for (int i = 1; i < operand.count; ++i)
+        for (int i = 1; i < operand.count && !operand.is_constant(); ++i)
           joins_next[operand.value + i - 1] = 1;
 
   std::vector<Tuple> tuples(program.register_count());

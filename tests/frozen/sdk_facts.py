@@ -1,7 +1,7 @@
 """What a plugin's source can come to rely on in the C++ layer, as the compiler sees it.
 
-A fact is a line "HEADER: DECLARATION". Run as a program, this prints today's, from which a new
-release's sdk.txt is made.
+A fact is a line "HEADER: DECLARATION". Run as a program, this prints those that no release
+lists yet, for a new one's sdk.txt.
 """
 
 import json
@@ -125,5 +125,12 @@ def gone(frozen: list[str], include: Path) -> list[str]:
     return [f"{header}: {fact}" for header, _, fact in parts if fact not in offered.get(header, ())]
 
 
+def all_frozen() -> list[str]:
+    """Each release lists what it added."""
+    files = sorted(ROOT.glob("tests/frozen/release-*/sdk.txt"))
+    return [line for file in files for line in file.read_text().splitlines()]
+
+
 if __name__ == "__main__":
-    print("\n".join(listed(own_facts(SDK))))
+    known = set(all_frozen())
+    print("\n".join(line for line in listed(own_facts(SDK)) if line not in known))

@@ -5,8 +5,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from sdk_facts import ROOT, SDK, gone, listed, own_facts
-from support import HERE, RELEASE
+from sdk_facts import ROOT, SDK, all_frozen, gone, listed, own_facts
+from support import RELEASE
 
 HEADER = """#pragma once
 #include <wavesmith/other.hpp>
@@ -73,10 +73,9 @@ class Sdk(unittest.TestCase):
         return gone(frozen, self.include)
 
     def test_todays_layer_keeps_the_promised_declarations_of_every_release(self) -> None:
-        for release in HERE.glob("release-*"):
-            frozen = (release / "sdk.txt").read_text().splitlines()
-            self.assertGreater(len(frozen), 100)
-            self.assertEqual(gone(frozen, SDK), [], release.name)
+        frozen = all_frozen()
+        self.assertGreater(len(frozen), 100)
+        self.assertEqual(gone(frozen, SDK), [])
 
     def test_each_header_that_the_docs_named_is_there_or_has_an_upgrade_step(self) -> None:
         steps = re.findall(r".*`<wavesmith/draft/NAME>`.*", (ROOT / "CHANGELOG.md").read_text())

@@ -14,7 +14,7 @@ set(environment
   PYTHONDONTWRITEBYTECODE=1
   WAVESMITH=$<TARGET_FILE:wavesmith>
   CORNER=$<TARGET_FILE:Corner>
-  SANITIZED=$<$<BOOL:${WAVESMITH_SANITIZE}>:yes>
+  SANITIZED=${WAVESMITH_SANITIZE}
   PROBE=$<TARGET_FILE:Probe>
   MOCK_HIP=$<TARGET_FILE:hip_mock>)
 foreach(suite device folder input machine resume sharing shipped sizes variants)
