@@ -66,7 +66,7 @@ void edit(Graph graph, std::string_view bytes, std::vector<ws_instruction>& code
   switch (byte(2) % 11) {
   case 0: std::memcpy(&operand, &bytes[4], sizeof operand); break;
   case 1: operand = other.operands[byte(6) % WS_MAX_OPERANDS]; break;
-  case 2: operand.value += number; break;
+  case 2: operand.value = static_cast<int32_t>(int64_t{operand.value} + number); break;
   case 3: operand.count = byte(4); break;
   case 4: one.opcode = byte(3) < 128 ? opcodes.at(byte(3) % opcodes.size()) : other.opcode; break;
   case 5: one.operand_count = byte(3) % 10; break;

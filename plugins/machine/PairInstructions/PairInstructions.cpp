@@ -18,7 +18,8 @@ bool can_be_first(Opcode opcode) {
 bool can_pair(const Instruction& one) {
   const Opcode opcode = one.opcode;
   return (can_be_first(opcode) || opcode == v_add_u32 || opcode == v_lshlrev_b32) &&
-         is_short(opcode, one.sources()) && one.notes == 0;
+         one.size == (opcode == v_mov_b32 ? 2 : 3) && is_short(opcode, one.sources()) &&
+         one.notes == 0;
 }
 
 /// Each source reaches both operations through one port, which reads each of four banks once.
