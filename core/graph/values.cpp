@@ -120,8 +120,8 @@ ws_value ValuePool::add(ws_value_node node) {
 }
 
 bool Attributes::set(ValuePool& pool, std::string_view key, ws_value value) {
-  const auto entry = std::ranges::find_if(
-      entries_, [&](const auto& e) { return detail::spells(e.first.data(), key); });
+  const auto entry =
+      std::ranges::find_if(entries_, [&](const auto& e) { return same_name(e.first, key); });
   if (value.id == (entry == entries_.end() ? 0 : entry->second.id))
     return false;
   table_ = {};

@@ -15,7 +15,8 @@ from table import Table
 TRITON = ROOT / "build/triton/bin/python"
 TRITON_SETUP = "micromamba create -y -p build/triton -c conda-forge triton=3.6.0 python=3.12"
 ROUNDS = 7
-ATTENTION = [f"{target}_attention{kind}" for target in ("gfx942", "gfx950") for kind in ("", "_causal")]
+ATTENTION = [f"{target}_attention{kind}" for target in ("gfx942", "gfx950")
+             for kind in ("", "_causal")]
 ROW_KERNELS = ("add_rmsnorm", "softmax")
 GROWING_TILES = ([256, 256, 64], [64, 64, 32], [64, 64, 16], [64, 32, 16], [32, 32, 16])
 
@@ -124,7 +125,8 @@ def longer_formulas(out: Path, times: int) -> dict[str, Kernel]:
     """Of several shapes, each with `times` as many parts as at 1."""
     def kernel(lines: list[str], tensors: Iterable[str]) -> Kernel:
         types = dict.fromkeys(tensors, "bf16")
-        return Kernel(formula_file(out.parent, "\n".join(lines), types, "assume.align = 16"), "gfx942")
+        file = formula_file(out.parent, "\n".join(lines), types, "assume.align = 16")
+        return Kernel(file, "gfx942")
 
     inputs = [f"X{i}" for i in range(4 * times)]
     steps, norms, layers = range(6 * times), range(2 * times), range(times)
@@ -132,7 +134,8 @@ def longer_formulas(out: Path, times: int) -> dict[str, Kernel]:
         "inputs": kernel(["Y[i] = " + " + ".join(f"{name}[i]" for name in inputs)], [*inputs, "Y"]),
         "statements": kernel([*(f"T{i + 1}[i] = tanh(T{i}[i]) + {i}" for i in steps),
                               f"Y[i] = T{len(steps)}[i]"], ["T0", "Y"]),
-        "reductions": kernel([*(f"T{i + 1}[m,k] = T{i}[m,k] / max(k: T{i}[m,k]) + 1" for i in norms),
+        "reductions": kernel([*(f"T{i + 1}[m,k] = T{i}[m,k] / max(k: T{i}[m,k]) + 1"
+                                for i in norms),
                               f"Y[m,k] = T{len(norms)}[m,k]"], ["T0", "Y"]),
         "products": kernel([f"Y{i}[m,n{i}] = sum(k: X[m,k] * W{i}[n{i},k])" for i in layers],
                            ["X", *(f"{name}{i}" for i in layers for name in "WY")])}

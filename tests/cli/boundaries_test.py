@@ -1,4 +1,4 @@
-"""Each limit that is quick to reach, from both sides: the most is taken, and one more is refused."""
+"""Each limit that is quick to reach, from both sides: the most is taken, one more is refused."""
 
 import string
 from collections.abc import Callable
@@ -62,7 +62,8 @@ class Boundaries(Workplace):
             "Conditional(condition: true) {" * depth + "NOP()" + "}" * depth))
         self.check_reads(2000, lambda depth: graph(
             f"Assign(result: %v, value: {'abs(' * depth}%v{')' * depth})"))
-        self.check_reads(2000, lambda count: graph(f"Assign(result: %v, value: %v{' + %v' * count})"))
+        self.check_reads(2000, lambda count: graph(
+            f"Assign(result: %v, value: %v{' + %v' * count})"))
 
     def test_sizes(self) -> None:
         copy = kernel("Z[i] = X[i]")
@@ -70,14 +71,17 @@ class Boundaries(Workplace):
 
     def test_variants(self) -> None:
         def pipeline(count: int) -> str:
-            early = "".join(f'{{ when = "i == {i}", pipeline = "minimal" }},' for i in range(1, count))
+            early = "".join(f'{{ when = "i == {i}", pipeline = "minimal" }},'
+                            for i in range(1, count))
             return f'extends = "minimal"\nvariant = [{early} {{ pipeline = "minimal" }}]'
 
-        self.check(64, pipeline, "compile", "k.toml", "--pipeline", "p.toml", "-o", "out", name="p.toml")
+        self.check(64, pipeline, "compile", "k.toml", "--pipeline", "p.toml", "-o", "out",
+                   name="p.toml")
 
     def test_sweeps(self) -> None:
         def experiment(count: int) -> str:
             sizes = ",".join(f"{{ i = {i + 1}, j = 1 }}" for i in range(count))
             return EXPERIMENT.replace("{ i = 64, j = 256 }", sizes)
 
-        self.check(10_000, experiment, "sweep", "e.toml", "-o", "out", "--shard", "1/20000", name="e.toml")
+        self.check(10_000, experiment, "sweep", "e.toml", "-o", "out", "--shard", "1/20000",
+                   name="e.toml")

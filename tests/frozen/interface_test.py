@@ -32,7 +32,8 @@ def keys_in(path: str, value: object) -> Iterator[str]:
 
 def all_frozen() -> set[str]:
     """Each release lists what it added."""
-    return {line for file in HERE.glob("release-*/interface.txt") for line in file.read_text().splitlines()}
+    files = HERE.glob("release-*/interface.txt")
+    return {line for file in files for line in file.read_text().splitlines()}
 
 
 class Interface(Suite):

@@ -21,7 +21,8 @@ class Release(Suite):
                 self.output(*words)
 
     def test_a_kernel_file_gives_the_values_that_it_gave(self) -> None:
-        self.right_run("language.toml", "--size", "m=2", "--fill", "X=3,Row=1", "--output", "Y=y.npy")
+        self.right_run("language.toml", "--size", "m=2", "--fill", "X=3,Row=1",
+                       "--output", "Y=y.npy")
         first_row = struct.unpack("<8f", (self.folder / "y.npy").read_bytes()[-64:-32])
         self.assertEqual(first_row, (9, 9, 10, 10, 11, 11, 12, 12))
 
@@ -29,7 +30,8 @@ class Release(Suite):
         for pipeline in ("variants.toml", "printed.toml", "sweep/winners/i4096-MI325X.toml"):
             self.right_run("scale.toml", *SCALE, "--pipeline", pipeline)
         for target in ("cdna.toml", "rdna.toml"):
-            self.assertGreater(self.right_run("gemm.toml", *GEMM, "--target", target)["model"]["cycles"], 0)
+            report = self.right_run("gemm.toml", *GEMM, "--target", target)
+            self.assertGreater(report["model"]["cycles"], 0)
 
     def test_graph_text_runs_as_it_stands_and_compiles_from_there(self) -> None:
         for name, size in [("language", "m=5"), ("chain", "q=20,t=40,pages=3"),

@@ -158,7 +158,7 @@ private:
   static void resolve_attributes(Op op) {
     for (const auto& [key, value] : op.attributes().entries())
       if (key != "at")
-        op.set(key.data(), map_exprs(value, [&](Expr e) { return op.resolve(e); }));
+        op.set(std::string(key).c_str(), map_exprs(value, [&](Expr e) { return op.resolve(e); }));
   }
 
   /// Only the bindings that choose registers still have work to do.

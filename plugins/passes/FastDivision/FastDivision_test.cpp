@@ -78,7 +78,7 @@ TEST_CASE("constant, varying and 64-bit divisors are left alone") {
 TEST_CASE("the end of a long chain of divisions is left alone") {
   std::string chain = "%a";
   for (int i = 0; i < 12; ++i)
-    chain = "(" + chain + " - 3) / d";
+    chain = fmt::format("({} - 3) / d", chain);
   TestGraph test = dividing(chain, -1000, 1000);
   REQUIRE(test.apply("FastDivision"));
   CHECK(first(test, "Assign").get("value").expr().opcode() == WS_DIV);

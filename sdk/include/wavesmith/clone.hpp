@@ -45,9 +45,9 @@ inline void reindex(Op op, const Bindings& values) {
 
 /// A new operation like `op`, without its regions' contents and its Sequence edges.
 inline Op copy_of(Op op, const Region& region) {
-  const Op copy = region.add(op.kind().data());
+  const Op copy = region.add(detail::c_string(op.kind()));
   for (const auto& [key, value] : op.attributes().entries())
-    copy.set(key.data(), value);
+    copy.set(detail::c_string(key), value);
   for (const auto& [role, coordinate] : op.connections())
     copy.connect(role, coordinate);
   return copy;

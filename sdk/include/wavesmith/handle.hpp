@@ -37,10 +37,15 @@ template <auto Function, class... Args> auto call(ws_context* context, Args... a
 
 /// `text == wanted`, which for most pairs ends at the first letter and never measures `text`.
 inline bool spells(const char* text, std::string_view wanted) {
-  for (const char letter : wanted)
-    if (letter != *text || *text++ == '\0')
+  for (size_t i = 0; i < wanted.size(); ++i)
+    if (text[i] != wanted[i] || text[i] == '\0')
       return false;
-  return *text == '\0';
+  return text[wanted.size()] == '\0';
+}
+
+/// Of a key or a kind that the host gave, which ends in a zero byte.
+inline const char* c_string(std::string_view name) {
+  return name.data(); // NOLINT(bugprone-suspicious-stringview-data-usage)
 }
 
 /// Copies a list that the host lent.

@@ -145,7 +145,7 @@ inline void move_connections(Op from, Op to) {
 template <class Change> void rewrite_exprs(Op op, const Change& change) {
   for (const auto& [key, value] : op.attributes().entries())
     if (const Value changed = map_exprs(value, change); changed != value)
-      op.set(key.data(), changed);
+      op.set(detail::c_string(key), changed);
 }
 
 /// Passes each node of an expression through `change`, operands first, and each distinct one once.
@@ -210,7 +210,7 @@ inline void replace_coordinate(Coord old, Coord fresh) {
     if (const Value all = coordinate.attributes(), changed = map_exprs(all, renamed);
         changed != all)
       for (const auto& [name, value] : changed.entries())
-        coordinate.set(name.data(), value);
+        coordinate.set(detail::c_string(name), value);
   for (const Edge edge : old.uses()) {
     const std::string kind(edge.kind());
     const std::vector<Coord> outputs = edge.outputs();

@@ -18,9 +18,9 @@ inline Bindings bindings_of(Op op) {
   Bindings bindings;
   bindings.reserve(entries.size());
   for (const auto& [name, value] : entries)
-    bindings.emplace_back(
-        Coord(op.context(), detail::call<&ws_api::coord_find>(op.context(), name.data())),
-        value.expr());
+    bindings.emplace_back(Coord(op.context(), detail::call<&ws_api::coord_find>(
+                                                  op.context(), detail::c_string(name))),
+                          value.expr());
   return bindings;
 }
 
