@@ -62,7 +62,7 @@ void edit(Graph graph, std::string_view bytes, std::vector<ws_instruction>& code
   ws_instruction& one = code[place];
   const ws_instruction other = code[(byte(4) << 8 | byte(5)) % code.size()];
   ws_operand& operand = one.operands[byte(3) % WS_MAX_OPERANDS];
-  const int number = static_cast<int8_t>(bytes[4]);
+  const int number = static_cast<int>(byte(4) ^ 128) - 128; // The byte, with a sign.
   switch (byte(2) % 11) {
   case 0: std::memcpy(&operand, &bytes[4], sizeof operand); break;
   case 1: operand = other.operands[byte(6) % WS_MAX_OPERANDS]; break;
