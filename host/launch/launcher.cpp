@@ -159,7 +159,7 @@ Launcher::TensorMap Launcher::read_tensor_map(const Setting& entry, const Launch
       entry.at("strides").list().size() != rank - 1)
     entry.refuse("a tensor map has 1 to 5 sizes, as many in its box, and one stride fewer");
   TensorMap map{{.offset = number(entry.at("offset"), 0, max_argument_offset),
-                 .element_bytes = number(entry.at("element_bytes"), 1, 4),
+                 .element_bytes = number(entry.at("element_bytes"), 1, 8),
                  .swizzle_bytes = number(entry.at("swizzle_bytes"), 0, 128),
                  .rank = static_cast<uint32_t>(rank)},
                 read_integer(entry.at("base"))};

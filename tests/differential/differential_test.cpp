@@ -38,6 +38,7 @@ Machine read_machine(const std::string& name) {
 }
 
 struct Tally {
+  int64_t tried = 0;
   int64_t refused = 0;
   int64_t elements = 0;
   int64_t undecided = 0;
@@ -75,7 +76,9 @@ public:
   }
 
   void check(Tally& tally) {
-    std::string flags = data_.null_flags;
+    ++tally.tried;
+    const char* device = std::getenv("WAVESMITH_RUNNER");
+    std::string flags = data_.null_flags + (device != nullptr ? " --runner " + quote(device) : "");
     for (const auto& [pass, setting] : options_.settings)
       flags += set_flag(pass, setting);
     Outcome emulated = run(flags);
@@ -86,8 +89,7 @@ public:
     // Without ConnectWorkgroups, one workgroup does the work of all.
     if (emulated.status == 2 && contains(emulated.json().string("/error/message"), "seems endless"))
       emulated = run(flags + set_flag("emulator", "max_instructions=1000000000"));
-    if (emulated.status == 2 && may_not_fit_ &&
-        std::regex_search(emulated.json().string("/error/message"), known_refusal)) {
+    if (emulated.status == 2 && is_fair_refusal(emulated.json().string("/error/message"))) {
       ++tally.refused;
       if (std::getenv("WAVESMITH_SHOW_REFUSALS") != nullptr)
         MESSAGE(describe(flags, emulated));
@@ -102,7 +104,7 @@ public:
     tally.elements += emulated.json().integer("/check/elements");
     tally.undecided += emulated.json().integer("/check/undecided");
 
-    if (is_dear_to_interpret(emulated.json()))
+    if (device != nullptr || is_dear_to_interpret(emulated.json()))
       return;
     flags = (random_.percent(30) ? flags : until_random_pass(emulated.json())) +
             " --runner interpreter";
@@ -110,6 +112,12 @@ public:
   }
 
 private:
+  /// Rows that lie far apart may need more memory than a device has.
+  bool is_fair_refusal(const std::string& message) const {
+    return (may_not_fit_ && std::regex_search(message, known_refusal)) ||
+           contains(message, "MiB on the device");
+  }
+
   /// A few draws would take most of the time: those that run many large tiles, nearly empty.
   static bool is_dear_to_interpret(const Json& report) {
     constexpr int64_t most = 100'000;
@@ -157,9 +165,14 @@ private:
     if (outcome.status != 1)
       return outcome.out + outcome.err;
     const Json report = outcome.json();
-    return report.has("/findings/0")
-               ? report.string("/findings/0/kind") + ": " + report.string("/findings/0/message")
-               : fmt::format("{} mismatches", report.integer("/check/mismatches"));
+    if (report.has("/findings/0"))
+      return report.string("/findings/0/kind") + ": " + report.string("/findings/0/message");
+    std::string text = fmt::format("{} mismatches", report.integer("/check/mismatches"));
+    for (size_t i = 0; i < report.size("/check/trials"); ++i)
+      if (const std::string trial = fmt::format("/check/trials/{}/", i);
+          !report.boolean(trial + "ok"))
+        text += ", in the trial " + report.string(trial + "name");
+    return text;
   }
 
   bool is_right(const std::string& flags, const Outcome& outcome) const {
@@ -189,8 +202,8 @@ void check_draws(Names targets, DrawKernel draw, int64_t usual_draws = 100,
   for (int64_t seed = first; seed < first + draws; ++seed)
     if (Trial trial(seed, machines, draw, options); options == draw_options || trial.takes_groups())
       trial.check(tally);
-  MESSAGE(fmt::format("{} draws from seed {}: {} refused; {} elements compared, {} undecided",
-                      draws, first, tally.refused, tally.elements, tally.undecided));
+  MESSAGE(fmt::format("{} draws from seed {}: {} tried, {} refused; {} elements, {} undecided",
+                      draws, first, tally.tried, tally.refused, tally.elements, tally.undecided));
   // A refusal or an undecided element tests nothing. A few draws say nothing of their share.
   if (draws >= 100) {
     CHECK(tally.refused <= draws / 10);

@@ -66,7 +66,8 @@ std::string ptx_of_all_functions(const std::string& type) {
         "sin(%t) / cos(%u)", "pow(%t, %u)", "rsqrt(%t) + sqrt(%u)", "tanh(%t) + erf(%u)",
         "min_nan(%t, max_nan(%u, 2))", "scale(%t, abs(%u))", "select(bool(%t), %t, 1)",
         "{0}(quick_rcp(quick_rsqrt(quick_exp2(f32(%t)))))", "{0}(f16(%t)) + {0}(bf16(%u))",
-        "{0}(i32(%t)) + {0}(i64(%u) % 7) + {0}(%lane + %e) + {0}(f16(%lane))"})
+        "{0}(i32(%t)) + {0}(i64(%u) % 7) + {0}(%lane + %e) + {0}(f16(%lane))",
+        "{0}(bf16(i32(%t))) + {0}(bf16(i64(%u)))"})
     body += fmt::format("Assign(result: %t, value: {})\n", fmt::format(fmt::runtime(value), type));
   TestGraph test(fmt::format(R"(wavesmith graph 1
     properties: ["synchronised", "addressed", "arguments_lowered"]
@@ -224,6 +225,9 @@ TEST_CASE("the passes give right kernels for groups of waves") {
   check_right(shipped("swiglu"), tile + "--size m=72,n=80,k=192");
   check_right(shipped("experts_grouped"), tile + "--size m=300,g=3,bounds=4,n=72,k=128");
   check_right(shipped("gemm_i8"), hopper + "--size m=72,n=80,k=272");
+  const std::string wide = kernel("D[m,n] = sum(A[m,k] * B[n,k])", "A = 'i8', B = 'i8', D = 'i64'");
+  CHECK_CONTAINS(ptx_of(wide, hopper), "cp.async.bulk.tensor.2d.global.shared::cta");
+  check_right(wide, hopper + "--size m=72,n=80,k=272");
   check_right(kernel("D[m,n] = sum(A[m,k] * SA[m,k/128] * B[n,k] * SB[n/128,k/128])",
                      "A = 'e4m3', B = 'e5m2', SA = 'f32', SB = 'f32', D = 'bf16'"),
               hopper + "--size m=72,n=136,k=272");

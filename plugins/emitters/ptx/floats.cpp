@@ -136,14 +136,6 @@ private:
   int bias_;
 };
 
-/// An inexact result is odd, so that a second rounding is right.
-Operand to_f32_sticky(Code& code, const Operand& value) {
-  const Operand cut = code.compute(Width::word, "cvt.rz.f32.f64", value);
-  const Operand back = code.compute(Width::wide, "cvt.f64.f32", cut);
-  const Operand is_inexact = code.compute(Width::predicate, "setp.ne.f64", back, value);
-  return code.select(Width::word, is_inexact, code.compute(Width::word, "or.b32", cut, 1), cut);
-}
-
 } // namespace
 
 bool has_conversions(ws_type type) { return bit_size(type) > 8 && type != WS_TF32; }
@@ -165,6 +157,16 @@ Operand float_literal(Code& code, ws_type type, double value) {
                       fmt::format("{:#x}", encode(type, value)));
 }
 
+Operand to_f32_sticky(Code& code, ws_type from, const Operand& value) {
+  const bool is_real = from == WS_F64;
+  const std::string type = fmt::format("{}{}", is_real ? 'f' : 's', bit_size(from));
+  const Operand cut = code.compute(Width::word, "cvt.rz.f32." + type, value);
+  const Operand back =
+      code.compute(width_of(from), fmt::format("cvt{}.{}.f32", is_real ? "" : ".rzi", type), cut);
+  const Operand is_inexact = code.compute(Width::predicate, "setp.ne." + type, back, value);
+  return code.select(Width::word, is_inexact, code.compute(Width::word, "or.b32", cut, 1), cut);
+}
+
 Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value) {
   // Narrower types widen exactly, so a stop at f32 changes nothing.
   if (from != WS_F64 && from != WS_F32 && to != WS_F32)
@@ -176,9 +178,9 @@ Operand convert_float(Code& code, ws_type to, ws_type from, const Operand& value
     return SoftFormats(words).to_f32(from, value, 0);
   // Before sm_90, no instruction goes there at once.
   if (from == WS_F64 && to == WS_BF16)
-    return convert_float(code, to, WS_F32, to_f32_sticky(code, value));
+    return convert_float(code, to, WS_F32, to_f32_sticky(code, from, value));
   if (!has_conversions(to))
-    return SoftFormats(words).round(to, from == WS_F32 ? value : to_f32_sticky(code, value));
+    return SoftFormats(words).round(to, from == WS_F32 ? value : to_f32_sticky(code, from, value));
   return code.compute(width_of(to),
                       fmt::format("cvt{}.{}.{}", bit_size(to) < bit_size(from) ? ".rn" : "",
                                   type_name(to), type_name(from)),

@@ -99,11 +99,15 @@ Operand Values::to_float(Expr expr) {
     return convert_float(code_, expr.type(), from.type(), of(from));
   if (!has_conversions(expr.type()))
     return of(convert(expr.type(), convert(WS_F64, from)));
-  // One rounding, so no stop at f32.
   const bool is_word = Range(from).fits_signed();
+  const Operand whole = is_word ? word(from) : wide(from);
+  // Before sm_90, no instruction goes there at once.
+  if (expr.type() == WS_BF16)
+    return convert_float(code_, WS_BF16, WS_F32,
+                         to_f32_sticky(code_, is_word ? WS_I32 : WS_I64, whole));
   return code_.compute(width_of(expr.type()),
                        fmt::format("cvt.rn.{}.s{}", type_name(expr.type()), is_word ? 32 : 64),
-                       is_word ? word(from) : wide(from));
+                       whole);
 }
 
 Operand Values::logic(Expr expr) {

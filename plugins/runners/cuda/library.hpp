@@ -29,8 +29,8 @@ constexpr int max_dynamic_shared_bytes = 8;
 // Of a load.
 constexpr int error_log = 5;
 constexpr int error_log_bytes = 6;
-// Of a tensor map. Its type is UINT8, UINT16 or UINT32, and its swizzle none, or of 32 to 128
-// bytes.
+// Of a tensor map. Its type is UINT8, UINT16, UINT32 or UINT64, and its swizzle none, or of 32 to
+// 128 bytes.
 constexpr int map_type(uint32_t element_bytes) { return static_cast<int>(element_bytes / 2); }
 constexpr int map_swizzle(uint32_t bytes) {
   return bytes == 128 ? 3 : static_cast<int>(bytes / 32);
