@@ -41,3 +41,48 @@ TEST_CASE("a kept workgroup loads nothing for a tile past the last of a fixed nu
       kernel_text("mk,nk->mn", "A=f32 B=f32 Out=f32", "sizes = {m = 135, n = 80, k = 160}"),
       "--set KeepWorkgroups.workgroups=1 --set SplitK.splits=2"));
 }
+
+TEST_CASE("a kept workgroup stays in one column of tiles while its batch changes") {
+  CHECK_RIGHT(run_text(
+      kernel_text("bmk,bnk->bmn", "A=f16 B=f16 Out=f32", "sizes = {b = 2, n = 64, k = 64}"),
+      "--size m=63 --skip RemapWorkgroups --set ChooseTiling.tile=[32,32,32] "
+      "--set KeepWorkgroups.workgroups=2"));
+}
+
+TEST_CASE("a chain streams an operand of which one factor is the same in every step") {
+  for (const char* sizes : {"", "sizes.d = 96"})
+    CHECK_RIGHT(run_text(kernel_text("D[q] = max(t: sum(d: Q[q,d] * min(K[t,d], L[d])))",
+                                     "Q=f32 K=f32 L=f32 D=f32", sizes),
+                         "--size q=20,t=70,d=96 --for-size q=512,t=512,d=96"));
+}
+
+TEST_CASE("a chain whose scales could also go onto partial sums") {
+  CHECK_RIGHT(run_text(kernel_text("S[q,t] = sum(d: Q[q,d] * K[t,d] * SK[t,d/32])\n"
+                                   "O[q,e] = sum(t: bf16(S[q,t]) * V[t,e] * SV[t,e/32])",
+                                   "Q=bf16 K=bf16 SK=e8m0 V=bf16 SV=e8m0 O=f32",
+                                   "sizes = {d = 32, e = 64}"),
+                       "--size q=37,t=157 --for-size q=14336,t=96 --target gfx90a"));
+}
+
+TEST_CASE("a second output takes a chain's maximum away to an earlier kernel") {
+  CHECK_RIGHT(
+      run_text(kernel_text("S[h,t] = sum(d: Q[h,d] * K[d,t,h/2])\n"
+                           "M[h] = max(t: S[h,t])\nP[h,t] = exp(S[h,t] - M[h])\n"
+                           "T[h] = sum(t: P[h,t])\n"
+                           "O[h,e] = sum(t: tf32(P[h,t]) * V[e,h/2,t]) / T[h]\n"
+                           "L[h] = M[h] + log(T[h])",
+                           "Q=f32 K=f32 V=i8 O=f16 L=f32", "sizes = {h = 1, d = 32, e = 128}"),
+               "--size t=87 --target sm_90 --set ChooseTiling.shrink=6"));
+}
+
+TEST_CASE("two short summed indices, with a scale along one, where f32 has no matrix unit") {
+  CHECK_RIGHT(run_text(kernel_text("D[m,n] = sum(A[k,m,j] * B[j,k,n] * S[n,j/3,k])",
+                                   "A=f16 B=f16 S=e5m2 D=f32", "sizes = {j = 2, k = 5}"),
+                       "--size m=48,n=98 --target sm_80"));
+}
+
+TEST_CASE("outputs whose elements share bytes, along different axes") {
+  CHECK_RIGHT(run_text(
+      kernel_text("D[n,m] = sum(A[k,m] * B[n,k])\nE[m,n] = D[n,m]", "A=e4m3 B=f32 D=e2m1 E=e2m3"),
+      "--size m=8,n=4,k=9 --for-size m=1,n=1,k=64 --target sm_90"));
+}

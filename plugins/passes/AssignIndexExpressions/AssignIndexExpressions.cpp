@@ -123,9 +123,11 @@ private:
         keep(earlier, pending, first);
     std::vector<Expr> values;
     for (const Coord output : original.outputs) {
-      pending.erase(output);
+      // The edge's other outputs may follow a loop.
+      const bool is_fixed = pending.erase(output) != 0 || output == dimension;
       const Expr index = follow_edges(output);
-      const bool is_trivial = index.opcode() == WS_REFERENCE || index.time() < WS_WORKGROUP;
+      const bool is_trivial =
+          !is_fixed || index.opcode() == WS_REFERENCE || index.time() < WS_WORKGROUP;
       values.push_back(
           is_trivial ? index
                      : compute_before(first, output.name() + "_index", in_stretches(index, first)));

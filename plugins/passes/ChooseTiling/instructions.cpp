@@ -32,14 +32,12 @@ Instructions::Instructions(Op contraction, const std::optional<Chain>& chain)
     const Coord depth = is_in(chain->outer, contraction) ? chain->swept : depth_axis(contraction);
     routers_.emplace_back(
         std::array{Factors(contraction, own, depth), Factors(contraction, streamed, depth)},
-        result_of(contraction).type());
+        result_of(contraction).type(), suits_chain);
   }
   for (const Op one : chain ? std::vector<Op>() : contractions_beside(contraction))
     routers_.emplace_back(one);
   for (const MatrixInstruction& instruction : target_.matrix_instructions())
     consider(instruction);
-  if (chain)
-    std::erase_if(routes_, std::not_fn(suits_chain));
   if (routes_.empty())
     refuse("{} has no matrix instruction for {} times {}", target_.name(),
            type_name(contraction.connection("a").type()),

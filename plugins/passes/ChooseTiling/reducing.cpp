@@ -58,7 +58,8 @@ public:
       choose_vector();
       share_lanes();
       choose_rounds();
-      kernel_.set("can_shrink", elements() > 1 || threads() > target_.wave_size());
+      kernel_.set("can_shrink",
+                  elements() > least_vector(kernel_) || threads() > target_.wave_size());
     }
     const bool is_resident = rereads_rows() && (is_given || keep_rows());
     for (Spread& spread : axes_)

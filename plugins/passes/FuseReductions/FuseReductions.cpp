@@ -43,9 +43,7 @@ public:
           compute_earlier({result_of(reduction)});
     for (const Op contraction : of_kind(values_.ops(), "TensorContraction"))
       reduce_in_epilogue(contraction);
-    for (const Op store : Ops(outputs_.rbegin(), outputs_.rend()))
-      if (is_in(outputs_, store))
-        prepare(outputs_over(axes_of_access(store)));
+    prepare_outputs();
     Ops waiting;
     while (!outputs_.empty()) {
       Ops stores = outputs_over(axes_of_access(outputs_.front()));
@@ -146,14 +144,25 @@ private:
     }
   }
 
-  /// Leaves only what one kernel can hold among the values that the stores need.
-  void prepare(const Ops& stores) {
-    while (true) {
+  /// What one output sends to an earlier kernel may break the chain that another had counted on.
+  void prepare_outputs() {
+    for (bool is_settled = false; !is_settled;) {
+      is_settled = true;
+      for (const Op store : Ops(outputs_.rbegin(), outputs_.rend()))
+        if (is_in(outputs_, store) && prepare(outputs_over(axes_of_access(store))))
+          is_settled = false;
+    }
+  }
+
+  /// Leaves only what one kernel can hold among the values that the stores need. Returns whether
+  /// any had to go.
+  bool prepare(const Ops& stores) {
+    for (bool has_moved = false;; has_moved = true) {
       // An earlier kernel may have taken some of them on.
       const Ops left = without(stores, stored_);
       const Tiles obstacle = left.empty() ? Tiles() : obstacle_to(left);
       if (obstacle.empty())
-        return;
+        return has_moved;
       compute_earlier(obstacle);
     }
   }

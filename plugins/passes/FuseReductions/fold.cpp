@@ -1,5 +1,7 @@
 #include "fold.hpp"
 
+#include "products.hpp"
+
 #include <wavesmith/draft/tiling.hpp>
 
 #include <fmt/format.h>
@@ -19,7 +21,10 @@ bool wastes_tiles(int64_t size, int64_t tile) { return 8 * ceil_div(size, tile) 
 void fold_depth(Op kernel, Op contraction) {
   constexpr int64_t usual_depth = 64;
   Axes axes = summed_axes(contraction);
-  if (axes.size() < 2)
+  // A factor that is constant along the depth would no longer be, nor could it leave the operand.
+  const auto regroups = [](Op op) { return op.get("regroups").boolean_or(false); };
+  if (axes.size() < 2 ||
+      (std::ranges::any_of(step_of(contraction), regroups) && !has_sure_instruction(contraction)))
     return;
   const Coord depth = depth_axis(contraction);
   const std::optional<int64_t> size = expected_size(depth);

@@ -117,12 +117,18 @@ void pack_apart(Graph graph) {
   for (const Op store : all)
     if (bit_size(store.connection("tensor").type()) < 8)
       add_once(bases, store.connection("tensor").get("base").expr());
-  for (const Expr base : bases) {
+  // A wider array can change the axis that a kernel's lanes follow, so the others are seen again.
+  for (auto base = bases.begin(); base != bases.end();) {
     Ops stores = all;
     std::erase_if(stores,
-                  [&](Op store) { return store.connection("tensor").get("base").expr() != base; });
-    if (!std::ranges::all_of(stores, stores_whole_groups))
-      store_unpacked(stores.front().connection("tensor"), stores);
+                  [&](Op store) { return store.connection("tensor").get("base").expr() != *base; });
+    if (std::ranges::all_of(stores, stores_whole_groups)) {
+      ++base;
+      continue;
+    }
+    store_unpacked(stores.front().connection("tensor"), stores);
+    bases.erase(base);
+    base = bases.begin();
   }
 }
 

@@ -93,15 +93,19 @@ std::optional<Epilogue> reducing_epilogue(const Values& values, const Ops& outpu
   return found;
 }
 
-std::vector<MatrixInstruction> possible_instructions(Op contraction) {
-  std::vector<MatrixInstruction> all = Target(Graph(contraction.context())).matrix_instructions();
+bool has_sure_instruction(Op contraction) {
   const ws_type sum = result_of(contraction).type();
   const auto is_sure = [&](const MatrixInstruction& one) {
     return !is_on_vector_unit(one) && one.d.type() == sum &&
            (one.a.type() == sum || (one.a.type() == contraction.connection("a").type() &&
                                     one.b.type() == contraction.connection("b").type()));
   };
-  if (std::ranges::any_of(all, is_sure))
+  return std::ranges::any_of(Target(Graph(contraction.context())).matrix_instructions(), is_sure);
+}
+
+std::vector<MatrixInstruction> possible_instructions(Op contraction) {
+  std::vector<MatrixInstruction> all = Target(Graph(contraction.context())).matrix_instructions();
+  if (has_sure_instruction(contraction))
     std::erase_if(all, is_on_vector_unit);
   return all;
 }

@@ -22,6 +22,9 @@ struct Epilogue {
 /// Nothing unless the product's results are reduced, and need never leave their registers for that.
 std::optional<Epilogue> reducing_epilogue(const Values& values, const Ops& outputs, Op contraction);
 
+/// Whether the matrix unit takes the operands by their types alone.
+bool has_sure_instruction(Op contraction);
+
 /// Those that ChooseTiling may come to choose, for a kernel that reduces or packs its results. That
 /// takes the vector unit only if it must.
 std::vector<MatrixInstruction> possible_instructions(Op contraction);

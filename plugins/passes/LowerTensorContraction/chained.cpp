@@ -51,7 +51,7 @@ private:
         if (const std::optional<Route> route = router.route(form, {1, 1});
             route && suits_chain(*route) && !route->widens())
           return *route;
-    if (const std::optional<Route> route = chosen_route(product); route && suits_chain(*route))
+    if (const std::optional<Route> route = chosen_route(product, suits_chain))
       return *route;
     refuse("{} has no instruction {} that takes the operands of {} in a chain",
            Target(graph_).name(), product.get("instruction").string(), product.text());

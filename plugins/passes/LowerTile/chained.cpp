@@ -63,12 +63,15 @@ private:
   Ops gather_step() const {
     const Ops ops = kernel_.body().ops();
     Ops step;
-    for (const Op product : chain_.inner)
+    Axes summed = over_;
+    for (const Op product : chain_.inner) {
       step = joined(step, producers_of(product, chain_.operands(product)[0]));
+      summed = joined(summed, summed_axes(product));
+    }
     for (const Op product : chain_.outer)
       step = joined(step, producers_of(product, chain_.operands(product)[1]));
     for (const Op op : ops)
-      if (overlap(space_of(op), over_))
+      if (overlap(space_of(op), summed))
         add_once(step, op);
     step = among(ops, step);
     set_order(kernel_.body(), joined(joined(without(slice_of(ops, step), step), step), ops));

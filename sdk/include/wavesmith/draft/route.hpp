@@ -55,13 +55,16 @@ class Router {
 public:
   using Sizes = std::array<double, 2>;
 
-  Router(std::array<Factors, 2> operands, ws_type sum)
-      : graph_(operands[0].whole().context()), target_(graph_), operands_(std::move(operands)),
-        sum_(sum) {}
+  using Filter = bool (*)(const Route&);
 
-  explicit Router(Op contraction)
+  /// With a filter, it knows only the routes that pass.
+  Router(std::array<Factors, 2> operands, ws_type sum, Filter filter = nullptr)
+      : graph_(operands[0].whole().context()), target_(graph_), operands_(std::move(operands)),
+        sum_(sum), filter_(filter) {}
+
+  explicit Router(Op contraction, Filter filter = nullptr)
       : Router({factors_along(contraction, 0), factors_along(contraction, 1)},
-               contraction.connection("accumulator").type()) {}
+               contraction.connection("accumulator").type(), filter) {}
 
   /// The quickest for a wave that covers these rows and columns, if the instruction has any.
   std::optional<Route> route(const MatrixInstruction& instruction, const Sizes& wave) const {
@@ -78,7 +81,7 @@ public:
       for (const Feed& columns :
            feeds(operands_[1], instruction, usual ? instruction.a : instruction.b))
         if (const Route route{instruction, usual, {rows, columns}, converts_sums};
-            (!adds_floats || has_exact_blocks(route)) &&
+            (!adds_floats || has_exact_blocks(route)) && (filter_ == nullptr || filter_(route)) &&
             (!best || cycles(route, wave) < cycles(*best, wave)))
           best = route;
     return best;
@@ -165,6 +168,7 @@ private:
   Target target_;
   std::array<Factors, 2> operands_;
   ws_type sum_;
+  Filter filter_;
   mutable std::map<std::string_view, bool> is_crossed_; ///< by name, which many forms share
 };
 
@@ -180,8 +184,8 @@ inline Router::Sizes wave_tile(Op contraction) {
 }
 
 /// The quickest route through a form of the contraction's `instruction`, if it has any.
-inline std::optional<Route> chosen_route(Op contraction) {
-  const Router router(contraction);
+inline std::optional<Route> chosen_route(Op contraction, Router::Filter filter = nullptr) {
+  const Router router(contraction, filter);
   const Router::Sizes wave = wave_tile(contraction);
   std::optional<Route> best;
   for (const MatrixInstruction& form : Target(Graph(contraction.context())).matrix_instructions())
