@@ -86,3 +86,14 @@ TEST_CASE("outputs whose elements share bytes, along different axes") {
       kernel_text("D[n,m] = sum(A[k,m] * B[n,k])\nE[m,n] = D[n,m]", "A=e4m3 B=f32 D=e2m1 E=e2m3"),
       "--size m=8,n=4,k=9 --for-size m=1,n=1,k=64 --target sm_90"));
 }
+
+TEST_CASE("a split sum whose last tile of rows reaches into the next block") {
+  CHECK_RIGHT(run_text(
+      kernel_text("D[m,n] = sum(k: A[m,k] * B[G[m/24],n,k])", "A=bf16 G=i32 B=bf16[g,n,k] D=f32"),
+      "--size m=213,n=25,k=85,g=3 --set ChooseTiling.tile=[16,32,16] --set SplitK.splits=2"));
+}
+
+TEST_CASE("argmax finds its maximum again, where a product could be fused with a sum") {
+  CHECK_RIGHT(run_text(kernel_text("D[n] = argmax(m: 3 * B[m] + X[m,n])", "B=f32 X=f32 D=i32"),
+                       "--size m=5,n=128"));
+}

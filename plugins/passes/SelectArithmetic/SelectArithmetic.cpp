@@ -34,52 +34,74 @@ bool magnifies(Expr node) {
          opcode == WS_POW || node.type() == WS_E8M0;
 }
 
-/// The storage whose last bits may show in an output.
-class ExactStorage {
+/// A value is often computed twice, as for a maximum and then for its place. It must then compare
+/// equal to itself, but the two copies need not be fused alike.
+bool compares_values(Expr node) {
+  const auto is_computed = [](Expr x) { return is_float(x.type()) && x.time() > WS_LAUNCH; };
+  return node.type() == WS_BOOL && node.node().arity == 2 &&
+         std::ranges::all_of(node.operands(), is_computed);
+}
+
+/// The storage whose contents may reach some `goals`, or a node that `is_sensitive`.
+class Upstream {
 public:
-  explicit ExactStorage(Graph graph) {
+  Upstream(Graph graph, bool (*is_sensitive)(Expr), const std::vector<Coord>& goals = {})
+      : is_sensitive_(is_sensitive), found_(goals.begin(), goals.end()) {
+    std::vector<Op> ops = graph.ops();
+    std::erase_if(ops, [](Op op) { return !regions_of(op).empty(); });
+    for (const Op op : ops)
+      visit_exprs(op.attributes(), [&](Expr expr) { add_read_by(expr); });
+    if (!found_.empty())
+      add_sources(ops);
+  }
+
+  bool contains(Coord storage) const { return found_.contains(origin_of(storage, "View")); }
+
+private:
+  void add_read_by(Expr expr) {
+    if (!seen_.insert(expr).second)
+      return;
+    if (!is_sensitive_(expr)) {
+      for (const Expr part : expr.operands())
+        add_read_by(part);
+      return;
+    }
+    for (const Coord leaf : references(expr))
+      if (leaf.is_storage())
+        found_.insert(origin_of(leaf, "View"));
+  }
+
+  void add_sources(const std::vector<Op>& ops) {
     std::map<Coord, std::set<Coord>> sources;
-    for (const Op op : graph.ops()) {
-      if (!op.descendants().empty())
-        continue;
+    for (const Op op : ops) {
       const std::vector<Effect> effects = op.effects();
       for (const Effect& written : effects)
         for (const Effect& read : effects)
           if (written.writes && !read.writes)
             sources[written.storage].insert(read.storage);
-      visit_exprs(op.attributes(), [&](Expr expr) { add_magnified(expr); });
     }
-    for (const Coord tensor : graph.coordinates("Tensor"))
-      if (!is_in_workspace(tensor) && (!is_float(tensor.type()) || bit_size(tensor.type()) > 16))
-        exact_.insert(tensor);
-    for (std::vector<Coord> open(exact_.begin(), exact_.end()); !open.empty();) {
+    for (std::vector<Coord> open(found_.begin(), found_.end()); !open.empty();) {
       const Coord storage = open.back();
       open.pop_back();
       for (const Coord source : sources[storage])
-        if (exact_.insert(source).second)
+        if (found_.insert(source).second)
           open.push_back(source);
     }
   }
 
-  bool contains(Coord storage) const { return exact_.contains(origin_of(storage, "View")); }
-
-private:
-  void add_magnified(Expr expr) {
-    if (!seen_.insert(expr).second)
-      return;
-    if (!magnifies(expr)) {
-      for (const Expr part : expr.operands())
-        add_magnified(part);
-      return;
-    }
-    for (const Coord leaf : references(expr))
-      if (leaf.is_storage())
-        exact_.insert(origin_of(leaf, "View"));
-  }
-
+  bool (*is_sensitive_)(Expr);
   std::set<Expr> seen_;
-  std::set<Coord> exact_;
+  std::set<Coord> found_;
 };
+
+/// The storage whose last bits may show in an output.
+Upstream exact_storage(Graph graph) {
+  std::vector<Coord> wide = graph.coordinates("Tensor");
+  std::erase_if(wide, [](Coord tensor) {
+    return is_in_workspace(tensor) || (is_float(tensor.type()) && bit_size(tensor.type()) <= 16);
+  });
+  return {graph, magnifies, wide};
+}
 
 class Quickener {
 public:
@@ -162,6 +184,18 @@ Expr fused(Expr node) {
   return node;
 }
 
+Expr fuse_within(Expr expr, std::map<Expr, Expr>& done) {
+  if (expr.node().arity == 0 || compares_values(expr))
+    return expr;
+  if (!done.contains(expr)) {
+    std::vector<Expr> operands = expr.operands();
+    for (Expr& operand : operands)
+      operand = fuse_within(operand, done);
+    done.emplace(expr, fused(operands == expr.operands() ? expr : rebuild(expr, operands)));
+  }
+  return done.at(expr);
+}
+
 bool has_dear_function(Expr expr, std::set<Expr>& seen) {
   const ws_opcode opcode = expr.opcode();
   return is_float(expr.type()) && seen.insert(expr).second &&
@@ -178,7 +212,7 @@ int64_t quicken(Graph graph) {
   });
   if (assigns.empty())
     return 0;
-  const ExactStorage exact(graph);
+  const Upstream exact = exact_storage(graph);
   std::erase_if(assigns, [&](Op assign) {
     return exact.contains(result_of(assign)) && !assign.get("rough").boolean_or(false);
   });
@@ -192,9 +226,11 @@ void select_arithmetic(Graph graph) {
     graph.remark("values that may use quick functions: {}", quicken(graph));
   if (!graph.option("fuse").boolean())
     return;
-  const BottomUp fuse(fused);
+  const Upstream compared(graph, compares_values);
+  std::map<Expr, Expr> done;
   for (const Op assign : graph.ops("Assign"))
-    assign.set("value", fuse(assign.get("value").expr()));
+    if (!compared.contains(result_of(assign)))
+      assign.set("value", fuse_within(assign.get("value").expr(), done));
 }
 
 } // namespace

@@ -38,3 +38,8 @@ TEST_CASE("nor do they feed what would magnify their error") {
   for (const char* value : {"floor(6 / X[n])", "where(exp(X[n]) > 1, 5, 7)", "sin(exp(X[n]))"})
     CHECK_FALSE(contains(selected(value, "f16"), "quick_"));
 }
+
+TEST_CASE("what is compared with another computed value is not fused") {
+  CHECK_FALSE(contains(selected("where(X[n] * X[n] + 3 > X[n], 1, 2)", "f32"), "fma("));
+  CHECK_CONTAINS(selected("where(X[n] * X[n] + 3 > 4, 1, 2)", "f32"), "fma(");
+}

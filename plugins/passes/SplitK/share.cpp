@@ -198,12 +198,13 @@ private:
     for (size_t i = 0; i < axes_.size(); ++i) {
       const Coord axis = own.at(axes_[i]).set("waves", Value());
       Coord block = places[i];
+      int64_t count = 1;
       if (const size_t side = axes_[i] == sides_[0] ? 0 : 1; axes_[i] == sides_.at(side)) {
-        const int64_t count = tile_.at(side) / piece.at(side);
+        count = tile_.at(side) / piece.at(side);
         block = named(axis.name() + "_block", counts_[i] * count, block * count + pieces.at(side));
         axis.set("tile", piece.at(side));
       }
-      cut_axis(axis, block, kernel.body().ops());
+      cut_axis(axis, block, kernel.body().ops(), count);
     }
     for (size_t i = 0; i < sums.size(); ++i) {
       const auto [row, column] = within_tile(sums[i]);

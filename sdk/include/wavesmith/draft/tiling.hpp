@@ -164,15 +164,16 @@ inline void unfold(Edge folding, Expr start, Expr inner, const std::vector<Op>& 
 } // namespace detail
 
 /// Makes `axis` follow, in `ops`, from the number of a tile and an index within it. With no `block`
-/// there is just one tile.
-inline void cut_axis(Coord axis, Coord block, const std::vector<Op>& ops) {
+/// there is just one tile. The tiles come in runs of `together`, of which the last is whole too.
+inline void cut_axis(Coord axis, Coord block, const std::vector<Op>& ops, int64_t together = 1) {
   const Graph graph(axis.context());
   const int64_t tile = axis.get("tile").integer_or(1);
   if (const int64_t unit = block_along(ops, axis); tile % unit != 0)
     refuse("with this ChooseTiling.tile, {} along {} are no whole blocks of {}", tile, axis.name(),
            unit);
   const Edge folding = find_edge(axis, "Flatten");
-  const bool is_ragged = block ? !axis.size().is_multiple_of(tile) : !axis.size().is(tile);
+  const bool is_ragged =
+      block ? !axis.size().is_multiple_of(tile * together) : !axis.size().is(tile);
   const auto loose =
       is_ragged ? detail::unmasked(ops, axis) : decltype(detail::unmasked(ops, axis))();
 
