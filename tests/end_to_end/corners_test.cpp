@@ -97,3 +97,12 @@ TEST_CASE("argmax finds its maximum again, where a product could be fused with a
   CHECK_RIGHT(run_text(kernel_text("D[n] = argmax(m: 3 * B[m] + X[m,n])", "B=f32 X=f32 D=i32"),
                        "--size m=5,n=128"));
 }
+
+TEST_CASE("a prefetched tail of two steps, which starts at none or at both") {
+  const std::string terms = "t if t // 32 == q // 32: ";
+  CHECK_RIGHT(run_text(
+      kernel_text("S[q,t] = sum(d: Q[q,d] * K[t,d])\nP[q,t] = exp(S[q,t] - max(" + terms +
+                      "S[q,t]))\nO[q,e] = sum(" + terms + "tf32(P[q,t]) * V[t,e])",
+                  "Q=i8 K=e4m3 V=e4m3 O=f16", "sizes = {d = 32, e = 32}"),
+      "--size q=34,t=73 --target gfx1201 --set AddPrefetch.depth=2 --set ChooseTiling.shrink=7"));
+}

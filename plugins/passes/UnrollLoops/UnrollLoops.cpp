@@ -37,6 +37,16 @@ void unroll_whole(Op loop) {
   replace(loop, ops);
 }
 
+/// In a short loop, `step % copies` has become `step`. That picks the registers of a copy only once
+/// the remainder is taken again.
+void fix_registers(Op op) {
+  Bindings bindings = bindings_of(op);
+  for (auto& [dim, value] : bindings)
+    if (dim.is("Unroll") && (value % dim.size()).constant())
+      value = value % dim.size();
+  set_bindings(op, bindings);
+}
+
 void unroll_by(Graph graph, Op loop, int64_t factor) {
   resolve_bounds(loop);
   const Coord counter = loop.connection("counter");
@@ -61,6 +71,8 @@ void unroll_by(Graph graph, Op loop, int64_t factor) {
     ++copy;
   }
   set_order(unrolled.body(), ops);
+  if (counter.size().facts().max <= factor)
+    std::ranges::for_each(unrolled.descendants(), fix_registers);
   replace(loop, {unrolled});
 }
 
