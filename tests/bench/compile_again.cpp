@@ -2,6 +2,7 @@
 // for, both for one target and each as `wavesmith compile` does, and ends with a line of JSON about
 // the second.
 #include "host/commands/commands.hpp"
+#include "host/job/job.hpp"
 
 #include <fmt/format.h>
 
@@ -32,10 +33,10 @@ int main(int argc, char** argv) try {
   const Flags first{.file = argv[2], .output = argv[1], .target = argv[4]};
   const Flags second{
       .file = argv[3], .output = argv[1], .target = argv[4], .settings = {argv + 5, argv + argc}};
-  if (const int status = compile_command(first); status != 0)
+  if (const int status = with_retry(first, compile_command); status != 0)
     return status;
   const std::clock_t start = std::clock();
-  const int status = compile_command(second);
+  const int status = with_retry(second, compile_command);
   const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   fmt::print("{{\"seconds\": {}, \"peak_kib\": {}}}\n", seconds, peak_kibibytes());
   return status;

@@ -101,8 +101,10 @@ TEST_CASE("argmax finds its maximum again, where a product could be fused with a
 TEST_CASE("a prefetched tail of two steps, which starts at none or at both") {
   const std::string terms = "t if t // 32 == q // 32: ";
   CHECK_RIGHT(run_text(
-      kernel_text("S[q,t] = sum(d: Q[q,d] * K[t,d])\nP[q,t] = exp(S[q,t] - max(" + terms +
-                      "S[q,t]))\nO[q,e] = sum(" + terms + "tf32(P[q,t]) * V[t,e])",
+      kernel_text("S[h,q,t] = 0.125 * sum(d: Q[h,q,d] * K[t,h,d])\nP[h,q,t] = exp(S[h,q,t] - max(" +
+                      terms + "S[h,q,t]))\nO[q,h,e] = sum(" + terms +
+                      "tf32(P[h,q,t]) * V[h,t,e]) / sum(" + terms + "P[h,q,t])",
                   "Q=i8 K=e4m3 V=e4m3 O=f16", "sizes = {d = 32, e = 32}"),
-      "--size q=34,t=73 --target gfx1201 --set AddPrefetch.depth=2 --set ChooseTiling.shrink=7"));
+      "--size h=1,q=34,t=73 --target gfx1201 --set AddLDS.direct=true --set AddPrefetch.depth=2 "
+      "--set ChooseTiling.shrink=7"));
 }
