@@ -62,6 +62,8 @@ std::vector<Digraph::Vertex> Digraph::successors(Vertex vertex) const {
 }
 
 bool Digraph::reaches(Vertex from, Vertex to) const {
+  if (boost::in_degree(to, graph_->list) == 0)
+    return from == to;
   std::unordered_set<Vertex> seen{from};
   std::vector<Vertex> pending{from};
   while (!pending.empty() && !seen.contains(to)) {

@@ -69,7 +69,7 @@ private:
     if (key == "kind" && !scanner_.sees(":")) {
       const std::string name = scanner_.name();
       scanner_.expect("(");
-      const Value roles = graph_.value(fields(")"));
+      const Value roles = made(position, fields(")"));
       scanner_.blame(position, [&] {
         detail::call<&ws_api::kind_declare>(graph_.context(), name.c_str(), roles["reads"].raw(),
                                             roles["writes"].raw());
@@ -83,17 +83,23 @@ private:
     return true;
   }
 
+  /// Of what was read from `position` on, which may pass a limit.
+  Value made(size_t position, const Data& data) const {
+    return scanner_.blame(position, [&] { return graph_.value(data); });
+  }
+
   Value value() {
     return scanner_.nested([&] {
+      const size_t position = scanner_.position();
       if (scanner_.sees("\""))
-        return graph_.value(scanner_.string());
+        return made(position, scanner_.string());
       if (scanner_.accept("{"))
-        return graph_.value(fields("}"));
+        return made(position, fields("}"));
       if (!scanner_.accept("["))
-        return graph_.value(parse_expr(graph_, scanner_));
+        return made(position, parse_expr(graph_, scanner_));
       std::vector<Value> items;
       scanner_.list("]", [&] { items.push_back(value()); });
-      return graph_.value(items);
+      return made(position, items);
     });
   }
 
@@ -118,10 +124,11 @@ private:
   Fields fields(std::string_view close) {
     const bool are_attributes = close == ")";
     Fields result;
+    std::set<std::string> keys;
     scanner_.list(close, [&] {
       const size_t position = scanner_.position();
       const std::string key = scanner_.sees("\"") ? scanner_.string() : scanner_.coordinate_name();
-      if (std::ranges::count(result, key, &Fields::value_type::first) != 0)
+      if (!keys.insert(key).second)
         scanner_.error_at(position, key + " is given twice");
       scanner_.expect(":");
       result.emplace_back(key, key == "type" && are_attributes ? types() : value());

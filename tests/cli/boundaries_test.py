@@ -13,8 +13,8 @@ def kernel(formula: str, tensors: str = "X Z") -> str:
     return f'name = "k"\ncompute = """{formula}"""\n[types]\n{types}'
 
 
-def graph(operations: str, header: str = "") -> str:
-    coordinates = '%v = Variable(type: "f32", time: "lane")'
+def graph(operations: str, header: str = "", coordinates: str = "") -> str:
+    coordinates += ' %v = Variable(type: "f32", time: "lane")'
     return (f"wavesmith graph 1\n{header}\ncoordinates {{ {coordinates} }}\n"
             f"control {{ Kernel(waves: 1, grid: [1]) {{ {operations} }} }}\n")
 
@@ -34,7 +34,7 @@ class Boundaries(Workplace):
             self.write(name, text(count))
             done = self.call(*(word.format(count) for word in words))
             self.assertEqual(done.returncode, status, f"{count}: {done.stderr[:300]}")
-        self.assertRegex(done.stderr, "^wavesmith: .*(limit|at most|more than|up to|from . to)")
+        self.assertRegex(done.stderr, "^wavesmith: .*(limit|at most|more than|up to|from . to|may be)")
 
     def check_reads(self, most: int, text: Text) -> None:
         self.check(most, text, "opt", "input", "--no-passes", "-o", "/dev/null")
@@ -65,6 +65,24 @@ class Boundaries(Workplace):
         self.check_reads(2000, lambda count: graph(
             f"Assign(result: %v, value: %v{' + %v' * count})"))
 
+    def test_large_graphs(self) -> None:
+        def operations(count: int) -> str:
+            runs = (min(1024, count - start) for start in range(0, count, 1024))
+            return graph("".join(f"Conditional(condition: true) {{{'NOP() ' * (run - 1)}}}"
+                                 for run in runs))
+
+        # The graph's root and its Kernel count too, as does the Variable.
+        self.check_reads((1 << 18) - 2, operations)
+        self.check_reads((1 << 18) - 1, lambda count: graph("", coordinates=" ".join(
+            f"%d{i} = Dimension(size: 2)" for i in range(count))))
+        self.check_reads(1 << 16, lambda count: graph("", coordinates=(
+            f'%e = Unroll(size: {count}) %t = WaveTile(type: "f32", dims: [%e])')))
+        self.check_reads(200, lambda depth: graph("", f"mine: {'[' * depth}{']' * depth}"))
+
+    def test_a_value_past_a_limit_is_found(self) -> None:
+        self.write("input", graph("", f"mine: [{'1,' * (1 << 20)}]"))
+        self.assertRegex(self.call("opt", "input", "--no-passes").stderr, "input:2:.* items")
+
     def test_sizes(self) -> None:
         copy = kernel("Z[i] = X[i]")
         self.check((1 << 31) - 1, lambda _: copy, "run", "input", "--model", "--size", "i={}")
@@ -84,4 +102,12 @@ class Boundaries(Workplace):
             return EXPERIMENT.replace("{ i = 64, j = 256 }", sizes)
 
         self.check(10_000, experiment, "sweep", "e.toml", "-o", "out", "--shard", "1/20000",
+                   name="e.toml")
+
+    def test_variants_of_a_sweep(self) -> None:
+        def experiment(count: int) -> str:
+            return (f'{EXPERIMENT}"KeepWorkgroups.workgroups" = {list(range(count))}\n'
+                    f'"StreamAccesses.min_bytes" = {list(range(500))}')
+
+        self.check(1000, experiment, "sweep", "e.toml", "-o", "out", "--shard", "1/1000000",
                    name="e.toml")
