@@ -108,3 +108,23 @@ TEST_CASE("a prefetched tail of two steps, which starts at none or at both") {
       "--size h=1,q=34,t=73 --target gfx1201 --set AddLDS.direct=true --set AddPrefetch.depth=2 "
       "--set ChooseTiling.shrink=7"));
 }
+
+TEST_CASE("groups of rows, each with a matrix of one column") {
+  CHECK_RIGHT(
+      run_text(kernel_text("D[m,n] = sum(k: A[m,k] * B[g,k,n]) if E[g] <= m < E[g + 1]",
+                           "A=bf16 B=bf16 E=i32[ends] D=f32", "sizes = {n = 1, g = 4, ends = 5}"),
+               "--size m=155,k=40"));
+}
+
+TEST_CASE("a chain over two indices, with a condition on the one that is not tiled") {
+  CHECK_RIGHT(run_text(kernel_text("D[n] = max(j, k if k <= n: sum(d: A[d,j,k] * B[n,d]))",
+                                   "A=bf16 B=bf16 D=f32", "sizes = {j = 32, k = 11, d = 32}"),
+                       "--size n=20"));
+}
+
+TEST_CASE("a kept workgroup looks nothing up for a tile past the last") {
+  CHECK_RIGHT(run_text(
+      kernel_text("D[m,n] = sum(k if k < L[]: A[R[m],k] * B[G[m/16],n,k])",
+                  "A=f32[rows,k] R=i32 G=i32 L=i32 B=f32[g,n,k] D=f32", "sizes = {m = 146, g = 5}"),
+      "--size n=44,k=20,rows=13 --target gfx950 --set KeepWorkgroups.workgroups=1"));
+}

@@ -72,7 +72,13 @@ std::pair<Coord, Coord> count_from_group_starts(Op kernel) {
     const auto is_reduced = [&](Op op) {
       return is_reduction(op) && overlap(Shape(op).over, {axis, groups->group});
     };
-    if (groups && block_along(ops, axis) == 1 && std::ranges::none_of(ops, is_reduced))
+    // Both operands would then have the group's axis, so it could no longer be the columns.
+    const auto has_no_other_side = [&](Op op) {
+      return op.is("TensorContraction") &&
+             (own_axes(op, "a") == Axes{groups->group} || own_axes(op, "b") == Axes{groups->group});
+    };
+    if (groups && block_along(ops, axis) == 1 && std::ranges::none_of(ops, is_reduced) &&
+        std::ranges::none_of(ops, has_no_other_side))
       return {axis, shift(kernel, axis, *groups)};
   }
   return {};

@@ -43,7 +43,24 @@ void replace_in(const Ops& ops, const Substitution& variables) {
     rewrite_exprs(op, [&](Expr expr) { return substitute(expr, variables); });
 }
 
-/// A lookup checks its own index, so it may run one iteration past the end.
+bool has_promise_about(Expr expr, Coord counter) {
+  return mentions(expr, counter) &&
+         (expr.opcode() == WS_WITHIN || std::ranges::any_of(expr.operands(), [&](Expr part) {
+            return has_promise_about(part, counter);
+          }));
+}
+
+/// A lookup checks its own index, so it may run past the loop's end. But a promise in that check
+/// holds only within the loop.
+Expr at_iteration(Expr lookup, Op loop, Expr iteration) {
+  const Coord counter = loop.connection("counter");
+  const Expr moved = substitute(lookup, {{counter, iteration}});
+  if (moved.opcode() != WS_LOOKUP || !has_promise_about(lookup.operand(2), counter))
+    return moved;
+  return rebuild(moved, std::vector{moved.operand(0), moved.operand(1),
+                                    moved.operand(2) & less(iteration, loop.resolve("end"))});
+}
+
 int64_t look_ahead(Op loop, size_t most) {
   const Ops ops = loop.body().ops();
   const Coord counter = loop.connection("counter");
@@ -51,10 +68,10 @@ int64_t look_ahead(Op loop, size_t most) {
   Ops fetches;
   for (const Expr lookup : lookups_in(ops, most / 2)) {
     const Coord next = add_variable("next_lookup", lookup);
-    insert_before(loop, add_assign(loop.region(), next,
-                                   substitute(lookup, {{counter, loop.resolve("begin")}})));
+    insert_before(
+        loop, add_assign(loop.region(), next, at_iteration(lookup, loop, loop.resolve("begin"))));
     variables.emplace_back(lookup, compute_before(ops.front(), "lookup", next));
-    fetches.push_back(add_assign(loop.body(), next, substitute(lookup, {{counter, counter + 1}})));
+    fetches.push_back(add_assign(loop.body(), next, at_iteration(lookup, loop, counter + 1)));
   }
   for (const Op fetch : fetches)
     insert_before(ops.front(), fetch);

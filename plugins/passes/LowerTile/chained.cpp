@@ -34,7 +34,7 @@ public:
     const TileRows rows =
         add_parallel_loops(kernel_, parallel_axes(), ends_grow() ? chain_.rows : Coord()).rows;
     add_loop(step);
-    const Bounds bounds(loop_, axis_, common_, kernel_.descendants(), rows);
+    const Bounds bounds(loop_, axis_, steady_conditions(), kernel_.descendants(), rows);
     skip_steps(bounds);
     find_masks(bounds, rows);
     // A tile copy takes only the bounds that the launcher knows.
@@ -58,6 +58,16 @@ private:
     return member.is("Reduce") ? Coord() : operands_.at(member)[0];
   }
   Exprs conditions(Op member) const { return conditions_of(member, middle_of(member)); }
+
+  /// Those that do not change with the loop's other axes.
+  Exprs steady_conditions() const {
+    Exprs steady = common_;
+    std::erase_if(steady, [&](Expr condition) {
+      return std::ranges::any_of(without(over_, {axis_}),
+                                 [&](Coord other) { return mentions(condition, other); });
+    });
+    return steady;
+  }
 
   /// Puts what the steps need before them, and all else after.
   Ops gather_step() const {
