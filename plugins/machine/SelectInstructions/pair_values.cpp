@@ -101,6 +101,9 @@ Operand Values::joined(Wide both) {
     pair.modifiers = sign | op_sel_high;
     return pair;
   }
+  constexpr size_t most_kept = 24; // each holds two registers until its last use
+  if (doubled_.size() == most_kept && !doubled_.contains(bare.low))
+    doubled_.clear();
   const auto [known, is_new] = doubled_.try_emplace(bare.low);
   if (is_new)
     known->second = builder_.pair_in(bare.is_scalar() ? File::scalar : File::vector, bare);

@@ -301,8 +301,8 @@ void await_among_loads(Op loop) {
 }
 
 /// Loads that ran past the last step must have landed before the buffer's room is used again.
-void await_after_last_use(Graph graph, Coord lds) {
-  const std::vector<Op> users = users_by_storage(graph).at(lds);
+void await_after_last_use(Coord lds) {
+  const std::vector<Op> users = users_of(lds);
   Op last = users.back();
   while (order(last.parent(), users.front()) != WS_CONTAINS)
     last = last.parent();
@@ -346,7 +346,7 @@ void add_direct_loads(Graph graph) {
     for (const Region& region : all_regions(graph))
       if (reads(region.owner(), lds))
         await_before_readers(region, lds);
-    await_after_last_use(graph, lds);
+    await_after_last_use(lds);
   }
   for (const Op loop : converted.empty() ? std::vector<Op>() : graph.ops("ForLoop"))
     is_chained(loop) ? await_together(loop) : await_among_loads(loop);

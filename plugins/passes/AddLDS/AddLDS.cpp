@@ -197,7 +197,7 @@ void fetch_otherwise(Op load, Op loop, bool is_direct) {
                : is_ordered ? "is not staged: it lies in the order of the lanes"
                             : "is not staged: the lanes cannot share its tile evenly");
   // Its tile gets another shape, which a second loop would not know.
-  if (is_seldom(loop) || !is_subset(users_by_storage(graph).at(tile), loop.descendants()))
+  if (is_seldom(loop) || !is_subset(users_of(tile), loop.descendants()))
     return;
   const Op whole = load_whole_step(load, loop);
   if (is_shared)

@@ -95,7 +95,7 @@ private:
   }
 
   bool is_read_only_here(Coord storage) const {
-    return std::ranges::all_of(users_by_storage(graph_).at(storage), [&](Op user) {
+    return std::ranges::all_of(users_of(storage), [&](Op user) {
       return !reads(user, storage) || order(loop_, user) == WS_CONTAINS;
     });
   }

@@ -170,7 +170,7 @@ private:
       return std::ranges::none_of(products_in(op, scalar_), needs_old_value) &&
              !mentions(substitute(op.get("value").expr(), {{product, product.like(0)}}), operand);
     };
-    if (operand && std::ranges::all_of(users_by_storage(graph_)[operand], is_only_for_product))
+    if (operand && std::ranges::all_of(users_of(operand), is_only_for_product))
       return operand;
     // A product of one tile needs only that tile's shape, which may be far smaller.
     const std::vector<Coord> tiles = of_kind(references(product), user.connection("result").kind());

@@ -55,7 +55,7 @@ public:
       if (const Ops next = reduce.successors(); next.size() == 1 && next[0].is("Conditional"))
         rise_ = next[0];
     // Lanes meet only once, after all the loops that leave the result alone or just scale it.
-    const Ops users = without(users_by_storage(graph_)[result_], {reduce});
+    const Ops users = without(users_of(result_), {reduce});
     for (Op loop = reduce.parent(); loop.is("ForLoop"); loop = loop.parent()) {
       Ops inside = users;
       std::erase_if(inside, [&](Op op) {
@@ -82,7 +82,7 @@ public:
     const Coord total = gather_across_waves(partial);
     append(add_assign(last_.region(), result_, combined(result_, total)));
     purge(reduce_);
-    if (!users_by_storage(graph_).contains(terms_))
+    if (users_of(terms_).empty())
       terms_.erase();
   }
 

@@ -179,33 +179,59 @@ inline std::map<Coord, std::vector<Op>> users_by_storage(Graph graph) {
 
 namespace detail {
 
+/// The ids of some storage and of its views. Quick enough to ask of every operation in the graph.
+class Names {
+public:
+  void add(Coord storage) {
+    ids_.insert(std::ranges::lower_bound(ids_, storage.raw().id), storage.raw().id);
+    for (const Edge edge : storage.uses())
+      if (edge.kind() == "View")
+        add(edge.outputs().at(0));
+  }
+  void remove(Coord name) { std::erase(ids_, name.raw().id); }
+
+  /// One that `op` mentions, if any.
+  Coord find_in(Op op) const {
+    const ws_coords used = call<&ws_api::op_mentions>(op.context(), op.raw());
+    for (const ws_coord one : std::span(used.items, used.count))
+      if (std::ranges::binary_search(ids_, one.id))
+        return {op.context(), one};
+    return {};
+  }
+
+private:
+  std::vector<uint64_t> ids_; ///< sorted
+};
+
 /// users_by_storage(), of just the storage that nothing outside `owner` names.
 inline std::map<Coord, std::vector<Op>> users_only_in(Op owner) {
   const std::vector<Op> inside = owner.descendants();
   std::map<Coord, std::vector<Op>> users;
-  std::set<uint64_t> names; // with those of views
   for (const Op op : inside)
     for (const Coord storage : storage_of(op))
       users[origin_of(storage, "View")].push_back(op);
-  const std::function<void(Coord)> add_names = [&](Coord storage) {
-    names.insert(storage.raw().id);
-    for (const Edge edge : storage.uses())
-      if (edge.kind() == "View")
-        add_names(edge.outputs().at(0));
-  };
+  Names names;
   for (const auto& [storage, ops] : users)
-    add_names(storage);
+    names.add(storage);
   const std::vector<Op> all = Graph(owner.context()).ops();
-  for (size_t i = 0; i < all.size(); i += all[i] == owner ? inside.size() + 1 : 1) {
-    const ws_coords used = call<&ws_api::op_mentions>(owner.context(), all[i].raw());
-    for (const ws_coord one : std::span(used.items, used.count))
-      if (names.erase(one.id) != 0)
-        users.erase(origin_of({owner.context(), one}, "View"));
-  }
+  for (size_t i = 0; i < all.size(); i += all[i] == owner ? inside.size() + 1 : 1)
+    while (const Coord name = names.find_in(all[i])) {
+      names.remove(name);
+      users.erase(origin_of(name, "View"));
+    }
   return users;
 }
 
 } // namespace detail
+
+/// One entry of users_by_storage(), for much less.
+inline std::vector<Op> users_of(Coord storage) {
+  detail::Names names;
+  names.add(storage);
+  std::vector<Op> users = Graph(storage.context()).ops();
+  std::erase_if(users, [&](Op op) { return !names.find_in(op); });
+  return users;
+}
 
 /// The storage whose contents never leave one iteration of `loop`: only the loop uses it, and a
 /// write of all of it comes before every other use. An LDS store counts as filling its buffer.
