@@ -259,6 +259,8 @@ std::vector<Expr> Launcher::expressions() const {
     std::ranges::transform(launch.grid, std::back_inserter(result), &Written::expr);
     for (const Argument& argument : launch.arguments)
       result.push_back(argument.value.expr);
+    for (const TensorMap& map : launch.tensor_maps)
+      std::ranges::transform(map.strides, std::back_inserter(result), &Written::expr);
   }
   return result;
 }

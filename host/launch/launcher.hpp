@@ -51,7 +51,7 @@ public:
   std::vector<std::vector<Expr>> grids() const;
   /// The different ones that launches have as `when`.
   std::vector<Expr> conditions() const;
-  /// Those of all grids and arguments.
+  /// Those of all grids, arguments and strides of tensor maps.
   std::vector<Expr> expressions() const;
 
 private:

@@ -128,3 +128,8 @@ TEST_CASE("a kept workgroup looks nothing up for a tile past the last") {
                   "A=f32[rows,k] R=i32 G=i32 L=i32 B=f32[g,n,k] D=f32", "sizes = {m = 146, g = 5}"),
       "--size n=44,k=20,rows=13 --target gfx950 --set KeepWorkgroups.workgroups=1"));
 }
+
+TEST_CASE("blocks that are longer than the rows are expected to be") {
+  check_formula("D[n,k/128] = max(k: X[n,k])", "X=f32 D=f32",
+                "--size n=40,k=300 --for-size n=4096,k=1 --target gfx1200");
+}

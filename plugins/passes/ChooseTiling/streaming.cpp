@@ -64,7 +64,8 @@ Sizes plain_tile(Coord rows, Coord columns, int64_t elements, int64_t least_widt
   int64_t height = std::min<int64_t>(room_for(rows, elements), 8);
   // Short rows leave room for more of them.
   if (const std::optional<int64_t> width = expected_size(columns); width && *width < elements / 8)
-    height = elements / std::max(room_for(columns, elements), least_width);
+    height = elements / room_for(columns, elements);
+  height = std::clamp<int64_t>(elements / least_width, 1, height);
   return {height, elements / height};
 }
 
@@ -96,10 +97,11 @@ void tile_stream(Op kernel, Op store, const Wishes& wishes) {
   const Coord crossing = crossing_axis(kernel, columns);
   const Coord rows = crossing || axes.size() < 2 ? crossing : axes[axes.size() - 2];
   if (tile.empty()) {
+    const int64_t least = least_vector(kernel);
+    const int64_t block = power_of_two_from(block_along({kernel}, columns));
     tile = crossing ? crossing_tile(kernel, waves, wishes.shrink)
                     : plain_tile(rows, columns, threads * elements_per_lane(kernel, wishes.shrink),
-                                 least_vector(kernel));
-    const int64_t least = least_vector(kernel);
+                                 std::max(least, block));
     kernel.set("can_shrink", tile[0] * tile[1] > threads * least * (crossing ? least : 1));
   }
   if (!rows && tile[0] != 1)
