@@ -130,6 +130,7 @@ TEST_CASE("a kept workgroup looks nothing up for a tile past the last") {
 }
 
 TEST_CASE("blocks that are longer than the rows are expected to be") {
-  check_formula("D[n,k/128] = max(k: X[n,k])", "X=f32 D=f32",
-                "--size n=40,k=300 --for-size n=4096,k=1 --target gfx1200");
+  check_formula("D[n,k/128] = argmax(k: sum(m: X[n,k,m] * W[m,k]) + Y[n,k])",
+                "X=f32 W=f32 Y=f32 D=i32",
+                "--size n=4,k=200,m=20 --for-size n=96,k=1,m=112 --target gfx1200");
 }
