@@ -1,11 +1,12 @@
 // Decides which values share a kernel. A kernel holds either some matrix products of one shape, or
-// any number of other reductions of one shape, with all the element-wise work before and after
-// them. Whatever fits neither comes from an earlier kernel, through the workspace.
+// other reductions of one shape, with all the element-wise work before and after them. Whatever
+// fits neither comes from an earlier kernel, through the workspace.
 #include "kernels.hpp"
 #include "packed.hpp"
 #include "products.hpp"
 #include "relay.hpp"
 #include "reorder.hpp"
+#include "rounds.hpp"
 #include "shares.hpp"
 
 #include <wavesmith/draft/workspace.hpp>
@@ -203,13 +204,13 @@ private:
                             is_subset(own.kept, shape.kept));
   }
 
-  Tiles obstacle_to_rows(Ops goals, const Shape& shape) const {
-    for (Ops inner; !(inner = values_.nearest_reductions(goals)).empty();
+  Tiles obstacle_to_rows(const Ops& stores, const Shape& shape) const {
+    for (Ops goals = stores, inner; !(inner = values_.nearest_reductions(goals)).empty();
          goals = joined(goals, inner))
       for (const Op reduction : inner)
         if (!reduction.is("Reduce") || !fits(Shape(reduction), shape))
           return results_of(alike(inner, reduction));
-    return {};
+    return obstacle_to_rounds(values_, stores, shape);
   }
 
   void compute_earlier(const Tiles& tiles) {

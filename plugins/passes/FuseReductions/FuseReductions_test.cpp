@@ -34,6 +34,21 @@ TEST_CASE("reductions of one shape share a kernel, with outputs for each row or 
   CHECK(plan_of(gemm("swiglu"), cube) == "PP");
 }
 
+TEST_CASE("a long chain of reductions starts afresh, unless its rows stay in registers") {
+  const auto chain = [](int length, const std::string& sizes) {
+    std::string compute;
+    for (int i = 0; i < length; ++i)
+      compute += fmt::format("T{1}[m,k] = T{0}[m,k] / max(k: T{0}[m,k]^2 + 1) + 1\n", i, i + 1);
+    return plan_of(TestGraph(fmt::format("name = 'test'\ncompute = '''{}'''\n"
+                                         "types = {{T0='f32', T{}='f32'}}\n{}",
+                                         compute, length, sizes)),
+                   "m=3,k=9");
+  };
+  CHECK(chain(8, "") == "RRRRRRRR");
+  CHECK(chain(18, "") == "RRRRRRRR RRRRRRRR RR");
+  CHECK(chain(10, "sizes = {k = 9}") == "RRRRRRRRRR");
+}
+
 TEST_CASE("an operand that needs a reduction comes from an earlier kernel") {
   CHECK(plan_of(from_formula(
                     "N[m,k] = f16(A[m,k] / max(k: A[m,k]^2 + 1))\nD[m,n] = sum(N[m,k] * B[n,k])",
