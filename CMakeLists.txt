@@ -43,5 +43,6 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/Precompile.cmake)
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

@@ -15,7 +15,7 @@ add_library(wavesmith_reference STATIC
   reference/translator.cpp)
 target_link_libraries(wavesmith_reference PUBLIC wavesmith_pipeline Threads::Threads)
 set_source_files_properties(reference/panel_product.cpp PROPERTIES
-  COMPILE_OPTIONS -ffp-contract=fast)
+  COMPILE_OPTIONS -ffp-contract=fast SKIP_PRECOMPILE_HEADERS ON)
 
 # The commands, apart from main() so that a benchmark can run several in one process.
 add_library(wavesmith_host OBJECT
@@ -135,7 +135,8 @@ target_link_libraries(wavesmith
 target_compile_options(wavesmith PRIVATE -Og)
 target_compile_options(wavesmith_host PRIVATE -Og)
 set_source_files_properties(check/compare.cpp check/contents.cpp check/npy.cpp check/wide.cpp
-  launch/evaluation.cpp launch/launcher.cpp launch/promises.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  launch/evaluation.cpp launch/launcher.cpp launch/promises.cpp
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 set_target_properties(wavesmith PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${WAVESMITH_BIN_DIR})
 
 add_library(wavesmith_library SHARED library/library.cpp)

@@ -30,7 +30,8 @@ wavesmith_add_plugin(emulator
     Threads::Threads nlohmann_json::nlohmann_json LLVMAMDGPUDisassembler LLVMMCDisassembler LLVMObject)
 target_include_directories(emulator PRIVATE .)
 target_include_directories(emulator SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-set_source_files_properties(isa/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(isa/matrix_product.cpp
+  PROPERTIES COMPILE_OPTIONS -ftree-vectorize SKIP_PRECOMPILE_HEADERS ON)
 # LLVM leaves exit handlers behind, so the plugin is never unloaded.
 target_link_options(emulator PRIVATE LINKER:--as-needed LINKER:-z,nodelete)
 
