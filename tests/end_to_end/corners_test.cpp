@@ -134,3 +134,8 @@ TEST_CASE("blocks that are longer than the rows are expected to be") {
                 "X=f32 W=f32 Y=f32 D=i32",
                 "--size n=4,k=200,m=20 --for-size n=96,k=1,m=112 --target gfx1200");
 }
+
+TEST_CASE("a chain of few rows, whose small instructions are too deep") {
+  check_formula("D[m] = sum(n: sum(k: A[n,k] * B[k,m]) + C[m,n])", "A=e2m1 B=e2m1 C=f32 D=f32",
+                "--size m=5,n=40,k=136 --for-size m=4,n=4096,k=16 --target gfx950");
+}

@@ -183,16 +183,16 @@ private:
 
   /// The best first: more rows share what is streamed, and long instructions leave the vector unit
   /// more room.
-  std::vector<Plan> candidates() const {
+  std::vector<Plan> candidates(int64_t most) const {
     const int64_t all =
         chain_.columns ? rounded_up(expected_size(chain_.columns).value_or(usual_columns), padding)
                        : padding;
-    const Sizes usual = most_rows() <= 32 ? Sizes{least_depth_of(chain_.outer, 32)} : Sizes{64, 32};
+    const Sizes usual = most <= 32 ? Sizes{least_depth_of(chain_.outer, 32)} : Sizes{64, 32};
     std::vector<Plan> plans;
     for (int64_t columns = all; columns >= 16; columns = columns / 32 * 16)
       for (const Sizes& steps : {usual, Sizes{16}})
-        for (int64_t rows = most_rows();
-             rows >= (steps[0] == 16 ? 16 : std::min<int64_t>(most_rows(), 64)); rows /= 2)
+        for (int64_t rows = most; rows >= (steps[0] == 16 ? 16 : std::min<int64_t>(most, 64));
+             rows /= 2)
           for (const int64_t each : {32, 16})
             add_plans(plans, rows, columns, rows / each, steps);
     const Sizes wanted = sizes_option(graph_, "instruction", 3);
@@ -203,7 +203,10 @@ private:
   }
 
   Plan choose() const {
-    const std::vector<Plan> plans = candidates();
+    std::vector<Plan> plans = candidates(most_rows());
+    // The instructions of 16 rows may all be deeper than an inner product's step.
+    if (plans.empty() && most_rows() < 32)
+      plans = candidates(32);
     if (plans.empty())
       refuse("ChooseTiling.tile = {}, waves = {} and instruction = {} do not suit this chain of "
              "products: each wave needs whole instructions of one square shape",
