@@ -139,3 +139,10 @@ TEST_CASE("a chain of few rows, whose small instructions are too deep") {
   check_formula("D[m] = sum(n: sum(k: A[n,k] * B[k,m]) + C[m,n])", "A=e2m1 B=e2m1 C=f32 D=f32",
                 "--size m=5,n=40,k=136 --for-size m=4,n=4096,k=16 --target gfx950");
 }
+
+TEST_CASE("masked weights of a chain that have a scale for each key") {
+  check_formula("S[q,t] = sum(d: Q[q,d] * K[t,d])\n"
+                "P[q,t] = exp(S[q,t] - max(t if t <= q: S[q,t]))\n"
+                "O[q,e] = sum(t if t <= q: e4m3(P[q,t]) * V[t,e] * W[t])",
+                "Q=e4m3 K=e4m3 V=e4m3 W=e8m0 O=f32", "--size q=34,t=39,d=32,e=32 --target gfx950");
+}

@@ -309,10 +309,10 @@ private:
     }
     const Coord middle = middle_of(member);
     const Op masking = masking_of(loop_.body().ops(), middle);
-    const Coord terms = add_macro_tile(graph_, "terms", middle.type(), axes_of(middle));
-    insert_before(member,
-                  add_assign(loop_.body(), terms,
-                             masking ? masking.get("value").expr().operand(1) : Expr(middle)));
+    const Expr value =
+        as_operand_of(member, masking ? masking.get("value").expr().operand(1) : Expr(middle));
+    const Coord terms = add_macro_tile(graph_, "terms", value.type(), axes_of(middle));
+    insert_before(member, add_assign(loop_.body(), terms, value));
     mask_before(member, terms, own, Expr(terms).like(0));
     rename_in(member, {{middle, terms}});
   }

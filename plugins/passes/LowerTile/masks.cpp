@@ -88,6 +88,20 @@ bool mask_in_loads(Op product, Coord operand, Coord axis, Expr end, const TileRo
   return true;
 }
 
+Expr as_operand_of(Op product, Expr value) {
+  const Expr whole = Sources(product).written_out(value);
+  std::optional<ws_type> narrow;
+  for (const MatrixInstruction& form : Target(Graph(product.context())).matrix_instructions())
+    if (form.name == product.get("instruction").string())
+      for (const ws_type type : {form.a.type(), form.b.type()}) {
+        if (type == value.type() || ValueSet::of(value.type()).fits(type))
+          return value;
+        if (!narrow && holds_exactly(type, whole))
+          narrow = type;
+      }
+  return narrow ? convert(*narrow, value) : value;
+}
+
 void purge_unused(Op loop) {
   const Ops ops = loop.body().ops();
   for (const Op op : std::views::reverse(ops))

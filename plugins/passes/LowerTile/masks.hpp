@@ -15,4 +15,8 @@ bool mask_in_loads(Op product, Coord operand, Coord axis, Expr end, const TileRo
 /// Removes what a loop's body computes in vain.
 void purge_unused(Op loop);
 
+/// The value in a type that the product's instruction takes. Once a tile is masked in place, only
+/// its type tells later passes that it fits.
+Expr as_operand_of(Op product, Expr value);
+
 } // namespace wavesmith
