@@ -41,9 +41,12 @@ foreach(target wavesmith_size_list wavesmith_allocator InsertWaits MergeWaits Pa
     ResolveHazards HintDelays EmitAMDGPU Formula FuseReductions LowerTile)
   target_compile_options(${target} PRIVATE ${counted})
 endforeach()
+# These would share a header that was precompiled without that flag.
+set_target_properties(FuseReductions LowerTile PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 function(count_branches target folder)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/${folder}/)
   set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${counted} -O1)
+  set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 count_branches(wavesmith_host host check/npy.cpp launch/launcher.cpp launch/promises.cpp)
 count_branches(emulator plugins/runners/emulator/load
