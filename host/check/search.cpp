@@ -127,6 +127,7 @@ public:
     checker_.check_described(main);
     checker_.check_further(main);
     try_ends();
+    try_short_sums();
     try_steps();
     try_grids();
     try_variants();
@@ -292,6 +293,13 @@ private:
         empty[index] = 0;
         attempt(empty, {});
       }
+  }
+
+  /// A sum that is shorter than a vector may have code of its own, which whole tiles must run too.
+  void try_short_sums() {
+    for (const size_t index : open(false))
+      for (const int64_t size : {1, 2, 7})
+        attempt(sizes_with(index, size, {0, Edge::AllButOne}), {});
   }
 
   /// Each number of steps up to the depth, which takes every way into and out of an unrolled loop,

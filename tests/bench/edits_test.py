@@ -28,12 +28,23 @@ class Search(unittest.TestCase):
     def test_a_guard_on_a_stride_that_loses_its_borrow(self) -> None:
         self.check_caught("gemm_f16", ["tile=[64,64,32]"], "carry", "s_subb")
 
+    def test_a_product_lost_in_the_last_loop_which_is_for_sums_shorter_than_a_vector(self) -> None:
+        scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        subject = prepare("gemm_f16", "gfx942", ["ChooseTiling.tile=[128,128,64]"], scratch)
+        edits = [one for one in possible_edits("multiply", subject.lines) if "mfma" in one.old]
+        self.assertTrue(subject.catches(edits[-1]))
+
 
 class Proofs(unittest.TestCase):
     def spare(self, text: str) -> list[bool]:
         lines = text.split("; ")
         barriers = possible_edits("barrier", lines)
         return [why_harmless(edit, lines) is not None for edit in barriers]
+
+    def test_only_the_same_wait_stands_in_for_another(self) -> None:
+        lines = ["s_waitcnt vmcnt(0)", "a:", "s_waitcnt vmcnt(0)", "s_waitcnt lgkmcnt(0)", "s_nop 0"]
+        spare = {edit.line for edit in possible_edits("wait", lines) if why_harmless(edit, lines)}
+        self.assertEqual(spare, {0})
 
     def test_one_barrier_orders_waves_that_keep_in_step(self) -> None:
         self.assertEqual(self.spare("ds_write; s_barrier; ds_read; s_barrier; ds_read; s_endpgm"),

@@ -72,4 +72,7 @@ def why_harmless(edit: Edit, lines: list[str]) -> str | None:
     code = [line.strip() for line in lines]
     if edit.kind == "barrier" and is_spare(code, edit.line):
         return "other barriers order every LDS access across it"
+    following = (line for line in code[edit.line + 1:] if not line.endswith(":"))
+    if edit.kind == "wait" and next(following, None) == edit.old:
+        return "the same wait follows"
     return None
