@@ -286,4 +286,7 @@ TEST_CASE("An output may share an input's memory only if no other element needs 
   CHECK(!shares("Y[m,k] = X[k,m]"));
   CHECK(!shares("T[i] = X[i]\nY[i] = T[i - 1]"));
   CHECK(!shares("Y[i] = X[i] if i > 0"));
+  const Signature chain = read("H[m,n] = sum(k: X[m,k] * W[n,k])\nY[m,k] = sum(n: H[m,n] * W[n,k])",
+                               {{"X", "f32"}, {"W", "f32"}, {"Y", "f32"}});
+  CHECK(!chain.may_share(chain.tensors[2], chain.tensors[0]));
 }

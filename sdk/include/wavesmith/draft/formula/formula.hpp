@@ -59,6 +59,14 @@ struct Formula {
     });
   }
 
+  /// Whether a node reduces over an index of `space`, once for each value of an index beyond it. In
+  /// a chain, each workgroup with a part of a row may then read the whole row again.
+  static bool repeats_rows(const Node& node, const std::vector<Index>& space) {
+    const auto is_own = [&](const std::string& name) { return find_named(space, name) != nullptr; };
+    return std::ranges::any_of(node.over, is_own) &&
+           !std::ranges::all_of(free_indices(node), is_own);
+  }
+
   /// Whether a caller may pass the same memory for both. The input must only ever be read at the
   /// output's own subscripts, and for no output that has other indices, unless it has fewer.
   bool may_share(const Tensor& output, const Tensor& input) const {
@@ -67,6 +75,7 @@ struct Formula {
         bit_size(output.type) != bit_size(input.type))
       return false;
     std::map<std::string, const std::vector<Index>*> tainted{{input.name, &own->space}};
+    const auto is_tainted = [&](const Node& node) { return tainted.contains(node.name); };
     bool is_safe = true;
     for (const Statement& statement : statements) {
       bool reads = false;
@@ -75,6 +84,8 @@ struct Formula {
           reads = true;
           is_safe = is_safe && has_subscripts(node, *found->second) && !steers(node.name);
         }
+        if (repeats_rows(node, own->space) && find_node(node, is_tainted) != nullptr)
+          is_safe = false;
       });
       if (!reads)
         continue;
