@@ -2,6 +2,7 @@
 
 #include "machine/wave.hpp"
 
+#include <atomic>
 #include <mutex>
 
 namespace emulator {
@@ -50,6 +51,24 @@ LaneMask visit_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u3
   }
   wave.group.accesses.close(wave);
   return unreached;
+}
+
+// A faulty kernel's workgroups race, but their threads must not. So both sides of a copy go by
+// words or bytes that are atomic, at the price of a plain move.
+template <class Unit> void copy_units(u8* to, u8* from, u32 bytes) {
+  for (u32 at = 0; at < bytes; at += sizeof(Unit))
+    std::atomic_ref(*reinterpret_cast<Unit*>(to + at))
+        .store(std::atomic_ref(*reinterpret_cast<Unit*>(from + at)).load(std::memory_order_relaxed),
+               std::memory_order_relaxed);
+}
+
+void copy_shared(void* to, const void* from, u32 bytes) {
+  const auto bits = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from) | bytes;
+  u8* source = static_cast<u8*>(const_cast<void*>(from));
+  if (bits % 4 == 0)
+    copy_units<u32>(static_cast<u8*>(to), source, bytes);
+  else
+    copy_units<u8>(static_cast<u8*>(to), source, bytes);
 }
 
 // The timing model does not know what memory holds where it has no contents.
@@ -136,7 +155,7 @@ void load_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 byt
   with_size(bytes, [&](auto size) {
     const LaneMask unreached = visit_global(
         wave, addresses, lanes, size, Access::read, nullptr,
-        [&](u32 lane, const u8* data) { std::memcpy(&payload.values[lane], data, size); });
+        [&](u32 lane, const u8* data) { copy_shared(&payload.values[lane], data, size); });
     spoil_unknown(wave, unreached, payload);
   });
 }
@@ -146,7 +165,7 @@ void store_global(Wave& wave, const Addresses& addresses, LaneMask lanes, u32 by
   check_stored_data(wave, addresses, lanes, bytes, payload);
   visit_global(wave, addresses, lanes, bytes, Access::write, &payload, [&](u32 lane, u8* data) {
     if (!is_replay(wave))
-      std::memcpy(data, &payload.values[lane], bytes);
+      copy_shared(data, &payload.values[lane], bytes);
   });
 }
 
@@ -158,10 +177,10 @@ void update_global(Wave& wave, const Addresses& addresses, LaneMask lanes, const
   const std::scoped_lock lock(mutex);
   const LaneMask unreached = visit_global(wave, addresses, lanes, atomic.bytes, Access::atomic,
                                           nullptr, [&](u32 lane, u8* data) {
-                                            std::memcpy(&old.values[lane], data, atomic.bytes);
+                                            copy_shared(&old.values[lane], data, atomic.bytes);
                                             const u64 result = updated(atomic, given, old, lane);
                                             if (!is_replay(wave))
-                                              std::memcpy(data, &result, atomic.bytes);
+                                              copy_shared(data, &result, atomic.bytes);
                                           });
   spoil_unknown(wave, unreached, old);
 }
