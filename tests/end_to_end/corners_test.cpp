@@ -146,3 +146,22 @@ TEST_CASE("masked weights of a chain that have a scale for each key") {
                 "O[q,e] = sum(t if t <= q: e4m3(P[q,t]) * V[t,e] * W[t])",
                 "Q=e4m3 K=e4m3 V=e4m3 W=e8m0 O=f32", "--size q=34,t=39,d=32,e=32 --target gfx950");
 }
+
+TEST_CASE("scaled values of a chain, under a long condition") {
+  const std::string terms = "t if t <= size(t) - 4 or L[] <= t: ";
+  CHECK_RIGHT(run_text(
+      kernel_text("S[q,t] = sum(d: Q[q,d] * K[t,d])\nP[q,t] = exp(S[q,t] - max(" + terms +
+                      "S[q,t]))\nO[q,e] = sum(" + terms + "bf16(P[q,t]) * V[t,e] * W[t,e/32])",
+                  "Q=bf16 K=bf16 V=bf16 W=e8m0 L=i64 O=f32", "sizes = {d = 64, e = 64}"),
+      "--size q=3,t=70 --target gfx950"));
+}
+
+TEST_CASE("a product whose condition never holds") {
+  check_formula("D[m,n] = sum(k if k <= m - size(m): A[m,k] * B[n,k]) + 1", "A=f16 B=f16 D=f32",
+                "--size m=40,n=36,k=50");
+}
+
+TEST_CASE("a shifted output of one byte") {
+  CHECK_RIGHT(
+      run_text(kernel_text("D[n - 2] = X[n]", "X=f32 D=e2m1[n]", "sizes = {n = 2}"), "--size n=2"));
+}

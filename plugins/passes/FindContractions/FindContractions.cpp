@@ -249,7 +249,8 @@ private:
     if (!counts.is(1) && product.type() == WS_E8M0) // which has no zero
       product = convert(WS_BF16, product);
     const Expr value = select(counts, product, product.like(0));
-    const Axes axes = joined(axes_in({value}), sum_.over);
+    // A condition that never holds leaves the value no axes.
+    const Axes axes = joined(axes_in({value, product}), sum_.over);
     if (const Coord tile = coordinate_of(value); tile && axes_of(tile) == axes)
       return tile;
     const Coord tile = add_macro_tile(graph_, "operand", value.type(), axes);

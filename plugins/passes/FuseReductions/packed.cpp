@@ -48,7 +48,8 @@ bool stores_whole_groups(Op store) {
   // No tile is longer than a block, so none has to be masked within one.
   const auto block = static_cast<uint64_t>(axis.size().constant().value_or(0));
   return kernel.descendants("TensorContraction").empty() && std::has_single_bit(block) &&
-         block % group == 0 && (index.back() - axis).is_multiple_of(group);
+         block % group == 0 && !(index.back() - axis).constant() &&
+         (index.back() - axis).is_multiple_of(group);
 }
 
 bool fills_tensor(Op store) {

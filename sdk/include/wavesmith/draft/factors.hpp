@@ -60,10 +60,11 @@ public:
   }
 
 private:
+  /// A long mask must not hide which numbers a value can have.
   static int terms_in(Expr value) {
     int count = 1;
     for (const Expr operand : value.operands())
-      count += terms_in(operand);
+      count += operand.type() == WS_BOOL ? 0 : terms_in(operand);
     return count;
   }
 
