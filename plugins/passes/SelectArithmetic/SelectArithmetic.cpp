@@ -140,6 +140,12 @@ private:
     return make_expr(WS_FMA, {make_expr(WS_QUICK_RCP, {power + 1}), real(x, -2), x.like(1)});
   }
 
+  static bool may_be_scale(Expr value) {
+    return value.opcode() == WS_SELECT
+               ? may_be_scale(value.operand(1)) || may_be_scale(value.operand(2))
+               : value.opcode() == WS_CONVERT && value.operand(0).type() == WS_E8M0;
+  }
+
   /// The reciprocal of a huge divisor would be subnormal and lost, so such a one is scaled down.
   Expr quotient(Expr a, Expr b) const {
     if (b.opcode() == WS_LITERAL)
@@ -147,6 +153,8 @@ private:
     // Even the least power of two, which is subnormal, has an exact reciprocal.
     if (b.opcode() == WS_CONVERT && b.operand(0).type() == WS_E8M0)
       return a * once(1 / b, b.operand(0));
+    if (may_be_scale(b))
+      return a / b;
     const Expr is_huge = less(real(b, 0x1p96), make_expr(WS_ABS, {b}));
     const Expr scale = once(select(is_huge, real(b, 0x1p-32), b.like(1)), b);
     return a * once(make_expr(WS_QUICK_RCP, {b * scale}), b) * scale;
