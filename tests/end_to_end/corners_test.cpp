@@ -165,3 +165,14 @@ TEST_CASE("a shifted output of one byte") {
   CHECK_RIGHT(
       run_text(kernel_text("D[n - 2] = X[n]", "X=f32 D=e2m1[n]", "sizes = {n = 2}"), "--size n=2"));
 }
+
+TEST_CASE("a split sum whose condition differs between columns") {
+  check_formula("D[n,k] = sum(m if m <= k: A[m,k] * B[n,m])", "A=e2m1 B=e2m1 D=f32",
+                "--size n=4,k=200,m=300 --for-size n=1,k=500,m=14336 --target gfx1201");
+}
+
+TEST_CASE("the least scale as a divisor that is taken out of a sum") {
+  check_formula("T[m,k] = A[k,m] / W[]\nD[m,n] = sum(T[m,k] * B[k,n] * X[m] / S[m,n])",
+                "A=e5m2fnuz W=e2m1 B=e5m2fnuz X=e2m1 S=e8m0 D=f16",
+                "--size m=120,n=127,k=53 --seed 78");
+}

@@ -73,7 +73,10 @@ bool mask_in_loads(Op product, Coord operand, Coord axis, Expr end, const TileRo
         add_once(loads, load);
         add_once(zeros, result_of(load));
       }
-  if (reads_tiles(all) || !rows.axes_in(all).empty() || !vanishes_with(product, value, zeros))
+  // The tiles of a split sum are not among `rows`.
+  const bool is_uniform = rows.axes_in(all).empty() &&
+                          is_subset(of_kind(references(follow_edges(all)), "Dimension"), {inner});
+  if (reads_tiles(all) || !is_uniform || !vanishes_with(product, value, zeros))
     return false;
   const Expr valid = as_bounds(loop, axis, end, conditions);
   for (const Op load : loads)
