@@ -42,7 +42,7 @@ class Proofs(unittest.TestCase):
         return [why_harmless(edit, lines) is not None for edit in barriers]
 
     def test_only_the_same_wait_stands_in_for_another(self) -> None:
-        lines = ["s_waitcnt vmcnt(0)", "a:", "s_waitcnt vmcnt(0)", "s_waitcnt lgkmcnt(0)", "s_nop 0"]
+        lines = ["s_waitcnt vmcnt(0)", "a:", "s_waitcnt vmcnt(0)", "s_waitcnt lgkmcnt(0)"]
         spare = {edit.line for edit in possible_edits("wait", lines) if why_harmless(edit, lines)}
         self.assertEqual(spare, {0})
 

@@ -34,7 +34,8 @@ class Boundaries(Workplace):
             self.write(name, text(count))
             done = self.call(*(word.format(count) for word in words))
             self.assertEqual(done.returncode, status, f"{count}: {done.stderr[:300]}")
-        self.assertRegex(done.stderr, "^wavesmith: .*(limit|at most|more than|up to|from . to|may be)")
+        self.assertRegex(done.stderr,
+                         "^wavesmith: .*(limit|at most|more than|up to|from . to|may be)")
 
     def check_reads(self, most: int, text: Text) -> None:
         self.check(most, text, "opt", "input", "--no-passes", "-o", "/dev/null")

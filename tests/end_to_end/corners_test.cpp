@@ -176,3 +176,8 @@ TEST_CASE("the least scale as a divisor that is taken out of a sum") {
                 "A=e5m2fnuz W=e2m1 B=e5m2fnuz X=e2m1 S=e8m0 D=f16",
                 "--size m=120,n=127,k=53 --seed 78");
 }
+
+TEST_CASE("blocks of elements that share bytes, from a transposed input") {
+  check_formula("T[n/32] = max(n: X[n])\nD[k,n] = T[n/32] - Y[n,k]", "X=f16 Y=f16 D=e2m3",
+                "--size n=333,k=3 --target gfx1201");
+}

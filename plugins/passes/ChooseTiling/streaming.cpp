@@ -102,6 +102,11 @@ void tile_stream(Op kernel, Op store, const Wishes& wishes) {
     tile = crossing ? crossing_tile(kernel, waves, wishes.shrink)
                     : plain_tile(rows, columns, threads * elements_per_lane(kernel, wishes.shrink),
                                  std::max(least, block));
+    // A mask within a block would keep elements that share bytes from being stored together.
+    if (crossing && least > 1 && columns.size().constant()) {
+      const int64_t width = std::max(room_for(columns, tile[1]), least);
+      tile = {tile[0] * tile[1] / width, width};
+    }
     kernel.set("can_shrink", tile[0] * tile[1] > threads * least * (crossing ? least : 1));
   }
   if (!rows && tile[0] != 1)
