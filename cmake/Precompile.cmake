@@ -1,4 +1,4 @@
-# Most of our files spend a third of their time on the same headers. The linters go without this
+# Most of our files start by parsing the same few costly headers. The linters go without this
 # (CMAKE_DISABLE_PRECOMPILE_HEADERS), so they still find a missing #include.
 set(standard_headers <algorithm> <functional> <map> <set> <fmt/format.h>)
 

@@ -45,7 +45,8 @@ bool stores_whole_groups(Op store) {
     return false;
   if (index.back() == axis)
     return axis.size() == tensor.get("sizes").exprs().back();
-  // No tile is longer than a block, so none has to be masked within one.
+  // No tile is longer than a block, so none has to be masked within one. An axis that is only
+  // shifted is no block.
   const auto block = static_cast<uint64_t>(axis.size().constant().value_or(0));
   return kernel.descendants("TensorContraction").empty() && std::has_single_bit(block) &&
          block % group == 0 && !(index.back() - axis).constant() &&

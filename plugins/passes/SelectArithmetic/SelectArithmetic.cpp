@@ -140,6 +140,7 @@ private:
     return make_expr(WS_FMA, {make_expr(WS_QUICK_RCP, {power + 1}), real(x, -2), x.like(1)});
   }
 
+  /// The least e8m0 is a subnormal f32, which a quick reciprocal would read as zero.
   static bool may_be_scale(Expr value) {
     return value.opcode() == WS_SELECT
                ? may_be_scale(value.operand(1)) || may_be_scale(value.operand(2))
