@@ -25,6 +25,7 @@ add_library(wavesmith_core STATIC
   verify/check_layouts.cpp
   verify/check_operation.cpp
   verify/properties.cpp
+  verify/scope.cpp
   verify/verify.cpp)
 target_include_directories(wavesmith_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(wavesmith_core PUBLIC wavesmith::sdk PRIVATE Boost::headers)

@@ -2,6 +2,7 @@
 #include "core/graph/effects.hpp"
 #include "core/graph/tiles.hpp"
 #include "core/verify/checks.hpp"
+#include "core/verify/scope.hpp"
 
 #include <wavesmith/draft/group_matrix.hpp>
 #include <wavesmith/find.hpp>
@@ -14,11 +15,10 @@ namespace wavesmith::core {
 
 namespace {
 
-class OperationCheck {
+class OperationCheck : OperationScope {
 public:
   OperationCheck(Op op, CheckedMultiplies& multiplies)
-      : op_(op), store_(store_of(op.context())), data_(store_.control[op.raw()]),
-        multiplies_(multiplies) {}
+      : OperationScope(op), multiplies_(multiplies) {}
 
   void run() {
     check_attributes(store_, data_.attributes, data_.kind->attributes);
@@ -86,109 +86,6 @@ private:
       if (!role.kinds.empty() && !is_in(role.kinds, data.kind->name))
         fail("`{}` must be a {}, but is a {}", role.name, fmt::join(role.kinds, " or "),
              coordinate.kind());
-    }
-  }
-
-  void check_bindings() {
-    const BoundDims at(store_, op_.raw());
-    for (const char* name : at.names()) {
-      const ws_coord dimension = store_.coordinates.find(name);
-      const CoordData* data = store_.coordinates.find(dimension);
-      if (data == nullptr || !data->kind->is_dimension || data->definition.id != 0)
-        fail("`at` binds root dimensions, and {} is not one", name);
-      if (store_.exprs[at[dimension]].node.type != WS_I64)
-        fail("`at` must bind {} to an index", name);
-    }
-  }
-
-  /// The dimensions that the operation covers may appear in its expressions.
-  void cover(Coord tile) {
-    if (store_.coordinates[tile.raw()].is("MacroTile"))
-      macro_tile_ = tile;
-    const BoundDims at(store_, op_.raw());
-    for (const Coord dimension : extent_of(tile)) {
-      const ws_expr bound = at[dimension.raw()];
-      if (bound.id == 0) {
-        covered_.push_back(dimension);
-        continue;
-      }
-      const ws_facts value = facts(store_, bound);
-      if (value.max < 0 || value.min >= facts(store_, store_.size_of(dimension.raw())).max)
-        fail("`at` puts %{} outside its size", dimension.name());
-      if (store_.exprs[bound].leaves != 0)
-        check_scope({&store_, follow_edges(store_, bound)}, false);
-    }
-  }
-
-  void check_scope(Expr resolved, bool may_read_tiles) {
-    for (const ws_coord raw : store_.exprs.references(resolved.raw())) {
-      const Coord used(&store_, raw);
-      const CoordData& data = store_.coordinates[raw];
-      if (data.is("LDS"))
-        fail("%{} is memory, which only loads can read", used.name());
-      if (data.is("Tensor"))
-        check_lookups(resolved);
-      if (!may_read_tiles && (data.is("WaveTile") || data.is("MacroTile")))
-        fail("only an Assign, a Reduce or the index of a store can read the tile %{}", used.name());
-      if (macro_tile_ && (data.is("Lane") || data.is("Wavefront") || data.is("Variable")) &&
-          Expr(used).time() > WS_WORKGROUP)
-        fail("%{} varies per {}, but the workgroup as a whole holds the MacroTile %{}", used.name(),
-             time_names.at(Expr(used).time()), macro_tile_.name());
-      if (data.is("Wavefront") && !counts_waves_here(used))
-        fail("the size of %{} must be the kernel's number of waves", used.name());
-      if ((data.is("Dimension") || data.is("ForLoop") || data.is("Unroll")) &&
-          !is_in(covered_, used) && !is_counted(used))
-        fail("%{} has no value here: no loop counts it, `at` does not bind it, and it is not a "
-             "dimension of the tile",
-             used.name());
-    }
-  }
-
-  void check_lookups(Expr expr) {
-    if (!with_lookups_checked_.insert(expr).second)
-      return;
-    if (const Coord used = coordinate_of(expr); used && used.is("Tensor"))
-      fail("%{} is memory, which only loads and lookups can read", used.name());
-    const bool is_lookup = expr.opcode() == WS_LOOKUP;
-    if (is_lookup && !coordinate_of(expr.operand(0)).is("Tensor"))
-      fail("a lookup reads a Tensor, unlike {}", expr.text());
-    for (size_t i = is_lookup ? 1 : 0; i < expr.node().arity; ++i)
-      check_lookups(expr.operand(i));
-  }
-
-  /// The first waves of a kernel with roles may be counted by themselves.
-  bool counts_waves_here(Coord wave) const {
-    const int64_t waves = static_size(store_, wave);
-    for (const OpData* inner = &data_; inner->parent != nullptr; inner = inner->parent)
-      if (store_.attribute(inner->parent->attributes, "waves").integer_or(0) == waves &&
-          inner->region.branch == WS_BODY)
-        return true;
-    return false;
-  }
-
-  bool is_counted(Coord dimension) const {
-    for (const OpData* outer = data_.parent; outer != nullptr; outer = outer->parent)
-      if (outer->is("ForLoop") && outer->connection("counter").id == dimension.raw().id)
-        return true;
-    return false;
-  }
-
-  bool is_open(Coord dimension) const {
-    return !BoundDims(store_, op_.raw()).has(dimension.raw()) && !is_counted(dimension);
-  }
-
-  void check_index(const char* key, ws_time latest) {
-    const ws_value value = data_.attributes.spelled(key);
-    if (value.id == 0)
-      return;
-    const ws_value_node& node = store_.values[value];
-    for (const ws_value item :
-         node.kind == WS_VALUE_LIST ? std::span(node.items, node.count) : std::span(&value, 1)) {
-      const ws_expr resolved = resolve(store_, op_.raw(), store_.expr_in(item));
-      check_scope({&store_, resolved}, false);
-      if (const ws_time time = facts(store_, resolved).time; time > latest)
-        fail("`{}` must be known per {}, but varies per {}", key, time_names.at(latest),
-             time_names.at(time));
     }
   }
 
@@ -494,13 +391,7 @@ private:
       fail("`bit` is for a single element of less than a byte");
   }
 
-  Op op_;
-  Store& store_;
-  const OpData& data_;
   CheckedMultiplies& multiplies_;
-  std::vector<Coord> covered_;
-  std::set<Expr> with_lookups_checked_;
-  Coord macro_tile_; ///< that the operation covers, if any
 };
 
 } // namespace
