@@ -43,4 +43,5 @@ function(wavesmith_add_test name)
   # Suites spend their time inside plugins; optimising them would only slow the build.
   target_compile_options(${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name})
+  set_property(GLOBAL APPEND PROPERTY WAVESMITH_SUITES ${name})
 endfunction()
