@@ -43,6 +43,6 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 
-include(cmake/Precompile.cmake)
+add_subdirectory(cmake/precompile)
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

@@ -1,4 +1,5 @@
-# Most of our files start by parsing the same few costly headers.
+# Most of our files start by parsing the same few costly headers. This has a folder of its own
+# because `cmake --fresh`, which each wheel's build does, deletes what the top folder has compiled.
 option(WAVESMITH_CHECK_INCLUDES
   "Precompile only the header that all files of a target start from, so as to hide no missing one" OFF)
 
@@ -22,11 +23,11 @@ endforeach()
 
 # The passes have the same flags, so one copy serves them all.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-add_library(pass_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+add_library(pass_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(pass_headers PRIVATE wavesmith::sdk)
 target_precompile_headers(pass_headers PRIVATE ${standard_headers} ${pass_headers})
 file(GLOB passes LIST_DIRECTORIES true RELATIVE ${PROJECT_SOURCE_DIR}/plugins/passes
-  plugins/passes/*)
+  ${PROJECT_SOURCE_DIR}/plugins/passes/*)
 foreach(pass IN LISTS passes)
   if(TARGET ${pass})
     target_precompile_headers(${pass} REUSE_FROM pass_headers)
@@ -38,7 +39,7 @@ if(NOT BUILD_TESTING)
 endif()
 
 # So do most suites.
-add_executable(test_headers EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cpp)
+add_executable(test_headers EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_headers PRIVATE wavesmith::testing)
 target_compile_options(test_headers PRIVATE -O0)
 target_precompile_headers(test_headers PRIVATE ${standard_headers} <wavesmith/testing.hpp>)
