@@ -128,8 +128,12 @@ void Emitted::run_bytes(ws_allocation input, ws_allocation output,
   const std::array tensors{ws_tensor{"X", 0, 0, 0, input.bytes},
                            ws_tensor{"Y", 1, 1, 0, output.bytes}};
   Binder binder{launches_, launches};
-  test_.run(runner, {sizeof(ws_run), 0, code_.data(), code_.size(), 2, 2, allocations.data(),
-                     tensors.data(), Binder::bind, &binder});
+  // Nothing here reads the modelled time, which would take most of these suites' own.
+  const char* options = runner == "emulator" ? "model = false" : "";
+  test_.run(runner,
+            {sizeof(ws_run), 0, code_.data(), code_.size(), 2, 2, allocations.data(),
+             tensors.data(), Binder::bind, &binder},
+            options);
   REQUIRE(test_.report("findings"));
   for (const Value finding : test_.report("findings").items())
     FAIL(std::string(finding["message"].string()), "\n", assembly_);
