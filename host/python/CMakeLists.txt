@@ -17,6 +17,9 @@ endif()
 nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   call.cpp code.cpp emulation.cpp formulas.cpp module.cpp runtime.cpp)
 target_link_libraries(_native PRIVATE wavesmith_host)
+if(WAVESMITH_SANITIZE) # it calls the vendors' functions with plain types in place of their own
+  set_source_files_properties(runtime.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+endif()
 target_link_options(_native PRIVATE LINKER:--gc-sections LINKER:--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${WAVESMITH_PYTHON_DIR}/wavesmith)

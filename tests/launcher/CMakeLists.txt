@@ -23,4 +23,5 @@ foreach(suite agreement header memory module)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(launcher_${suite}_test PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
-set_property(TEST launcher_module_test APPEND PROPERTY ENVIRONMENT ${WAVESMITH_SANITIZER_PRELOAD})
+set_property(TEST launcher_agreement_test launcher_memory_test launcher_module_test
+  APPEND PROPERTY ENVIRONMENT ${WAVESMITH_SANITIZER_PRELOAD})
