@@ -34,3 +34,5 @@ foreach(suite files headers interface programs reference release_0_2 sdk sweep)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(frozen_${suite}_test PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
+set_property(TEST frozen_files_test frozen_release_0_2_test
+  APPEND PROPERTY ENVIRONMENT ${WAVESMITH_SANITIZER_PRELOAD})
