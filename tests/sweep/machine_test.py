@@ -46,6 +46,7 @@ class Machine(Suite):
         self.assertEqual(self.examined(), 1)
         self.assertEqual(column(self.rows(), "status"), ["right", "right"])
 
+    @unittest.skipIf(os.environ["SANITIZED"], "the sanitizer itself opens a file after a crash")
     def test_too_many_files(self) -> None:
         self.under = ("prlimit", "--nofile=100")
         self.check_interrupted("files", "Too many open files")
