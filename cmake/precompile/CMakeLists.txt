@@ -1,7 +1,7 @@
 # Most of our files start by parsing the same few costly headers. This has a folder of its own
 # because `cmake --fresh`, which each wheel's build does, deletes what the top folder has compiled.
 option(WAVESMITH_CHECK_INCLUDES
-  "Precompile only the header that all files of a target start from, so as to hide no missing one" OFF)
+  "Precompile only graph.hpp and testing.hpp, so that any other missing #include shows" OFF)
 
 if(WAVESMITH_CHECK_INCLUDES)
   set(host_headers <wavesmith/graph.hpp>)
